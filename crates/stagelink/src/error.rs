@@ -1,0 +1,54 @@
+//! The one error type of the library.
+
+/// Why a call failed. It displays as one line, which may quote names from the shader.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    input: Option<usize>,
+    message: String,
+}
+
+/// The broad cause of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A module is not valid SPIR-V, or a text is not valid IR.
+    Invalid,
+    /// A module is past a documented limit.
+    Limit,
+    /// A module uses something that this release cannot read, such as a newer opcode.
+    Unsupported,
+    /// The stages do not form a pipeline, or their interfaces do not match.
+    Mismatch,
+    /// An option does not apply to these modules.
+    Options,
+    /// No way was found to fit a boundary into [`Options::max_slots`](crate::Options::max_slots).
+    TooManySlots,
+    /// A fault in stagelink or in a pass.
+    Internal,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
+        Error { kind, input: None, message: message.into() }
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Invalid, message)
+    }
+
+    pub(crate) fn in_input(self, input: usize) -> Error {
+        Error { input: Some(input), ..self }
+    }
+
+    /// The broad cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The position, among the modules passed in, of the one at fault.
+    pub fn input(&self) -> Option<usize> {
+        self.input
+    }
+}
