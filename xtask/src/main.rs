@@ -1,24 +1,39 @@
 //! Development tasks: `cargo xtask --help` lists them.
 
 mod grammar;
+mod test;
+mod tools;
 
 use std::path::Path;
+use std::process::{Command, ExitStatus};
 
+use anyhow::Context;
 use clap::Parser;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Install what the tests need and run them all
+    Test(test::Args),
     /// Generate the SPIR-V tables from the Khronos grammar
     Grammar(grammar::Args),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Test(args) => test::run(&args),
         Task::Grammar(args) => grammar::run(&args),
     }
 }
 
 fn project_root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the workspace")
+}
+
+/// Runs `command` on this terminal and fails if it does.
+fn finish(command: &mut Command) -> anyhow::Result<()> {
+    let program: String = command.get_program().display().to_string();
+    let status: ExitStatus = command.status().with_context(|| format!("cannot start {program}"))?;
+    anyhow::ensure!(status.success(), "{program} failed ({status})");
+    Ok(())
 }

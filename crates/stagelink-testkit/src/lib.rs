@@ -1,0 +1,11 @@
+//! The reference tools and the checks that stagelink's tests share.
+//!
+//! A tool that is missing causes a panic that says how to install it, so that no test skips silently.
+
+mod reference;
+pub mod tools;
+
+pub use reference::{
+    assemble, assemble_for, assert_valid, compile, compile_with, disassemble, to_bytes, to_words, validate,
+    validate_with,
+};

@@ -1,0 +1,100 @@
+//! Compiles, assembles, disassembles and validates with glslang and SPIRV-Tools.
+
+use std::fs;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::tools::{command, run};
+
+/// The words of a little-endian SPIR-V file.
+pub fn to_words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks::<4>().0.iter().copied().map(u32::from_le_bytes).collect()
+}
+
+/// A module as a little-endian file.
+pub fn to_bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().copied().flat_map(u32::to_le_bytes).collect()
+}
+
+/// Compiles GLSL for Vulkan 1.2, without optimization. `stage` is a file extension such as `vert`.
+#[track_caller]
+pub fn compile(stage: &str, glsl: &str) -> Vec<u32> {
+    compile_with(stage, glsl, &["-V", "--target-env", "vulkan1.2"])
+}
+
+/// Compiles GLSL with these arguments of glslang, such as `["-G"]` for OpenGL.
+#[track_caller]
+pub fn compile_with(stage: &str, glsl: &str, arguments: &[&str]) -> Vec<u32> {
+    let folder: TempDir = TempDir::new().expect("a temporary folder");
+    let source: String = format!("main.{stage}");
+    fs::write(folder.path().join(&source), glsl).expect("the temporary folder is writable");
+    let mut glslang: Command = command("glslangValidator");
+    glslang.current_dir(&folder).args(arguments).args([&source, "-o", "main.spv"]);
+    if let Err(message) = run(&mut glslang, &[]) {
+        panic!("glslang refuses the shader: {message}\n{glsl}");
+    }
+    to_words(&fs::read(folder.path().join("main.spv")).expect("glslang wrote the module"))
+}
+
+/// Assembles SPIR-V text for Vulkan 1.2. The result need not be valid.
+#[track_caller]
+pub fn assemble(text: &str) -> Vec<u32> {
+    assemble_for("vulkan1.2", text)
+}
+
+/// Assembles SPIR-V text for an environment such as `vulkan1.0` or `spv1.6`.
+#[track_caller]
+pub fn assemble_for(environment: &str, text: &str) -> Vec<u32> {
+    match run(command("spirv-as").args(["--target-env", environment, "-", "-o", "-"]), text.as_bytes()) {
+        Ok(bytes) => to_words(&bytes),
+        Err(message) => panic!("spirv-as refuses the text: {message}"),
+    }
+}
+
+/// The module as text, one instruction a line, with ids named after their debug names and types.
+#[track_caller]
+pub fn disassemble(words: &[u32]) -> String {
+    disassemble_with(words, &[])
+}
+
+#[track_caller]
+pub(crate) fn disassemble_with(words: &[u32], arguments: &[&str]) -> String {
+    match run(command("spirv-dis").args(["--no-header", "--no-indent", "-"]).args(arguments), &to_bytes(words)) {
+        Ok(text) => String::from_utf8_lossy(&text).into_owned(),
+        Err(message) => panic!("spirv-dis refuses the module: {message}"),
+    }
+}
+
+/// What spirv-val objects to under Vulkan 1.3 with scalar block layout.
+pub fn validate(words: &[u32]) -> Result<(), String> {
+    validate_with(words, &["--target-env", "vulkan1.3", "--scalar-block-layout"])
+}
+
+/// What spirv-val objects to with these arguments.
+pub fn validate_with(words: &[u32], arguments: &[&str]) -> Result<(), String> {
+    run(command("spirv-val").args(arguments).arg("-"), &to_bytes(words)).map(drop)
+}
+
+/// Panics, showing the module, unless [`validate`] accepts it.
+#[track_caller]
+pub fn assert_valid(words: &[u32]) {
+    if let Err(message) = validate(words) {
+        panic!("spirv-val refuses the module: {message}\n{}", disassemble(words));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_module_survives_the_way_through_text() {
+        let words = compile("frag", "#version 450\nlayout(location = 0) out vec4 c; void main() { c = vec4(1); }");
+        let text = disassemble(&words);
+        assert!(text.contains("OpStore %c"), "{text}");
+        assert_valid(&assemble(&text));
+        let unplaced = assemble(&text.replace("OpDecorate %c Location 0", ""));
+        assert!(validate(&unplaced).unwrap_err().contains("location"));
+    }
+}
