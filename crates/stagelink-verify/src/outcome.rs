@@ -1,0 +1,90 @@
+//! What the verifier answers.
+
+use std::fmt;
+
+/// Whether two pipelines gave the same results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// No scene differed, and enough was drawn or written for a difference to have shown.
+    Same,
+    /// A result differs, or the new pipeline asks something of the application that the old one did not.
+    Different,
+    /// Nothing is known: the pictures were blank, or the device cannot run the old pipeline.
+    Inconclusive,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Verdict::Same => "same",
+            Verdict::Different => "different",
+            Verdict::Inconclusive => "inconclusive",
+        })
+    }
+}
+
+/// The result of one comparison. It displays as one line.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The answer.
+    pub verdict: Verdict,
+    /// The evidence for it, what differed, or why nothing is known.
+    pub detail: String,
+    /// The result that differed, if one did.
+    pub pictures: Option<Pictures>,
+}
+
+impl Outcome {
+    pub(crate) fn new(verdict: Verdict, detail: impl Into<String>) -> Outcome {
+        Outcome { verdict, detail: detail.into(), pictures: None }
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.verdict, self.detail)
+    }
+}
+
+/// Three PNG files that show a difference.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Pictures {
+    /// What the old pipeline gave.
+    pub before: Vec<u8>,
+    /// What the new pipeline gave.
+    pub after: Vec<u8>,
+    /// The wrong values in red, over a dim copy of `before`.
+    pub difference: Vec<u8>,
+}
+
+impl fmt::Debug for Pictures {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pictures").finish_non_exhaustive()
+    }
+}
+
+/// One of the two pipelines of a comparison.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    /// The old pipeline.
+    Before,
+    /// The new pipeline.
+    After,
+}
+
+/// Why no verdict was reached.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// There is no Vulkan loader, or no suitable device.
+    #[error("{0}")]
+    NoDevice(String),
+    /// A module is malformed, the stages do not form a pipeline, or an option does not fit them.
+    #[error("{0}")]
+    Input(String),
+    /// The driver failed. The [`Verifier`](crate::Verifier) should be replaced.
+    #[error("{0}")]
+    Driver(String),
+}

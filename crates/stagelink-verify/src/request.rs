@@ -1,0 +1,76 @@
+//! What the caller hands to the verifier.
+
+use crate::Stage;
+
+/// A SPIR-V module in either byte order, and which of its entry points belong to the pipeline.
+#[derive(Clone, Debug)]
+pub struct Shader<'a> {
+    pub(crate) words: &'a [u32],
+    pub(crate) entries: Vec<&'a str>,
+}
+
+impl<'a> Shader<'a> {
+    /// A module whose entry points all belong to the pipeline.
+    pub fn new(words: &'a [u32]) -> Shader<'a> {
+        Shader { words, entries: Vec::new() }
+    }
+
+    /// Takes only the entry points named by this call and others like it.
+    #[must_use]
+    pub fn entry(mut self, name: &'a str) -> Shader<'a> {
+        self.entries.push(name);
+        self
+    }
+}
+
+impl<'a, T: AsRef<[u32]> + ?Sized> From<&'a T> for Shader<'a> {
+    fn from(words: &'a T) -> Shader<'a> {
+        Shader::new(words.as_ref())
+    }
+}
+
+/// How to compare. Start from [`Options::default`] and set fields.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Options {
+    /// Allow no rounding differences at all.
+    pub bitwise: bool,
+    /// Show every binding and push constant to every stage, so that a new stage may use what an old one did not.
+    pub move_resources: bool,
+    /// Nothing follows the last stage given. Otherwise a made-up fragment stage shows its outputs.
+    pub no_fragment: bool,
+    /// Specialization constants that have this value in every scene, on both sides.
+    pub specializations: Vec<Specialization>,
+    /// How many scenes should show something. Up to three times as many are tried.
+    pub scenes: u32,
+    /// Chooses the made-up data. The same seed gives the same scenes.
+    pub seed: u64,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            bitwise: false,
+            move_resources: false,
+            no_fragment: false,
+            specializations: Vec::new(),
+            scenes: 16,
+            seed: 0,
+        }
+    }
+}
+
+/// A value for one specialization constant of one stage.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Specialization {
+    pub(crate) stage: Stage,
+    pub(crate) id: u32,
+    pub(crate) value: String,
+}
+
+impl Specialization {
+    /// Sets constant `id` of `stage`. The value is a `bool`, a number, or the text of one.
+    pub fn new(stage: Stage, id: u32, value: impl ToString) -> Specialization {
+        Specialization { stage, id, value: value.to_string() }
+    }
+}

@@ -1,0 +1,37 @@
+//! The stages that the verifier can run.
+
+use ash::vk::ShaderStageFlags as Flags;
+
+/// A kind of shader that the verifier can run. The graphics stages are ordered as they run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Stage {
+    Vertex,
+    TessControl,
+    TessEvaluation,
+    Geometry,
+    Task,
+    Mesh,
+    Fragment,
+    Compute,
+}
+
+/// Each stage's file extension, execution model and Vulkan flag.
+const STAGES: [(Stage, &str, u32, Flags); 8] = [
+    (Stage::Vertex, "vert", 0, Flags::VERTEX),
+    (Stage::TessControl, "tesc", 1, Flags::TESSELLATION_CONTROL),
+    (Stage::TessEvaluation, "tese", 2, Flags::TESSELLATION_EVALUATION),
+    (Stage::Geometry, "geom", 3, Flags::GEOMETRY),
+    (Stage::Task, "task", 5364, Flags::TASK_EXT),
+    (Stage::Mesh, "mesh", 5365, Flags::MESH_EXT),
+    (Stage::Fragment, "frag", 4, Flags::FRAGMENT),
+    (Stage::Compute, "comp", 5, Flags::COMPUTE),
+];
+
+impl Stage {
+    /// The stage whose files glslang gives this extension, such as `vert`.
+    pub fn from_extension(extension: &str) -> Option<Stage> {
+        STAGES.iter().find_map(|&(stage, name, ..)| (name == extension).then_some(stage))
+    }
+}
