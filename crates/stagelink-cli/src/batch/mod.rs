@@ -1,0 +1,118 @@
+//! Linking the pipelines of a manifest in parallel, and telling of them in a fixed order.
+
+mod manifest;
+mod shared;
+
+pub use manifest::Manifest;
+
+use std::num::NonZeroUsize;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use self::manifest::Pipeline;
+use crate::failure::{Failure, contain_panic};
+use crate::options::{LinkOptions, ReportOptions};
+use crate::output::{OutputFolder, stop_if_interrupted};
+use crate::pipeline::{Done, LinkedPipeline};
+use crate::show::{Outcome, Reporter};
+
+/// The jobs whose outcomes are held at once. It bounds the memory that a long manifest takes.
+const WINDOW: usize = 1024;
+
+/// As much as a main thread has, so that what compiles under `link` also does here.
+const STACK_BYTES: usize = 8 << 20;
+
+pub struct Batch<'a> {
+    pub manifest: &'a Manifest,
+    pub folder: OutputFolder<'a>,
+    pub link: &'a LinkOptions,
+    pub report: &'a ReportOptions,
+}
+
+impl Batch<'_> {
+    pub fn run(
+        self,
+        share_stages: bool,
+        jobs: Option<NonZeroUsize>,
+        reporter: &mut Reporter<'_>,
+    ) -> Result<(), Failure> {
+        let pipelines: &[Pipeline] = &self.manifest.pipelines;
+        let threads: usize = jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        let pool: ThreadPool = ThreadPoolBuilder::new()
+            .num_threads(threads.min(pipelines.len()).max(1))
+            .stack_size(STACK_BYTES)
+            .use_current_thread()
+            .build()
+            .map_err(|error| Failure::new(error).within("cannot start threads"))?;
+        self.folder.create()?;
+        let progress: ProgressBar =
+            if self.report.quiet { ProgressBar::hidden() } else { progress_bar(pipelines.len()) };
+        let runner: Runner<'_> = Runner { pool, progress, report: self.report };
+        if share_stages {
+            runner.run(&shared::groups(pipelines), reporter, |group: &Vec<&Pipeline>| {
+                group.iter().copied().zip(shared::link_group(&self, group)).collect()
+            })
+        } else {
+            let all: Vec<&Pipeline> = pipelines.iter().collect();
+            runner.run(&all, reporter, |&pipeline: &&Pipeline| vec![(pipeline, self.link_and_write(pipeline))])
+        }
+    }
+
+    fn link(&self, pipeline: &Pipeline, forecast: bool) -> Result<LinkedPipeline, Failure> {
+        LinkedPipeline::link(
+            &self.manifest.stages_of(pipeline),
+            &self.manifest.options_of(pipeline, self.link),
+            forecast,
+        )
+    }
+
+    fn link_and_write(&self, pipeline: &Pipeline) -> Result<Done, Failure> {
+        contain_panic(|| {
+            self.link(pipeline, self.report.wants_document())?.write(&self.folder, Some(pipeline.subfolder()))
+        })
+    }
+}
+
+/// It draws only if standard error is a terminal, and leaves nothing behind.
+fn progress_bar(pipelines: usize) -> ProgressBar {
+    let style: ProgressStyle =
+        ProgressStyle::with_template("linking {wide_bar} {pos}/{len}, {eta} left").expect("valid");
+    ProgressBar::new(pipelines as u64).with_style(style)
+}
+
+type Results<'a> = Vec<(&'a Pipeline, Result<Done, Failure>)>;
+
+struct Runner<'a> {
+    pool: ThreadPool,
+    progress: ProgressBar,
+    report: &'a ReportOptions,
+}
+
+impl Runner<'_> {
+    fn run<'p, Job: Sync>(
+        &self,
+        jobs: &[Job],
+        reporter: &mut Reporter<'_>,
+        work: impl Fn(&Job) -> Results<'p> + Sync,
+    ) -> Result<(), Failure> {
+        let outcomes_of = |job: &Job| -> Result<Vec<Outcome>, Failure> {
+            stop_if_interrupted()?;
+            let results: Results<'p> = work(job);
+            self.progress.inc(results.len() as u64);
+            Ok(results
+                .into_iter()
+                .map(|(pipeline, result)| Outcome::named(&pipeline.name, result, self.report))
+                .collect())
+        };
+        for window in jobs.chunks(WINDOW) {
+            let outcomes: Vec<Vec<Outcome>> = self
+                .pool
+                .install(|| window.par_iter().with_max_len(1).map(outcomes_of).collect::<Result<_, Failure>>())?;
+            self.progress
+                .suspend(|| outcomes.into_iter().flatten().try_for_each(|outcome: Outcome| reporter.add(outcome)))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,135 @@
+//! `--share-stages`: pipelines that have a file in common are linked and written as one group.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use stagelink::report::Report;
+use stagelink::{Error, LinkedSet, StageRef};
+
+use super::Batch;
+use super::manifest::Pipeline;
+use crate::failure::{Failure, contain_panic};
+use crate::input::{SourceOptions, StageFile, compiled_name};
+use crate::options::LinkOptions;
+use crate::output::OutputFile;
+use crate::pipeline::{Done, ModulePaths};
+
+/// Splits the pipelines into groups that write no file in common, ordered by their first members.
+pub fn groups(pipelines: &[Pipeline]) -> Vec<Vec<&Pipeline>> {
+    let mut leaders: Vec<usize> = (0..pipelines.len()).collect();
+    let mut first_users: HashMap<OsString, usize> = HashMap::new();
+    for (index, pipeline) in pipelines.iter().enumerate() {
+        for stage in &pipeline.stages {
+            let first_user: usize = *first_users.entry(compiled_name(&stage.path)).or_insert(index);
+            let (a, b): (usize, usize) = (leader(&mut leaders, first_user), leader(&mut leaders, index));
+            leaders[a.max(b)] = a.min(b);
+        }
+    }
+    let mut groups: Vec<Vec<&Pipeline>> = vec![Vec::new(); pipelines.len()];
+    for (index, pipeline) in pipelines.iter().enumerate() {
+        groups[leader(&mut leaders, index)].push(pipeline);
+    }
+    groups.retain(|group: &Vec<&Pipeline>| !group.is_empty());
+    groups
+}
+
+fn leader(leaders: &mut [usize], mut index: usize) -> usize {
+    while leaders[index] != index {
+        leaders[index] = leaders[leaders[index]];
+        index = leaders[index];
+    }
+    index
+}
+
+/// One result for each pipeline. If one fails they all do, since a new shared stage would not fit its old partner.
+pub fn link_group(batch: &Batch<'_>, group: &[&Pipeline]) -> Vec<Result<Done, Failure>> {
+    match contain_panic(|| link_and_write(batch, group)) {
+        Ok(done) => done.into_iter().map(Ok).collect(),
+        Err(failure) => explain(batch, group, &failure).into_iter().map(Err).collect(),
+    }
+}
+
+/// Finds the pipelines that fail even alone, and refers the others to the first of them.
+fn explain(batch: &Batch<'_>, group: &[&Pipeline], of_group: &Failure) -> Vec<Failure> {
+    let alone: Vec<Option<Failure>> =
+        group.iter().map(|pipeline: &&Pipeline| contain_panic(|| batch.link(pipeline, false)).err()).collect();
+    let otherwise: Failure = match alone.iter().position(Option::is_some) {
+        Some(culprit) => Failure::new(format_args!("not written: shared stages tie it to {}", group[culprit].name)),
+        None => of_group.clone(),
+    };
+    alone.into_iter().map(|failure: Option<Failure>| failure.unwrap_or_else(|| otherwise.clone())).collect()
+}
+
+fn link_and_write(batch: &Batch<'_>, group: &[&Pipeline]) -> Result<Vec<Done>, Failure> {
+    let options: LinkOptions = batch.manifest.options_of(group[0], batch.link);
+    if let Some(other) = group.iter().find(|other: &&&Pipeline| batch.manifest.options_of(other, batch.link) != options)
+    {
+        let (a, b): (&str, &str) = (&group[0].name, &other.name);
+        return Err(Failure::new(format_args!("shared stages tie {a} to {b}, so both must have the same options")));
+    }
+    let modules: Modules<'_> = Modules::read(batch, group, &options.for_sources())?;
+    let words: Vec<&[u32]> = modules.files.iter().map(|file: &StageFile| file.words.as_slice()).collect();
+    let linked: LinkedSet =
+        stagelink::link_shared(&words, &modules.pipelines, &options.for_library(batch.report.wants_document()))
+            .map_err(|error: Error| match error.input().and_then(|input: usize| modules.files.get(input)) {
+                Some(file) => Failure::at(&file.path, error),
+                None => Failure::new(error),
+            })?;
+    let outputs: Vec<OutputFile<'_>> = modules.names.iter().zip(&linked.modules).map(OutputFile::module).collect();
+    let written: Vec<PathBuf> = batch.folder.write(None, &outputs)?;
+    let paths: Vec<ModulePaths> = modules.files.into_iter().zip(written).map(ModulePaths::new).collect();
+    Ok(linked
+        .reports
+        .into_iter()
+        .zip(&modules.used)
+        .map(|(report, used)| with_own_modules(report, used, &paths))
+        .collect())
+}
+
+/// Renumbers the modules of a report from the group's to the pipeline's own.
+fn with_own_modules(mut report: Report, used: &[usize], paths: &[ModulePaths]) -> Done {
+    for stage in &mut report.stages {
+        stage.input = used.iter().position(|&module: &usize| module == stage.input).unwrap_or(stage.input);
+    }
+    Done { report, modules: used.iter().map(|&module: &usize| paths[module].clone()).collect() }
+}
+
+/// The files of a group, each read once.
+#[derive(Default)]
+struct Modules<'a> {
+    files: Vec<StageFile>,
+    names: Vec<OsString>,
+    pipelines: Vec<Vec<StageRef<'a>>>,
+    /// For each pipeline, its modules without repeats.
+    used: Vec<Vec<usize>>,
+}
+
+impl<'a> Modules<'a> {
+    fn read(batch: &Batch<'_>, group: &[&'a Pipeline], options: &SourceOptions) -> Result<Modules<'a>, Failure> {
+        let mut modules: Modules<'a> = Modules::default();
+        let mut by_output: HashMap<OsString, (usize, &Path)> = HashMap::new();
+        for pipeline in group {
+            let (mut stages, mut used): (Vec<StageRef<'a>>, Vec<usize>) = (Vec::new(), Vec::new());
+            for stage in &pipeline.stages {
+                let name: OsString = compiled_name(&stage.path);
+                let (module, source): (usize, &Path) =
+                    *by_output.entry(name.clone()).or_insert((modules.files.len(), &stage.path));
+                if source != stage.path {
+                    return Err(Failure::at(source, format_args!("it and {stage} would be written to one file")));
+                }
+                if module == modules.files.len() {
+                    modules.files.push(StageFile::read(&batch.manifest.root.join(source), options)?);
+                    modules.names.push(name);
+                }
+                stages.push(StageRef::new(module, stage.entry.as_deref()));
+                if !used.contains(&module) {
+                    used.push(module);
+                }
+            }
+            modules.pipelines.push(stages);
+            modules.used.push(used);
+        }
+        Ok(modules)
+    }
+}

@@ -1,0 +1,68 @@
+//! `stagelink batch`: the pipelines of a manifest, in parallel.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::ValueHint;
+
+use crate::batch::{Batch, Manifest};
+use crate::failure::Failure;
+use crate::options::{LinkOptions, ReportOptions};
+use crate::output::{Inputs, OutputFolder};
+use crate::show::{Reporter, table, terminal};
+
+const EXAMPLES: &str = r#"A manifest:
+  [[pipeline]]
+  name = "water"
+  stages = ["water.vert.spv", "water.frag.spv"]
+  exact = true    # any option under Linking or Sources, for this pipeline alone
+
+Examples:
+  stagelink batch pipelines.toml -o linked
+  stagelink batch pipelines.toml --root build/shaders -o linked --report linked/report.html
+  stagelink batch pipelines.toml --share-stages -o linked"#;
+
+/// Link the pipelines of a manifest
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A TOML file that lists the pipelines
+    #[arg(value_hint = ValueHint::FilePath)]
+    manifest: PathBuf,
+    /// The folder that gets one subfolder for each pipeline
+    #[arg(long, short, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    output: PathBuf,
+    /// Where the manifest's paths start [default: its own folder]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    root: Option<PathBuf>,
+    /// The number of threads [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Write one output for each input file, at DIR/<its path>, valid in every pipeline that names it
+    #[arg(long)]
+    share_stages: bool,
+    #[command(flatten)]
+    link: LinkOptions,
+    #[command(flatten)]
+    report: ReportOptions,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode, Failure> {
+    let root: &Path = args.root.as_deref().or(args.manifest.parent()).unwrap_or(Path::new(""));
+    let manifest: Manifest = Manifest::read(&args.manifest, root, args.share_stages)?;
+    let inputs: Inputs = Inputs::new(manifest.files().chain([args.manifest.clone()]));
+    let mut reporter: Reporter<'_> = Reporter::new(&args.report, &inputs)?;
+    reporter.depend_on(&args.manifest);
+    let batch: Batch<'_> = Batch {
+        manifest: &manifest,
+        folder: OutputFolder::new(&args.output, &inputs),
+        link: &args.link,
+        report: &args.report,
+    };
+    batch.run(args.share_stages, args.jobs, &mut reporter)?;
+    if args.report.wants_text() {
+        terminal::print(table::totals(reporter.totals()).as_bytes())?;
+    }
+    reporter.finish()
+}

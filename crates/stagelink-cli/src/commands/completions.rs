@@ -1,0 +1,29 @@
+//! `stagelink completions`: a completion script for a shell.
+
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use crate::failure::Failure;
+use crate::show::terminal;
+
+const EXAMPLES: &str = "\
+Examples:
+  stagelink completions bash > ~/.local/share/bash-completion/completions/stagelink
+  stagelink completions fish > ~/.config/fish/completions/stagelink.fish";
+
+/// Print a completion script for a shell
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The shell that will read the script
+    shell: Shell,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode, Failure> {
+    let mut script: Vec<u8> = Vec::new();
+    clap_complete::generate(args.shell, &mut crate::Command::command(), "stagelink", &mut script);
+    terminal::print(&script)?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,54 @@
+//! `stagelink link`: one pipeline, named on the command line.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::ValueHint;
+
+use crate::failure::{Failure, contain_panic};
+use crate::input::StageArg;
+use crate::options::{LinkOptions, ReportOptions};
+use crate::output::{Inputs, OutputFolder};
+use crate::pipeline::{Done, LinkedPipeline};
+use crate::show::{Outcome, Reporter, table, terminal};
+
+const EXAMPLES: &str = "\
+Examples:
+  stagelink link water.vert.spv water.frag.spv -o linked
+  stagelink link water.vert water.frag -D FOAM=1 -I include -o linked
+  stagelink link water.spv:vs_main water.spv:fs_main --target portable -o linked
+  stagelink link uber.vert.spv uber.frag.spv --spec frag:0=false --report uber.html -o linked";
+
+/// Link the stages of one pipeline
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// FILE or FILE:ENTRY, in any order: SPIR-V, GLSL (.vert, .frag, ...), assembly (.spvasm) or WGSL (.wgsl)
+    #[arg(value_name = "STAGE", required = true, value_hint = ValueHint::FilePath)]
+    stages: Vec<StageArg>,
+    /// The folder that gets one file for each input
+    #[arg(long, short, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    output: PathBuf,
+    #[command(flatten)]
+    link: LinkOptions,
+    #[command(flatten)]
+    report: ReportOptions,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode, Failure> {
+    let inputs: Inputs = Inputs::new(args.stages.iter().map(|stage: &StageArg| &stage.path));
+    let mut reporter: Reporter<'_> = Reporter::new(&args.report, &inputs)?;
+    let result: Result<Done, Failure> = contain_panic(|| {
+        let forecast: bool = args.report.wants_document() || args.report.wants_text();
+        let pipeline: LinkedPipeline = LinkedPipeline::link(&args.stages, &args.link, forecast)?;
+        pipeline.write(&OutputFolder::new(&args.output, &inputs), None)
+    });
+    if let Ok(done) = &result
+        && args.report.wants_text()
+    {
+        terminal::print(table::pipeline(done).as_bytes())?;
+    }
+    let names: Vec<String> = args.stages.iter().map(StageArg::to_string).collect();
+    reporter.add(Outcome::alone(&names.join(" + "), result, &args.report))?;
+    reporter.finish()
+}

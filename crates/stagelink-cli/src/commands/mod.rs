@@ -1,0 +1,5 @@
+//! The subcommands. Each is one file with its `Args` and its `run`.
+
+pub mod batch;
+pub mod completions;
+pub mod link;

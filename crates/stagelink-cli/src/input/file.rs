@@ -1,0 +1,52 @@
+//! Reading a file of bounded size as words or as text.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use stagelink::MAX_MODULE_BYTES;
+
+use crate::failure::{At, Failure};
+
+const MAGIC: u32 = 0x0723_0203;
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>, Failure> {
+    let too_large = || Failure::at(path, format_args!("larger than the limit of {} MiB", MAX_MODULE_BYTES >> 20));
+    let file: File = File::open(path).at(path)?;
+    let length: u64 = file.metadata().at(path)?.len();
+    if length > MAX_MODULE_BYTES as u64 {
+        return Err(too_large());
+    }
+    // A pipe has no length, so the read itself is bounded as well.
+    let mut bytes: Vec<u8> = Vec::with_capacity(length as usize + 1);
+    file.take(MAX_MODULE_BYTES as u64 + 1).read_to_end(&mut bytes).at(path)?;
+    if bytes.len() > MAX_MODULE_BYTES { Err(too_large()) } else { Ok(bytes) }
+}
+
+pub fn starts_as_spirv(bytes: &[u8]) -> bool {
+    bytes.starts_with(&MAGIC.to_le_bytes()) || bytes.starts_with(&MAGIC.to_be_bytes())
+}
+
+/// Reads a binary SPIR-V module.
+pub fn read_words(path: &Path) -> Result<Vec<u32>, Failure> {
+    let bytes: Vec<u8> = read_bytes(path)?;
+    let fault: &str = if bytes.is_empty() {
+        "the file is empty"
+    } else if !starts_as_spirv(&bytes) {
+        "not a SPIR-V binary; a source must end in .vert, .frag or another stage, in .spvasm or in .wgsl"
+    } else if !bytes.len().is_multiple_of(4) {
+        "truncated: its length is not a whole number of 32-bit words"
+    } else {
+        return Ok(bytemuck::pod_collect_to_vec(&bytes));
+    };
+    Err(Failure::at(path, fault))
+}
+
+/// Reads UTF-8 text, or UTF-16 with a byte-order mark. The mark is dropped.
+pub fn read_text(path: &Path) -> Result<String, Failure> {
+    let bytes: Vec<u8> = read_bytes(path)?;
+    if starts_as_spirv(&bytes) {
+        return Err(Failure::at(path, "a SPIR-V binary where text is expected; a module's name should end in .spv"));
+    }
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}

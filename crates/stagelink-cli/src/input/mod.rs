@@ -1,0 +1,102 @@
+//! Reading the stages that a user names, whatever language they are in.
+
+mod compilers;
+mod file;
+mod stage_arg;
+#[cfg(feature = "wgsl")]
+mod wgsl;
+
+pub use compilers::{SourceOptions, TargetEnv};
+pub use file::read_text;
+pub use stage_arg::StageArg;
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use stagelink::{Input, Stage};
+
+use crate::failure::Failure;
+
+/// A file as SPIR-V, and which of its entry points were asked for.
+pub struct StageFile {
+    pub path: PathBuf,
+    /// Empty if the file was named without an entry point.
+    pub entries: Vec<String>,
+    /// In the file's own byte order, which the library recognizes.
+    pub words: Vec<u32>,
+    /// The other files that its compiler read.
+    pub includes: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Language {
+    Spirv,
+    Glsl(Stage),
+    Assembly,
+    Wgsl,
+}
+
+impl Language {
+    fn of(path: &Path) -> Result<Language, Failure> {
+        let extension = |path: &Path| path.extension().and_then(OsStr::to_str).unwrap_or("").to_ascii_lowercase();
+        match extension(path).as_str() {
+            "spvasm" => Ok(Language::Assembly),
+            "wgsl" => Ok(Language::Wgsl),
+            "glsl" => Stage::from_extension(&extension(&path.with_extension("")))
+                .map(Language::Glsl)
+                .ok_or_else(|| Failure::at(path, "its name must tell its stage, as NAME.vert or NAME.vert.glsl does")),
+            other => Ok(Stage::from_extension(other).map_or(Language::Spirv, Language::Glsl)),
+        }
+    }
+}
+
+impl StageFile {
+    /// Reads a SPIR-V module, or compiles a source, as its extension says.
+    pub fn read(path: &Path, options: &SourceOptions) -> Result<StageFile, Failure> {
+        let (words, includes): (Vec<u32>, Vec<PathBuf>) = match Language::of(path)? {
+            Language::Spirv => (file::read_words(path)?, Vec::new()),
+            Language::Glsl(stage) => compilers::compile_glsl(path, stage, options)?,
+            Language::Assembly => (compilers::assemble(path, options)?, Vec::new()),
+            #[cfg(feature = "wgsl")]
+            Language::Wgsl => (wgsl::compile(path, options)?, Vec::new()),
+            #[cfg(not(feature = "wgsl"))]
+            Language::Wgsl => return Err(Failure::at(path, "this stagelink was built without its `wgsl` feature")),
+        };
+        Ok(StageFile { path: path.to_owned(), entries: Vec::new(), words, includes })
+    }
+
+    pub fn as_input(&self) -> Input<'_> {
+        self.entries.iter().map(String::as_str).fold(Input::new(&self.words), Input::entry)
+    }
+}
+
+/// Reads each file once, however many of its entry points are named.
+pub fn read_stages(stages: &[StageArg], options: &SourceOptions) -> Result<Vec<StageFile>, Failure> {
+    let mut files: Vec<StageFile> = Vec::with_capacity(stages.len());
+    for stage in stages {
+        match (files.iter_mut().find(|file: &&mut StageFile| is_same_file(&file.path, &stage.path)), &stage.entry) {
+            (None, entry) => files
+                .push(StageFile { entries: entry.iter().cloned().collect(), ..StageFile::read(&stage.path, options)? }),
+            (Some(file), Some(entry)) if !file.entries.is_empty() && !file.entries.contains(entry) => {
+                file.entries.push(entry.clone());
+            }
+            (Some(_), _) => return Err(Failure::new(format_args!("{stage}: this stage is given twice"))),
+        }
+    }
+    Ok(files)
+}
+
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    let resolve_alike = || matches!((fs::canonicalize(a), fs::canonicalize(b)), (Ok(a), Ok(b)) if a == b);
+    a == b || (a.file_name() == b.file_name() && resolve_alike())
+}
+
+/// `path` as its output is called: with `.spv` appended if it names a source.
+pub fn compiled_name(path: impl Into<OsString>) -> OsString {
+    let mut name: OsString = path.into();
+    if !matches!(Language::of(Path::new(&name)), Ok(Language::Spirv)) {
+        name.push(".spv");
+    }
+    name
+}

@@ -1,0 +1,1 @@
+//! Compiling WGSL with naga.

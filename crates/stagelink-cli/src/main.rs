@@ -1,0 +1,46 @@
+//! The `stagelink` command: parses the arguments and runs one subcommand.
+
+#![forbid(unsafe_code)]
+
+mod batch;
+mod commands;
+mod failure;
+mod input;
+mod options;
+mod output;
+mod pipeline;
+mod show;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::failure::Failure;
+
+const EXAMPLES: &str = "\
+Examples:
+  stagelink link water.vert.spv water.frag.spv -o linked
+  stagelink batch pipelines.toml -o linked --report linked/report.html
+
+Exit status: 0 done, 1 a pipeline failed or differs, 2 wrong usage.";
+
+/// Link-time optimization for SPIR-V shader pipelines: fewer varyings, the same picture
+#[derive(Parser)]
+#[command(name = "stagelink", version, after_help = EXAMPLES)]
+enum Command {
+    Link(commands::link::Args),
+    Batch(commands::batch::Args),
+    Completions(commands::completions::Args),
+}
+
+fn main() -> ExitCode {
+    let result: Result<ExitCode, Failure> = match Command::parse() {
+        Command::Link(args) => commands::link::run(&args),
+        Command::Batch(args) => commands::batch::run(&args),
+        Command::Completions(args) => commands::completions::run(&args),
+    };
+    result.unwrap_or_else(|failure: Failure| {
+        failure.print();
+        ExitCode::FAILURE
+    })
+}

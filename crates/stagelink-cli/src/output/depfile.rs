@@ -1,0 +1,62 @@
+//! The Make rule that tells a build system which files a run read.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::{Inputs, write_file};
+use crate::failure::Failure;
+use crate::pipeline::ModulePaths;
+
+#[derive(Default)]
+pub struct Depfile {
+    /// In the order of the stages, since Ninja compares the first with the first output of its rule.
+    outputs: Vec<PathBuf>,
+    inputs: BTreeSet<PathBuf>,
+}
+
+impl Depfile {
+    pub fn depend_on(&mut self, input: &Path) {
+        self.inputs.insert(input.to_owned());
+    }
+
+    pub fn add(&mut self, module: ModulePaths) {
+        self.inputs.extend(module.includes);
+        self.inputs.insert(module.input);
+        self.outputs.push(module.output);
+    }
+
+    pub fn write(self, path: &Path, target: Option<&Path>) -> Result<(), Failure> {
+        let mut seen: BTreeSet<&Path> = BTreeSet::new();
+        let targets: Vec<&Path> = match target {
+            Some(target) => vec![target],
+            None => self.outputs.iter().map(PathBuf::as_path).filter(|output: &&Path| seen.insert(output)).collect(),
+        };
+        let mut rule: Vec<u8> = Vec::new();
+        for (index, target) in targets.iter().enumerate() {
+            rule.extend((index > 0).then_some(b' '));
+            escape(target, &mut rule)?;
+        }
+        rule.push(b':');
+        for input in &self.inputs {
+            rule.extend(b" \\\n  ");
+            escape(input, &mut rule)?;
+        }
+        rule.push(b'\n');
+        write_file(path, &rule, &Inputs::new(self.inputs))
+    }
+}
+
+/// Escapes as GCC does, which Make, Ninja and CMake all read.
+fn escape(path: &Path, rule: &mut Vec<u8>) -> Result<(), Failure> {
+    for &byte in path.as_os_str().as_encoded_bytes() {
+        match byte {
+            b'\n' | b'\r' => return Err(Failure::at(path, "a depfile cannot hold a name with a line break")),
+            b'\\' if cfg!(windows) => rule.push(b'/'),
+            b':' if !cfg!(windows) => rule.extend(b"\\:"),
+            b' ' | b'\t' | b'#' => rule.extend([b'\\', byte]),
+            b'$' => rule.extend(b"$$"),
+            _ => rule.push(byte),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,36 @@
+//! What the outputs of a pipeline are called.
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+use stagelink::report::{Report, StageReport};
+
+use crate::failure::Failure;
+use crate::input::{StageFile, compiled_name};
+
+/// Each output has its input's name. Inputs of one name get their stage before the extension: `main.vert.spv`.
+pub fn of_pipeline(files: &[StageFile], report: &Report) -> Result<Vec<OsString>, Failure> {
+    let plain: Vec<OsString> =
+        files.iter().map(|file: &StageFile| compiled_name(file.path.file_name().unwrap_or_default())).collect();
+    let mut names: Vec<OsString> = Vec::with_capacity(plain.len());
+    for (input, name) in plain.iter().enumerate() {
+        let is_shared: bool = plain.iter().filter(|other: &&OsString| *other == name).count() > 1;
+        let name: OsString = match report.stages.iter().find(|stage: &&StageReport| stage.input == input) {
+            Some(stage) if is_shared => with_stage(Path::new(name), stage.stage.extension()),
+            _ => name.clone(),
+        };
+        if let Some(other) = names.iter().position(|other: &OsString| *other == name) {
+            let (other, name): (&Path, &Path) = (&files[other].path, Path::new(&name));
+            let clash: String = format!("it and {} would both be written to {}", other.display(), name.display());
+            return Err(Failure::at(&files[input].path, clash));
+        }
+        names.push(name);
+    }
+    Ok(names)
+}
+
+fn with_stage(name: &Path, stage: &str) -> OsString {
+    let parts: Vec<&OsStr> =
+        [name.file_stem(), Some(OsStr::new(stage)), name.extension()].into_iter().flatten().collect();
+    parts.join(OsStr::new("."))
+}

@@ -1,0 +1,68 @@
+//! One pipeline's way from its files, through the linker, to its outputs.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use stagelink::report::Report;
+use stagelink::{Error, Linked};
+
+use crate::failure::Failure;
+use crate::input::{self, StageArg, StageFile};
+use crate::options::LinkOptions;
+use crate::output::{OutputFile, OutputFolder, Subfolder, names};
+
+/// A pipeline that is linked and not yet written.
+pub struct LinkedPipeline {
+    pub files: Vec<StageFile>,
+    /// Its modules are in the order of `files`.
+    pub linked: Linked,
+}
+
+/// A pipeline whose outputs are in place.
+pub struct Done {
+    pub report: Report,
+    /// In the order that the report's stages refer to.
+    pub modules: Vec<ModulePaths>,
+}
+
+#[derive(Clone)]
+pub struct ModulePaths {
+    pub input: PathBuf,
+    pub includes: Vec<PathBuf>,
+    pub output: PathBuf,
+}
+
+impl LinkedPipeline {
+    pub fn link(stages: &[StageArg], options: &LinkOptions, forecast: bool) -> Result<LinkedPipeline, Failure> {
+        let files: Vec<StageFile> = input::read_stages(stages, &options.for_sources())?;
+        let linked: Linked = stagelink::link(files.iter().map(StageFile::as_input), &options.for_library(forecast))
+            .map_err(|error: Error| blame(&error, &files))?;
+        Ok(LinkedPipeline { files, linked })
+    }
+
+    /// Writes every module or none, into `folder` or a subfolder of it.
+    pub fn write(self, folder: &OutputFolder<'_>, subfolder: Option<Subfolder<'_>>) -> Result<Done, Failure> {
+        let names: Vec<OsString> = names::of_pipeline(&self.files, &self.linked.report)?;
+        let outputs: Vec<OutputFile<'_>> = names.iter().zip(&self.linked.modules).map(OutputFile::module).collect();
+        let paths: Vec<PathBuf> = folder.write(subfolder, &outputs)?;
+        Ok(Done {
+            modules: self.files.into_iter().zip(paths).map(ModulePaths::new).collect(),
+            report: self.linked.report,
+        })
+    }
+}
+
+impl ModulePaths {
+    pub fn new((file, output): (StageFile, PathBuf)) -> ModulePaths {
+        ModulePaths { input: file.path, includes: file.includes, output }
+    }
+}
+
+/// Names the file that a library error is about, or else all of them.
+pub fn blame(error: &Error, files: &[StageFile]) -> Failure {
+    if let Some(file) = error.input().and_then(|input: usize| files.get(input)) {
+        return Failure::at(&file.path, error);
+    }
+    let paths: Vec<String> = files.iter().map(|file: &StageFile| file.path.display().to_string()).collect();
+    Failure::at(Path::new(&paths.join(", ")), error)
+}

@@ -1,0 +1,212 @@
+//! The JSON form of a [`stagelink::report::Report`], as `docs/report.md` describes it.
+
+use serde::Serialize;
+use stagelink::report;
+
+/// The version of the schema. It rises only when a field goes or changes its meaning.
+pub const VERSION: u32 = 1;
+
+/// The files of one module, for a caller that has files.
+#[derive(Clone, Debug, Serialize)]
+pub struct Files {
+    input: String,
+    output: String,
+}
+
+impl Files {
+    /// The module was read from `input` and written to `output`.
+    pub fn new(input: String, output: String) -> Files {
+        Files { input, output }
+    }
+}
+
+/// A report that serializes in the documented form.
+#[derive(Debug, Serialize)]
+pub struct Report<'a> {
+    before: Size,
+    after: Size,
+    stages: Vec<Stage<'a>>,
+    boundaries: Vec<Boundary<'a>>,
+    new_resource_uses: Vec<ResourceUse<'a>>,
+    saving_if_resources_move: Option<Size>,
+    warnings: &'a [String],
+}
+
+impl<'a> Report<'a> {
+    /// A view of `report`. `files` has one item for each module, or is empty.
+    pub fn new(report: &'a report::Report, files: &'a [Files]) -> Report<'a> {
+        Report {
+            before: report.before().into(),
+            after: report.after().into(),
+            stages: report.stages.iter().map(|stage: &report::StageReport| Stage::new(stage, files)).collect(),
+            boundaries: views(&report.boundaries),
+            new_resource_uses: views(&report.new_resource_uses),
+            saving_if_resources_move: report.saving_if_resources_move.map(Size::from),
+            warnings: &report.warnings,
+        }
+    }
+}
+
+fn views<'a, T, View: From<&'a T>>(items: &'a [T]) -> Vec<View> {
+    items.iter().map(View::from).collect()
+}
+
+#[derive(Debug, Serialize)]
+struct Size {
+    slots: u32,
+    components: u32,
+}
+
+impl From<report::Size> for Size {
+    fn from(size: report::Size) -> Size {
+        Size { slots: size.slots, components: size.components }
+    }
+}
+
+#[derive(Debug, Serialize)]
+struct Stage<'a> {
+    stage: &'static str,
+    entry: &'a str,
+    module: usize,
+    #[serde(flatten)]
+    files: Option<&'a Files>,
+    instructions_before: usize,
+    instructions_after: usize,
+}
+
+impl<'a> Stage<'a> {
+    fn new(stage: &'a report::StageReport, files: &'a [Files]) -> Stage<'a> {
+        Stage {
+            stage: stage.stage.extension(),
+            entry: &stage.entry,
+            module: stage.input,
+            files: files.get(stage.input),
+            instructions_before: stage.instructions_before,
+            instructions_after: stage.instructions_after,
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+struct Boundary<'a> {
+    producer: &'static str,
+    consumer: Option<&'static str>,
+    before: Size,
+    after: Size,
+    varyings: Vec<Varying<'a>>,
+    variables: Vec<Variable<'a>>,
+}
+
+impl<'a> From<&'a report::BoundaryReport> for Boundary<'a> {
+    fn from(boundary: &'a report::BoundaryReport) -> Boundary<'a> {
+        Boundary {
+            producer: boundary.producer.extension(),
+            consumer: boundary.consumer.map(stagelink::Stage::extension),
+            before: boundary.before.into(),
+            after: boundary.after.into(),
+            varyings: views(&boundary.varyings),
+            variables: views(&boundary.variables),
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+struct Varying<'a> {
+    name: &'a str,
+    r#type: &'a str,
+    lanes: Vec<Lane<'a>>,
+}
+
+impl<'a> From<&'a report::Varying> for Varying<'a> {
+    fn from(varying: &'a report::Varying) -> Varying<'a> {
+        Varying { name: &varying.name, r#type: &varying.type_name, lanes: views(&varying.lanes) }
+    }
+}
+
+#[derive(Debug, Serialize)]
+struct Lane<'a> {
+    path: &'a str,
+    width: u32,
+    before: Option<Place>,
+    after: Option<Place>,
+    fate: &'static str,
+    reason: Option<&'static str>,
+    text: String,
+}
+
+impl<'a> From<&'a report::Lane> for Lane<'a> {
+    fn from(lane: &'a report::Lane) -> Lane<'a> {
+        Lane {
+            path: &lane.path,
+            width: lane.width,
+            before: lane.before.map(Place::from),
+            after: lane.after.map(Place::from),
+            fate: lane.fate.key(),
+            reason: lane.fate.reason().map(report::Reason::key),
+            text: lane.fate.to_string(),
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+struct Place {
+    location: u32,
+    component: u32,
+    patch: bool,
+}
+
+impl From<report::Place> for Place {
+    fn from(place: report::Place) -> Place {
+        Place { location: place.location, component: place.component, patch: place.patch }
+    }
+}
+
+#[derive(Debug, Serialize)]
+struct Variable<'a> {
+    name: &'a str,
+    r#type: &'a str,
+    qualifiers: &'a str,
+    place: Place,
+    slots: u32,
+}
+
+impl<'a> From<&'a report::Variable> for Variable<'a> {
+    fn from(variable: &'a report::Variable) -> Variable<'a> {
+        Variable {
+            name: &variable.name,
+            r#type: &variable.type_name,
+            qualifiers: &variable.qualifiers,
+            place: variable.place.into(),
+            slots: variable.slots,
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+struct ResourceUse<'a> {
+    stage: &'static str,
+    name: &'a str,
+    #[serde(flatten)]
+    resource: Resource,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+enum Resource {
+    Binding { set: u32, binding: u32 },
+    PushConstants { offset: u32, size: u32 },
+    Other,
+}
+
+impl<'a> From<&'a report::ResourceUse> for ResourceUse<'a> {
+    fn from(used: &'a report::ResourceUse) -> ResourceUse<'a> {
+        let resource: Resource = match &used.resource {
+            &report::Resource::Binding { set, binding, .. } => Resource::Binding { set, binding },
+            report::Resource::PushConstants { bytes, .. } => {
+                Resource::PushConstants { offset: bytes.start, size: bytes.end - bytes.start }
+            }
+            _ => Resource::Other,
+        };
+        ResourceUse { stage: used.stage.extension(), name: &used.name, resource }
+    }
+}
