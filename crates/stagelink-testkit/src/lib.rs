@@ -2,10 +2,15 @@
 //!
 //! A tool that is missing causes a panic that says how to install it, so that no test skips silently.
 
+mod build;
+mod case;
+pub mod check;
 mod reference;
 pub mod tools;
 
+pub use build::{Build, Source};
+pub use case::{Case, Settings};
 pub use reference::{
-    assemble, assemble_for, assert_valid, compile, compile_with, disassemble, to_bytes, to_words, validate,
-    validate_with,
+    assemble, assemble_for, assert_valid, compile, compile_with, disassemble, disassemble_with, instructions, to_bytes,
+    to_words, validate, validate_with,
 };

@@ -17,6 +17,15 @@ pub fn to_bytes(words: &[u32]) -> Vec<u8> {
     words.iter().copied().flat_map(u32::to_le_bytes).collect()
 }
 
+/// The opcode and operands of each instruction of a well-formed module.
+pub fn instructions(words: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
+    let mut rest: &[u32] = &words[5..];
+    std::iter::from_fn(move || {
+        let instruction: &[u32] = rest.split_off(..(*rest.first()? >> 16) as usize)?;
+        Some((instruction[0] & 0xffff, &instruction[1..]))
+    })
+}
+
 /// Compiles GLSL for Vulkan 1.2, without optimization. `stage` is a file extension such as `vert`.
 #[track_caller]
 pub fn compile(stage: &str, glsl: &str) -> Vec<u32> {
@@ -58,8 +67,9 @@ pub fn disassemble(words: &[u32]) -> String {
     disassemble_with(words, &[])
 }
 
+/// The module as text, with these arguments of spirv-dis.
 #[track_caller]
-pub(crate) fn disassemble_with(words: &[u32], arguments: &[&str]) -> String {
+pub fn disassemble_with(words: &[u32], arguments: &[&str]) -> String {
     match run(command("spirv-dis").args(["--no-header", "--no-indent", "-"]).args(arguments), &to_bytes(words)) {
         Ok(text) => String::from_utf8_lossy(&text).into_owned(),
         Err(message) => panic!("spirv-dis refuses the module: {message}"),

@@ -1,0 +1,109 @@
+//! A pipeline as sources in a folder, with what linking must make of it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use crate::build::{Build, Source};
+
+const STAGES: [&str; 7] = ["task", "mesh", "vert", "tesc", "tese", "geom", "frag"];
+const SETTINGS_FILE: &str = "case.toml";
+
+type Patterns = BTreeMap<String, Vec<String>>;
+
+/// The contents of `case.toml`, which docs/testing.md describes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Deserialize, serde::Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    /// What the case shows.
+    pub about: String,
+    /// Options of `stagelink link`, each one word: `--exact`, `--target=scalar`.
+    #[serde(default)]
+    pub flags: Vec<String>,
+    /// How to compile.
+    #[serde(flatten)]
+    pub build: Build,
+    /// Why the pictures cannot be compared, if they cannot.
+    pub not_drawn: Option<String>,
+    /// The most slots over all boundaries.
+    pub max_slots: Option<usize>,
+    /// The most components over all boundaries.
+    pub max_components: Option<usize>,
+    /// The fewest components over all boundaries.
+    pub min_components: Option<usize>,
+    /// For each stage, patterns that its disassembly must match.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub keeps: Patterns,
+    /// For each stage, patterns that its disassembly must not match.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub lacks: Patterns,
+}
+
+/// A pipeline to test with.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Case {
+    /// The name of its folder.
+    pub name: String,
+    /// Its options and expectations.
+    pub settings: Settings,
+    /// Its stages, in the order in which they run.
+    pub sources: Vec<Source>,
+}
+
+fn file_name(stage: &str, is_assembly: bool) -> String {
+    format!("main.{stage}{}", if is_assembly { ".spvasm" } else { "" })
+}
+
+impl Case {
+    /// The repository's cases, by name.
+    pub fn all() -> Vec<Case> {
+        let root: PathBuf = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/cases");
+        let entries = fs::read_dir(root).expect("the cases are in the repository");
+        let mut folders: Vec<PathBuf> = entries.map(|entry| entry.expect("a readable folder").path()).collect();
+        folders.retain(|path: &PathBuf| path.is_dir());
+        folders.sort();
+        let read = |it: &PathBuf| Case::read(it).unwrap_or_else(|error: String| panic!("{}: {error}", it.display()));
+        folders.iter().map(read).collect()
+    }
+
+    /// The case in `folder`.
+    pub fn read(folder: &Path) -> Result<Case, String> {
+        let read = |file: &str| fs::read_to_string(folder.join(file)).map_err(|error| format!("{file}: {error}"));
+        let settings: Settings = toml::from_str(&read(SETTINGS_FILE)?).map_err(|error| error.to_string())?;
+        let mut sources: Vec<Source> = Vec::new();
+        for (stage, is_assembly) in STAGES.into_iter().flat_map(|stage: &str| [(stage, false), (stage, true)]) {
+            if folder.join(file_name(stage, is_assembly)).exists() {
+                sources.push(Source { stage, is_assembly, text: read(&file_name(stage, is_assembly))? });
+            }
+        }
+        let is_absent = |stage: &&String| !sources.iter().any(|source: &Source| source.stage == *stage);
+        if let Some(stage) = settings.keeps.keys().chain(settings.lacks.keys()).find(is_absent) {
+            return Err(format!("there are patterns for `{stage}`, but no such stage"));
+        }
+        Ok(Case { name: folder.file_name().unwrap_or_default().display().to_string(), settings, sources })
+    }
+
+    /// Writes what [`Case::read`] reads.
+    pub fn write(&self, folder: &Path) -> io::Result<()> {
+        fs::create_dir_all(folder)?;
+        fs::write(folder.join(SETTINGS_FILE), toml::to_string(&self.settings).map_err(io::Error::other)?)?;
+        self.sources
+            .iter()
+            .try_for_each(|it: &Source| fs::write(folder.join(file_name(it.stage, it.is_assembly)), &it.text))
+    }
+
+    /// The modules of each case, one for each source. Many cases at once take little longer than one.
+    pub fn compile_all(cases: &[Case]) -> Vec<Vec<Vec<u32>>> {
+        let mut pipelines: Vec<Option<Vec<Vec<u32>>>> = vec![None; cases.len()];
+        while let Some(first) = pipelines.iter().position(Option::is_none) {
+            let build: &Build = &cases[first].settings.build;
+            let alike: Vec<usize> = (first..cases.len()).filter(|&it| cases[it].settings.build == *build).collect();
+            let sources: Vec<&Source> = alike.iter().flat_map(|&it: &usize| &cases[it].sources).collect();
+            let mut modules = build.compile(&sources).into_iter();
+            for index in alike {
+                pipelines[index] = Some(modules.by_ref().take(cases[index].sources.len()).collect());
+            }
+        }
+        pipelines.into_iter().flatten().collect()
+    }
+}

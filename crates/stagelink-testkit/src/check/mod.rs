@@ -1,0 +1,54 @@
+//! Checks linked modules against each other and against the originals, straight from their words.
+//!
+//! spirv-val sees one stage at a time, so it misses most of what a linker can break. All modules must be valid.
+
+mod application;
+mod interface;
+mod shader;
+
+use interface::Boundary;
+pub use interface::Size;
+use shader::Shader;
+
+/// What the options of a link allow it to change.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Freedoms {
+    /// A stage may use resources that are new to it.
+    pub move_resources: bool,
+    /// Unused declarations may go.
+    pub drop_unused: bool,
+    /// Specialization constants may go.
+    pub specialize: bool,
+    /// Varyings may gain a `Component`.
+    pub components: bool,
+    /// A boundary may grow.
+    pub grow: bool,
+}
+
+/// The size of each boundary between the stages in `modules`.
+pub fn boundary_sizes(modules: &[Vec<u32>]) -> Vec<Size> {
+    boundaries(&Shader::pipeline(modules)).iter().map(Boundary::size).collect()
+}
+
+/// Every way in which the pipeline `after` fails to fit together or to replace `before`, one line each.
+pub fn broken_promises(before: &[Vec<u32>], after: &[Vec<u32>], freedoms: Freedoms) -> Vec<String> {
+    let (old, new): (Vec<Shader>, Vec<Shader>) = (Shader::pipeline(before), Shader::pipeline(after));
+    if !old.iter().map(Shader::stage).eq(new.iter().map(Shader::stage)) {
+        return vec!["the stages changed".to_owned()];
+    }
+    let mut faults: Vec<String> = Vec::new();
+    for (old, new) in old.iter().zip(&new) {
+        let found: Vec<String> = application::changes(old, new, freedoms);
+        faults.extend(found.iter().map(|fault: &String| format!("{}: {fault}", new.stage())));
+    }
+    for (old, new) in boundaries(&old).iter().zip(&boundaries(&new)) {
+        let found: Vec<String> = new.faults(old, freedoms);
+        faults.extend(found.iter().map(|fault: &String| format!("before {}: {fault}", new.consumer)));
+    }
+    faults.dedup();
+    faults
+}
+
+fn boundaries(stages: &[Shader]) -> Vec<Boundary> {
+    stages.windows(2).map(|pair: &[Shader]| Boundary::between(&pair[0], &pair[1])).collect()
+}
