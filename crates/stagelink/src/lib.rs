@@ -1,14 +1,19 @@
 //! Link-time optimization for SPIR-V shader pipelines.
 
 #![forbid(unsafe_code)]
+#![allow(dead_code, unused_imports)]
 
+mod analysis;
 mod error;
+mod grammar;
+pub mod ir;
 mod link;
+mod opt;
 pub mod report;
+mod spirv;
 mod stage;
 
 pub use error::{Error, ErrorKind};
-pub use link::{
-    Input, Linked, LinkedSet, MAX_MODULE_BYTES, Options, Specialization, StageRef, Target, link, link_shared,
-};
+pub use link::{Input, Linked, LinkedSet, Options, Specialization, StageRef, Target, link, link_shared};
+pub use spirv::MAX_MODULE_BYTES;
 pub use stage::Stage;

@@ -7,9 +7,6 @@ pub use options::{Options, Specialization, Target};
 use crate::report::{Report, StageReport};
 use crate::{Error, Stage};
 
-/// The largest module that is read.
-pub const MAX_MODULE_BYTES: usize = 256 << 20;
-
 /// A SPIR-V module in either byte order, and which of its entry points belong to the pipeline.
 #[derive(Clone, Debug)]
 pub struct Input<'a> {
@@ -86,7 +83,8 @@ pub fn link<'a>(inputs: impl IntoIterator<Item = impl Into<Input<'a>>>, _: &Opti
             instructions_before: 0,
             instructions_after: 0,
         });
-        linked.modules.push(module.words.to_vec());
+        let read: crate::ir::Module = crate::spirv::read(module.words).map_err(|error| error.in_input(input))?;
+        linked.modules.push(crate::spirv::write(&read)?);
     }
     Ok(linked)
 }

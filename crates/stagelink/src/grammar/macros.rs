@@ -1,0 +1,69 @@
+//! Turns the rows of the generated tables into constants, and adds the IR's own operations.
+
+macro_rules! instructions {
+    ($($rows:tt)*) => {
+        operations! {
+            $($rows)*
+            // The operands of the IO intrinsics are described in `ir::io`.
+            LoadInput Intrinsic 0 true true Operands::INTRINSIC;
+            LoadPerVertexInput Intrinsic 0 true true Operands::INTRINSIC;
+            LoadPerPrimitiveInput Intrinsic 0 true true Operands::INTRINSIC;
+            LoadInterpolatedInput Intrinsic 0 true true Operands::INTRINSIC;
+            LoadOutput Intrinsic 0 true true Operands::INTRINSIC;
+            LoadPerVertexOutput Intrinsic 0 true true Operands::INTRINSIC;
+            LoadPerPrimitiveOutput Intrinsic 0 true true Operands::INTRINSIC;
+            StoreOutput Intrinsic 0 false false Operands::INTRINSIC;
+            StorePerVertexOutput Intrinsic 0 false false Operands::INTRINSIC;
+            StorePerPrimitiveOutput Intrinsic 0 false false Operands::INTRINSIC;
+            BarycentricPixel Intrinsic 0 true true Operands::INTRINSIC;
+            BarycentricCentroid Intrinsic 0 true true Operands::INTRINSIC;
+            BarycentricSample Intrinsic 0 true true Operands::INTRINSIC;
+            BarycentricAtOffset Intrinsic 0 true true Operands::INTRINSIC;
+            BarycentricAtSample Intrinsic 0 true true Operands::INTRINSIC;
+            // What an output holds before its first store: any value will do, unlike `Undef`, which counts as zero.
+            Unwritten Intrinsic 0 true true Operands::INTRINSIC;
+        }
+    };
+}
+
+macro_rules! operations {
+    ($($name:ident $set:ident $opcode:literal $has_type:literal $has_result:literal $operands:expr;)*) => {
+        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
+        enum Index { $($name,)* }
+
+        #[allow(non_upper_case_globals, missing_docs)]
+        impl Op { $(pub const $name: Op = Op(Index::$name as u16);)* }
+
+        pub(crate) static OPS: [OpInfo; [$($opcode),*].len()] = [$(OpInfo {
+            name: stringify!($name),
+            set: Set::$set,
+            opcode: $opcode,
+            has_type: $has_type,
+            has_result: $has_result,
+            operands: $operands,
+        },)*];
+    };
+}
+
+macro_rules! enumeration {
+    ($visibility:vis $name:ident $index:literal; $($case:ident $value:literal,)*) => {
+        #[doc = concat!("A value of SPIR-V's `", stringify!($name), "` enumeration.")]
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        $visibility struct $name(pub u32);
+
+        #[allow(non_upper_case_globals, missing_docs, dead_code)]
+        impl $name {
+            pub(crate) const ENUMERATION: &'static Enumeration = &ENUMERATIONS[$index];
+            $(pub const $case: $name = $name($value);)*
+        }
+
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                match Self::ENUMERATION.case(self.0) {
+                    Some(case) => f.pad(case.name),
+                    None => self.0.fmt(f),
+                }
+            }
+        }
+    };
+}

@@ -1,0 +1,122 @@
+//! SPIR-V's grammar: its operations, their operands and its enumerations.
+
+#[macro_use]
+mod macros;
+mod operands;
+#[rustfmt::skip]
+mod tables;
+
+pub(crate) use operands::{Operand, OperandError, Operands, Source, text_length, text_of, text_words};
+pub use tables::{BuiltIn, Decoration, StorageClass};
+pub(crate) use tables::{Capability, ENUMERATIONS, ExecutionMode, ExecutionModel, OPS};
+
+use std::fmt;
+
+/// An operation. The constants carry the names of SPIR-V (`Op::FAdd`), of GLSL.std.450 (`Op::Sin`), of the debug
+/// information set (`Op::DebugValue`) and of stagelink's intrinsics (`Op::LoadInput`).
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Op(u16);
+
+/// The instruction set that an operation belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Set {
+    Core,
+    Glsl,
+    Debug,
+    /// Exists only in the IR, and must be raised before the module is written.
+    Intrinsic,
+}
+
+pub(crate) struct OpInfo {
+    pub name: &'static str,
+    pub set: Set,
+    pub opcode: u16,
+    pub has_type: bool,
+    pub has_result: bool,
+    pub operands: Operands,
+}
+
+pub(crate) struct Enumeration {
+    pub name: &'static str,
+    pub is_mask: bool,
+    /// Whether any case is followed by operands of its own.
+    pub has_operands: bool,
+    /// Sorted by value.
+    pub cases: &'static [Enumerant],
+}
+
+pub(crate) struct Enumerant {
+    pub name: &'static str,
+    pub value: u32,
+    pub operands: Operands,
+}
+
+impl Enumeration {
+    const fn new(name: &'static str, is_mask: bool, has_operands: bool, cases: &'static [Enumerant]) -> Enumeration {
+        Enumeration { name, is_mask, has_operands, cases }
+    }
+
+    pub fn case(&self, value: u32) -> Option<&'static Enumerant> {
+        self.cases.binary_search_by_key(&value, |case| case.value).ok().map(|index| &self.cases[index])
+    }
+}
+
+impl Enumerant {
+    const fn new(name: &'static str, value: u32, operands: Operands) -> Enumerant {
+        Enumerant { name, value, operands }
+    }
+}
+
+const fn opcode_index<const N: usize>(set: Set) -> [u16; N] {
+    let mut table: [u16; N] = [u16::MAX; N];
+    let mut index: usize = 0;
+    while index < OPS.len() {
+        if OPS[index].set as u8 == set as u8 {
+            table[OPS[index].opcode as usize] = index as u16;
+        }
+        index += 1;
+    }
+    table
+}
+
+static CORE_OPCODES: [u16; 8192] = opcode_index(Set::Core);
+static GLSL_OPCODES: [u16; 128] = opcode_index(Set::Glsl);
+static DEBUG_OPCODES: [u16; 128] = opcode_index(Set::Debug);
+
+impl Op {
+    pub(crate) const COUNT: usize = OPS.len();
+
+    pub(crate) fn from_opcode(set: Set, opcode: u32) -> Option<Op> {
+        let table: &[u16] = match set {
+            Set::Core => &CORE_OPCODES,
+            Set::Glsl => &GLSL_OPCODES,
+            Set::Debug => &DEBUG_OPCODES,
+            Set::Intrinsic => &[],
+        };
+        table.get(opcode as usize).filter(|&&index| index != u16::MAX).map(|&index| Op(index))
+    }
+
+    /// Its position in `OPS`.
+    pub(crate) const fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    pub(crate) const fn from_index(index: usize) -> Op {
+        Op(index as u16)
+    }
+
+    pub(crate) fn info(self) -> &'static OpInfo {
+        &OPS[self.index()]
+    }
+
+    /// Its name, without SPIR-V's `Op` prefix.
+    pub fn name(self) -> &'static str {
+        self.info().name
+    }
+}
+
+impl fmt::Debug for Op {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

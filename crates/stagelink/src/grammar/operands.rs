@@ -1,0 +1,107 @@
+//! Walks the operands of an instruction in the order that the grammar gives them.
+
+use super::{ENUMERATIONS, Enumeration};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operand {
+    Id,
+    Word,
+    /// A string, up to and including the word that holds its terminator.
+    Text,
+    /// All remaining words.
+    Words,
+    /// A word of the enumeration at this index, and then the operands of its cases.
+    Enum(u8),
+}
+
+/// The operands of an instruction or enumerant, after the result type and id.
+#[derive(Clone, Copy)]
+pub(crate) struct Operands {
+    pub kinds: &'static [Operand],
+    pub required: u8,
+    /// How many of the last kinds repeat.
+    pub repeated: u8,
+    pub only_ids: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum OperandError {
+    Missing,
+    /// An enumerant that the grammar lacks, so that what follows it is unknown.
+    Unknown(&'static str, u32),
+}
+
+/// One direction of a walk: decoding, encoding, printing or parsing.
+pub(crate) trait Source {
+    fn is_done(&self) -> bool;
+
+    /// Takes one operand. For an enumeration, returns its word.
+    fn take(&mut self, kind: Operand) -> Result<u32, OperandError>;
+}
+
+impl Operands {
+    /// Intrinsics have no binary form, and so no order between their ids and literals.
+    pub const INTRINSIC: Operands = Operands::new(&[], 0, 0);
+
+    pub const fn new(kinds: &'static [Operand], required: u8, repeated: u8) -> Operands {
+        let mut ids: usize = 0;
+        while ids < kinds.len() && matches!(kinds[ids], Operand::Id) {
+            ids += 1;
+        }
+        Operands { kinds, required, repeated, only_ids: ids == kinds.len() }
+    }
+
+    pub fn walk(&self, source: &mut impl Source) -> Result<(), OperandError> {
+        let mut index: usize = 0;
+        while index < self.kinds.len() {
+            if source.is_done() {
+                return if index < self.required as usize { Err(OperandError::Missing) } else { Ok(()) };
+            }
+            let kind: Operand = self.kinds[index];
+            let word: u32 = source.take(kind)?;
+            if let Operand::Enum(enumeration) = kind {
+                ENUMERATIONS[enumeration as usize].walk_cases(word, source)?;
+            }
+            index += 1;
+            if index == self.kinds.len() {
+                index -= self.repeated as usize;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Enumeration {
+    fn walk_cases(&self, word: u32, source: &mut impl Source) -> Result<(), OperandError> {
+        if !self.has_operands {
+            return Ok(());
+        }
+        let mut walk =
+            |value: u32| self.case(value).ok_or(OperandError::Unknown(self.name, value))?.operands.walk(source);
+        if !self.is_mask {
+            return walk(word);
+        }
+        let mut rest: u32 = word;
+        while rest != 0 {
+            walk(1 << rest.trailing_zeros())?;
+            rest &= rest - 1;
+        }
+        Ok(())
+    }
+}
+
+/// The words that the string at the start of `words` takes.
+pub(crate) fn text_length(words: &[u32]) -> Option<usize> {
+    words.iter().position(|word| word >> 24 == 0).map(|last| last + 1)
+}
+
+/// The string at the start of `words`.
+pub(crate) fn text_of(words: &[u32]) -> String {
+    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).collect();
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+pub(crate) fn text_words(text: &str) -> impl Iterator<Item = u32> + '_ {
+    let pack = |chunk: &[u8]| chunk.iter().rev().fold(0, |word: u32, &byte| word << 8 | u32::from(byte));
+    text.as_bytes().chunks(4).map(pack).chain(text.len().is_multiple_of(4).then_some(0))
+}

@@ -1,0 +1,141 @@
+//! Decorations and names.
+
+use smallvec::SmallVec;
+
+use super::{Decoration, Flags, Id, Module};
+use crate::grammar::{text_length, text_of, text_words};
+
+/// What the operands of an annotation are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Form {
+    Literals,
+    /// Each operand is the number of an [`Id`].
+    Ids,
+    Text,
+    /// Not a decoration: the one operand is where a member's name starts in the word pool.
+    MemberName,
+}
+
+/// A decoration of an instruction or of a struct's member, or the name of a member.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Annotation {
+    pub member: Option<u32>,
+    pub kind: Decoration,
+    pub form: Form,
+    pub operands: SmallVec<[u32; 2]>,
+}
+
+impl Annotation {
+    pub fn new(member: Option<u32>, kind: Decoration, operands: &[u32]) -> Annotation {
+        Annotation { member, kind, form: Form::Literals, operands: SmallVec::from_slice(operands) }
+    }
+
+    /// The first operand, or 0 for a decoration that has none.
+    pub fn value(&self) -> u32 {
+        self.operands.first().copied().unwrap_or(0)
+    }
+}
+
+impl Flags {
+    pub(crate) const DECORATIONS: [(Flags, Decoration); 3] = [
+        (Flags::RELAXED, Decoration::RelaxedPrecision),
+        (Flags::NO_CONTRACTION, Decoration::NoContraction),
+        (Flags::NON_UNIFORM, Decoration::NonUniform),
+    ];
+
+    fn of(kind: Decoration) -> Option<Flags> {
+        Flags::DECORATIONS.iter().find(|pair| pair.1 == kind).map(|pair| pair.0)
+    }
+}
+
+/// Stands in the `kind` of a member's name.
+const NO_DECORATION: Decoration = Decoration(u32::MAX);
+
+impl Module {
+    /// Everything but what the [`Flags`] hold.
+    #[inline]
+    pub(crate) fn annotations(&self, id: Id) -> &[Annotation] {
+        if self.flags(id).has(Flags::DECORATED) { &self.annotations[&id] } else { &[] }
+    }
+
+    pub(crate) fn annotate(&mut self, id: Id, annotation: Annotation) {
+        if let (None, Some(flag)) = (annotation.member, Flags::of(annotation.kind)) {
+            return self.add_flags(id, flag);
+        }
+        self.inst_mut(id).flags |= Flags::DECORATED;
+        self.annotations.entry(id).or_default().push(annotation);
+    }
+
+    pub(crate) fn decorate(&mut self, id: Id, kind: Decoration, operands: &[u32]) {
+        self.annotate(id, Annotation::new(None, kind, operands));
+    }
+
+    /// Keeps, and may change, the annotations that `keep` accepts.
+    pub(crate) fn retain_annotations(&mut self, id: Id, keep: impl FnMut(&mut Annotation) -> bool) {
+        if let Some(list) = self.annotations.get_mut(&id) {
+            list.retain_mut(keep);
+            if list.is_empty() {
+                self.inst_mut(id).flags = self.flags(id).without(Flags::DECORATED);
+            }
+        }
+    }
+
+    /// The first operand of a decoration (0 if it takes none), if the instruction has it.
+    pub fn decoration(&self, id: Id, kind: Decoration) -> Option<u32> {
+        match Flags::of(kind) {
+            Some(flag) => self.flags(id).has(flag).then_some(0),
+            None => self.find_annotation(id, None, kind),
+        }
+    }
+
+    pub(crate) fn has_decoration(&self, id: Id, kind: Decoration) -> bool {
+        self.decoration(id, kind).is_some()
+    }
+
+    pub(crate) fn member_decoration(&self, structure: Id, member: u32, kind: Decoration) -> Option<u32> {
+        self.find_annotation(structure, Some(member), kind)
+    }
+
+    fn find_annotation(&self, id: Id, member: Option<u32>, kind: Decoration) -> Option<u32> {
+        self.annotations(id).iter().find(|found| found.kind == kind && found.member == member).map(Annotation::value)
+    }
+
+    /// The debug name of an instruction, if it has one that is not empty.
+    pub fn name(&self, id: Id) -> Option<String> {
+        self.name_words(id).map(text_of).filter(|name| !name.is_empty())
+    }
+
+    pub(crate) fn name_words(&self, id: Id) -> Option<&[u32]> {
+        let start: u32 = self.inst(id).name;
+        (start != 0).then(|| self.pooled_text(start))
+    }
+
+    pub(crate) fn pooled_text(&self, start: u32) -> &[u32] {
+        let words: &[u32] = &self.word_pool[start as usize..];
+        &words[..text_length(words).unwrap_or(0)]
+    }
+
+    pub(crate) fn set_name(&mut self, id: Id, name: &str) {
+        self.set_name_words(id, text_words(name));
+    }
+
+    pub(crate) fn set_name_words(&mut self, id: Id, words: impl IntoIterator<Item = u32>) {
+        self.inst_mut(id).name = self.word_pool.len() as u32;
+        self.word_pool.extend(words);
+    }
+
+    pub(crate) fn copy_name(&mut self, from: Id, to: Id) {
+        self.inst_mut(to).name = self.inst(from).name;
+    }
+
+    pub(crate) fn member_name(&self, structure: Id, member: u32) -> Option<String> {
+        let start: u32 = self.member_decoration(structure, member, NO_DECORATION)?;
+        Some(text_of(self.pooled_text(start))).filter(|name| !name.is_empty())
+    }
+
+    pub(crate) fn set_member_name(&mut self, structure: Id, member: u32, words: impl IntoIterator<Item = u32>) {
+        let name: Annotation = Annotation::new(Some(member), NO_DECORATION, &[self.word_pool.len() as u32]);
+        self.word_pool.extend(words);
+        self.annotate(structure, Annotation { form: Form::MemberName, ..name });
+    }
+}

@@ -1,0 +1,151 @@
+//! Adding instructions at a place in a block.
+
+use std::ops::{Deref, DerefMut};
+
+use super::{Block, Flags, Func, Id, Ids, Module, Op, Position, StorageClass};
+
+/// Adds instructions at one place, each after the one before. It also stands for the [`Module`].
+pub struct Builder<'a> {
+    module: &'a mut Module,
+    block: Block,
+    before: Option<Id>,
+    pub(crate) position: Position,
+    /// What new instructions get. Start from `Flags::NONE`: precision must not be lowered by accident.
+    pub(crate) new_flags: Flags,
+}
+
+impl Module {
+    /// A builder in front of an instruction of a function. New instructions take over its source position.
+    pub fn before(&mut self, inst: Id) -> Builder<'_> {
+        let (block, position): (Block, Position) = (self.block_of(inst), self.position(inst));
+        Builder { module: self, block, before: Some(inst), position, new_flags: Flags::NONE }
+    }
+
+    /// A builder behind an instruction, or behind the phis or variables that it is among.
+    pub(crate) fn after(&mut self, inst: Id) -> Builder<'_> {
+        let (block, position): (Block, Position) = (self.block_of(inst), self.position(inst));
+        let leads: bool = matches!(self.op(inst), Op::Phi | Op::Variable);
+        let before: Option<Id> = if leads { self.body_start(block) } else { self.next(inst) };
+        Builder { module: self, block, before, position, new_flags: Flags::NONE }
+    }
+
+    /// A builder behind a block's phis or variables.
+    pub(crate) fn at_start(&mut self, block: Block) -> Builder<'_> {
+        match self.body_start(block) {
+            Some(inst) => self.before(inst),
+            None => self.at_end(block),
+        }
+    }
+
+    /// A builder in front of a block's terminator, or at its end if it has none yet.
+    pub(crate) fn at_end(&mut self, block: Block) -> Builder<'_> {
+        let last: Id = self.terminator(block);
+        let (before, position): (Option<Id>, Position) =
+            (self.op(last).is_terminator().then_some(last), self.position(last));
+        Builder { module: self, block, before, position, new_flags: Flags::NONE }
+    }
+
+    /// Declares a variable of a function.
+    pub(crate) fn add_local(&mut self, func: Func, ty: Id, initializer: Option<Id>) -> Id {
+        let pointer: Id = self.pointer_type(StorageClass::Function, ty);
+        let variable: Id = self.create(Op::Variable, pointer, initializer.as_slice(), &[StorageClass::Function.0]);
+        let entry: Block = self.entry_block(func);
+        self.place(variable, entry, self.first(entry));
+        variable
+    }
+
+    /// Adds a phi with one operand for each of the block's predecessors.
+    pub(crate) fn add_phi(&mut self, block: Block, ty: Id, args: &[Id]) -> Id {
+        let phi: Id = self.create(Op::Phi, ty, args, &[]);
+        self.place(phi, block, self.first(block));
+        phi
+    }
+}
+
+impl Builder<'_> {
+    /// Adds an instruction with a result. `args` and `literals` are as [`Module::args`] and [`Module::literals`].
+    #[inline]
+    pub fn emit(&mut self, op: Op, ty: Id, args: &[Id], literals: &[u32]) -> Id {
+        let id: Id = self.module.create(op, ty, args, literals);
+        self.module.set_flags(id, self.new_flags);
+        self.module.set_position(id, self.position);
+        self.insert(id);
+        id
+    }
+
+    /// Adds an instruction that has no result.
+    pub fn emit_effect(&mut self, op: Op, args: &[Id], literals: &[u32]) -> Id {
+        let id: Id = self.emit(op, Id::NONE, args, literals);
+        self.module.set_flags(id, Flags::NONE);
+        id
+    }
+
+    /// Moves an existing instruction here.
+    #[inline]
+    pub(crate) fn insert(&mut self, inst: Id) {
+        self.module.place(inst, self.block, self.before);
+    }
+
+    /// Adds an operation whose result has the type of its first operand.
+    pub fn binary(&mut self, op: Op, left: Id, right: Id) -> Id {
+        self.emit(op, self.ty(left), &[left, right], &[])
+    }
+
+    /// The same bits as another type.
+    pub(crate) fn bitcast(&mut self, ty: Id, value: Id) -> Id {
+        if self.ty(value) == ty { value } else { self.emit(Op::Bitcast, ty, &[value], &[]) }
+    }
+
+    /// A part of any composite.
+    pub(crate) fn extract(&mut self, composite: Id, index: u32) -> Id {
+        let whole: Id = self.ty(composite);
+        let ty: Id = self.part_type(whole, index).expect("the value has such a part");
+        match self.op(composite) {
+            _ if self.op(whole) == Op::TypeVector => self.lane(composite, index),
+            Op::CompositeConstruct | Op::ConstantComposite if self.part_count(whole).is_some() => {
+                self.arg(composite, index as usize)
+            }
+            Op::ConstantNull | Op::Undef => self.zero(ty),
+            Op::Unwritten => self.unwritten(ty),
+            _ => self.emit(Op::CompositeExtract, ty, &[composite], &[index]),
+        }
+    }
+
+    /// A pointer to a part of what `base` points to.
+    pub(crate) fn access_chain(&mut self, base: Id, indices: &[Id]) -> Id {
+        if indices.is_empty() {
+            return base;
+        }
+        let step = |ty: Option<Id>, &index: &Id| self.part_type(ty?, self.constant_u32(index).unwrap_or(0));
+        let pointee: Id = indices.iter().fold(self.pointee(base), step).expect("the indices fit the type");
+        let storage: StorageClass = self.storage_class(base).expect("the base is a pointer");
+        let ty: Id = self.pointer_type(storage, pointee);
+        let args: Ids = std::iter::once(base).chain(indices.iter().copied()).collect();
+        self.emit(Op::AccessChain, ty, &args, &[])
+    }
+
+    pub(crate) fn load(&mut self, pointer: Id) -> Id {
+        let ty: Id = self.pointee(pointer).expect("the operand is a typed pointer");
+        self.emit(Op::Load, ty, &[pointer], &[])
+    }
+
+    pub(crate) fn store(&mut self, pointer: Id, value: Id) -> Id {
+        self.emit_effect(Op::Store, &[pointer, value], &[])
+    }
+}
+
+impl Deref for Builder<'_> {
+    type Target = Module;
+
+    #[inline]
+    fn deref(&self) -> &Module {
+        self.module
+    }
+}
+
+impl DerefMut for Builder<'_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Module {
+        self.module
+    }
+}

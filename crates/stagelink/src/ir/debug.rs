@@ -1,0 +1,87 @@
+//! Source positions and debug information.
+//!
+//! Lines and scopes are attributes of instructions, so passes move them along without noticing. `DebugValue`,
+//! `DebugDeclare` and `DebugGlobalVariable` are weak uses: the writer mends them if what they name is removed.
+
+use super::{Decoration, Form, Id, Ids, Module, Op};
+use crate::grammar::{Set, text_of};
+
+/// A handle to a [`Site`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Position(u32);
+
+impl Position {
+    pub const NONE: Position = Position(0);
+}
+
+/// The detached `Line`, `DebugLine` and `DebugScope` instructions that hold for an instruction, or `Id::NONE`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Site {
+    pub line: Id,
+    pub debug_line: Id,
+    pub scope: Id,
+}
+
+impl Site {
+    pub const NONE: Site = Site { line: Id::NONE, debug_line: Id::NONE, scope: Id::NONE };
+}
+
+pub(crate) const DEBUG_SET: &str = "NonSemantic.Shader.DebugInfo.100";
+pub(crate) const GLSL_SET: &str = "GLSL.std.450";
+
+impl Module {
+    #[inline]
+    pub(crate) fn position(&self, id: Id) -> Position {
+        self.inst(id).position
+    }
+
+    #[inline]
+    pub(crate) fn set_position(&mut self, id: Id, position: Position) {
+        self.inst_mut(id).position = position;
+    }
+
+    pub(crate) fn site(&self, position: Position) -> Site {
+        self.sites[position.0 as usize]
+    }
+
+    pub(crate) fn add_site(&mut self, site: Site) -> Position {
+        if site == Site::NONE {
+            return Position::NONE;
+        }
+        self.sites.push(site);
+        Position(self.sites.len() as u32 - 1)
+    }
+
+    /// Drops names, lines, source texts and the debug information set.
+    pub(crate) fn strip_debug_information(&mut self) {
+        let mut doomed: Ids = Ids::new();
+        for index in 0..self.insts.len() {
+            let id: Id = Id(index as u32);
+            (self.insts[index].name, self.insts[index].position) = (0, Position::NONE);
+            let is_debug: bool = match self.op(id) {
+                Op::Source | Op::SourceContinued | Op::SourceExtension | Op::ModuleProcessed => true,
+                Op::ExtInst => text_of(self.literals(self.arg(id, 0))) == DEBUG_SET,
+                op => op.info().set == Set::Debug,
+            };
+            if is_debug {
+                doomed.push(id);
+            } else if self.op(id) == Op::TypeStruct {
+                self.retain_annotations(id, |found| found.form != Form::MemberName);
+            }
+        }
+        doomed.into_iter().for_each(|id| self.remove(id));
+    }
+
+    /// Whether reflection may look for this instruction although no code uses it.
+    pub(crate) fn is_declaration(&self, id: Id) -> bool {
+        match self.op(id) {
+            Op::Variable | Op::UntypedVariableKHR | Op::ExtInst => true,
+            op if op.is_type() => false,
+            op if op.is_constant() => {
+                self.annotations(id).iter().any(|found| matches!(found.kind, Decoration::SpecId | Decoration::BuiltIn))
+            }
+            Op::Nop => false,
+            _ => true,
+        }
+    }
+}

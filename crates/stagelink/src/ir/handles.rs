@@ -1,0 +1,155 @@
+//! The handles of the IR, and dense tables keyed by them.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Index, IndexMut};
+
+pub(crate) trait Handle: Copy {
+    fn index(self) -> usize;
+}
+
+macro_rules! handle {
+    ($(#[$doc:meta])* $name:ident $sigil:literal) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub(crate) u32);
+
+        impl Handle for $name {
+            #[inline]
+            fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write!(f, "{}{}", $sigil, self.0)
+            }
+        }
+    };
+}
+
+handle! {
+    /// An instruction of a [`Module`](super::Module), and the value, type or variable that it defines.
+    Id "%"
+}
+handle! {
+    /// A basic block.
+    Block "@"
+}
+handle! {
+    /// A function.
+    Func "fn"
+}
+
+impl Id {
+    /// No instruction. Its operation is `Nop`, and it is the type of instructions that have none.
+    pub(crate) const NONE: Id = Id(0);
+
+    #[inline]
+    pub(crate) fn some(self) -> Option<Id> {
+        (self != Id::NONE).then_some(self)
+    }
+}
+
+impl Block {
+    /// Where types, constants and global variables are.
+    pub(crate) const NONE: Block = Block(0);
+}
+
+/// A value for every handle. Handles that were never set have the default, so the IR may grow meanwhile.
+#[derive(Clone, Debug)]
+pub(crate) struct Table<K, V> {
+    values: Vec<V>,
+    default: V,
+    key: PhantomData<K>,
+}
+
+impl<K: Handle, V: Clone> Table<K, V> {
+    pub fn new(len: usize, default: V) -> Table<K, V> {
+        Table { values: vec![default.clone(); len], default, key: PhantomData }
+    }
+
+    /// Sets everything back to the default, keeping the allocation.
+    pub fn reset(&mut self, len: usize) {
+        self.values.clear();
+        self.values.resize(len, self.default.clone());
+    }
+
+    #[cold]
+    fn grow(&mut self, index: usize) {
+        self.values.resize(index + 1, self.default.clone());
+    }
+}
+
+impl<K: Handle, V> Index<K> for Table<K, V> {
+    type Output = V;
+
+    #[inline]
+    fn index(&self, key: K) -> &V {
+        self.values.get(key.index()).unwrap_or(&self.default)
+    }
+}
+
+impl<K: Handle, V: Clone> IndexMut<K> for Table<K, V> {
+    #[inline]
+    fn index_mut(&mut self, key: K) -> &mut V {
+        if key.index() >= self.values.len() {
+            self.grow(key.index());
+        }
+        &mut self.values[key.index()]
+    }
+}
+
+/// Defines a set of named bits.
+macro_rules! bit_set {
+    ($(#[$doc:meta])* $visibility:vis $name:ident($word:ty) { $($(#[$bit_doc:meta])* $bit:ident = $shift:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        $visibility struct $name(pub(crate) $word);
+
+        #[allow(dead_code)]
+        impl $name {
+            /// The empty set.
+            pub const NONE: $name = $name(0);
+            $($(#[$bit_doc])* pub const $bit: $name = $name(1 << $shift);)*
+            pub(crate) const NAMES: &'static [(&'static str, $name)] = &[$((stringify!($bit), $name::$bit),)*];
+
+            /// Whether any of `bits` is in the set.
+            #[inline]
+            pub fn has(self, bits: $name) -> bool {
+                self.0 & bits.0 != 0
+            }
+
+            /// The set with `bits` taken out.
+            #[must_use]
+            pub fn without(self, bits: $name) -> $name {
+                $name(self.0 & !bits.0)
+            }
+        }
+
+        impl std::ops::BitOr for $name {
+            type Output = $name;
+
+            fn bitor(self, other: $name) -> $name {
+                $name(self.0 | other.0)
+            }
+        }
+
+        impl std::ops::BitOrAssign for $name {
+            fn bitor_assign(&mut self, other: $name) {
+                self.0 |= other.0;
+            }
+        }
+
+        impl std::ops::BitAnd for $name {
+            type Output = $name;
+
+            fn bitand(self, other: $name) -> $name {
+                $name(self.0 & other.0)
+            }
+        }
+    };
+}
+
+pub(crate) use bit_set;

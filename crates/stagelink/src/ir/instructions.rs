@@ -1,0 +1,327 @@
+//! Instructions: their operands, their place in a block, and replacing one with another.
+
+use smallvec::SmallVec;
+
+use super::{Block, Func, Handle, Id, Module, Op, Position, bit_set};
+
+pub(crate) type Ids = SmallVec<[Id; 4]>;
+
+bit_set! {
+    /// The common decorations of an instruction, kept where they cost no lookup.
+    pub(crate) Flags(u16) {
+        RELAXED = 0,
+        NO_CONTRACTION = 1,
+        NON_UNIFORM = 2,
+        /// It has other decorations too.
+        DECORATED = 3,
+        /// An extended instruction that may name later ones.
+        FORWARD_REFERENCES = 4,
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Inst {
+    pub op: Op,
+    pub flags: Flags,
+    pub ty: Id,
+    pub args: u32,
+    pub literals: u32,
+    pub arg_count: u16,
+    pub literal_count: u16,
+    pub block: Block,
+    pub previous: Id,
+    pub next: Id,
+    pub position: Position,
+    /// Where its name starts in the word pool, or 0.
+    pub name: u32,
+}
+
+impl Module {
+    #[inline]
+    pub(super) fn inst(&self, id: Id) -> &Inst {
+        &self.insts[id.index()]
+    }
+
+    #[inline]
+    pub(super) fn inst_mut(&mut self, id: Id) -> &mut Inst {
+        &mut self.insts[id.index()]
+    }
+
+    /// What an instruction does. A removed one is a `Nop`.
+    #[inline]
+    pub fn op(&self, id: Id) -> Op {
+        self.inst(id).op
+    }
+
+    /// The type of an instruction's result. It means nothing for one that has no result.
+    #[inline]
+    pub fn ty(&self, id: Id) -> Id {
+        self.inst(id).ty
+    }
+
+    /// The operands that are ids, in SPIR-V's order, without labels and without the set of an extended instruction.
+    #[inline]
+    pub fn args(&self, id: Id) -> impl DoubleEndedIterator<Item = Id> + ExactSizeIterator + Clone + '_ {
+        self.stored_args(id).iter().map(|&arg| self.resolve(arg))
+    }
+
+    /// One of the [`args`](Self::args). Panics if there are not that many.
+    #[inline]
+    pub fn arg(&self, id: Id, index: usize) -> Id {
+        self.resolve(self.stored_args(id)[index])
+    }
+
+    #[inline]
+    pub(crate) fn arg_count(&self, id: Id) -> usize {
+        self.inst(id).arg_count as usize
+    }
+
+    /// A copy of the [`args`](Self::args), to hold while the module changes.
+    #[inline]
+    pub(crate) fn arg_list(&self, id: Id) -> Ids {
+        self.args(id).collect()
+    }
+
+    #[inline]
+    fn stored_args(&self, id: Id) -> &[Id] {
+        let inst: &Inst = self.inst(id);
+        &self.arg_pool[inst.args as usize..][..inst.arg_count as usize]
+    }
+
+    /// The operands that are not ids, in SPIR-V's order.
+    #[inline]
+    pub fn literals(&self, id: Id) -> &[u32] {
+        let inst: &Inst = self.inst(id);
+        &self.word_pool[inst.literals as usize..][..inst.literal_count as usize]
+    }
+
+    #[inline]
+    pub(crate) fn literal(&self, id: Id, index: usize) -> u32 {
+        self.literals(id)[index]
+    }
+
+    pub(crate) fn literals_mut(&mut self, id: Id) -> &mut [u32] {
+        let inst: Inst = *self.inst(id);
+        &mut self.word_pool[inst.literals as usize..][..inst.literal_count as usize]
+    }
+
+    #[inline]
+    pub(crate) fn flags(&self, id: Id) -> Flags {
+        self.inst(id).flags
+    }
+
+    /// Sets the flags, except `DECORATED`, which follows the annotations.
+    #[inline]
+    pub(crate) fn set_flags(&mut self, id: Id, flags: Flags) {
+        let inst: &mut Inst = self.inst_mut(id);
+        inst.flags = flags.without(Flags::DECORATED) | inst.flags & Flags::DECORATED;
+    }
+
+    pub(crate) fn add_flags(&mut self, id: Id, flags: Flags) {
+        self.set_flags(id, self.flags(id) | flags);
+    }
+
+    /// `Block::NONE` for globals, parameters and removed instructions.
+    #[inline]
+    pub(crate) fn block_of(&self, id: Id) -> Block {
+        self.inst(id).block
+    }
+
+    #[inline]
+    pub(crate) fn is_removed(&self, id: Id) -> bool {
+        self.op(id) == Op::Nop
+    }
+
+    /// The value that now stands for `id`.
+    #[inline]
+    pub(crate) fn resolve(&self, mut id: Id) -> Id {
+        loop {
+            let target: Id = self.forward[id.index()];
+            if target == id {
+                return id;
+            }
+            id = target;
+        }
+    }
+
+    /// Stores the resolved operands of an instruction and shortens the chains that led to them.
+    #[inline]
+    pub(crate) fn settle(&mut self, id: Id) {
+        let inst: Inst = *self.inst(id);
+        for slot in inst.args as usize..inst.args as usize + inst.arg_count as usize {
+            let mut link: Id = self.arg_pool[slot];
+            let target: Id = self.resolve(link);
+            while link != target {
+                link = std::mem::replace(&mut self.forward[link.index()], target);
+            }
+            self.arg_pool[slot] = target;
+        }
+    }
+
+    /// An id for something that is defined later, with `redefine`.
+    #[inline]
+    pub(crate) fn placeholder(&mut self) -> Id {
+        let id: Id = Id(self.insts.len() as u32);
+        self.forward.push(id);
+        self.insts.push(Inst {
+            op: Op::Nop,
+            flags: Flags::NONE,
+            ty: Id::NONE,
+            args: 0,
+            literals: 0,
+            arg_count: 0,
+            literal_count: 0,
+            block: Block::NONE,
+            previous: Id::NONE,
+            next: Id::NONE,
+            position: Position::NONE,
+            name: 0,
+        });
+        id
+    }
+
+    /// A new instruction that is in no block yet.
+    #[inline]
+    pub(crate) fn create(&mut self, op: Op, ty: Id, args: &[Id], literals: &[u32]) -> Id {
+        let id: Id = self.placeholder();
+        self.redefine(id, op, ty, args, literals);
+        id
+    }
+
+    /// A copy of an instruction, with its name and decorations, that is in no block yet.
+    pub(crate) fn duplicate(&mut self, original: Id) -> Id {
+        let id: Id = self.placeholder();
+        let inst: Inst = *self.inst(original);
+        let (args, literals): (u32, u32) = (self.arg_pool.len() as u32, self.word_pool.len() as u32);
+        self.arg_pool.extend_from_within(inst.args as usize..inst.args as usize + inst.arg_count as usize);
+        self.word_pool.extend_from_within(inst.literals as usize..inst.literals as usize + inst.literal_count as usize);
+        *self.inst_mut(id) = Inst { args, literals, block: Block::NONE, previous: Id::NONE, next: Id::NONE, ..inst };
+        if inst.flags.has(Flags::DECORATED) {
+            self.annotations.insert(id, self.annotations(original).to_vec());
+        }
+        id
+    }
+
+    /// Changes what an instruction computes. Its place, uses, name and decorations stay.
+    #[inline]
+    pub(crate) fn redefine(&mut self, id: Id, op: Op, ty: Id, args: &[Id], literals: &[u32]) {
+        self.set_args(id, args);
+        self.set_literals(id, literals);
+        let inst: &mut Inst = self.inst_mut(id);
+        (inst.op, inst.ty) = (op, ty);
+    }
+
+    pub(crate) fn set_type(&mut self, id: Id, ty: Id) {
+        self.inst_mut(id).ty = ty;
+    }
+
+    #[inline]
+    pub(crate) fn set_arg(&mut self, id: Id, index: usize, value: Id) {
+        let inst: Inst = *self.inst(id);
+        self.arg_pool[inst.args as usize..][..inst.arg_count as usize][index] = value;
+    }
+
+    #[inline]
+    pub(crate) fn set_args(&mut self, id: Id, args: &[Id]) {
+        let inst: &mut Inst = &mut self.insts[id.index()];
+        store_list(&mut self.arg_pool, &mut inst.args, &mut inst.arg_count, args);
+    }
+
+    #[inline]
+    pub(crate) fn set_literals(&mut self, id: Id, literals: &[u32]) {
+        let inst: &mut Inst = &mut self.insts[id.index()];
+        store_list(&mut self.word_pool, &mut inst.literals, &mut inst.literal_count, literals);
+    }
+
+    /// Makes every use of `old` a use of `new`, and removes `old`. A nameless `new` takes over its name.
+    #[inline]
+    pub(crate) fn replace(&mut self, old: Id, new: Id) {
+        let new: Id = self.resolve(new);
+        if old == new {
+            return;
+        }
+        if self.inst(new).name == 0 && self.block_of(new) != Block::NONE {
+            self.inst_mut(new).name = self.inst(old).name;
+        }
+        self.remove(old);
+        self.forward[old.index()] = new;
+    }
+
+    /// Removes an instruction, global or function. Only debug information may still name it.
+    #[inline]
+    pub(crate) fn remove(&mut self, id: Id) {
+        self.detach(id);
+        self.inst_mut(id).op = Op::Nop;
+    }
+
+    /// Takes an instruction out of its block. `next` still leads on from it until it is placed again.
+    #[inline]
+    pub(crate) fn detach(&mut self, id: Id) {
+        let Inst { block, previous, next, .. } = *self.inst(id);
+        if block != Block::NONE {
+            self.join(block, previous, next);
+            self.inst_mut(id).block = Block::NONE;
+        }
+    }
+
+    /// Puts an instruction into `block` in front of `before`, or at the end, taking it from where it was.
+    #[inline]
+    pub(crate) fn place(&mut self, id: Id, block: Block, before: Option<Id>) {
+        self.detach(id);
+        let previous: Id = before.map_or(self.blocks[block.index()].last, |next| self.inst(next).previous);
+        self.inst_mut(id).block = block;
+        self.join(block, previous, id);
+        self.join(block, id, before.unwrap_or(Id::NONE));
+    }
+
+    #[inline]
+    fn join(&mut self, block: Block, previous: Id, next: Id) {
+        match previous.some() {
+            Some(previous) => self.inst_mut(previous).next = next,
+            None => self.blocks[block.index()].first = next,
+        }
+        match next.some() {
+            Some(next) => self.inst_mut(next).previous = previous,
+            None => self.blocks[block.index()].last = previous,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn first(&self, block: Block) -> Option<Id> {
+        self.blocks[block.index()].first.some()
+    }
+
+    #[inline]
+    pub(crate) fn next(&self, id: Id) -> Option<Id> {
+        self.inst(id).next.some()
+    }
+
+    #[inline]
+    pub(crate) fn previous(&self, id: Id) -> Option<Id> {
+        self.inst(id).previous.some()
+    }
+
+    /// The instructions of a block: phis or variables first, the terminator last.
+    #[inline]
+    pub fn insts(&self, block: Block) -> impl Iterator<Item = Id> + '_ {
+        std::iter::successors(self.first(block), |&id| self.next(id))
+    }
+
+    /// The instructions of a function, each after those that it uses, phis aside.
+    #[inline]
+    pub fn func_insts(&self, func: Func) -> impl Iterator<Item = Id> + '_ {
+        self.blocks(func).iter().flat_map(|&block| self.insts(block))
+    }
+}
+
+/// Writes a list over the old one where it fits, and otherwise at the end of the pool.
+#[inline]
+fn store_list<T: Copy>(pool: &mut Vec<T>, start: &mut u32, count: &mut u16, items: &[T]) {
+    if items.len() > *count as usize {
+        *start = pool.len() as u32;
+        pool.extend(items.iter().copied());
+    } else if !items.is_empty() {
+        pool[*start as usize..][..items.len()].copy_from_slice(items);
+    }
+    *count = u16::try_from(items.len()).expect("an instruction has at most 65,535 words");
+}

@@ -1,0 +1,35 @@
+//! The IR: SSA on SPIR-V's own control-flow graph and operations, with intrinsics for shader IO.
+
+mod annotations;
+mod blocks;
+mod builder;
+mod constants;
+mod debug;
+mod effects;
+mod handles;
+mod instructions;
+mod io;
+mod lanes;
+mod module;
+mod order;
+mod pass;
+mod pointers;
+mod types;
+
+pub use crate::grammar::{BuiltIn, Decoration, Op, StorageClass};
+pub use builder::Builder;
+pub use handles::{Block, Func, Id};
+pub use io::{Io, Semantics};
+pub use module::Module;
+pub use pass::{Keeps, Progress};
+pub use types::{Scalar, ScalarKind};
+
+pub(crate) use crate::grammar::{Capability, ExecutionMode};
+pub(crate) use annotations::{Annotation, Form};
+pub(crate) use blocks::{Blocks, Merge};
+pub(crate) use debug::{DEBUG_SET, GLSL_SET, Position, Site};
+pub(crate) use effects::Effect;
+pub(crate) use handles::{Handle, Table, bit_set};
+pub(crate) use instructions::{Flags, Ids};
+pub(crate) use lanes::{Lane, Lanes};
+pub(crate) use module::{Entry, Function};

@@ -1,0 +1,224 @@
+//! A module: its storage, its entry points and its functions.
+
+use rustc_hash::FxHashMap;
+
+use super::blocks::BlockData;
+use super::instructions::Inst;
+use super::{Annotation, Block, Capability, ExecutionMode, Func, Handle, Id, Op, Site, StorageClass};
+use crate::Stage;
+use crate::grammar::ExecutionModel;
+
+/// A SPIR-V module in SSA form.
+#[derive(Clone)]
+pub struct Module {
+    /// The version word of the header.
+    pub(crate) version: u32,
+    pub(crate) generator: u32,
+    pub(crate) capabilities: Vec<Capability>,
+    pub(crate) entries: Vec<Entry>,
+    /// Extensions, imports, the memory model, execution modes and source texts, in any order.
+    pub(crate) header: Vec<Id>,
+    /// Types, constants, variables and debug information. The writer orders them and drops what nothing needs.
+    pub(crate) globals: Vec<Id>,
+    pub(super) functions: Vec<Function>,
+    pub(super) blocks: Vec<BlockData>,
+    pub(super) insts: Vec<Inst>,
+    /// What each instruction was replaced with, or itself. Operands are resolved through it when they are read.
+    pub(super) forward: Vec<Id>,
+    pub(super) arg_pool: Vec<Id>,
+    pub(super) word_pool: Vec<u32>,
+    pub(super) annotations: FxHashMap<Id, Vec<Annotation>>,
+    pub(super) interned: FxHashMap<u64, Id>,
+    pub(super) sites: Vec<Site>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Entry {
+    pub model: ExecutionModel,
+    pub stage: Stage,
+    pub name: String,
+    pub func: Func,
+    /// May hold removed variables, which count for nothing.
+    pub interface: Vec<Id>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Function {
+    /// The `Function` instruction: its type is the return type, its operands the control mask and function type.
+    pub id: Id,
+    pub params: Vec<Id>,
+    /// In structured order (see `sort_blocks`) between passes. Variables open the first block.
+    pub blocks: Vec<Block>,
+}
+
+impl Entry {
+    pub fn stage_of(model: ExecutionModel) -> Option<Stage> {
+        Some(match model {
+            ExecutionModel::Vertex => Stage::Vertex,
+            ExecutionModel::TessellationControl => Stage::TessControl,
+            ExecutionModel::TessellationEvaluation => Stage::TessEvaluation,
+            ExecutionModel::Geometry => Stage::Geometry,
+            ExecutionModel::TaskEXT | ExecutionModel::TaskNV => Stage::Task,
+            ExecutionModel::MeshEXT | ExecutionModel::MeshNV => Stage::Mesh,
+            ExecutionModel::Fragment => Stage::Fragment,
+            ExecutionModel::GLCompute => Stage::Compute,
+            ExecutionModel::RayGenerationKHR => Stage::RayGeneration,
+            ExecutionModel::IntersectionKHR => Stage::Intersection,
+            ExecutionModel::AnyHitKHR => Stage::AnyHit,
+            ExecutionModel::ClosestHitKHR => Stage::ClosestHit,
+            ExecutionModel::MissKHR => Stage::Miss,
+            ExecutionModel::CallableKHR => Stage::Callable,
+            _ => return None,
+        })
+    }
+}
+
+impl Module {
+    /// An empty module, with room for one of about `words` words.
+    pub(crate) fn empty(version: u32, words: usize) -> Module {
+        let mut module: Module = Module {
+            version,
+            generator: 0,
+            capabilities: Vec::new(),
+            entries: Vec::new(),
+            header: Vec::new(),
+            globals: Vec::with_capacity(128),
+            functions: Vec::new(),
+            blocks: vec![BlockData::default()],
+            insts: Vec::with_capacity(words / 3),
+            forward: Vec::with_capacity(words / 3),
+            arg_pool: Vec::with_capacity(words / 2),
+            word_pool: Vec::with_capacity(words / 3),
+            annotations: FxHashMap::default(),
+            interned: FxHashMap::with_capacity_and_hasher(100, Default::default()),
+            sites: vec![Site::NONE],
+        };
+        // Word 0 of the pool stands for "no name", and instruction 0 for `Id::NONE`.
+        module.word_pool.push(0);
+        module.placeholder();
+        module
+    }
+
+    /// One more than the highest [`Id`], to size tables with.
+    pub(crate) fn id_count(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// One more than the highest [`Block`], to size tables with.
+    pub(crate) fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    pub(crate) fn version_at_least(&self, minor: u32) -> bool {
+        self.version >= 0x1_0000 | minor << 8
+    }
+
+    pub(crate) fn has_capability(&self, capability: Capability) -> bool {
+        self.capabilities.contains(&capability)
+    }
+
+    pub(crate) fn require_capability(&mut self, capability: Capability) {
+        if !self.has_capability(capability) {
+            self.capabilities.push(capability);
+        }
+    }
+
+    /// The name, stage and function of each entry point.
+    pub fn entry_points(&self) -> impl Iterator<Item = (&str, Stage, Func)> {
+        self.entries.iter().map(|entry| (entry.name.as_str(), entry.stage, entry.func))
+    }
+
+    /// The `ExecutionMode` and `ExecutionModeId` instructions of an entry point's function.
+    pub(crate) fn execution_modes(&self, func: Func) -> impl Iterator<Item = (ExecutionMode, Id)> + '_ {
+        let function: Id = self.function(func).id;
+        self.header
+            .iter()
+            .filter(move |&&id| {
+                matches!(self.op(id), Op::ExecutionMode | Op::ExecutionModeId) && self.arg(id, 0) == function
+            })
+            .map(|&id| (ExecutionMode(self.literal(id, 0)), id))
+    }
+
+    /// The literal operands of a mode, if the entry point has it.
+    pub(crate) fn execution_mode(&self, func: Func, mode: ExecutionMode) -> Option<&[u32]> {
+        self.execution_modes(func).find(|found| found.0 == mode).map(|found| &self.literals(found.1)[1..])
+    }
+
+    /// Every function that has not been removed.
+    pub fn functions(&self) -> Vec<Func> {
+        (0..self.functions.len() as u32).map(Func).filter(|&func| !self.is_removed(self.function(func).id)).collect()
+    }
+
+    pub(crate) fn function(&self, func: Func) -> &Function {
+        &self.functions[func.index()]
+    }
+
+    pub(crate) fn function_mut(&mut self, func: Func) -> &mut Function {
+        &mut self.functions[func.index()]
+    }
+
+    /// Gives a `Function` instruction a body with no blocks yet.
+    pub(crate) fn add_function(&mut self, id: Id) -> Func {
+        let func: Func = Func(self.functions.len() as u32);
+        self.functions.push(Function { id, params: Vec::new(), blocks: Vec::new() });
+        // A function is in no list of instructions, so its link is free to lead to its body.
+        self.insts[id.index()].next = Id(func.0);
+        func
+    }
+
+    /// The body of a `Function` instruction.
+    pub(crate) fn func_of(&self, function: Id) -> Func {
+        Func(self.insts[function.index()].next.0)
+    }
+
+    /// `root` and the functions that it names, directly or not.
+    pub(crate) fn functions_reached(&self, root: Func) -> Vec<Func> {
+        let mut reached: Vec<Func> = vec![root];
+        if self.functions.iter().filter(|function| !self.is_removed(function.id)).nth(1).is_none() {
+            return reached;
+        }
+        let mut seen: rustc_hash::FxHashSet<Func> = reached.iter().copied().collect();
+        let mut next: usize = 0;
+        while let Some(&func) = reached.get(next) {
+            let named =
+                self.func_insts(func).flat_map(|inst| self.args(inst)).filter(|&arg| self.op(arg) == Op::Function);
+            reached.extend(named.map(|function| self.func_of(function)).filter(|&callee| seen.insert(callee)));
+            next += 1;
+        }
+        reached
+    }
+
+    /// Adds a type, constant or variable that has an identity of its own.
+    pub(crate) fn add_global(&mut self, op: Op, ty: Id, args: &[Id], literals: &[u32]) -> Id {
+        let id: Id = self.create(op, ty, args, literals);
+        self.globals.push(id);
+        id
+    }
+
+    /// Declares a global variable that entry point number `entry` uses.
+    pub(crate) fn add_variable(&mut self, entry: usize, storage: StorageClass, pointee: Id) -> Id {
+        let pointer: Id = self.pointer_type(storage, pointee);
+        let variable: Id = self.add_global(Op::Variable, pointer, &[], &[storage.0]);
+        self.list_in_interface(entry, variable);
+        variable
+    }
+
+    /// Lists a global variable in an entry point, if this version of SPIR-V wants it there.
+    pub(crate) fn list_in_interface(&mut self, entry: usize, variable: Id) {
+        let is_io: bool = matches!(self.storage_class(variable), Some(StorageClass::Input | StorageClass::Output));
+        if (is_io || self.version_at_least(4)) && !self.entries[entry].interface.contains(&variable) {
+            self.entries[entry].interface.push(variable);
+        }
+    }
+
+    /// The global variables that have not been removed.
+    pub(crate) fn global_variables(&self) -> impl Iterator<Item = Id> + '_ {
+        self.globals.iter().copied().filter(|&id| matches!(self.op(id), Op::Variable | Op::UntypedVariableKHR))
+    }
+
+    /// The instructions of a function as SPIR-V tools count them: with merges, without labels and lines.
+    pub(crate) fn instruction_count(&self, func: Func) -> usize {
+        let count = |&block: &Block| self.insts(block).count() + usize::from(self.merge(block).block().is_some());
+        self.blocks(func).iter().map(count).sum()
+    }
+}

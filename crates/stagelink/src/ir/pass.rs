@@ -1,0 +1,93 @@
+//! What a pass returns, and the walkers that passes are written with.
+
+use std::ops::{BitOr, BitOrAssign};
+
+use super::{Builder, Func, Id, Io, Module, bit_set};
+
+bit_set! {
+    /// The analyses that are still valid after a change.
+    pub Keeps(u32) {
+        /// No block or edge changed, so block order and dominance hold.
+        CONTROL_FLOW = 0,
+    }
+}
+
+/// Whether a pass changed anything, and what it left valid. Combine those of several passes with `|`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress(Option<Keeps>);
+
+impl Progress {
+    /// Nothing changed.
+    pub const NONE: Progress = Progress(None);
+
+    /// The report of a pass that keeps `keeps` valid when it changes something.
+    pub fn new(changed: bool, keeps: Keeps) -> Progress {
+        Progress(changed.then_some(keeps))
+    }
+
+    /// Whether anything changed.
+    pub fn changed(self) -> bool {
+        self.0.is_some()
+    }
+
+    /// Whether these analyses are still valid.
+    pub fn keeps(self, analyses: Keeps) -> bool {
+        self.0.is_none_or(|kept| kept & analyses == analyses)
+    }
+}
+
+impl BitOr for Progress {
+    type Output = Progress;
+
+    fn bitor(self, other: Progress) -> Progress {
+        Progress(self.0.into_iter().chain(other.0).reduce(|left, right| left & right))
+    }
+}
+
+impl BitOrAssign for Progress {
+    fn bitor_assign(&mut self, other: Progress) {
+        *self = *self | other;
+    }
+}
+
+impl Module {
+    /// Offers each instruction to `visit`, with a builder in front of it. New instructions are not offered.
+    ///
+    /// `None` leaves the instruction alone. `Some` of itself says that it was changed in place. `Some` of another
+    /// instruction replaces it: uses and the name go to the other one, and the old one is removed.
+    pub fn rewrite(&mut self, keeps: Keeps, mut visit: impl FnMut(&mut Builder<'_>, Id) -> Option<Id>) -> Progress {
+        self.functions().into_iter().fold(Progress::NONE, |sum, func| sum | self.rewrite_in(func, keeps, &mut visit))
+    }
+
+    /// Like [`rewrite`](Self::rewrite), for the IO intrinsics.
+    pub fn rewrite_io(
+        &mut self,
+        keeps: Keeps,
+        mut visit: impl FnMut(&mut Builder<'_>, Id, Io) -> Option<Id>,
+    ) -> Progress {
+        self.rewrite(keeps, |b, inst| Module::io(b, inst).and_then(|io| visit(b, inst, io)))
+    }
+
+    /// `rewrite` for one function. `visit` may split blocks unless it keeps the control flow.
+    pub(crate) fn rewrite_in(
+        &mut self,
+        func: Func,
+        keeps: Keeps,
+        mut visit: impl FnMut(&mut Builder<'_>, Id) -> Option<Id>,
+    ) -> Progress {
+        let mut changed: bool = false;
+        for inst in self.func_insts(func).collect::<Vec<Id>>() {
+            if self.is_removed(inst) {
+                continue;
+            }
+            if let Some(replacement) = visit(&mut self.before(inst), inst) {
+                self.replace(inst, replacement);
+                changed = true;
+            }
+        }
+        if changed && !keeps.has(Keeps::CONTROL_FLOW) {
+            self.sort_blocks(func);
+        }
+        Progress::new(changed, keeps)
+    }
+}

@@ -1,0 +1,94 @@
+//! What a pointer leads to.
+
+use super::{BuiltIn, Decoration, Id, Module, Op, StorageClass};
+
+const VOLATILE_ACCESS: u32 = 1;
+
+impl Module {
+    /// The storage class of a value that is a pointer.
+    #[inline]
+    pub fn storage_class(&self, pointer: Id) -> Option<StorageClass> {
+        let ty: Id = self.ty(pointer);
+        matches!(self.op(ty), Op::TypePointer | Op::TypeUntypedPointerKHR).then(|| StorageClass(self.literal(ty, 0)))
+    }
+
+    /// The type that a value points to, if it is a typed pointer.
+    #[inline]
+    pub fn pointee(&self, pointer: Id) -> Option<Id> {
+        let ty: Id = self.ty(pointer);
+        (self.op(ty) == Op::TypePointer).then(|| self.arg(ty, 0))
+    }
+
+    #[inline]
+    pub(crate) fn is_access_chain(&self, id: Id) -> bool {
+        matches!(self.op(id), Op::AccessChain | Op::InBoundsAccessChain)
+    }
+
+    /// What access chains and copies start from: a variable, if the pointer can be followed that far.
+    #[inline]
+    pub(crate) fn root(&self, mut pointer: Id) -> Id {
+        while self.is_access_chain(pointer) || self.op(pointer) == Op::CopyObject {
+            pointer = self.arg(pointer, 0);
+        }
+        pointer
+    }
+
+    /// The indices that lead from the `root` to a pointer.
+    pub(crate) fn path(&self, mut pointer: Id) -> super::Ids {
+        let mut path: super::Ids = super::Ids::new();
+        while self.is_access_chain(pointer) || self.op(pointer) == Op::CopyObject {
+            path.extend(self.args(pointer).skip(1).rev());
+            pointer = self.arg(pointer, 0);
+        }
+        path.reverse();
+        path
+    }
+
+    /// A variable's type without the arrays around it, as of descriptors or vertices.
+    pub(crate) fn innermost_element(&self, mut ty: Id) -> Id {
+        while matches!(self.op(ty), Op::TypeArray | Op::TypeRuntimeArray) {
+            ty = self.arg(ty, 0);
+        }
+        ty
+    }
+
+    /// Whether a pointer may lead into a buffer that shaders can write, in either of SPIR-V's spellings.
+    pub(crate) fn is_storage_buffer(&self, pointer: Id) -> bool {
+        match self.storage_class(pointer) {
+            Some(StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer) => true,
+            Some(StorageClass::Uniform) => !self
+                .pointee(self.root(pointer))
+                .is_some_and(|ty| self.has_decoration(self.innermost_element(ty), Decoration::Block)),
+            _ => false,
+        }
+    }
+
+    /// Whether every load through a pointer gives one invocation the same value.
+    pub(crate) fn is_read_only(&self, pointer: Id) -> bool {
+        match self.storage_class(pointer) {
+            Some(StorageClass::UniformConstant | StorageClass::PushConstant) => true,
+            Some(StorageClass::Uniform) => !self.is_storage_buffer(pointer),
+            Some(StorageClass::Input) => !self.annotations(self.root(pointer)).iter().any(|found| {
+                let changes = |built_in: BuiltIn| matches!(built_in, BuiltIn::HelperInvocation | BuiltIn::RayTmaxKHR);
+                found.kind == Decoration::Volatile
+                    || found.kind == Decoration::BuiltIn && changes(BuiltIn(found.value()))
+            }),
+            _ => false,
+        }
+    }
+
+    /// Whether a `Load` or `Store` must happen exactly as written.
+    pub(crate) fn is_volatile(&self, access: Id) -> bool {
+        if self.literals(access).first().is_some_and(|mask| mask & VOLATILE_ACCESS != 0) {
+            return true;
+        }
+        let pointer: Id = self.arg(access, 0);
+        if self.storage_class(pointer) == Some(StorageClass::Function) {
+            return false;
+        }
+        let is_marked = |id: Id| self.annotations(id).iter().any(|found| found.kind == Decoration::Volatile);
+        let root: Id = self.root(pointer);
+        let block_is_marked = || self.pointee(root).is_some_and(|ty| is_marked(self.innermost_element(ty)));
+        is_marked(root) || self.is_storage_buffer(pointer) && block_is_marked()
+    }
+}

@@ -1,0 +1,214 @@
+//! Types: asking about them, and finding or making them.
+
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::FxHasher;
+
+use super::{Capability, Id, Module, Op, StorageClass};
+
+/// What the bits of a scalar mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum ScalarKind {
+    /// An IEEE 754 binary float.
+    Float,
+    Uint,
+    Int,
+    Bool,
+}
+
+/// A scalar type, apart from any module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub struct Scalar {
+    /// What its bits mean.
+    pub kind: ScalarKind,
+    /// How many it has. A `bool` has one.
+    pub bits: u8,
+}
+
+#[allow(missing_docs)]
+impl Scalar {
+    pub const BOOL: Scalar = Scalar::new(ScalarKind::Bool, 1);
+    pub const F32: Scalar = Scalar::new(ScalarKind::Float, 32);
+    pub const I32: Scalar = Scalar::new(ScalarKind::Int, 32);
+    pub const U32: Scalar = Scalar::new(ScalarKind::Uint, 32);
+
+    pub const fn new(kind: ScalarKind, bits: u8) -> Scalar {
+        Scalar { kind, bits }
+    }
+
+    pub(crate) fn is_float(self) -> bool {
+        self.kind == ScalarKind::Float
+    }
+
+    pub(crate) fn is_integer(self) -> bool {
+        matches!(self.kind, ScalarKind::Int | ScalarKind::Uint)
+    }
+
+    /// The components of a location that it takes.
+    pub(crate) fn components(self) -> u32 {
+        if self.bits == 64 { 2 } else { 1 }
+    }
+
+    pub(crate) fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.bits)
+    }
+
+    pub(crate) fn sign_extend(self, bits: u64) -> i64 {
+        (bits << (64 - self.bits)) as i64 >> (64 - self.bits)
+    }
+
+    /// The number that the bits of a float stand for.
+    pub(crate) fn float_value(self, bits: u64) -> f64 {
+        match self.bits {
+            16 => half::f16::from_bits(bits as u16).to_f64(),
+            32 => f64::from(f32::from_bits(bits as u32)),
+            _ => f64::from_bits(bits),
+        }
+    }
+
+    /// The bits of the float nearest to `value`.
+    pub(crate) fn float_bits(self, value: f64) -> u64 {
+        match self.bits {
+            16 => half::f16::from_f64(value).to_bits().into(),
+            32 => (value as f32).to_bits().into(),
+            _ => value.to_bits(),
+        }
+    }
+}
+
+impl Module {
+    /// The scalar of a scalar or vector type. Floats in other encodings than IEEE 754 have none.
+    #[inline]
+    pub fn scalar(&self, ty: Id) -> Option<Scalar> {
+        let ty: Id = self.lane_type(ty);
+        match (self.op(ty), self.literals(ty)) {
+            (Op::TypeFloat, &[bits @ (16 | 32 | 64)]) => Some(Scalar::new(ScalarKind::Float, bits as u8)),
+            (Op::TypeInt, &[bits @ (8 | 16 | 32 | 64), signed]) => {
+                Some(Scalar::new(if signed == 0 { ScalarKind::Uint } else { ScalarKind::Int }, bits as u8))
+            }
+            (Op::TypeBool, _) => Some(Scalar::BOOL),
+            _ => None,
+        }
+    }
+
+    /// The length of a vector type, and 1 for any other type.
+    #[inline]
+    pub fn lane_count(&self, ty: Id) -> u32 {
+        if self.op(ty) == Op::TypeVector { self.literal(ty, 0) } else { 1 }
+    }
+
+    /// The element of a vector type, or any other type itself.
+    #[inline]
+    pub fn lane_type(&self, ty: Id) -> Id {
+        if self.op(ty) == Op::TypeVector { self.arg(ty, 0) } else { ty }
+    }
+
+    /// The number of parts of a composite type, unless run time or specialization decides it.
+    pub(crate) fn part_count(&self, ty: Id) -> Option<u32> {
+        match self.op(ty) {
+            Op::TypeVector | Op::TypeMatrix => Some(self.literal(ty, 0)),
+            Op::TypeArray => self.constant_u32(self.arg(ty, 1)),
+            Op::TypeStruct => Some(self.arg_count(ty) as u32),
+            _ => None,
+        }
+    }
+
+    /// The type of a composite's part. Only a struct looks at `index`.
+    pub(crate) fn part_type(&self, ty: Id, index: u32) -> Option<Id> {
+        match self.op(ty) {
+            Op::TypeStruct => self.args(ty).nth(index as usize),
+            Op::TypeVector
+            | Op::TypeMatrix
+            | Op::TypeArray
+            | Op::TypeRuntimeArray
+            | Op::TypeVectorIdEXT
+            | Op::TypeCooperativeMatrixKHR
+            | Op::TypeCooperativeMatrixNV
+            | Op::TypeNodePayloadArrayAMDX => Some(self.arg(ty, 0)),
+            _ => None,
+        }
+    }
+
+    /// Whether values of this scalar may be computed with. Storage capabilities allow only loading, storing and
+    /// converting them: no constants, no composites, no local variables.
+    pub(crate) fn can_compute_with(&self, scalar: Scalar) -> bool {
+        self.has_capability(match (scalar.is_float(), scalar.bits) {
+            (true, 16) => Capability::Float16,
+            (true, 64) => Capability::Float64,
+            (false, 8) => Capability::Int8,
+            (false, 16) => Capability::Int16,
+            (false, 64) => Capability::Int64,
+            _ => return true,
+        })
+    }
+
+    pub(crate) fn void_type(&mut self) -> Id {
+        self.intern(Op::TypeVoid, Id::NONE, &[], &[])
+    }
+
+    /// The type of a scalar.
+    pub fn scalar_type(&mut self, scalar: Scalar) -> Id {
+        let bits: u32 = scalar.bits.into();
+        match scalar.kind {
+            ScalarKind::Bool => self.intern(Op::TypeBool, Id::NONE, &[], &[]),
+            ScalarKind::Float => self.intern(Op::TypeFloat, Id::NONE, &[], &[bits]),
+            kind => self.intern(Op::TypeInt, Id::NONE, &[], &[bits, u32::from(kind == ScalarKind::Int)]),
+        }
+    }
+
+    /// A vector of `lanes` values of a scalar type, or that type itself for one lane.
+    pub fn vector_type(&mut self, lane_type: Id, lanes: u32) -> Id {
+        if lanes == 1 { lane_type } else { self.intern(Op::TypeVector, Id::NONE, &[lane_type], &[lanes]) }
+    }
+
+    pub(crate) fn numeric_type(&mut self, scalar: Scalar, lanes: u32) -> Id {
+        let lane_type: Id = self.scalar_type(scalar);
+        self.vector_type(lane_type, lanes)
+    }
+
+    /// An array with no stride.
+    pub(crate) fn array_type(&mut self, element: Id, length: u32) -> Id {
+        let length: Id = self.uint(length);
+        self.intern(Op::TypeArray, Id::NONE, &[element, length], &[])
+    }
+
+    pub(crate) fn pointer_type(&mut self, storage: StorageClass, pointee: Id) -> Id {
+        self.intern(Op::TypePointer, Id::NONE, &[pointee], &[storage.0])
+    }
+
+    /// The undecorated global with these operands, made if there is none.
+    pub(crate) fn intern(&mut self, op: Op, ty: Id, args: &[Id], literals: &[u32]) -> Id {
+        self.find_interned(op, ty, args, literals).unwrap_or_else(|key: u64| {
+            let id: Id = self.add_global(op, ty, args, literals);
+            self.interned.insert(key, id);
+            id
+        })
+    }
+
+    /// Lets `intern` find a global that was added with an identity. Returns its earlier twin, if it has one.
+    pub(crate) fn offer_for_interning(&mut self, id: Id) -> Option<Id> {
+        match self.find_interned(self.op(id), self.ty(id), &self.arg_list(id), self.literals(id)) {
+            Ok(twin) => Some(twin),
+            Err(key) => self.interned.insert(key, id),
+        }
+    }
+
+    /// The global, or the free key for it.
+    fn find_interned(&self, op: Op, ty: Id, args: &[Id], literals: &[u32]) -> Result<Id, u64> {
+        let mut hasher: FxHasher = FxHasher::default();
+        (op, ty).hash(&mut hasher);
+        args.iter().map(|arg| arg.0).chain(literals.iter().copied()).for_each(|word| hasher.write_u32(word));
+        let mut key: u64 = hasher.finish();
+        while let Some(&id) = self.interned.get(&key) {
+            let same_head: bool = self.op(id) == op && self.ty(id) == ty;
+            if same_head && self.literals(id).iter().eq(literals) && self.args(id).eq(args.iter().copied()) {
+                return Ok(id);
+            }
+            key = key.wrapping_add(1);
+        }
+        Err(key)
+    }
+}

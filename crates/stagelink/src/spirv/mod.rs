@@ -1,0 +1,15 @@
+//! SPIR-V's binary form, to and from the IR.
+
+mod read;
+mod write;
+
+pub(crate) use read::read;
+pub(crate) use write::write;
+
+const MAGIC: u32 = 0x0723_0203;
+
+/// The largest module that is read.
+pub const MAX_MODULE_BYTES: usize = 256 << 20;
+
+/// SPIR-V's universal limit on the id bound.
+const MAX_ID_BOUND: u32 = 4_194_303;

@@ -1,0 +1,166 @@
+//! Reads functions, and turns their labels into blocks and edges.
+
+use rustc_hash::FxHashMap;
+
+use super::{Reader, Result, malformed};
+use crate::Error;
+use crate::ir::{Block, Blocks, Func, Id, Ids, Merge, Op, Position, Site};
+
+/// What is known of the current function that cannot be used before its end.
+#[derive(Default)]
+pub(super) struct Pending {
+    blocks: FxHashMap<Id, Block>,
+    phis: Vec<Id>,
+}
+
+impl Reader {
+    pub(super) fn body_instruction(&mut self, op: Op, ty: Id, result: Id) -> Result {
+        let (Some(func), Some(block)) = (self.func, self.block) else { return self.between_blocks(op, ty, result) };
+        if self.module.merge(block) != Merge::None && !matches!(op, Op::Branch | Op::BranchConditional | Op::Switch) {
+            return Err(malformed(op, "stands between a merge instruction and its branch"));
+        }
+        match op {
+            Op::SelectionMerge => {
+                let merge: Block = self.block_at(self.args[0]);
+                self.module.set_merge(block, Merge::Selection { merge, control: self.literals[0] });
+            }
+            Op::LoopMerge => {
+                let (merge, continuing): (Block, Block) = (self.block_at(self.args[0]), self.block_at(self.args[1]));
+                let has_control: bool = self.literals != [0];
+                let control: Id = if has_control { self.module.create(op, ty, &[], &self.literals) } else { Id::NONE };
+                self.module.set_merge(block, Merge::Loop { merge, continuing, control });
+            }
+            Op::Undef | Op::PoisonKHR => return self.global(op, ty, result),
+            Op::Phi => {
+                // Debug instructions may come first in the binary; in the IR, phis do.
+                let phi: Id = self.define(op, ty, result);
+                let previous: Option<Id> =
+                    self.body.phis.last().copied().filter(|&last| self.module.block_of(last) == block);
+                let before: Option<Id> = previous.map_or(self.module.first(block), |last| self.module.next(last));
+                self.module.place(phi, block, before);
+                self.body.phis.push(phi);
+            }
+            _ if op.is_terminator() => self.terminator(op, block),
+            _ if op.is_type() || op.is_constant() || is_structural(op) => {
+                return Err(malformed(op, "is inside a block"));
+            }
+            _ => {
+                self.check_order(op, result);
+                let inst: Id = self.define(op, ty, result);
+                let is_variable = |op: Op| matches!(op, Op::Variable | Op::UntypedVariableKHR);
+                if is_variable(op) && block != self.module.entry_block(func) {
+                    return Err(malformed(op, "is not in the first block of its function"));
+                }
+                let is_late: bool = is_variable(op) && !is_variable(self.module.op(self.module.terminator(block)));
+                self.module.place(inst, block, if is_late { self.module.first(block) } else { None });
+            }
+        }
+        Ok(())
+    }
+
+    fn between_blocks(&mut self, op: Op, ty: Id, result: Id) -> Result {
+        match (op, self.func) {
+            (Op::Function, None) => {
+                self.check_order(op, result);
+                self.define(op, ty, result);
+                self.func = Some(self.module.add_function(result));
+            }
+            (Op::FunctionParameter, Some(func)) if self.module.blocks(func).is_empty() => {
+                self.define(op, ty, result);
+                self.module.function_mut(func).params.push(result);
+            }
+            (Op::Label, Some(func)) => {
+                self.define(op, ty, result);
+                let block: Block = self.block_at(result);
+                self.module.set_label(block, result);
+                self.module.function_mut(func).blocks.push(block);
+                self.block = Some(block);
+            }
+            (Op::FunctionEnd, Some(func)) => self.end_function(func)?,
+            _ => return Err(malformed(op, "is outside a block")),
+        }
+        Ok(())
+    }
+
+    fn block_at(&mut self, label: Id) -> Block {
+        *self.body.blocks.entry(label).or_insert_with(|| self.module.create_block())
+    }
+
+    /// The width of a switch's literals is that of its selector.
+    pub(super) fn decode_switch(&mut self, words: &[u32]) -> Result {
+        let Some((head, cases)) = words.split_at_checked(2) else {
+            return Err(malformed(Op::Switch, "lacks operands"));
+        };
+        self.decode_ids(head)?;
+        let is_wide: bool = self.module.scalar(self.module.ty(self.args[0])).is_some_and(|scalar| scalar.bits == 64);
+        let width: usize = if is_wide { 2 } else { 1 };
+        for case in cases.chunks(width + 1) {
+            let label: &u32 = case.get(width).ok_or_else(|| malformed(Op::Switch, "has a case without a label"))?;
+            self.literals.extend_from_slice(&case[..width]);
+            self.decode_ids(&[*label])?;
+        }
+        Ok(())
+    }
+
+    fn terminator(&mut self, op: Op, block: Block) {
+        let values: usize = match op {
+            Op::Branch => 0,
+            Op::BranchConditional | Op::Switch => 1,
+            _ => self.args.len(),
+        };
+        let labels: Ids = self.args.drain(values..).collect();
+        let targets: Blocks = labels.into_iter().map(|label| self.block_at(label)).collect();
+        self.check_order(op, Id::NONE);
+        let inst: Id = self.define(op, Id::NONE, Id::NONE);
+        self.module.place(inst, block, None);
+        for &target in &targets {
+            let preds: &mut Blocks = self.module.edges_mut(target).0;
+            if preds.last() != Some(&block) {
+                preds.push(block);
+            }
+        }
+        *self.module.edges_mut(block).1 = targets;
+        (self.block, self.site, self.position) = (None, Site::NONE, Position::NONE);
+    }
+
+    fn end_function(&mut self, func: Func) -> Result {
+        if self.module.blocks(func).is_empty() || self.module.blocks(func).len() != self.body.blocks.len() {
+            return Err(Error::invalid("a function has no blocks, or names a label that it does not have"));
+        }
+        if !self.module.preds(self.module.entry_block(func)).is_empty() {
+            return Err(Error::invalid("a branch leads to the first block of a function"));
+        }
+        for phi in std::mem::take(&mut self.body.phis) {
+            let args: Ids =
+                self.phi_operands(phi).ok_or_else(|| malformed(Op::Phi, "does not match its block's predecessors"))?;
+            self.module.set_args(phi, &args);
+        }
+        self.body = Pending::default();
+        self.func = None;
+        Ok(())
+    }
+
+    /// The values of a phi, which still has its labels, in the order of the block's predecessors.
+    fn phi_operands(&self, phi: Id) -> Option<Ids> {
+        let preds: &[Block] = self.module.preds(self.module.block_of(phi));
+        let pairs: Ids = self.module.arg_list(phi);
+        let edge = |pair: &[Id]| Some((*self.body.blocks.get(pair.get(1)?)?, pair[0]));
+        let mut edges: smallvec::SmallVec<[(Block, Id); 4]> = pairs.chunks(2).map(edge).collect::<Option<_>>()?;
+        edges.sort_unstable();
+        let value = |pred: &Block| Some(edges[edges.binary_search_by_key(pred, |edge| edge.0).ok()?].1);
+        preds.iter().map(value).collect::<Option<Ids>>().filter(|_| edges.len() == preds.len())
+    }
+}
+
+/// Whether an instruction belongs to the frame of a module or function, and not into a block.
+fn is_structural(op: Op) -> bool {
+    macro_rules! one_of {
+        ($($op:ident)*) => { matches!(op, $(Op::$op)|*) };
+    }
+    one_of!(
+        Function FunctionParameter FunctionEnd Label Capability Extension ExtInstImport MemoryModel EntryPoint
+        ExecutionMode ExecutionModeId String Source SourceContinued SourceExtension ModuleProcessed Decorate DecorateId
+        DecorateString MemberDecorate MemberDecorateString MemberDecorateIdEXT DecorationGroup GroupDecorate
+        GroupMemberDecorate
+    )
+}

@@ -1,0 +1,168 @@
+//! Reads everything outside functions: the header, annotations, types, constants and global variables.
+
+use super::{Reader, Result, malformed, unsupported};
+use crate::grammar::{ExecutionModel, Set, text_length, text_of};
+use crate::ir::{Annotation, Capability, DEBUG_SET, Decoration, Entry, Flags, Form, Func, GLSL_SET, Id, Ids, Op};
+
+impl Reader {
+    pub(super) fn declaration(&mut self, op: Op, ty: Id, result: Id) -> Result {
+        match op {
+            Op::Capability => self.capability()?,
+            Op::EntryPoint => self.entry_point()?,
+            Op::ExtInstImport => self.import(result)?,
+            Op::Extension
+            | Op::MemoryModel
+            | Op::SamplerImageAddressingModeNV
+            | Op::ExecutionMode
+            | Op::ExecutionModeId
+            | Op::String
+            | Op::Source
+            | Op::SourceContinued
+            | Op::SourceExtension
+            | Op::ModuleProcessed => {
+                let id: Id = self.define(op, ty, result);
+                self.module.header.push(id);
+            }
+            Op::Decorate | Op::MemberDecorate if self.args.len() > 1 => return Err(malformed(op, "has an id operand")),
+            Op::Decorate | Op::MemberDecorate => self.decoration(op, Form::Literals),
+            Op::DecorateId | Op::MemberDecorateIdEXT => self.decoration(op, Form::Ids),
+            Op::DecorateString | Op::MemberDecorateString => self.decoration(op, Form::Text),
+            Op::DecorationGroup => drop(self.define(op, ty, result)),
+            Op::GroupDecorate | Op::GroupMemberDecorate => self.group_decoration(op)?,
+            Op::TypeForwardPointer => {
+                self.forward_pointers.insert(self.args[0]);
+                let id: Id = self.define(op, ty, result);
+                self.module.globals.push(id);
+            }
+            _ => return self.global(op, ty, result),
+        }
+        Ok(())
+    }
+
+    fn capability(&mut self) -> Result {
+        let capability: Capability = Capability(self.literals[0]);
+        if Capability::ENUMERATION.case(capability.0).is_none()
+            || matches!(capability, Capability::Kernel | Capability::Linkage | Capability::GraphARM)
+        {
+            return Err(unsupported(format!("capability {capability:?}")));
+        }
+        self.module.require_capability(capability);
+        Ok(())
+    }
+
+    fn entry_point(&mut self) -> Result {
+        let model: ExecutionModel = ExecutionModel(self.literals[0]);
+        self.entry_functions.push(self.args[0]);
+        self.module.entries.push(Entry {
+            model,
+            stage: Entry::stage_of(model).ok_or_else(|| unsupported(format!("execution model {model:?}")))?,
+            name: text_of(&self.literals[1..]),
+            func: Func(0),
+            interface: self.args[1..].to_vec(),
+        });
+        Ok(())
+    }
+
+    fn import(&mut self, result: Id) -> Result {
+        match text_of(&self.literals).as_str() {
+            GLSL_SET => drop(self.sets.insert(result, Set::Glsl)),
+            DEBUG_SET => drop(self.sets.insert(result, Set::Debug)),
+            // These take only ids, so they can be carried along without being understood.
+            name if name.starts_with("NonSemantic.") || name.starts_with("SPV_AMD_") => {}
+            name => return Err(unsupported(format!("the instruction set {name:?}"))),
+        }
+        self.define(Op::ExtInstImport, Id::NONE, result);
+        self.module.header.push(result);
+        Ok(())
+    }
+
+    pub(super) fn name(&mut self, op: Op, words: &[u32]) -> Result {
+        let text: &[u32] = words.get(if op == Op::Name { 1 } else { 2 }..).unwrap_or_default();
+        if text_length(text) != Some(text.len()) {
+            return Err(malformed(op, "has no whole string"));
+        }
+        let target: Id = self.id(words[0])?;
+        if op == Op::Name {
+            self.module.set_name_words(target, text.iter().copied());
+        } else {
+            self.module.set_member_name(target, words[1], text.iter().copied());
+        }
+        Ok(())
+    }
+
+    fn decoration(&mut self, op: Op, form: Form) {
+        let on_member: bool = !matches!(op, Op::Decorate | Op::DecorateId | Op::DecorateString);
+        let (member, literals): (&[u32], &[u32]) = self.literals.split_at(usize::from(on_member));
+        let mut annotation: Annotation =
+            Annotation::new(member.first().copied(), Decoration(literals[0]), &literals[1..]);
+        if form != Form::Ids || self.args.len() > 1 {
+            annotation.form = form;
+        }
+        if annotation.form == Form::Ids {
+            annotation.operands = self.args[1..].iter().map(|id| id.0).collect();
+        }
+        self.module.annotate(self.args[0], annotation);
+    }
+
+    /// Gives each target its own copy of a group's decorations.
+    fn group_decoration(&mut self, op: Op) -> Result {
+        const LARGEST_GROUP: usize = 64;
+        let group: Id = self.args[0];
+        let is_whole: bool = op == Op::GroupDecorate || self.literals.len() + 1 == self.args.len();
+        if self.module.op(group) != Op::DecorationGroup || self.args[1..].contains(&group) || !is_whole {
+            return Err(malformed(op, "does not pair a group with targets"));
+        }
+        let mut annotations: Vec<Annotation> = self.module.annotations(group).to_vec();
+        if annotations.len() > LARGEST_GROUP {
+            return Err(unsupported(format!("a group of more than {LARGEST_GROUP} decorations")));
+        }
+        let flagged = Flags::DECORATIONS.into_iter().filter(|pair| self.module.flags(group).has(pair.0));
+        annotations.extend(flagged.map(|pair| Annotation::new(None, pair.1, &[])));
+        for (index, &target) in self.args[1..].iter().enumerate() {
+            for annotation in annotations.iter().filter(|annotation| annotation.member.is_none()) {
+                self.module
+                    .annotate(target, Annotation { member: self.literals.get(index).copied(), ..annotation.clone() });
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn global(&mut self, op: Op, ty: Id, result: Id) -> Result {
+        let is_extended: bool = op == Op::ExtInst || op.info().set == Set::Debug;
+        if !(op.is_type() || op.is_constant() || is_extended || matches!(op, Op::Variable | Op::UntypedVariableKHR)) {
+            let is_vendors: bool = op.info().opcode >= 4096;
+            return Err(if is_vendors {
+                unsupported(format!("Op{} outside a function", op.name()))
+            } else {
+                malformed(op, "is outside a function")
+            });
+        }
+        if result == Id::NONE || is_extended && self.args.iter().any(|&arg| self.module.op(arg) == Op::Function) {
+            return Err(unsupported(format!("this use of Op{}", op.name())));
+        }
+        self.check_order(op, result);
+        self.define(op, ty, result);
+        let is_plain: bool = !self.module.flags(result).has(Flags::DECORATED);
+        let twin: Option<Id> = match op {
+            Op::TypeStruct => None,
+            Op::TypeVoid | Op::TypeBool | Op::TypeInt | Op::TypeFloat | Op::TypeVector | Op::TypeMatrix => {
+                self.module.offer_for_interning(result)
+            }
+            // Equal arrays and pointers may be distinct types, and stay so.
+            _ if op.is_type() && is_plain => self.module.offer_for_interning(result).and(None),
+            Op::ConstantComposite if !self.args.iter().all(|&part| self.module.is_constant(part)) => {
+                // Some compilers put specialization constants into one; passes must not take it for known.
+                let parts: Ids = self.module.arg_list(result);
+                self.module.redefine(result, Op::SpecConstantComposite, ty, &parts, &[]);
+                None
+            }
+            _ if self.module.is_constant(result) && is_plain => self.module.offer_for_interning(result),
+            _ => None,
+        };
+        match twin {
+            Some(twin) => self.module.replace(result, twin),
+            None => self.module.globals.push(result),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,229 @@
+//! Encodes a module. Only what its entry points and declarations need is written, with ids numbered afresh.
+
+mod body;
+mod declarations;
+
+use super::{MAGIC, MAX_ID_BOUND};
+use crate::grammar::{Operand, OperandError, Operands, Set, Source, text_length};
+use crate::ir::{Block, Flags, Func, Id, Module, Op, Site, Table};
+use crate::{Error, ErrorKind};
+
+/// Writes a module whose intrinsics have been raised.
+pub(crate) fn write(module: &Module) -> Result<Vec<u32>, Error> {
+    let mut writer: Writer<'_> = Writer {
+        module,
+        out: Vec::with_capacity(module.id_count() * 2),
+        numbers: Table::new(module.id_count(), 0),
+        labels: Table::new(module.block_count(), 0),
+        bound: 1,
+        numbered: Vec::with_capacity(module.id_count() / 2),
+        glsl_import: 0,
+        debug_import: 0,
+        debug_none: 0,
+        site: Site::NONE,
+        error: None,
+    };
+    let words: Vec<u32> = writer.module_words();
+    match writer.error {
+        Some(error) => Err(error),
+        None if writer.bound > MAX_ID_BOUND => Err(Error::new(ErrorKind::Limit, "the result has too many ids")),
+        None => Ok(words),
+    }
+}
+
+struct Writer<'a> {
+    module: &'a Module,
+    out: Vec<u32>,
+    /// The id in the binary, or 0 for what nothing has mentioned.
+    numbers: Table<Id, u32>,
+    labels: Table<Block, u32>,
+    bound: u32,
+    /// Everything that has a number, in the order in which it got it.
+    numbered: Vec<Id>,
+    glsl_import: u32,
+    debug_import: u32,
+    debug_none: u32,
+    /// The line and scope that hold at the end of `out`.
+    site: Site,
+    error: Option<Error>,
+}
+
+/// Interleaves the ids and literals of one instruction.
+struct Encoder<'a, 'm> {
+    writer: &'a mut Writer<'m>,
+    inst: Id,
+    next_arg: usize,
+    literals: &'m [u32],
+}
+
+impl Source for Encoder<'_, '_> {
+    fn is_done(&self) -> bool {
+        self.literals.is_empty() && self.next_arg == self.writer.module.arg_count(self.inst)
+    }
+
+    #[inline]
+    fn take(&mut self, kind: Operand) -> Result<u32, OperandError> {
+        if kind == Operand::Id {
+            let arg: Id = self.writer.module.args(self.inst).nth(self.next_arg).ok_or(OperandError::Missing)?;
+            self.next_arg += 1;
+            self.writer.push_id(arg);
+            return Ok(0);
+        }
+        let word: u32 = *self.literals.first().ok_or(OperandError::Missing)?;
+        let length: usize = match kind {
+            Operand::Text => text_length(self.literals).ok_or(OperandError::Missing)?,
+            Operand::Words => self.literals.len(),
+            _ => 1,
+        };
+        self.writer.out.extend(self.literals[..length].iter().copied());
+        self.literals = &self.literals[length..];
+        Ok(word)
+    }
+}
+
+impl<'m> Writer<'m> {
+    /// The sections are made last to first, since each decides what the earlier ones must hold.
+    fn module_words(&mut self) -> Vec<u32> {
+        let module: &Module = self.module;
+        self.mention_roots();
+        let mut next: usize = 0;
+        while let Some(&id) = self.numbered.get(next) {
+            next += 1;
+            if module.op(id) == Op::Function {
+                let func: Func = module.func_of(id);
+                self.function(func);
+            }
+            self.mention_needs(id);
+        }
+        let functions: Vec<u32> = std::mem::replace(&mut self.out, Vec::with_capacity(1024));
+        self.globals();
+        let capacity: usize = functions.len() + 3 * self.out.len();
+        let globals: Vec<u32> = std::mem::replace(&mut self.out, Vec::with_capacity(capacity));
+        self.out.extend([MAGIC, module.version, module.generator, 0, 0]);
+        self.header();
+        self.annotations();
+        self.out.extend(globals);
+        self.out.extend(functions);
+        self.out[3] = self.bound;
+        std::mem::take(&mut self.out)
+    }
+
+    fn fail(&mut self, kind: ErrorKind, message: String) {
+        self.error.get_or_insert(Error::new(kind, message));
+    }
+
+    fn fresh(&mut self) -> u32 {
+        self.bound += 1;
+        self.bound - 1
+    }
+
+    #[inline]
+    fn number(&mut self, id: Id) -> u32 {
+        match self.numbers[id] {
+            0 => self.first_mention(id),
+            number => number,
+        }
+    }
+
+    fn first_mention(&mut self, id: Id) -> u32 {
+        if self.module.is_removed(id) {
+            self.fail(ErrorKind::Internal, format!("{id:?} is used although it was removed"));
+        }
+        self.numbers[id] = self.fresh();
+        self.numbered.push(id);
+        self.numbers[id]
+    }
+
+    #[inline]
+    fn push_id(&mut self, id: Id) {
+        let number: u32 = self.number(id);
+        self.out.push(number);
+    }
+
+    /// Starts an instruction. Returns what `end` needs.
+    #[inline]
+    fn begin(&mut self, op: Op) -> usize {
+        self.out.push(op.info().opcode.into());
+        self.out.len() - 1
+    }
+
+    #[inline]
+    fn end(&mut self, start: usize) {
+        let length: usize = self.out.len() - start;
+        if length > usize::from(u16::MAX) {
+            self.fail(ErrorKind::Limit, "an instruction of the result has more than 65,535 words".into());
+        }
+        self.out[start] |= (length as u32) << 16;
+    }
+
+    #[inline]
+    fn raw(&mut self, op: Op, words: &[u32]) {
+        let start: usize = self.begin(op);
+        self.out.extend(words.iter().copied());
+        self.end(start);
+    }
+
+    fn import(&mut self, set: Set) -> u32 {
+        let slot: &mut u32 = if set == Set::Glsl { &mut self.glsl_import } else { &mut self.debug_import };
+        if *slot == 0 {
+            (*slot, self.bound) = (self.bound, self.bound + 1);
+        }
+        *slot
+    }
+
+    fn instruction(&mut self, inst: Id) {
+        let module: &'m Module = self.module;
+        let op: Op = match module.op(inst) {
+            Op::Unwritten => Op::ConstantNull,
+            op => op,
+        };
+        let is_extended: bool = op == Op::ExtInst || matches!(op.info().set, Set::Glsl | Set::Debug);
+        let start: usize = self.begin(match is_extended {
+            true if module.flags(inst).has(Flags::FORWARD_REFERENCES) => Op::ExtInstWithForwardRefsKHR,
+            true => Op::ExtInst,
+            false => op,
+        });
+        if op.info().has_type {
+            self.push_id(module.ty(inst));
+        }
+        if op.info().has_result {
+            // A line or scope is written once for each run of instructions that has it.
+            let is_marker: bool = matches!(op, Op::DebugLine | Op::DebugScope);
+            let result: u32 = if is_marker { self.fresh() } else { self.number(inst) };
+            self.out.push(result);
+        }
+        match op.info().set {
+            Set::Core => self.operands(inst),
+            Set::Intrinsic => self.fail(ErrorKind::Internal, format!("{} has no form in SPIR-V", op.name())),
+            set => {
+                let import: u32 = self.import(set);
+                self.out.extend([import, op.info().opcode.into()]);
+                for arg in module.args(inst) {
+                    let is_lost: bool = set == Set::Debug && module.is_removed(arg);
+                    if is_lost { self.out.push(self.debug_none) } else { self.push_id(arg) }
+                }
+            }
+        }
+        self.end(start);
+    }
+
+    #[inline]
+    fn operands(&mut self, inst: Id) {
+        let module: &'m Module = self.module;
+        let mut literals: &'m [u32] = module.literals(inst);
+        let mut op: Op = module.op(inst);
+        if literals.is_empty() || module.arg_count(inst) == 0 {
+            module.args(inst).for_each(|arg| self.push_id(arg));
+            return self.out.extend(literals.iter().copied());
+        }
+        if op == Op::SpecConstantOp {
+            self.out.push(literals[0]);
+            (op, literals) = (Op::from_opcode(Set::Core, literals[0]).unwrap_or(op), &literals[1..]);
+        }
+        let operands: &Operands = &op.info().operands;
+        let mut encoder: Encoder<'_, 'm> = Encoder { writer: self, inst, next_arg: 0, literals };
+        if operands.walk(&mut encoder).is_err() || !encoder.is_done() {
+            self.fail(ErrorKind::Invalid, format!("the operands of Op{} do not fit the grammar", op.name()));
+        }
+    }
+}
