@@ -1,0 +1,232 @@
+//! What the caller passes in, and its checked Rust form.
+
+use std::ffi::{CStr, c_char};
+use std::slice;
+
+use stagelink::{Input, MAX_MODULE_BYTES, Options, Specialization, Stage, Target};
+
+use crate::growable::{self, Growable};
+use crate::status::{Failure, STAGELINK_LIMIT};
+
+/// The form of the interface to write.
+pub type StagelinkTarget = u32;
+/// One whole vector per slot.
+pub const STAGELINK_TARGET_VULKAN: StagelinkTarget = 0;
+/// Also within what SPIRV-Cross, naga and WebGPU take.
+pub const STAGELINK_TARGET_PORTABLE: StagelinkTarget = 1;
+/// One variable per component.
+pub const STAGELINK_TARGET_SCALAR: StagelinkTarget = 2;
+/// Modules of ARB_gl_spirv, with loose uniforms.
+pub const STAGELINK_TARGET_OPENGL: StagelinkTarget = 3;
+
+/// Options that are on or off, joined with `|`.
+pub type StagelinkFlags = u64;
+/// Never reassociate floats, so that no arithmetic crosses an interpolation.
+pub const STAGELINK_EXACT: StagelinkFlags = 1;
+/// Let a stage newly use a binding or push constant. `stagelink_result_resource_use` tells which.
+pub const STAGELINK_MOVE_RESOURCES: StagelinkFlags = 2;
+/// Remove the declarations of resources and vertex attributes that nothing uses.
+pub const STAGELINK_DROP_UNUSED: StagelinkFlags = 4;
+/// No stage follows the last one given, so its uncaptured varyings go.
+pub const STAGELINK_NO_FRAGMENT: StagelinkFlags = 8;
+/// Take every saving, whatever arithmetic it adds to later stages.
+pub const STAGELINK_SMALLEST: StagelinkFlags = 16;
+/// Drop names, lines and debug information.
+pub const STAGELINK_STRIP: StagelinkFlags = 32;
+/// Link a second time, to tell in the JSON report what STAGELINK_MOVE_RESOURCES would save.
+pub const STAGELINK_FORECAST: StagelinkFlags = 64;
+
+/// A VkShaderStageFlagBits value, such as VK_SHADER_STAGE_FRAGMENT_BIT.
+pub type StagelinkStage = u32;
+
+/// In the order of their bits in Vulkan.
+const STAGES: [Stage; 14] = [
+    Stage::Vertex,
+    Stage::TessControl,
+    Stage::TessEvaluation,
+    Stage::Geometry,
+    Stage::Fragment,
+    Stage::Compute,
+    Stage::Task,
+    Stage::Mesh,
+    Stage::RayGeneration,
+    Stage::AnyHit,
+    Stage::ClosestHit,
+    Stage::Miss,
+    Stage::Intersection,
+    Stage::Callable,
+];
+
+pub(crate) fn stage_bit(stage: Stage) -> StagelinkStage {
+    STAGES.iter().position(|&known: &Stage| known == stage).map_or(0, |bit: usize| 1 << bit)
+}
+
+/// A module, or one entry point of it. Inputs with the same words pointer and count are one module.
+#[repr(C)]
+pub struct StagelinkInput {
+    /// sizeof(StagelinkInput)
+    pub struct_size: usize,
+    /// SPIR-V in either byte order.
+    pub words: *const u32,
+    /// The length in words, not bytes.
+    pub word_count: usize,
+    /// The name of an entry point, or NULL if all of the module's entry points belong to the pipeline.
+    pub entry: *const c_char,
+}
+
+/// A value for one specialization constant of one stage.
+#[repr(C)]
+pub struct StagelinkSpecialization {
+    /// sizeof(StagelinkSpecialization)
+    pub struct_size: usize,
+    /// The stage that declares the constant.
+    pub stage: StagelinkStage,
+    /// Its constant_id.
+    pub id: u32,
+    /// "true", "false" or a number, read as the constant's type.
+    pub value: *const c_char,
+}
+
+/// How to link. Zero is the default of every field.
+#[repr(C)]
+pub struct StagelinkOptions {
+    /// sizeof(StagelinkOptions)
+    pub struct_size: usize,
+    /// Specialization constants to fix, so that they can be folded.
+    pub specializations: *const StagelinkSpecialization,
+    /// How many there are.
+    pub specialization_count: usize,
+    /// The form of the interface to write.
+    pub target: StagelinkTarget,
+    /// If not zero, add only as much arithmetic as fitting each boundary into this many slots takes.
+    pub max_slots: u32,
+    /// Options that are on.
+    pub flags: StagelinkFlags,
+}
+
+// SAFETY: it starts with its size, has no padding, and holds only integers and raw pointers.
+unsafe impl Growable for StagelinkInput {
+    const NAME: &'static str = "StagelinkInput";
+}
+
+// SAFETY: as above.
+unsafe impl Growable for StagelinkSpecialization {
+    const NAME: &'static str = "StagelinkSpecialization";
+}
+
+// SAFETY: as above.
+unsafe impl Growable for StagelinkOptions {
+    const NAME: &'static str = "StagelinkOptions";
+}
+
+unsafe fn read_string<'a>(text: *const c_char, field: &str) -> Result<Option<&'a str>, Failure> {
+    if text.is_null() {
+        return Ok(None);
+    }
+    // SAFETY: the caller's strings end in a zero byte.
+    let text: &CStr = unsafe { CStr::from_ptr(text) };
+    text.to_str().map(Some).map_err(|_| Failure::argument(format!("{field} is not UTF-8")))
+}
+
+/// The caller's inputs, with those of one module merged.
+pub(crate) struct Modules<'a> {
+    modules: Vec<(&'a [u32], Vec<Option<&'a str>>)>,
+    pub of_input: Vec<usize>,
+}
+
+impl<'a> Modules<'a> {
+    pub unsafe fn read(inputs: *const StagelinkInput, count: usize) -> Result<Modules<'a>, Failure> {
+        if count == 0 {
+            return Err(Failure::argument("a pipeline needs at least one input"));
+        }
+        let mut modules: Modules<'a> = Modules { modules: Vec::new(), of_input: Vec::new() };
+        // SAFETY: the caller vouches for the array and for the pointers in it.
+        unsafe {
+            for (index, input) in growable::read(inputs, count)?.iter().enumerate() {
+                modules.add(input).map_err(|failure: Failure| Failure { input: Some(index), ..failure })?;
+            }
+        }
+        Ok(modules)
+    }
+
+    unsafe fn add(&mut self, input: &StagelinkInput) -> Result<(), Failure> {
+        if input.words.is_null() || !input.words.is_aligned() {
+            return Err(Failure::argument("words is NULL or not aligned to four bytes"));
+        }
+        if input.word_count > MAX_MODULE_BYTES / 4 {
+            return Err(Failure::new(
+                STAGELINK_LIMIT,
+                &format!("larger than the limit of {} MiB", MAX_MODULE_BYTES >> 20),
+            ));
+        }
+        // SAFETY: the caller vouches for the words and the string.
+        let (words, entry): (&'a [u32], Option<&'a str>) =
+            unsafe { (slice::from_raw_parts(input.words, input.word_count), read_string(input.entry, "entry")?) };
+        let module: usize =
+            self.modules.iter().position(|(known, _)| std::ptr::eq(*known, words)).unwrap_or_else(|| {
+                self.modules.push((words, Vec::new()));
+                self.modules.len() - 1
+            });
+        let entries: &mut Vec<Option<&str>> = &mut self.modules[module].1;
+        if entries.iter().any(|known: &Option<&str>| known.is_none() || entry.is_none() || *known == entry) {
+            return Err(Failure::argument("this stage is given twice"));
+        }
+        entries.push(entry);
+        self.of_input.push(module);
+        Ok(())
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = Input<'a>> {
+        self.modules
+            .iter()
+            .map(|(words, entries)| entries.iter().flatten().copied().fold(Input::new(words), Input::entry))
+    }
+}
+
+pub(crate) unsafe fn read_options(given: *const StagelinkOptions) -> Result<Options, Failure> {
+    let mut options: Options = Options::default();
+    // SAFETY: the caller vouches for it unless it is NULL.
+    let Some(given): Option<StagelinkOptions> = unsafe { growable::read(given, usize::from(!given.is_null())) }?.pop()
+    else {
+        return Ok(options);
+    };
+    options.target = match given.target {
+        STAGELINK_TARGET_VULKAN => Target::Vulkan,
+        STAGELINK_TARGET_PORTABLE => Target::Portable,
+        STAGELINK_TARGET_SCALAR => Target::Scalar,
+        STAGELINK_TARGET_OPENGL => Target::OpenGl,
+        other => return Err(Failure::argument(format!("{other} is not a StagelinkTarget"))),
+    };
+    options.max_slots = (given.max_slots != 0).then_some(given.max_slots);
+    let mut flags: StagelinkFlags = given.flags;
+    for (flag, option) in [
+        (STAGELINK_EXACT, &mut options.exact),
+        (STAGELINK_MOVE_RESOURCES, &mut options.move_resources),
+        (STAGELINK_DROP_UNUSED, &mut options.drop_unused),
+        (STAGELINK_NO_FRAGMENT, &mut options.no_fragment),
+        (STAGELINK_SMALLEST, &mut options.smallest),
+        (STAGELINK_STRIP, &mut options.strip),
+        (STAGELINK_FORECAST, &mut options.forecast),
+    ] {
+        *option = flags & flag != 0;
+        flags &= !flag;
+    }
+    if flags != 0 {
+        return Err(Failure::argument(format!("this release does not have the flags {flags:#x}")));
+    }
+    // SAFETY: the caller vouches for the array and for the strings in it.
+    unsafe {
+        for specialization in growable::read(given.specializations, given.specialization_count)? {
+            options.specializations.push(read_specialization(&specialization)?);
+        }
+    }
+    Ok(options)
+}
+
+unsafe fn read_specialization(given: &StagelinkSpecialization) -> Result<Specialization, Failure> {
+    let stage: Stage = (STAGES.into_iter().find(|&stage: &Stage| stage_bit(stage) == given.stage))
+        .ok_or_else(|| Failure::argument(format!("{:#x} is not one VkShaderStageFlagBits value", given.stage)))?;
+    // SAFETY: the caller vouches for the string.
+    let value: Option<&str> = unsafe { read_string(given.value, "value") }?;
+    Ok(Specialization::new(stage, given.id, value.ok_or_else(|| Failure::argument("value is NULL"))?))
+}

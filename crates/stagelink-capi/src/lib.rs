@@ -1,0 +1,66 @@
+//! The C library: `include/stagelink.h` is generated from this crate.
+
+mod arguments;
+mod growable;
+mod result;
+mod status;
+
+pub use arguments::*;
+pub use result::*;
+pub use status::*;
+
+use std::ffi::c_char;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// The release of the library, such as "0.1.0".
+#[unsafe(no_mangle)]
+pub extern "C" fn stagelink_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
+/// Links the stages of one pipeline, given in any order. `options` may be NULL for the defaults.
+///
+/// `*result` is set whether or not linking succeeds, and must be given to `stagelink_result_free`.
+/// It refers to none of the arguments.
+///
+/// # Safety
+/// Every pointer must be NULL or valid for what its type and count say. Strings end in a zero byte.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn stagelink_link(
+    inputs: *const StagelinkInput,
+    input_count: usize,
+    options: *const StagelinkOptions,
+    result: *mut *mut StagelinkResult,
+) -> StagelinkStatus {
+    if result.is_null() {
+        return STAGELINK_INVALID_ARGUMENT;
+    }
+    let outcome: Result<Success, Failure> = contain_panic(|| {
+        // SAFETY: the caller vouches for the pointers.
+        let (modules, options): (Modules<'_>, stagelink::Options) =
+            unsafe { (Modules::read(inputs, input_count)?, read_options(options)?) };
+        match stagelink::link(modules.inputs(), &options) {
+            Ok(linked) => Ok(Success::new(linked, modules.of_input)),
+            Err(error) => Err(Failure::from_library(&error, &modules.of_input)),
+        }
+    });
+    let status: StagelinkStatus = outcome.as_ref().map_or_else(|failure: &Failure| failure.status, |_| STAGELINK_OK);
+    // SAFETY: it is not NULL, so the caller vouches for it.
+    unsafe { result.write(Box::into_raw(Box::new(StagelinkResult { outcome }))) };
+    status
+}
+
+fn contain_panic<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Failure::new(STAGELINK_INTERNAL, "internal error")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_a_status() {
+        let failure = contain_panic::<()>(|| panic!("a fault in a pass")).unwrap_err();
+        assert_eq!(failure.status, STAGELINK_INTERNAL);
+    }
+}
