@@ -1,6 +1,7 @@
 //! Development tasks: `cargo xtask --help` lists them.
 
 mod grammar;
+mod suite;
 mod test;
 mod tools;
 
@@ -15,6 +16,12 @@ use clap::Parser;
 enum Task {
     /// Install what the tests need and run them all
     Test(test::Args),
+    /// Link random pipelines and check the results
+    Random(suite::Args),
+    /// Link truncated and changed modules
+    Mutate(suite::Args),
+    /// Check the cases in some folders
+    Case(suite::Args),
     /// Generate the SPIR-V tables from the Khronos grammar
     Grammar(grammar::Args),
 }
@@ -22,6 +29,9 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Test(args) => test::run(&args),
+        Task::Random(args) => suite::run("random", &args),
+        Task::Mutate(args) => suite::run("mutate", &args),
+        Task::Case(args) => suite::run("case", &args),
         Task::Grammar(args) => grammar::run(&args),
     }
 }

@@ -52,7 +52,7 @@ impl Build {
             fs::write(path(index), &sources[index].text).expect("the temporary folder is writable");
             glslc.arg(format!("-fshader-stage={}", sources[index].stage)).arg(path(index));
         }
-        let outcome: Result<Vec<u8>, String> = if batched.is_empty() { Ok(Vec::new()) } else { run(&mut glslc, &[]) };
+        let errors: String = if batched.is_empty() { None } else { run(&mut glslc, &[]).err() }.unwrap_or_default();
 
         let module = |(index, source): (usize, &&Source)| {
             if source.is_assembly {
@@ -62,7 +62,7 @@ impl Build {
                 return compile_with(source.stage, &source.text, &["-V", "-gVS", "--target-env", &self.target]);
             }
             let bytes: Option<Vec<u8>> = fs::read(path(index).with_extension("spv")).ok();
-            to_words(&bytes.unwrap_or_else(|| panic!("{}\nglslc refuses shader {index}: {outcome:?}", source.text)))
+            to_words(&bytes.unwrap_or_else(|| panic!("{}\nglslc refuses shader {index}:\n{errors}", source.text)))
         };
         sources.iter().enumerate().map(module).collect()
     }

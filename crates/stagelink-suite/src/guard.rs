@@ -1,0 +1,54 @@
+//! Calls the linker so that a panic or a hang costs one input and not the run.
+
+use std::cell::RefCell;
+use std::panic::{self, PanicHookInfo};
+use std::sync::Once;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use stagelink::{Error, ErrorKind, Linked, Options};
+
+use crate::judge::{Check, Fault};
+
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+
+thread_local! {
+    /// Present on the threads that run the linker.
+    static PANICS: RefCell<Option<Vec<String>>> = const { RefCell::new(None) };
+}
+
+/// The linker's answer, unless it panics, hangs or reports an internal error.
+///
+/// It runs on a thread called `name`, which is what the process shows if the stack overflows.
+pub fn link(name: &str, modules: &[Vec<u32>], options: &Options) -> Result<Result<Linked, Error>, Fault> {
+    record_panics();
+    let (modules, options): (Vec<Vec<u32>>, Options) = (modules.to_vec(), options.clone());
+    let (sender, receiver) = mpsc::channel::<Result<Result<Linked, Error>, String>>();
+    let work = move || {
+        PANICS.set(Some(Vec::new()));
+        let answer: Option<Result<Linked, Error>> = panic::catch_unwind(|| stagelink::link(&modules, &options)).ok();
+        // A panic counts even if the library catches it.
+        let panics: Vec<String> = PANICS.take().unwrap_or_default();
+        sender.send(answer.filter(|_| panics.is_empty()).ok_or_else(|| panics.join("; "))).ok();
+    };
+    thread::Builder::new().name(name.to_owned()).spawn(work).expect("a thread can be started");
+    match receiver.recv_timeout(TIME_LIMIT) {
+        Ok(Ok(Err(error))) if error.kind() == ErrorKind::Internal => Err(Fault::new(Check::Crash, error)),
+        Ok(answer) => answer.map_err(|panics: String| Fault::new(Check::Crash, panics)),
+        Err(_) => Err(Fault::new(Check::Crash, format!("no answer within {TIME_LIMIT:?}"))),
+    }
+}
+
+fn record_panics() {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual: Box<dyn Fn(&PanicHookInfo) + Send + Sync> = panic::take_hook();
+        panic::set_hook(Box::new(move |info: &PanicHookInfo| {
+            PANICS.with_borrow_mut(|panics: &mut Option<Vec<String>>| match panics {
+                Some(panics) => panics.push(info.to_string().replace('\n', " ")),
+                None => usual(info),
+            });
+        }));
+    });
+}

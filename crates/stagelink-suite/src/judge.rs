@@ -1,0 +1,168 @@
+//! Links one pipeline and puts the result through every check.
+
+use std::fmt;
+
+use stagelink::{Error, ErrorKind, Linked, Options};
+use stagelink_testkit::check::{Size, boundary_sizes, broken_promises};
+use stagelink_testkit::{Case, validate_with};
+use stagelink_verify::{Outcome, Verdict, Verifier};
+
+use crate::{expectations, flags, guard};
+
+/// What a pipeline can fail, in the order in which it is checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Check {
+    /// The unlinked pipeline is not valid, which is a fault of the test.
+    Input,
+    /// The linker panics, hangs or reports an internal error.
+    Crash,
+    /// The linker refuses valid modules, or its message is not one line.
+    Refusal,
+    /// spirv-val refuses a result.
+    Validity,
+    /// The interfaces do not match, or the application can see a change.
+    Promises,
+    /// The report's sizes are not those of the modules.
+    Report,
+    /// The stages in reverse order give other bytes.
+    Determinism,
+    /// Linking the result again fails or makes a boundary larger.
+    Relink,
+    /// A bound or pattern of the case is missed.
+    Expectations,
+    /// The result draws something else.
+    Picture,
+}
+
+/// A failed check.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    /// Which one.
+    pub check: Check,
+    /// What it found.
+    pub detail: String,
+}
+
+impl Fault {
+    pub(crate) fn new(check: Check, detail: impl ToString) -> Fault {
+        Fault { check, detail: detail.to_string() }
+    }
+
+    /// Whether `other` seems to have the same cause: it fails the same check with the same words.
+    pub fn resembles(&self, other: &Fault) -> bool {
+        let words = |fault: &Fault| -> Vec<String> {
+            let plain = fault.detail.split(' ').filter(|word: &&str| word.chars().all(char::is_alphabetic));
+            plain.take(4).map(str::to_owned).collect()
+        };
+        self.check == other.check && (self.check == Check::Picture || words(self) == words(other))
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {}", self.check, self.detail)
+    }
+}
+
+/// How far a pipeline that failed no check was shown to be right.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Evidence {
+    /// It draws the same picture.
+    Same,
+    /// The pictures say nothing, for this reason.
+    NotDrawn(String),
+}
+
+/// The checks, with the device that they draw on.
+pub struct Judge {
+    verifier: Option<Verifier>,
+    scenes: u32,
+}
+
+fn require_none(check: Check, faults: Vec<String>) -> Result<(), Fault> {
+    if faults.is_empty() { Ok(()) } else { Err(Fault::new(check, faults.join("; "))) }
+}
+
+impl Judge {
+    /// A judge that compares so many scenes of each pipeline. With none it needs no device.
+    pub fn new(scenes: u32) -> Result<Judge, stagelink_verify::Error> {
+        Ok(Judge { verifier: (scenes > 0).then(|| Verifier::new(None)).transpose()?, scenes })
+    }
+
+    /// Links `modules`, the compiled stages of `case`, and checks the result.
+    pub fn judge(&self, case: &Case, modules: &[Vec<u32>]) -> Result<Evidence, Fault> {
+        let mut options: Options = flags::link_options(&case.settings.flags);
+        let mut answer: Result<Linked, Error> = guard::link(&case.name, modules, &options)?;
+        if let (Err(error), Some(limit)) = (&answer, options.max_slots)
+            && error.kind() == ErrorKind::TooManySlots
+            && boundary_sizes(modules).iter().any(|size: &Size| size.slots > limit as usize)
+        {
+            options.max_slots = None;
+            answer = guard::link(&case.name, modules, &options)?;
+        }
+        let checked: Result<Linked, Fault> = answer
+            .map_err(|error: Error| Fault::new(Check::Refusal, error))
+            .and_then(|linked: Linked| inspect(case, modules, &linked, &options).map(|()| linked));
+        // Validating the input only after a fault saves a process for each stage.
+        let linked: Linked = checked.or_else(|fault: Fault| validate(case, modules, Check::Input).and(Err(fault)))?;
+        self.draw(case, modules, &linked.modules, &options)
+    }
+
+    fn draw(&self, case: &Case, before: &[Vec<u32>], after: &[Vec<u32>], options: &Options) -> Result<Evidence, Fault> {
+        let (Some(verifier), None) = (&self.verifier, &case.settings.not_drawn) else {
+            return Ok(Evidence::NotDrawn(case.settings.not_drawn.clone().unwrap_or("no scenes".to_owned())));
+        };
+        let outcome: Outcome = verifier
+            .compare(before, after, &flags::verify_options(options, self.scenes))
+            .map_err(|error: stagelink_verify::Error| Fault::new(Check::Picture, error))?;
+        match outcome.verdict {
+            Verdict::Same => Ok(Evidence::Same),
+            Verdict::Inconclusive => Ok(Evidence::NotDrawn(outcome.detail)),
+            Verdict::Different => Err(Fault::new(Check::Picture, outcome.detail)),
+        }
+    }
+}
+
+fn validate(case: &Case, modules: &[Vec<u32>], check: Check) -> Result<(), Fault> {
+    modules.iter().zip(&case.sources).try_for_each(|(module, source)| {
+        validate_with(module, &["--target-env", &case.settings.build.target])
+            .map_err(|message: String| Fault::new(check, format!("{}: {message}", source.stage)))
+    })
+}
+
+/// The checks that need no device.
+fn inspect(case: &Case, before: &[Vec<u32>], linked: &Linked, options: &Options) -> Result<(), Fault> {
+    let after: &[Vec<u32>] = &linked.modules;
+    validate(case, after, Check::Validity)?;
+    let mut broken: Vec<String> = broken_promises(before, after, flags::freedoms(options));
+    let sizes: Vec<Size> = boundary_sizes(after);
+    let is_too_large = |size: &&Size| options.max_slots.is_some_and(|limit: u32| size.slots > limit as usize);
+    broken.extend(sizes.iter().filter(is_too_large).map(|size: &Size| format!("{size:?} is past the limit")));
+    require_none(Check::Promises, broken)?;
+    require_none(Check::Report, misreported(linked, &boundary_sizes(before), &sizes))?;
+
+    let reversed: Vec<Vec<u32>> = before.iter().rev().cloned().collect();
+    if !guard::link(&case.name, &reversed, options)?.is_ok_and(|it: Linked| it.modules.iter().rev().eq(after)) {
+        return Err(Fault::new(Check::Determinism, "the order of the inputs changes the result"));
+    }
+
+    // The constants that were fixed no longer exist.
+    let mut again: Options = options.clone();
+    again.specializations.clear();
+    let relinked: Linked =
+        guard::link(&case.name, after, &again)?.map_err(|error: Error| Fault::new(Check::Relink, error))?;
+    require_none(Check::Relink, broken_promises(after, &relinked.modules, flags::freedoms(options)))?;
+    require_none(Check::Expectations, expectations::unmet(case, after))
+}
+
+fn misreported(linked: &Linked, before: &[Size], after: &[Size]) -> Vec<String> {
+    let convert =
+        |size: stagelink::report::Size| Size { slots: size.slots as usize, components: size.components as usize };
+    let joined = linked.report.boundaries.iter().filter(|boundary| boundary.consumer.is_some());
+    let reported = joined.map(|boundary| (convert(boundary.before), convert(boundary.after)));
+    // A task stage has no varyings, so its boundary may be left out.
+    let has_varyings = |sizes: &(Size, Size)| sizes.0.slots > 0;
+    let reported: Vec<(Size, Size)> = reported.filter(has_varyings).collect();
+    let counted: Vec<(Size, Size)> = before.iter().copied().zip(after.iter().copied()).filter(has_varyings).collect();
+    (reported != counted).then(|| format!("the report has {reported:?} for {counted:?}")).into_iter().collect()
+}

@@ -1,0 +1,14 @@
+//! Tries the linker on the test cases, on random pipelines and on damaged modules.
+
+mod campaign;
+mod damage;
+mod dice;
+mod expectations;
+mod flags;
+mod guard;
+mod judge;
+pub mod random;
+
+pub use campaign::{Tally, in_parallel, try_cases, try_seeds};
+pub use damage::{Damaged, Response};
+pub use judge::{Check, Evidence, Fault, Judge};

@@ -1,0 +1,170 @@
+//! The long runs behind `cargo xtask random`, `mutate` and `case`.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Context, anyhow, ensure};
+use clap::Parser;
+use stagelink_suite::{Damaged, Fault, Judge, Response, Tally, in_parallel, random, try_cases, try_seeds};
+use stagelink_testkit::{Case, Source, to_bytes, to_words};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Link random pipelines and check the results
+    Random {
+        #[command(flatten)]
+        run: Run,
+        /// Scenes to draw of each pipeline; 0 draws nothing
+        #[arg(long, default_value_t = 4)]
+        scenes: u32,
+        /// Shrink this many failures, each of another kind
+        #[arg(long, default_value_t = 3)]
+        shrink: usize,
+    },
+    /// Link truncated and changed modules and check that each gives an error or a result
+    Mutate {
+        /// A manifest of `stagelink batch`; without it, the test cases and 200 random pipelines
+        manifest: Option<PathBuf>,
+        /// Where the manifest's paths start, if not in its own folder
+        #[arg(long)]
+        root: Option<PathBuf>,
+        /// Also require a valid result wherever spirv-val accepts the changed module
+        #[arg(long)]
+        validate: bool,
+        #[command(flatten)]
+        run: Run,
+    },
+    /// Check the cases in these folders
+    Case {
+        #[arg(required = true)]
+        folders: Vec<PathBuf>,
+        /// Scenes to draw of each pipeline; 0 draws nothing
+        #[arg(long, default_value_t = 16)]
+        scenes: u32,
+    },
+}
+
+#[derive(clap::Args)]
+struct Run {
+    /// How many to try
+    #[arg(short = 'n', long, default_value_t = 1000)]
+    count: u64,
+    /// The first seed
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Where to write what fails
+    #[arg(short, long, default_value = "target/findings")]
+    out: PathBuf,
+}
+
+fn main() -> anyhow::Result<ExitCode> {
+    let failures: usize = match Task::parse() {
+        Task::Random { run, scenes, shrink } => try_random(&Judge::new(scenes)?, &run, shrink)?,
+        Task::Mutate { manifest: Some(path), root, validate, run } => {
+            let pipelines: Vec<Vec<Vec<u32>>> = read_manifest(&path, root.as_deref())?;
+            mutate(&pipelines, validate, &run)
+        }
+        Task::Mutate { validate, run, .. } => {
+            let cases: Vec<Case> = Case::all().into_iter().chain((0..200).map(random::pipeline)).collect();
+            mutate(&Case::compile_all(&cases), validate, &run)
+        }
+        Task::Case { folders, scenes } => {
+            let read = |folder: &PathBuf| Case::read(folder).map_err(|error| anyhow!("{}: {error}", folder.display()));
+            let cases: Vec<Case> = folders.iter().map(read).collect::<anyhow::Result<_>>()?;
+            let tally: Tally = try_cases(&Judge::new(scenes)?, &cases);
+            println!("{tally}");
+            tally.faults.len()
+        }
+    };
+    Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Gives the number of failures.
+fn try_random(judge: &Judge, run: &Run, most_shrunk: usize) -> anyhow::Result<usize> {
+    let seeds: std::ops::Range<u64> = run.seed..run.seed + run.count;
+    let tally: Tally = try_seeds(judge, seeds.clone(), |tally: &Tally| {
+        eprintln!("{}", tally.to_string().lines().last().unwrap_or_default());
+    });
+    println!("{tally}");
+    let mut failed: Vec<Case> = Vec::new();
+    let mut shrunk: Vec<&Fault> = Vec::new();
+    for (seed, fault) in seeds.filter_map(|seed: u64| Some((seed, tally.faults.get(&random::name(seed))?))) {
+        let mut case: Case = random::pipeline(seed);
+        if shrunk.len() < most_shrunk && !shrunk.iter().any(|earlier: &&Fault| earlier.resembles(fault)) {
+            shrunk.push(fault);
+            case = random::shrink(seed, |case: &Case, modules: &[Vec<u32>]| {
+                judge.judge(case, modules).is_err_and(|again: Fault| again.resembles(fault))
+            });
+            println!("shrank {}", run.out.join(&case.name).display());
+        }
+        failed.push(case);
+    }
+    for (case, modules) in failed.iter().zip(Case::compile_all(&failed)) {
+        let files = case.sources.iter().map(|source: &Source| format!("main.{}.spv", source.stage));
+        let folder: PathBuf = run.out.join(&case.name);
+        save(&folder, files.zip(&modules)).and_then(|()| case.write(&folder)).context(folder.display().to_string())?;
+    }
+    Ok(tally.faults.len())
+}
+
+/// Gives the number of failures.
+fn mutate(pipelines: &[Vec<Vec<u32>>], validates: bool, run: &Run) -> usize {
+    let [linked, refused, failed]: [AtomicUsize; 3] = Default::default();
+    in_parallel(run.seed..run.seed + run.count, |seed: u64| {
+        let damaged: Damaged = Damaged::new(pipelines, seed);
+        let counter: &AtomicUsize = match damaged.judge(validates) {
+            Ok(Response::Linked) => &linked,
+            Ok(Response::Refused) => &refused,
+            Err(fault) => {
+                let folder: PathBuf = run.out.join(format!("mutation-{seed}"));
+                println!("FAIL {} [{}]: {fault}", folder.display(), damaged.flags.join(" "));
+                let files = (0..).map(|index: usize| format!("{index}.spv")).zip(&damaged.modules);
+                save(&folder, files).unwrap_or_else(|error| eprintln!("{}: {error}", folder.display()));
+                &failed
+            }
+        };
+        counter.fetch_add(1, Ordering::Relaxed);
+    });
+    println!("{linked:?} linked, {refused:?} were refused, {failed:?} failed");
+    failed.into_inner()
+}
+
+/// Replaces what an earlier run left in `folder`.
+fn save<'a>(folder: &Path, mut files: impl Iterator<Item = (String, &'a Vec<u32>)>) -> std::io::Result<()> {
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
+    fs::create_dir_all(folder)?;
+    files.try_for_each(|(name, module)| fs::write(folder.join(name), to_bytes(module)))
+}
+
+/// The modules of each pipeline of a manifest.
+fn read_manifest(path: &Path, root: Option<&Path>) -> anyhow::Result<Vec<Vec<Vec<u32>>>> {
+    #[derive(serde::Deserialize)]
+    struct Pipeline {
+        stages: Vec<String>,
+    }
+    #[derive(serde::Deserialize)]
+    struct Manifest {
+        pipeline: Vec<Pipeline>,
+    }
+    let text: String = fs::read_to_string(path).with_context(|| path.display().to_string())?;
+    let manifest: Manifest = toml::from_str(&text).with_context(|| path.display().to_string())?;
+    let root: &Path = root.or(path.parent()).unwrap_or(path);
+    let read_pipeline = |pipeline: &Pipeline| {
+        let mut modules: BTreeMap<&str, Vec<u32>> = BTreeMap::new();
+        for file in pipeline.stages.iter().map(|stage: &String| stage.split(':').next().unwrap_or(stage)) {
+            let words: Vec<u32> = to_words(&fs::read(root.join(file)).with_context(|| file.to_owned())?);
+            ensure!(words.len() > 5 && words[0] == 0x0723_0203, "{file} is not a little-endian SPIR-V module");
+            modules.insert(file, words);
+        }
+        ensure!(!modules.is_empty(), "a pipeline has no stages");
+        Ok(modules.into_values().collect())
+    };
+    ensure!(!manifest.pipeline.is_empty(), "{} has no pipelines", path.display());
+    manifest.pipeline.iter().map(read_pipeline).collect()
+}
