@@ -6,7 +6,9 @@ mod operands;
 #[rustfmt::skip]
 mod tables;
 
-pub(crate) use operands::{Operand, OperandError, Operands, Source, text_length, text_of, text_words};
+pub(crate) use operands::{
+    Operand, OperandError, Operands, Source, byte_words, text_bytes, text_length, text_of, text_words,
+};
 pub use tables::{BuiltIn, Decoration, StorageClass};
 pub(crate) use tables::{Capability, ENUMERATIONS, ExecutionMode, ExecutionModel, OPS};
 

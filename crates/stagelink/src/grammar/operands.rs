@@ -51,6 +51,12 @@ impl Operands {
         Operands { kinds, required, repeated, only_ids: ids == kinds.len() }
     }
 
+    /// What follows the leading ids, such as the controls behind the labels of a merge instruction.
+    pub fn after_ids(&self) -> Operands {
+        let ids: usize = self.kinds.iter().take_while(|&&kind| kind == Operand::Id).count();
+        Operands::new(&self.kinds[ids..], 0, 0)
+    }
+
     pub fn walk(&self, source: &mut impl Source) -> Result<(), OperandError> {
         let mut index: usize = 0;
         while index < self.kinds.len() {
@@ -97,11 +103,18 @@ pub(crate) fn text_length(words: &[u32]) -> Option<usize> {
 
 /// The string at the start of `words`.
 pub(crate) fn text_of(words: &[u32]) -> String {
-    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).collect();
-    String::from_utf8_lossy(&bytes).into_owned()
+    String::from_utf8_lossy(&text_bytes(words)).into_owned()
+}
+
+pub(crate) fn text_bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).collect()
 }
 
 pub(crate) fn text_words(text: &str) -> impl Iterator<Item = u32> + '_ {
+    byte_words(text.as_bytes())
+}
+
+pub(crate) fn byte_words(text: &[u8]) -> impl Iterator<Item = u32> + '_ {
     let pack = |chunk: &[u8]| chunk.iter().rev().fold(0, |word: u32, &byte| word << 8 | u32::from(byte));
-    text.as_bytes().chunks(4).map(pack).chain(text.len().is_multiple_of(4).then_some(0))
+    text.chunks(4).map(pack).chain(text.len().is_multiple_of(4).then_some(0))
 }

@@ -14,6 +14,7 @@ mod module;
 mod order;
 mod pass;
 mod pointers;
+mod text;
 mod types;
 
 pub use crate::grammar::{BuiltIn, Decoration, Op, StorageClass};

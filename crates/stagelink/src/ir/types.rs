@@ -196,6 +196,11 @@ impl Module {
         }
     }
 
+    /// Whether `intern` would give this very global.
+    pub(crate) fn is_interned(&self, id: Id) -> bool {
+        self.find_interned(self.op(id), self.ty(id), &self.arg_list(id), self.literals(id)) == Ok(id)
+    }
+
     /// The global, or the free key for it.
     fn find_interned(&self, op: Op, ty: Id, args: &[Id], literals: &[u32]) -> Result<Id, u64> {
         let mut hasher: FxHasher = FxHasher::default();
