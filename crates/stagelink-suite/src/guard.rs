@@ -1,7 +1,7 @@
 //! Calls the linker so that a panic or a hang costs one input and not the run.
 
 use std::cell::RefCell;
-use std::panic::{self, PanicHookInfo};
+use std::panic::{self, PanicHookInfo, UnwindSafe};
 use std::sync::Once;
 use std::sync::mpsc;
 use std::thread;
@@ -18,16 +18,24 @@ thread_local! {
     static PANICS: RefCell<Option<Vec<String>>> = const { RefCell::new(None) };
 }
 
-/// The linker's answer, unless it panics, hangs or reports an internal error.
+/// Links one pipeline under [`call`].
+pub fn link(name: &str, modules: &[Vec<u32>], options: &Options) -> Result<Result<Linked, Error>, Fault> {
+    let (modules, options): (Vec<Vec<u32>>, Options) = (modules.to_vec(), options.clone());
+    call(name, move || stagelink::link(&modules, &options))
+}
+
+/// The library's answer, unless it panics, hangs or reports an internal error.
 ///
 /// It runs on a thread called `name`, which is what the process shows if the stack overflows.
-pub fn link(name: &str, modules: &[Vec<u32>], options: &Options) -> Result<Result<Linked, Error>, Fault> {
+pub fn call<T: Send + 'static>(
+    name: &str,
+    library: impl FnOnce() -> Result<T, Error> + Send + UnwindSafe + 'static,
+) -> Result<Result<T, Error>, Fault> {
     record_panics();
-    let (modules, options): (Vec<Vec<u32>>, Options) = (modules.to_vec(), options.clone());
-    let (sender, receiver) = mpsc::channel::<Result<Result<Linked, Error>, String>>();
+    let (sender, receiver) = mpsc::channel::<Result<Result<T, Error>, String>>();
     let work = move || {
         PANICS.set(Some(Vec::new()));
-        let answer: Option<Result<Linked, Error>> = panic::catch_unwind(|| stagelink::link(&modules, &options)).ok();
+        let answer: Option<Result<T, Error>> = panic::catch_unwind(library).ok();
         // A panic counts even if the library catches it.
         let panics: Vec<String> = PANICS.take().unwrap_or_default();
         sender.send(answer.filter(|_| panics.is_empty()).ok_or_else(|| panics.join("; "))).ok();

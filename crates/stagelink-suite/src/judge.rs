@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use stagelink::{Error, ErrorKind, Linked, Options};
-use stagelink_testkit::check::{Size, boundary_sizes, broken_promises};
-use stagelink_testkit::{Case, validate_with};
+use stagelink::{Error, ErrorKind, Linked, LinkedSet, Options, StageRef};
+use stagelink_testkit::check::{Freedoms, Size, boundary_sizes, broken_promises};
+use stagelink_testkit::{Case, join, validate_with};
 use stagelink_verify::{Outcome, Verdict, Verifier};
 
 use crate::{expectations, flags, guard};
@@ -52,7 +52,7 @@ impl Fault {
     pub fn resembles(&self, other: &Fault) -> bool {
         let words = |fault: &Fault| -> Vec<String> {
             let plain = fault.detail.split(' ').filter(|word: &&str| word.chars().all(char::is_alphabetic));
-            plain.take(4).map(str::to_owned).collect()
+            plain.take(6).map(str::to_owned).collect()
         };
         self.check == other.check && (self.check == Check::Picture || words(self) == words(other))
     }
@@ -91,6 +91,8 @@ impl Judge {
 
     /// Links `modules`, the compiled stages of `case`, and checks the result.
     pub fn judge(&self, case: &Case, modules: &[Vec<u32>]) -> Result<Evidence, Fault> {
+        let joined: Option<[Vec<u32>; 1]> = case.settings.one_module.then(|| [join(modules)]);
+        let modules: &[Vec<u32>] = joined.as_ref().map_or(modules, |joined: &[Vec<u32>; 1]| joined);
         let mut options: Options = flags::link_options(&case.settings.flags);
         let mut answer: Result<Linked, Error> = guard::link(&case.name, modules, &options)?;
         if let (Err(error), Some(limit)) = (&answer, options.max_slots)
@@ -105,7 +107,40 @@ impl Judge {
             .and_then(|linked: Linked| inspect(case, modules, &linked, &options).map(|()| linked));
         // Validating the input only after a fault saves a process for each stage.
         let linked: Linked = checked.or_else(|fault: Fault| validate(case, modules, Check::Input).and(Err(fault)))?;
-        self.draw(case, modules, &linked.modules, &options)
+        let evidence: Evidence = self.draw(case, modules, &linked.modules, &options)?;
+        if let Some(twin) = &case.twin {
+            options.max_slots = None;
+            let twin_modules: Vec<Vec<u32>> = Case::compile_all(std::slice::from_ref(twin)).concat();
+            self.judge_shared(case, [modules, &twin_modules], &options)
+                .map_err(|fault: Fault| Fault::new(fault.check, format!("with its twin, {}", fault.detail)))?;
+        }
+        Ok(evidence)
+    }
+
+    /// Links two pipelines together, sharing the modules that are equal.
+    fn judge_shared(&self, case: &Case, pipelines: [&[Vec<u32>]; 2], options: &Options) -> Result<(), Fault> {
+        let mut distinct: Vec<Vec<u32>> = pipelines.concat();
+        distinct.sort();
+        distinct.dedup();
+        let position = |module: &Vec<u32>| distinct.partition_point(|other: &Vec<u32>| other < module);
+        let members: [Vec<usize>; 2] = pipelines.map(|modules: &[Vec<u32>]| modules.iter().map(position).collect());
+        let stages = |members: &Vec<usize>| members.iter().map(|&index: &usize| StageRef::new(index, None)).collect();
+        let (stages, own_options): (Vec<Vec<StageRef>>, Options) =
+            (members.iter().map(stages).collect(), options.clone());
+        let link = move || {
+            let modules: Vec<&[u32]> = distinct.iter().map(Vec::as_slice).collect();
+            stagelink::link_shared(&modules, &stages, &own_options)
+        };
+        let set: LinkedSet =
+            guard::call(&case.name, link)?.map_err(|error: Error| Fault::new(Check::Refusal, error))?;
+        for (before, members) in pipelines.into_iter().zip(members) {
+            let after: Vec<Vec<u32>> = members.iter().map(|&index: &usize| set.modules[index].clone()).collect();
+            validate(case, &after, Check::Validity)?;
+            let freedoms: Freedoms = Freedoms { grow: true, ..flags::freedoms(options) };
+            require_none(Check::Promises, broken_promises(before, &after, freedoms))?;
+            self.draw(case, before, &after, options)?;
+        }
+        Ok(())
     }
 
     fn draw(&self, case: &Case, before: &[Vec<u32>], after: &[Vec<u32>], options: &Options) -> Result<Evidence, Fault> {

@@ -28,13 +28,15 @@ pub struct Build {
     pub target: String,
     /// With source-level debug information.
     pub debug_info: bool,
+    /// With `OpLine` and the source text.
+    pub lines: bool,
     /// Through the compiler's optimizer. Debug information turns this off.
     pub optimize: bool,
 }
 
 impl Default for Build {
     fn default() -> Build {
-        Build { target: "vulkan1.2".to_owned(), debug_info: false, optimize: false }
+        Build { target: "vulkan1.2".to_owned(), debug_info: false, lines: false, optimize: false }
     }
 }
 
@@ -47,7 +49,7 @@ impl Build {
             (0..sources.len()).filter(|&it| !sources[it].is_assembly && !self.debug_info).collect();
         let mut glslc: Command = command("glslc");
         glslc.current_dir(&folder).args(["-c", "-w", if self.optimize { "-O" } else { "-O0" }]);
-        glslc.arg(format!("--target-env={}", self.target));
+        glslc.arg(format!("--target-env={}", self.target)).args(self.lines.then_some("-g"));
         for &index in &batched {
             fs::write(path(index), &sources[index].text).expect("the temporary folder is writable");
             glslc.arg(format!("-fshader-stage={}", sources[index].stage)).arg(path(index));

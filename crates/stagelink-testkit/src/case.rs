@@ -7,6 +7,7 @@ use std::{fs, io};
 use crate::build::{Build, Source};
 
 const STAGES: [&str; 7] = ["task", "mesh", "vert", "tesc", "tese", "geom", "frag"];
+const TWIN_FOLDER: &str = "twin";
 const SETTINGS_FILE: &str = "case.toml";
 
 type Patterns = BTreeMap<String, Vec<String>>;
@@ -23,6 +24,9 @@ pub struct Settings {
     /// How to compile.
     #[serde(flatten)]
     pub build: Build,
+    /// Join the stages into one module before linking.
+    #[serde(default)]
+    pub one_module: bool,
     /// Why the pictures cannot be compared, if they cannot.
     pub not_drawn: Option<String>,
     /// The most slots over all boundaries.
@@ -48,6 +52,8 @@ pub struct Case {
     pub settings: Settings,
     /// Its stages, in the order in which they run.
     pub sources: Vec<Source>,
+    /// A second pipeline, which has some of the same stages, to link together with it.
+    pub twin: Option<Box<Case>>,
 }
 
 fn file_name(stage: &str, is_assembly: bool) -> String {
@@ -80,12 +86,15 @@ impl Case {
         if let Some(stage) = settings.keeps.keys().chain(settings.lacks.keys()).find(is_absent) {
             return Err(format!("there are patterns for `{stage}`, but no such stage"));
         }
-        Ok(Case { name: folder.file_name().unwrap_or_default().display().to_string(), settings, sources })
+        let twin: PathBuf = folder.join(TWIN_FOLDER);
+        let twin: Option<Box<Case>> = twin.exists().then(|| Case::read(&twin).map(Box::new)).transpose()?;
+        Ok(Case { twin, name: folder.file_name().unwrap_or_default().display().to_string(), settings, sources })
     }
 
     /// Writes what [`Case::read`] reads.
     pub fn write(&self, folder: &Path) -> io::Result<()> {
         fs::create_dir_all(folder)?;
+        self.twin.iter().try_for_each(|twin| twin.write(&folder.join(TWIN_FOLDER)))?;
         fs::write(folder.join(SETTINGS_FILE), toml::to_string(&self.settings).map_err(io::Error::other)?)?;
         self.sources
             .iter()

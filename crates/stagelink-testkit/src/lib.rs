@@ -11,6 +11,6 @@ pub mod tools;
 pub use build::{Build, Source};
 pub use case::{Case, Settings};
 pub use reference::{
-    assemble, assemble_for, assert_valid, compile, compile_with, disassemble, disassemble_with, instructions, to_bytes,
-    to_words, validate, validate_with,
+    assemble, assemble_for, assert_valid, compile, compile_with, disassemble, disassemble_with, instructions, join,
+    to_bytes, to_words, validate, validate_with,
 };

@@ -61,6 +61,19 @@ pub fn assemble_for(environment: &str, text: &str) -> Vec<u32> {
     }
 }
 
+/// One module with the entry points of all `modules`, which must have the same version.
+#[track_caller]
+pub fn join(modules: &[Vec<u32>]) -> Vec<u32> {
+    let folder: TempDir = TempDir::new().expect("a temporary folder");
+    let mut linker: Command = command("spirv-link");
+    linker.current_dir(&folder).args(["-o", "-"]);
+    for (index, module) in modules.iter().enumerate() {
+        fs::write(folder.path().join(index.to_string()), to_bytes(module)).expect("the temporary folder is writable");
+        linker.arg(index.to_string());
+    }
+    to_words(&run(&mut linker, &[]).unwrap_or_else(|message: String| panic!("spirv-link refuses: {message}")))
+}
+
 /// The module as text, one instruction a line, with ids named after their debug names and types.
 #[track_caller]
 pub fn disassemble(words: &[u32]) -> String {

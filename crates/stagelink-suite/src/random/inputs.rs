@@ -65,7 +65,7 @@ impl Writer<'_> {
                 continue;
             }
             for (index, (path, ty)) in (0..).zip(input.input_type().leaves()) {
-                let dice: Dice = input.dice.vary(21).vary(index);
+                let dice: Dice = input.dice.vary(21 + self.variant).vary(index);
                 if index == 0 || dice.vary(0).chance(75) {
                     self.offer_input(dice, input, vertices, &path, ty);
                 }

@@ -33,6 +33,23 @@ pub fn name(seed: u64) -> String {
 }
 
 fn generate(seed: u64, parts: &Parts) -> Case {
+    let mut case: Case = generate_variant(seed, parts, None);
+    let mut dice: Dice = Dice::new(seed).vary(0);
+    if parts.sometimes(&mut dice, 5) {
+        case.settings.one_module = true;
+    } else if parts.sometimes(&mut dice, 8) {
+        let stages = case.sources.iter().map(|source: &Source| source.stage);
+        case.twin = Some(Box::new(generate_variant(seed, parts, dice.pick_keyed(stages, |it| stage_key(it)))));
+    }
+    case
+}
+
+fn stage_key(stage: &str) -> u64 {
+    stage.bytes().fold(0, |key: u64, byte: u8| key << 8 | u64::from(byte))
+}
+
+/// The pipeline of `seed`, with other code between the same interfaces in the stage that is `rewritten`.
+fn generate_variant(seed: u64, parts: &Parts, rewritten: Option<&str>) -> Case {
     let mut dice: Dice = Dice::new(seed);
     let build: Build = build(seed, dice.fork(), parts);
     let stages: Vec<&'static str> = stages(dice.fork(), parts, &build);
@@ -51,7 +68,7 @@ fn generate(seed: u64, parts: &Parts) -> Case {
     let mut sources: Vec<Source> = Vec::new();
     let mut inputs: Vec<Varying> = Vec::new();
     for (index, &stage) in stages.iter().enumerate() {
-        let mut dice: Dice = dice.vary(stage.bytes().fold(0, |key: u64, byte: u8| key << 8 | u64::from(byte)));
+        let mut dice: Dice = dice.vary(stage_key(stage));
         let is_last: bool = stages.get(index + 1).is_none_or(|&next: &&str| next == "frag");
         let rates: &[Rate] = match stage {
             "tesc" => &[Rate::Vertex, Rate::Vertex, Rate::Patch],
@@ -66,7 +83,8 @@ fn generate(seed: u64, parts: &Parts) -> Case {
         } else {
             varyings::choose(dice.fork(), parts, palette, &inputs)
         };
-        let plan: Plan = Plan { stage, inputs: &inputs, outputs: &outputs, follows_task: index > 0, is_last };
+        let variant: u64 = u64::from(rewritten == Some(stage));
+        let plan: Plan = Plan { stage, inputs: &inputs, outputs: &outputs, follows_task: index > 0, is_last, variant };
         let (text, specializations): (String, Vec<String>) = stages::write(dice, parts, &plan);
         // An optimizing compiler drops the constants that nothing uses, and fixing one of those is an error.
         flags.extend(specializations.into_iter().filter(|_| !build.optimize));
@@ -75,7 +93,7 @@ fn generate(seed: u64, parts: &Parts) -> Case {
     }
     let settings: Settings =
         Settings { about: format!("Random pipeline {seed}."), flags, build, ..Settings::default() };
-    Case { name: name(seed), settings, sources }
+    Case { name: name(seed), settings, sources, twin: None }
 }
 
 fn build(seed: u64, mut dice: Dice, parts: &Parts) -> Build {
@@ -83,6 +101,7 @@ fn build(seed: u64, mut dice: Dice, parts: &Parts) -> Build {
     Build {
         target: format!("vulkan1.{}", [2, 3, 0, 2, 3, 1, 2][(group % 7) as usize]),
         optimize: group % 4 == 3 && parts.keeps(dice.vary(0)),
+        lines: group % 5 == 1,
         debug_info: parts.sometimes(&mut dice, 2),
     }
 }

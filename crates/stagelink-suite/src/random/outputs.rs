@@ -26,6 +26,9 @@ impl Writer<'_> {
         if round > 0 && self.parts.sometimes(&mut dice.vary(round), 30) {
             dice = dice.vary(round);
         }
+        if self.variant > 0 && dice.vary(4).chance(50) {
+            dice = dice.vary(7);
+        }
         let authors: Authors = match (self.stage, output.rate) {
             (_, Rate::Patch) => Authors::Patch,
             ("mesh", Rate::Vertex) if self.parts.sometimes(&mut dice.vary(5), 20) => Authors::Mesh,

@@ -23,11 +23,13 @@ pub struct Plan<'a> {
     pub follows_task: bool,
     /// The rasterizer comes next.
     pub is_last: bool,
+    /// Chooses among stages that have the same interfaces and constants.
+    pub variant: u64,
 }
 
 /// The text of a stage, and the options that go with it.
 pub fn write(mut dice: Dice, parts: &Parts, plan: &Plan) -> (String, Vec<String>) {
-    let mut writer: Writer = Writer::new(parts, plan.stage);
+    let mut writer: Writer = Writer::new(parts, plan.stage, plan.variant);
     writer.header(plan);
     let flags: Vec<String> = writer.resources(dice.fork());
     writer.inputs(plan.inputs, matches!(plan.stage, "tesc" | "tese" | "geom").then_some(3));
@@ -35,6 +37,7 @@ pub fn write(mut dice: Dice, parts: &Parts, plan: &Plan) -> (String, Vec<String>
         writer.line(output.declare_output(matches!(plan.stage, "tesc" | "mesh") && output.rate != Rate::Patch));
     }
     writer.built_ins(plan);
+    dice = dice.vary(plan.variant);
     writer.helpers(dice.fork());
     let is_wrapped: bool = parts.sometimes(&mut dice, 20) && !matches!(plan.stage, "tesc" | "task");
     writer.block(if is_wrapped { "void run()" } else { "void main()" }, |writer: &mut Writer| match plan.stage {

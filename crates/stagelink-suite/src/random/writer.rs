@@ -57,6 +57,7 @@ pub enum Exit {
 pub struct Writer<'a> {
     pub parts: &'a Parts,
     pub stage: &'static str,
+    pub variant: u64,
     pub values: Vec<Value>,
     pub targets: Vec<Target>,
     pub functions: Vec<Function>,
@@ -70,10 +71,11 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(parts: &'a Parts, stage: &'static str) -> Writer<'a> {
+    pub fn new(parts: &'a Parts, stage: &'static str, variant: u64) -> Writer<'a> {
         Writer {
             parts,
             stage,
+            variant,
             values: Vec::new(),
             targets: Vec::new(),
             functions: Vec::new(),

@@ -1,5 +1,7 @@
 //! The linker on every case, on random pipelines and on damaged modules.
 
+mod hostile;
+
 use stagelink_suite::{Damaged, Judge, Response, random, try_cases, try_seeds};
 use stagelink_testkit::{Case, assert_valid};
 
