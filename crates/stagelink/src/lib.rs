@@ -4,6 +4,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod analysis;
+pub mod backend;
 mod error;
 mod grammar;
 pub mod ir;

@@ -20,6 +20,18 @@ macro_rules! instructions {
             BarycentricSample Intrinsic 0 true true Operands::INTRINSIC;
             BarycentricAtOffset Intrinsic 0 true true Operands::INTRINSIC;
             BarycentricAtSample Intrinsic 0 true true Operands::INTRINSIC;
+            // The operands of the memory intrinsics are described in `ir::memory`.
+            LoadConstant Intrinsic 0 true true Operands::INTRINSIC;
+            LoadMemory Intrinsic 0 true true Operands::INTRINSIC;
+            LoadVolatile Intrinsic 0 true true Operands::INTRINSIC;
+            StoreMemory Intrinsic 0 false false Operands::INTRINSIC;
+            Atomic Intrinsic 0 true true Operands::INTRINSIC;
+            // The bytes of a storage buffer. Its ids are the variable and, for an array of buffers, the index.
+            BufferSize Intrinsic 0 true true Operands::INTRINSIC;
+            // A register has the type of what it holds. A load names it, and a store names it and the value.
+            Register Intrinsic 0 true true Operands::INTRINSIC;
+            LoadRegister Intrinsic 0 true true Operands::INTRINSIC;
+            StoreRegister Intrinsic 0 false false Operands::INTRINSIC;
             // What an output holds before its first store: any value will do, unlike `Undef`, which counts as zero.
             Unwritten Intrinsic 0 true true Operands::INTRINSIC;
         }

@@ -52,9 +52,9 @@ effects! {
         ImageSampleExplicitLod ImageSampleDrefExplicitLod ImageSampleProjExplicitLod ImageSampleProjDrefExplicitLod
         ImageFetch ImageSparseSampleExplicitLod ImageSparseSampleDrefExplicitLod ImageSparseFetch
         ConvertUToAccelerationStructureKHR
-        LoadInput LoadPerVertexInput LoadPerPrimitiveInput LoadInterpolatedInput;
+        LoadInput LoadPerVertexInput LoadPerPrimitiveInput LoadInterpolatedInput LoadConstant BufferSize;
     Reads: Variable Load ImageRead ImageSparseRead LoadOutput LoadPerVertexOutput LoadPerPrimitiveOutput
-        IsHelperInvocationEXT;
+        IsHelperInvocationEXT LoadMemory LoadRegister;
     // A gather may take an implicit level of detail under SPV_AMD_texture_gather_bias_lod.
     Convergent: DPdx DPdy Fwidth DPdxFine DPdyFine FwidthFine DPdxCoarse DPdyCoarse FwidthCoarse ImageQueryLod
         ImageSampleImplicitLod ImageSampleDrefImplicitLod ImageSampleProjImplicitLod ImageSampleProjDrefImplicitLod

@@ -1,0 +1,126 @@
+//! The description of the hardware.
+
+use crate::Stage;
+use crate::ir::{Space, bit_set};
+
+/// What the hardware can do. Start from [`Target::scalar`] or [`Target::vec4`] and set fields.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Target {
+    /// The stages whose arithmetic works on vectors of up to four lanes. The others are scalar.
+    pub vec4_stages: Vec<Stage>,
+    /// Merge the accesses to one IO slot. Otherwise each component has its own.
+    pub vectorize_io: bool,
+    /// What may be indexed at run time. Other indexing becomes selects.
+    pub indexable: Indexable,
+    /// A local array of more bytes than this goes to scratch memory if it is indexed at run time.
+    pub scratch_threshold: u32,
+    /// Whether one instruction can make this access. It must accept an aligned 32-bit scalar.
+    pub legal_access: fn(&Shape) -> bool,
+    /// Uniform and storage buffers are bounds-checked, lane by lane.
+    pub robust_buffer_access: bool,
+    /// Compute 64-bit integers as pairs of words.
+    pub lower_int64: bool,
+    /// Divide by constants with a multiplication.
+    pub lower_constant_division: bool,
+    /// Divide projective texture coordinates in the shader.
+    pub lower_projection: bool,
+    /// Add the offsets of fetches and gathers to their coordinates.
+    pub lower_fetch_offsets: bool,
+    /// Add the offsets of filtered samples to their coordinates, in texels of the nearest level.
+    pub lower_sample_offsets: bool,
+    /// The width of a subgroup, from 1 to 128, if it is known.
+    pub subgroup_size: Option<u32>,
+    /// The hardware has a fused multiply-add.
+    pub fuse_multiply_add: bool,
+    /// Validate the IR after each pass, and fail with the name of the pass that broke it.
+    pub validate: bool,
+}
+
+bit_set! {
+    /// The kinds of variable that hardware can index at run time.
+    pub Indexable(u32) {
+        /// A stage's inputs.
+        INPUTS = 0,
+        /// A stage's outputs.
+        OUTPUTS = 1,
+        /// Local arrays that stay in registers.
+        LOCALS = 2,
+    }
+}
+
+/// A load or store that a pass would like to make.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Shape {
+    /// The kind of memory.
+    pub space: Space,
+    /// Whether it writes.
+    pub is_store: bool,
+    /// The bits of a lane: 8, 16, 32 or 64.
+    pub bits: u32,
+    /// From 1 to 4.
+    pub lanes: u32,
+    /// The largest power of two that is known to divide its offset or address.
+    pub alignment: u32,
+    /// How many bytes in the middle of a merged load nothing asked for.
+    pub hole: u32,
+}
+
+impl Shape {
+    /// The bytes that it covers.
+    pub fn bytes(&self) -> u32 {
+        self.bits / 8 * self.lanes
+    }
+}
+
+impl Target {
+    /// Scalar arithmetic and IO, no indexing of registers, and accesses of up to four words or one narrower value.
+    pub fn scalar() -> Target {
+        Target {
+            vec4_stages: Vec::new(),
+            vectorize_io: false,
+            indexable: Indexable::NONE,
+            scratch_threshold: 128,
+            legal_access: |shape: &Shape| {
+                let fits: bool = shape.bits == 32 || shape.bits < 32 && shape.lanes == 1;
+                fits && shape.alignment >= shape.bits / 8 && shape.hole <= 4
+            },
+            robust_buffer_access: false,
+            lower_int64: true,
+            lower_constant_division: true,
+            lower_projection: true,
+            lower_fetch_offsets: true,
+            lower_sample_offsets: false,
+            subgroup_size: None,
+            fuse_multiply_add: true,
+            validate: false,
+        }
+    }
+
+    /// Vector arithmetic and IO in every stage, indexable registers, and accesses of words within 16 aligned bytes.
+    pub fn vec4() -> Target {
+        use Stage as S;
+        Target {
+            vec4_stages: vec![
+                S::Vertex,
+                S::TessControl,
+                S::TessEvaluation,
+                S::Geometry,
+                S::Task,
+                S::Mesh,
+                S::Fragment,
+                S::Compute,
+            ],
+            vectorize_io: true,
+            indexable: Indexable::INPUTS | Indexable::OUTPUTS | Indexable::LOCALS,
+            scratch_threshold: 256,
+            legal_access: |shape: &Shape| shape.bits == 32 && shape.alignment >= shape.bytes().next_power_of_two(),
+            ..Target::scalar()
+        }
+    }
+
+    pub(super) fn is_scalar(&self, stage: Stage) -> bool {
+        !self.vec4_stages.contains(&stage)
+    }
+}
