@@ -22,6 +22,8 @@ enum Task {
     Mutate(suite::Args),
     /// Check the cases in some folders
     Case(suite::Args),
+    /// Count the pipelines of a manifest that SPIRV-Cross and naga take, before and after linking
+    Translations(suite::Args),
     /// Generate the SPIR-V tables from the Khronos grammar
     Grammar(grammar::Args),
 }
@@ -32,6 +34,7 @@ fn main() -> anyhow::Result<()> {
         Task::Random(args) => suite::run("random", &args),
         Task::Mutate(args) => suite::run("mutate", &args),
         Task::Case(args) => suite::run("case", &args),
+        Task::Translations(args) => suite::forward(&["--package", "stagelink-translators", "--"], &args),
         Task::Grammar(args) => grammar::run(&args),
     }
 }

@@ -10,7 +10,11 @@ pub struct Args {
 }
 
 pub fn run(task: &str, args: &Args) -> anyhow::Result<()> {
+    forward(&["--profile", "checked", "--package", "stagelink-suite", "--", task], args)
+}
+
+/// Does `cargo run` with `selection` and then the task's own arguments.
+pub fn forward(selection: &[&str], args: &Args) -> anyhow::Result<()> {
     tools::install()?;
-    let arguments: [&str; 8] = ["run", "--quiet", "--profile", "checked", "--package", "stagelink-suite", "--", task];
-    crate::finish(tools::command("cargo")?.current_dir(".").args(arguments).args(&args.rest))
+    crate::finish(tools::command("cargo")?.current_dir(".").args(["run", "--quiet"]).args(selection).args(&args.rest))
 }

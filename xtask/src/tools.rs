@@ -34,6 +34,14 @@ const TOOLS: &[Tool] = &[
     Tool { file: LAYER, conda: Some(("tools", "vulkan-validation-layers")), apt: "vulkan-validationlayers" },
     // A prefix of its own, because spirv-tools tolerates only one version of the headers beside it.
     Tool { file: GRAMMAR, conda: Some(("headers", "spirv-headers")), apt: "spirv-headers" },
+    Tool { file: "bin/spirv-cross", conda: None, apt: "spirv-cross" },
+    Tool { file: "bin/cmake", conda: None, apt: "cmake" },
+    Tool { file: "bin/make", conda: None, apt: "make" },
+    Tool { file: "bin/ninja", conda: None, apt: "ninja-build" },
+    Tool { file: "bin/c++", conda: None, apt: "g++" },
+    Tool { file: "bin/git", conda: None, apt: "git" },
+    Tool { file: "bin/valgrind", conda: None, apt: "valgrind" },
+    Tool { file: "bin/chromium", conda: None, apt: "chromium" },
 ];
 
 impl Tool {

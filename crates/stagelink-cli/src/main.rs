@@ -39,6 +39,7 @@ fn main() -> ExitCode {
         Command::Batch(args) => commands::batch::run(&args),
         Command::Completions(args) => commands::completions::run(&args),
     };
+    output::end_if_interrupted();
     result.unwrap_or_else(|failure: Failure| {
         failure.print();
         ExitCode::FAILURE

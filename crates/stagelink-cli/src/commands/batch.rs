@@ -51,8 +51,8 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     let root: &Path = args.root.as_deref().or(args.manifest.parent()).unwrap_or(Path::new(""));
     let manifest: Manifest = Manifest::read(&args.manifest, root, args.share_stages)?;
-    let inputs: Inputs = Inputs::new(manifest.files().chain([args.manifest.clone()]));
-    let mut reporter: Reporter<'_> = Reporter::new(&args.report, &inputs)?;
+    let mut inputs: Inputs = Inputs::new(manifest.files().chain([args.manifest.clone()]));
+    let mut reporter: Reporter<'_> = Reporter::new(&args.report, &mut inputs)?;
     reporter.depend_on(&args.manifest);
     let batch: Batch<'_> = Batch {
         manifest: &manifest,

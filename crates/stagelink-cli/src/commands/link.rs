@@ -36,8 +36,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Failure> {
-    let inputs: Inputs = Inputs::new(args.stages.iter().map(|stage: &StageArg| &stage.path));
-    let mut reporter: Reporter<'_> = Reporter::new(&args.report, &inputs)?;
+    let mut inputs: Inputs = Inputs::new(args.stages.iter().map(|stage: &StageArg| &stage.path));
+    let mut reporter: Reporter<'_> = Reporter::new(&args.report, &mut inputs)?;
     let result: Result<Done, Failure> = contain_panic(|| {
         let forecast: bool = args.report.wants_document() || args.report.wants_text();
         let pipeline: LinkedPipeline = LinkedPipeline::link(&args.stages, &args.link, forecast)?;

@@ -134,11 +134,30 @@ pub fn compile_glsl(path: &Path, stage: Stage, options: &SourceOptions) -> Resul
 
     let result: io::Result<Output> = GLSLANG.start(&args).or_else(|_| OLD_GLSLANG.start(&args));
     if let Some(said) = GLSLANG.complaints(result, path)? {
-        return Err(Failure::at(path, "glslang cannot compile it").with_details(&said));
+        return Err(Failure::at(path, "glslang cannot compile it").with_details(&glslang_errors(&said)));
     }
     let mut includes: Vec<PathBuf> = prerequisites(&read_text(&depfile)?);
     includes.retain(|file: &PathBuf| *file != source);
     Ok((read_words(&module)?, includes))
+}
+
+/// What glslang said, without its closing remarks, and with the cause of an error that it cannot name.
+fn glslang_errors(said: &str) -> String {
+    let mut errors: String = String::new();
+    for line in
+        said.lines().filter(|line: &&str| !line.contains("No code generated") && !line.contains("is not generated"))
+    {
+        errors += line.trim_end();
+        let file: Option<&str> = line.strip_prefix("ERROR: ").and_then(|rest: &str| Some(rest.split_once(":1: ")?.0));
+        if file.is_some_and(|file: &str| {
+            fs::read(file).is_ok_and(|bytes: Vec<u8>| bytes.starts_with("\u{feff}".as_bytes()))
+        }) && line.contains("unexpected token")
+        {
+            errors += "; glslang takes no byte-order mark in an included file";
+        }
+        errors.push('\n');
+    }
+    errors
 }
 
 /// The files after the colon of the one Make rule that glslang writes.

@@ -10,8 +10,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::Inputs;
 use super::staging::{Staging, remove_abandoned};
+use super::{Inputs, without_detours};
 use crate::failure::{At, Failure};
 
 pub struct OutputFile<'a> {
@@ -44,31 +44,30 @@ enum Existing {
 
 /// A folder that is created when the first file is written. Threads may write different files at once.
 pub struct OutputFolder<'a> {
-    path: &'a Path,
+    path: PathBuf,
     inputs: &'a Inputs,
+    /// If it did not, nothing in it needs a look.
     existed: bool,
     staging: OnceLock<Result<Staging, Failure>>,
 }
 
 impl<'a> OutputFolder<'a> {
-    pub fn new(path: &'a Path, inputs: &'a Inputs) -> OutputFolder<'a> {
-        // Only a plain path is sure to stay apart from old files: `new/..` comes to mean a folder that has some.
-        let existed: bool = path.exists() || path.file_name().is_none() || path.iter().any(|part: &OsStr| part == "..");
-        remove_abandoned(path);
+    pub fn new(path: &Path, inputs: &'a Inputs) -> OutputFolder<'a> {
+        let path: PathBuf = without_detours(path);
+        let existed: bool = Path::new(".").join(&path).exists();
+        remove_abandoned(&path);
         OutputFolder { path, inputs, existed, staging: OnceLock::new() }
     }
 
     /// Fails now if nothing could be written later.
     pub fn create(&self) -> Result<&Staging, Failure> {
-        self.staging.get_or_init(|| Staging::create(self.path)).as_ref().map_err(Failure::clone)
+        self.staging.get_or_init(|| Staging::create(&self.path)).as_ref().map_err(Failure::clone)
     }
 
     /// Writes all of `files` or none, and returns their paths.
     pub fn write(&self, subfolder: Option<Subfolder<'_>>, files: &[OutputFile<'_>]) -> Result<Vec<PathBuf>, Failure> {
-        let folder: PathBuf = subfolder.map_or(self.path.to_owned(), |sub: Subfolder<'_>| self.path.join(sub.name));
-        if self.existed && !folder.exists() && folder.iter().any(|part: &OsStr| part == "..") {
-            self.create()?;
-        }
+        let folder: PathBuf =
+            subfolder.map_or_else(|| self.path.clone(), |sub: Subfolder<'_>| self.path.join(sub.name));
         let mut set: Vec<Member<'_>> = Vec::with_capacity(files.len());
         for file in files {
             let path: PathBuf = folder.join(file.name);
@@ -85,14 +84,12 @@ impl<'a> OutputFolder<'a> {
     }
 
     fn inspect(&self, path: &Path, bytes: &[u8]) -> Result<Existing, Failure> {
+        self.inputs.keep_reserved_from(path)?;
         if !self.existed {
             return Ok(Existing::Nothing);
         }
         let Ok(metadata): io::Result<Metadata> = fs::metadata(path) else { return Ok(Existing::Nothing) };
         self.inputs.protect_from(path)?;
-        if !metadata.is_file() {
-            return Err(Failure::at(path, "cannot be replaced, since it is not a regular file"));
-        }
         let is_same: bool = metadata.len() == bytes.len() as u64 && fs::read(path).is_ok_and(|old| old == bytes);
         Ok(if is_same { Existing::Same } else { Existing::Different })
     }

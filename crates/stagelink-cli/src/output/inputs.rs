@@ -2,30 +2,57 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::failure::Failure;
+use super::without_detours;
+use crate::failure::{At, Failure};
 
 pub struct Inputs {
     given: HashSet<PathBuf>,
     /// Found only once an output turns out to exist, so that writing to a new folder costs no look-ups.
     resolved: OnceLock<HashSet<PathBuf>>,
+    /// Absolute paths that this run will write last.
+    reserved: Vec<PathBuf>,
 }
 
 impl Inputs {
     pub fn new(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Inputs {
-        Inputs { given: paths.into_iter().map(Into::into).collect(), resolved: OnceLock::new() }
+        Inputs { given: paths.into_iter().map(Into::into).collect(), resolved: OnceLock::new(), reserved: Vec::new() }
     }
 
-    /// Fails if writing to `output` would replace an input, by whatever path or symbolic link.
+    /// Fails if `output` leads to an input, by whatever path or symbolic link, or to a folder or device.
     pub fn protect_from(&self, output: &Path) -> Result<(), Failure> {
         let resolve = || self.given.iter().filter_map(|path: &PathBuf| fs::canonicalize(path).ok()).collect();
-        match fs::canonicalize(output) {
+        let path: PathBuf = without_detours(output);
+        if path.exists() && !path.is_file() {
+            return Err(Failure::at(output, "cannot be replaced, since it is not a regular file"));
+        }
+        match fs::canonicalize(path) {
             Ok(real) if self.resolved.get_or_init(resolve).contains(&real) => {
                 Err(Failure::at(output, "this output would overwrite an input; write it elsewhere"))
             }
             _ => Ok(()),
+        }
+    }
+
+    /// Claims `output` for a report or the like, so that no module is written there.
+    pub fn reserve(&mut self, output: &Path) -> Result<(), Failure> {
+        self.protect_from(output)?;
+        self.keep_reserved_from(output)?;
+        self.reserved.push(path::absolute(without_detours(output)).at(output)?);
+        Ok(())
+    }
+
+    pub(super) fn keep_reserved_from(&self, output: &Path) -> Result<(), Failure> {
+        let is_output = |reserved: &PathBuf| {
+            reserved.file_name() == output.file_name()
+                && path::absolute(output).is_ok_and(|path: PathBuf| path == *reserved)
+        };
+        if self.reserved.iter().any(is_output) {
+            Err(Failure::at(output, "two outputs would both be written here"))
+        } else {
+            Ok(())
         }
     }
 }

@@ -9,9 +9,9 @@ mod staging;
 pub use depfile::Depfile;
 pub use folder::{OutputFile, OutputFolder, Subfolder};
 pub use inputs::Inputs;
-pub use staging::{PendingFile, stop_if_interrupted};
+pub use staging::{PendingFile, end_if_interrupted, stop_if_interrupted};
 
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use crate::failure::Failure;
 
@@ -24,4 +24,17 @@ pub fn write_file(path: &Path, bytes: &[u8], inputs: &Inputs) -> Result<(), Fail
 /// The folder and the name of a file.
 fn split(path: &Path) -> Result<(&Path, &Path), Failure> {
     path.parent().zip(path.file_name().map(Path::new)).ok_or_else(|| Failure::at(path, "not the name of a file"))
+}
+
+/// Drops each `new/..` whose folder does not exist, so that the path already means what it would once that is made.
+fn without_detours(path: &Path) -> PathBuf {
+    let mut direct: PathBuf = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir && direct.file_name().is_some() && !direct.exists() {
+            direct.pop();
+        } else {
+            direct.push(part);
+        }
+    }
+    direct
 }

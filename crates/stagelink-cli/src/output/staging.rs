@@ -20,14 +20,23 @@ static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
     let interrupted: Arc<AtomicBool> = Arc::default();
     for signal in [SIGINT, SIGTERM] {
         flag::register_conditional_default(signal, interrupted.clone())
+            .and_then(|_| flag::register_usize(signal, SIGNAL.clone(), signal as usize))
             .and_then(|_| flag::register(signal, interrupted.clone()))
             .expect("these signals can be caught");
     }
     interrupted
 });
+static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
 pub fn stop_if_interrupted() -> Result<(), Failure> {
     if INTERRUPTED.load(Ordering::Relaxed) { Err(Failure::new("interrupted")) } else { Ok(()) }
+}
+
+/// Dies of the signal that was put off, if any, so that a shell or build system stops as well.
+pub fn end_if_interrupted() {
+    if let signal @ 1.. = SIGNAL.load(Ordering::Relaxed) {
+        let _ = signal_hook::low_level::emulate_default_handler(signal as i32);
+    }
 }
 
 /// Lies inside the destination, since a rename cannot cross file systems. It goes when it is dropped.
@@ -85,6 +94,7 @@ pub struct PendingFile {
 
 impl PendingFile {
     pub fn create(path: &Path) -> Result<PendingFile, Failure> {
+        let path: &Path = &super::without_detours(path);
         let staging: Staging = Staging::create(super::split(path)?.0)?;
         let staged: PathBuf = staging.new_path();
         let writer: BufWriter<File> = BufWriter::new(File::create(&staged).at(path)?);

@@ -4,7 +4,7 @@ mod document;
 pub mod table;
 pub mod terminal;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde::Serialize;
@@ -103,13 +103,8 @@ pub struct Reporter<'a> {
 }
 
 impl<'a> Reporter<'a> {
-    pub fn new(options: &'a ReportOptions, inputs: &Inputs) -> Result<Reporter<'a>, Failure> {
-        for path in options.report.iter().chain(&options.depfile) {
-            inputs.protect_from(path)?;
-            if path.exists() && !path.is_file() {
-                return Err(Failure::at(path, "cannot be replaced, since it is not a regular file"));
-            }
-        }
+    pub fn new(options: &'a ReportOptions, inputs: &mut Inputs) -> Result<Reporter<'a>, Failure> {
+        options.report.iter().chain(&options.depfile).try_for_each(|path: &PathBuf| inputs.reserve(path))?;
         let depfile: Option<Depfile> = options.depfile.as_ref().map(|_| Depfile::default());
         Ok(Reporter { options, totals: Totals::default(), document: Document::new(options), depfile })
     }
@@ -130,6 +125,10 @@ impl<'a> Reporter<'a> {
     }
 
     fn add_linked(&mut self, summary: Summary) -> Result<(), Failure> {
+        // What a source includes is known only now.
+        if let Some(page) = &self.options.report {
+            Inputs::new(summary.modules.iter().flat_map(|module: &ModulePaths| &module.includes)).protect_from(page)?;
+        }
         self.totals.linked += 1;
         self.totals.before.add(summary.sizes.0, summary.instructions.0);
         self.totals.after.add(summary.sizes.1, summary.instructions.1);

@@ -1,0 +1,60 @@
+//! Depfiles, and the CMake function under Make and Ninja.
+
+use crate::project::{Project, STAGELINK, repository, succeed};
+
+fn with_include() -> Project {
+    let project = Project::new();
+    let fragment = project
+        .text("minimap.frag")
+        .replace("4.0", "LINES")
+        .replace("void main", "#include \"my $lib/lines.h\"\nvoid main");
+    project.write("minimap.frag", fragment);
+    project.write("my $lib/lines.h", "#define LINES 4.0\n");
+    project
+}
+
+#[test]
+fn a_depfile_names_the_outputs_and_everything_read() {
+    let project = with_include();
+    project.ok("link terrain.vert.spv minimap.frag -o out --depfile deps/a.d");
+    let inputs = "minimap.frag \\\n  my\\ $$lib/lines.h \\\n  terrain.vert.spv";
+    assert_eq!(project.text("deps/a.d"), format!("out/terrain.vert.spv out/minimap.frag.spv: \\\n  {inputs}\n"));
+    project.ok("batch pipelines.toml -o out --depfile deps/b.d --depfile-target stamp");
+    let inputs = "minimap.frag.spv \\\n  pipelines.toml \\\n  terrain.frag.spv \\\n  terrain.vert.spv";
+    assert_eq!(project.text("deps/b.d"), format!("stamp: \\\n  {inputs}\n"));
+}
+
+#[test]
+fn cmake_links_again_only_when_a_stage_or_an_include_changes() {
+    for generator in ["Unix Makefiles", "Ninja"] {
+        let project = with_include();
+        project.write("minimap.frag", project.text("minimap.frag").replace('$', ""));
+        project.write("my lib/lines.h", "#define LINES 4.0\n");
+        project.write("Stagelink.cmake", std::fs::read(repository().join("cmake/Stagelink.cmake")).unwrap());
+        project.write(
+            "CMakeLists.txt",
+            "cmake_minimum_required(VERSION 3.21)
+             project(game NONE)
+             include(Stagelink.cmake)
+             add_custom_target(game ALL)
+             stagelink_link_shaders(game NAME map STAGES terrain.vert.spv:main minimap.frag OPTIONS --strip OUTPUT_VARIABLE linked)
+             add_custom_command(TARGET game POST_BUILD COMMAND ${CMAKE_COMMAND} -E md5sum ${linked})",
+        );
+        succeed(project.tool("cmake").args([
+            "-B",
+            "build",
+            "-G",
+            generator,
+            &format!("-DSTAGELINK_EXECUTABLE={STAGELINK}"),
+        ]));
+        let links = || succeed(project.tool("cmake").args(["--build", "build"])).contains("vertex to fragment");
+        assert!(links() && !links(), "{generator}");
+        let (first, vertex_is_old) =
+            (project.read("build/shaders/map/minimap.frag.spv"), project.age("build/shaders/map/terrain.vert.spv"));
+        links();
+        project.write("my lib/lines.h", "#define LINES 8.0\n");
+        assert!(links() && !links(), "{generator}");
+        assert!(project.read("build/shaders/map/minimap.frag.spv") != first);
+        assert!(vertex_is_old(), "{generator}");
+    }
+}

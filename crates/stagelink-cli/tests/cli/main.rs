@@ -1,0 +1,14 @@
+//! Runs the `stagelink` binary as a user would, in folders outside the checkout.
+#![cfg(unix)]
+
+mod bad_input;
+mod batch;
+mod build_systems;
+mod installing;
+mod interruptions;
+mod link;
+mod manifests;
+mod project;
+mod reports;
+mod shared_stages;
+mod sources;

@@ -1,0 +1,74 @@
+//! `cargo xtask translations`: counts the pipelines of a manifest that translate, before and after linking.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use clap::Parser;
+use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
+use serde::Deserialize;
+use stagelink_testkit::to_words;
+use stagelink_translators::{Language, Verdict, try_all};
+
+/// Count the pipelines that SPIRV-Cross and naga take, before and after linking with --target portable
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask translations")]
+struct Args {
+    /// A manifest of SPIR-V files with one stage each
+    manifest: PathBuf,
+    /// Where its paths start [default: its own folder]
+    #[arg(long)]
+    root: Option<PathBuf>,
+    /// Also print why the others do not translate
+    #[arg(long)]
+    verbose: bool,
+}
+
+#[derive(Deserialize)]
+struct Manifest {
+    pipeline: Vec<Pipeline>,
+}
+
+#[derive(Deserialize)]
+struct Pipeline {
+    name: String,
+    stages: Vec<PathBuf>,
+}
+
+fn judge(pipeline: &Pipeline, root: &Path) -> anyhow::Result<[Verdict; 5]> {
+    let read = |stage: &PathBuf| fs::read(root.join(stage)).map(|bytes: Vec<u8>| to_words(&bytes));
+    let modules: Vec<Vec<u32>> = pipeline.stages.iter().map(read).collect::<Result<_, _>>()?;
+    Ok(try_all(&modules)?)
+}
+
+fn main() -> anyhow::Result<()> {
+    let args: Args = Args::parse();
+    let root: &Path = args.root.as_deref().or(args.manifest.parent()).unwrap_or(Path::new(""));
+    let text: String = fs::read_to_string(&args.manifest).with_context(|| args.manifest.display().to_string())?;
+    let pipelines: Vec<Pipeline> = toml::from_str::<Manifest>(&text)?.pipeline;
+    let verdicts: Vec<[Verdict; 5]> = (pipelines.par_iter())
+        .map(|pipeline: &Pipeline| judge(pipeline, root).with_context(|| pipeline.name.clone()))
+        .collect::<anyhow::Result<_>>()?;
+
+    let mut all_lost: usize = 0;
+    println!("{} pipelines\nlanguage  before  after  gained  lost", pipelines.len());
+    for (column, language) in Language::ALL.into_iter().enumerate() {
+        let [mut kept, mut gained, mut lost]: [usize; 3] = [0; 3];
+        for (Pipeline { name, .. }, row) in pipelines.iter().zip(&verdicts) {
+            match (row[column].before, &row[column].complaint_after) {
+                (true, None) => kept += 1,
+                (false, None) => gained += 1,
+                (true, Some(complaint)) => {
+                    lost += 1;
+                    eprintln!("{name} lost {language:?}: {complaint:?}");
+                }
+                (false, Some(complaint)) if args.verbose => eprintln!("{name} never had {language:?}: {complaint:?}"),
+                (false, Some(_)) => {}
+            }
+        }
+        println!("{:8}  {:6}  {:5}  {gained:6}  {lost:4}", format!("{language:?}"), kept + lost, kept + gained);
+        all_lost += lost;
+    }
+    ensure!(all_lost == 0, "{all_lost} translations worked before linking and do not after it");
+    Ok(())
+}
