@@ -7,6 +7,7 @@ mod analysis;
 pub mod backend;
 mod error;
 mod grammar;
+mod io;
 pub mod ir;
 mod link;
 mod opt;

@@ -86,6 +86,11 @@ impl Builder<'_> {
         self.module.place(inst, self.block, self.before);
     }
 
+    /// Goes on behind `inst`, which the builder is in front of.
+    pub(crate) fn step_over(&mut self, inst: Id) {
+        self.before = self.next(inst);
+    }
+
     /// Adds an operation whose result has the type of its first operand.
     pub fn binary(&mut self, op: Op, left: Id, right: Id) -> Id {
         self.emit(op, self.ty(left), &[left, right], &[])

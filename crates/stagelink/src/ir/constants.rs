@@ -48,6 +48,11 @@ impl Module {
         }
     }
 
+    /// The constant with the type of `value` that has these bits in every lane.
+    pub(crate) fn constant_like(&mut self, value: Id, bits: u64) -> Id {
+        self.splat(self.ty(value), bits)
+    }
+
     /// A 32-bit unsigned constant.
     pub fn uint(&mut self, value: u32) -> Id {
         let ty: Id = self.scalar_type(Scalar::U32);

@@ -152,6 +152,17 @@ impl Io {
         Io { offset: None, slots: 1, location: self.location + components / 4, component: components % 4, ..*self }
     }
 
+    /// The store of all of `value` to the place that this access has.
+    #[must_use]
+    pub(crate) fn storing(&self, module: &Module, value: Id) -> Io {
+        let op: Op = match self.op {
+            Op::LoadPerVertexOutput | Op::StorePerVertexOutput => Op::StorePerVertexOutput,
+            Op::LoadPerPrimitiveOutput | Op::StorePerPrimitiveOutput => Op::StorePerPrimitiveOutput,
+            _ => Op::StoreOutput,
+        };
+        Io { op, ty: module.ty(value), value: Some(value), mask: (1 << module.width(value)) - 1, ..*self }
+    }
+
     fn operands(&self) -> (Id, Ids, [u32; 7]) {
         let args: Ids = [self.value, self.vertex, self.barycentric, self.offset].into_iter().flatten().collect();
         let built_in: u32 = self.built_in.map_or(NO_BUILT_IN, |built_in| built_in.0);

@@ -1,0 +1,175 @@
+//! Keeps outputs in function variables, so that reading one back is no longer IO.
+
+use rustc_hash::FxHashMap;
+
+use super::{Cell, Interface, Leaf, Variable};
+use crate::ir::{Builder, Func, Id, Io, Keeps, Lane, Lanes, Module, Op, Progress, Semantics};
+
+/// When a shadow's value goes to its output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flush {
+    /// Whole and directly, before each return, or before each vertex that its stream emits.
+    AtExits,
+    /// The stores stay where they are. For outputs that others can see, but that only their owner writes.
+    WriteThrough,
+}
+
+/// Where a leaf is kept: a variable of its own, or an element of an array if its variable is indexed at run time.
+#[derive(Clone, Copy)]
+struct Home {
+    local: Id,
+    element: Option<u32>,
+}
+
+/// Shadows the output variables that `choose` accepts, given their intrinsics. With `Flush::AtExits`, `func` must
+/// itself hold every emit. Accesses must lie within one leaf, as lowering makes them.
+pub(crate) fn shadow_outputs(
+    module: &mut Module,
+    func: Func,
+    outputs: &Interface,
+    flush: Flush,
+    mut choose: impl FnMut(&Module, usize, &[(Id, Io)]) -> bool,
+) -> Progress {
+    let mut accesses: Vec<Vec<(Id, Io)>> = vec![Vec::new(); outputs.variables.len()];
+    let (mut returns, mut emits): (Vec<Id>, Vec<Id>) = (Vec::new(), Vec::new());
+    for inst in module.func_insts(func) {
+        match module.op(inst) {
+            Op::Return => returns.push(inst),
+            Op::EmitVertex | Op::EmitStreamVertex => emits.push(inst),
+            op if op.is_output_load() || op.is_output_store() => {
+                let home = module.io(inst).and_then(|io| Some((outputs.find(Cell::of(module, &io, 0))?.0, io)));
+                home.into_iter().for_each(|(variable, io)| accesses[variable].push((inst, io)));
+            }
+            _ => {}
+        }
+    }
+    let is_geometry: bool =
+        module.entries.iter().any(|entry| entry.func == func && entry.stage == crate::Stage::Geometry);
+    let exits: &[Id] = if is_geometry { &emits } else { &returns };
+    let mut changed: bool = false;
+    for (index, (variable, accesses)) in outputs.variables.iter().zip(&accesses).enumerate() {
+        let fits_locals =
+            |leaf: &Leaf| module.scalar(leaf.access.ty).is_some_and(|scalar| module.can_compute_with(scalar));
+        if !accesses.is_empty() && variable.leaves.iter().all(fits_locals) && choose(module, index, accesses) {
+            Shadow::new(module, func, variable, accesses).apply(module, outputs, accesses, flush, exits);
+            changed = true;
+        }
+    }
+    Progress::new(changed, Keeps::CONTROL_FLOW)
+}
+
+struct Shadow<'a> {
+    variable: &'a Variable,
+    func: Func,
+    /// For each leaf, once something uses it.
+    homes: Vec<Option<Home>>,
+    /// For each leaf that something may write, the semantics of those stores.
+    written: Vec<Option<Semantics>>,
+}
+
+impl<'a> Shadow<'a> {
+    fn new(module: &mut Module, func: Func, variable: &'a Variable, accesses: &[(Id, Io)]) -> Shadow<'a> {
+        let count: usize = variable.leaves.len();
+        let mut shadow: Shadow<'a> = Shadow { variable, func, homes: vec![None; count], written: vec![None; count] };
+        if accesses.iter().any(|access| access.1.offset.is_some()) {
+            shadow.make_arrays(module);
+        }
+        shadow
+    }
+
+    /// One array for each kind of leaf, indexed by slot, so that an offset is an index.
+    fn make_arrays(&mut self, module: &mut Module) {
+        let kind = |io: &Io| (io.built_in, io.ty, if io.semantics.has(Semantics::COMPACT) { 0 } else { io.component });
+        let slot =
+            |io: &Io| if io.semantics.has(Semantics::COMPACT) { 4 * io.location + io.component } else { io.location };
+        let mut arrays: FxHashMap<_, (Id, u32)> = FxHashMap::default();
+        for (leaf, home) in self.variable.leaves.iter().zip(&mut self.homes) {
+            let (local, first): (Id, u32) = *arrays.entry(kind(&leaf.access)).or_insert_with(|| {
+                let slots = self
+                    .variable
+                    .leaves
+                    .iter()
+                    .filter(|other| kind(&other.access) == kind(&leaf.access))
+                    .map(|other| slot(&other.access));
+                let (first, last): (u32, u32) = (slots.clone().min().unwrap_or(0), slots.max().unwrap_or(0));
+                let ty: Id = module.array_type(leaf.access.ty, last - first + 1);
+                (unwritten_local(module, self.func, ty), first)
+            });
+            *home = Some(Home { local, element: Some(slot(&leaf.access) - first) });
+        }
+    }
+
+    fn pointer(&mut self, b: &mut Builder<'_>, leaf: usize, offset: Option<Id>) -> Id {
+        let ty: Id = self.variable.leaves[leaf].access.ty;
+        let home: Home =
+            *self.homes[leaf].get_or_insert_with(|| Home { local: unwritten_local(b, self.func, ty), element: None });
+        let index: Id = match (home.element, offset) {
+            (None, _) => return home.local,
+            (Some(element), None) => b.uint(element),
+            (Some(0), Some(offset)) => offset,
+            (Some(element), Some(offset)) => {
+                let element: Id = b.constant_like(offset, element.into());
+                b.binary(Op::IAdd, offset, element)
+            }
+        };
+        b.access_chain(home.local, &[index])
+    }
+
+    fn apply(mut self, module: &mut Module, outputs: &Interface, accesses: &[(Id, Io)], flush: Flush, exits: &[Id]) {
+        for &(inst, _) in accesses {
+            let io: Io = module.io(inst).expect("it was an intrinsic a moment ago");
+            let (_, leaf, first): (usize, usize, u32) =
+                outputs.find(Cell::of(module, &io, 0)).expect("it was found before");
+            let mut b: Builder<'_> = module.before(inst);
+            let pointer: Id = self.pointer(&mut b, leaf, io.offset);
+            let (count, whole): (u32, u32) = (b.lane_count(io.ty), b.lane_count(self.variable.leaves[leaf].access.ty));
+            let Some(value) = io.value else {
+                let old: Id = b.load(pointer);
+                let value: Id = b.gather(&(first..first + count).map(|lane| Lane::new(old, lane)).collect::<Lanes>());
+                b.replace(inst, value);
+                continue;
+            };
+            let old: Id = if io.mask.count_ones() == whole { value } else { b.load(pointer) };
+            let pick = |lane: u32| match lane.checked_sub(first).filter(|&own| own < count && io.mask >> own & 1 != 0) {
+                Some(own) => Lane::new(value, own),
+                None => Lane::new(old, lane),
+            };
+            let new: Id = if old == value { value } else { b.gather(&(0..whole).map(pick).collect::<Lanes>()) };
+            b.store(pointer, new);
+            if flush == Flush::AtExits {
+                for offset in super::reachable_offsets(&b, &io) {
+                    if let Some((_, leaf, _)) = outputs.find(Cell::of(&b, &io.at_offset(offset), 0)) {
+                        self.written.get_mut(leaf).into_iter().for_each(|written| *written = Some(io.semantics));
+                    }
+                }
+                b.remove(inst);
+            }
+        }
+        exits.iter().for_each(|&exit| self.flush(module, exit));
+    }
+
+    fn flush(&mut self, module: &mut Module, exit: Id) {
+        let stream: Option<u32> = match module.op(exit) {
+            Op::EmitStreamVertex => module.constant_u32(module.arg(exit, 0)),
+            Op::EmitVertex => Some(0),
+            _ => None,
+        };
+        let mut b: Builder<'_> = module.before(exit);
+        for (index, leaf) in self.variable.leaves.iter().enumerate() {
+            // Drivers differ in which stream's vertex they take built-ins from.
+            let is_emitted: bool =
+                leaf.access.built_in.is_some() || stream.is_none_or(|stream| stream == leaf.access.stream);
+            if let Some(semantics) = self.written[index].filter(|_| is_emitted) {
+                let pointer: Id = self.pointer(&mut b, index, None);
+                let value: Id = b.load(pointer);
+                let store: Io = Io { semantics, ..leaf.access }.storing(&b, value);
+                b.io(&store);
+            }
+        }
+    }
+}
+
+fn unwritten_local(module: &mut Module, func: Func, ty: Id) -> Id {
+    let initializer: Id = module.unwritten(ty);
+    module.add_local(func, ty, Some(initializer))
+}

@@ -1,0 +1,47 @@
+//! How the code of an entry point uses its interface variables themselves, apart from intrinsics.
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::{Effect, Func, Id, Module, Op, StorageClass};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Usage {
+    /// The loads, stores, copies and interpolations of the entry function that go through it.
+    pub accesses: Vec<Id>,
+    /// Its access chains and pointer copies there.
+    pub pointers: Vec<Id>,
+    /// Whether it is also used in another way, or by another function.
+    pub escapes: bool,
+}
+
+/// The use of each input and output variable that the code of an entry point names.
+pub(crate) fn usage(module: &Module, entry: Func) -> FxHashMap<Id, Usage> {
+    let mut usage: FxHashMap<Id, Usage> = FxHashMap::default();
+    for func in module.functions_reached(entry) {
+        for inst in module.func_insts(func) {
+            for (position, arg) in module.args(inst).enumerate() {
+                if !matches!(module.storage_class(arg), Some(StorageClass::Input | StorageClass::Output)) {
+                    continue;
+                }
+                let op: Op = module.op(inst);
+                if op.effect() == Effect::Debug {
+                    continue;
+                }
+                let found: &mut Usage = usage.entry(module.root(arg)).or_default();
+                match (op, position) {
+                    _ if func != entry => found.escapes = true,
+                    (Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject, 0) => found.pointers.push(inst),
+                    (Op::Load | Op::Store, 0) if module.is_volatile(inst) => found.escapes = true,
+                    (Op::Load | Op::Store | Op::CopyMemory, 0) | (Op::CopyMemory | Op::Modf | Op::Frexp, 1) => {
+                        found.accesses.push(inst);
+                    }
+                    (Op::InterpolateAtCentroid | Op::InterpolateAtSample | Op::InterpolateAtOffset, 0) => {
+                        found.accesses.push(inst);
+                    }
+                    _ => found.escapes = true,
+                }
+            }
+        }
+    }
+    usage
+}
