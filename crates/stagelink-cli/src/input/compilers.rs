@@ -172,7 +172,11 @@ fn prerequisites(rule: &str) -> Vec<PathBuf> {
             _ => file.push(c),
         }
     }
-    files.into_iter().filter(|file: &String| !file.is_empty()).map(PathBuf::from).collect()
+    files
+        .into_iter()
+        .filter(|file: &String| !file.is_empty())
+        .map(|file: String| file.trim_start_matches("./").into())
+        .collect()
 }
 
 pub fn assemble(path: &Path, options: &SourceOptions) -> Result<Vec<u32>, Failure> {

@@ -1,6 +1,7 @@
 //! The files that no output may replace.
 
 use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{self, Path, PathBuf};
 use std::sync::OnceLock;
@@ -39,6 +40,9 @@ impl Inputs {
     /// Claims `output` for a report or the like, so that no module is written there.
     pub fn reserve(&mut self, output: &Path) -> Result<(), Failure> {
         self.protect_from(output)?;
+        if output.extension().is_some_and(|extension: &OsStr| extension.eq_ignore_ascii_case("spv")) {
+            return Err(Failure::at(output, "a name that ends in .spv is a module's; give this file another"));
+        }
         self.keep_reserved_from(output)?;
         self.reserved.push(path::absolute(without_detours(output)).at(output)?);
         Ok(())
