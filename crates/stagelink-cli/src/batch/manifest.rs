@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
+use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
@@ -11,6 +12,8 @@ use crate::failure::Failure;
 use crate::input::{StageArg, TargetEnv, read_text};
 use crate::options::{LinkOptions, Spec, Target};
 use crate::output::Subfolder;
+
+const PIECE_BYTES: usize = 16 << 10;
 
 const BACKSLASH_HINT: &str = r"in double quotes a backslash starts an escape, so write / or \\, or use single quotes";
 
@@ -25,12 +28,15 @@ pub struct Pipeline {
     /// Relative to the root.
     pub stages: Vec<StageArg>,
     is_leaf: bool,
+    /// Where its name stands in the manifest.
+    offset: usize,
     table: Box<Table>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Document {
+    #[serde(default)]
     pipeline: Vec<Table>,
 }
 
@@ -67,9 +73,15 @@ impl Manifest {
     /// With `mirrors_paths`, outputs go where their inputs lie, so no stage may be outside the root.
     pub fn read(path: &Path, root: &Path, mirrors_paths: bool) -> Result<Manifest, Failure> {
         let text: String = read_text(path)?;
-        let reader: Reader<'_> = Reader { path, text: &text, root, mirrors_paths };
-        let mut pipelines: Vec<Pipeline> = reader.pipelines()?;
-        reader.check_names(&mut pipelines)?;
+        let whole: Reader<'_> = Reader { path, text: &text, start: 0, root, mirrors_paths };
+        let mut pipelines: Vec<Pipeline> = Vec::new();
+        for piece in pieces(&text) {
+            pipelines.extend(Reader { text: &text[..piece.end], start: piece.start, ..whole }.pipelines()?);
+        }
+        if pipelines.is_empty() {
+            return Err(Failure::at(path, "it has no [[pipeline]]"));
+        }
+        whole.check_names(&mut pipelines)?;
         Ok(Manifest { root: root.to_owned(), pipelines })
     }
 
@@ -104,6 +116,23 @@ impl Manifest {
     }
 }
 
+/// Cuts a long manifest between pipelines, since the parser takes twenty times the size of its text.
+fn pieces(text: &str) -> Vec<Range<usize>> {
+    // Only within a multi-line string could such a line be anything but a header.
+    let can_cut: bool = !text.contains("\"\"\"") && !text.contains("'''");
+    let mut pieces: Vec<Range<usize>> = Vec::new();
+    let (mut start, mut end): (usize, usize) = (0, 0);
+    for line in text.split_inclusive('\n') {
+        if can_cut && end - start >= PIECE_BYTES && line.trim_start().starts_with("[[pipeline]]") {
+            pieces.push(start..end);
+            start = end;
+        }
+        end += line.len();
+    }
+    pieces.push(start..end);
+    pieces
+}
+
 /// Reads backslashes as separators, and drops `./` and doubled separators.
 fn portable_path(text: &str) -> PathBuf {
     Path::new(&text.replace('\\', "/")).components().filter(|part: &Component<'_>| *part != Component::CurDir).collect()
@@ -119,13 +148,15 @@ fn stays_inside(path: &Path) -> bool {
 struct Reader<'a> {
     path: &'a Path,
     text: &'a str,
+    /// Where parsing starts. Offsets count from here.
+    start: usize,
     root: &'a Path,
     mirrors_paths: bool,
 }
 
 impl Reader<'_> {
     fn line_of(&self, offset: usize) -> usize {
-        1 + self.text.bytes().take(offset).filter(|&byte: &u8| byte == b'\n').count()
+        1 + self.text.bytes().take(self.start + offset).filter(|&byte: &u8| byte == b'\n').count()
     }
 
     fn fault(&self, offset: usize, cause: impl Display) -> Failure {
@@ -133,11 +164,12 @@ impl Reader<'_> {
     }
 
     fn pipelines(&self) -> Result<Vec<Pipeline>, Failure> {
-        let document: Document = toml::from_str(self.text).map_err(|error: toml::de::Error| {
+        let document: Document = toml::from_str(&self.text[self.start..]).map_err(|error: toml::de::Error| {
             let offset: usize = error.span().map_or(0, |span| span.start);
             match error.message() {
-                "missing field `pipeline`" => Failure::at(self.path, "it has no [[pipeline]]"),
-                message if message.contains("escape") || message.contains("unicode") => {
+                message
+                    if !message.contains("field `") && (message.contains("escape") || message.contains("unicode")) =>
+                {
                     self.fault(offset, BACKSLASH_HINT)
                 }
                 message => self.fault(offset, message.replace(" field `", " key `")),
@@ -189,6 +221,7 @@ impl Reader<'_> {
             name: name.to_string_lossy().replace('\\', "/"),
             stages: stages.iter().map(|stage: &Spanned<String>| self.stage(stage)).collect::<Result<_, Failure>>()?,
             is_leaf: true,
+            offset: self.start + table.name.span().start,
             table: Box::new(table),
         })
     }
@@ -197,10 +230,10 @@ impl Reader<'_> {
     fn check_names(&self, pipelines: &mut [Pipeline]) -> Result<(), Failure> {
         let mut offsets: HashMap<&str, usize> = HashMap::with_capacity(pipelines.len());
         let mut parents: HashSet<&str> = HashSet::new();
-        for Pipeline { name, table, .. } in pipelines.iter() {
-            if let Some(first) = offsets.insert(name, table.name.span().start) {
+        for Pipeline { name, offset, .. } in pipelines.iter() {
+            if let Some(first) = offsets.insert(name, *offset) {
                 let cause: String = format!("the name `{name}` is already used on line {}", self.line_of(first));
-                return Err(self.fault(table.name.span().start, cause));
+                return Err(self.fault(*offset, cause));
             }
             parents.extend(name.match_indices('/').map(|(end, _)| &name[..end]));
         }

@@ -66,3 +66,12 @@ fn a_pipelines_own_options_override_the_command_line() {
     assert!(project.files("out") == project.files("alone"));
     assert!(project.files("out/own") != project.files("out/inherits"));
 }
+
+#[test]
+fn lines_are_right_far_into_a_long_manifest() {
+    let project = Project::new();
+    project.write("m.toml", terrain_manifest(0..2000) + "excat = true\n");
+    project.refuses("batch m.toml -o out", &["m.toml:6001: unknown key"]);
+    project.write("m.toml", terrain_manifest((0..2000).chain([1000])));
+    project.refuses("batch m.toml -o out", &["m.toml:6002:", "already used on line 3002"]);
+}
