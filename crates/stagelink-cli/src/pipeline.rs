@@ -7,7 +7,7 @@ use stagelink::report::Report;
 use stagelink::{Error, Linked};
 
 use crate::failure::Failure;
-use crate::input::{self, StageArg, StageFile};
+use crate::input::StageFile;
 use crate::options::LinkOptions;
 use crate::output::{OutputFile, OutputFolder, Subfolder, names};
 
@@ -33,8 +33,7 @@ pub struct ModulePaths {
 }
 
 impl LinkedPipeline {
-    pub fn link(stages: &[StageArg], options: &LinkOptions, forecast: bool) -> Result<LinkedPipeline, Failure> {
-        let files: Vec<StageFile> = input::read_stages(stages, &options.for_sources())?;
+    pub fn link(files: Vec<StageFile>, options: &LinkOptions, forecast: bool) -> Result<LinkedPipeline, Failure> {
         let linked: Linked = stagelink::link(files.iter().map(StageFile::as_input), &options.for_library(forecast))
             .map_err(|error: Error| blame(&error, &files))?;
         Ok(LinkedPipeline { files, linked })

@@ -13,12 +13,13 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use self::manifest::Pipeline;
 use crate::failure::{Failure, contain_panic};
+use crate::input::{SourceCache, StageFile, read_cached_stages};
 use crate::options::{LinkOptions, ReportOptions};
 use crate::output::{OutputFolder, stop_if_interrupted};
 use crate::pipeline::{Done, LinkedPipeline};
 use crate::show::{Outcome, Reporter};
 
-/// The jobs whose outcomes are held at once. It bounds the memory that a long manifest takes.
+/// The jobs whose outcomes and compiled sources are held at once. It bounds the memory that a long manifest takes.
 const WINDOW: usize = 1024;
 
 /// As much as a main thread has, so that what compiles under `link` also does here.
@@ -27,6 +28,7 @@ const STACK_BYTES: usize = 8 << 20;
 pub struct Batch<'a> {
     pub manifest: &'a Manifest,
     pub folder: OutputFolder<'a>,
+    pub sources: SourceCache,
     pub link: &'a LinkOptions,
     pub report: &'a ReportOptions,
 }
@@ -49,7 +51,7 @@ impl Batch<'_> {
         self.folder.create()?;
         let progress: ProgressBar =
             if self.report.quiet { ProgressBar::hidden() } else { progress_bar(pipelines.len()) };
-        let runner: Runner<'_> = Runner { pool, progress, report: self.report };
+        let runner: Runner<'_> = Runner { pool, progress, batch: &self };
         if share_stages {
             runner.run(&shared::groups(pipelines), reporter, |group: &Vec<&Pipeline>| {
                 group.iter().copied().zip(shared::link_group(&self, group)).collect()
@@ -61,11 +63,10 @@ impl Batch<'_> {
     }
 
     fn link(&self, pipeline: &Pipeline, forecast: bool) -> Result<LinkedPipeline, Failure> {
-        LinkedPipeline::link(
-            &self.manifest.stages_of(pipeline),
-            &self.manifest.options_of(pipeline, self.link),
-            forecast,
-        )
+        let options: LinkOptions = self.manifest.options_of(pipeline, self.link);
+        let files: Vec<StageFile> =
+            read_cached_stages(&self.manifest.stages_of(pipeline), &options.for_sources(), &self.sources)?;
+        LinkedPipeline::link(files, &options, forecast)
     }
 
     fn link_and_write(&self, pipeline: &Pipeline) -> Result<Done, Failure> {
@@ -87,7 +88,7 @@ type Results<'a> = Vec<(&'a Pipeline, Result<Done, Failure>)>;
 struct Runner<'a> {
     pool: ThreadPool,
     progress: ProgressBar,
-    report: &'a ReportOptions,
+    batch: &'a Batch<'a>,
 }
 
 impl Runner<'_> {
@@ -103,10 +104,11 @@ impl Runner<'_> {
             self.progress.inc(results.len() as u64);
             Ok(results
                 .into_iter()
-                .map(|(pipeline, result)| Outcome::named(&pipeline.name, result, self.report))
+                .map(|(pipeline, result)| Outcome::named(&pipeline.name, result, self.batch.report))
                 .collect())
         };
         for window in jobs.chunks(WINDOW) {
+            self.batch.sources.clear();
             let outcomes: Vec<Vec<Outcome>> = self
                 .pool
                 .install(|| window.par_iter().with_max_len(1).map(outcomes_of).collect::<Result<_, Failure>>())?;

@@ -119,7 +119,7 @@ impl<'a> Modules<'a> {
                     return Err(Failure::at(source, format_args!("it and {stage} would be written to one file")));
                 }
                 if module == modules.files.len() {
-                    modules.files.push(StageFile::read(&batch.manifest.root.join(source), options)?);
+                    modules.files.push(batch.sources.read(&batch.manifest.root.join(source), options)?);
                     modules.names.push(name);
                 }
                 stages.push(StageRef::new(module, stage.entry.as_deref()));

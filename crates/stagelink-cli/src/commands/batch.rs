@@ -8,6 +8,7 @@ use clap::ValueHint;
 
 use crate::batch::{Batch, Manifest};
 use crate::failure::Failure;
+use crate::input::SourceCache;
 use crate::options::{LinkOptions, ReportOptions};
 use crate::output::{Inputs, OutputFolder};
 use crate::show::{Reporter, table, terminal};
@@ -57,6 +58,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     let batch: Batch<'_> = Batch {
         manifest: &manifest,
         folder: OutputFolder::new(&args.output, &inputs),
+        sources: SourceCache::default(),
         link: &args.link,
         report: &args.report,
     };

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::ValueHint;
 
 use crate::failure::{Failure, contain_panic};
-use crate::input::StageArg;
+use crate::input::{StageArg, StageFile, read_stages};
 use crate::options::{LinkOptions, ReportOptions};
 use crate::output::{Inputs, OutputFolder};
 use crate::pipeline::{Done, LinkedPipeline};
@@ -40,7 +40,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     let mut reporter: Reporter<'_> = Reporter::new(&args.report, &mut inputs)?;
     let result: Result<Done, Failure> = contain_panic(|| {
         let forecast: bool = args.report.wants_document() || args.report.wants_text();
-        let pipeline: LinkedPipeline = LinkedPipeline::link(&args.stages, &args.link, forecast)?;
+        let files: Vec<StageFile> = read_stages(&args.stages, &args.link.for_sources())?;
+        let pipeline: LinkedPipeline = LinkedPipeline::link(files, &args.link, forecast)?;
         pipeline.write(&OutputFolder::new(&args.output, &inputs), None)
     });
     if let Ok(done) = &result

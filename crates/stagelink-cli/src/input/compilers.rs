@@ -1,5 +1,6 @@
 //! Compiling GLSL and SPIR-V assembly with the tools on PATH.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -15,7 +16,7 @@ use super::file::{read_text, read_words};
 use crate::failure::{At, Failure};
 
 /// How to compile stages that are given as source.
-#[derive(Args, Clone, Debug, Default, PartialEq)]
+#[derive(Args, Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[command(next_help_heading = "Sources")]
 pub struct SourceOptions {
     /// Define a GLSL macro
@@ -29,7 +30,7 @@ pub struct SourceOptions {
     pub target_env: Option<TargetEnv>,
 }
 
-#[derive(ValueEnum, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(ValueEnum, Deserialize, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[serde(try_from = "String")]
 pub enum TargetEnv {
     #[value(name = "vulkan1.0")]
@@ -114,7 +115,7 @@ fn scratch_folder() -> Result<TempDir, Failure> {
 
 /// Returns the module and the files that it includes.
 pub fn compile_glsl(path: &Path, stage: Stage, options: &SourceOptions) -> Result<(Vec<u32>, Vec<PathBuf>), Failure> {
-    let has_includes: bool = read_text(path)?.contains("include");
+    let text: String = read_text(path)?;
     let scratch: TempDir = scratch_folder()?;
     let (module, depfile): (PathBuf, PathBuf) = (scratch.path().join("out.spv"), scratch.path().join("out.d"));
     let needs_spirv_1_4: bool = matches!(stage, Stage::Task | Stage::Mesh) || stage > Stage::Compute;
@@ -123,10 +124,13 @@ pub fn compile_glsl(path: &Path, stage: Stage, options: &SourceOptions) -> Resul
     let mut args: Vec<OsString> =
         ["--quiet", "--target-env", &env.name(), "-S", stage.extension()].map(Into::into).into();
     args.extend(["-o".into(), module.clone().into(), "--depfile".into(), depfile.clone().into()]);
-    if has_includes {
+    if text.contains("#include") && !text.contains("GL_GOOGLE_include_directive") {
         args.push("-P#extension GL_GOOGLE_include_directive : enable".into());
     }
-    args.extend(options.define.iter().map(|define: &String| joined("-D", define)));
+    // glslang refuses a second value for a macro, so only the last one of each name is passed.
+    let defines: BTreeMap<Option<&str>, &String> =
+        options.define.iter().map(|define: &String| (define.split('=').next(), define)).collect();
+    args.extend(defines.into_values().map(|define: &String| joined("-D", define)));
     args.extend(options.include.iter().map(|folder: &PathBuf| joined("-I", folder)));
     // glslang has no `--`, so a name must not look like a flag.
     let source: PathBuf = if path.to_string_lossy().starts_with('-') { Path::new(".").join(path) } else { path.into() };

@@ -1,11 +1,13 @@
 //! Reading the stages that a user names, whatever language they are in.
 
+mod cache;
 mod compilers;
 mod file;
 mod stage_arg;
 #[cfg(feature = "wgsl")]
 mod wgsl;
 
+pub use cache::SourceCache;
 pub use compilers::{SourceOptions, TargetEnv};
 pub use file::read_text;
 pub use stage_arg::StageArg;
@@ -19,6 +21,7 @@ use stagelink::{Input, Stage};
 use crate::failure::Failure;
 
 /// A file as SPIR-V, and which of its entry points were asked for.
+#[derive(Clone)]
 pub struct StageFile {
     pub path: PathBuf,
     /// Empty if the file was named without an entry point.
@@ -73,11 +76,20 @@ impl StageFile {
 
 /// Reads each file once, however many of its entry points are named.
 pub fn read_stages(stages: &[StageArg], options: &SourceOptions) -> Result<Vec<StageFile>, Failure> {
+    read_cached_stages(stages, options, &SourceCache::default())
+}
+
+pub fn read_cached_stages(
+    stages: &[StageArg],
+    options: &SourceOptions,
+    cache: &SourceCache,
+) -> Result<Vec<StageFile>, Failure> {
     let mut files: Vec<StageFile> = Vec::with_capacity(stages.len());
     for stage in stages {
         match (files.iter_mut().find(|file: &&mut StageFile| is_same_file(&file.path, &stage.path)), &stage.entry) {
-            (None, entry) => files
-                .push(StageFile { entries: entry.iter().cloned().collect(), ..StageFile::read(&stage.path, options)? }),
+            (None, entry) => {
+                files.push(StageFile { entries: entry.iter().cloned().collect(), ..cache.read(&stage.path, options)? })
+            }
             (Some(file), Some(entry)) if !file.entries.is_empty() && !file.entries.contains(entry) => {
                 file.entries.push(entry.clone());
             }

@@ -1,6 +1,6 @@
 //! The text for people: what became of each varying of a pipeline, and the totals of a batch.
 
-use stagelink::report::{BoundaryReport, Fate, Lane, Place, Report, Resource, ResourceUse, Size, Varying};
+use stagelink::report::{BoundaryReport, Fate, Lane, Place, Report, Resource, ResourceUse, Size, StageReport, Varying};
 
 use super::terminal::printable;
 use super::{Amounts, Totals};
@@ -13,8 +13,8 @@ pub fn pipeline(done: &Done) -> String {
     let report: &Report = &done.report;
     let mut text: String = report.boundaries.iter().map(boundary).collect();
     let module_row = |(input, output): (usize, String)| {
-        let stage = report.stages.iter().find(|stage| stage.input == input);
-        let counts =
+        let stage: Option<&StageReport> = report.stages.iter().find(|stage: &&StageReport| stage.input == input);
+        let counts: Option<String> =
             stage.map(|stage| format!("{} -> {} instructions", stage.instructions_before, stage.instructions_after));
         [format!("wrote {output}"), counts.unwrap_or_default()]
     };

@@ -1,8 +1,8 @@
 //! GLSL, assembly and WGSL as input.
 
-use stagelink_testkit::assert_valid;
+use stagelink_testkit::{assert_valid, validate_with};
 
-use crate::project::{Project, Ran, TERRAIN, assert_has, succeed};
+use crate::project::{Project, Ran, TERRAIN, assert_has, succeed, terrain_manifest};
 
 const FRAGMENT: &str = "#version 450
 #include \"read.glsl\"
@@ -103,4 +103,23 @@ fn wgsl_gives_one_module_with_both_stages() {
     project.refuses("link a.wgsl -o out", &["a.wgsl:3:", "`q`"]);
     project.write("a.wgsl", WGSL.replace("-> @location(0) vec4f", "-> vec4f"));
     project.refuses("link a.wgsl -o out", &["a.wgsl", "fs"]);
+}
+
+#[test]
+fn a_batch_compiles_a_shared_source_once_for_each_set_of_options() {
+    let project = Project::new();
+    let real = succeed(project.tool("sh").args(["-c", "command -v glslangValidator"]));
+    project.write("bin/glslang", format!("#!/bin/sh\necho >> calls\nexec '{}' \"$@\"\n", real.trim()));
+    succeed(project.tool("chmod").args(["+x", "bin/glslang"]));
+    project.write("m.toml", terrain_manifest(0..6).replace(".vert.spv", ".vert") + "define = ['OTHER']");
+    succeed(project.command("batch m.toml -o out -j 3").env("PATH", project.path("bin")));
+    assert_eq!((project.text("calls").len(), project.names("out").len()), (2, 12));
+}
+
+#[test]
+fn the_opengl_target_compiles_loose_uniforms() {
+    let project = Project::new();
+    project.write("a.vert", "#version 450\nlayout(location = 3) uniform vec4 at; void main() { gl_Position = at; }");
+    project.ok("link a.vert --target opengl -o out");
+    assert_eq!(validate_with(&project.words("out/a.vert.spv"), &["--target-env", "opengl4.5"]), Ok(()));
 }
