@@ -16,7 +16,7 @@ use std::fmt;
 
 /// An operation. The constants carry the names of SPIR-V (`Op::FAdd`), of GLSL.std.450 (`Op::Sin`), of the debug
 /// information set (`Op::DebugValue`) and of stagelink's intrinsics (`Op::LoadInput`).
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Op(u16);
 
 /// The instruction set that an operation belongs to.

@@ -1,5 +1,6 @@
 //! One stage's interface: lowering it to intrinsics, reshaping its accesses, and raising it back to variables.
 
+mod indirect_loads;
 mod interface;
 mod lower;
 mod offsets;
@@ -7,6 +8,7 @@ mod raise;
 mod shadow;
 mod uses;
 
+pub(crate) use indirect_loads::lower_indirect_loads;
 pub(crate) use interface::{Cell, Direction, Interface, Leaf, QUALIFIERS, Variable, slot_count};
 pub(crate) use lower::{lower, lower_variables};
 pub(crate) use offsets::{fold_offsets, reachable_offsets};

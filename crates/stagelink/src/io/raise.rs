@@ -87,7 +87,7 @@ fn load(b: &mut Builder<'_>, interface: &Interface, io: &Io, flags: Flags) -> Id
         let value: Id = b.bitcast(ty, value);
         lanes.extend((0..run.count).map(|lane| Lane::new(value, if alone { 0 } else { run.first_in_leaf + lane })));
     }
-    b.gather(&lanes)
+    b.gather_stored(&lanes)
 }
 
 fn read(b: &mut Builder<'_>, pointer: Id, leaf: &Leaf, barycentric: Option<Id>) -> Id {
@@ -110,7 +110,8 @@ fn store(b: &mut Builder<'_>, interface: &Interface, io: &Io, value: Id) {
         let Some((variable, leaf)) = run.home.filter(|_| mask != 0) else { continue };
         let indices: Ids = indices(b, variable, leaf, io);
         let write = |b: &mut Builder<'_>, indices: &[Id], lanes: std::ops::Range<u32>| {
-            let part: Id = b.gather(&lanes.map(|lane| Lane::new(value, run.first_in_access + lane)).collect::<Lanes>());
+            let part: Id =
+                b.gather_stored(&lanes.map(|lane| Lane::new(value, run.first_in_access + lane)).collect::<Lanes>());
             let pointer: Id = b.access_chain(variable.id, indices);
             let part: Id = b.bitcast(b.pointee(pointer).expect("a chain is a typed pointer"), part);
             b.store(pointer, part);

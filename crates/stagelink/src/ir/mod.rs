@@ -12,6 +12,7 @@ mod io;
 mod lanes;
 mod memory;
 mod module;
+mod narrow;
 mod order;
 mod pass;
 mod pointers;
