@@ -6,6 +6,7 @@
 mod analysis;
 pub mod backend;
 mod error;
+mod forms;
 mod grammar;
 mod io;
 pub mod ir;
@@ -14,6 +15,8 @@ mod opt;
 pub mod report;
 mod spirv;
 mod stage;
+#[cfg(test)]
+mod testing;
 
 pub use error::{Error, ErrorKind};
 pub use link::{Input, Linked, LinkedSet, Options, Specialization, StageRef, Target, link, link_shared};

@@ -129,6 +129,26 @@ impl Module {
         (&mut data.preds, &mut data.targets)
     }
 
+    /// Gives a block that is being read its targets. Their phis are put right later, with `set_phi_edges`.
+    pub(crate) fn add_edges(&mut self, block: Block, targets: Blocks) {
+        for &target in &targets {
+            let preds: &mut Blocks = self.edges_mut(target).0;
+            if preds.last() != Some(&block) {
+                preds.push(block);
+            }
+        }
+        *self.edges_mut(block).1 = targets;
+    }
+
+    /// Gives a phi its values in the order of the predecessors. Returns whether there was one for each.
+    pub(crate) fn set_phi_edges(&mut self, phi: Id, edges: &mut [(Block, Id)]) -> bool {
+        let preds: &[Block] = self.preds(self.block_of(phi));
+        edges.sort_unstable();
+        let value = |pred: &Block| Some(edges[edges.binary_search_by_key(pred, |edge| edge.0).ok()?].1);
+        let args: Option<Ids> = if edges.len() == preds.len() { preds.iter().map(value).collect() } else { None };
+        args.inspect(|args: &Ids| self.set_args(phi, args)).is_some()
+    }
+
     /// Ends a block anew. Phis lose the operands of edges that go, and gain a zero for each new edge.
     pub(crate) fn terminate(&mut self, block: Block, op: Op, args: &[Id], literals: &[u32], targets: &[Block]) {
         let last: Id = self.terminator(block);

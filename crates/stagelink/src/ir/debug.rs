@@ -24,6 +24,18 @@ pub(crate) struct Site {
 
 impl Site {
     pub const NONE: Site = Site { line: Id::NONE, debug_line: Id::NONE, scope: Id::NONE };
+
+    /// Applies an instruction that sets or ends a line or scope.
+    pub fn enter(&mut self, op: Op, marker: Id) {
+        match op {
+            Op::Line => self.line = marker,
+            Op::NoLine => self.line = Id::NONE,
+            Op::DebugLine => self.debug_line = marker,
+            Op::DebugNoLine => self.debug_line = Id::NONE,
+            Op::DebugScope => self.scope = marker,
+            _ => self.scope = Id::NONE,
+        }
+    }
 }
 
 pub(crate) const DEBUG_SET: &str = "NonSemantic.Shader.DebugInfo.100";

@@ -163,7 +163,7 @@ impl Io {
         Io { op, ty: module.ty(value), value: Some(value), mask: (1 << module.width(value)) - 1, ..*self }
     }
 
-    fn operands(&self) -> (Id, Ids, [u32; 7]) {
+    pub(super) fn operands(&self) -> (Id, Ids, [u32; 7]) {
         let args: Ids = [self.value, self.vertex, self.barycentric, self.offset].into_iter().flatten().collect();
         let built_in: u32 = self.built_in.map_or(NO_BUILT_IN, |built_in| built_in.0);
         let literals: [u32; 7] =

@@ -16,6 +16,7 @@ mod narrow;
 mod order;
 mod pass;
 mod pointers;
+mod sections;
 mod text;
 mod types;
 
@@ -37,3 +38,6 @@ pub(crate) use handles::{Handle, Table, bit_set};
 pub(crate) use instructions::{Flags, Ids};
 pub(crate) use lanes::{Lane, Lanes};
 pub(crate) use module::{Entry, Function};
+#[cfg(test)]
+pub(crate) use text::op_of_line;
+pub(crate) use text::{Lines, parse};

@@ -1,6 +1,7 @@
 //! Reads functions, and turns their labels into blocks and edges.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{Reader, Result, malformed};
 use crate::Error;
@@ -41,17 +42,16 @@ impl Reader {
                 self.body.phis.push(phi);
             }
             _ if op.is_terminator() => self.terminator(op, block),
-            _ if op.is_type() || op.is_constant() || is_structural(op) => {
+            _ if !op.may_be_code() => {
                 return Err(malformed(op, "is inside a block"));
             }
             _ => {
                 self.check_order(op, result);
                 let inst: Id = self.define(op, ty, result);
-                let is_variable = |op: Op| matches!(op, Op::Variable | Op::UntypedVariableKHR);
-                if is_variable(op) && block != self.module.entry_block(func) {
+                if op.is_variable() && block != self.module.entry_block(func) {
                     return Err(malformed(op, "is not in the first block of its function"));
                 }
-                let is_late: bool = is_variable(op) && !is_variable(self.module.op(self.module.terminator(block)));
+                let is_late: bool = op.is_variable() && !self.module.op(self.module.terminator(block)).is_variable();
                 self.module.place(inst, block, if is_late { self.module.first(block) } else { None });
             }
         }
@@ -113,13 +113,7 @@ impl Reader {
         self.check_order(op, Id::NONE);
         let inst: Id = self.define(op, Id::NONE, Id::NONE);
         self.module.place(inst, block, None);
-        for &target in &targets {
-            let preds: &mut Blocks = self.module.edges_mut(target).0;
-            if preds.last() != Some(&block) {
-                preds.push(block);
-            }
-        }
-        *self.module.edges_mut(block).1 = targets;
+        self.module.add_edges(block, targets);
         (self.block, self.site, self.position) = (None, Site::NONE, Position::NONE);
     }
 
@@ -131,36 +125,14 @@ impl Reader {
             return Err(Error::invalid("a branch leads to the first block of a function"));
         }
         for phi in std::mem::take(&mut self.body.phis) {
-            let args: Ids =
-                self.phi_operands(phi).ok_or_else(|| malformed(Op::Phi, "does not match its block's predecessors"))?;
-            self.module.set_args(phi, &args);
+            let edge = |pair: &[Id]| Some((*self.body.blocks.get(pair.get(1)?)?, pair[0]));
+            let edges: Option<SmallVec<[(Block, Id); 4]>> = self.module.arg_list(phi).chunks(2).map(edge).collect();
+            if !edges.is_some_and(|mut edges| self.module.set_phi_edges(phi, &mut edges)) {
+                return Err(malformed(Op::Phi, "does not match its block's predecessors"));
+            }
         }
         self.body = Pending::default();
         self.func = None;
         Ok(())
     }
-
-    /// The values of a phi, which still has its labels, in the order of the block's predecessors.
-    fn phi_operands(&self, phi: Id) -> Option<Ids> {
-        let preds: &[Block] = self.module.preds(self.module.block_of(phi));
-        let pairs: Ids = self.module.arg_list(phi);
-        let edge = |pair: &[Id]| Some((*self.body.blocks.get(pair.get(1)?)?, pair[0]));
-        let mut edges: smallvec::SmallVec<[(Block, Id); 4]> = pairs.chunks(2).map(edge).collect::<Option<_>>()?;
-        edges.sort_unstable();
-        let value = |pred: &Block| Some(edges[edges.binary_search_by_key(pred, |edge| edge.0).ok()?].1);
-        preds.iter().map(value).collect::<Option<Ids>>().filter(|_| edges.len() == preds.len())
-    }
-}
-
-/// Whether an instruction belongs to the frame of a module or function, and not into a block.
-fn is_structural(op: Op) -> bool {
-    macro_rules! one_of {
-        ($($op:ident)*) => { matches!(op, $(Op::$op)|*) };
-    }
-    one_of!(
-        Function FunctionParameter FunctionEnd Label Capability Extension ExtInstImport MemoryModel EntryPoint
-        ExecutionMode ExecutionModeId String Source SourceContinued SourceExtension ModuleProcessed Decorate DecorateId
-        DecorateString MemberDecorate MemberDecorateString MemberDecorateIdEXT DecorationGroup GroupDecorate
-        GroupMemberDecorate
-    )
 }

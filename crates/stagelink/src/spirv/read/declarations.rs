@@ -10,16 +10,7 @@ impl Reader {
             Op::Capability => self.capability()?,
             Op::EntryPoint => self.entry_point()?,
             Op::ExtInstImport => self.import(result)?,
-            Op::Extension
-            | Op::MemoryModel
-            | Op::SamplerImageAddressingModeNV
-            | Op::ExecutionMode
-            | Op::ExecutionModeId
-            | Op::String
-            | Op::Source
-            | Op::SourceContinued
-            | Op::SourceExtension
-            | Op::ModuleProcessed => {
+            _ if op.is_header() => {
                 let id: Id = self.define(op, ty, result);
                 self.module.header.push(id);
             }
@@ -128,8 +119,7 @@ impl Reader {
     }
 
     pub(super) fn global(&mut self, op: Op, ty: Id, result: Id) -> Result {
-        let is_extended: bool = op == Op::ExtInst || op.info().set == Set::Debug;
-        if !(op.is_type() || op.is_constant() || is_extended || matches!(op, Op::Variable | Op::UntypedVariableKHR)) {
+        if !op.may_be_global() {
             let is_vendors: bool = op.info().opcode >= 4096;
             return Err(if is_vendors {
                 unsupported(format!("Op{} outside a function", op.name()))
@@ -137,32 +127,14 @@ impl Reader {
                 malformed(op, "is outside a function")
             });
         }
-        if result == Id::NONE || is_extended && self.args.iter().any(|&arg| self.module.op(arg) == Op::Function) {
+        if result == Id::NONE
+            || op.is_opaque_extended() && self.args.iter().any(|&arg| self.module.op(arg) == Op::Function)
+        {
             return Err(unsupported(format!("this use of Op{}", op.name())));
         }
         self.check_order(op, result);
         self.define(op, ty, result);
-        let is_plain: bool = !self.module.flags(result).has(Flags::DECORATED);
-        let twin: Option<Id> = match op {
-            Op::TypeStruct => None,
-            Op::TypeVoid | Op::TypeBool | Op::TypeInt | Op::TypeFloat | Op::TypeVector | Op::TypeMatrix => {
-                self.module.offer_for_interning(result)
-            }
-            // Equal arrays and pointers may be distinct types, and stay so.
-            _ if op.is_type() && is_plain => self.module.offer_for_interning(result).and(None),
-            Op::ConstantComposite if !self.args.iter().all(|&part| self.module.is_constant(part)) => {
-                // Some compilers put specialization constants into one; passes must not take it for known.
-                let parts: Ids = self.module.arg_list(result);
-                self.module.redefine(result, Op::SpecConstantComposite, ty, &parts, &[]);
-                None
-            }
-            _ if self.module.is_constant(result) && is_plain => self.module.offer_for_interning(result),
-            _ => None,
-        };
-        match twin {
-            Some(twin) => self.module.replace(result, twin),
-            None => self.module.globals.push(result),
-        }
+        self.module.declare(result);
         Ok(())
     }
 }

@@ -305,14 +305,7 @@ impl Reader {
     fn move_site(&mut self, op: Op, ty: Id, result: Id) -> Result {
         self.check_order(op, result);
         let marker: Id = self.define(op, ty, result);
-        match op {
-            Op::Line => self.site.line = marker,
-            Op::NoLine => self.site.line = Id::NONE,
-            Op::DebugLine => self.site.debug_line = marker,
-            Op::DebugNoLine => self.site.debug_line = Id::NONE,
-            Op::DebugScope => self.site.scope = marker,
-            _ => self.site.scope = Id::NONE,
-        }
+        self.site.enter(op, marker);
         self.position = self.module.add_site(self.site);
         Ok(())
     }

@@ -1,0 +1,80 @@
+//! Which part of a module each operation belongs in, and entering a global that was read or parsed.
+
+use super::{Flags, Id, Ids, Module, Op};
+use crate::grammar::Set;
+
+impl Op {
+    /// Whether it belongs in the module's `header`.
+    pub(crate) fn is_header(self) -> bool {
+        macro_rules! one_of {
+            ($($op:ident)*) => { matches!(self, $(Op::$op)|*) };
+        }
+        one_of!(
+            Extension ExtInstImport MemoryModel SamplerImageAddressingModeNV ExecutionMode ExecutionModeId String Source
+            SourceContinued SourceExtension ModuleProcessed
+        )
+    }
+
+    /// Whether the IR holds what it says in another way than as an instruction of a list.
+    pub(crate) fn is_implicit(self) -> bool {
+        macro_rules! one_of {
+            ($($op:ident)*) => { matches!(self, $(Op::$op)|*) };
+        }
+        one_of!(
+            Nop Function FunctionParameter FunctionEnd Label SelectionMerge LoopMerge Capability EntryPoint Name
+            MemberName Decorate DecorateId DecorateString MemberDecorate MemberDecorateString MemberDecorateIdEXT
+            DecorationGroup GroupDecorate GroupMemberDecorate ExtInstWithForwardRefsKHR Line NoLine DebugLine
+            DebugNoLine DebugScope DebugNoScope
+        )
+    }
+
+    /// Whether it is debug information, or of a set that is carried along without being understood.
+    pub(crate) fn is_opaque_extended(self) -> bool {
+        self == Op::ExtInst || self.info().set == Set::Debug
+    }
+
+    #[inline]
+    pub(crate) fn is_variable(self) -> bool {
+        matches!(self, Op::Variable | Op::UntypedVariableKHR)
+    }
+
+    /// Whether it may be among the module's `globals`.
+    pub(crate) fn may_be_global(self) -> bool {
+        (self.is_type() || self.is_constant() || self.is_variable() || self.is_opaque_extended()) && !self.is_implicit()
+    }
+
+    /// Whether it may be in a block.
+    #[inline]
+    pub(crate) fn may_be_code(self) -> bool {
+        !(self.is_type() || self.is_constant() || self.is_header() || self.is_implicit())
+    }
+}
+
+impl Module {
+    /// Enters a global that has all its decorations. One that repeats an earlier scalar, vector or matrix type or
+    /// constant is replaced with it.
+    pub(crate) fn declare(&mut self, id: Id) {
+        let op: Op = self.op(id);
+        let is_plain: bool = !self.flags(id).has(Flags::DECORATED);
+        let twin: Option<Id> = match op {
+            Op::TypeStruct | Op::TypeForwardPointer => None,
+            Op::TypeVoid | Op::TypeBool | Op::TypeInt | Op::TypeFloat | Op::TypeVector | Op::TypeMatrix => {
+                self.offer_for_interning(id)
+            }
+            // Equal arrays and pointers may be distinct types, and stay so.
+            _ if op.is_type() && is_plain => self.offer_for_interning(id).and(None),
+            Op::ConstantComposite if !self.args(id).all(|part| self.is_constant(part)) => {
+                // Some compilers put specialization constants into one; passes must not take it for known.
+                let parts: Ids = self.arg_list(id);
+                self.redefine(id, Op::SpecConstantComposite, self.ty(id), &parts, &[]);
+                None
+            }
+            _ if self.is_constant(id) && is_plain => self.offer_for_interning(id),
+            _ => None,
+        };
+        match twin {
+            Some(twin) => self.replace(id, twin),
+            None => self.globals.push(id),
+        }
+    }
+}

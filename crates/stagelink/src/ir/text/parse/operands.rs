@@ -1,0 +1,206 @@
+//! Parses the operands and the decorations of an instruction, as the grammar lists them.
+
+use super::cursor::number;
+use super::{Parser, Problem, Result};
+use crate::grammar::{ENUMERATIONS, Enumeration, Operand, OperandError, Operands, Set, Source, byte_words};
+use crate::ir::text::spelling::{LANE_LETTERS, NO_PERSPECTIVE, PLAIN, decoration_shape, private_flags, whole_mask};
+use crate::ir::{Annotation, BuiltIn, Decoration, Flags, Form, Id, Io, Op, Scalar, Semantics};
+
+struct Walk<'a, 't> {
+    parser: &'a mut Parser<'t>,
+    problem: Option<Problem>,
+}
+
+impl Source for Walk<'_, '_> {
+    fn is_done(&self) -> bool {
+        self.parser.cursor.ends_operands()
+    }
+
+    fn take(&mut self, kind: Operand) -> std::result::Result<u32, OperandError> {
+        self.parser.operand(kind).map_err(|problem: Problem| {
+            self.problem = Some(problem);
+            OperandError::Missing
+        })
+    }
+}
+
+impl Parser<'_> {
+    /// Fills `args` and `literals`.
+    pub(super) fn operands(&mut self, op: Op, ty: Id) -> Result {
+        match (op, self.module.scalar(ty)) {
+            (Op::Constant | Op::SpecConstant, Some(scalar)) => self.typed_words(scalar),
+            (Op::Constant | Op::SpecConstant, None) => {
+                self.cursor.expect('#')?;
+                self.operand(Operand::Word)?;
+                self.ids_then_literals()
+            }
+            (Op::SpecConstantOp, _) => {
+                let is_core = |op: &Op| op.info().set == Set::Core;
+                let inner: Op =
+                    self.cursor.word_as("an operation", |word: &str| super::op_named(word).filter(is_core))?;
+                self.literals.push(inner.info().opcode.into());
+                self.walk(&inner.info().operands)
+            }
+            (Op::Variable, _) if self.module.op(ty) == Op::TypePointer => {
+                self.literals.push(self.module.literal(ty, 0));
+                self.walk(&Operands::new(&[Operand::Id], 0, 0))
+            }
+            _ if op.is_barycentric() => {
+                if matches!(op, Op::BarycentricAtOffset | Op::BarycentricAtSample) {
+                    self.operand(Operand::Id)?;
+                }
+                self.literals.push(self.cursor.eat_word(NO_PERSPECTIVE).into());
+                Ok(())
+            }
+            // Compilers differ in how many of the trailing debug operands they write.
+            _ if op.info().set == Set::Debug => self.walk(&Operands::new(&[Operand::Id], 0, 1)),
+            _ if op.info().set == Set::Intrinsic => {
+                self.walk(&op.info().operands)?;
+                self.ids_then_literals()
+            }
+            _ => self.walk(&op.info().operands),
+        }
+    }
+
+    pub(super) fn walk(&mut self, operands: &Operands) -> Result {
+        let mut walk: Walk<'_, '_> = Walk { parser: self, problem: None };
+        match (operands.walk(&mut walk), walk.problem) {
+            (Ok(()), _) => Ok(()),
+            (_, Some(problem)) => Err(problem),
+            (Err(OperandError::Missing), _) => Err(self.cursor.expected("another operand")),
+            (Err(OperandError::Unknown(kind, value)), _) => Err(self.cursor.problem(format!("unknown {kind} {value}"))),
+        }
+    }
+
+    fn ids_then_literals(&mut self) -> Result {
+        while !self.cursor.ends_operands() {
+            let kind: Operand = if self.cursor.eat('#') { Operand::Word } else { Operand::Id };
+            self.operand(kind)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn operand(&mut self, kind: Operand) -> Result<u32> {
+        let word: u32 = match kind {
+            Operand::Id => {
+                let id: Id = self.value()?;
+                self.args.push(id);
+                return Ok(0);
+            }
+            Operand::Text => {
+                self.literals.extend(byte_words(&self.cursor.string()?));
+                return Ok(0);
+            }
+            Operand::Word | Operand::Words => self.cursor.number()?,
+            Operand::Enum(index) => self.enumerant(&ENUMERATIONS[index as usize])?,
+        };
+        self.literals.push(word);
+        Ok(word)
+    }
+
+    pub(super) fn enumerant(&mut self, enumeration: &Enumeration) -> Result<u32> {
+        let value = |word: &str| {
+            enumeration.cases.iter().find(|case| case.name == word).map(|case| case.value).or_else(|| number(word))
+        };
+        let mut word: u32 = 0;
+        loop {
+            let found: Option<u32> = self.cursor.try_word(value);
+            word |= found.ok_or_else(|| self.cursor.expected(&format!("a value of {}", enumeration.name)))?;
+            if !(enumeration.is_mask && self.cursor.eat('|')) {
+                return Ok(word);
+            }
+        }
+    }
+
+    pub(super) fn io(&mut self, op: Op, ty: Id) -> Result<Io> {
+        let mut io: Io = Io::new(op, ty, 0);
+        if op.is_output_store() {
+            let value: Id = self.value()?;
+            (io.value, io.ty) = (Some(value), self.module.ty(value));
+        }
+        io.mask = whole_mask(&self.module, &io);
+        while !self.cursor.ends_operands() {
+            let start: super::Cursor<'_> = self.cursor;
+            let key: &str = self.cursor.word();
+            if let Some(named) = Semantics::NAMES.iter().find(|named| named.0.eq_ignore_ascii_case(key)) {
+                io.semantics |= named.1;
+                continue;
+            }
+            match if self.cursor.eat('=') { key } else { "" } {
+                "location" => io.location = self.cursor.number()?,
+                "component" => io.component = self.cursor.number()?,
+                "slots" => io.slots = self.cursor.number()?,
+                "stream" => io.stream = self.cursor.number()?,
+                "mask" => io.mask = self.cursor.word_as("lanes, such as xz", lane_mask)?,
+                "built_in" => io.built_in = Some(BuiltIn(self.enumerant(BuiltIn::ENUMERATION)?)),
+                "vertex" if op.is_arrayed_io() => io.vertex = Some(self.value()?),
+                "barycentric" if op == Op::LoadInterpolatedInput => io.barycentric = Some(self.value()?),
+                "offset" => io.offset = Some(self.value()?),
+                _ => return Err(start.expected("a field or qualifier that this intrinsic has")),
+            }
+        }
+        if op.is_arrayed_io() && io.vertex.is_none() {
+            return Err(self.cursor.expected("vertex="));
+        }
+        if op == Op::LoadInterpolatedInput && io.barycentric.is_none() {
+            return Err(self.cursor.expected("barycentric="));
+        }
+        Ok(io)
+    }
+
+    /// Groups in brackets, on this line or opening the next ones.
+    pub(super) fn annotations(&mut self, id: Id) -> Result {
+        loop {
+            let mut ahead: super::Cursor<'_> = self.cursor;
+            if !(ahead.skip_lines() && ahead.eat('[')) {
+                return Ok(());
+            }
+            self.cursor = ahead;
+            let member: Option<u32> = self.cursor.try_word(number);
+            if member.is_some() {
+                self.cursor.expect(':')?;
+            }
+            self.annotation(id, member)?;
+            while self.cursor.eat(',') {
+                self.annotation(id, member)?;
+            }
+            self.cursor.expect(']')?;
+        }
+    }
+
+    fn annotation(&mut self, id: Id, member: Option<u32>) -> Result {
+        if let (Some(member), Some('"')) = (member, self.cursor.peek()) {
+            self.module.set_member_name(id, member, byte_words(&self.cursor.string()?));
+            return Ok(());
+        }
+        let flag = |word: &str| private_flags().find(|named| named.0.eq_ignore_ascii_case(word));
+        if let Some((_, flag)) = self.cursor.try_word::<(&str, Flags)>(flag) {
+            self.module.add_flags(id, flag);
+            return Ok(());
+        }
+        let is_plain: bool = self.cursor.eat_word(PLAIN);
+        let kind: Decoration = Decoration(self.enumerant(Decoration::ENUMERATION)?);
+        let (operands, usual): (Operands, Form) = decoration_shape(kind);
+        self.clear_operands();
+        self.walk(&operands)?;
+        let mut annotation: Annotation = Annotation::new(member, kind, &self.literals);
+        if usual == Form::Ids {
+            annotation.operands = self.args.iter().map(|arg| arg.0).collect();
+        }
+        if !(is_plain && usual == Form::Text) {
+            annotation.form = usual;
+        }
+        self.module.annotate(id, annotation);
+        Ok(())
+    }
+
+    pub(super) fn selector_scalar(&self) -> Result<Scalar> {
+        let scalar: Option<Scalar> = self.module.scalar(self.module.ty(self.args[0]));
+        scalar.filter(|scalar| scalar.is_integer()).ok_or_else(|| self.cursor.problem("a switch needs an integer"))
+    }
+}
+
+fn lane_mask(word: &str) -> Option<u32> {
+    let add = |mask: u32, letter: char| Some(mask | 1 << LANE_LETTERS.find(letter)?);
+    number(word).or_else(|| word.chars().try_fold(0, add).filter(|&mask| mask != 0))
+}
