@@ -10,32 +10,63 @@
 //! # Ok::<(), stagelink_verify::Error>(())
 //! ```
 
-#![allow(dead_code)]
-
+mod gpu;
+mod judge;
 mod outcome;
+mod plan;
 mod request;
+mod scalar;
+mod scene;
+mod spirv;
 mod stage;
 
 pub use outcome::{Error, Outcome, Pictures, Side, Verdict};
 pub use request::{Options, Shader, Specialization};
 pub use stage::Stage;
 
+use outcome::Stop;
+
 /// An open Vulkan device. Opening one is slow, so keep it; threads may share it.
-pub struct Verifier {}
+///
+/// The modules go to the driver in this process. One that is not valid SPIR-V can crash it and one that loops for ever
+/// can hang it, so a program that must outlive its inputs should verify in a child process, as `stagelink verify` does.
+pub struct Verifier {
+    device: gpu::Device,
+}
 
 impl Verifier {
     /// Opens the device with this number, or whose name contains this text, or else the most capable one.
-    pub fn new(_device: Option<&str>) -> Result<Verifier, Error> {
-        Ok(Verifier {})
+    pub fn new(device: Option<&str>) -> Result<Verifier, Error> {
+        Ok(Verifier { device: gpu::Device::open(device)? })
+    }
+
+    /// The name that the driver gives the device.
+    pub fn device_name(&self) -> &str {
+        &self.device.name
     }
 
     /// Runs both pipelines on the same made-up scenes. The stages may come in any order.
+    ///
+    /// Made-up stages complete a partial pipeline, so a single stage can be compared too.
     pub fn compare<'a>(
         &self,
-        _before: impl IntoIterator<Item = impl Into<Shader<'a>>>,
-        _after: impl IntoIterator<Item = impl Into<Shader<'a>>>,
-        _options: &Options,
+        before: impl IntoIterator<Item = impl Into<Shader<'a>>>,
+        after: impl IntoIterator<Item = impl Into<Shader<'a>>>,
+        options: &Options,
     ) -> Result<Outcome, Error> {
-        Ok(Outcome::new(Verdict::Inconclusive, "nothing was drawn"))
+        self.compare_with_progress(before, after, options, |_| {})
+    }
+
+    /// As [`compare`](Self::compare), and tells `progress` which pipeline the driver is about to compile or run.
+    pub fn compare_with_progress<'a>(
+        &self,
+        before: impl IntoIterator<Item = impl Into<Shader<'a>>>,
+        after: impl IntoIterator<Item = impl Into<Shader<'a>>>,
+        options: &Options,
+        progress: impl Fn(Side),
+    ) -> Result<Outcome, Error> {
+        let before: Vec<Shader<'a>> = before.into_iter().map(Into::into).collect();
+        let after: Vec<Shader<'a>> = after.into_iter().map(Into::into).collect();
+        judge::judge(&self.device, &before, &after, options, &progress).or_else(Stop::settle)
     }
 }

@@ -88,3 +88,35 @@ pub enum Error {
     #[error("{0}")]
     Driver(String),
 }
+
+/// What ends a comparison early.
+#[derive(Debug)]
+pub(crate) enum Stop {
+    /// The verifier or the device cannot run this.
+    Unsupported(String),
+    Failed(Error),
+}
+
+impl Stop {
+    pub(crate) fn input(message: impl Into<String>) -> Stop {
+        Stop::Failed(Error::Input(message.into()))
+    }
+
+    pub(crate) fn unsupported(message: impl Into<String>) -> Stop {
+        Stop::Unsupported(message.into())
+    }
+
+    /// What cannot be run is a verdict, and anything else an error.
+    pub(crate) fn settle(self) -> Result<Outcome, Error> {
+        match self {
+            Stop::Unsupported(why) => Ok(Outcome::new(Verdict::Inconclusive, why)),
+            Stop::Failed(error) => Err(error),
+        }
+    }
+}
+
+impl From<ash::vk::Result> for Stop {
+    fn from(result: ash::vk::Result) -> Stop {
+        Stop::Failed(Error::Driver(format!("the Vulkan driver answered {result:?}")))
+    }
+}

@@ -34,4 +34,20 @@ impl Stage {
     pub fn from_extension(extension: &str) -> Option<Stage> {
         STAGES.iter().find_map(|&(stage, name, ..)| (name == extension).then_some(stage))
     }
+
+    pub(crate) fn from_execution_model(model: u32) -> Option<Stage> {
+        STAGES.iter().find_map(|&(stage, _, number, _)| (number == model).then_some(stage))
+    }
+
+    pub(crate) fn extension(self) -> &'static str {
+        STAGES[self as usize].1
+    }
+
+    pub(crate) fn execution_model(self) -> u32 {
+        STAGES[self as usize].2
+    }
+
+    pub(crate) fn flag(self) -> Flags {
+        STAGES[self as usize].3
+    }
 }

@@ -1,0 +1,198 @@
+//! The commands of one run.
+
+use ash::prelude::VkResult;
+use ash::vk::{self, ImageLayout, PipelineStageFlags as Stages};
+
+use super::pass::Pass;
+use super::pipeline::AREA;
+use super::rig::FEEDBACK_BUFFERS;
+use super::scope::{Buffer, Image};
+use super::{Device, Pipeline, Rig};
+use crate::Stage;
+use crate::plan::{SIZE, Shape};
+use crate::scalar::Scalar;
+use crate::scene::Scene;
+
+/// A multisampled image cannot be copied into, so it is cleared in tiles of this size.
+const TILE: u32 = 4;
+
+pub struct Recorder<'a> {
+    device: &'a Device,
+    commands: vk::CommandBuffer,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn begin(device: &'a Device, commands: vk::CommandBuffer) -> VkResult<Recorder<'a>> {
+        let info: vk::CommandBufferBeginInfo<'_> =
+            vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        unsafe { device.raw.begin_command_buffer(commands, &info)? };
+        Ok(Recorder { device, commands })
+    }
+
+    pub fn end(self) -> VkResult<vk::CommandBuffer> {
+        unsafe { self.device.raw.end_command_buffer(self.commands) }.map(|()| self.commands)
+    }
+
+    pub fn barrier(&self) {
+        self.barrier_with(&[]);
+    }
+
+    fn barrier_with(&self, images: &[vk::ImageMemoryBarrier<'_>]) {
+        let all: vk::MemoryBarrier<'_> = vk::MemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
+            .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE);
+        let (from, to): (Stages, Stages) = (Stages::ALL_COMMANDS, Stages::ALL_COMMANDS | Stages::HOST);
+        unsafe {
+            self.device.raw.cmd_pipeline_barrier(
+                self.commands,
+                from,
+                to,
+                vk::DependencyFlags::empty(),
+                &[all],
+                &[],
+                images,
+            )
+        };
+    }
+
+    pub fn upload(&self, image: &Image) {
+        let ready: vk::ImageMemoryBarrier<'_> = vk::ImageMemoryBarrier::default()
+            .dst_access_mask(vk::AccessFlags::MEMORY_WRITE | vk::AccessFlags::MEMORY_READ)
+            .new_layout(ImageLayout::GENERAL)
+            .image(image.handle)
+            .subresource_range(image.shape.range());
+        self.barrier_with(&[ready]);
+        if image.shape.multisampled {
+            return self.paint(image);
+        }
+        let levels: Vec<vk::BufferImageCopy> = levels(&image.shape);
+        unsafe {
+            self.device.raw.cmd_copy_buffer_to_image(
+                self.commands,
+                image.staging.handle,
+                image.handle,
+                ImageLayout::GENERAL,
+                &levels,
+            )
+        };
+    }
+
+    /// Copies an image to its staging buffer. A multisampled one cannot be copied, and is left out.
+    pub fn download(&self, image: &Image) {
+        if !image.shape.multisampled {
+            let levels: Vec<vk::BufferImageCopy> = levels(&image.shape);
+            unsafe {
+                self.device.raw.cmd_copy_image_to_buffer(
+                    self.commands,
+                    image.handle,
+                    ImageLayout::GENERAL,
+                    image.staging.handle,
+                    &levels,
+                )
+            };
+        }
+    }
+
+    fn paint(&self, image: &Image) {
+        let (raw, shape): (&ash::Device, &Shape) = (&self.device.raw, &image.shape);
+        let target: [vk::RenderingAttachmentInfo<'_>; 1] =
+            [vk::RenderingAttachmentInfo::default().image_view(image.view).image_layout(ImageLayout::GENERAL)];
+        let info: vk::RenderingInfo<'_> =
+            vk::RenderingInfo::default().render_area(AREA).layer_count(shape.layers).color_attachments(&target);
+        let texels: Vec<u8> = image.staging.read();
+        unsafe { raw.cmd_begin_rendering(self.commands, &info) };
+        for corner in
+            (0..SIZE * SIZE).filter(|texel: &u32| texel.is_multiple_of(TILE) && (texel / SIZE).is_multiple_of(TILE))
+        {
+            let start: usize = corner as usize * shape.texel.bytes();
+            let uint32: [u32; 4] = [0, 4, 8, 12].map(|offset: usize| Scalar::U32.read(&texels, start + offset) as u32);
+            let clear_value: vk::ClearValue = vk::ClearValue { color: vk::ClearColorValue { uint32 } };
+            let colour: vk::ClearAttachment =
+                vk::ClearAttachment { aspect_mask: shape.aspect(), color_attachment: 0, clear_value };
+            let offset: vk::Offset2D = vk::Offset2D { x: (corner % SIZE) as i32, y: (corner / SIZE) as i32 };
+            let rect: vk::Rect2D = vk::Rect2D { offset, extent: vk::Extent2D { width: TILE, height: TILE } };
+            let tile: vk::ClearRect = vk::ClearRect { rect, base_array_layer: 0, layer_count: shape.layers };
+            unsafe { raw.cmd_clear_attachments(self.commands, &[colour], &[tile]) };
+        }
+        unsafe { raw.cmd_end_rendering(self.commands) };
+    }
+
+    pub fn run(&self, rig: &Rig<'_>, pipeline: &Pipeline<'_>, scene: &Scene) {
+        let (raw, layout): (&ash::Device, vk::PipelineLayout) = (&self.device.raw, rig.descriptors.layout);
+        let point: vk::PipelineBindPoint =
+            if rig.pass.is_some() { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };
+        unsafe {
+            raw.cmd_bind_pipeline(self.commands, point, pipeline.handle);
+            if !rig.descriptors.sets.is_empty() {
+                raw.cmd_bind_descriptor_sets(self.commands, point, layout, 0, &rig.descriptors.sets, &[]);
+            }
+            if !scene.push.is_empty() {
+                raw.cmd_push_constants(self.commands, layout, rig.plan.push_stages, 0, &scene.push);
+            }
+            match &rig.pass {
+                Some(pass) => self.draw(rig, pass, scene),
+                None => raw.cmd_dispatch(self.commands, scene.count, scene.repeats, 1),
+            }
+        }
+    }
+
+    fn draw(&self, rig: &Rig<'_>, pass: &Pass, scene: &Scene) {
+        let Device { raw, mesh, feedback, .. } = self.device;
+        let begin: vk::RenderPassBeginInfo<'_> = vk::RenderPassBeginInfo::default()
+            .render_pass(pass.handle)
+            .framebuffer(pass.framebuffer)
+            .render_area(AREA)
+            .clear_values(&pass.clears);
+        unsafe {
+            raw.cmd_begin_render_pass(self.commands, &begin, vk::SubpassContents::INLINE);
+            for (binding, buffer) in (0..).zip(&rig.vertices) {
+                raw.cmd_bind_vertex_buffers(self.commands, binding, &[buffer.handle], &[0]);
+            }
+            if let Some(Buffer { handle, size, .. }) = rig.feedback {
+                let share: u64 = (size / FEEDBACK_BUFFERS) as u64;
+                for binding in 0..FEEDBACK_BUFFERS as u32 {
+                    let start: u64 = u64::from(binding) * share;
+                    (feedback.fp().cmd_bind_transform_feedback_buffers_ext)(
+                        self.commands,
+                        binding,
+                        1,
+                        &handle,
+                        &start,
+                        &share,
+                    );
+                }
+                (feedback.fp().cmd_begin_transform_feedback_ext)(
+                    self.commands,
+                    0,
+                    0,
+                    std::ptr::null(),
+                    std::ptr::null(),
+                );
+            }
+            if rig.plan.has(Stage::Mesh) {
+                mesh.cmd_draw_mesh_tasks(self.commands, scene.count, scene.repeats, 1);
+            } else {
+                raw.cmd_draw(self.commands, scene.count, scene.repeats, 0, 0);
+            }
+            if rig.feedback.is_some() {
+                (feedback.fp().cmd_end_transform_feedback_ext)(self.commands, 0, 0, std::ptr::null(), std::ptr::null());
+            }
+            raw.cmd_end_render_pass(self.commands);
+        }
+    }
+}
+
+/// The levels of an image, packed tightly from the largest.
+fn levels(shape: &Shape) -> Vec<vk::BufferImageCopy> {
+    let region = |level: u32| {
+        let layers: vk::ImageSubresourceLayers = vk::ImageSubresourceLayers::default()
+            .aspect_mask(shape.aspect())
+            .mip_level(level)
+            .layer_count(shape.layers);
+        vk::BufferImageCopy::default()
+            .buffer_offset((0..level).map(|earlier: u32| shape.level_bytes(earlier) as u64).sum())
+            .image_subresource(layers)
+            .image_extent(shape.vulkan_extent(level))
+    };
+    (0..shape.levels).map(region).collect()
+}

@@ -1,0 +1,73 @@
+//! Finds the stages that a partial pipeline lacks, and makes stand-ins for them.
+
+use super::find;
+use super::vertices::output_patch_size;
+use crate::Stage;
+use crate::outcome::Stop;
+use crate::spirv::stand_in::StandIn;
+use crate::spirv::{Program, Varying, built_in, decoration, mode, storage};
+
+/// Stand-ins hand each other this many vectors. Every device has that many colour attachments.
+const LINKS: u32 = 4;
+
+/// The stages to add to `programs`, which are in order.
+pub fn stand_ins(programs: &[Program], no_fragment: bool) -> Result<Vec<Program>, Stop> {
+    let has = |stage: Stage| find(programs, stage).is_some();
+    let (first, last): (&Program, &Program) = (&programs[0], &programs[programs.len() - 1]);
+    let meshes: bool = has(Stage::Task) || has(Stage::Mesh);
+    let gap: bool = (has(Stage::TessControl) && !has(Stage::TessEvaluation) && last.stage != Stage::TessControl)
+        || (has(Stage::TessEvaluation) && !has(Stage::TessControl) && first.stage != Stage::TessEvaluation);
+    if gap || (meshes && first.stage < Stage::Task) {
+        let names: Vec<&str> = programs.iter().map(|program: &Program| program.stage.extension()).collect();
+        return Err(Stop::input(format!("these stages do not form a pipeline: {}", names.join(", "))));
+    }
+    if has(Stage::Task) && !has(Stage::Mesh) {
+        return Err(Stop::unsupported("a task stage shows nothing without its mesh stage"));
+    }
+    let head: &[Stage] = match first.stage {
+        Stage::TessControl | Stage::Geometry | Stage::Fragment => &[Stage::Vertex],
+        Stage::TessEvaluation => &[Stage::Vertex, Stage::TessControl],
+        _ => &[],
+    };
+    let positioned: bool = last.built_ins.contains(&built_in::POSITION);
+    let tail: &[Stage] = match last.stage {
+        Stage::Fragment | Stage::Compute => &[],
+        Stage::TessControl => &[Stage::TessEvaluation, Stage::Fragment],
+        _ if no_fragment => &[],
+        // Nothing would be rasterized, so a later stage must supply the positions.
+        Stage::Vertex if !positioned && last.mode(mode::XFB).is_none() => {
+            &[Stage::TessControl, Stage::TessEvaluation, Stage::Fragment]
+        }
+        _ => &[Stage::Fragment],
+    };
+
+    let inputs: Vec<Varying> = first.varyings(storage::INPUT)?;
+    if !head.is_empty() && inputs.iter().any(|input: &Varying| input.per_primitive) {
+        return Err(Stop::unsupported("per-primitive inputs need their mesh stage"));
+    }
+    let mut outputs: Vec<Varying> = last.used_varyings(storage::OUTPUT)?;
+    outputs.retain(|output: &Varying| last.module.decoration(output.variable, decoration::STREAM).unwrap_or(0) == 0);
+    let links: Vec<Varying> = (0..LINKS).map(Varying::vec4).collect();
+    let like: StandIn<'_> = StandIn {
+        stage: Stage::Vertex,
+        reads: &links,
+        writes: &links,
+        patch_size: output_patch_size(programs),
+        has_position: true,
+        writes_point_size: [built_in::POINT_SIZE, built_in::POINT_COORD]
+            .iter()
+            .any(|each| first.built_ins.contains(each)),
+    };
+    let mut made: Vec<Program> = Vec::new();
+    for stage in head {
+        let writes: &[Varying] = if Some(stage) == head.last() { &inputs } else { &links };
+        made.push(StandIn { stage: *stage, writes, ..like }.build()?);
+    }
+    for stage in tail {
+        let reads: &[Varying] = if Some(stage) == tail.first() { &outputs } else { &links };
+        if *stage != Stage::Fragment || !reads.is_empty() {
+            made.push(StandIn { stage: *stage, reads, has_position: positioned, ..like }.build()?);
+        }
+    }
+    Ok(made)
+}

@@ -1,0 +1,210 @@
+//! Which inputs of a shader matter to what, so that made-up values can suit their use.
+//!
+//! The answers err towards "it matters": the order of instructions is ignored, and a variable is one cell.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::{Inst, Place, Program, built_in, op};
+
+/// The largest mask or modulus after which a value is harmless as an index or a count.
+const SMALL: u64 = 64;
+
+/// A constant that a member of a buffer is tested for equality with. A random value would never pass the test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Switch {
+    pub component: Option<u32>,
+    pub bits: u64,
+}
+
+/// What was learnt about one entry point.
+#[derive(Default)]
+pub struct Flow {
+    /// The values and variables that reach an index, a loop's exit, a shift or a count. They must stay small.
+    pub steering: HashSet<u32>,
+    /// The struct members that do.
+    pub steering_members: HashSet<(u32, u32)>,
+    /// The values and variables that reach `Position`.
+    pub positioning: HashSet<u32>,
+    /// The images and samplers that are used for depth comparison.
+    pub compared: HashSet<u32>,
+    pub switches: HashMap<(u32, u32), BTreeSet<Switch>>,
+}
+
+/// For each id, the ids that it is computed from, and those that it is a copy or a part of.
+#[derive(Default)]
+struct Graph {
+    operands: HashMap<u32, Vec<u32>>,
+    copies: HashMap<u32, Vec<u32>>,
+}
+
+impl Flow {
+    /// `steering_outputs` are the output variables that steer a later stage.
+    pub fn of(program: &Program, steering_outputs: &[u32]) -> Flow {
+        let graph: Graph = Graph::of(program);
+        let mut steering: Vec<u32> = steering_operands(program);
+        steering.extend(steering_outputs);
+        let (mut positions, mut compared): (Vec<u32>, Vec<u32>) = Default::default();
+        let mut flow: Flow = Flow::default();
+        for inst in program.body() {
+            match inst.op {
+                op::STORE if program.built_in_at(inst.arg(0)) == Some(built_in::POSITION) => {
+                    positions.push(inst.arg(1))
+                }
+                op::IMAGE_SAMPLE_DREF_IMPLICIT_LOD
+                | op::IMAGE_SAMPLE_DREF_EXPLICIT_LOD
+                | op::IMAGE_SAMPLE_PROJ_DREF_IMPLICIT_LOD
+                | op::IMAGE_SAMPLE_PROJ_DREF_EXPLICIT_LOD
+                | op::IMAGE_DREF_GATHER
+                | op::IMAGE_SPARSE_SAMPLE_DREF_IMPLICIT_LOD
+                | op::IMAGE_SPARSE_SAMPLE_DREF_EXPLICIT_LOD
+                | op::IMAGE_SPARSE_DREF_GATHER => compared.push(inst.arg(2)),
+                op::I_EQUAL | op::I_NOT_EQUAL | op::F_ORD_EQUAL..=op::F_UNORD_NOT_EQUAL => {
+                    for (value, other) in [(inst.arg(2), inst.arg(3)), (inst.arg(3), inst.arg(2))] {
+                        flow.note_switch(program, &graph, value, program.constant(other).as_slice());
+                    }
+                }
+                op::SWITCH => {
+                    let cases: Vec<u64> = inst.args_from(2).iter().step_by(2).map(|&case: &u32| case.into()).collect();
+                    flow.note_switch(program, &graph, inst.arg(0), &cases);
+                }
+                _ => {}
+            }
+        }
+        flow.positioning = closure(&graph.operands, positions);
+        flow.compared = closure(&graph.copies, compared);
+        flow.steering = closure(&graph.operands, steering);
+        flow.steering_members = members_reached(program, &flow.steering);
+        flow
+    }
+
+    /// The indices of access chains that are a built-in, perhaps with an offset.
+    pub fn copies_of_built_in(program: &Program, which: u32) -> Vec<u32> {
+        let mut graph: Graph = Graph::of(program);
+        for inst in program.body().filter(|inst: &&Inst| matches!(inst.op, op::BITCAST | op::I_SUB | op::I_ADD)) {
+            graph.copy(inst.arg(1), inst.arg(2));
+        }
+        let is_copy = |&index: &u32| {
+            closure(&graph.copies, vec![index]).iter().any(|&origin: &u32| program.built_in_at(origin) == Some(which))
+        };
+        program.body().filter(|inst: &&Inst| inst.is_chain()).map(|chain: &Inst| chain.arg(3)).filter(is_copy).collect()
+    }
+
+    fn note_switch(&mut self, program: &Program, graph: &Graph, value: u32, constants: &[u64]) {
+        if constants.is_empty() {
+            return;
+        }
+        let tested: &Inst = program.module.def(value);
+        let extracted: Option<u32> = tested.args.last().copied().filter(|_| tested.op == op::COMPOSITE_EXTRACT);
+        for origin in closure(&graph.copies, vec![value]) {
+            let place: Place = program.place(origin);
+            if let Some(member) = place.inner_member {
+                let component: Option<u32> = place.component.or(extracted);
+                let switches = constants.iter().map(|&bits: &u64| Switch { component, bits });
+                self.switches.entry(member).or_default().extend(switches);
+            }
+        }
+    }
+}
+
+impl Graph {
+    fn of(program: &Program) -> Graph {
+        let mut graph: Graph = Graph::default();
+        let mut function: u32 = 0;
+        let small = |id: u32| program.constant(id).is_some_and(|bits: u64| bits <= SMALL);
+        for inst in program.body() {
+            let result: u32 = inst.arg(1);
+            match inst.op {
+                op::FUNCTION => function = result,
+                op::RETURN_VALUE => graph.copy(function, inst.arg(0)),
+                op::STORE | op::COPY_MEMORY => graph.copy(program.place(inst.arg(0)).root, inst.arg(1)),
+                op::FUNCTION_CALL => graph.call(program, inst),
+                op::LOAD | op::COPY_OBJECT | op::COPY_LOGICAL | op::COMPOSITE_EXTRACT | op::IMAGE => {
+                    graph.copy(result, inst.arg(2));
+                }
+                op::PHI | op::SAMPLED_IMAGE => inst.args_from(2).iter().for_each(|&from| graph.copy(result, from)),
+                _ if inst.is_chain() => graph.copy(result, inst.arg(2)),
+                op::U_MOD | op::BITWISE_AND if small(inst.arg(3)) => {}
+                op::VECTOR_SHUFFLE | op::COMPOSITE_INSERT => graph.compute(result, &[inst.arg(2), inst.arg(3)]),
+                op::EXT_INST => graph.compute(result, inst.args_from(4)),
+                op::VARIABLE => {}
+                _ if program.module.result(inst).is_some() => graph.compute(result, inst.args_from(2)),
+                _ => {}
+            }
+        }
+        graph
+    }
+
+    fn call(&mut self, program: &Program, call: &Inst) {
+        self.copy(call.arg(1), call.arg(2));
+        let start: usize = program.module.position(call.arg(2)).unwrap_or(0);
+        let head = program.module.insts[start..].iter().take_while(|inst: &&Inst| inst.op != op::LABEL);
+        let parameters = head.filter(|inst: &&Inst| inst.op == op::FUNCTION_PARAMETER);
+        for (parameter, &argument) in parameters.zip(call.args_from(3)) {
+            self.copy(parameter.arg(1), argument);
+            if program.module.def(parameter.arg(0)).op == op::TYPE_POINTER {
+                self.compute(program.place(argument).root, &[parameter.arg(1)]);
+            }
+        }
+    }
+
+    fn compute(&mut self, result: u32, operands: &[u32]) {
+        self.operands.entry(result).or_default().extend(operands);
+    }
+
+    fn copy(&mut self, result: u32, source: u32) {
+        self.compute(result, &[source]);
+        self.copies.entry(result).or_default().push(source);
+    }
+}
+
+fn closure(edges: &HashMap<u32, Vec<u32>>, mut pending: Vec<u32>) -> HashSet<u32> {
+    let mut reached: HashSet<u32> = HashSet::new();
+    while let Some(id) = pending.pop() {
+        if reached.insert(id) {
+            pending.extend(edges.get(&id).into_iter().flatten());
+        }
+    }
+    reached
+}
+
+/// The operands at which a large integer is undefined, or takes very long.
+fn steering_operands(program: &Program) -> Vec<u32> {
+    let mut found: Vec<u32> = Vec::new();
+    let mut open_loops: Vec<u32> = Vec::new();
+    for inst in program.body() {
+        match inst.op {
+            op::LOOP_MERGE => open_loops.push(inst.arg(0)),
+            op::LABEL => open_loops.retain(|&merge: &u32| merge != inst.arg(0)),
+            op::BRANCH_CONDITIONAL | op::SWITCH if !open_loops.is_empty() => found.push(inst.arg(0)),
+            _ if inst.is_chain() => found.extend(inst.args_from(3)),
+            op::VECTOR_EXTRACT_DYNAMIC | op::SHIFT_RIGHT_LOGICAL..=op::SHIFT_LEFT_LOGICAL => found.push(inst.arg(3)),
+            op::BIT_FIELD_S_EXTRACT | op::BIT_FIELD_U_EXTRACT | op::IMAGE_TEXEL_POINTER => {
+                found.extend(inst.args_from(3))
+            }
+            op::IMAGE_FETCH | op::IMAGE_READ => found.extend(inst.args_from(3).iter().step_by(2)),
+            op::IMAGE_WRITE => found.push(inst.arg(1)),
+            op::VECTOR_INSERT_DYNAMIC | op::BIT_FIELD_INSERT => found.extend(inst.args_from(4)),
+            op::S_DIV | op::S_REM | op::S_MOD | op::CONVERT_F_TO_U | op::CONVERT_F_TO_S => {
+                found.extend(inst.args_from(2))
+            }
+            op::EMIT_MESH_TASKS | op::SET_MESH_OUTPUTS => found.extend(&inst.args),
+            op::STORE if program.built_in_at(inst.arg(0)).is_some() => found.push(inst.arg(1)),
+            _ => {}
+        }
+    }
+    found
+}
+
+/// The struct members that the pointers and loads among `ids` lead to.
+fn members_reached(program: &Program, ids: &HashSet<u32>) -> HashSet<(u32, u32)> {
+    let mut members: HashSet<(u32, u32)> = ids.iter().filter_map(|&id: &u32| program.place(id).inner_member).collect();
+    let loads = ids.iter().map(|&id: &u32| program.module.def(id)).filter(|inst: &&Inst| inst.op == op::LOAD);
+    let mut pending: Vec<u32> = loads.map(|load: &Inst| load.arg(0)).collect();
+    let mut seen: HashSet<u32> = HashSet::new();
+    while let Some(ty) = pending.pop() {
+        let parts: &[u32] = program.module.def(ty).parts();
+        members.extend((0..parts.len() as u32).map(|index: u32| (ty, index)));
+        pending.extend(parts.iter().filter(|&&part: &&u32| seen.insert(part)));
+    }
+    members
+}
