@@ -10,6 +10,8 @@
 //! # Ok::<(), stagelink_verify::Error>(())
 //! ```
 
+#[doc(hidden)]
+pub mod faults;
 mod gpu;
 mod judge;
 mod outcome;

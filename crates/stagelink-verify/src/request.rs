@@ -1,6 +1,7 @@
 //! What the caller hands to the verifier.
 
 use crate::Stage;
+use crate::spirv::Program;
 
 /// A SPIR-V module in either byte order, and which of its entry points belong to the pipeline.
 #[derive(Clone, Debug)]
@@ -20,6 +21,11 @@ impl<'a> Shader<'a> {
     pub fn entry(mut self, name: &'a str) -> Shader<'a> {
         self.entries.push(name);
         self
+    }
+
+    /// The earliest stage among its entry points, if the module can be read and run.
+    pub fn first_stage(&self) -> Option<Stage> {
+        Program::all_of(self).ok()?.iter().map(|program: &Program| program.stage).min()
     }
 }
 

@@ -39,7 +39,8 @@ impl Stage {
         STAGES.iter().find_map(|&(stage, _, number, _)| (number == model).then_some(stage))
     }
 
-    pub(crate) fn extension(self) -> &'static str {
+    /// The file extension that glslang gives this stage.
+    pub fn extension(self) -> &'static str {
         STAGES[self as usize].1
     }
 

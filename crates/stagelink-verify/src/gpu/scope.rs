@@ -11,11 +11,12 @@ use crate::plan::Shape;
 
 /// One of the `destroy_*` methods of a device.
 type Destroy<T> = unsafe fn(&ash::Device, T, Option<&vk::AllocationCallbacks<'_>>);
+type Destroyer = Box<dyn FnOnce(&ash::Device)>;
 
 /// Objects that are destroyed together, last first.
 pub struct Scope<'a> {
     pub device: &'a Device,
-    destroyers: Vec<Box<dyn FnOnce(&ash::Device)>>,
+    destroyers: Vec<Destroyer>,
 }
 
 /// A buffer in mapped memory.
