@@ -10,6 +10,7 @@ mod options;
 mod output;
 mod pipeline;
 mod show;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -21,6 +22,7 @@ const EXAMPLES: &str = "\
 Examples:
   stagelink link water.vert.spv water.frag.spv -o linked
   stagelink batch pipelines.toml -o linked --report linked/report.html
+  stagelink verify water.vert.spv water.frag.spv --against linked
 
 Exit status: 0 done, 1 a pipeline failed or differs, 2 wrong usage.";
 
@@ -30,13 +32,18 @@ Exit status: 0 done, 1 a pipeline failed or differs, 2 wrong usage.";
 enum Command {
     Link(commands::link::Args),
     Batch(commands::batch::Args),
+    Verify(commands::verify::Args),
     Completions(commands::completions::Args),
+    #[command(name = verify::worker::SUBCOMMAND, hide = true)]
+    VerifyWorker(verify::worker::Args),
 }
 
 fn main() -> ExitCode {
     let result: Result<ExitCode, Failure> = match Command::parse() {
         Command::Link(args) => commands::link::run(&args),
         Command::Batch(args) => commands::batch::run(&args),
+        Command::Verify(args) => commands::verify::run(&args),
+        Command::VerifyWorker(args) => verify::worker::run(&args),
         Command::Completions(args) => commands::completions::run(&args),
     };
     output::end_if_interrupted();

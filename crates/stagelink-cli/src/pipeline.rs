@@ -10,12 +10,15 @@ use crate::failure::Failure;
 use crate::input::StageFile;
 use crate::options::LinkOptions;
 use crate::output::{OutputFile, OutputFolder, Subfolder, names};
+use crate::verify::{Change, Finding, Verifier};
 
 /// A pipeline that is linked and not yet written.
 pub struct LinkedPipeline {
     pub files: Vec<StageFile>,
     /// Its modules are in the order of `files`.
     pub linked: Linked,
+    options: stagelink::Options,
+    finding: Option<Finding>,
 }
 
 /// A pipeline whose outputs are in place.
@@ -23,6 +26,8 @@ pub struct Done {
     pub report: Report,
     /// In the order that the report's stages refer to.
     pub modules: Vec<ModulePaths>,
+    /// What `--verify` found.
+    pub finding: Option<Finding>,
 }
 
 #[derive(Clone)]
@@ -34,9 +39,17 @@ pub struct ModulePaths {
 
 impl LinkedPipeline {
     pub fn link(files: Vec<StageFile>, options: &LinkOptions, forecast: bool) -> Result<LinkedPipeline, Failure> {
-        let linked: Linked = stagelink::link(files.iter().map(StageFile::as_input), &options.for_library(forecast))
+        let options: stagelink::Options = options.for_library(forecast);
+        let linked: Linked = stagelink::link(files.iter().map(StageFile::as_input), &options)
             .map_err(|error: Error| blame(&error, &files))?;
-        Ok(LinkedPipeline { files, linked })
+        Ok(LinkedPipeline { files, linked, options, finding: None })
+    }
+
+    /// Fails if there is a verifier and it finds a difference.
+    pub fn verify(self, verifier: Option<&Verifier<'_>>, name: Option<&str>) -> Result<LinkedPipeline, Failure> {
+        let Some(verifier) = verifier else { return Ok(self) };
+        let finding: Finding = verifier.approve(name, Change::all(&self.files, &self.linked.modules), &self.options)?;
+        Ok(LinkedPipeline { finding: Some(finding), ..self })
     }
 
     /// Writes every module or none, into `folder` or a subfolder of it.
@@ -47,6 +60,7 @@ impl LinkedPipeline {
         Ok(Done {
             modules: self.files.into_iter().zip(paths).map(ModulePaths::new).collect(),
             report: self.linked.report,
+            finding: self.finding,
         })
     }
 }

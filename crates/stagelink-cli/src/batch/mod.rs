@@ -3,7 +3,7 @@
 mod manifest;
 mod shared;
 
-pub use manifest::Manifest;
+pub use manifest::{Manifest, Pipeline};
 
 use std::num::NonZeroUsize;
 
@@ -11,13 +11,13 @@ use indicatif::{ProgressBar, ProgressStyle};
 use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use self::manifest::Pipeline;
 use crate::failure::{Failure, contain_panic};
 use crate::input::{SourceCache, StageFile, read_cached_stages};
 use crate::options::{LinkOptions, ReportOptions};
 use crate::output::{OutputFolder, stop_if_interrupted};
 use crate::pipeline::{Done, LinkedPipeline};
 use crate::show::{Outcome, Reporter};
+use crate::verify::Verifier;
 
 /// The jobs whose outcomes and compiled sources are held at once. It bounds the memory that a long manifest takes.
 const WINDOW: usize = 1024;
@@ -31,6 +31,7 @@ pub struct Batch<'a> {
     pub sources: SourceCache,
     pub link: &'a LinkOptions,
     pub report: &'a ReportOptions,
+    pub verifier: Option<&'a Verifier<'a>>,
 }
 
 impl Batch<'_> {
@@ -41,16 +42,9 @@ impl Batch<'_> {
         reporter: &mut Reporter<'_>,
     ) -> Result<(), Failure> {
         let pipelines: &[Pipeline] = &self.manifest.pipelines;
-        let threads: usize = jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-        let pool: ThreadPool = ThreadPoolBuilder::new()
-            .num_threads(threads.min(pipelines.len()).max(1))
-            .stack_size(STACK_BYTES)
-            .use_current_thread()
-            .build()
-            .map_err(|error| Failure::new(error).within("cannot start threads"))?;
+        let pool: ThreadPool = thread_pool(jobs, pipelines.len())?;
         self.folder.create()?;
-        let progress: ProgressBar =
-            if self.report.quiet { ProgressBar::hidden() } else { progress_bar(pipelines.len()) };
+        let progress: ProgressBar = progress_bar("linking", pipelines.len(), self.report.quiet);
         let runner: Runner<'_> = Runner { pool, progress, batch: &self };
         if share_stages {
             runner.run(&shared::groups(pipelines), reporter, |group: &Vec<&Pipeline>| {
@@ -71,16 +65,30 @@ impl Batch<'_> {
 
     fn link_and_write(&self, pipeline: &Pipeline) -> Result<Done, Failure> {
         contain_panic(|| {
-            self.link(pipeline, self.report.wants_document())?.write(&self.folder, Some(pipeline.subfolder()))
+            self.link(pipeline, self.report.wants_document())?
+                .verify(self.verifier, Some(&pipeline.name))?
+                .write(&self.folder, Some(pipeline.subfolder()))
         })
     }
 }
 
+pub fn thread_pool(jobs: Option<NonZeroUsize>, pipelines: usize) -> Result<ThreadPool, Failure> {
+    let threads: usize = jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    ThreadPoolBuilder::new()
+        .num_threads(threads.min(pipelines).max(1))
+        .stack_size(STACK_BYTES)
+        .use_current_thread()
+        .build()
+        .map_err(|error| Failure::new(error).within("cannot start threads"))
+}
+
 /// It draws only if standard error is a terminal, and leaves nothing behind.
-fn progress_bar(pipelines: usize) -> ProgressBar {
-    let style: ProgressStyle =
-        ProgressStyle::with_template("linking {wide_bar} {pos}/{len}, {eta} left").expect("valid");
-    ProgressBar::new(pipelines as u64).with_style(style)
+pub fn progress_bar(doing: &'static str, pipelines: usize, hidden: bool) -> ProgressBar {
+    if hidden {
+        return ProgressBar::hidden();
+    }
+    let style: ProgressStyle = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}, {eta} left").expect("valid");
+    ProgressBar::new(pipelines as u64).with_style(style).with_message(doing)
 }
 
 type Results<'a> = Vec<(&'a Pipeline, Result<Done, Failure>)>;

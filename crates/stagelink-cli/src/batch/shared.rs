@@ -10,10 +10,11 @@ use stagelink::{Error, LinkedSet, StageRef};
 use super::Batch;
 use super::manifest::Pipeline;
 use crate::failure::{Failure, contain_panic};
-use crate::input::{SourceOptions, StageFile, compiled_name};
+use crate::input::{SourceOptions, StageArg, StageFile, compiled_name};
 use crate::options::LinkOptions;
 use crate::output::OutputFile;
 use crate::pipeline::{Done, ModulePaths};
+use crate::verify::{Change, Finding, Verifier};
 
 /// Splits the pipelines into groups that write no file in common, ordered by their first members.
 pub fn groups(pipelines: &[Pipeline]) -> Vec<Vec<&Pipeline>> {
@@ -76,6 +77,14 @@ fn link_and_write(batch: &Batch<'_>, group: &[&Pipeline]) -> Result<Vec<Done>, F
                 Some(file) => Failure::at(&file.path, error),
                 None => Failure::new(error),
             })?;
+    let verify = |pipeline: &&Pipeline| {
+        let approve = |verifier: &Verifier<'_>| {
+            let changes: Vec<Change> = modules.changes(pipeline, &linked.modules);
+            verifier.approve(Some(&pipeline.name), changes, &options.for_library(false))
+        };
+        batch.verifier.map(approve).transpose()
+    };
+    let findings: Vec<Option<Finding>> = group.iter().map(verify).collect::<Result<_, Failure>>()?;
     let outputs: Vec<OutputFile<'_>> = modules.names.iter().zip(&linked.modules).map(OutputFile::module).collect();
     let written: Vec<PathBuf> = batch.folder.write(None, &outputs)?;
     let paths: Vec<ModulePaths> = modules.files.into_iter().zip(written).map(ModulePaths::new).collect();
@@ -83,7 +92,8 @@ fn link_and_write(batch: &Batch<'_>, group: &[&Pipeline]) -> Result<Vec<Done>, F
         .reports
         .into_iter()
         .zip(&modules.used)
-        .map(|(report, used)| with_own_modules(report, used, &paths))
+        .zip(findings)
+        .map(|((report, used), finding)| Done { finding, ..with_own_modules(report, used, &paths) })
         .collect())
 }
 
@@ -92,7 +102,7 @@ fn with_own_modules(mut report: Report, used: &[usize], paths: &[ModulePaths]) -
     for stage in &mut report.stages {
         stage.input = used.iter().position(|&module: &usize| module == stage.input).unwrap_or(stage.input);
     }
-    Done { report, modules: used.iter().map(|&module: &usize| paths[module].clone()).collect() }
+    Done { report, modules: used.iter().map(|&module: &usize| paths[module].clone()).collect(), finding: None }
 }
 
 /// The files of a group, each read once.
@@ -131,5 +141,15 @@ impl<'a> Modules<'a> {
             modules.used.push(used);
         }
         Ok(modules)
+    }
+
+    /// The stages of one pipeline of the group, each with its linked module.
+    fn changes(&self, pipeline: &Pipeline, linked: &[Vec<u32>]) -> Vec<Change> {
+        let change = |stage: &StageArg| {
+            let module: usize = self.names.iter().position(|name: &OsString| *name == compiled_name(&stage.path))?;
+            let entries: Vec<String> = stage.entry.iter().cloned().collect();
+            Some(Change { before: self.files[module].words.clone(), after: linked[module].clone(), entries })
+        };
+        pipeline.stages.iter().filter_map(change).collect()
     }
 }

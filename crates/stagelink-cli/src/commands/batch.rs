@@ -12,6 +12,7 @@ use crate::input::SourceCache;
 use crate::options::{LinkOptions, ReportOptions};
 use crate::output::{Inputs, OutputFolder};
 use crate::show::{Reporter, table, terminal};
+use crate::verify::{Verifier, VerifyFlag};
 
 const EXAMPLES: &str = r#"A manifest:
   [[pipeline]]
@@ -47,6 +48,8 @@ pub struct Args {
     link: LinkOptions,
     #[command(flatten)]
     report: ReportOptions,
+    #[command(flatten)]
+    verify: VerifyFlag,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Failure> {
@@ -55,16 +58,19 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     let mut inputs: Inputs = Inputs::new(manifest.files().chain([args.manifest.clone()]));
     let mut reporter: Reporter<'_> = Reporter::new(&args.report, &mut inputs)?;
     reporter.depend_on(&args.manifest);
+    let verifier: Option<Verifier<'_>> = args.verify.start(&args.output, &inputs)?;
     let batch: Batch<'_> = Batch {
         manifest: &manifest,
         folder: OutputFolder::new(&args.output, &inputs),
         sources: SourceCache::default(),
         link: &args.link,
         report: &args.report,
+        verifier: verifier.as_ref(),
     };
     batch.run(args.share_stages, args.jobs, &mut reporter)?;
     if args.report.wants_text() {
         terminal::print(table::totals(reporter.totals()).as_bytes())?;
+        terminal::print(verifier.as_ref().map(Verifier::summary).unwrap_or_default().as_bytes())?;
     }
     reporter.finish()
 }

@@ -11,6 +11,7 @@ use crate::options::{LinkOptions, ReportOptions};
 use crate::output::{Inputs, OutputFolder};
 use crate::pipeline::{Done, LinkedPipeline};
 use crate::show::{Outcome, Reporter, table, terminal};
+use crate::verify::{Verifier, VerifyFlag};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -33,21 +34,27 @@ pub struct Args {
     link: LinkOptions,
     #[command(flatten)]
     report: ReportOptions,
+    #[command(flatten)]
+    verify: VerifyFlag,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     let mut inputs: Inputs = Inputs::new(args.stages.iter().map(|stage: &StageArg| &stage.path));
     let mut reporter: Reporter<'_> = Reporter::new(&args.report, &mut inputs)?;
+    let verifier: Option<Verifier<'_>> = args.verify.start(&args.output, &inputs)?;
     let result: Result<Done, Failure> = contain_panic(|| {
         let forecast: bool = args.report.wants_document() || args.report.wants_text();
         let files: Vec<StageFile> = read_stages(&args.stages, &args.link.for_sources())?;
         let pipeline: LinkedPipeline = LinkedPipeline::link(files, &args.link, forecast)?;
-        pipeline.write(&OutputFolder::new(&args.output, &inputs), None)
+        pipeline.verify(verifier.as_ref(), None)?.write(&OutputFolder::new(&args.output, &inputs), None)
     });
     if let Ok(done) = &result
         && args.report.wants_text()
     {
         terminal::print(table::pipeline(done).as_bytes())?;
+        if let Some((verifier, finding)) = verifier.as_ref().zip(done.finding.as_ref()) {
+            terminal::print(verifier.line(finding).as_bytes())?;
+        }
     }
     let names: Vec<String> = args.stages.iter().map(StageArg::to_string).collect();
     reporter.add(Outcome::alone(&names.join(" + "), result, &args.report))?;

@@ -9,7 +9,7 @@ mod wgsl;
 
 pub use cache::SourceCache;
 pub use compilers::{SourceOptions, TargetEnv};
-pub use file::read_text;
+pub use file::{read_text, read_words};
 pub use stage_arg::StageArg;
 
 use std::ffi::{OsStr, OsString};

@@ -10,14 +10,24 @@ use crate::input::{StageFile, compiled_name};
 
 /// Each output has its input's name. Inputs of one name get their stage before the extension: `main.vert.spv`.
 pub fn of_pipeline(files: &[StageFile], report: &Report) -> Result<Vec<OsString>, Failure> {
+    of_stages(files, |input: usize| {
+        report.stages.iter().find(|stage: &&StageReport| stage.input == input).map(|stage| stage.stage.extension())
+    })
+}
+
+/// As [`of_pipeline`], given the extension of each input's first stage.
+pub fn of_stages(
+    files: &[StageFile],
+    stage_of: impl Fn(usize) -> Option<&'static str>,
+) -> Result<Vec<OsString>, Failure> {
     let plain: Vec<OsString> =
         files.iter().map(|file: &StageFile| compiled_name(file.path.file_name().unwrap_or_default())).collect();
     let mut names: Vec<OsString> = Vec::with_capacity(plain.len());
     for (input, name) in plain.iter().enumerate() {
         let is_shared: bool = plain.iter().filter(|other: &&OsString| *other == name).count() > 1;
-        let name: OsString = match report.stages.iter().find(|stage: &&StageReport| stage.input == input) {
-            Some(stage) if is_shared => with_stage(Path::new(name), stage.stage.extension()),
-            _ => name.clone(),
+        let name: OsString = match is_shared.then(|| stage_of(input)).flatten() {
+            Some(stage) => with_stage(Path::new(name), stage),
+            None => name.clone(),
         };
         if let Some(other) = names.iter().position(|other: &OsString| *other == name) {
             let (other, name): (&Path, &Path) = (&files[other].path, Path::new(&name));

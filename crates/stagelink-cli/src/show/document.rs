@@ -8,6 +8,7 @@ use crate::failure::Failure;
 use crate::options::ReportOptions;
 use crate::output::PendingFile;
 use crate::pipeline::{Done, ModulePaths};
+use crate::verify::Finding;
 
 const PAGE_START: &str = concat!(
     "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n",
@@ -26,6 +27,8 @@ enum Pipeline<'a> {
         name: &'a str,
         #[serde(flatten)]
         report: Report<'a>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        verify: Option<&'a Finding>,
     },
     Failed {
         name: &'a str,
@@ -40,14 +43,18 @@ pub fn pipeline(name: &str, result: &Result<Done, Failure>) -> String {
             let files =
                 |paths: &ModulePaths| Files::new(paths.input.display().to_string(), paths.output.display().to_string());
             let files: Vec<Files> = done.modules.iter().map(files).collect();
-            to_json(&Pipeline::Linked { name, report: Report::new(&done.report, &files) })
+            to_json(&Pipeline::Linked {
+                name,
+                report: Report::new(&done.report, &files),
+                verify: done.finding.as_ref(),
+            })
         }
         Err(failure) => to_json(&Pipeline::Failed { name, error: failure.to_string() }),
     }
 }
 
 /// JSON that can neither end a script element nor drive a terminal. Such characters occur only within strings.
-fn to_json(value: &impl Serialize) -> String {
+pub fn to_json(value: &impl Serialize) -> String {
     let json: String = serde_json::to_string(value).expect("the report has only string keys");
     let mut safe: String = String::with_capacity(json.len());
     for c in json.chars() {

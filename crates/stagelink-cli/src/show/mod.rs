@@ -11,10 +11,12 @@ use serde::Serialize;
 use stagelink::report::{Report, Size};
 
 use self::document::Document;
+pub use self::document::to_json;
 use crate::failure::Failure;
 use crate::options::ReportOptions;
 use crate::output::{Depfile, Inputs};
 use crate::pipeline::{Done, ModulePaths};
+use crate::verify::Finding;
 
 /// Sums over the pipelines that were linked.
 #[derive(Serialize, Default, Clone, Copy)]
@@ -72,11 +74,11 @@ impl Outcome {
     /// The only pipeline of a run, whose messages need not name it.
     pub fn alone(name: &str, result: Result<Done, Failure>, options: &ReportOptions) -> Outcome {
         let json: Option<String> = options.wants_document().then(|| document::pipeline(name, &result));
-        let summarize = |Done { report, modules }: Done| Summary {
+        let summarize = |Done { report, modules, finding }: Done| Summary {
             sizes: (report.before(), report.after()),
             instructions: instructions(&report),
             new_resource_uses: report.new_resource_uses.iter().map(table::resource_use).collect(),
-            warnings: report.warnings,
+            warnings: report.warnings.into_iter().chain(finding.and_then(Finding::warning)).collect(),
             modules,
         };
         Outcome { result: result.map(summarize), json }

@@ -1,0 +1,189 @@
+//! `stagelink verify`: draws stages and their replacements, for one pipeline or a manifest of them.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, ValueHint};
+use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
+use serde::Serialize;
+
+use crate::batch::{self, Manifest};
+use crate::failure::{Failure, contain_panic};
+use crate::input::{self, StageArg, StageFile, compiled_name};
+use crate::options::LinkOptions;
+use crate::output::{Inputs, names, stop_if_interrupted};
+use crate::show::{terminal, to_json};
+use crate::verify::{Change, Counts, Finding, Verdict, Verifier, VerifyOptions, worker};
+
+const EXAMPLES: &str = "\
+Give the options that the stages were linked with.
+
+Examples:
+  stagelink verify water.vert.spv water.frag.spv --against linked
+  stagelink verify uber.vert.spv uber.frag.spv --spec frag:0=false --against linked --device nvidia
+  stagelink verify pipelines.toml --against linked";
+
+/// Draw the old and the new stages on a Vulkan device and compare the results
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The old stages as `link` takes them, or one manifest (.toml) as `batch` does
+    #[arg(value_name = "STAGE", required = true, value_hint = ValueHint::FilePath)]
+    stages: Vec<StageArg>,
+    /// The folder of the new stages
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    against: PathBuf,
+    /// Where the manifest's paths start [default: its own folder]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    root: Option<PathBuf>,
+    /// The number of pipelines drawn at once [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// The manifest's new stages lie at DIR/<their paths>, as `batch --share-stages` writes them
+    #[arg(long)]
+    share_stages: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    /// Print only what differs or fails
+    #[arg(long, short)]
+    quiet: bool,
+    #[command(flatten)]
+    verify: VerifyOptions,
+    #[command(flatten)]
+    link: LinkOptions,
+}
+
+/// One pipeline to compare.
+struct Job {
+    /// Only the pipelines of a manifest have one.
+    name: Option<String>,
+    stages: Vec<StageArg>,
+    options: LinkOptions,
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    version: u32,
+    device: &'a str,
+    pipelines: Vec<Entry>,
+    totals: Totals,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    name: String,
+    #[serde(flatten)]
+    finding: Option<Finding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Totals {
+    #[serde(flatten)]
+    counts: Counts,
+    failed: usize,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode, Failure> {
+    let manifest: Option<Manifest> = args.manifest()?;
+    let jobs: Vec<Job> = match &manifest {
+        Some(manifest) => {
+            let job = |pipeline: &batch::Pipeline| Job {
+                name: Some(pipeline.name.clone()),
+                stages: manifest.stages_of(pipeline),
+                options: manifest.options_of(pipeline, &args.link),
+            };
+            manifest.pipelines.iter().map(job).collect()
+        }
+        None => vec![Job { name: None, stages: args.stages.clone(), options: args.link.clone() }],
+    };
+    let inputs: Inputs = Inputs::new(jobs.iter().flat_map(|job: &Job| &job.stages).map(|stage: &StageArg| &stage.path));
+    let verifier: Verifier<'_> = Verifier::start(&args.verify, &args.against, &inputs)?;
+    let root: &Path = manifest.as_ref().map_or(Path::new(""), |manifest: &Manifest| &manifest.root);
+    let progress: indicatif::ProgressBar =
+        batch::progress_bar("verifying", jobs.len(), args.quiet || manifest.is_none());
+    let compare = |job: &Job| -> Result<Result<Finding, Failure>, Failure> {
+        stop_if_interrupted()?;
+        let result: Result<Finding, Failure> = contain_panic(|| {
+            verifier.compare(job.name.as_deref(), args.changes(job, root)?, &job.options.for_library(false))
+        });
+        progress.inc(1);
+        Ok(result)
+    };
+    let results: Vec<Result<Finding, Failure>> = batch::thread_pool(args.jobs, jobs.len())?
+        .install(|| jobs.par_iter().with_max_len(1).map(compare).collect::<Result<_, Failure>>())?;
+    progress.finish_and_clear();
+
+    let pipelines: Vec<Entry> =
+        jobs.iter().zip(results).map(|(job, result)| args.tell(job, result)).collect::<Result<_, _>>()?;
+    let failed: usize = pipelines.iter().filter(|entry: &&Entry| entry.error.is_some()).count();
+    let totals: Totals = Totals { counts: verifier.counts(), failed };
+    let passed: bool = failed == 0 && totals.counts.different == 0;
+    if args.json {
+        let document: Document<'_> =
+            Document { version: stagelink_json::VERSION, device: &verifier.device, pipelines, totals };
+        terminal::print((to_json(&document) + "\n").as_bytes())?;
+    } else if manifest.is_some() && !args.quiet {
+        terminal::print(verifier.summary().as_bytes())?;
+    }
+    Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+impl Args {
+    fn manifest(&self) -> Result<Option<Manifest>, Failure> {
+        let is_manifest = |stage: &StageArg| stage.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml"));
+        let misuse: &str = match &self.stages[..] {
+            [only] if is_manifest(only) => {
+                let root: &Path = self.root.as_deref().or(only.path.parent()).unwrap_or(Path::new(""));
+                return Manifest::read(&only.path, root, self.share_stages).map(Some);
+            }
+            several if several.iter().any(is_manifest) => "a manifest cannot be given together with other files",
+            _ if self.root.is_some() || self.share_stages => "--root and --share-stages need a manifest (.toml)",
+            _ => return Ok(None),
+        };
+        crate::Command::command().error(clap::error::ErrorKind::ArgumentConflict, misuse).exit()
+    }
+
+    /// Reads the old stages, and the new ones from where `link` or `batch` would have written them.
+    fn changes(&self, job: &Job, root: &Path) -> Result<Vec<Change>, Failure> {
+        let files: Vec<StageFile> = input::read_stages(&job.stages, &job.options.for_sources())?;
+        let paths: Vec<PathBuf> = if self.share_stages {
+            let mirrored = |file: &StageFile| compiled_name(file.path.strip_prefix(root).unwrap_or(&file.path));
+            files.iter().map(|file: &StageFile| self.against.join(mirrored(file))).collect()
+        } else {
+            let stage_of = |input: usize| {
+                Some(worker::shader(&files[input].words, &files[input].entries).first_stage()?.extension())
+            };
+            let folder: PathBuf = job.name.iter().fold(self.against.clone(), |folder: PathBuf, name| folder.join(name));
+            names::of_stages(&files, stage_of)?.iter().map(|name: &OsString| folder.join(name)).collect()
+        };
+        let modules: Vec<Vec<u32>> =
+            paths.iter().map(|path: &PathBuf| input::read_words(path)).collect::<Result<_, _>>()?;
+        Ok(Change::all(&files, &modules))
+    }
+
+    /// Prints what is worth a line: in a manifest, a pipeline that is the same is not.
+    fn tell(&self, job: &Job, result: Result<Finding, Failure>) -> Result<Entry, Failure> {
+        let stages: Vec<String> = job.stages.iter().map(StageArg::to_string).collect();
+        let name: String = job.name.clone().unwrap_or(stages.join(" + "));
+        let prefix: String = job.name.as_ref().map_or(String::new(), |name: &String| format!("{name}: "));
+        match &result {
+            Ok(finding) => {
+                let is_shown: bool = match finding.verdict {
+                    Verdict::Same => !self.quiet && job.name.is_none(),
+                    Verdict::Inconclusive => !self.quiet,
+                    Verdict::Different => true,
+                };
+                if is_shown && !self.json {
+                    terminal::print(format!("{}\n", terminal::printable(&format!("{prefix}{finding}"))).as_bytes())?;
+                }
+            }
+            Err(failure) => job.name.iter().fold(failure.clone(), Failure::within).print(),
+        }
+        Ok(Entry { name, error: result.as_ref().err().map(Failure::to_string), finding: result.ok() })
+    }
+}

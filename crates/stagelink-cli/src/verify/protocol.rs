@@ -1,0 +1,74 @@
+//! What the command and its child processes say to each other: one line of JSON at a time.
+
+use serde::{Deserialize, Serialize};
+use stagelink::Specialization;
+
+/// Starts each line of a child's. A driver or layer may write to the same standard output.
+pub const MARK: &str = "\u{1e}stagelink ";
+
+/// A module and what is to replace it.
+#[derive(Serialize, Deserialize)]
+pub struct Change {
+    pub before: Vec<u32>,
+    pub after: Vec<u32>,
+    /// Empty for all of them.
+    pub entries: Vec<String>,
+}
+
+/// One pipeline to compare.
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    pub changes: Vec<Change>,
+    /// A stage's extension, a constant's id and its value.
+    pub specializations: Vec<(String, u32, String)>,
+    pub move_resources: bool,
+    pub no_fragment: bool,
+    pub scenes: u32,
+    pub seed: u64,
+    pub bitwise: bool,
+}
+
+impl Job {
+    pub fn new(changes: Vec<Change>, link: &stagelink::Options, scenes: u32, seed: u64, bitwise: bool) -> Job {
+        let plain = |each: &Specialization| (each.stage.extension().to_owned(), each.id, each.value.clone());
+        let specializations: Vec<(String, u32, String)> = link.specializations.iter().map(plain).collect();
+        let (move_resources, no_fragment): (bool, bool) = (link.move_resources, link.no_fragment);
+        Job { changes, specializations, move_resources, no_fragment, scenes, seed, bitwise }
+    }
+}
+
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Same,
+    Different,
+    Inconclusive,
+}
+
+impl Verdict {
+    pub fn word(self) -> &'static str {
+        ["same", "different", "inconclusive"][self as usize]
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Answer {
+    /// There are three pictures or none.
+    Judged { verdict: Verdict, detail: String, pictures: Vec<Vec<u8>> },
+    /// The job is at fault.
+    Refused(String),
+}
+
+/// A line from a child.
+#[derive(Serialize, Deserialize)]
+pub enum Message {
+    /// The name of the device that was opened.
+    Ready(String),
+    /// The driver is about to compile or run the old stages, or the new.
+    Working {
+        on_new: bool,
+    },
+    Answer(Answer),
+    /// The child cannot go on.
+    Broken(String),
+}

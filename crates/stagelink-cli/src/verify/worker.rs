@@ -1,0 +1,82 @@
+//! The hidden subcommand that is the child process: it opens the device and compares what it is sent.
+
+use std::io;
+use std::process::{self, ExitCode};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread;
+
+use stagelink_verify::{Error, Options, Outcome, Pictures, Shader, Side, Specialization, Stage, Verifier};
+
+use super::protocol::{Answer, Change, Job, MARK, Message, Verdict};
+use crate::failure::Failure;
+use crate::show::terminal;
+
+pub const SUBCOMMAND: &str = "verify-worker";
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(long)]
+    device: Option<String>,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode, Failure> {
+    let (sender, jobs): (Sender<Job>, Receiver<Job>) = mpsc::channel();
+    thread::spawn(move || {
+        let lines = io::stdin().lines().map_while(Result::ok);
+        lines.map_while(|line: String| serde_json::from_str(&line).ok()).for_each(|job: Job| drop(sender.send(job)));
+        // The parent has gone. A driver that hangs must not outlive it.
+        process::exit(0);
+    });
+    let error: Error = match Verifier::new(args.device.as_deref()) {
+        Ok(verifier) => {
+            send(&Message::Ready(verifier.device_name().to_owned()));
+            let Some(error) = jobs.iter().find_map(|job: Job| answer(&verifier, &job).err()) else {
+                return Ok(ExitCode::SUCCESS);
+            };
+            error
+        }
+        Err(error) => error,
+    };
+    send(&Message::Broken(error.to_string()));
+    Ok(ExitCode::FAILURE)
+}
+
+fn send(message: &Message) {
+    let json: String = serde_json::to_string(message).expect("a message has only string keys");
+    // If nobody listens, the end of the input follows.
+    let _ = terminal::print(format!("{MARK}{json}\n").as_bytes());
+}
+
+fn answer(verifier: &Verifier, job: &Job) -> Result<(), Error> {
+    let mut options: Options = Options::default();
+    (options.move_resources, options.no_fragment) = (job.move_resources, job.no_fragment);
+    (options.scenes, options.seed, options.bitwise) = (job.scenes, job.seed, job.bitwise);
+    for (stage, id, value) in &job.specializations {
+        options
+            .specializations
+            .extend(Stage::from_extension(stage).map(|stage| Specialization::new(stage, *id, value)));
+    }
+    let before = job.changes.iter().map(|change: &Change| shader(&change.before, &change.entries));
+    let after = job.changes.iter().map(|change: &Change| shader(&change.after, &change.entries));
+    let progress = |side: Side| send(&Message::Working { on_new: side == Side::After });
+    send(&Message::Answer(match verifier.compare_with_progress(before, after, &options, progress) {
+        Ok(outcome) => judged(outcome),
+        Err(Error::Input(why)) => Answer::Refused(why),
+        Err(error) => return Err(error),
+    }));
+    Ok(())
+}
+
+pub fn shader<'a>(words: &'a [u32], entries: &'a [String]) -> Shader<'a> {
+    entries.iter().map(String::as_str).fold(Shader::new(words), Shader::entry)
+}
+
+fn judged(outcome: Outcome) -> Answer {
+    let verdict: Verdict = match outcome.verdict {
+        stagelink_verify::Verdict::Same => Verdict::Same,
+        stagelink_verify::Verdict::Different => Verdict::Different,
+        stagelink_verify::Verdict::Inconclusive => Verdict::Inconclusive,
+    };
+    let pictures = outcome.pictures.into_iter().flat_map(|all: Pictures| [all.before, all.after, all.difference]);
+    Answer::Judged { verdict, detail: outcome.detail, pictures: pictures.collect() }
+}
