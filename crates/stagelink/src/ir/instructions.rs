@@ -247,6 +247,17 @@ impl Module {
         self.forward[old.index()] = new;
     }
 
+    /// Changes the uses of some values in one function only.
+    pub(crate) fn substitute_in(&mut self, func: Func, substitutes: &rustc_hash::FxHashMap<Id, Id>) {
+        for inst in self.func_insts(func).collect::<Vec<Id>>() {
+            for index in 0..self.arg_count(inst) {
+                if let Some(&substitute) = substitutes.get(&self.arg(inst, index)) {
+                    self.set_arg(inst, index, substitute);
+                }
+            }
+        }
+    }
+
     /// Removes an instruction, global or function. Only debug information may still name it.
     #[inline]
     pub(crate) fn remove(&mut self, id: Id) {

@@ -1,11 +1,30 @@
 //! Linking the stages of a pipeline.
 
+mod boundary;
+mod dead;
+mod duplicates;
+mod groups;
+mod indexed;
+mod linker;
+mod matching;
+mod motion;
+mod names;
 mod options;
+mod pack;
+mod pipeline;
+mod propagate;
+mod rewrite;
+mod shader;
+mod specialize;
+mod summary;
+mod survey;
+mod unused;
+mod variables;
 
 pub use options::{Options, Specialization, Target};
 
-use crate::report::{Report, StageReport};
-use crate::{Error, Stage};
+use crate::report::{Report, Size};
+use crate::{Error, ErrorKind};
 
 /// A SPIR-V module in either byte order, and which of its entry points belong to the pipeline.
 #[derive(Clone, Debug)]
@@ -69,31 +88,45 @@ pub struct LinkedSet {
 }
 
 /// Links the stages of one pipeline, given in any order.
-pub fn link<'a>(inputs: impl IntoIterator<Item = impl Into<Input<'a>>>, _: &Options) -> Result<Linked, Error> {
-    let mut linked: Linked = Linked { modules: Vec::new(), report: Report::default() };
-    for (input, module) in inputs.into_iter().map(Into::into).enumerate() {
-        if module.words.first() != Some(&0x0723_0203) {
-            return Err(Error::invalid("not a SPIR-V module").in_input(input));
+///
+/// ```no_run
+/// # let (vertex, fragment): (Vec<u32>, Vec<u32>) = Default::default();
+/// let linked = stagelink::link([&vertex, &fragment], &stagelink::Options::default())?;
+/// let [vertex, fragment] = &linked.modules[..] else { unreachable!() };
+/// # Ok::<(), stagelink::Error>(())
+/// ```
+pub fn link<'a>(inputs: impl IntoIterator<Item = impl Into<Input<'a>>>, options: &Options) -> Result<Linked, Error> {
+    let mut modules: Vec<&[u32]> = Vec::new();
+    let mut stages: Vec<StageRef<'a>> = Vec::new();
+    for (index, input) in inputs.into_iter().map(Into::into).enumerate() {
+        modules.push(input.words);
+        stages.extend(input.entries.iter().map(|&entry| StageRef::new(index, Some(entry))));
+        stages.extend(input.entries.is_empty().then_some(StageRef::new(index, None)));
+    }
+    let LinkedSet { modules, mut reports } = link_shared(&modules, &[stages], options)?;
+    Ok(Linked { modules, report: reports.remove(0) })
+}
+
+/// Links pipelines that share modules, so that each module has one result that is valid in all of them.
+pub fn link_shared(modules: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &Options) -> Result<LinkedSet, Error> {
+    let mut linked: LinkedSet = run_guarded(modules, pipelines, options)?;
+    if options.forecast && !options.move_resources {
+        let freer: LinkedSet = run_guarded(modules, pipelines, &Options { move_resources: true, ..options.clone() })?;
+        for (report, freer) in linked.reports.iter_mut().zip(&freer.reports) {
+            let (now, then): (Size, Size) = (report.after(), freer.after());
+            report.saving_if_resources_move = Some(Size {
+                slots: now.slots.saturating_sub(then.slots),
+                components: now.components.saturating_sub(then.components),
+            });
         }
-        let stage: Stage = if input == 0 { Stage::Vertex } else { Stage::Fragment };
-        linked.report.stages.push(StageReport {
-            stage,
-            entry: "main".into(),
-            input,
-            instructions_before: 0,
-            instructions_after: 0,
-        });
-        let read: crate::ir::Module = crate::spirv::read(module.words).map_err(|error| error.in_input(input))?;
-        linked.modules.push(crate::spirv::write(&read)?);
     }
     Ok(linked)
 }
 
-/// Links pipelines that share modules, so that each module has one result that is valid in all of them.
-pub fn link_shared(modules: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], _: &Options) -> Result<LinkedSet, Error> {
-    let _ = pipelines.iter().flatten().map(|stage| (stage.module, stage.entry));
-    Ok(LinkedSet {
-        modules: modules.iter().map(|words| words.to_vec()).collect(),
-        reports: vec![Report::default(); pipelines.len()],
+/// A fault in a pass must cost the caller one pipeline, not its process.
+fn run_guarded(modules: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &Options) -> Result<LinkedSet, Error> {
+    std::panic::catch_unwind(|| linker::run(modules, pipelines, options)).unwrap_or_else(|panic| {
+        let cause: Option<&str> = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        Err(Error::new(ErrorKind::Internal, format!("internal error: {}", cause.unwrap_or("a pass failed"))))
     })
 }

@@ -1,0 +1,31 @@
+//! Removes the stores of lanes that nothing observes.
+
+use super::boundary::{Boundary, Lane};
+use super::shader::{Shader, Stages};
+use crate::ir::{Io, Module, Semantics};
+
+/// Returns whether the producer changed. Its clean-up then takes the code that fed those lanes.
+pub(super) fn drop_stores(stages: &mut Stages, boundary: &mut Boundary, producer: usize) -> bool {
+    boundary.refresh(stages);
+    let is_observed = |index: usize| {
+        let lane: &Lane = &boundary.lanes[index];
+        lane.is_needed() || lane.qualifiers.has(Semantics::CAPTURED)
+    };
+    let (module, shader): (&mut Module, &mut Shader) = stages.get_mut(producer);
+    let mut changed: bool = false;
+    for access in shader.accesses.iter_mut().filter(|access| access.is_store()) {
+        let observed = access.cells(module).into_iter().filter(|&(_, cell)| boundary.find(cell).is_none_or(is_observed));
+        let mask: u32 = observed.fold(0, |mask, (lane, _)| mask | 1 << lane);
+        let can_split: bool = module.scalar(access.io.ty).is_some_and(|scalar| module.can_compute_with(scalar));
+        if mask == access.lanes || mask != 0 && !can_split {
+            continue;
+        }
+        match module.io(access.inst).filter(|_| mask != 0) {
+            Some(io) => module.set_io(access.inst, &Io { mask, ..io }),
+            None => module.remove(access.inst),
+        }
+        (access.lanes, changed) = (mask, true);
+    }
+    shader.is_dirty |= changed;
+    changed
+}

@@ -1,0 +1,117 @@
+//! Lets consumers read one lane in place of others that always equal it.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::boundary::{Boundary, Class, Stores};
+use super::names::lane_name;
+use super::propagate::replace_loads;
+use super::shader::Stages;
+use crate::io::Cell;
+use crate::ir::{Block, Effect, Flags, Id, Io, Lane, Module, Op, Scalar, Semantics};
+use crate::report::Fate;
+
+/// For each producer in turn: the site and the number of the value of each store.
+type Signature = SmallVec<[(u32, u32); 2]>;
+
+/// Returns whether a consumer changed.
+pub(super) fn merge(stages: &mut Stages, boundary: &mut Boundary) -> bool {
+    boundary.refresh(stages);
+    let mut candidates: Vec<usize> = (0..boundary.lanes.len()).filter(|&lane| boundary.is_transparent(lane)).collect();
+    if candidates.len() < 2 {
+        return false;
+    }
+    let mut signatures: Vec<Signature> = vec![Signature::new(); boundary.lanes.len()];
+    for &producer in &boundary.producers {
+        let mut numbering: Numbering<'_> = Numbering::new(stages.get(producer).0);
+        let stores: Vec<Stores> = boundary.stores(stages, producer);
+        for &lane in &candidates {
+            signatures[lane].extend(stores[lane].iter().map(|&(site, value)| (site, numbering.number(value, DEPTH))));
+            signatures[lane].push((0, 0));
+        }
+    }
+    // A lane that stays anyway serves for the others, and otherwise one that is not of lower precision.
+    let is_relaxed = |boundary: &Boundary, lane: usize| boundary.lanes[lane].qualifiers.has(Semantics::RELAXED);
+    candidates.sort_by_key(|&lane| (boundary.hold(lane).is_none() && !boundary.lanes[lane].uses.is_read_back, is_relaxed(boundary, lane)));
+    let mut survivors: FxHashMap<(Class, u8, &Signature), usize> = FxHashMap::default();
+    let mut twins: Vec<Option<usize>> = vec![None; boundary.lanes.len()];
+    for lane in candidates {
+        let key: (Class, u8, &Signature) = (boundary.lanes[lane].class, boundary.lanes[lane].scalar.bits, &signatures[lane]);
+        let is_held: bool = boundary.hold(lane).is_some();
+        match survivors.get(&key) {
+            Some(&twin) if !is_held && boundary.sample_keeper != Some(lane) && (is_relaxed(boundary, lane) || !is_relaxed(boundary, twin)) => {
+                twins[lane] = Some(twin);
+                let invariance: Semantics = boundary.lanes[lane].qualifiers & Semantics::INVARIANT;
+                boundary.lanes[twin].qualifiers |= invariance;
+                boundary.lanes[lane].fate = Some(Fate::Duplicate(lane_name(stages, &boundary.lanes[twin])));
+                boundary.lanes[lane].twin = Some(twin);
+            }
+            // Not every consumer need have the variable that a held lane lies in, nor its type.
+            _ if (is_held || boundary.lanes[lane].scalar.bits != 32) && boundary.consumers.len() > 1 => {}
+            _ => drop(survivors.insert(key, lane)),
+        }
+    }
+    let can_stand_in = |module: &Module, twin: usize| module.can_compute_with(boundary.lanes[twin].scalar);
+    twins.iter().any(Option::is_some)
+        && replace_loads(stages, boundary, |b, lane, io| {
+            let twin: usize = twins[lane].filter(|&twin| can_stand_in(b, twin))?;
+            let load: Io = boundary.load_like(b, twin, io);
+            let value: Id = b.io(&load);
+            Some(b.bitcast(io.ty, value))
+        })
+}
+
+/// How far two lanes are compared through the operations that made them.
+const DEPTH: u32 = 12;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Key {
+    Opaque(Lane),
+    Constant(u64),
+    Input(Cell, Option<Id>),
+    Operation(Op, Flags, Option<Scalar>, Block, SmallVec<[u32; 3]>),
+}
+
+/// Gives equal numbers to lanes with equal bits. Clean-up numbers whole vectors, which misses most of them.
+struct Numbering<'a> {
+    module: &'a Module,
+    of_lane: FxHashMap<Lane, u32>,
+    of_key: FxHashMap<Key, u32>,
+}
+
+impl<'a> Numbering<'a> {
+    fn new(module: &'a Module) -> Numbering<'a> {
+        Numbering { module, of_lane: FxHashMap::default(), of_key: FxHashMap::default() }
+    }
+
+    fn number(&mut self, lane: Lane, depth: u32) -> u32 {
+        if let Some(&number) = self.of_lane.get(&lane) {
+            return number;
+        }
+        let module: &Module = self.module;
+        let (value, op): (Id, Op) = (lane.value, module.op(lane.value));
+        let mut operand = |arg: Id| {
+            let index: u32 = if module.width(arg) == 1 { 0 } else { lane.index };
+            self.number(module.source_of(Lane::new(arg, index)), depth - 1)
+        };
+        let is_plain: bool = depth > 0 && !module.flags(value).has(Flags::DECORATED);
+        let is_function: bool = op.is_lanewise() && op.effect() != Effect::Convergent || op == Op::Phi && module.arg_count(value) <= 4;
+        let key: Key = match (module.lane_bits(lane), module.io(value)) {
+            (Some(bits), _) => Key::Constant(bits),
+            (_, Some(io)) if io.is_input() && io.offset.is_none() => Key::Input(Cell::of(module, &io, lane.index), io.vertex),
+            _ if is_plain && op == Op::Bitcast && module.scalar(module.ty(module.arg(value, 0))).is_some() && module.width(module.arg(value, 0)) == module.width(value) => {
+                return operand(module.arg(value, 0));
+            }
+            _ if is_plain && is_function => {
+                let operands: SmallVec<[u32; 3]> = module.args(value).map(operand).collect();
+                let op: Op = if op == Op::VectorTimesScalar { Op::FMul } else { op };
+                let block: Block = if op == Op::Phi { module.block_of(value) } else { Block::NONE };
+                Key::Operation(op, module.flags(value), module.scalar(module.ty(value)), block, operands)
+            }
+            _ => Key::Opaque(lane),
+        };
+        let fresh: u32 = self.of_key.len() as u32 + 1;
+        let number: u32 = *self.of_key.entry(key).or_insert(fresh);
+        *self.of_lane.entry(lane).or_insert(number)
+    }
+}

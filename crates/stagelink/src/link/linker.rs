@@ -1,0 +1,77 @@
+//! The order of the linking steps.
+
+use super::boundary::Boundary;
+use super::pack::Plan;
+use super::pipeline::{self, Pipelines};
+use super::shader::Stages;
+use super::{LinkedSet, Options, StageRef};
+use super::{dead, duplicates, indexed, matching, motion, propagate, rewrite, specialize, summary, unused};
+use crate::ir::Module;
+use crate::report::Report;
+use crate::{Error, spirv};
+
+pub(super) fn run(inputs: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &Options) -> Result<LinkedSet, Error> {
+    let Pipelines { mut stages, chains, copied } = pipeline::gather(inputs, pipelines, options)?;
+    let mut reports: Vec<Report> = chains.iter().map(|chain| summary::start(&stages, chain)).collect();
+    specialize::apply(&mut stages, options)?;
+    stages.prepare(options);
+    let mut boundaries: Vec<Boundary> = Boundary::between(&stages, &chains, options);
+
+    // Last stage first, so that a producer's dead outputs go before any work is spent on them.
+    for shader in stages.last_first() {
+        if let Some(boundary) = boundaries.iter_mut().find(|boundary| boundary.producers.contains(&shader)) {
+            dead::drop_stores(&mut stages, boundary, shader);
+        }
+        stages.clean(shader);
+    }
+    boundaries.iter().try_for_each(|boundary| matching::check(&stages, boundary, options))?;
+    settle(&mut stages, &mut boundaries);
+    if boundaries.iter_mut().fold(false, |any, boundary| indexed::release(&mut stages, boundary, options) | any) {
+        settle(&mut stages, &mut boundaries);
+    }
+    let mut mover: motion::Mover = motion::Mover::new(&stages, options);
+    while mover.step(&mut stages, &mut boundaries) {
+        settle(&mut stages, &mut boundaries);
+    }
+
+    let plans: Vec<Plan> = boundaries.iter_mut().map(|boundary| Plan::choose(&stages, boundary)).collect();
+    for (report, chain) in reports.iter_mut().zip(&chains) {
+        summary::add_boundaries(report, &stages, chain, &boundaries, &plans, options)?;
+        report.new_resource_uses = mover.new_resource_uses(&stages, &chain.shaders);
+    }
+    for (boundary, plan) in boundaries.iter().zip(&plans) {
+        rewrite::apply(&mut stages, boundary, plan, options);
+    }
+    stages.finish();
+    if options.drop_unused {
+        stages.modules.iter_mut().for_each(unused::drop_declarations);
+    }
+    reports.iter_mut().for_each(|report| summary::finish(report, &stages));
+    let write = |(index, module): (usize, &Module)| match copied[index] {
+        true => Ok(spirv::in_native_order(inputs[index])),
+        false => spirv::write(module).map_err(|error| error.in_input(index)),
+    };
+    Ok(LinkedSet { modules: stages.modules.iter().enumerate().map(write).collect::<Result<_, _>>()?, reports })
+}
+
+/// Carries values forward and deadness backward until nothing changes.
+fn settle(stages: &mut Stages, boundaries: &mut [Boundary]) {
+    loop {
+        let mut changed: bool = false;
+        for boundary in boundaries.iter_mut() {
+            changed |= propagate::constants(stages, boundary) | duplicates::merge(stages, boundary);
+            boundary.consumers.iter().for_each(|&consumer| stages.clean(consumer));
+        }
+        for boundary in boundaries.iter_mut().rev() {
+            for index in 0..boundary.producers.len() {
+                let producer: usize = boundary.producers[index];
+                changed |= dead::drop_stores(stages, boundary, producer);
+                stages.clean(producer);
+            }
+        }
+        if !changed {
+            return;
+        }
+    }
+}
+

@@ -1,0 +1,231 @@
+//! Carries out a plan: each slot is loaded whole, and stored whole wherever all of its lanes are stored together.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Options;
+use super::boundary::Boundary;
+use super::pack::{Plan, Slot};
+use super::shader::{Shader, Stages};
+use super::survey::Access;
+use super::variables::Changes;
+use crate::analysis::Dominance;
+use crate::io::Direction;
+use crate::ir::{Block, Builder, Flags, Id, Io, Lane, Lanes, Module, Op, Scalar, Semantics};
+
+pub(super) fn apply(stages: &mut Stages, boundary: &Boundary, plan: &Plan, options: &Options) {
+    let sides: Vec<(usize, Direction)> = boundary.sides();
+    let changes: Vec<Changes> = sides.iter().map(|&side| Changes::new(stages, boundary, plan, side, options)).collect();
+    for (&side, changes) in sides.iter().zip(changes) {
+        let (module, shader): (&mut Module, &mut Shader) = stages.get_mut(side.0);
+        let mut rewriter: Rewriter<'_> = Rewriter { boundary, plan, leaves_work: options.target == super::Target::Scalar };
+        let ours = shader.accesses.iter().filter(|access| access.io.is_input() == (side.1 == Direction::Input));
+        let (packed, others): (Vec<&Access>, Vec<&Access>) = ours.partition(|access| rewriter.is_packed(module, access));
+        let (stores, loads): (Vec<&Access>, Vec<&Access>) = packed.into_iter().partition(|access| access.is_store());
+        others.into_iter().for_each(|access| rewriter.relocate(module, access));
+        rewriter.loads(module, shader, &loads);
+        rewriter.stores(module, &stores);
+        shader.is_dirty |= rewriter.leaves_work;
+        changes.apply(stages, boundary, plan, side, options);
+    }
+}
+
+struct Rewriter<'a> {
+    boundary: &'a Boundary,
+    plan: &'a Plan,
+    /// Whether it made code that clean-up can shorten.
+    leaves_work: bool,
+}
+
+/// What tells the loads of one slot apart: the vertex, and the kind of a barycentric and its operand.
+type LoadKey = (usize, Option<Id>, Option<(Op, Option<Id>)>);
+
+impl Rewriter<'_> {
+    fn home(&self, module: &Module, io: &Io, lane: u32) -> Option<(usize, u32)> {
+        self.plan.homes[self.boundary.lane_of(module, io, lane)?]
+    }
+
+    fn is_packed(&self, module: &Module, access: &Access) -> bool {
+        access.io.offset.is_none() && access.lane_indices().any(|lane| self.home(module, &access.io, lane).is_some())
+    }
+
+    /// Moves an access along with its held variable. A store is made whole again, which is shorter.
+    fn relocate(&mut self, module: &mut Module, access: &Access) {
+        let Some(mut io) = module.io(access.inst) else { return };
+        let lane: Option<usize> = self.boundary.lane_of(module, &io, 0).filter(|_| io.built_in.is_none());
+        match lane.map(|lane| self.plan.cell(self.boundary, lane).filter(|_| self.plan.homes[lane].is_none())) {
+            Some(Some(cell)) => io.location = cell.location,
+            Some(None) if access.is_store() => return module.remove(access.inst),
+            Some(None) => {
+                let zero: Id = module.zero(io.ty);
+                return module.replace(access.inst, zero);
+            }
+            None => {}
+        }
+        if access.is_store() {
+            io.mask = (1 << module.lane_count(io.ty)) - 1;
+        }
+        module.set_io(access.inst, &io);
+        self.leaves_work |= io.vertex.is_some() || io.is_input();
+    }
+
+    /// The access to a whole slot, in the manner of an old access to one of its lanes.
+    fn slot_access(&self, module: &mut Module, slot: &Slot, model: &Io) -> Io {
+        let scalar: Scalar = slot.scalar(self.boundary);
+        let ty: Id = module.numeric_type(scalar, slot.components / scalar.components());
+        let semantics: Semantics = slot.semantics(self.boundary) | model.semantics & Semantics::INVARIANT;
+        Io { ty, location: slot.location, component: 0, semantics, ..*model }
+    }
+
+    fn load_key(&self, module: &Module, slot: usize, io: &Io) -> LoadKey {
+        let semantics: Semantics = self.plan.slots[slot].class.semantics;
+        let sampling = |at: Id| match module.op(at) {
+            op if op == io.semantics.sampling() => (semantics.sampling(), None),
+            op => (op, module.args(at).next()),
+        };
+        (slot, io.vertex, io.barycentric.filter(|_| !semantics.has(Semantics::FLAT)).map(sampling))
+    }
+
+    fn load_slot(&self, b: &mut Builder<'_>, (slot, _, sampling): LoadKey, model: &Io) -> Id {
+        let mut io: Io = self.slot_access(b, &self.plan.slots[slot], model);
+        io.barycentric = sampling.map(|(op, at)| b.barycentric_at(op, io.semantics, at));
+        if io.op == Op::LoadInterpolatedInput && sampling.is_none() {
+            io.op = Op::LoadInput;
+        }
+        let value: Id = b.io(&io);
+        b.set_flags(value, if io.semantics.has(Semantics::RELAXED) { Flags::RELAXED } else { Flags::NONE });
+        value
+    }
+
+    /// Loads each slot once, as late as all of its readers allow.
+    fn shared_loads(&self, module: &mut Module, shader: &Shader, loads: &[&Access]) -> FxHashMap<LoadKey, Id> {
+        let mut dominance: Option<Dominance> = None;
+        let mut places: Vec<(LoadKey, Block, &Access)> = Vec::new();
+        let mut index: FxHashMap<LoadKey, usize> = FxHashMap::default();
+        // A branch may be what keeps a vertex index in range, and an explicit position has its own place.
+        let can_move = |key: &LoadKey| key.1.is_none_or(|vertex| module.is_constant(vertex)) && key.2.is_none_or(|at| at.1.is_none());
+        for &access in loads.iter().filter(|access| access.io.is_input()) {
+            let block: Block = module.block_of(access.inst);
+            let slots = access.lane_indices().filter_map(|lane| self.home(module, &access.io, lane));
+            for key in slots.map(|home| self.load_key(module, home.0, &access.io)).filter(can_move) {
+                let place: usize = *index.entry(key).or_insert(places.len());
+                places.extend((place == places.len()).then_some((key, block, access)));
+                if places[place].1 != block {
+                    places[place].1 = dominance.get_or_insert_with(|| Dominance::new(module, shader.func)).common(places[place].1, block);
+                }
+            }
+        }
+        let load = |(key, block, first): (LoadKey, Block, &Access)| {
+            let mut b: Builder<'_> = if module.block_of(first.inst) == block { module.before(first.inst) } else { module.at_end(block) };
+            (key, self.load_slot(&mut b, key, &first.io))
+        };
+        places.into_iter().map(load).collect()
+    }
+
+    fn loads(&mut self, module: &mut Module, shader: &Shader, loads: &[&Access]) {
+        let shared: FxHashMap<LoadKey, Id> = self.shared_loads(module, shader, loads);
+        for access in loads {
+            let io: Io = module.io(access.inst).expect("the survey is current");
+            let mut b: Builder<'_> = module.before(access.inst);
+            let mut loaded: SmallVec<[(usize, Id); 2]> = SmallVec::new();
+            let mut sources: SmallVec<[Option<Lane>; 4]> = smallvec::smallvec![None; b.lane_count(io.ty) as usize];
+            for lane in access.lane_indices() {
+                let Some((slot, component)) = self.home(&b, &io, lane) else { continue };
+                if !loaded.iter().any(|found| found.0 == slot) {
+                    let key: LoadKey = self.load_key(&b, slot, &io);
+                    loaded.push((slot, shared.get(&key).copied().unwrap_or_else(|| self.load_slot(&mut b, key, &io))));
+                }
+                let value: Id = loaded.iter().find(|found| found.0 == slot).expect("it was just loaded").1;
+                sources[lane as usize] = Some(Lane::new(value, component / self.plan.slots[slot].scalar(self.boundary).components()));
+            }
+            let flags: Flags = b.flags(access.inst) & Flags::NON_UNIFORM;
+            let value: Id = unpack(&mut b, io.ty, &sources);
+            b.add_flags(value, flags);
+            self.leaves_work |= b.op(value) != io.op || io.vertex.is_some();
+            b.replace(access.inst, value);
+        }
+    }
+
+    fn stores(&mut self, module: &mut Module, stores: &[&Access]) {
+        // For each site and slot: the last store to it, and the value of each component.
+        let mut bundles: Vec<(usize, Id, [Option<Lane>; 4])> = Vec::new();
+        let mut index: FxHashMap<(u32, usize), usize> = FxHashMap::default();
+        for access in stores {
+            let value: Id = module.arg(access.inst, 0);
+            for lane in access.lane_indices() {
+                let Some((slot, component)) = self.home(module, &access.io, lane) else { continue };
+                let bundle: usize = *index.entry((access.site, slot)).or_insert(bundles.len());
+                bundles.extend((bundle == bundles.len()).then_some((slot, access.inst, [None; 4])));
+                bundles[bundle].1 = access.inst;
+                bundles[bundle].2[component as usize] = Some(Lane::new(value, lane));
+            }
+        }
+        for (slot, last, values) in bundles {
+            let (slot, model): (&Slot, Io) = (&self.plan.slots[slot], module.io(last).expect("the survey is current"));
+            let mut b: Builder<'_> = module.before(last);
+            let whole: Io = self.slot_access(&mut b, slot, &model);
+            let lanes: SmallVec<[Option<Lane>; 4]> = pack(&mut b, whole.ty, &values);
+            if let Some(lanes) = lanes.iter().copied().collect::<Option<Lanes>>() {
+                let value: Id = b.gather(&lanes);
+                self.leaves_work |= Some(value) != model.value || model.vertex.is_some();
+                let store: Io = whole.storing(&b, value);
+                b.io(&store);
+                continue;
+            }
+            for (index, lane) in lanes.into_iter().zip(0..).filter_map(|(lane, index)| Some((index, lane?))) {
+                let value: Id = b.gather(&[lane]);
+                let store: Io = whole.lane(&b, index).storing(&b, value);
+                b.io(&store);
+            }
+            self.leaves_work = true;
+        }
+        stores.iter().for_each(|access| module.remove(access.inst));
+    }
+}
+
+/// The value of type `ty` whose lanes start at `sources`. A lane without a source is dead.
+fn unpack(b: &mut Builder<'_>, ty: Id, sources: &[Option<Lane>]) -> Id {
+    let lane_type: Id = b.lane_type(ty);
+    let first: Lane = sources.iter().flatten().copied().next().expect("a packed load has a live lane");
+    let is_wide = |b: &Builder<'_>, ty: Id| b.scalar(ty).is_some_and(|scalar| scalar.bits == 64);
+    let is_split = |b: &Builder<'_>, lane: Lane| is_wide(b, ty) && !is_wide(b, b.ty(lane.value));
+    let filler = |b: &Builder<'_>, index: u32| if index < b.width(first.value) && !is_split(b, first) { Lane::new(first.value, index) } else { first };
+    let lanes: Lanes = sources.iter().zip(0..).map(|(source, index)| source.unwrap_or_else(|| filler(b, index))).collect();
+    let source_type: Id = b.lane_type(b.ty(first.value));
+    if !is_split(b, first) && lanes.iter().all(|lane| b.lane_type(b.ty(lane.value)) == source_type) {
+        let value: Id = b.gather(&lanes);
+        return b.bitcast(ty, value);
+    }
+    let mut scalars: Lanes = Lanes::new();
+    for lane in lanes {
+        let words: [Lane; 2] = [lane, Lane::new(lane.value, lane.index + 1)];
+        let count: usize = if is_split(b, lane) { 2 } else { 1 };
+        let bits: Id = b.gather(&words[..count]);
+        scalars.push(Lane::scalar(b.bitcast(lane_type, bits)));
+    }
+    b.gather(&scalars)
+}
+
+/// The lanes of a slot of type `ty`, given the values that start at each of its components.
+fn pack(b: &mut Builder<'_>, ty: Id, values: &[Option<Lane>; 4]) -> SmallVec<[Option<Lane>; 4]> {
+    let (lane_type, step): (Id, u32) = (b.lane_type(ty), b.scalar(ty).map_or(1, Scalar::components));
+    let mut lanes: SmallVec<[Option<Lane>; 4]> = smallvec::smallvec![None; b.lane_count(ty) as usize];
+    let mut casts: SmallVec<[(Id, Id); 2]> = SmallVec::new();
+    for (component, value) in values.iter().zip(0..).filter_map(|(value, component): (&Option<Lane>, u32)| Some((component, (*value)?))) {
+        let index: usize = (component / step) as usize;
+        let source_type: Id = b.ty(value.value);
+        if b.scalar(source_type).map_or(1, Scalar::components) > step {
+            let (double, pair): (Id, Id) = (b.gather(&[value]), b.vector_type(lane_type, 2));
+            let words: Id = b.bitcast(pair, double);
+            (lanes[index], lanes[index + 1]) = (Some(Lane::new(words, 0)), Some(Lane::new(words, 1)));
+            continue;
+        }
+        if !casts.iter().any(|cast| cast.0 == value.value) {
+            let width: u32 = b.lane_count(source_type);
+            let cast_type: Id = b.vector_type(lane_type, width);
+            casts.push((value.value, b.bitcast(cast_type, value.value)));
+        }
+        lanes[index] = casts.iter().find(|cast| cast.0 == value.value).map(|cast| Lane::new(cast.1, value.index));
+    }
+    lanes
+}

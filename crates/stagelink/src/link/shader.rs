@@ -1,0 +1,247 @@
+//! The stages being linked: lowering each, keeping it clean between steps, and raising it at the end.
+
+use rustc_hash::FxHashMap;
+
+use super::Options;
+use super::survey::{self, Access};
+use crate::io::{self, Direction, Flush, Interface, Usage, Variable};
+use crate::ir::{BuiltIn, Decoration, Func, Id, Io, Module, Op};
+use crate::{Stage, opt};
+
+/// One entry point that some pipeline uses.
+pub(super) struct Shader {
+    pub module: usize,
+    pub entry: usize,
+    pub func: Func,
+    pub stage: Stage,
+    /// Only the sides that face another stage are filled, and lowered.
+    pub inputs: Interface,
+    pub outputs: Interface,
+    pub has_producer: bool,
+    /// The variables of those sides that its code still names.
+    pub unlowered: Vec<Id>,
+    /// Whether another entry point runs code that uses this one's variables.
+    pub is_entangled: bool,
+    /// Whether its outputs can be kept private and stored whole at each exit.
+    pub flushes: bool,
+    /// For each output variable, whether that was done.
+    shadowed: Vec<bool>,
+    pub accesses: Vec<Access>,
+    pub settings: opt::Settings,
+    /// Whether it changed since it was last cleaned.
+    pub is_dirty: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Stages {
+    pub modules: Vec<Module>,
+    pub shaders: Vec<Shader>,
+}
+
+impl Shader {
+    pub fn new(source: &Module, module: usize, entry: usize) -> Shader {
+        Shader {
+            module,
+            entry,
+            func: source.entries[entry].func,
+            stage: source.entries[entry].stage,
+            inputs: Interface::default(),
+            outputs: Interface::default(),
+            has_producer: false,
+            unlowered: Vec::new(),
+            is_entangled: false,
+            flushes: false,
+            shadowed: Vec::new(),
+            accesses: Vec::new(),
+            settings: opt::Settings::default(),
+            is_dirty: true,
+        }
+    }
+
+    pub fn side(&self, direction: Direction) -> &Interface {
+        if direction == Direction::Input { &self.inputs } else { &self.outputs }
+    }
+
+    /// Whether its invocations write one set of outputs together.
+    pub fn shares_outputs(&self) -> bool {
+        matches!(self.stage, Stage::TessControl | Stage::Mesh)
+    }
+
+    /// Whether it has outputs that a later stage could read.
+    pub fn has_varyings(&self) -> bool {
+        self.stage < Stage::Fragment && self.stage != Stage::Task
+    }
+
+    fn prepare(&mut self, module: &mut Module) {
+        self.take_own_variables(module);
+        if self.has_producer {
+            self.inputs = Interface::new(module, self.entry, Direction::Input);
+        }
+        if self.has_varyings() {
+            self.outputs = Interface::new(module, self.entry, Direction::Output);
+        }
+        self.shadowed = vec![false; self.outputs.variables.len()];
+        let emits = |func: Func| module.func_insts(func).any(|inst| matches!(module.op(inst), Op::EmitVertex | Op::EmitStreamVertex));
+        self.flushes = !self.shares_outputs() && !module.functions_reached(self.func).into_iter().skip(1).any(emits);
+        if !matches!(self.stage, Stage::Vertex | Stage::Fragment) {
+            // Arrays of vertices are often copied whole, and invocation ids go through variables.
+            opt::clean_up(module, self.func, opt::Settings { exact: true });
+        }
+        self.lower(module);
+        self.shadow(module, &[]);
+        self.accesses = survey::accesses(module, self, false);
+    }
+
+    /// Gives the entry point its own copy of each interface variable that another one lists too.
+    fn take_own_variables(&mut self, module: &mut Module) {
+        if module.entries.len() == 1 {
+            return;
+        }
+        let others = || module.entries.iter().enumerate().filter(|other| other.0 != self.entry).map(|other| other.1);
+        let foreign: Vec<Func> = others().flat_map(|other| module.functions_reached(other.func)).collect();
+        let uses: FxHashMap<Id, Usage> = io::usage(module, self.func);
+        let is_io = |id: Id| [Direction::Input, Direction::Output].iter().any(|side| module.storage_class(id) == Some(side.storage()));
+        let is_shared = |&id: &Id| module.op(id) == Op::Variable && is_io(id) && others().any(|other| other.interface.contains(&id));
+        let shared: Vec<Id> = module.entries[self.entry].interface.iter().copied().filter(is_shared).collect();
+        self.is_entangled = foreign.contains(&self.func) || shared.iter().any(|id| uses.get(id).is_some_and(|found| found.escapes));
+        if self.is_entangled {
+            return;
+        }
+        let copies: FxHashMap<Id, Id> = shared.into_iter().map(|original| (original, module.duplicate(original))).collect();
+        for listed in &mut module.entries[self.entry].interface {
+            if let Some(&copy) = copies.get(listed) {
+                *listed = copy;
+                module.globals.push(copy);
+            }
+        }
+        module.substitute_in(self.func, &copies);
+    }
+
+    /// Lowers what can be and has not been. Returns whether there was any.
+    fn lower(&mut self, module: &mut Module) -> bool {
+        let mut uses: FxHashMap<Id, Usage> = io::usage(module, self.func);
+        // Fixed function is all that feeds a fragment stage's built-ins.
+        let is_passed = |variable: &&Variable| variable.location.is_some() || self.stage != Stage::Fragment;
+        let variables = self.inputs.variables.iter().chain(&self.outputs.variables).filter(is_passed);
+        let changed: bool = !self.is_entangled && io::lower_variables(module, self.entry, variables.clone(), &uses).changed();
+        if changed {
+            uses = io::usage(module, self.func);
+        }
+        let is_named = |variable: &&Variable| uses.contains_key(&variable.id) || module.arg_count(variable.id) > 0;
+        let is_varying = |variable: &&Variable| variable.location.is_some() || variable.vertices.is_some() || variable.can_be_lowered();
+        self.unlowered = variables.filter(is_named).filter(is_varying).map(|variable| variable.id).collect();
+        changed
+    }
+
+    /// Shadows the outputs whose accesses are all direct, and those at the positions in `also`.
+    pub fn shadow(&mut self, module: &mut Module, also: &[usize]) -> bool {
+        let flush: Flush = if self.flushes { Flush::AtExits } else { Flush::WriteThrough };
+        if self.shadowed.iter().all(|&done| done) || !self.flushes && self.stage != Stage::TessControl {
+            return false;
+        }
+        let choose = |module: &Module, index: usize, accesses: &[(Id, Io)]| {
+            let is_own = |access: &(Id, Io)| access.1.vertex.is_some_and(|vertex| is_invocation_id(module, vertex));
+            let is_chosen: bool = match flush {
+                _ if self.shadowed[index] => false,
+                Flush::AtExits => accesses.iter().all(|access| access.1.offset.is_none()) || also.contains(&index),
+                Flush::WriteThrough => accesses.iter().all(is_own) && accesses.iter().any(|access| access.1.value.is_none()),
+            };
+            self.shadowed[index] |= is_chosen;
+            is_chosen
+        };
+        io::shadow_outputs(module, self.func, &self.outputs, flush, choose).changed()
+    }
+
+    fn clean(&mut self, module: &mut Module) {
+        while std::mem::take(&mut self.is_dirty) {
+            opt::clean_up(module, self.func, self.settings);
+            self.is_dirty = !self.unlowered.is_empty() && self.lower(module);
+            let is_indexed = |access: &Access| access.io.offset.is_some();
+            if self.is_dirty || self.accesses.iter().any(is_indexed) || self.stage == Stage::TessControl {
+                self.is_dirty |= io::fold_offsets(module, self.func).changed() | self.shadow(module, &[]);
+            }
+            self.accesses = survey::accesses(module, self, !self.is_dirty);
+        }
+    }
+}
+
+fn is_invocation_id(module: &Module, mut value: Id) -> bool {
+    while module.op(value) == Op::Bitcast {
+        value = module.arg(value, 0);
+    }
+    module.op(value) == Op::Load && module.decoration(module.arg(value, 0), Decoration::BuiltIn) == Some(BuiltIn::InvocationId.0)
+}
+
+impl Stages {
+    pub fn get(&self, shader: usize) -> (&Module, &Shader) {
+        (&self.modules[self.shaders[shader].module], &self.shaders[shader])
+    }
+
+    pub fn get_mut(&mut self, shader: usize) -> (&mut Module, &mut Shader) {
+        (&mut self.modules[self.shaders[shader].module], &mut self.shaders[shader])
+    }
+
+    pub fn note_neighbours(&mut self, chain: &[usize], options: &Options) {
+        chain.iter().for_each(|&shader| self.shaders[shader].settings.exact |= options.exact);
+        for pair in chain.windows(2) {
+            let (module, consumer): (&Module, &Shader) = self.get(pair[1]);
+            if self.shaders[pair[0]].has_varyings() && consumer.stage.is_graphics() {
+                // Any of its outputs may become a position or an invariant value later on.
+                let feeds_invariants: bool = consumer.stage != Stage::Fragment || has_invariant_output(module, consumer);
+                self.shaders[pair[0]].settings.exact |= feeds_invariants;
+                self.shaders[pair[1]].has_producer = true;
+            }
+        }
+        if let Some(&last) = chain.iter().rfind(|&&shader| self.shaders[shader].stage.is_graphics()) {
+            self.shaders[last].settings.exact |= self.shaders[last].has_varyings() && !options.no_fragment;
+        }
+    }
+
+    pub fn prepare(&mut self, options: &Options) {
+        for module in &mut self.modules {
+            if options.strip {
+                module.strip_debug_information();
+            }
+            opt::flatten(module);
+        }
+        self.shaders.iter_mut().for_each(|shader| shader.prepare(&mut self.modules[shader.module]));
+    }
+
+    pub fn last_first(&self) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..self.shaders.len()).collect();
+        order.sort_by_key(|&shader| std::cmp::Reverse(self.shaders[shader].stage));
+        order
+    }
+
+    /// Cleans a shader up and surveys it again, if it changed.
+    pub fn clean(&mut self, shader: usize) {
+        let (module, shader): (&mut Module, &mut Shader) = self.get_mut(shader);
+        shader.clean(module);
+    }
+
+    /// Raises every shader, and cleans up the functions that are not one.
+    pub fn finish(&mut self) {
+        let mut done: rustc_hash::FxHashSet<(usize, Func)> = Default::default();
+        for shader in &self.shaders {
+            let module: &mut Module = &mut self.modules[shader.module];
+            io::raise_entry(module, shader.entry);
+            if shader.is_dirty {
+                opt::clean_up(module, shader.func, shader.settings);
+            }
+            done.insert((shader.module, shader.func));
+        }
+        for (index, module) in self.modules.iter_mut().enumerate() {
+            for func in module.functions() {
+                if !done.contains(&(index, func)) {
+                    opt::clean_up(module, func, opt::Settings { exact: true });
+                }
+                opt::finish(module, func);
+            }
+        }
+    }
+}
+
+fn has_invariant_output(module: &Module, shader: &Shader) -> bool {
+    let is_invariant = |id: Id| module.annotations(id).iter().any(|found| found.kind == Decoration::Invariant);
+    module.entries[shader.entry].interface.iter().any(|&id| module.storage_class(id) == Some(Direction::Output.storage()) && is_invariant(id))
+}

@@ -1,0 +1,105 @@
+//! Fixes specialization constants to the values that the caller gives.
+
+use rustc_hash::FxHashMap;
+
+use super::names::type_name;
+use super::shader::{Shader, Stages};
+use super::{Options, Specialization};
+use crate::ir::{Decoration, Id, Ids, Module, Op, Scalar, ScalarKind};
+use crate::{Error, ErrorKind, opt};
+
+pub(super) fn apply(stages: &mut Stages, options: &Options) -> Result<(), Error> {
+    let is_absent = |given: &&Specialization| !stages.shaders.iter().any(|shader| shader.stage == given.stage);
+    if let Some(given) = options.specializations.iter().find(is_absent).filter(|_| !stages.shaders.is_empty()) {
+        return Err(Error::new(ErrorKind::Options, format!("there is no {} stage to specialize", given.stage)));
+    }
+    for shader in &stages.shaders {
+        let module: &mut Module = &mut stages.modules[shader.module];
+        let mut values: FxHashMap<Id, Id> = FxHashMap::default();
+        for given in options.specializations.iter().filter(|given| given.stage == shader.stage) {
+            values.extend(resolve(module, given).map_err(|error| error.in_input(shader.module))?);
+        }
+        if values.is_empty() {
+            continue;
+        }
+        if module.entries.len() == 1 {
+            values.into_iter().for_each(|(constant, value)| module.replace(constant, value));
+        } else {
+            specialize_one_entry(module, shader, values).map_err(|error| error.in_input(shader.module))?;
+        }
+        opt::fold_specializations(module);
+    }
+    Ok(())
+}
+
+fn constants(module: &Module) -> Vec<(u32, Id)> {
+    let with_id = |&id: &Id| Some((module.decoration(id, Decoration::SpecId).filter(|_| module.op(id).is_constant())?, id));
+    module.globals.iter().filter_map(with_id).collect()
+}
+
+/// Each constant with the given id, and the plain constant that it is to be.
+fn resolve(module: &mut Module, given: &Specialization) -> Result<Vec<(Id, Id)>, Error> {
+    let all: Vec<(u32, Id)> = constants(module);
+    let fail = |module: &Module, problem: String| {
+        let describe = |&(number, id): &(u32, Id)| {
+            let name: String = module.name(id).map_or(String::new(), |name| format!(" {name}"));
+            format!("{number} ({}{name})", type_name(module, module.ty(id)))
+        };
+        let list: String = if all.is_empty() { "none".into() } else { all.iter().map(describe).collect::<Vec<String>>().join(", ") };
+        Error::new(ErrorKind::Options, format!("{problem}; the module's specialization constants: {list}"))
+    };
+    let mut values: Vec<(Id, Id)> = Vec::new();
+    for &(_, constant) in all.iter().filter(|found| found.0 == given.id) {
+        let ty: Id = module.ty(constant);
+        let Some(bits) = module.scalar(ty).and_then(|scalar| parse(scalar, given.value.trim())) else {
+            let problem: String = format!("{:?} is no value for constant {} of the {} stage", given.value, given.id, given.stage);
+            return Err(fail(module, problem));
+        };
+        values.push((constant, module.constant(ty, bits)));
+    }
+    if values.is_empty() {
+        return Err(fail(module, format!("the {} stage has no constant {}", given.stage, given.id)));
+    }
+    Ok(values)
+}
+
+fn parse(scalar: Scalar, text: &str) -> Option<u64> {
+    let integer = || text.strip_prefix("0x").map_or_else(|| text.parse::<i128>(), |hex| i128::from_str_radix(hex, 16)).ok();
+    let half: i128 = 1 << (scalar.bits - 1);
+    match scalar.kind {
+        ScalarKind::Bool => [("false", "0"), ("true", "1")].iter().position(|words| text == words.0 || text == words.1).map(|bit| bit as u64),
+        ScalarKind::Float if scalar.bits == 32 => text.parse::<f32>().ok().map(|value| value.to_bits().into()),
+        ScalarKind::Float => text.parse::<f64>().ok().map(|value| scalar.float_bits(value)),
+        ScalarKind::Int => integer().filter(|value| (-half..half).contains(value)).map(|value| value as u64),
+        ScalarKind::Uint => integer().filter(|value| (0..2 * half).contains(value)).map(|value| value as u64),
+    }
+}
+
+/// Other entry points keep the constants, so this one's code gets copies of all that derives from them.
+fn specialize_one_entry(module: &mut Module, shader: &Shader, mut values: FxHashMap<Id, Id>) -> Result<(), Error> {
+    opt::flatten(module);
+    let others = module.entries.iter().enumerate().filter(|other| other.0 != shader.entry);
+    let foreign: Vec<_> = others.flat_map(|other| module.functions_reached(other.1.func)).collect();
+    let own: Vec<_> = module.functions_reached(shader.func);
+    let mut is_shared: bool = own.iter().any(|func| foreign.contains(func));
+    for global in module.globals.clone().into_iter().chain(module.execution_modes(shader.func).map(|mode| mode.1)).collect::<Vec<Id>>() {
+        if module.is_removed(global) || !module.args(global).any(|arg| values.contains_key(&arg)) {
+            continue;
+        }
+        let args: Ids = module.args(global).map(|arg| values.get(&arg).copied().unwrap_or(arg)).collect();
+        match module.op(global) {
+            Op::ExecutionModeId => module.set_args(global, &args),
+            op if op.is_constant() && module.annotations(global).is_empty() => {
+                let literals: Vec<u32> = module.literals(global).to_vec();
+                values.insert(global, module.add_global(op, module.ty(global), &args, &literals));
+            }
+            op => is_shared |= op.is_type() || op.is_constant(),
+        }
+    }
+    if is_shared {
+        let message: String = format!("a constant of the {} stage shapes a type or a function that other entry points share", shader.stage);
+        return Err(Error::new(ErrorKind::Options, message));
+    }
+    own.into_iter().for_each(|func| module.substitute_in(func, &values));
+    Ok(())
+}

@@ -1,0 +1,106 @@
+//! Lists the IO intrinsics of a shader, with the lanes that matter and the stores that happen together.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::shader::Shader;
+use crate::analysis::Liveness;
+use crate::io::{Cell, reachable_offsets};
+use crate::ir::{Effect, Id, Io, Module, Op};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Access {
+    pub inst: Id,
+    pub io: Io,
+    /// The lanes that a store writes, or those of a load that are live.
+    pub lanes: u32,
+    /// Stores of one site go to one vertex in one block, and nothing between them could tell their order.
+    pub site: u32,
+}
+
+impl Access {
+    pub fn is_store(&self) -> bool {
+        self.io.value.is_some()
+    }
+
+    pub fn lane_indices(&self) -> impl Iterator<Item = u32> + use<> {
+        let lanes: u32 = self.lanes;
+        (0..u32::BITS - lanes.leading_zeros()).filter(move |lane| lanes >> lane & 1 != 0)
+    }
+
+    /// Each of its lanes with each cell that the lane may touch.
+    pub fn cells(&self, module: &Module) -> SmallVec<[(u32, Cell); 4]> {
+        let at = |io: Io| self.lane_indices().map(move |lane| (lane, Cell::of(module, &io, lane)));
+        match self.io.offset {
+            None => at(self.io).collect(),
+            Some(_) => reachable_offsets(module, &self.io).into_iter().flat_map(|offset| at(self.io.at_offset(offset))).collect(),
+        }
+    }
+}
+
+/// Without `is_clean`, every lane of a load counts as live.
+pub(super) fn accesses(module: &Module, shader: &Shader, is_clean: bool) -> Vec<Access> {
+    let mut accesses: Vec<Access> = Vec::new();
+    let mut sites: Sites = Sites::default();
+    let mut liveness: Option<Liveness> = None;
+    for inst in module.func_insts(shader.func) {
+        let op: Op = module.op(inst);
+        let Some(io) = module.io(inst) else {
+            let is_ordered: bool = !shader.flushes && op.effect() == Effect::Immovable && op != Op::Store;
+            if is_ordered || op.is_terminator() || matches!(op, Op::EmitVertex | Op::EmitStreamVertex) {
+                sites.close();
+            }
+            continue;
+        };
+        let all: u32 = (1 << module.lane_count(io.ty)) - 1;
+        let mut access: Access = Access { inst, io, lanes: all, site: 0 };
+        if io.value.is_some() {
+            (access.lanes, access.site) = (io.mask, sites.of(module, &io));
+        } else if is_clean && all > 1 {
+            access.lanes &= liveness.get_or_insert_with(|| Liveness::new(module, shader.func)).lanes(inst) as u32;
+        }
+        if op.is_output_load() && !shader.flushes {
+            sites.close();
+        }
+        accesses.push(access);
+    }
+    accesses
+}
+
+#[derive(Default)]
+struct Sites {
+    count: u32,
+    /// The site of each vertex since the last break.
+    open: FxHashMap<Option<Id>, u32>,
+    /// For each slot stored to since then, what its vertex indices have in common.
+    bases: FxHashMap<Cell, Option<Id>>,
+}
+
+impl Sites {
+    fn close(&mut self) {
+        if !self.open.is_empty() {
+            self.open.clear();
+            self.bases.clear();
+        }
+    }
+
+    fn of(&mut self, module: &Module, io: &Io) -> u32 {
+        if let Some(vertex) = io.vertex {
+            // Indices that differ by a constant are different vertices; others may be the same, so their order counts.
+            let base: Option<Id> = match module.op(vertex) {
+                _ if module.is_constant(vertex) => None,
+                Op::IAdd if module.is_constant(module.arg(vertex, 1)) => Some(module.arg(vertex, 0)),
+                _ => Some(vertex),
+            };
+            let slot: Cell = Cell { component: 0, ..Cell::of(module, io, 0) };
+            if self.bases.get(&slot).is_some_and(|&earlier| earlier != base) {
+                self.close();
+            }
+            self.bases.insert(slot, base);
+        }
+        *self.open.entry(io.vertex).or_insert_with(|| {
+            self.count += 1;
+            self.count
+        })
+    }
+}
