@@ -8,7 +8,7 @@ pub mod backend;
 mod error;
 mod forms;
 mod grammar;
-mod io;
+pub mod io;
 pub mod ir;
 mod link;
 mod opt;

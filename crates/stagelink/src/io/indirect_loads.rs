@@ -13,11 +13,46 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::reachable_offsets;
+use super::indexing::{MAX_INDEXED_LENGTH, lower_indexing_in};
+use super::temporaries::is_known_from_the_start;
+use super::{Modes, reachable_offsets};
 use crate::analysis::Liveness;
 use crate::ir::{
     Builder, BuiltIn, Flags, Func, Id, Ids, Io, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Semantics,
 };
+use crate::{Error, ErrorKind, Stage};
+
+/// Replaces each load that has a run-time slot index with direct loads into a local array, and an indexed read of that.
+/// The pass `lower-indirect-io-loads`.
+///
+/// It looks at `INPUTS` and `OUTPUTS`. The loads of one input share an array that is filled at the top of the function,
+/// one for each way of sampling and each constant vertex. Other loads fill an array where they are. Only the
+/// components that are read get loaded. An input that [`lower_io`](super::lower_io) leaves alone is read with selects.
+///
+/// # Errors
+///
+/// `OUTPUTS` applies to control stages only. If the module has none, it is left as it was.
+pub fn lower_indirect_io_loads(module: &mut Module, modes: Modes) -> Result<Progress, Error> {
+    if modes.has(Modes::OUTPUTS) && !module.entries.iter().any(|entry| entry.stage == Stage::TessControl) {
+        let message: &str = "lower-indirect-io-loads takes `outputs` only for a tessellation control stage";
+        return Err(Error::new(ErrorKind::Options, message));
+    }
+    let mut progress: Progress = modes.prepare(module);
+    for entry in 0..module.entries.len() {
+        let (stage, func): (Stage, Func) = (module.entries[entry].stage, module.entries[entry].func);
+        let modes: Modes =
+            modes & if stage == Stage::TessControl { Modes::INPUTS | Modes::OUTPUTS } else { Modes::INPUTS };
+        progress |= lower_indirect_loads(module, func, |_, io: &Io| modes.has(Modes::of_io(io)));
+        progress |= lower_indexing_in(module, func, MAX_INDEXED_LENGTH, |module: &Module, inst: Id| {
+            let pointer: Id = module.arg(inst, 0);
+            // A built-in vector, such as an invocation's id, has no slots.
+            let has_slots: bool =
+                module.pointee(module.root(pointer)).is_some_and(|ty: Id| module.scalar(ty).is_none());
+            module.op(inst) != Op::Store && has_slots && modes.has(Modes::of_pointer(module, pointer))
+        });
+    }
+    Ok(progress)
+}
 
 /// Makes direct each load of `func` that has an offset and that `filter` accepts.
 pub(crate) fn lower_indirect_loads(
@@ -105,11 +140,8 @@ impl Piece {
     fn split(module: &Module, load: Id, io: &Io, live: u64, pieces: &mut Vec<Piece>) {
         let sampling: Option<Op> = io.barycentric.map(|barycentric: Id| module.op(barycentric));
         let vertex: Option<u64> = io.vertex.and_then(|vertex: Id| module.constant_bits(vertex));
-        let is_shared: bool = io.is_input()
-            && vertex.is_some() == io.vertex.is_some()
-            && !matches!(sampling, Some(Op::BarycentricAtOffset | Op::BarycentricAtSample));
         let source: Source = Source {
-            owner: (!is_shared).then_some(load),
+            owner: (!is_known_from_the_start(module, io)).then_some(load),
             op: io.op,
             built_in: io.built_in,
             semantics: io.semantics,

@@ -1,12 +1,34 @@
-//! One stage's interface: lowering it to intrinsics, reshaping its accesses, and raising it back to variables.
+//! Passes on one stage's interface: lowering it to intrinsics, and splitting, merging and moving their accesses.
+//!
+//! Each pass lowers IO itself if it needs that, and returns whether it changed anything. Its result can be written as
+//! valid SPIR-V in which every value has the `Location` and `Component` that it had.
 
+mod capture;
+mod indexing;
 mod indirect_loads;
 mod interface;
 mod lower;
+mod merge;
+mod modes;
 mod offsets;
 mod raise;
+mod scalarize;
+mod scalarize_pointers;
 mod shadow;
+mod split_variables;
+mod temporaries;
 mod uses;
+
+pub use capture::{Capture, capture};
+pub use indexing::{MAX_INDEXED_LENGTH, lower_indirect_indexing};
+pub use indirect_loads::lower_indirect_io_loads;
+pub use lower::lower as lower_io;
+pub use merge::{combine_stores, vectorize_io};
+pub use modes::Modes;
+pub use offsets::fold_io_offsets;
+pub use scalarize::{Candidate, scalarize_io};
+pub use split_variables::scalarize_io_variables;
+pub use temporaries::io_to_temporaries;
 
 pub(crate) use indirect_loads::lower_indirect_loads;
 pub(crate) use interface::{Cell, Direction, Interface, Leaf, QUALIFIERS, Variable, slot_count};

@@ -5,6 +5,14 @@ use crate::ir::{Func, Id, Io, Keeps, Module, Op, Progress, Scalar, ScalarKind};
 /// How far an index expression is followed.
 const DEPTH: u32 = 6;
 
+/// Moves constant offsets into the location, which makes those accesses direct. The pass `fold-io-offsets`.
+///
+/// Out of range, a load gives zero and a store does nothing.
+pub fn fold_io_offsets(module: &mut Module) -> Progress {
+    let lowered: Progress = super::lower(module);
+    module.functions().into_iter().fold(lowered, |sum: Progress, func: Func| sum | fold_offsets(module, func))
+}
+
 /// Makes each access with a constant offset direct. Out of range, a load gives zero and a store does nothing.
 pub(crate) fn fold_offsets(module: &mut Module, func: Func) -> Progress {
     module.rewrite_in(func, Keeps::CONTROL_FLOW, |b, inst| {

@@ -35,7 +35,7 @@ pub(crate) fn shadow_outputs(
     for inst in module.func_insts(func) {
         match module.op(inst) {
             Op::Return => returns.push(inst),
-            Op::EmitVertex | Op::EmitStreamVertex => emits.push(inst),
+            op if is_emit(op) => emits.push(inst),
             op if op.is_output_load() || op.is_output_store() => {
                 let home = module.io(inst).and_then(|io| Some((outputs.find(Cell::of(module, &io, 0))?.0, io)));
                 home.into_iter().for_each(|(variable, io)| accesses[variable].push((inst, io)));
@@ -48,14 +48,33 @@ pub(crate) fn shadow_outputs(
     let exits: &[Id] = if is_geometry { &emits } else { &returns };
     let mut changed: bool = false;
     for (index, (variable, accesses)) in outputs.variables.iter().zip(&accesses).enumerate() {
-        let fits_locals =
-            |leaf: &Leaf| module.scalar(leaf.access.ty).is_some_and(|scalar| module.can_compute_with(scalar));
-        if !accesses.is_empty() && variable.leaves.iter().all(fits_locals) && choose(module, index, accesses) {
+        if !accesses.is_empty() && can_shadow(module, variable) && choose(module, index, accesses) {
             Shadow::new(module, func, variable, accesses).apply(module, outputs, accesses, flush, exits);
             changed = true;
         }
     }
     Progress::new(changed, Keeps::CONTROL_FLOW)
+}
+
+/// Whether function variables can hold what a variable holds.
+pub(super) fn can_shadow(module: &Module, variable: &Variable) -> bool {
+    let fits = |leaf: &Leaf| module.scalar(leaf.access.ty).is_some_and(|scalar| module.can_compute_with(scalar));
+    variable.leaves.iter().all(fits)
+}
+
+pub(super) fn is_emit(op: Op) -> bool {
+    matches!(op, Op::EmitVertex | Op::EmitStreamVertex)
+}
+
+/// Whether a return or an emit hands a leaf on.
+pub(super) fn is_flushed_at(module: &Module, leaf: &Leaf, exit: Id) -> bool {
+    let stream: Option<u32> = match module.op(exit) {
+        Op::EmitStreamVertex => module.constant_u32(module.arg(exit, 0)),
+        Op::EmitVertex => Some(0),
+        _ => None,
+    };
+    // Drivers differ in which stream's vertex they take built-ins from.
+    leaf.access.built_in.is_some() || stream.is_none_or(|stream| stream == leaf.access.stream)
 }
 
 struct Shadow<'a> {
@@ -149,17 +168,9 @@ impl<'a> Shadow<'a> {
     }
 
     fn flush(&mut self, module: &mut Module, exit: Id) {
-        let stream: Option<u32> = match module.op(exit) {
-            Op::EmitStreamVertex => module.constant_u32(module.arg(exit, 0)),
-            Op::EmitVertex => Some(0),
-            _ => None,
-        };
         let mut b: Builder<'_> = module.before(exit);
         for (index, leaf) in self.variable.leaves.iter().enumerate() {
-            // Drivers differ in which stream's vertex they take built-ins from.
-            let is_emitted: bool =
-                leaf.access.built_in.is_some() || stream.is_none_or(|stream| stream == leaf.access.stream);
-            if let Some(semantics) = self.written[index].filter(|_| is_emitted) {
+            if let Some(semantics) = self.written[index].filter(|_| is_flushed_at(&b, leaf, exit)) {
                 let pointer: Id = self.pointer(&mut b, index, None);
                 let value: Id = b.load(pointer);
                 let store: Io = Io { semantics, ..leaf.access }.storing(&b, value);
