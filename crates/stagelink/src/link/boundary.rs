@@ -121,14 +121,18 @@ impl Boundary {
             for (producer, consumer) in chain.boundaries(stages) {
                 match consumer {
                     Some(consumer) => edges.push((producer, consumer)),
-                    None => is_open[producer] |= !options.no_fragment || stages.shaders[producer].stage == Stage::TessControl,
+                    None => {
+                        is_open[producer] |=
+                            !options.no_fragment || stages.shaders[producer].stage == Stage::TessControl
+                    }
                 }
             }
         }
         edges.sort_unstable();
         edges.dedup();
         for &(producer, consumer) in &edges {
-            let (left, right): (usize, usize) = (leader(&mut leaders, producer), leader(&mut leaders, count + consumer));
+            let (left, right): (usize, usize) =
+                (leader(&mut leaders, producer), leader(&mut leaders, count + consumer));
             leaders[left.max(right)] = left.min(right);
         }
         let mut boundaries: Vec<Boundary> = Vec::new();
@@ -154,7 +158,8 @@ impl Boundary {
             if boundary.consumers.iter().any(|consumer| heads.contains(consumer)) {
                 boundary.ceiling = Some((0, Reason::SharedStage));
             }
-            let ends: bool = chains.iter().any(|chain| chain.shaders.last().is_some_and(|last| boundary.producers.contains(last)));
+            let ends: bool =
+                chains.iter().any(|chain| chain.shaders.last().is_some_and(|last| boundary.producers.contains(last)));
             boundary.declare_lanes(stages, ends);
         }
         boundaries
@@ -191,17 +196,22 @@ impl Boundary {
                 self.lower_ceiling(0, Reason::Passthrough);
             }
             for variable in found.side(direction).variables.iter().filter(|variable| !variable.is_complete) {
-                let is_specialized: bool = module.type_contains(variable.ty, |ty| module.op(ty) == Op::TypeArray && module.part_count(ty).is_none());
+                let is_specialized: bool = module
+                    .type_contains(variable.ty, |ty| module.op(ty) == Op::TypeArray && module.part_count(ty).is_none());
                 let reason: Reason = if is_specialized { Reason::SpecializedLength } else { Reason::Escapes };
                 variable.location.into_iter().for_each(|location| self.lower_ceiling(location, reason));
             }
         }
         let has_hidden_built_ins = |&consumer: &usize| {
             let shader: &Shader = &stages.shaders[consumer];
-            shader.inputs.variables.iter().any(|variable| variable.location.is_none() && variable.vertices.is_some() && !variable.can_be_lowered())
+            shader.inputs.variables.iter().any(|variable| {
+                variable.location.is_none() && variable.vertices.is_some() && !variable.can_be_lowered()
+            })
         };
-        let links_built_ins: bool =
-            !self.is_rasterized && !ends_a_pipeline && self.ceiling.is_none() && !self.consumers.iter().any(has_hidden_built_ins);
+        let links_built_ins: bool = !self.is_rasterized
+            && !ends_a_pipeline
+            && self.ceiling.is_none()
+            && !self.consumers.iter().any(has_hidden_built_ins);
         let mut classified: Vec<bool> = Vec::new();
         for (shader, direction) in self.sides() {
             let (module, found): (&Module, &Shader) = stages.get(shader);
@@ -211,7 +221,8 @@ impl Boundary {
                         continue;
                     }
                     for (cell, index) in leaf.cells(module).zip(0..) {
-                        let origin: Origin = Origin { shader, direction, variable: variable_index, leaf: leaf_index, index };
+                        let origin: Origin =
+                            Origin { shader, direction, variable: variable_index, leaf: leaf_index, index };
                         let lane: usize = self.declare(module, leaf, cell, origin);
                         classified.resize(self.lanes.len(), false);
                         if found.stage == Stage::Fragment {
@@ -223,7 +234,11 @@ impl Boundary {
         }
         if self.is_rasterized {
             // What only another kind of stage reads, or only the producer, must not be taken for interpolated.
-            self.lanes.iter_mut().zip(classified).filter(|pair| !pair.1).for_each(|pair| pair.0.class.semantics |= Semantics::FLAT);
+            self.lanes
+                .iter_mut()
+                .zip(classified)
+                .filter(|pair| !pair.1)
+                .for_each(|pair| pair.0.class.semantics |= Semantics::FLAT);
         }
         self.groups = Group::form(stages, self);
     }
@@ -273,7 +288,8 @@ impl Boundary {
         let first: usize = self.lanes.len();
         for component in (0..count as u32).map(|lane| lane * scalar.components()) {
             let model: &Lane = &self.lanes[model];
-            let cell: Cell = Cell { location: self.next_moved_location + component / 4, component: component % 4, ..model.cell };
+            let cell: Cell =
+                Cell { location: self.next_moved_location + component / 4, component: component % 4, ..model.cell };
             let class: Class = Class { narrow: (scalar.bits < 32).then_some(scalar), ..model.class };
             let lane: Lane = Lane { cell, scalar, class, group: None, qualifiers: Semantics::NONE, ..model.clone() };
             self.index.insert(cell, self.lanes.len());
@@ -301,17 +317,22 @@ impl Boundary {
     /// Whether a consumer reads a lane only in ways that can be replaced, and what producers store in it is known.
     pub fn is_transparent(&self, lane: usize) -> bool {
         let found: &Lane = &self.lanes[lane];
-        found.uses.is_read && !found.uses.has_hidden_stores && !found.uses.has_hidden_loads && found.cell.built_in.is_none()
+        found.uses.is_read
+            && !found.uses.has_hidden_stores
+            && !found.uses.has_hidden_loads
+            && found.cell.built_in.is_none()
     }
 
     /// Brings each lane's `uses`, and the holds of the groups, up to date with the shaders' surveys.
     pub fn refresh(&mut self, stages: &Stages) {
         for lane in &mut self.lanes {
-            lane.uses = Uses { hold: lane.qualifiers.has(Semantics::CAPTURED).then_some(Reason::Captured), ..Uses::default() };
+            lane.uses =
+                Uses { hold: lane.qualifiers.has(Semantics::CAPTURED).then_some(Reason::Captured), ..Uses::default() };
         }
         for (shader, direction) in self.sides() {
             let (module, found): (&Module, &Shader) = stages.get(shader);
-            for access in found.accesses.iter().filter(|access| access.io.is_input() == (direction == Direction::Input)) {
+            for access in found.accesses.iter().filter(|access| access.io.is_input() == (direction == Direction::Input))
+            {
                 self.note_access(module, found, access);
             }
             for variable in &found.side(direction).variables {
@@ -362,10 +383,16 @@ impl Boundary {
         let lists_sample_id = |&consumer: &usize| {
             let (module, shader): (&Module, &Shader) = stages.get(consumer);
             let built_in = |&id: &Id| module.decoration(id, Decoration::BuiltIn).map(BuiltIn);
-            module.entries[shader.entry].interface.iter().filter_map(built_in).any(|found| matches!(found, BuiltIn::SampleId | BuiltIn::SamplePosition))
+            module.entries[shader.entry]
+                .interface
+                .iter()
+                .filter_map(built_in)
+                .any(|found| matches!(found, BuiltIn::SampleId | BuiltIn::SamplePosition))
         };
-        let first: Option<usize> = self.lanes.iter().position(is_sampled).filter(|_| !self.consumers.iter().all(lists_sample_id));
-        self.sample_keeper = first.map(|first| self.lanes.iter().position(|lane| is_sampled(lane) && lane.uses.is_read).unwrap_or(first));
+        let first: Option<usize> =
+            self.lanes.iter().position(is_sampled).filter(|_| !self.consumers.iter().all(lists_sample_id));
+        self.sample_keeper = first
+            .map(|first| self.lanes.iter().position(|lane| is_sampled(lane) && lane.uses.is_read).unwrap_or(first));
     }
 
     /// What one producer stores directly in each lane.

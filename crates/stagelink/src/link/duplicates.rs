@@ -32,14 +32,21 @@ pub(super) fn merge(stages: &mut Stages, boundary: &mut Boundary) -> bool {
     }
     // A lane that stays anyway serves for the others, and otherwise one that is not of lower precision.
     let is_relaxed = |boundary: &Boundary, lane: usize| boundary.lanes[lane].qualifiers.has(Semantics::RELAXED);
-    candidates.sort_by_key(|&lane| (boundary.hold(lane).is_none() && !boundary.lanes[lane].uses.is_read_back, is_relaxed(boundary, lane)));
+    candidates.sort_by_key(|&lane| {
+        (boundary.hold(lane).is_none() && !boundary.lanes[lane].uses.is_read_back, is_relaxed(boundary, lane))
+    });
     let mut survivors: FxHashMap<(Class, u8, &Signature), usize> = FxHashMap::default();
     let mut twins: Vec<Option<usize>> = vec![None; boundary.lanes.len()];
     for lane in candidates {
-        let key: (Class, u8, &Signature) = (boundary.lanes[lane].class, boundary.lanes[lane].scalar.bits, &signatures[lane]);
+        let key: (Class, u8, &Signature) =
+            (boundary.lanes[lane].class, boundary.lanes[lane].scalar.bits, &signatures[lane]);
         let is_held: bool = boundary.hold(lane).is_some();
         match survivors.get(&key) {
-            Some(&twin) if !is_held && boundary.sample_keeper != Some(lane) && (is_relaxed(boundary, lane) || !is_relaxed(boundary, twin)) => {
+            Some(&twin)
+                if !is_held
+                    && boundary.sample_keeper != Some(lane)
+                    && (is_relaxed(boundary, lane) || !is_relaxed(boundary, twin)) =>
+            {
                 twins[lane] = Some(twin);
                 let invariance: Semantics = boundary.lanes[lane].qualifiers & Semantics::INVARIANT;
                 boundary.lanes[twin].qualifiers |= invariance;
@@ -95,11 +102,18 @@ impl<'a> Numbering<'a> {
             self.number(module.source_of(Lane::new(arg, index)), depth - 1)
         };
         let is_plain: bool = depth > 0 && !module.flags(value).has(Flags::DECORATED);
-        let is_function: bool = op.is_lanewise() && op.effect() != Effect::Convergent || op == Op::Phi && module.arg_count(value) <= 4;
+        let is_function: bool =
+            op.is_lanewise() && op.effect() != Effect::Convergent || op == Op::Phi && module.arg_count(value) <= 4;
         let key: Key = match (module.lane_bits(lane), module.io(value)) {
             (Some(bits), _) => Key::Constant(bits),
-            (_, Some(io)) if io.is_input() && io.offset.is_none() => Key::Input(Cell::of(module, &io, lane.index), io.vertex),
-            _ if is_plain && op == Op::Bitcast && module.scalar(module.ty(module.arg(value, 0))).is_some() && module.width(module.arg(value, 0)) == module.width(value) => {
+            (_, Some(io)) if io.is_input() && io.offset.is_none() => {
+                Key::Input(Cell::of(module, &io, lane.index), io.vertex)
+            }
+            _ if is_plain
+                && op == Op::Bitcast
+                && module.scalar(module.ty(module.arg(value, 0))).is_some()
+                && module.width(module.arg(value, 0)) == module.width(value) =>
+            {
                 return operand(module.arg(value, 0));
             }
             _ if is_plain && is_function => {

@@ -53,7 +53,10 @@ impl Group {
         singles.sort_by_key(|group| (group.is_patch, group.locations.start));
         let mut groups: Vec<Group> = Vec::new();
         for single in singles {
-            match groups.last_mut().filter(|last| last.is_patch == single.is_patch && single.locations.start < last.locations.end) {
+            match groups
+                .last_mut()
+                .filter(|last| last.is_patch == single.is_patch && single.locations.start < last.locations.end)
+            {
                 Some(last) => {
                     last.locations.end = last.locations.end.max(single.locations.end);
                     last.is_anchored |= single.is_anchored;
@@ -77,7 +80,8 @@ impl Group {
     fn single(stages: &Stages, member: Member) -> Option<Group> {
         let (module, variable): (&Module, &Variable) = member.get(stages);
         let cells = || variable.cells(module).filter(|cell| cell.built_in.is_none());
-        let locations: Range<u32> = cells().map(|cell| cell.location).min()?..cells().map(|cell| cell.location).max()? + 1;
+        let locations: Range<u32> =
+            cells().map(|cell| cell.location).min()?..cells().map(|cell| cell.location).max()? + 1;
         let has_locations = |ty| module.annotations(ty).iter().any(|found| found.kind == Decoration::Location);
         Some(Group {
             members: vec![member],
@@ -93,12 +97,18 @@ impl Group {
     pub fn refresh(boundary: &mut Boundary) {
         let mut is_disputed: Vec<bool> = vec![false; boundary.groups.len()];
         boundary.groups.iter_mut().for_each(|group| group.hold = None);
-        boundary.lanes.iter().filter(|lane| lane.is_disputed).filter_map(|lane| lane.group).for_each(|group| is_disputed[group] = true);
+        boundary
+            .lanes
+            .iter()
+            .filter(|lane| lane.is_disputed)
+            .filter_map(|lane| lane.group)
+            .for_each(|group| is_disputed[group] = true);
         for lane in &mut boundary.lanes {
             let Some(index) = lane.group else { continue };
             let group: &mut Group = &mut boundary.groups[index];
             if group.is_sealed || is_disputed[index] {
-                let reason: Reason = boundary.ceiling.filter(|_| group.is_sealed).map_or(Reason::SharedStage, |ceiling| ceiling.1);
+                let reason: Reason =
+                    boundary.ceiling.filter(|_| group.is_sealed).map_or(Reason::SharedStage, |ceiling| ceiling.1);
                 lane.uses.hold = lane.uses.hold.filter(|&own| own == Reason::Captured).or(Some(reason));
                 lane.uses.is_read |= group.is_sealed;
                 (lane.uses.has_hidden_loads, lane.uses.has_hidden_stores) = (true, true);

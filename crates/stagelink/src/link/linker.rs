@@ -74,4 +74,3 @@ fn settle(stages: &mut Stages, boundaries: &mut [Boundary]) {
         }
     }
 }
-

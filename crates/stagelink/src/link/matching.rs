@@ -11,17 +11,27 @@ use crate::{Error, ErrorKind};
 /// The consumers must be clean, so that only live reads count.
 pub(super) fn check(stages: &Stages, boundary: &Boundary, options: &Options) -> Result<(), Error> {
     for &(producer, consumer) in &boundary.edges {
-        let ((source, producer), (module, consumer)): ((&Module, &Shader), (&Module, &Shader)) = (stages.get(producer), stages.get(consumer));
-        let loaded = consumer.accesses.iter().filter(|access| access.io.is_input()).flat_map(|access| access.cells(module));
+        let ((source, producer), (module, consumer)): ((&Module, &Shader), (&Module, &Shader)) =
+            (stages.get(producer), stages.get(consumer));
+        let loaded =
+            consumer.accesses.iter().filter(|access| access.io.is_input()).flat_map(|access| access.cells(module));
         let unlowered = consumer.inputs.variables.iter().filter(|variable| consumer.unlowered.contains(&variable.id));
-        let is_checked = |cell: &Cell| cell.built_in.is_none() && boundary.ceiling.is_none_or(|ceiling| cell.location < ceiling.0);
-        for cell in loaded.map(|read| read.1).chain(unlowered.flat_map(|variable| variable.cells(module))).filter(is_checked) {
+        let is_checked =
+            |cell: &Cell| cell.built_in.is_none() && boundary.ceiling.is_none_or(|ceiling| cell.location < ceiling.0);
+        for cell in
+            loaded.map(|read| read.1).chain(unlowered.flat_map(|variable| variable.cells(module))).filter(is_checked)
+        {
             let Some((variable, leaf, _)) = consumer.inputs.find(cell) else { continue };
             let input: &Variable = &consumer.inputs.variables[variable];
             let wanted: Option<Scalar> = module.scalar(input.leaves[leaf].access.ty);
             let output: Option<&Leaf> = producer.outputs.leaf_at(cell);
             let problem: String = match output.and_then(|leaf| Some((source.scalar(leaf.access.ty)?, leaf.access.ty))) {
-                Some((found, _)) if wanted.is_some_and(|wanted| wanted.bits == found.bits && wanted.is_float() == found.is_float()) => continue,
+                Some((found, _))
+                    if wanted
+                        .is_some_and(|wanted| wanted.bits == found.bits && wanted.is_float() == found.is_float()) =>
+                {
+                    continue;
+                }
                 Some((_, ty)) => format!("the {} stage writes a {} there", producer.stage, type_name(source, ty)),
                 // OpenGL leaves such an input undefined.
                 None if options.target == Target::OpenGl => continue,

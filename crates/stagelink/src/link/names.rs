@@ -55,7 +55,10 @@ pub(super) fn lane_name(stages: &Stages, lane: &Lane) -> String {
 
 /// Letters, digits and single underscores, which every shading language takes.
 fn identifier(name: &str) -> String {
-    name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<&str>>().join("_")
+    name.split(|letter: char| !letter.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<&str>>()
+        .join("_")
 }
 
 /// Names each slot after its sources. Translators link by name, so no other global of any side may have it.
@@ -64,7 +67,13 @@ pub(super) fn slot_names(stages: &Stages, boundary: &Boundary, slots: &mut [Slot
     for (shader, direction) in boundary.sides() {
         let module: &Module = stages.get(shader).0;
         let ours: &[Variable] = &stages.shaders[shader].side(direction).variables;
-        let goes = |variable: &Variable| variable.cells(module).next().and_then(|cell| boundary.find(cell)).is_some_and(|lane| boundary.hold(lane).is_none());
+        let goes = |variable: &Variable| {
+            variable
+                .cells(module)
+                .next()
+                .and_then(|cell| boundary.find(cell))
+                .is_some_and(|lane| boundary.hold(lane).is_none())
+        };
         let stays = |&id: &Id| !ours.iter().any(|variable| variable.id == id && goes(variable));
         taken.extend(module.global_variables().filter(stays).filter_map(|id| module.name(id)));
     }
@@ -75,7 +84,8 @@ pub(super) fn slot_names(stages: &Stages, boundary: &Boundary, slots: &mut [Slot
         };
         let mut sources: Vec<&Lane> = slot.lanes.iter().map(|&lane| &boundary.lanes[lane]).filter(is_named).collect();
         sources.dedup_by_key(|lane| (lane.origin.variable, lane.origin.leaf, lane.is_moved()));
-        let mut name: String = identifier(&sources.iter().map(|lane| vector_name(stages, lane)).collect::<Vec<String>>().join("_"));
+        let mut name: String =
+            identifier(&sources.iter().map(|lane| vector_name(stages, lane)).collect::<Vec<String>>().join("_"));
         if name.starts_with(|first: char| first.is_ascii_digit()) || name.starts_with("gl_") {
             name.insert_str(0, "v_");
         }
@@ -103,7 +113,11 @@ pub(super) fn type_name(module: &Module, mut ty: Id) -> String {
         Some(scalar) if column == ty => numeric_name(scalar, module.lane_count(ty)),
         Some(scalar) => {
             let (columns, rows): (u32, u32) = (module.literal(ty, 0), module.lane_count(column));
-            format!("{}mat{columns}{}", prefix(scalar), if columns == rows { String::new() } else { format!("x{rows}") })
+            format!(
+                "{}mat{columns}{}",
+                prefix(scalar),
+                if columns == rows { String::new() } else { format!("x{rows}") }
+            )
         }
         None => module.name(ty).unwrap_or_else(|| "struct".into()),
     };

@@ -31,7 +31,8 @@ impl Slot {
     /// The decorations of its variables.
     pub fn semantics(&self, boundary: &Boundary) -> Semantics {
         let qualifiers = || self.lanes.iter().map(|&lane| boundary.lanes[lane].qualifiers);
-        let mut semantics: Semantics = qualifiers().fold(self.class.semantics, |all, own| all | own & Semantics::INVARIANT);
+        let mut semantics: Semantics =
+            qualifiers().fold(self.class.semantics, |all, own| all | own & Semantics::INVARIANT);
         let is_one_type: bool = self.lanes.iter().all(|&lane| boundary.lanes[lane].scalar == self.scalar(boundary));
         if is_one_type && qualifiers().all(|own| own.has(Semantics::RELAXED)) {
             semantics |= Semantics::RELAXED;
@@ -84,10 +85,15 @@ impl Plan {
 
     /// `None` if packing would take more slots than the boundary had, or more than lie below its ceiling.
     pub fn packed(boundary: &Boundary) -> Option<Plan> {
-        let mut plan: Plan = Plan { slots: fill(boundary), homes: vec![None; boundary.lanes.len()], starts: vec![None; boundary.groups.len()] };
+        let mut plan: Plan = Plan {
+            slots: fill(boundary),
+            homes: vec![None; boundary.lanes.len()],
+            starts: vec![None; boundary.groups.len()],
+        };
         let mut taken: Vec<bool> = Vec::new();
         let mut take = |start: Option<u32>, length: u32| {
-            let is_free = |start: &u32| (*start..start + length).all(|location| taken.get(location as usize) != Some(&true));
+            let is_free =
+                |start: &u32| (*start..start + length).all(|location| taken.get(location as usize) != Some(&true));
             let start: u32 = start.or_else(|| (0..).find(is_free)).expect("some location is free");
             taken.resize(taken.len().max((start + length) as usize), false);
             taken[start as usize..][..length as usize].fill(true);
@@ -98,7 +104,9 @@ impl Plan {
             .partition(|&group| boundary.groups[group].is_anchored || boundary.groups[group].is_sealed);
         movable.sort_by_key(|&group| boundary.groups[group].locations.start);
         let (mut end, mut count): (u32, u32) = (0, plan.slots.len() as u32);
-        for (&index, is_fixed) in fixed.iter().map(|group| (group, true)).chain(movable.iter().map(|group| (group, false))) {
+        for (&index, is_fixed) in
+            fixed.iter().map(|group| (group, true)).chain(movable.iter().map(|group| (group, false)))
+        {
             let group: &Group = &boundary.groups[index];
             let length: u32 = group.locations.len() as u32;
             let start: u32 = take(is_fixed.then_some(group.locations.start), length);
@@ -115,7 +123,8 @@ impl Plan {
             }
         }
         let has_moved_lanes: bool = boundary.lanes.iter().any(|lane| lane.is_moved() && lane.is_needed());
-        let fits: bool = count <= Plan::original_slot_count(boundary) && boundary.ceiling.is_none_or(|ceiling| end <= ceiling.0);
+        let fits: bool =
+            count <= Plan::original_slot_count(boundary) && boundary.ceiling.is_none_or(|ceiling| end <= ceiling.0);
         (fits || has_moved_lanes).then_some(plan)
     }
 
@@ -123,7 +132,11 @@ impl Plan {
         boundary.groups.iter_mut().for_each(|group| group.hold = group.hold.or(Some(Reason::NoGain)));
         boundary.lanes.iter_mut().for_each(|lane| lane.uses.hold = lane.uses.hold.or(Some(Reason::NoGain)));
         let start = |group: usize| stays(boundary, group).then_some(boundary.groups[group].locations.start);
-        Plan { slots: Vec::new(), homes: vec![None; boundary.lanes.len()], starts: (0..boundary.groups.len()).map(start).collect() }
+        Plan {
+            slots: Vec::new(),
+            homes: vec![None; boundary.lanes.len()],
+            starts: (0..boundary.groups.len()).map(start).collect(),
+        }
     }
 
     /// Where a lane lies afterwards, if it does.
@@ -131,7 +144,10 @@ impl Plan {
         let Lane { cell, group, .. } = boundary.lanes[lane];
         match self.homes[lane] {
             Some((slot, component)) => Some(Cell { location: self.slots[slot].location, component, ..cell }),
-            None => Some(Cell { location: cell.location - boundary.groups[group?].locations.start + self.starts[group?]?, ..cell }),
+            None => Some(Cell {
+                location: cell.location - boundary.groups[group?].locations.start + self.starts[group?]?,
+                ..cell
+            }),
         }
     }
 }
@@ -143,14 +159,17 @@ pub(super) fn must_cross(boundary: &Boundary, lane: usize) -> bool {
 /// Whether a group is held and something is left of it.
 fn stays(boundary: &Boundary, group: usize) -> bool {
     let matters = |(index, lane): (usize, &Lane)| {
-        lane.group == Some(group) && (must_cross(boundary, index) || matches!(lane.uses.hold, Some(Reason::Captured | Reason::Escapes)))
+        lane.group == Some(group)
+            && (must_cross(boundary, index) || matches!(lane.uses.hold, Some(Reason::Captured | Reason::Escapes)))
     };
     boundary.groups[group].hold.is_some() && boundary.lanes.iter().enumerate().any(matters)
 }
 
 /// Packs the free lanes into as few slots as their classes allow.
 fn fill(boundary: &Boundary) -> Vec<Slot> {
-    let is_free = |&lane: &usize| must_cross(boundary, lane) && boundary.hold(lane).is_none() && boundary.lanes[lane].cell.built_in.is_none();
+    let is_free = |&lane: &usize| {
+        must_cross(boundary, lane) && boundary.hold(lane).is_none() && boundary.lanes[lane].cell.built_in.is_none()
+    };
     let mut lanes: Vec<usize> = (0..boundary.lanes.len()).filter(is_free).collect();
     lanes.sort_by_key(|&lane| boundary.lanes[lane].cell);
     let mut classes: Vec<Class> = lanes.iter().map(|&lane| boundary.lanes[lane].class).collect();
@@ -160,7 +179,8 @@ fn fill(boundary: &Boundary) -> Vec<Slot> {
         let lane: &Lane = &boundary.lanes[index];
         let continues = |last: &&mut (Class, Item)| {
             let first: &Lane = &boundary.lanes[last.1[0]];
-            let is_one_vector: bool = lane.is_moved() || (first.origin.variable, first.origin.leaf) == (lane.origin.variable, lane.origin.leaf);
+            let is_one_vector: bool = lane.is_moved()
+                || (first.origin.variable, first.origin.leaf) == (lane.origin.variable, lane.origin.leaf);
             last.0 == class && first.cell.location == lane.cell.location && first.scalar == lane.scalar && is_one_vector
         };
         match items.last_mut().filter(continues) {
@@ -169,15 +189,19 @@ fn fill(boundary: &Boundary) -> Vec<Slot> {
         }
     }
     // Doubles go first, so that they find even components, and then the longest vectors.
-    items.sort_by_key(|(class, item)| (*class, boundary.lanes[item[0]].scalar.bits != 64, std::cmp::Reverse(size(boundary, item))));
-    let mut slots: Vec<Slot> = items.chunk_by(|left, right| left.0 == right.0).flat_map(|items| fill_class(boundary, items)).collect();
+    items.sort_by_key(|(class, item)| {
+        (*class, boundary.lanes[item[0]].scalar.bits != 64, std::cmp::Reverse(size(boundary, item)))
+    });
+    let mut slots: Vec<Slot> =
+        items.chunk_by(|left, right| left.0 == right.0).flat_map(|items| fill_class(boundary, items)).collect();
     slots.sort_by_key(|slot| boundary.lanes[slot.lanes[0]].cell);
     slots
 }
 
 fn fill_class(boundary: &Boundary, items: &[(Class, Item)]) -> Vec<Slot> {
     let count: u32 = items.iter().map(|item| size(boundary, &item.1)).sum::<u32>().div_ceil(4);
-    let empty: Slot = Slot { class: items[0].0, lanes: SmallVec::new(), components: 0, location: 0, name: String::new() };
+    let empty: Slot =
+        Slot { class: items[0].0, lanes: SmallVec::new(), components: 0, location: 0, name: String::new() };
     let mut slots: Vec<Slot> = vec![empty; count as usize];
     let kind = |lane: usize| (boundary.lanes[lane].scalar, boundary.lanes[lane].qualifiers & Semantics::RELAXED);
     let mut leftovers: Vec<usize> = Vec::new();

@@ -22,14 +22,18 @@ pub(super) struct Pipelines {
     pub copied: Vec<bool>,
 }
 
-pub(super) fn gather(inputs: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &Options) -> Result<Pipelines, Error> {
+pub(super) fn gather(
+    inputs: &[&[u32]],
+    pipelines: &[Vec<StageRef<'_>>],
+    options: &Options,
+) -> Result<Pipelines, Error> {
     if let Some(stray) = pipelines.iter().flatten().find(|stage| stage.module >= inputs.len()) {
         return Err(Error::new(ErrorKind::Options, format!("there is no module number {}", stray.module)));
     }
     let mut stages: Stages = Stages::default();
     let mut obstacles: Vec<Option<String>> = vec![None; inputs.len()];
     for (index, words) in inputs.iter().enumerate() {
-        stages.modules.push(match Module::read(words) {
+        stages.modules.push(match crate::spirv::read(words) {
             Ok(module) => module,
             Err(error) if error.kind() == ErrorKind::Unsupported => {
                 obstacles[index] = Some(format!("copied unchanged: {error}"));
@@ -46,7 +50,10 @@ pub(super) fn gather(inputs: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options
     let mut chains: Vec<Chain> = Vec::new();
     for pipeline in pipelines {
         let mut chain: Chain = Chain::default();
-        chain.warning = pipeline.first().ok_or_else(|| mismatch("a pipeline has no stages".into())).map(|first| obstacles[first.module].clone())?;
+        chain.warning = pipeline
+            .first()
+            .ok_or_else(|| mismatch("a pipeline has no stages".into()))
+            .map(|first| obstacles[first.module].clone())?;
         for stage in pipeline.iter().filter(|_| chain.warning.is_none()) {
             for entry in entries(&stages.modules[stage.module], stage).map_err(|error| error.in_input(stage.module))? {
                 chain.shaders.push(*known.entry((stage.module, entry)).or_insert_with(|| {
@@ -101,7 +108,11 @@ fn check_order(stages: &Stages, shaders: &[usize]) -> Result<(), Error> {
         let problem: String = match (first.stage, second.stage) {
             (_, later) if !later.is_graphics() => continue,
             (earlier, later) if earlier == later && first.module == second.module && first.entry != second.entry => {
-                format!("the pipeline has two {later} stages, {:?} and {:?}; choose one as FILE:ENTRY", name(first), name(second))
+                format!(
+                    "the pipeline has two {later} stages, {:?} and {:?}; choose one as FILE:ENTRY",
+                    name(first),
+                    name(second)
+                )
             }
             (earlier, later) if earlier == later => format!("the pipeline has two {later} stages"),
             (Stage::Task, Stage::Mesh) | (Stage::TessControl, Stage::TessEvaluation) => continue,
@@ -118,7 +129,13 @@ fn check_order(stages: &Stages, shaders: &[usize]) -> Result<(), Error> {
 impl Chain {
     /// Each stage that has varyings, with the one that reads them.
     pub fn boundaries<'a>(&'a self, stages: &'a Stages) -> impl Iterator<Item = (usize, Option<usize>)> + 'a {
-        let next = |position: usize| self.shaders.get(position + 1).copied().filter(|&next| stages.shaders[next].stage.is_graphics());
-        self.shaders.iter().enumerate().filter(|found| stages.shaders[*found.1].has_varyings()).map(move |(position, &shader)| (shader, next(position)))
+        let next = |position: usize| {
+            self.shaders.get(position + 1).copied().filter(|&next| stages.shaders[next].stage.is_graphics())
+        };
+        self.shaders
+            .iter()
+            .enumerate()
+            .filter(|found| stages.shaders[*found.1].has_varyings())
+            .map(move |(position, &shader)| (shader, next(position)))
     }
 }

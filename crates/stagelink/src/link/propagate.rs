@@ -41,7 +41,8 @@ pub(super) fn constants(stages: &mut Stages, boundary: &mut Boundary) -> bool {
             _ => (Some(0), Some(Fate::Unwritten)),
         };
     }
-    constants.iter().any(Option::is_some) && replace_loads(stages, boundary, |b, lane, io| constants[lane].map(|bits| b.constant(io.ty, bits)))
+    constants.iter().any(Option::is_some)
+        && replace_loads(stages, boundary, |b, lane, io| constants[lane].map(|bits| b.constant(io.ty, bits)))
 }
 
 /// For each lane, whether every producer leaves one constant in it or nothing.
@@ -50,7 +51,8 @@ pub(super) fn constant_lanes(stages: &Stages, boundary: &Boundary) -> Vec<bool> 
 }
 
 fn known_values(stages: &Stages, boundary: &Boundary) -> Vec<Known> {
-    let start = |lane: &super::boundary::Lane| if lane.uses.has_hidden_stores { Known::Varies } else { Known::Unwritten };
+    let start =
+        |lane: &super::boundary::Lane| if lane.uses.has_hidden_stores { Known::Varies } else { Known::Unwritten };
     let mut values: Vec<Known> = boundary.lanes.iter().map(start).collect();
     for &producer in &boundary.producers {
         let stores: Vec<Stores> = boundary.stores(stages, producer);
@@ -112,7 +114,8 @@ pub(super) fn replace_loads(
             };
             let values: SmallVec<[(u32, Id); 4]> = access.lane_indices().filter_map(&mut offer).collect();
             let Some(&(_, filler)) = values.first() else { continue };
-            let rest: Option<Id> = (values.len() < access.lanes.count_ones() as usize).then(|| b.duplicate(access.inst));
+            let rest: Option<Id> =
+                (values.len() < access.lanes.count_ones() as usize).then(|| b.duplicate(access.inst));
             rest.into_iter().for_each(|rest| b.insert(rest));
             let pick = |index: u32| match values.iter().find(|found| found.0 == index) {
                 Some(found) => Lane::scalar(found.1),

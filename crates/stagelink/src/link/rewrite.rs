@@ -18,9 +18,11 @@ pub(super) fn apply(stages: &mut Stages, boundary: &Boundary, plan: &Plan, optio
     let changes: Vec<Changes> = sides.iter().map(|&side| Changes::new(stages, boundary, plan, side, options)).collect();
     for (&side, changes) in sides.iter().zip(changes) {
         let (module, shader): (&mut Module, &mut Shader) = stages.get_mut(side.0);
-        let mut rewriter: Rewriter<'_> = Rewriter { boundary, plan, leaves_work: options.target == super::Target::Scalar };
+        let mut rewriter: Rewriter<'_> =
+            Rewriter { boundary, plan, leaves_work: options.target == super::Target::Scalar };
         let ours = shader.accesses.iter().filter(|access| access.io.is_input() == (side.1 == Direction::Input));
-        let (packed, others): (Vec<&Access>, Vec<&Access>) = ours.partition(|access| rewriter.is_packed(module, access));
+        let (packed, others): (Vec<&Access>, Vec<&Access>) =
+            ours.partition(|access| rewriter.is_packed(module, access));
         let (stores, loads): (Vec<&Access>, Vec<&Access>) = packed.into_iter().partition(|access| access.is_store());
         others.into_iter().for_each(|access| rewriter.relocate(module, access));
         rewriter.loads(module, shader, &loads);
@@ -103,7 +105,9 @@ impl Rewriter<'_> {
         let mut places: Vec<(LoadKey, Block, &Access)> = Vec::new();
         let mut index: FxHashMap<LoadKey, usize> = FxHashMap::default();
         // A branch may be what keeps a vertex index in range, and an explicit position has its own place.
-        let can_move = |key: &LoadKey| key.1.is_none_or(|vertex| module.is_constant(vertex)) && key.2.is_none_or(|at| at.1.is_none());
+        let can_move = |key: &LoadKey| {
+            key.1.is_none_or(|vertex| module.is_constant(vertex)) && key.2.is_none_or(|at| at.1.is_none())
+        };
         for &access in loads.iter().filter(|access| access.io.is_input()) {
             let block: Block = module.block_of(access.inst);
             let slots = access.lane_indices().filter_map(|lane| self.home(module, &access.io, lane));
@@ -111,12 +115,15 @@ impl Rewriter<'_> {
                 let place: usize = *index.entry(key).or_insert(places.len());
                 places.extend((place == places.len()).then_some((key, block, access)));
                 if places[place].1 != block {
-                    places[place].1 = dominance.get_or_insert_with(|| Dominance::new(module, shader.func)).common(places[place].1, block);
+                    places[place].1 = dominance
+                        .get_or_insert_with(|| Dominance::new(module, shader.func))
+                        .common(places[place].1, block);
                 }
             }
         }
         let load = |(key, block, first): (LoadKey, Block, &Access)| {
-            let mut b: Builder<'_> = if module.block_of(first.inst) == block { module.before(first.inst) } else { module.at_end(block) };
+            let mut b: Builder<'_> =
+                if module.block_of(first.inst) == block { module.before(first.inst) } else { module.at_end(block) };
             (key, self.load_slot(&mut b, key, &first.io))
         };
         places.into_iter().map(load).collect()
@@ -136,7 +143,8 @@ impl Rewriter<'_> {
                     loaded.push((slot, shared.get(&key).copied().unwrap_or_else(|| self.load_slot(&mut b, key, &io))));
                 }
                 let value: Id = loaded.iter().find(|found| found.0 == slot).expect("it was just loaded").1;
-                sources[lane as usize] = Some(Lane::new(value, component / self.plan.slots[slot].scalar(self.boundary).components()));
+                sources[lane as usize] =
+                    Some(Lane::new(value, component / self.plan.slots[slot].scalar(self.boundary).components()));
             }
             let flags: Flags = b.flags(access.inst) & Flags::NON_UNIFORM;
             let value: Id = unpack(&mut b, io.ty, &sources);
@@ -189,8 +197,11 @@ fn unpack(b: &mut Builder<'_>, ty: Id, sources: &[Option<Lane>]) -> Id {
     let first: Lane = sources.iter().flatten().copied().next().expect("a packed load has a live lane");
     let is_wide = |b: &Builder<'_>, ty: Id| b.scalar(ty).is_some_and(|scalar| scalar.bits == 64);
     let is_split = |b: &Builder<'_>, lane: Lane| is_wide(b, ty) && !is_wide(b, b.ty(lane.value));
-    let filler = |b: &Builder<'_>, index: u32| if index < b.width(first.value) && !is_split(b, first) { Lane::new(first.value, index) } else { first };
-    let lanes: Lanes = sources.iter().zip(0..).map(|(source, index)| source.unwrap_or_else(|| filler(b, index))).collect();
+    let filler = |b: &Builder<'_>, index: u32| {
+        if index < b.width(first.value) && !is_split(b, first) { Lane::new(first.value, index) } else { first }
+    };
+    let lanes: Lanes =
+        sources.iter().zip(0..).map(|(source, index)| source.unwrap_or_else(|| filler(b, index))).collect();
     let source_type: Id = b.lane_type(b.ty(first.value));
     if !is_split(b, first) && lanes.iter().all(|lane| b.lane_type(b.ty(lane.value)) == source_type) {
         let value: Id = b.gather(&lanes);
@@ -211,7 +222,9 @@ fn pack(b: &mut Builder<'_>, ty: Id, values: &[Option<Lane>; 4]) -> SmallVec<[Op
     let (lane_type, step): (Id, u32) = (b.lane_type(ty), b.scalar(ty).map_or(1, Scalar::components));
     let mut lanes: SmallVec<[Option<Lane>; 4]> = smallvec::smallvec![None; b.lane_count(ty) as usize];
     let mut casts: SmallVec<[(Id, Id); 2]> = SmallVec::new();
-    for (component, value) in values.iter().zip(0..).filter_map(|(value, component): (&Option<Lane>, u32)| Some((component, (*value)?))) {
+    for (component, value) in
+        values.iter().zip(0..).filter_map(|(value, component): (&Option<Lane>, u32)| Some((component, (*value)?)))
+    {
         let index: usize = (component / step) as usize;
         let source_type: Id = b.ty(value.value);
         if b.scalar(source_type).map_or(1, Scalar::components) > step {

@@ -81,7 +81,9 @@ impl Shader {
             self.outputs = Interface::new(module, self.entry, Direction::Output);
         }
         self.shadowed = vec![false; self.outputs.variables.len()];
-        let emits = |func: Func| module.func_insts(func).any(|inst| matches!(module.op(inst), Op::EmitVertex | Op::EmitStreamVertex));
+        let emits = |func: Func| {
+            module.func_insts(func).any(|inst| matches!(module.op(inst), Op::EmitVertex | Op::EmitStreamVertex))
+        };
         self.flushes = !self.shares_outputs() && !module.functions_reached(self.func).into_iter().skip(1).any(emits);
         if !matches!(self.stage, Stage::Vertex | Stage::Fragment) {
             // Arrays of vertices are often copied whole, and invocation ids go through variables.
@@ -100,14 +102,20 @@ impl Shader {
         let others = || module.entries.iter().enumerate().filter(|other| other.0 != self.entry).map(|other| other.1);
         let foreign: Vec<Func> = others().flat_map(|other| module.functions_reached(other.func)).collect();
         let uses: FxHashMap<Id, Usage> = io::usage(module, self.func);
-        let is_io = |id: Id| [Direction::Input, Direction::Output].iter().any(|side| module.storage_class(id) == Some(side.storage()));
-        let is_shared = |&id: &Id| module.op(id) == Op::Variable && is_io(id) && others().any(|other| other.interface.contains(&id));
+        let is_io = |id: Id| {
+            [Direction::Input, Direction::Output].iter().any(|side| module.storage_class(id) == Some(side.storage()))
+        };
+        let is_shared = |&id: &Id| {
+            module.op(id) == Op::Variable && is_io(id) && others().any(|other| other.interface.contains(&id))
+        };
         let shared: Vec<Id> = module.entries[self.entry].interface.iter().copied().filter(is_shared).collect();
-        self.is_entangled = foreign.contains(&self.func) || shared.iter().any(|id| uses.get(id).is_some_and(|found| found.escapes));
+        self.is_entangled =
+            foreign.contains(&self.func) || shared.iter().any(|id| uses.get(id).is_some_and(|found| found.escapes));
         if self.is_entangled {
             return;
         }
-        let copies: FxHashMap<Id, Id> = shared.into_iter().map(|original| (original, module.duplicate(original))).collect();
+        let copies: FxHashMap<Id, Id> =
+            shared.into_iter().map(|original| (original, module.duplicate(original))).collect();
         for listed in &mut module.entries[self.entry].interface {
             if let Some(&copy) = copies.get(listed) {
                 *listed = copy;
@@ -123,12 +131,15 @@ impl Shader {
         // Fixed function is all that feeds a fragment stage's built-ins.
         let is_passed = |variable: &&Variable| variable.location.is_some() || self.stage != Stage::Fragment;
         let variables = self.inputs.variables.iter().chain(&self.outputs.variables).filter(is_passed);
-        let changed: bool = !self.is_entangled && io::lower_variables(module, self.entry, variables.clone(), &uses).changed();
+        let changed: bool =
+            !self.is_entangled && io::lower_variables(module, self.entry, variables.clone(), &uses).changed();
         if changed {
             uses = io::usage(module, self.func);
         }
         let is_named = |variable: &&Variable| uses.contains_key(&variable.id) || module.arg_count(variable.id) > 0;
-        let is_varying = |variable: &&Variable| variable.location.is_some() || variable.vertices.is_some() || variable.can_be_lowered();
+        let is_varying = |variable: &&Variable| {
+            variable.location.is_some() || variable.vertices.is_some() || variable.can_be_lowered()
+        };
         self.unlowered = variables.filter(is_named).filter(is_varying).map(|variable| variable.id).collect();
         changed
     }
@@ -144,7 +155,9 @@ impl Shader {
             let is_chosen: bool = match flush {
                 _ if self.shadowed[index] => false,
                 Flush::AtExits => accesses.iter().all(|access| access.1.offset.is_none()) || also.contains(&index),
-                Flush::WriteThrough => accesses.iter().all(is_own) && accesses.iter().any(|access| access.1.value.is_none()),
+                Flush::WriteThrough => {
+                    accesses.iter().all(is_own) && accesses.iter().any(|access| access.1.value.is_none())
+                }
             };
             self.shadowed[index] |= is_chosen;
             is_chosen
@@ -169,7 +182,8 @@ fn is_invocation_id(module: &Module, mut value: Id) -> bool {
     while module.op(value) == Op::Bitcast {
         value = module.arg(value, 0);
     }
-    module.op(value) == Op::Load && module.decoration(module.arg(value, 0), Decoration::BuiltIn) == Some(BuiltIn::InvocationId.0)
+    module.op(value) == Op::Load
+        && module.decoration(module.arg(value, 0), Decoration::BuiltIn) == Some(BuiltIn::InvocationId.0)
 }
 
 impl Stages {
@@ -187,7 +201,8 @@ impl Stages {
             let (module, consumer): (&Module, &Shader) = self.get(pair[1]);
             if self.shaders[pair[0]].has_varyings() && consumer.stage.is_graphics() {
                 // Any of its outputs may become a position or an invariant value later on.
-                let feeds_invariants: bool = consumer.stage != Stage::Fragment || has_invariant_output(module, consumer);
+                let feeds_invariants: bool =
+                    consumer.stage != Stage::Fragment || has_invariant_output(module, consumer);
                 self.shaders[pair[0]].settings.exact |= feeds_invariants;
                 self.shaders[pair[1]].has_producer = true;
             }
@@ -243,5 +258,8 @@ impl Stages {
 
 fn has_invariant_output(module: &Module, shader: &Shader) -> bool {
     let is_invariant = |id: Id| module.annotations(id).iter().any(|found| found.kind == Decoration::Invariant);
-    module.entries[shader.entry].interface.iter().any(|&id| module.storage_class(id) == Some(Direction::Output.storage()) && is_invariant(id))
+    module.entries[shader.entry]
+        .interface
+        .iter()
+        .any(|&id| module.storage_class(id) == Some(Direction::Output.storage()) && is_invariant(id))
 }

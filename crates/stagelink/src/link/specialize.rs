@@ -33,7 +33,8 @@ pub(super) fn apply(stages: &mut Stages, options: &Options) -> Result<(), Error>
 }
 
 fn constants(module: &Module) -> Vec<(u32, Id)> {
-    let with_id = |&id: &Id| Some((module.decoration(id, Decoration::SpecId).filter(|_| module.op(id).is_constant())?, id));
+    let with_id =
+        |&id: &Id| Some((module.decoration(id, Decoration::SpecId).filter(|_| module.op(id).is_constant())?, id));
     module.globals.iter().filter_map(with_id).collect()
 }
 
@@ -45,14 +46,16 @@ fn resolve(module: &mut Module, given: &Specialization) -> Result<Vec<(Id, Id)>,
             let name: String = module.name(id).map_or(String::new(), |name| format!(" {name}"));
             format!("{number} ({}{name})", type_name(module, module.ty(id)))
         };
-        let list: String = if all.is_empty() { "none".into() } else { all.iter().map(describe).collect::<Vec<String>>().join(", ") };
+        let list: String =
+            if all.is_empty() { "none".into() } else { all.iter().map(describe).collect::<Vec<String>>().join(", ") };
         Error::new(ErrorKind::Options, format!("{problem}; the module's specialization constants: {list}"))
     };
     let mut values: Vec<(Id, Id)> = Vec::new();
     for &(_, constant) in all.iter().filter(|found| found.0 == given.id) {
         let ty: Id = module.ty(constant);
         let Some(bits) = module.scalar(ty).and_then(|scalar| parse(scalar, given.value.trim())) else {
-            let problem: String = format!("{:?} is no value for constant {} of the {} stage", given.value, given.id, given.stage);
+            let problem: String =
+                format!("{:?} is no value for constant {} of the {} stage", given.value, given.id, given.stage);
             return Err(fail(module, problem));
         };
         values.push((constant, module.constant(ty, bits)));
@@ -64,10 +67,14 @@ fn resolve(module: &mut Module, given: &Specialization) -> Result<Vec<(Id, Id)>,
 }
 
 fn parse(scalar: Scalar, text: &str) -> Option<u64> {
-    let integer = || text.strip_prefix("0x").map_or_else(|| text.parse::<i128>(), |hex| i128::from_str_radix(hex, 16)).ok();
+    let integer =
+        || text.strip_prefix("0x").map_or_else(|| text.parse::<i128>(), |hex| i128::from_str_radix(hex, 16)).ok();
     let half: i128 = 1 << (scalar.bits - 1);
     match scalar.kind {
-        ScalarKind::Bool => [("false", "0"), ("true", "1")].iter().position(|words| text == words.0 || text == words.1).map(|bit| bit as u64),
+        ScalarKind::Bool => [("false", "0"), ("true", "1")]
+            .iter()
+            .position(|words| text == words.0 || text == words.1)
+            .map(|bit| bit as u64),
         ScalarKind::Float if scalar.bits == 32 => text.parse::<f32>().ok().map(|value| value.to_bits().into()),
         ScalarKind::Float => text.parse::<f64>().ok().map(|value| scalar.float_bits(value)),
         ScalarKind::Int => integer().filter(|value| (-half..half).contains(value)).map(|value| value as u64),
@@ -82,7 +89,13 @@ fn specialize_one_entry(module: &mut Module, shader: &Shader, mut values: FxHash
     let foreign: Vec<_> = others.flat_map(|other| module.functions_reached(other.1.func)).collect();
     let own: Vec<_> = module.functions_reached(shader.func);
     let mut is_shared: bool = own.iter().any(|func| foreign.contains(func));
-    for global in module.globals.clone().into_iter().chain(module.execution_modes(shader.func).map(|mode| mode.1)).collect::<Vec<Id>>() {
+    for global in module
+        .globals
+        .clone()
+        .into_iter()
+        .chain(module.execution_modes(shader.func).map(|mode| mode.1))
+        .collect::<Vec<Id>>()
+    {
         if module.is_removed(global) || !module.args(global).any(|arg| values.contains_key(&arg)) {
             continue;
         }
@@ -97,7 +110,10 @@ fn specialize_one_entry(module: &mut Module, shader: &Shader, mut values: FxHash
         }
     }
     if is_shared {
-        let message: String = format!("a constant of the {} stage shapes a type or a function that other entry points share", shader.stage);
+        let message: String = format!(
+            "a constant of the {} stage shapes a type or a function that other entry points share",
+            shader.stage
+        );
         return Err(Error::new(ErrorKind::Options, message));
     }
     own.into_iter().for_each(|func| module.substitute_in(func, &values));

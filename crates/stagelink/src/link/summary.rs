@@ -28,11 +28,18 @@ pub(super) fn start(stages: &Stages, chain: &Chain) -> Report {
             instructions_after: 0,
         }
     };
-    Report { stages: chain.shaders.iter().map(describe).collect(), warnings: chain.warning.iter().cloned().collect(), ..Report::default() }
+    Report {
+        stages: chain.shaders.iter().map(describe).collect(),
+        warnings: chain.warning.iter().cloned().collect(),
+        ..Report::default()
+    }
 }
 
 pub(super) fn finish(report: &mut Report, stages: &Stages) {
-    report.stages.iter_mut().for_each(|stage| stage.instructions_after = instruction_count(&stages.modules[stage.input]));
+    report
+        .stages
+        .iter_mut()
+        .for_each(|stage| stage.instructions_after = instruction_count(&stages.modules[stage.input]));
 }
 
 /// It must be called before the plans are carried out. Fails if a boundary is past `max_slots`.
@@ -45,15 +52,24 @@ pub(super) fn add_boundaries(
     options: &Options,
 ) -> Result<(), Error> {
     for (producer, consumer) in chain.boundaries(stages) {
-        let index: usize = boundaries.iter().position(|boundary| boundary.producers.contains(&producer)).expect("each producer has a boundary");
-        let sides: Vec<(usize, Direction)> = [(producer, Direction::Output)].into_iter().chain(consumer.map(|consumer| (consumer, Direction::Input))).collect();
+        let index: usize = boundaries
+            .iter()
+            .position(|boundary| boundary.producers.contains(&producer))
+            .expect("each producer has a boundary");
+        let sides: Vec<(usize, Direction)> = [(producer, Direction::Output)]
+            .into_iter()
+            .chain(consumer.map(|consumer| (consumer, Direction::Input)))
+            .collect();
         let view: View<'_> = View { stages, boundary: &boundaries[index], plan: &plans[index], sides, options };
         let found: BoundaryReport = view.report();
         if let Some(most) = options.max_slots.filter(|&most| found.after.slots > most) {
             return Err(too_many_slots(&found, most));
         }
         if found.after.slots > found.before.slots || found.after.components > found.before.components {
-            report.warnings.push(format!("the outputs of the {} stage grew, to serve all pipelines that share it or its consumer", found.producer));
+            report.warnings.push(format!(
+                "the outputs of the {} stage grew, to serve all pipelines that share it or its consumer",
+                found.producer
+            ));
         }
         report.boundaries.push(found);
     }
@@ -66,7 +82,8 @@ fn too_many_slots(boundary: &BoundaryReport, most: u32) -> Error {
         Some(format!("{} ({} of {} lanes: {})", varying.name, reasons.len(), varying.lanes.len(), reasons.first()?))
     };
     let remaining: Vec<String> = boundary.varyings.iter().filter_map(remains).collect();
-    let head: String = format!("the outputs of the {} stage take {} slots, not {most}", boundary.producer, boundary.after.slots);
+    let head: String =
+        format!("the outputs of the {} stage take {} slots, not {most}", boundary.producer, boundary.after.slots);
     Error::new(ErrorKind::TooManySlots, format!("{head}; what remains: {}", remaining.join(", ")))
 }
 
@@ -86,7 +103,8 @@ fn place(cell: Cell) -> Place {
 fn size(mut places: Vec<Place>) -> Size {
     places.sort_unstable();
     places.dedup();
-    let slots: usize = places.chunk_by(|left, right| (left.patch, left.location) == (right.patch, right.location)).count();
+    let slots: usize =
+        places.chunk_by(|left, right| (left.patch, left.location) == (right.patch, right.location)).count();
     Size { slots: slots as u32, components: places.len() as u32 }
 }
 
@@ -114,29 +132,36 @@ impl View<'_> {
         let (mut before, mut after): (Vec<Place>, Vec<Place>) = (Vec::new(), Vec::new());
         let (mut varyings, mut variables): (Vec<Varying>, Vec<report::Variable>) = (Vec::new(), Vec::new());
         for (group, start) in self.boundary.groups.iter().zip(&self.plan.starts) {
-            for member in group.members.iter().filter(|member| self.sides.contains(&(member.shader, member.direction))) {
+            for member in group.members.iter().filter(|member| self.sides.contains(&(member.shader, member.direction)))
+            {
                 let (module, variable): (&Module, &Variable) = member.get(self.stages);
                 let outputs: &crate::io::Interface = &self.stages.shaders[self.sides[0].0].outputs;
                 let is_new = |cell: Cell| member.direction == Direction::Output || outputs.find(cell).is_none();
                 let places = |shift: &dyn Fn(u32) -> u32| -> Vec<Place> {
                     let of_leaf = |leaf: &crate::io::Leaf| {
                         let width: u32 = module.scalar(leaf.access.ty).map_or(1, Scalar::components);
-                        leaf.cells(module).flat_map(|cell| components(Place { location: shift(cell.location), ..place(cell) }, width)).collect::<Vec<Place>>()
+                        leaf.cells(module)
+                            .flat_map(|cell| components(Place { location: shift(cell.location), ..place(cell) }, width))
+                            .collect::<Vec<Place>>()
                     };
                     variable.leaves.iter().flat_map(of_leaf).collect()
                 };
                 before.extend(places(&|location| location));
                 if let Some(start) = start.filter(|_| survives(self.stages, self.boundary, group, member)) {
                     let moved: Vec<Place> = places(&|location| location - group.locations.start + start);
-                    variables.extend(variable.cells(module).any(is_new).then(|| held_variable(module, variable, &moved)));
+                    variables
+                        .extend(variable.cells(module).any(is_new).then(|| held_variable(module, variable, &moved)));
                     after.extend(moved);
                 }
                 varyings.extend(variable.cells(module).any(is_new).then(|| self.varying(member, is_new)));
             }
         }
-        let is_declared = |slot: &&Slot| self.sides.iter().any(|&side| declares(self.stages, self.boundary, slot, side, self.options));
+        let is_declared = |slot: &&Slot| {
+            self.sides.iter().any(|&side| declares(self.stages, self.boundary, slot, side, self.options))
+        };
         for slot in self.plan.slots.iter().filter(is_declared) {
-            let start: Place = Place { patch: slot.class.semantics.has(Semantics::PATCH), location: slot.location, component: 0 };
+            let start: Place =
+                Place { patch: slot.class.semantics.has(Semantics::PATCH), location: slot.location, component: 0 };
             after.extend(components(start, slot.components));
             self.slot_variables(slot, start, &mut variables);
         }
@@ -144,7 +169,14 @@ impl View<'_> {
         varyings.extend(self.moved_varyings());
         variables.sort_by_key(|variable| (variable.place.location, variable.place.component));
         let stage = |side: &(usize, Direction)| self.stages.shaders[side.0].stage;
-        BoundaryReport { producer: stage(&self.sides[0]), consumer: self.sides.get(1).map(stage), before: size(before), after: size(after), varyings, variables }
+        BoundaryReport {
+            producer: stage(&self.sides[0]),
+            consumer: self.sides.get(1).map(stage),
+            before: size(before),
+            after: size(after),
+            varyings,
+            variables,
+        }
     }
 
     fn slot_variables(&self, slot: &Slot, start: Place, variables: &mut Vec<report::Variable>) {
@@ -176,11 +208,16 @@ impl View<'_> {
 
     fn moved_varyings(&self) -> Vec<Varying> {
         let lanes: &[Lane] = &self.boundary.lanes;
-        let moved: Vec<usize> = (0..lanes.len()).filter(|&lane| lanes[lane].is_moved() && lanes[lane].is_needed()).collect();
+        let moved: Vec<usize> =
+            (0..lanes.len()).filter(|&lane| lanes[lane].is_moved() && lanes[lane].is_needed()).collect();
         let describe = |vector: &[usize]| Varying {
             name: vector_name(self.stages, &lanes[vector[0]]),
             type_name: numeric_name(lanes[vector[0]].scalar, vector.len() as u32),
-            lanes: vector.iter().zip(0..).map(|(&lane, index)| self.lane(lane, swizzle(vector.len() as u32, index).into())).collect(),
+            lanes: vector
+                .iter()
+                .zip(0..)
+                .map(|(&lane, index)| self.lane(lane, swizzle(vector.len() as u32, index).into()))
+                .collect(),
         };
         moved.chunk_by(|&left, &right| lanes[left].cell.location == lanes[right].cell.location).map(describe).collect()
     }
@@ -195,9 +232,16 @@ impl View<'_> {
             _ if must_cross(self.boundary, index) => Fate::Kept(lane.reason),
             _ => lane.fate.clone().unwrap_or(Fate::Unread),
         };
-        let twins = std::iter::successors(lane.twin, |&twin| self.boundary.lanes[twin].twin).take(self.boundary.lanes.len());
+        let twins =
+            std::iter::successors(lane.twin, |&twin| self.boundary.lanes[twin].twin).take(self.boundary.lanes.len());
         let after: Option<Cell> = cell.or_else(|| twins.filter_map(|twin| self.plan.cell(self.boundary, twin)).next());
-        report::Lane { path, width: lane.scalar.components(), before: (!lane.is_moved()).then(|| place(lane.cell)), after: after.map(place), fate }
+        report::Lane {
+            path,
+            width: lane.scalar.components(),
+            before: (!lane.is_moved()).then(|| place(lane.cell)),
+            after: after.map(place),
+            fate,
+        }
     }
 }
 

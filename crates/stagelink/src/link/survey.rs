@@ -33,7 +33,10 @@ impl Access {
         let at = |io: Io| self.lane_indices().map(move |lane| (lane, Cell::of(module, &io, lane)));
         match self.io.offset {
             None => at(self.io).collect(),
-            Some(_) => reachable_offsets(module, &self.io).into_iter().flat_map(|offset| at(self.io.at_offset(offset))).collect(),
+            Some(_) => reachable_offsets(module, &self.io)
+                .into_iter()
+                .flat_map(|offset| at(self.io.at_offset(offset)))
+                .collect(),
         }
     }
 }

@@ -6,7 +6,10 @@ use crate::ir::{Decoration, Effect, Id, Module, StorageClass, Table};
 pub(super) fn drop_declarations(module: &mut Module) {
     let mut is_used: Table<Id, bool> = Table::new(module.id_count(), false);
     let code = module.functions().into_iter().flat_map(|func| module.func_insts(func).collect::<Vec<Id>>());
-    for user in code.chain(module.globals.iter().copied()).filter(|&user| !module.is_removed(user) && module.op(user).effect() != Effect::Debug) {
+    for user in code
+        .chain(module.globals.iter().copied())
+        .filter(|&user| !module.is_removed(user) && module.op(user).effect() != Effect::Debug)
+    {
         module.args(user).for_each(|arg| is_used[arg] = true);
     }
     let is_attribute = |id: Id| {

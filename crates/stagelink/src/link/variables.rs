@@ -10,15 +10,25 @@ use crate::io::{Direction, QUALIFIERS, Variable};
 use crate::ir::{Decoration, Flags, Id, Module, Scalar, Semantics};
 
 /// Whether a shader has a variable for a slot. It must be called before its accesses are rewritten.
-pub(super) fn declares(stages: &Stages, boundary: &Boundary, slot: &Slot, (index, direction): (usize, Direction), options: &Options) -> bool {
+pub(super) fn declares(
+    stages: &Stages,
+    boundary: &Boundary,
+    slot: &Slot,
+    (index, direction): (usize, Direction),
+    options: &Options,
+) -> bool {
     let (module, shader): (&Module, &Shader) = stages.get(index);
-    let declared = |side: Direction| slot.lanes.iter().any(|&lane| shader.side(side).find(boundary.lanes[lane].cell).is_some());
+    let declared =
+        |side: Direction| slot.lanes.iter().any(|&lane| shader.side(side).find(boundary.lanes[lane].cell).is_some());
     if direction == Direction::Output {
-        return boundary.producers.len() == 1 || declared(direction) || slot.lanes.iter().any(|&lane| boundary.lanes[lane].is_moved());
+        return boundary.producers.len() == 1
+            || declared(direction)
+            || slot.lanes.iter().any(|&lane| boundary.lanes[lane].is_moved());
     }
     let keeps_rate: bool = slot.lanes.iter().any(|&lane| boundary.sample_keeper == Some(lane));
     // Metal passes a struct between tessellation stages, which must be the same on both sides.
-    let must_mirror: bool = options.target == Target::Portable && boundary.producers.len() == 1 && shader.stage != Stage::Fragment;
+    let must_mirror: bool =
+        options.target == Target::Portable && boundary.producers.len() == 1 && shader.stage != Stage::Fragment;
     let loads = shader.accesses.iter().filter(|access| access.io.is_input()).flat_map(|access| access.cells(module));
     must_mirror
         || keeps_rate && shader.inputs.variables.iter().any(|variable| variable.has(Semantics::SAMPLE))
@@ -31,20 +41,29 @@ pub(super) fn survives(stages: &Stages, boundary: &Boundary, group: &Group, memb
     let shader: &Shader = &stages.shaders[member.shader];
     let is_input: bool = member.direction == Direction::Input;
     let touches = |access: &super::survey::Access| {
-        access.io.is_input() == is_input && access.cells(module).iter().any(|found| shader.side(member.direction).find(found.1).is_some_and(|home| home.0 == member.variable))
+        access.io.is_input() == is_input
+            && access
+                .cells(module)
+                .iter()
+                .any(|found| shader.side(member.direction).find(found.1).is_some_and(|home| home.0 == member.variable))
     };
     let overlaps = |other: &Member| {
         let (other_module, other): (&Module, &Variable) = other.get(stages);
         other.cells(other_module).any(|cell| shader.outputs.find(cell).is_some_and(|home| home.0 == member.variable))
     };
-    let keeps_rate: bool = variable.cells(module).any(|cell| boundary.sample_keeper.is_some() && boundary.find(cell) == boundary.sample_keeper);
+    let keeps_rate: bool = variable
+        .cells(module)
+        .any(|cell| boundary.sample_keeper.is_some() && boundary.find(cell) == boundary.sample_keeper);
     group.is_sealed
         || keeps_rate
         || variable.is_aliased
         || variable.has(Semantics::CAPTURED)
         || shader.unlowered.contains(&variable.id)
         || shader.accesses.iter().any(touches)
-        || !is_input && group.members.iter().any(|other| other.direction == Direction::Input && overlaps(other) && survives(stages, boundary, group, other))
+        || !is_input
+            && group.members.iter().any(|other| {
+                other.direction == Direction::Input && overlaps(other) && survives(stages, boundary, group, other)
+            })
 }
 
 /// What is to become of the variables of one side.
@@ -55,19 +74,35 @@ pub(super) struct Changes {
 }
 
 impl Changes {
-    pub fn new(stages: &Stages, boundary: &Boundary, plan: &Plan, side: (usize, Direction), options: &Options) -> Changes {
+    pub fn new(
+        stages: &Stages,
+        boundary: &Boundary,
+        plan: &Plan,
+        side: (usize, Direction),
+        options: &Options,
+    ) -> Changes {
         let mut old: Vec<(Id, Option<i64>)> = Vec::new();
         for (group, start) in boundary.groups.iter().zip(&plan.starts) {
             for member in group.members.iter().filter(|member| (member.shader, member.direction) == side) {
                 let start: Option<u32> = start.filter(|_| survives(stages, boundary, group, member));
-                old.push((member.get(stages).1.id, start.map(|start| i64::from(start) - i64::from(group.locations.start))));
+                old.push((
+                    member.get(stages).1.id,
+                    start.map(|start| i64::from(start) - i64::from(group.locations.start)),
+                ));
             }
         }
         let is_declared = |&slot: &usize| declares(stages, boundary, &plan.slots[slot], side, options);
         Changes { old, slots: (0..plan.slots.len()).filter(is_declared).collect() }
     }
 
-    pub fn apply(mut self, stages: &mut Stages, boundary: &Boundary, plan: &Plan, (index, direction): (usize, Direction), options: &Options) {
+    pub fn apply(
+        mut self,
+        stages: &mut Stages,
+        boundary: &Boundary,
+        plan: &Plan,
+        (index, direction): (usize, Direction),
+        options: &Options,
+    ) {
         let (module, shader): (&mut Module, &mut Shader) = stages.get_mut(index);
         for slot in self.slots.iter().map(|&slot| &plan.slots[slot]) {
             let scalar: Scalar = slot.scalar(boundary);
@@ -77,12 +112,17 @@ impl Changes {
                 semantics = semantics.without(Semantics::INVARIANT);
             }
             if shader.stage != Stage::Fragment {
-                semantics = semantics.without(if direction == Direction::Input { Semantics::INTERPOLATION } else { Semantics::PER_VERTEX });
+                semantics = semantics.without(if direction == Direction::Input {
+                    Semantics::INTERPOLATION
+                } else {
+                    Semantics::PER_VERTEX
+                });
             }
             let parts: u32 = if options.target == Target::Scalar { count } else { 1 };
             for part in 0..parts {
                 let ty: Id = module.numeric_type(scalar, count / parts);
-                let variable: Id = match reusable(module, shader, boundary, slot, direction, ty).filter(|_| parts == 1) {
+                let variable: Id = match reusable(module, shader, boundary, slot, direction, ty).filter(|_| parts == 1)
+                {
                     Some(variable) => {
                         self.old.retain(|old| old.0 != variable);
                         variable
@@ -113,10 +153,18 @@ impl Changes {
 }
 
 /// The variable that already holds just what a slot does. Keeping it keeps its debug information.
-fn reusable(module: &Module, shader: &Shader, boundary: &Boundary, slot: &Slot, direction: Direction, ty: Id) -> Option<Id> {
+fn reusable(
+    module: &Module,
+    shader: &Shader,
+    boundary: &Boundary,
+    slot: &Slot,
+    direction: Direction,
+    ty: Id,
+) -> Option<Id> {
     let first: (usize, usize, u32) = shader.side(direction).find(boundary.lanes[slot.lanes[0]].cell)?;
     let variable: &Variable = &shader.side(direction).variables[first.0];
-    let is_same: bool = variable.ty == ty && variable.cells(module).eq(slot.lanes.iter().map(|&lane| boundary.lanes[lane].cell));
+    let is_same: bool =
+        variable.ty == ty && variable.cells(module).eq(slot.lanes.iter().map(|&lane| boundary.lanes[lane].cell));
     is_same.then_some(variable.id)
 }
 
@@ -127,18 +175,26 @@ fn declare(module: &mut Module, shader: &Shader, direction: Direction, mut ty: I
         _ => direction == Direction::Input && !semantics.has(Semantics::PATCH),
     };
     if is_arrayed {
-        let is_alike = |variable: &&Variable| variable.has(Semantics::PER_PRIMITIVE) == semantics.has(Semantics::PER_PRIMITIVE) && variable.location.is_some();
+        let is_alike = |variable: &&Variable| {
+            variable.has(Semantics::PER_PRIMITIVE) == semantics.has(Semantics::PER_PRIMITIVE)
+                && variable.location.is_some()
+        };
         let lengths = shader.side(direction).variables.iter().filter(is_alike).filter_map(|variable| variable.vertices);
         let length: Option<Id> = lengths.max_by_key(|&length| module.constant_u32(length).unwrap_or(u32::MAX));
         // Only a variable that mirrors the producer's can lack a model. 32 is the least limit on a patch's vertices.
-        let length: Id = length.or_else(|| shader.side(direction).variables.iter().find_map(|variable| variable.vertices)).unwrap_or_else(|| module.uint(32));
+        let length: Id = length
+            .or_else(|| shader.side(direction).variables.iter().find_map(|variable| variable.vertices))
+            .unwrap_or_else(|| module.uint(32));
         ty = module.intern(crate::ir::Op::TypeArray, Id::NONE, &[ty, length], &[]);
     }
     module.add_variable(shader.entry, direction.storage(), ty)
 }
 
 fn decorate(module: &mut Module, variable: Id, semantics: Semantics, [location, component, stream]: [u32; 3]) {
-    let is_ours = |kind: Decoration| matches!(kind, Decoration::Location | Decoration::Component | Decoration::Stream) || QUALIFIERS.iter().any(|pair| pair.1 == kind);
+    let is_ours = |kind: Decoration| {
+        matches!(kind, Decoration::Location | Decoration::Component | Decoration::Stream)
+            || QUALIFIERS.iter().any(|pair| pair.1 == kind)
+    };
     module.retain_annotations(variable, |found| !is_ours(found.kind));
     module.set_flags(variable, Flags::NONE);
     QUALIFIERS.iter().filter(|pair| semantics.has(pair.0)).for_each(|pair| module.decorate(variable, pair.1, &[]));

@@ -23,3 +23,8 @@ pub(crate) fn clean_up(_: &mut Module, _: Func, _: Settings) -> Progress {
 pub(crate) fn finish(_: &mut Module, _: Func) -> Progress {
     Progress::NONE
 }
+
+/// Folds the specialization constants whose operands are all constant.
+pub(crate) fn fold_specializations(_: &mut Module) -> Progress {
+    Progress::NONE
+}
