@@ -1,6 +1,7 @@
 //! One stage on its way through the back end.
 
 use super::Target;
+use super::slots::Layouts;
 use crate::ir::{Func, Module, Progress};
 use crate::{Error, Stage};
 
@@ -8,16 +9,21 @@ use crate::{Error, Stage};
 #[derive(Clone)]
 pub struct Shader {
     pub(super) module: Module,
+    pub(super) layouts: Layouts,
 }
 
 impl Shader {
+    pub(super) fn new(module: Module) -> Shader {
+        Shader { module, layouts: Layouts::default() }
+    }
+
     /// Reads each entry point of a SPIR-V module.
     pub fn read(words: &[u32]) -> Result<Vec<Shader>, Error> {
         let whole: Module = crate::spirv::read(words)?;
         let single = |index: usize| -> Shader {
             let mut module: Module = whole.clone();
             module.entries = vec![whole.entries[index].clone()];
-            Shader { module }
+            Shader::new(module)
         };
         Ok((0..whole.entries.len()).map(single).collect())
     }

@@ -1,5 +1,6 @@
 //! The description of the hardware.
 
+use super::Domain;
 use crate::Stage;
 use crate::ir::{Space, bit_set};
 
@@ -33,6 +34,22 @@ pub struct Target {
     pub subgroup_size: Option<u32>,
     /// The hardware has a fused multiply-add.
     pub fuse_multiply_add: bool,
+    /// Rewrite IO from locations to the slots of a [`Layout`](super::Layout).
+    pub slot_maps: bool,
+    /// How many locations a patch has room for, per patch and per vertex, if its stages are compiled separately.
+    pub fixed_locations: u32,
+    /// Where a patch header holds the four outer and two inner tessellation levels: six components from 0 to 7.
+    pub level_components: fn(Domain) -> [u32; 6],
+    /// The domain, for tessellation stages that are compiled separately. Without it their header is that of quads.
+    pub domain: Option<Domain>,
+    /// The vertices of the patches that are drawn, if that is known.
+    pub patch_vertices: Option<u32>,
+    /// Keep the vertex indices of tessellation stages within their patch.
+    pub clamp_vertex_indices: bool,
+    /// Interpolate at the sample what a fragment stage interpolates at the centre or centroid.
+    pub force_per_sample: bool,
+    /// Give interpolation offsets as integers from -8 to 7, in sixteenths of a pixel.
+    pub offsets_in_sixteenths: bool,
     /// Validate the IR after each pass, and fail with the name of the pass that broke it.
     pub validate: bool,
 }
@@ -94,6 +111,14 @@ impl Target {
             lower_sample_offsets: false,
             subgroup_size: None,
             fuse_multiply_add: true,
+            slot_maps: true,
+            fixed_locations: 32,
+            level_components: Domain::packed_levels,
+            domain: None,
+            patch_vertices: None,
+            clamp_vertex_indices: true,
+            force_per_sample: false,
+            offsets_in_sixteenths: true,
             validate: false,
         }
     }

@@ -38,6 +38,16 @@ pub(crate) fn lower_variables<'a>(
     variables: impl IntoIterator<Item = &'a Variable>,
     uses: &FxHashMap<Id, Usage>,
 ) -> Progress {
+    lower_laid_out(module, entry, variables.into_iter().filter(|variable| variable.can_be_lowered()), uses)
+}
+
+/// Like `lower_variables`, for any built-in too. The variables must be complete and not aliased.
+pub(crate) fn lower_laid_out<'a>(
+    module: &mut Module,
+    entry: usize,
+    variables: impl Iterator<Item = &'a Variable>,
+    uses: &FxHashMap<Id, Usage>,
+) -> Progress {
     let func: Func = module.entries[entry].func;
     let is_shared: bool = matches!(module.entries[entry].stage, Stage::TessControl | Stage::Mesh);
     if module.entries.iter().filter(|other| other.func == func).count() > 1 {
@@ -45,7 +55,7 @@ pub(crate) fn lower_variables<'a>(
     }
     let mut changed: bool = false;
     let unused: Usage = Usage::default();
-    for variable in variables.into_iter().filter(|variable| variable.can_be_lowered()) {
+    for variable in variables {
         let found: &Usage = uses.get(&variable.id).unwrap_or(&unused);
         let initializer: Option<Id> = module.args(variable.id).next();
         let is_listed_twice =
@@ -238,7 +248,7 @@ impl<'a> Target<'a> {
 }
 
 /// `sum + index * stride`, in 32 bits.
-pub(super) fn add_scaled(b: &mut Builder<'_>, sum: Option<Id>, mut index: Id, stride: u32) -> Id {
+pub(crate) fn add_scaled(b: &mut Builder<'_>, sum: Option<Id>, mut index: Id, stride: u32) -> Id {
     if b.scalar(b.ty(index)).is_some_and(|scalar| scalar.bits != 32) {
         let ty: Id = b.scalar_type(Scalar::I32);
         index = b.emit(Op::SConvert, ty, &[index], &[]);

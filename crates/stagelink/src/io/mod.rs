@@ -32,7 +32,7 @@ pub use temporaries::io_to_temporaries;
 
 pub(crate) use indirect_loads::lower_indirect_loads;
 pub(crate) use interface::{Cell, Direction, Interface, Leaf, QUALIFIERS, Variable, slot_count};
-pub(crate) use lower::{lower, lower_variables};
+pub(crate) use lower::{add_scaled, lower, lower_laid_out, lower_variables};
 pub(crate) use offsets::{fold_offsets, reachable_offsets};
 pub(crate) use raise::{raise, raise_entry};
 pub(crate) use shadow::{Flush, shadow_outputs};

@@ -33,6 +33,8 @@ bit_set! {
         COMPACT = 10,
         /// The second source of a blend: a fragment output with `Index` 1.
         SECOND_SOURCE = 11,
+        /// Its `location` is a slot of the stage's [`Layout`](crate::backend::Layout), and no variable says where it is.
+        SLOT = 12,
     }
 }
 

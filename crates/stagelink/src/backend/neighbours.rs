@@ -1,0 +1,58 @@
+//! What a stage learns from the one before it, when both are compiled together.
+
+use super::dispatch::{DispatchSize, dispatch_size, fold_dispatch_size};
+use super::footprint::Footprint;
+use super::unwritten::zero_unwritten_inputs;
+use super::{Shader, Target, slots};
+use crate::io::Direction;
+use crate::ir::Module;
+use crate::{Error, Stage};
+
+/// Makes inputs that nothing writes zero, and carries a task stage's dispatch size into the mesh stage.
+pub(super) fn carry_facts(shaders: &mut [Shader], target: &Target) -> Result<(), Error> {
+    each_pair(shaders, |producer: &mut Shader, consumer: &mut Shader| {
+        if producer.stage() == Stage::Task {
+            let size: DispatchSize = dispatch_size(&producer.module);
+            return consumer.run(target, "fold-dispatch-size", |mesh: &mut Module| fold_dispatch_size(mesh, size));
+        }
+        let outputs: Footprint = Footprint::new(&producer.module, Direction::Output);
+        consumer.run(target, "zero-unwritten-inputs", |module: &mut Module| zero_unwritten_inputs(module, &outputs))
+    })
+}
+
+/// Gives each boundary one packed layout.
+pub(super) fn share_layouts(shaders: &mut [Shader], target: &Target) -> Result<(), Error> {
+    each_pair(shaders, |producer: &mut Shader, consumer: &mut Shader| match producer.stage() {
+        Stage::Task => Ok(()),
+        _ => slots::share_layout(producer, consumer, target),
+    })
+}
+
+/// Visits the stages that run one right after the other, from the front of the pipeline.
+fn each_pair(
+    shaders: &mut [Shader],
+    mut visit: impl FnMut(&mut Shader, &mut Shader) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let mut ordered: Vec<&mut Shader> = shaders.iter_mut().collect();
+    ordered.sort_by_key(|shader: &&mut Shader| shader.stage());
+    for first in 0..ordered.len() {
+        if let [producer, consumer, ..] = &mut ordered[first..]
+            && feeds(producer.stage(), consumer.stage())
+        {
+            visit(producer, consumer)?;
+        }
+    }
+    Ok(())
+}
+
+fn feeds(producer: Stage, consumer: Stage) -> bool {
+    use Stage as S;
+    match producer {
+        S::Vertex => matches!(consumer, S::TessControl | S::Geometry | S::Fragment),
+        S::TessControl => consumer == S::TessEvaluation,
+        S::TessEvaluation => matches!(consumer, S::Geometry | S::Fragment),
+        S::Geometry | S::Mesh => consumer == S::Fragment,
+        S::Task => consumer == S::Mesh,
+        _ => false,
+    }
+}

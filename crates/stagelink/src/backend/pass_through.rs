@@ -1,0 +1,179 @@
+//! Generates the tessellation control stage that hands its input patch on unchanged.
+
+use super::Shader;
+use super::built_ins::load_integer;
+use super::footprint::Footprint;
+use crate::grammar::ExecutionModel;
+use crate::io::{self, Cell, Direction, Interface, Leaf, Variable};
+use crate::ir::{
+    Annotation, Block, Builder, BuiltIn, Decoration, Entry, ExecutionMode, Func, Id, Ids, Module, Op, Scalar,
+    Semantics, StorageClass,
+};
+use crate::{Error, ErrorKind, Stage};
+
+const MAX_PATCH_VERTICES: u32 = 64;
+/// The length that GLSL gives `gl_in`.
+const INPUT_VERTICES: u32 = 32;
+const LEVEL_COUNT: u32 = 6;
+
+/// The tessellation levels of a generated control stage: four outer ones, then two inner ones.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Levels {
+    /// These values.
+    Constant([f32; 6]),
+    /// Six floats in the push constants, from this byte on.
+    PushConstants(u32),
+}
+
+impl Shader {
+    /// Generates a control stage for this evaluation stage, which must not have been linked or postprocessed.
+    ///
+    /// The result is as if [read](Shader::read). It takes patches of 1 to 64 `vertices`, copies what this stage reads
+    /// of each vertex, writes `levels`, and gives zero for patch values.
+    pub fn pass_through_control(&self, vertices: u32, levels: Levels) -> Result<Shader, Error> {
+        let refusal: Option<String> = match levels {
+            _ if self.stage() != Stage::TessEvaluation => {
+                Some(format!("a control stage cannot come before a {} stage", self.stage()))
+            }
+            _ if self.inputs().is_some() => Some("the evaluation stage has its slots already".to_owned()),
+            _ if !(1..=MAX_PATCH_VERTICES).contains(&vertices) => {
+                Some(format!("a patch has 1 to {MAX_PATCH_VERTICES} vertices, not {vertices}"))
+            }
+            Levels::PushConstants(offset) if offset % 4 != 0 || offset.checked_add(4 * LEVEL_COUNT).is_none() => {
+                Some(format!("six floats cannot start at byte {offset} of the push constants"))
+            }
+            _ => None,
+        };
+        match refusal {
+            Some(message) => Err(Error::new(ErrorKind::Options, message)),
+            None => Ok(Shader::new(generate(self.module.clone(), vertices, levels))),
+        }
+    }
+}
+
+/// The stage is built in a copy of the evaluation stage's module, so that both sides have the very same types.
+fn generate(mut module: Module, vertices: u32, levels: Levels) -> Module {
+    io::lower(&mut module);
+    let (inputs, reads): (Interface, Footprint) =
+        (Interface::new(&module, 0, Direction::Input), Footprint::new(&module, Direction::Input));
+    let old_globals: Vec<Id> = module.globals.clone();
+    let block: Block = replace_entry_point(&mut module, vertices);
+    let mut b: Builder<'_> = module.at_end(block);
+    let invocation: Id = load_integer(&mut b, BuiltIn::InvocationId);
+    for variable in &inputs.variables {
+        let is_read = |leaf: &&Leaf| leaf.cells(&b).any(|cell: Cell| reads.cells.contains(&cell));
+        let paths: Vec<&[u32]> = match variable.is_complete {
+            true => variable.leaves.iter().filter(is_read).map(|leaf: &Leaf| &leaf.path[..]).collect(),
+            false => vec![&[]],
+        };
+        if variable.vertices.is_some() {
+            copy_vertex(&mut b, variable, &paths, invocation, vertices);
+        } else if variable.location.is_some() && (variable.has(Semantics::PATCH) || !variable.is_complete) {
+            clear_patch_value(&mut b, variable, &paths);
+        }
+    }
+    write_levels(&mut b, levels);
+    for global in old_globals {
+        if matches!(module.op(global), Op::Variable | Op::UntypedVariableKHR | Op::ExtInst) {
+            module.remove(global);
+        }
+    }
+    module
+}
+
+/// Drops all code and what describes it. Returns the one block of the new entry point, which only returns.
+fn replace_entry_point(module: &mut Module, vertices: u32) -> Block {
+    module.strip_debug_information();
+    for func in module.functions() {
+        module.remove(module.function(func).id);
+    }
+    let header: Vec<Id> = std::mem::take(&mut module.header);
+    module.header = header.into_iter().filter(|&id| matches!(module.op(id), Op::Extension | Op::MemoryModel)).collect();
+
+    let void: Id = module.void_type();
+    let signature: Id = module.intern(Op::TypeFunction, Id::NONE, &[void], &[]);
+    let function: Id = module.create(Op::Function, void, &[signature], &[0]);
+    module.set_name(function, "main");
+    let (func, block): (Func, Block) = (module.add_function(function), module.create_block());
+    module.function_mut(func).blocks.push(block);
+    module.terminate(block, Op::Return, &[], &[], &[]);
+    let size: Id =
+        module.create(Op::ExecutionMode, Id::NONE, &[function], &[ExecutionMode::OutputVertices.0, vertices]);
+    module.header.push(size);
+    let model: ExecutionModel = ExecutionModel::TessellationControl;
+    module.entries = vec![Entry { model, stage: Stage::TessControl, name: "main".into(), func, interface: Vec::new() }];
+    block
+}
+
+/// Declares a variable with the decorations of one of the evaluation stage's inputs.
+fn declare_like(module: &mut Module, input: &Variable, storage: StorageClass, vertices: Option<u32>) -> Id {
+    let ty: Id = vertices.map_or(input.ty, |vertices: u32| module.array_type(input.ty, vertices));
+    let variable: Id = module.add_variable(0, storage, ty);
+    module.set_flags(variable, module.flags(input.id));
+    module.annotations(input.id).to_vec().into_iter().for_each(|it: Annotation| module.annotate(variable, it));
+    variable
+}
+
+fn part(b: &mut Builder<'_>, variable: Id, vertex: Option<Id>, path: &[u32]) -> Id {
+    let indices: Ids = vertex.into_iter().chain(path.iter().map(|&index: &u32| b.uint(index))).collect();
+    b.access_chain(variable, &indices)
+}
+
+/// Every input needs an output, but only those that are read need anything from the vertex stage.
+fn copy_vertex(b: &mut Builder<'_>, variable: &Variable, paths: &[&[u32]], invocation: Id, vertices: u32) {
+    let output: Id = declare_like(b, variable, StorageClass::Output, Some(vertices));
+    if paths.is_empty() {
+        return;
+    }
+    let input: Id = declare_like(b, variable, StorageClass::Input, Some(vertices.max(INPUT_VERTICES)));
+    for path in paths {
+        let source: Id = part(b, input, Some(invocation), path);
+        let value: Id = b.load(source);
+        let destination: Id = part(b, output, Some(invocation), path);
+        b.store(destination, value);
+    }
+}
+
+fn clear_patch_value(b: &mut Builder<'_>, variable: &Variable, paths: &[&[u32]]) {
+    let output: Id = declare_like(b, variable, StorageClass::Output, None);
+    for path in paths {
+        let destination: Id = part(b, output, None, path);
+        let ty: Id = b.pointee(destination).expect("a chain is a typed pointer");
+        let zero: Id = b.zero(ty);
+        // A type that may only be stored has no zero.
+        if b.op(zero) != Op::Undef {
+            b.store(destination, zero);
+        }
+    }
+}
+
+fn write_levels(b: &mut Builder<'_>, levels: Levels) {
+    let float: Id = b.scalar_type(Scalar::F32);
+    let values: Vec<Id> = match levels {
+        Levels::Constant(values) => values.iter().map(|it: &f32| b.constant(float, it.to_bits().into())).collect(),
+        Levels::PushConstants(offset) => load_pushed_floats(b, float, offset),
+    };
+    for (built_in, values) in [(BuiltIn::TessLevelOuter, &values[..4]), (BuiltIn::TessLevelInner, &values[4..])] {
+        let ty: Id = b.array_type(float, values.len() as u32);
+        let variable: Id = b.add_variable(0, StorageClass::Output, ty);
+        b.decorate(variable, Decoration::BuiltIn, &[built_in.0]);
+        b.decorate(variable, Decoration::Patch, &[]);
+        for (&value, element) in values.iter().zip(0..) {
+            let destination: Id = part(b, variable, None, &[element]);
+            b.store(destination, value);
+        }
+    }
+}
+
+fn load_pushed_floats(b: &mut Builder<'_>, float: Id, offset: u32) -> Vec<Id> {
+    let block: Id = b.add_global(Op::TypeStruct, Id::NONE, &[float; LEVEL_COUNT as usize], &[]);
+    b.decorate(block, Decoration::Block, &[]);
+    let variable: Id = b.add_variable(0, StorageClass::PushConstant, block);
+    let load = |member: u32| {
+        b.annotate(block, Annotation::new(Some(member), Decoration::Offset, &[offset + 4 * member]));
+        let source: Id = part(b, variable, None, &[member]);
+        b.load(source)
+    };
+    (0..LEVEL_COUNT).map(load).collect()
+}

@@ -1,0 +1,151 @@
+//! Checks two layouts by running a producer's stores and a consumer's loads against one memory.
+//!
+//! Each access runs with every vertex and offset that it can have, at the address that its rewritten form computes.
+//! A store writes the name of its cell there, and a load must find the name of its own cell. The maps themselves are
+//! asked only for their sizes.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::arrange::is_placed;
+use super::assign::{assign, most_vertices, split_scattered};
+use super::map::{Layout, Part};
+use crate::backend::footprint::{intrinsics, touched_lanes};
+use crate::io::{Cell, Direction, reachable_offsets};
+use crate::ir::{Builder, Id, Io, Module, Op, Scalar, Semantics};
+
+/// A cell, and its vertex if it lies in a patch.
+type Name = (Cell, u32);
+/// Whether it lies in a primitive entry, and the component there.
+type Address = (bool, u32);
+
+/// One component that one run of an access touches.
+struct Touch {
+    name: Name,
+    /// `None` if the access was dropped.
+    address: Option<Address>,
+    is_store: bool,
+}
+
+/// The run-time operands of an access, with the values that they have in one run.
+type Bindings = [(Option<Id>, u32); 2];
+
+pub(super) fn replay(producer: (&Module, &Layout), consumer: (&Module, &Layout)) -> Result<(), String> {
+    let mut touches: Vec<Touch> = trace(producer.0, Direction::Output, producer.1)?;
+    touches.extend(trace(consumer.0, Direction::Input, consumer.1)?);
+    let mut memory: FxHashMap<Address, Name> = FxHashMap::default();
+    let mut stored: FxHashSet<Name> = FxHashSet::default();
+    for store in touches.iter().filter(|touch: &&Touch| touch.is_store) {
+        stored.insert(store.name);
+        let old: Option<Name> = store.address.and_then(|address: Address| memory.insert(address, store.name));
+        if let Some(old) = old.filter(|old: &Name| *old != store.name) {
+            return Err(format!("the store of {} overwrites {}", describe(store.name), describe(old)));
+        }
+    }
+    for load in touches.iter().filter(|touch: &&Touch| !touch.is_store) {
+        let found: Option<Name> = load.address.and_then(|address: Address| memory.get(&address).copied());
+        if found != stored.get(&load.name).copied() {
+            let found: String = found.map_or("nothing".to_owned(), describe);
+            return Err(format!("the load of {} finds {found}", describe(load.name)));
+        }
+    }
+    Ok(())
+}
+
+fn describe((cell, vertex): Name) -> String {
+    match cell.built_in {
+        Some(built_in) => format!("{built_in:?}[{}] (vertex {vertex})", 4 * cell.location + cell.component),
+        None => format!("location {}.{} (vertex {vertex})", cell.location, cell.component),
+    }
+}
+
+fn trace(original: &Module, direction: Direction, layout: &Layout) -> Result<Vec<Touch>, String> {
+    let mut module: Module = original.clone();
+    split_scattered(&mut module, direction, layout);
+    let is_passed = |found: &(Id, Io)| is_placed(original.entries[0].stage, &found.1);
+    let accesses: Vec<(Id, Io)> = intrinsics(&module, direction).filter(is_passed).collect();
+    let probes: Vec<(Id, Io, Vec<u32>)> = accesses.into_iter().map(|(inst, io)| probe(&mut module, inst, io)).collect();
+    assign(&mut module, direction, layout);
+
+    let vertices: u32 = if layout.patch.is_some() { most_vertices(&module, direction, layout) } else { 1 };
+    let mut touches: Vec<Touch> = Vec::new();
+    for (inst, io, offsets) in probes {
+        let placed: Option<Io> = module.io(inst);
+        let in_patch: Option<Id> = io.vertex.filter(|_| layout.patch.is_some());
+        let only: Option<u32> = in_patch.map_or(Some(0), |vertex: Id| module.constant_u32(vertex));
+        for vertex in (0..vertices).filter(|&vertex: &u32| only.is_none_or(|only: u32| only == vertex)) {
+            for &offset in &offsets {
+                let bindings: Bindings = [(in_patch, vertex), (io.offset, offset)];
+                let direct: Io = io.at_offset(offset);
+                let start: Option<Address> = placed.map(|it: Io| address(&module, &it, bindings)).transpose()?;
+                let size: u32 = size(layout, Part::of(&io), vertices);
+                for component in components(&module, &io) {
+                    let name: Name = (cell(&module, &direct, component), vertex);
+                    let address: Option<Address> = start.map(|(entry, start): Address| (entry, start + component));
+                    if address.is_some_and(|address: Address| address.1 >= 4 * size) {
+                        return Err(format!("{} lies outside the layout", describe(name)));
+                    }
+                    touches.push(Touch { name, address, is_store: io.value.is_some() });
+                }
+            }
+        }
+    }
+    Ok(touches)
+}
+
+/// Gives an access run-time operands of its own, and lists the offsets that it can have.
+fn probe(module: &mut Module, inst: Id, mut io: Io) -> (Id, Io, Vec<u32>) {
+    let offsets: Vec<u32> = reachable_offsets(module, &io);
+    let mut b: Builder<'_> = module.before(inst);
+    for operand in io.vertex.iter_mut().chain(&mut io.offset) {
+        if !b.is_constant(*operand) {
+            *operand = b.emit(Op::CopyObject, b.ty(*operand), &[*operand], &[]);
+        }
+    }
+    b.set_io(inst, &io);
+    (inst, io, offsets)
+}
+
+/// The components that an access touches, counted from its first.
+fn components(module: &Module, io: &Io) -> impl Iterator<Item = u32> + use<> {
+    let width: u32 = module.scalar(io.ty).map_or(1, Scalar::components);
+    touched_lanes(module, io).flat_map(move |lane: u32| lane * width..(lane + 1) * width)
+}
+
+fn cell(module: &Module, io: &Io, component: u32) -> Cell {
+    let end: u32 = io.component + component;
+    Cell { location: io.location + end / 4, component: end % 4, ..Cell::of(module, io, 0) }
+}
+
+fn size(layout: &Layout, part: Part, vertices: u32) -> u32 {
+    match layout.patch() {
+        Some(start) => start.slots() + vertices * layout.vertex().slots(),
+        None => layout.map(part).slots(),
+    }
+}
+
+fn address(module: &Module, placed: &Io, bindings: Bindings) -> Result<Address, String> {
+    let offset: Option<u32> = placed.offset.map_or(Some(0), |offset: Id| evaluate(module, offset, bindings));
+    match offset.filter(|&offset: &u32| offset < placed.slots && placed.semantics.has(Semantics::SLOT)) {
+        Some(offset) => {
+            let direct: Io = placed.at_offset(offset);
+            Ok((placed.semantics.has(Semantics::PER_PRIMITIVE), 4 * direct.location + direct.component))
+        }
+        None => Err(format!("an access to slot {} leaves the range that it states", placed.location)),
+    }
+}
+
+/// Runs the arithmetic that was put in front of an access. It is only a few instructions deep.
+fn evaluate(module: &Module, value: Id, bindings: Bindings) -> Option<u32> {
+    if let Some(bound) = bindings.iter().find(|binding: &&(Option<Id>, u32)| binding.0 == Some(value)) {
+        return Some(bound.1);
+    }
+    let operand = |index: usize| evaluate(module, module.arg(value, index), bindings);
+    match module.op(value) {
+        Op::SConvert => operand(0),
+        Op::IAdd => Some(operand(0)?.wrapping_add(operand(1)?)),
+        Op::IMul => Some(operand(0)?.wrapping_mul(operand(1)?)),
+        Op::IEqual => Some(u32::from(operand(0)? == operand(1)?)),
+        Op::Select => operand(if operand(0)? != 0 { 1 } else { 2 }),
+        _ => module.constant_u32(value),
+    }
+}
