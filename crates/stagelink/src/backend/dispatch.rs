@@ -44,3 +44,71 @@ pub(super) fn fold_dispatch_size(mesh: &mut Module, size: DispatchSize) -> Progr
     let ids: DispatchSize = size.map(|count: Option<u32>| (count == Some(1)).then_some(0));
     built_ins::fold(mesh, BuiltIn::NumWorkgroups, &size) | built_ins::fold(mesh, BuiltIn::WorkgroupId, &ids)
 }
+
+#[cfg(test)]
+mod tests {
+    use insta::assert_snapshot;
+
+    use super::*;
+    use crate::Stage;
+    use crate::testing::{parse, run_pass};
+
+    fn size_of(first: &str, second: &str) -> DispatchSize {
+        let text = format!(
+            "%n = SpecConstant u32 2 [SpecId 0]
+             %culled = IEqual bool %n 0u
+             %some = Select u32 %culled 0u 5u
+             %either = Select u32 %culled 4u 5u
+             SelectionMerge @end None
+             BranchConditional %culled @first @second
+             @first:
+             EmitMeshTasksEXT {first}
+             @second:
+             EmitMeshTasksEXT {second}
+             @end:
+             Unreachable"
+        );
+        dispatch_size(&parse(Stage::Task, &text))
+    }
+
+    #[test]
+    fn a_dimension_is_known_if_every_launch_that_is_not_empty_agrees() {
+        assert_eq!(size_of("3u 2u 1u", "3u 4u 1u"), [Some(3), None, Some(1)]);
+        assert_eq!(size_of("0u 9u 9u", "%n 4u 1u"), [None, Some(4), Some(1)]);
+        assert_eq!(size_of("%some %either 1u", "5u 5u 1u"), [Some(5), None, Some(1)]);
+        assert_eq!(size_of("0u 1u 1u", "0u 0u 0u"), [None; 3]);
+    }
+
+    #[test]
+    fn known_lanes_become_constants() {
+        let text = "
+            %count = Variable ptr<Input, u32x3> [BuiltIn NumWorkgroups]
+            %group = Variable ptr<Input, u32x3> [BuiltIn WorkgroupId]
+            %counts = Load u32x3 %count
+            %x_at = AccessChain ptr<Input, u32> %group 0u
+            %x = Load u32 %x_at
+            %z_at = AccessChain ptr<Input, u32> %group 2u
+            %z = Load u32 %z_at
+            %any_at = AccessChain ptr<Input, u32> %count %x
+            %any = Load u32 %any_at
+            store_per_vertex_output %counts location=0 vertex=%z
+            store_per_vertex_output %any location=1 vertex=%x";
+        assert_snapshot!(run_pass(Stage::Mesh, text, |mesh| fold_dispatch_size(mesh, [Some(3), None, Some(1)])), @"
+        %count = Variable ptr<Input, u32x3> [BuiltIn NumWorkgroups]
+        %group = Variable ptr<Input, u32x3> [BuiltIn WorkgroupId]
+        %0 = AccessChain ptr<Input, u32> %count 1u
+        %1 = Load u32 %0
+        %counts = CompositeConstruct u32x3 3u %1 1u
+        %x_at = AccessChain ptr<Input, u32> %group 0u
+        %x = Load u32 %x_at
+        %z_at = AccessChain ptr<Input, u32> %group 2u
+        %any_at = AccessChain ptr<Input, u32> %count %x
+        %2 = AccessChain ptr<Input, u32> %count 1u
+        %3 = Load u32 %2
+        %4 = CompositeConstruct u32x3 3u %3 1u
+        %any = VectorExtractDynamic u32 %4 %x
+        store_per_vertex_output %counts location=0 vertex=0u
+        store_per_vertex_output %any location=1 vertex=%x
+        ");
+    }
+}

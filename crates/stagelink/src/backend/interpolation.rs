@@ -104,3 +104,87 @@ impl Shader {
         module.functions_reached(module.entries[0].func).into_iter().any(|func| module.func_insts(func).any(does))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use insta::assert_snapshot;
+
+    use super::*;
+    use crate::testing::{assert_unchanged, parse, run_pass};
+
+    const AT_OFFSET: &str = "
+        %offset = load_input f32x2 location=1 flat
+        %at = barycentric_at_offset f32x2 %offset
+        %x = load_interpolated_input f32 location=0 barycentric=%at";
+
+    #[test]
+    fn centre_and_centroid_move_to_the_sample() {
+        let text = "
+            %smooth = Variable ptr<Input, f32> [Location 0]
+            %linear = Variable ptr<Input, f32> [Location 1, NoPerspective, Centroid]
+            %flat = Variable ptr<Input, f32> [Location 2, Flat]
+            %coord = Variable ptr<Input, f32x4> [BuiltIn FragCoord]
+            %centre = barycentric_pixel f32x2
+            %a = load_interpolated_input f32 location=0 barycentric=%centre
+            %centroid = barycentric_centroid f32x2 no_perspective
+            %b = load_interpolated_input f32 location=1 barycentric=%centroid no_perspective centroid
+            %second = barycentric_at_sample f32x2 1
+            %c = load_interpolated_input f32 location=0 barycentric=%second
+            %d = load_input f32 location=2 flat
+            %e = InterpolateAtCentroid f32 %smooth";
+        assert_snapshot!(run_pass(Stage::Fragment, text, force_per_sample), @"
+        Capability SampleRateShading
+        %smooth = Variable ptr<Input, f32> [Location 0, Sample]
+        %linear = Variable ptr<Input, f32> [Location 1, NoPerspective, Sample]
+        %flat = Variable ptr<Input, f32> [Location 2, Flat]
+        %coord = Variable ptr<Input, f32x4> [BuiltIn FragCoord]
+        %centre = barycentric_sample f32x2
+        %a = load_interpolated_input f32 location=0 barycentric=%centre sample
+        %centroid = barycentric_sample f32x2 no_perspective
+        %b = load_interpolated_input f32 location=1 barycentric=%centroid no_perspective sample
+        %second = barycentric_at_sample f32x2 1
+        %c = load_interpolated_input f32 location=0 barycentric=%second sample
+        %d = load_input f32 location=2 flat
+        %e = Load f32 %smooth
+        ");
+    }
+
+    #[test]
+    fn flat_inputs_ask_for_no_sample_shading() {
+        let text = "%flat = Variable ptr<Input, f32> [Location 0, Flat]\n%x = load_input f32 location=0 flat";
+        assert_unchanged(Stage::Fragment, text, force_per_sample);
+    }
+
+    #[test]
+    fn offsets_become_clamped_sixteenths_and_floats_again() {
+        let lowered = run_pass(Stage::Fragment, AT_OFFSET, offsets_to_sixteenths);
+        assert_snapshot!(lowered, @"
+        %offset = load_input f32x2 location=1 flat
+        %0 = FMul f32x2 %offset f32x2(16.0, 16.0)
+        %1 = NClamp f32x2 %0 f32x2(-8.0, -8.0) f32x2(7.0, 7.0)
+        %2 = Floor f32x2 %1
+        %3 = ConvertFToS i32x2 %2
+        %at = barycentric_at_offset f32x2 %3
+        %x = load_interpolated_input f32 location=0 barycentric=%at
+        ");
+        assert_snapshot!(run_pass(Stage::Fragment, &lowered, offsets_to_pixels), @"
+        %offset = load_input f32x2 location=1 flat
+        %0 = FMul f32x2 %offset f32x2(16.0, 16.0)
+        %1 = NClamp f32x2 %0 f32x2(-8.0, -8.0) f32x2(7.0, 7.0)
+        %2 = Floor f32x2 %1
+        %3 = ConvertFToS i32x2 %2
+        %4 = ConvertSToF f32x2 %3
+        %5 = FMul f32x2 %4 f32x2(0.0625, 0.0625)
+        %at = barycentric_at_offset f32x2 %5
+        %x = load_interpolated_input f32 location=0 barycentric=%at
+        ");
+    }
+
+    #[test]
+    fn only_a_named_sample_counts_as_a_sample_index() {
+        let asks = |text| Shader::new(parse(Stage::Fragment, text)).interpolates_at_sample_index();
+        assert!(asks("%at = barycentric_at_sample f32x2 1"));
+        assert!(asks("%in = Variable ptr<Input, f32> [Location 0]\n%x = InterpolateAtSample f32 %in 1"));
+        assert!(!asks("%at = barycentric_sample f32x2") && !asks(AT_OFFSET));
+    }
+}

@@ -177,3 +177,85 @@ fn load_pushed_floats(b: &mut Builder<'_>, float: Id, offset: u32) -> Vec<Id> {
     };
     (0..LEVEL_COUNT).map(load).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use insta::assert_snapshot;
+
+    use super::*;
+    use crate::testing::{bare, parse};
+
+    const EVALUATION: &str = "
+        ExecutionMode %main Triangles
+        %PerVertex = TypeStruct f32x4 f32 [Block]
+            [0: BuiltIn Position]
+            [1: BuiltIn PointSize]
+        %in = Variable ptr<Input, array<%PerVertex, 32>>
+        %pair = Variable ptr<Input, array<array<f32, 2>, 32>> [Location 0, Component 2]
+        %unread = Variable ptr<Input, array<f32, 32>> [Location 2]
+        %tint = Variable ptr<Input, f32x2> [Location 3, Patch]
+        %coord = Variable ptr<Input, f32x3> [BuiltIn TessCoord]
+        %out = Variable ptr<Output, f32> [Location 0]
+        %position = load_per_vertex_input f32x4 built_in=Position vertex=1
+        %second = load_per_vertex_input f32 location=1 component=2 vertex=0
+        %t = Load f32x2 %tint";
+
+    fn generated(stage: Stage, text: &str, vertices: u32, levels: Levels) -> Result<String, String> {
+        let control =
+            Shader::new(parse(stage, text)).pass_through_control(vertices, levels).map_err(|it| it.to_string())?;
+        control.module.validate().unwrap();
+        Ok(bare(&control.module))
+    }
+
+    #[test]
+    fn it_copies_what_is_read_and_writes_the_levels() {
+        let levels = Levels::Constant([1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
+        assert_snapshot!(generated(Stage::TessEvaluation, EVALUATION, 3, levels).unwrap(), @"
+        ExecutionMode %main OutputVertices 3
+        %0 = TypeStruct f32x4 f32 [Block]
+            [0: BuiltIn Position]
+            [1: BuiltIn PointSize]
+        %1 = Variable ptr<Input, i32> [BuiltIn InvocationId]
+        %2 = Variable ptr<Output, array<%0, 3>>
+        %3 = Variable ptr<Input, array<%0, 32>>
+        %4 = Variable ptr<Output, array<array<f32, 2>, 3>> [Location 0, Component 2]
+        %5 = Variable ptr<Input, array<array<f32, 2>, 32>> [Location 0, Component 2]
+        %6 = Variable ptr<Output, array<f32, 3>> [Location 2]
+        %7 = Variable ptr<Output, f32x2> [Location 3, Patch]
+        %8 = Variable ptr<Output, array<f32, 4>> [BuiltIn TessLevelOuter, Patch]
+        %9 = Variable ptr<Output, array<f32, 2>> [BuiltIn TessLevelInner, Patch]
+        %10 = Load i32 %1
+        %11 = AccessChain ptr<Input, f32x4> %3 %10 0u
+        %12 = Load f32x4 %11
+        %13 = AccessChain ptr<Output, f32x4> %2 %10 0u
+        Store %13 %12
+        %14 = AccessChain ptr<Input, f32> %5 %10 1u
+        %15 = Load f32 %14
+        %16 = AccessChain ptr<Output, f32> %4 %10 1u
+        Store %16 %15
+        Store %7 f32x2(0.0, 0.0)
+        %17 = AccessChain ptr<Output, f32> %8 0u
+        Store %17 1.0
+        %18 = AccessChain ptr<Output, f32> %8 1u
+        Store %18 2.0
+        %19 = AccessChain ptr<Output, f32> %8 2u
+        Store %19 3.0
+        %20 = AccessChain ptr<Output, f32> %8 3u
+        Store %20 4.0
+        %21 = AccessChain ptr<Output, f32> %9 0u
+        Store %21 5.0
+        %22 = AccessChain ptr<Output, f32> %9 1u
+        Store %22 6.0
+        ");
+    }
+
+    #[test]
+    fn bad_requests_are_refused() {
+        let refusal =
+            |stage, vertices, offset| generated(stage, "", vertices, Levels::PushConstants(offset)).unwrap_err();
+        assert_eq!(refusal(Stage::Vertex, 3, 0), "a control stage cannot come before a vertex stage");
+        assert_eq!(refusal(Stage::TessEvaluation, 0, 0), "a patch has 1 to 64 vertices, not 0");
+        assert_eq!(refusal(Stage::TessEvaluation, 65, 0), "a patch has 1 to 64 vertices, not 65");
+        assert_eq!(refusal(Stage::TessEvaluation, 3, 2), "six floats cannot start at byte 2 of the push constants");
+    }
+}

@@ -35,5 +35,6 @@ pub(crate) use interface::{Cell, Direction, Interface, Leaf, QUALIFIERS, Variabl
 pub(crate) use lower::{add_scaled, lower, lower_laid_out, lower_variables};
 pub(crate) use offsets::{fold_offsets, reachable_offsets};
 pub(crate) use raise::{raise, raise_entry};
+pub(crate) use scalarize::split_io;
 pub(crate) use shadow::{Flush, shadow_outputs};
 pub(crate) use uses::{Usage, usage};

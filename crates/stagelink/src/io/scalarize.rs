@@ -79,7 +79,7 @@ pub(super) fn must_be_stored_as_it_is(module: &Module, value: Id) -> bool {
 }
 
 /// Adds the scalar pieces of an IO intrinsic, and returns what replaces it.
-pub(super) fn split_io(b: &mut Builder<'_>, inst: Id, io: &Io) -> Id {
+pub(crate) fn split_io(b: &mut Builder<'_>, inst: Id, io: &Io) -> Id {
     split_lanes(b, inst, io.ty, io.value, io.mask, |b, lane, value| {
         let piece: Io = Io { value, ..io.lane(b, lane) };
         b.io(&piece)

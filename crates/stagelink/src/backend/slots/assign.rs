@@ -8,9 +8,8 @@ use smallvec::SmallVec;
 use super::arrange::is_placed;
 use super::map::{Layout, Part, Place, SlotMap};
 use crate::Stage;
-use crate::backend::footprint::touched_lanes;
-use crate::io::{Direction, Interface, Variable, add_scaled};
-use crate::ir::{Builder, Id, Ids, Io, Keeps, Module, Op, Progress, Scalar, Semantics};
+use crate::io::{Direction, Interface, Variable, add_scaled, split_io};
+use crate::ir::{Builder, Id, Io, Keeps, Module, Op, Progress, Scalar, Semantics};
 
 /// The patch size that every device supports.
 const USUAL_PATCH_VERTICES: u32 = 32;
@@ -68,17 +67,7 @@ pub(super) fn split_scattered(module: &mut Module, direction: Direction, layout:
         let is_listed = |lane: u32| layout.map(Part::of(&io)).address(io.built_in, io.cell(b, lane)).is_some();
         let lanes: u32 = b.lane_count(io.ty);
         let is_torn: bool = (1..lanes).any(|lane: u32| is_listed(lane) != is_listed(0));
-        if lanes == 1 || !is_torn && !io.semantics.has(Semantics::COMPACT) {
-            return None;
-        }
-        b.new_flags = b.flags(inst);
-        let scalars: Ids = touched_lanes(b, &io)
-            .map(|lane: u32| {
-                let value: Option<Id> = io.value.map(|value: Id| b.lane(value, lane));
-                b.io(&Io { value, ..io.lane(b, lane) })
-            })
-            .collect();
-        if io.value.is_some() { scalars.last().copied() } else { Some(b.vector(&scalars)) }
+        (is_torn || lanes > 1 && io.semantics.has(Semantics::COMPACT)).then(|| split_io(b, inst, &io))
     })
 }
 
