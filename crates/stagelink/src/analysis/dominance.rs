@@ -1,7 +1,6 @@
 //! Which blocks lie on every path to which.
 
-use rustc_hash::FxHashMap;
-
+use super::BlockIndex;
 use crate::ir::{Block, Func, Module};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,27 +19,27 @@ struct Node {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Dominance {
     nodes: Vec<Node>,
-    order: FxHashMap<Block, u32>,
+    order: BlockIndex,
 }
 
 impl Dominance {
     pub fn new(module: &Module, func: Func) -> Dominance {
         let blocks: &[Block] = module.blocks(func);
-        let order: FxHashMap<Block, u32> = blocks.iter().copied().zip(0..).collect();
+        let order: BlockIndex = BlockIndex::new(blocks);
         let nodes: Vec<Node> =
             blocks.iter().map(|&block| Node { block, parent: 0, jump: 0, depth: 0, start: 0, size: 1 }).collect();
         let mut tree: Dominance = Dominance { nodes, order };
         // Structured control flow is reducible, so one sweep that ignores back edges is enough.
         for (index, &block) in blocks.iter().enumerate() {
             let earlier =
-                module.preds(block).iter().map(|pred| tree.order[pred]).filter(|&pred| (pred as usize) < index);
+                module.preds(block).iter().map(|&pred| tree.order.of(pred)).filter(|&pred| (pred as usize) < index);
             let parent: u32 = earlier.reduce(|left, right| tree.meet(left, right)).unwrap_or(tree.nodes[index].parent);
             if index > 0 {
                 tree.attach(index, parent);
             }
             for named in module.merge(block).block().into_iter().chain(module.merge(block).continuing()) {
-                if module.preds(named).is_empty() && tree.order[&named] as usize > index {
-                    tree.nodes[tree.order[&named] as usize].parent = index as u32;
+                if module.preds(named).is_empty() && tree.order.of(named) as usize > index {
+                    tree.nodes[tree.order.of(named) as usize].parent = index as u32;
                 }
             }
         }
@@ -74,13 +73,14 @@ impl Dominance {
         low
     }
 
+    #[inline]
     fn node(&self, block: Block) -> &Node {
-        &self.nodes[self.order[&block] as usize]
+        &self.nodes[self.order.of(block) as usize]
     }
 
     /// The position of a block in its function, or `None` for a block of another.
     pub fn index(&self, block: Block) -> Option<usize> {
-        self.order.get(&block).map(|&index| index as usize)
+        Some(self.order.of(block) as usize).filter(|&index| index < self.nodes.len())
     }
 
     /// The nearest other block that dominates this one. The entry has none.
@@ -90,13 +90,21 @@ impl Dominance {
     }
 
     /// A block dominates itself.
+    #[inline]
     pub fn dominates(&self, above: Block, below: Block) -> bool {
         let above: &Node = self.node(above);
         (above.start..above.start + above.size).contains(&self.node(below).start)
     }
 
+    /// The blocks in an order in which each is directly followed by all that it dominates.
+    pub fn preorder(&self) -> Vec<Block> {
+        let mut blocks: Vec<Block> = vec![Block::NONE; self.nodes.len()];
+        self.nodes.iter().for_each(|node: &Node| blocks[node.start as usize] = node.block);
+        blocks
+    }
+
     /// The nearest block that dominates both.
     pub fn common(&self, left: Block, right: Block) -> Block {
-        self.nodes[self.meet(self.order[&left], self.order[&right]) as usize].block
+        self.nodes[self.meet(self.order.of(left), self.order.of(right)) as usize].block
     }
 }

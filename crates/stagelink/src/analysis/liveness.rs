@@ -1,16 +1,321 @@
 //! Which lanes of which values can reach an effect.
+//!
+//! Everything is dead until an effect needs it. A construct is live if it holds something live, or decides a live
+//! phi or the way out of a live construct. The lanes of a pointer to a local variable are those read through it, and
+//! a store to one is live only if it writes such a lane.
 
-use crate::ir::{Func, Id, Module};
+use super::Structure;
+use super::lane_layout::{ALL, Window, low_bits, size};
+use crate::ir::{Block, Effect, Func, Id, Merge, Module, Op, Table};
 
-pub(crate) struct Liveness {}
+pub(crate) struct Liveness {
+    lanes: Table<Id, u64>,
+    live: Table<Id, bool>,
+}
 
 impl Liveness {
-    pub fn new(_: &Module, _: Func) -> Liveness {
-        Liveness {}
+    pub fn new(module: &Module, func: Func) -> Liveness {
+        Liveness::with_structure(module, func, &Structure::new(module, func))
     }
 
-    /// A bit for each live lane of a scalar or vector.
-    pub fn lanes(&self, _: Id) -> u64 {
-        u64::MAX
+    pub fn with_structure(module: &Module, func: Func, structure: &Structure) -> Liveness {
+        let mut solver: Solver<'_> = Solver {
+            module,
+            structure,
+            found: Liveness { lanes: Table::new(module.id_count(), 0), live: Table::new(module.id_count(), false) },
+            pending: Vec::new(),
+            frontier: Table::new(module.id_count(), false),
+            entered: vec![false; module.blocks(func).len()],
+            stores: Vec::new(),
+        };
+        solver.run(func);
+        solver.found
+    }
+
+    /// A bit for each live lane of a scalar or vector. Bits past its width mean nothing.
+    #[inline]
+    pub fn lanes(&self, id: Id) -> u64 {
+        self.lanes[id]
+    }
+
+    /// Whether an instruction has to stay. For the terminator of a header, that is its construct.
+    #[inline]
+    pub fn is_live(&self, id: Id) -> bool {
+        self.live[id]
+    }
+}
+
+struct Solver<'a> {
+    module: &'a Module,
+    structure: &'a Structure,
+    found: Liveness,
+    /// Instructions that the backward sweep has passed, and that must be looked at again.
+    pending: Vec<Id>,
+    /// The instructions that the sweep has passed and that are not pending.
+    frontier: Table<Id, bool>,
+    /// By position, the blocks whose incoming edges are all live.
+    entered: Vec<bool>,
+    /// Each store to a local variable, sorted by the variable.
+    stores: Vec<(Id, Id)>,
+}
+
+impl Solver<'_> {
+    /// One backward sweep settles code without loops or local memory; the rest goes through the worklist.
+    fn run(&mut self, func: Func) {
+        let module: &Module = self.module;
+        for &block in module.blocks(func).iter().rev() {
+            let mut cursor: Option<Id> = module.terminator(block).some();
+            while let Some(inst) = cursor {
+                cursor = module.previous(inst);
+                if self.is_root(inst, block) {
+                    self.found.live[inst] = true;
+                    self.found.lanes[inst] = ALL;
+                }
+                self.frontier[inst] = true;
+                if self.found.live[inst] {
+                    self.keep_construct_around(block);
+                    if module.op(inst) == Op::Variable {
+                        self.frontier[inst] = false;
+                        self.pending.push(inst);
+                    } else {
+                        self.visit(inst);
+                    }
+                }
+            }
+        }
+        self.stores.sort_unstable();
+        while let Some(inst) = self.pending.pop() {
+            self.frontier[inst] = true;
+            self.keep_construct_around(module.block_of(inst));
+            self.visit(inst);
+        }
+    }
+
+    #[inline]
+    fn is_root(&mut self, inst: Id, block: Block) -> bool {
+        let module: &Module = self.module;
+        let op: Op = module.op(inst);
+        match op.effect() {
+            Effect::Immovable if op == Op::Store => {
+                let root: Id = module.root(module.arg(inst, 0));
+                let is_local: bool = module.op(root) == Op::Variable && module.block_of(root) != Block::NONE;
+                if is_local {
+                    self.stores.push((root, inst));
+                }
+                !is_local || module.is_volatile(inst)
+            }
+            Effect::Immovable => true,
+            Effect::Reads => op == Op::Load && module.is_volatile(inst),
+            // A loop that nothing leaves has no place for its header to skip to.
+            Effect::Terminator => match module.merge(block) {
+                Merge::Loop { merge, .. } => module.preds(merge).is_empty(),
+                _ => module.targets(block).is_empty() && op != Op::Unreachable,
+            },
+            _ => false,
+        }
+    }
+
+    #[inline]
+    fn keep(&mut self, id: Id) {
+        if !self.found.live[id] {
+            self.found.live[id] = true;
+            self.revisit(id);
+        }
+    }
+
+    #[inline]
+    fn need(&mut self, id: Id, lanes: u64) {
+        let known: &mut u64 = &mut self.found.lanes[id];
+        if lanes & !*known != 0 {
+            *known |= lanes;
+            self.found.live[id] = true;
+            self.revisit(id);
+        }
+    }
+
+    #[inline]
+    fn revisit(&mut self, id: Id) {
+        if self.frontier[id] {
+            self.frontier[id] = false;
+            self.pending.push(id);
+        }
+    }
+
+    #[inline]
+    fn keep_construct_around(&mut self, block: Block) {
+        let nesting: &super::Nesting = self.structure.around(block);
+        for header in [nesting.header, nesting.looped] {
+            if header != Block::NONE {
+                self.keep(self.module.terminator(header));
+            }
+        }
+    }
+
+    fn keep_edges_into(&mut self, block: Block) {
+        if self.entered.get_mut(self.structure.index(block)).is_some_and(|seen| !std::mem::replace(seen, true)) {
+            self.module.preds(block).iter().for_each(|&pred: &Block| self.keep(self.module.terminator(pred)));
+        }
+    }
+
+    #[inline]
+    fn need_args(&mut self, inst: Id, skip: usize, lanes: u64) {
+        let module: &Module = self.module;
+        module.args(inst).skip(skip).for_each(|arg: Id| self.need(arg, lanes));
+    }
+
+    fn visit(&mut self, inst: Id) {
+        let module: &Module = self.module;
+        let (op, lanes): (Op, u64) = (module.op(inst), self.found.lanes[inst]);
+        match op {
+            Op::Phi => {
+                self.keep_edges_into(module.block_of(inst));
+                self.need_args(inst, 0, lanes);
+            }
+            Op::Load | Op::CopyObject | Op::CopyLogical => {
+                self.keep(module.arg(inst, 0));
+                self.need(module.arg(inst, 0), lanes);
+                self.need_args(inst, 1, ALL);
+            }
+            Op::AccessChain | Op::InBoundsAccessChain => self.visit_access_chain(inst, lanes),
+            Op::Store => {
+                self.keep(module.arg(inst, 0));
+                self.need(module.arg(inst, 1), lanes);
+                self.need_args(inst, 2, ALL);
+            }
+            Op::Variable => self.visit_variable(inst, lanes),
+            Op::CompositeExtract | Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle => {
+                self.visit_move(inst, lanes)
+            }
+            Op::Branch | Op::BranchConditional | Op::Switch => self.visit_branch(inst),
+            Op::MatrixTimesVector | Op::VectorTimesMatrix | Op::MatrixTimesMatrix | Op::Transpose => {
+                self.visit_matrix(inst, lanes)
+            }
+            Op::MatrixTimesScalar | Op::VectorInsertDynamic | Op::UDiv | Op::SDiv | Op::UMod | Op::SRem | Op::SMod => {
+                self.need(module.arg(inst, 0), lanes);
+                self.need_args(inst, 1, ALL);
+            }
+            Op::Cross => {
+                let others = |lane: u64| if lanes & lane != 0 { 0b111 & !lane } else { 0 };
+                self.need_args(inst, 0, others(1) | others(2) | others(4));
+            }
+            Op::Bitcast if module.scalar(module.ty(inst)).is_some() => {
+                let source: Id = module.arg(inst, 0);
+                self.need(source, if module.width(source) == module.width(inst).max(2) { lanes } else { ALL });
+            }
+            Op::StoreOutput | Op::StorePerVertexOutput | Op::StorePerPrimitiveOutput => {
+                self.need(module.arg(inst, 0), module.io(inst).map_or(ALL, |io| io.mask.into()));
+                self.need_args(inst, 1, ALL);
+            }
+            _ if module.op(module.ty(inst)) == Op::TypeVector && op.is_lanewise() => {
+                for arg in module.args(inst) {
+                    self.need(arg, if module.op(module.ty(arg)) == Op::TypeVector { lanes } else { ALL });
+                }
+            }
+            _ => self.need_args(inst, 0, ALL),
+        }
+    }
+
+    fn visit_branch(&mut self, inst: Id) {
+        let module: &Module = self.module;
+        let block: Block = module.block_of(inst);
+        self.need_args(inst, 0, ALL);
+        let Some(merge) = module.merge(block).block() else { return };
+        self.keep_edges_into(merge);
+        if let Some(continuing) = module.merge(block).continuing() {
+            self.keep_edges_into(continuing);
+            self.keep_edges_into(block);
+        } else if module.op(inst) == Op::Switch {
+            module.targets(block).iter().for_each(|&case: &Block| self.keep_edges_into(case));
+        }
+    }
+
+    fn window_of(&self, base: Id, indices: impl Iterator<Item = Id>) -> Option<Window> {
+        Window::new(self.module, self.module.pointee(base)?, indices.map(|index: Id| self.module.constant_u32(index)))
+    }
+
+    fn visit_access_chain(&mut self, inst: Id, lanes: u64) {
+        let base: Id = self.module.arg(inst, 0);
+        self.keep(base);
+        self.need_args(inst, 1, ALL);
+        if lanes != 0 && self.module.block_of(base) != Block::NONE {
+            let window: Option<Window> = self.window_of(base, self.module.args(inst).skip(1));
+            self.need(base, window.map_or(ALL, |window: Window| window.widen(lanes)));
+        }
+    }
+
+    fn visit_variable(&mut self, variable: Id, lanes: u64) {
+        self.need_args(variable, 0, lanes);
+        let mut next: usize = self.stores.partition_point(|store: &(Id, Id)| store.0 < variable);
+        while let Some(&(_, store)) = self.stores.get(next).filter(|store| lanes != 0 && store.0 == variable) {
+            let path = self.module.path(self.module.arg(store, 0)).into_iter();
+            self.need(store, self.window_of(variable, path).map_or(ALL, |window: Window| window.narrow(lanes)));
+            next += 1;
+        }
+    }
+
+    fn visit_move(&mut self, inst: Id, lanes: u64) {
+        let module: &Module = self.module;
+        let window = |whole: Id| Window::new(module, module.ty(whole), module.literals(inst).iter().copied().map(Some));
+        match module.op(inst) {
+            Op::CompositeExtract => {
+                let whole: Id = module.arg(inst, 0);
+                self.need(whole, window(whole).map_or(ALL, |window: Window| window.widen(lanes)));
+            }
+            Op::CompositeInsert => match window(inst) {
+                Some(window) => {
+                    let all: u64 = size(module, module.ty(inst)).map_or(ALL, low_bits);
+                    self.need(module.arg(inst, 0), window.narrow(lanes));
+                    self.need(module.arg(inst, 1), lanes & all & !window.widen(ALL));
+                }
+                None => self.need_args(inst, 0, ALL),
+            },
+            Op::CompositeConstruct if size(module, module.ty(inst)).is_some() => {
+                let mut rest: u64 = lanes;
+                for part in module.args(inst) {
+                    let count: u32 = size(module, module.ty(part)).unwrap_or(64);
+                    self.need(part, rest & low_bits(count));
+                    rest = rest.checked_shr(count).unwrap_or(0);
+                }
+            }
+            Op::VectorShuffle => {
+                let picked = module.literals(inst).iter().zip(0..64).filter(|pick| lanes >> pick.1 & 1 != 0);
+                let both: u64 = picked.fold(0, |sum: u64, pick| sum | 1u64.checked_shl(*pick.0).unwrap_or(0));
+                let width: u32 = module.width(module.arg(inst, 0));
+                self.need(module.arg(inst, 0), both & low_bits(width));
+                self.need(module.arg(inst, 1), both.checked_shr(width).unwrap_or(0));
+            }
+            _ => self.need_args(inst, 0, ALL),
+        }
+    }
+
+    /// A lane of a product needs one row of the left operand and one column of the right.
+    fn visit_matrix(&mut self, inst: Id, lanes: u64) {
+        let module: &Module = self.module;
+        let op: Op = module.op(inst);
+        // Columns and rows. A vector is a column, except in and out of `VectorTimesMatrix`.
+        let shape = |value: Id| -> (u32, u32) {
+            let ty: Id = module.ty(value);
+            match module.op(ty) {
+                Op::TypeMatrix => (module.literal(ty, 0), module.lane_count(module.arg(ty, 0))),
+                _ if op == Op::VectorTimesMatrix => (module.lane_count(ty), 1),
+                _ => (1, module.lane_count(ty)),
+            }
+        };
+        let ((columns, rows), inner): ((u32, u32), u32) = (shape(inst), shape(module.arg(inst, 0)).0);
+        if columns.max(rows).max(inner) > 4 {
+            return self.need_args(inst, 0, ALL);
+        }
+        let (mut left, mut right): (u64, u64) = (0, 0);
+        for lane in (0..columns * rows).filter(|&lane: &u32| lanes >> lane & 1 != 0) {
+            let (column, row): (u32, u32) = (lane / rows, lane % rows);
+            if op == Op::Transpose {
+                left |= 1 << (row * columns + column);
+            } else {
+                (0..inner).for_each(|step: u32| left |= 1 << (step * rows + row));
+                right |= low_bits(inner) << (column * inner);
+            }
+        }
+        self.need(module.arg(inst, 0), left);
+        self.need_args(inst, 1, right);
     }
 }

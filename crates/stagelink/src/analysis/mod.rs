@@ -1,9 +1,16 @@
 //! Facts about a function that passes ask for.
 
+mod block_index;
 mod dominance;
+mod flow;
 mod invariance;
+mod lane_layout;
 mod liveness;
+mod structure;
 
+use block_index::BlockIndex;
 pub(crate) use dominance::Dominance;
+pub(crate) use flow::Flow;
 pub(crate) use invariance::Invariance;
 pub(crate) use liveness::Liveness;
+pub(crate) use structure::{Nesting, Structure};

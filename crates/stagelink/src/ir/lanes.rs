@@ -45,7 +45,7 @@ impl Module {
     }
 
     #[inline]
-    fn step_back(&self, Lane { value, index }: Lane) -> Option<Lane> {
+    pub(crate) fn step_back(&self, Lane { value, index }: Lane) -> Option<Lane> {
         let is_vector = |id: Id| self.op(self.ty(id)) == Op::TypeVector;
         match self.op(value) {
             Op::CopyObject if !self.flags(value).has(super::Flags::NON_UNIFORM) => {

@@ -1,6 +1,37 @@
 //! Clean-up within one stage.
 
-use crate::ir::{Func, Keeps, Module, Progress};
+mod algebra;
+mod array_copies;
+mod branches;
+mod call_graph;
+mod composites;
+mod copier;
+mod dead;
+mod edges;
+mod evaluate;
+mod finish;
+mod fold;
+mod inline;
+mod locals;
+mod numbering;
+mod once;
+mod privates;
+mod promote;
+mod shuffles;
+mod simplify;
+mod single_exit;
+mod specializations;
+mod split;
+mod unroll;
+
+pub(crate) use finish::finish;
+pub(crate) use specializations::fold_specializations;
+
+use crate::analysis::Flow;
+use crate::ir::{Func, Keeps, Module, Op, Progress};
+
+/// Real shaders settle in a few rounds. The limit keeps the time linear where each round would uncover one more step.
+const MOST_ROUNDS: usize = 24;
 
 /// What clean-up may do.
 #[derive(Clone, Copy, Debug, Default)]
@@ -10,21 +41,47 @@ pub(crate) struct Settings {
 }
 
 /// Inlines calls into the entry points, removes unreached functions, and makes private variables local.
-pub(crate) fn flatten(_: &mut Module) -> Progress {
-    Progress::new(false, Keeps::NONE)
+pub(crate) fn flatten(module: &mut Module) -> Progress {
+    Progress::new(inline::inline_calls(module), Keeps::NONE)
+        | Progress::new(privates::localize_privates(module), Keeps::CONTROL_FLOW)
 }
 
 /// Cleans a function up until nothing changes.
-pub(crate) fn clean_up(_: &mut Module, _: Func, _: Settings) -> Progress {
-    Progress::NONE
+pub(crate) fn clean_up(module: &mut Module, func: Func, settings: Settings) -> Progress {
+    let mut flow: Flow = Flow::new(func);
+    let mut unroll_budget: usize = unroll::FUNCTION_BUDGET;
+    let mut total: Progress = Progress::NONE;
+    for _ in 0..MOST_ROUNDS {
+        total |= Progress::new(locals::promote_locals(module, &flow), Keeps::CONTROL_FLOW);
+        let simplified: Outcome = simplify::simplify(module, &mut flow, settings);
+        let removed: Outcome = dead::remove_dead_code(module, &mut flow);
+        let mut reshaped: Outcome = branches::tidy_branches(module, &mut flow);
+        let has_locals: bool = module.first(module.entry_block(func)).is_some_and(|id| module.op(id) == Op::Variable);
+        let mut again: bool = simplified.uncovers || removed.uncovers || reshaped.uncovers;
+        again |= has_locals && (simplified.progress | removed.progress).changed();
+        if !again && unroll::unroll_loops(module, &mut flow, &mut unroll_budget) {
+            (reshaped.progress, again) = (Progress::new(true, Keeps::NONE), true);
+        }
+        total |= simplified.progress | removed.progress | reshaped.progress;
+        if !again {
+            break;
+        }
+    }
+    total
 }
 
-/// The last steps before a function is written, after its IO is raised.
-pub(crate) fn finish(_: &mut Module, _: Func) -> Progress {
-    Progress::NONE
+/// What a step of the clean-up did.
+#[derive(Clone, Copy)]
+struct Outcome {
+    progress: Progress,
+    /// Whether it may have made work for a step that has already run.
+    uncovers: bool,
 }
 
-/// Folds the specialization constants whose operands are all constant.
-pub(crate) fn fold_specializations(_: &mut Module) -> Progress {
-    Progress::NONE
+impl Outcome {
+    fn new(changed_code: bool, changed_edges: bool, uncovers: bool) -> Outcome {
+        let progress: Progress =
+            Progress::new(changed_code, Keeps::CONTROL_FLOW) | Progress::new(changed_edges, Keeps::NONE);
+        Outcome { progress, uncovers }
+    }
 }

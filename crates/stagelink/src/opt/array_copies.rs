@@ -1,0 +1,171 @@
+//! Reads past variables that are written once and stay in memory only because of a run-time index.
+//!
+//! A copy of an input or uniform is read at its source. A constant becomes the variable's initializer.
+
+use super::locals::{Local, Locals, Mention, by_local};
+use crate::analysis::Flow;
+use crate::ir::{Block, Builder, Flags, Id, Ids, Module, Op, StorageClass};
+
+/// How many levels of arrays and structs a copy may have been rebuilt through.
+const DEEPEST_COPY: u32 = 4;
+
+pub(super) fn forward_array_copies(module: &mut Module, flow: &Flow, locals: &Locals) -> bool {
+    let is_wanted = |local: usize| locals.list[local].is_indexed && !locals.list[local].escapes;
+    let mut changed: bool = false;
+    for group in by_local(&locals.accesses, is_wanted).chunk_by(|left, right| left.local == right.local) {
+        let Local { variable, ty, .. } = locals.list[group[0].local];
+        let stores: usize = group.iter().take_while(|access| module.op(access.inst) == Op::Store).count();
+        let (stores, loads): (&[Mention], &[Mention]) = group.split_at(stores);
+        let block: Block = module.block_of(group[0].inst);
+        let follows = |load: &Mention| {
+            let dominates = || flow.dominance(module).dominates(block, module.block_of(load.inst));
+            module.op(load.inst) == Op::Load && (stores.is_empty() || dominates())
+        };
+        if loads.is_empty() || !loads.iter().all(follows) || stores.iter().any(|at| module.block_of(at.inst) != block) {
+            continue;
+        }
+        let Some(parts) = stored_parts(module, variable, ty, stores) else { continue };
+        let is_whole: bool = stores.is_empty() || module.arg(stores[0].inst, 0) == variable;
+        if parts.iter().all(|&part: &Id| module.is_constant(part) && module.op(part) != Op::Undef) {
+            let table: Id = if is_whole { parts[0] } else { module.constant_composite(ty, &parts) };
+            module.set_args(variable, &[table]);
+            stores.iter().for_each(|store: &Mention| module.remove(store.inst));
+            changed |= !stores.is_empty();
+            loads.iter().for_each(|load: &Mention| changed |= read_table(module, load.inst, table));
+            continue;
+        }
+        let found: Option<Source> = if is_whole {
+            source_of(module, parts[0], DEEPEST_COPY)
+        } else {
+            common_source(module, &parts, DEEPEST_COPY)
+        };
+        if let Some(source) = found {
+            loads.iter().for_each(|load: &Mention| changed |= read_source(module, load.inst, &source));
+        }
+    }
+    changed
+}
+
+/// The one value that a variable ever holds, or each of its elements if they are stored one by one.
+fn stored_parts(module: &Module, variable: Id, ty: Id, stores: &[Mention]) -> Option<Ids> {
+    match stores {
+        [] => return module.args(variable).next().map(|initializer: Id| Ids::from_elem(initializer, 1)),
+        [store] if module.arg(store.inst, 0) == variable => return Some(Ids::from_elem(module.arg(store.inst, 1), 1)),
+        _ if module.part_count(ty) != Some(stores.len() as u32) || stores.len() > 4096 => return None,
+        _ => {}
+    }
+    let mut parts: Ids = Ids::from_elem(Id::NONE, stores.len());
+    for store in stores {
+        let &[index] = module.path(module.arg(store.inst, 0)).as_slice() else { return None };
+        *parts.get_mut(module.constant_u32(index)? as usize)? = module.arg(store.inst, 1);
+    }
+    (!parts.contains(&Id::NONE)).then_some(parts)
+}
+
+fn read_table(module: &mut Module, load: Id, table: Id) -> bool {
+    let mut ty: Id = module.ty(table);
+    let mut step = |index: &Id| {
+        let index: u32 = module.constant_u32(*index).filter(|&index: &u32| Some(index) < module.part_count(ty))?;
+        ty = module.part_type(ty, index)?;
+        Some(index)
+    };
+    let Some(path) = module.path(module.arg(load, 0)).iter().map(&mut step).collect::<Option<Vec<u32>>>() else {
+        return false;
+    };
+    let op: Op = if path.is_empty() { Op::CopyObject } else { Op::CompositeExtract };
+    module.redefine(load, op, module.ty(load), &[table], &path);
+    true
+}
+
+/// A place in memory that no shader changes.
+#[derive(PartialEq)]
+struct Source {
+    root: Id,
+    path: Vec<Index>,
+    ty: Id,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Index {
+    Fixed(u32),
+    Computed(Id),
+}
+
+impl Source {
+    fn step(mut self, module: &Module, index: Index) -> Option<Source> {
+        self.ty = module.part_type(self.ty, if let Index::Fixed(index) = index { index } else { 0 })?;
+        self.path.push(index);
+        Some(self)
+    }
+
+    fn follow(module: &Module, root: Id, path: impl IntoIterator<Item = Index>) -> Option<Source> {
+        let start: Source = Source { root, path: Vec::new(), ty: module.pointee(root)? };
+        path.into_iter().try_fold(start, |source: Source, index: Index| source.step(module, index))
+    }
+}
+
+fn indices(module: &Module, pointer: Id) -> impl Iterator<Item = Index> {
+    module.path(pointer).into_iter().map(|id: Id| module.constant_u32(id).map_or(Index::Computed(id), Index::Fixed))
+}
+
+fn source_of(module: &Module, value: Id, depth: u32) -> Option<Source> {
+    match module.op(value) {
+        Op::Load => {
+            let pointer: Id = module.arg(value, 0);
+            let root: Id = module.root(pointer);
+            // A run-time index into an array of descriptors would need a capability.
+            let is_descriptor_array: bool = module.storage_class(root) != Some(StorageClass::Input)
+                && module.pointee(root).is_none_or(|ty: Id| module.op(ty) != Op::TypeStruct);
+            let is_plain: bool = module.op(root) == Op::Variable
+                && !is_descriptor_array
+                && !(module.flags(value) | module.flags(pointer)).has(Flags::NON_UNIFORM);
+            (is_plain && module.is_read_only(pointer) && !module.is_volatile(value))
+                .then(|| Source::follow(module, root, indices(module, pointer)))?
+        }
+        Op::CopyLogical => source_of(module, module.arg(value, 0), depth.checked_sub(1)?),
+        Op::CompositeExtract => {
+            let whole: Source = source_of(module, module.arg(value, 0), depth.checked_sub(1)?)?;
+            module.literals(value).iter().try_fold(whole, |source, &index| source.step(module, Index::Fixed(index)))
+        }
+        Op::CompositeConstruct if module.op(module.ty(value)) != Op::TypeVector => {
+            common_source(module, &module.arg_list(value), depth)
+        }
+        _ => None,
+    }
+}
+
+/// The place whose parts these values are, in order.
+fn common_source(module: &Module, parts: &[Id], depth: u32) -> Option<Source> {
+    let mut common: Option<Source> = None;
+    for (&part, index) in parts.iter().zip(0..) {
+        let mut source: Source = source_of(module, part, depth.checked_sub(1)?)?;
+        (source.path.pop()? == Index::Fixed(index)).then_some(())?;
+        let whole: Source = Source::follow(module, source.root, source.path)?;
+        if common.as_ref().is_some_and(|common: &Source| *common != whole) {
+            return None;
+        }
+        common = Some(whole);
+    }
+    // Only an array takes a run-time index where the copy does.
+    common.filter(|whole| {
+        module.op(whole.ty) != Op::TypeStruct && module.part_count(whole.ty) == Some(parts.len() as u32)
+    })
+}
+
+fn read_source(module: &mut Module, load: Id, source: &Source) -> bool {
+    // Arrays among push constants may only be indexed alike by all invocations.
+    let own: Vec<Index> = indices(module, module.arg(load, 0)).collect();
+    let is_barred: bool = module.storage_class(source.root) == Some(StorageClass::PushConstant)
+        && own.iter().any(|index: &Index| matches!(index, Index::Computed(_)));
+    let found: Option<Source> = Source::follow(module, source.root, source.path.iter().copied().chain(own));
+    let Some(found) = found.filter(|found: &Source| !is_barred && found.ty == module.ty(load)) else { return false };
+    let mut b: Builder<'_> = module.before(load);
+    let id_of = |index: Index| match index {
+        Index::Fixed(index) => b.uint(index),
+        Index::Computed(id) => id,
+    };
+    let path: Ids = found.path.into_iter().map(id_of).collect();
+    let pointer: Id = b.access_chain(source.root, &path);
+    module.redefine(load, Op::Load, found.ty, &[pointer], &[]);
+    true
+}

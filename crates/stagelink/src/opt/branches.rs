@@ -1,0 +1,210 @@
+//! Removes blocks and branches that decide nothing, and turns small `if`s into selects.
+
+use super::Outcome;
+use super::edges::{bypass, ends_in};
+use super::once::dissolve_wrappers;
+use crate::analysis::{Flow, Structure};
+use crate::ir::{Block, Blocks, Builder, Effect, Flags, Id, Ids, Merge, Module, Op, Scalar, StorageClass};
+
+/// How many instructions may run on a path that did not run them, and how many selects one `if` may become.
+const MOST_SPECULATED: usize = 6;
+const MOST_SELECTS: usize = 4;
+const DONT_FLATTEN: u32 = 2;
+
+pub(super) fn tidy_branches(module: &mut Module, flow: &mut Flow) -> Outcome {
+    if module.blocks(flow.func).len() == 1 {
+        return Outcome::new(false, false, false);
+    }
+    let dissolved: bool = dissolve_wrappers(module, flow);
+    let merged: bool = merge_blocks(module, flow, false);
+    let (mut flattened, mut bypassed): (bool, bool) = (false, false);
+    let blocks: Blocks = module.blocks(flow.func).into();
+    let structure: &Structure = flow.structure(module);
+    for &header in blocks.iter().rev() {
+        if let (Merge::Selection { merge, control }, true) =
+            (module.merge(header), ends_in(module, header, Op::BranchConditional))
+        {
+            if control & DONT_FLATTEN == 0 && flatten_if(module, header, merge) {
+                flattened = true;
+            } else {
+                bypassed |= bypass_empty_arm(module, structure, header, merge);
+            }
+        }
+    }
+    if flattened || bypassed {
+        flow.refresh(module);
+        merge_blocks(module, flow, false);
+    }
+    Outcome::new(false, dissolved || merged || flattened || bypassed, dissolved || flattened)
+}
+
+/// Appends each block to its only predecessor. With `into_loops`, the end of a loop's body may become its continue
+/// target, which leaves later passes less freedom.
+pub(super) fn merge_blocks(module: &mut Module, flow: &mut Flow, into_loops: bool) -> bool {
+    let blocks: &[Block] = module.blocks(flow.func);
+    let leads_alone = |module: &Module, block: Block| match *module.targets(block) {
+        [next] if ends_in(module, block, Op::Branch) && module.preds(next).len() == 1 => Some(next),
+        _ => None,
+    };
+    if !blocks.iter().any(|&block: &Block| leads_alone(module, block).is_some()) {
+        return false;
+    }
+    let structure: &Structure = flow.structure(module);
+    // By position, the header that names a block as its merge block or continue target.
+    let mut named_by: Vec<Block> = vec![Block::NONE; blocks.len()];
+    for &header in blocks {
+        for named in module.merge(header).block().into_iter().chain(module.merge(header).continuing()) {
+            named_by[structure.index(named)] = header;
+        }
+    }
+    let mut kept: Vec<Block> = Vec::with_capacity(blocks.len());
+    for block in Blocks::from(blocks) {
+        if module.first(block).is_none() {
+            continue;
+        }
+        kept.push(block);
+        while let Some(next) = leads_alone(module, block).filter(|&next| structure.index(next) > structure.index(block))
+        {
+            let owner: Block = named_by[structure.index(next)];
+            if let Some(continuing) = module.merge(block).continuing() {
+                // A loop header ends in a plain or conditional branch. One that never repeats is about to go.
+                let branches: bool = ends_in(module, next, Op::Branch) || ends_in(module, next, Op::BranchConditional);
+                if !branches || module.merge(next) != Merge::None || module.preds(continuing).is_empty() {
+                    break;
+                }
+            }
+            if owner != Block::NONE {
+                let Merge::Loop { merge, continuing, control } = module.merge(owner) else { break };
+                let is_last: bool =
+                    structure.around(block).header == owner && named_by[structure.index(block)] == Block::NONE;
+                if !into_loops || continuing != next || !is_last {
+                    break;
+                }
+                module.set_merge(owner, Merge::Loop { merge, continuing: block, control });
+                named_by[structure.index(block)] = owner;
+            }
+            append(module, block, next);
+        }
+    }
+    let changed: bool = kept.len() < module.blocks(flow.func).len();
+    if changed {
+        module.function_mut(flow.func).blocks = kept;
+        *flow = Flow::new(flow.func);
+    }
+    changed
+}
+
+/// Replaces the terminator of `block` with all of `next`.
+fn append(module: &mut Module, block: Block, next: Block) {
+    module.remove(module.terminator(block));
+    while let Some(inst) = module.first(next) {
+        if module.op(inst) == Op::Phi {
+            let value: Id = module.arg(inst, 0);
+            if !module.flags(inst).has(Flags::NON_UNIFORM) {
+                module.replace(inst, value);
+                continue;
+            }
+            module.redefine(inst, Op::CopyObject, module.ty(inst), &[value], &[]);
+        }
+        module.place(inst, block, None);
+    }
+    module.move_edges(next, block);
+    module.edges_mut(next).0.clear();
+    if module.merge(next) != Merge::None {
+        module.set_merge(block, module.merge(next));
+        module.set_merge(next, Merge::None);
+    }
+}
+
+/// The instructions of a block that count: all but its terminator and debug information.
+fn work(module: &Module, block: Block) -> impl Iterator<Item = Id> + '_ {
+    module.insts(block).filter(|&inst: &Id| !matches!(module.op(inst).effect(), Effect::Debug | Effect::Terminator))
+}
+
+/// Where an arm of one block leads.
+fn end_of_arm(module: &Module, arm: Block) -> Option<Block> {
+    let is_plain: bool = module.preds(arm).len() == 1 && module.merge(arm) == Merge::None;
+    (is_plain && ends_in(module, arm, Op::Branch)).then(|| module.targets(arm)[0])
+}
+
+/// Lets a header branch straight to where an empty arm leads: its merge block, or out of the loop.
+fn bypass_empty_arm(module: &mut Module, structure: &Structure, header: Block, merge: Block) -> bool {
+    let &[yes, no] = module.targets(header) else { return false };
+    let looped: Block = structure.around(header).looped;
+    for (arm, other) in [(no, yes), (yes, no)] {
+        let is_own: bool = arm != merge && structure.around(arm).header == header;
+        let Some(target) = end_of_arm(module, arm).filter(|_| is_own && work(module, arm).next().is_none()) else {
+            continue;
+        };
+        if target == merge && other != merge && other != arm {
+            bypass(module, header, arm);
+            return true;
+        }
+        let goes_on_alone: bool =
+            matches!(*module.preds(merge), [only] if only == header || ends_in(module, only, Op::Branch));
+        let breaks: bool = Some(target) == module.merge(looped).block() && structure.around(header).breakable == looped;
+        if breaks && goes_on_alone && other != target && module.preds(target).len() <= 16 {
+            bypass(module, header, arm);
+            module.set_merge(header, Merge::None);
+            return true;
+        }
+    }
+    false
+}
+
+/// Whether an instruction is cheap, and harmless on a path that did not run it.
+fn may_speculate(module: &Module, inst: Id) -> bool {
+    let op: Op = module.op(inst);
+    let is_fixed = |pointer: Id| {
+        matches!(module.storage_class(pointer), Some(StorageClass::Input | StorageClass::PushConstant))
+            && module.op(module.root(pointer)) == Op::Variable
+            && module.is_read_only(pointer)
+            && module.path(pointer).iter().all(|&index: &Id| module.is_constant(index))
+    };
+    match op {
+        Op::AccessChain | Op::InBoundsAccessChain => is_fixed(inst),
+        Op::Load => is_fixed(module.arg(inst, 0)) && !module.is_volatile(inst),
+        Op::LoadInput | Op::LoadInterpolatedInput => module.io(inst).is_some_and(|io| io.offset.is_none()),
+        Op::Phi | Op::MatrixTimesMatrix | Op::MatrixTimesVector | Op::VectorTimesMatrix | Op::MatrixInverse => false,
+        Op::Determinant | Op::VectorExtractDynamic | Op::VectorInsertDynamic | Op::Normalize | Op::Refract => false,
+        _ => op.effect() == Effect::Pure && !super::evaluate::is_approximate(op),
+    }
+}
+
+fn flatten_if(module: &mut Module, header: Block, merge: Block) -> bool {
+    let &[yes, no] = module.targets(header) else { return false };
+    let is_straight = |arm: Block| arm == merge || end_of_arm(module, arm) == Some(merge);
+    if yes == no || module.preds(merge).len() != 2 || !is_straight(yes) || !is_straight(no) {
+        return false;
+    }
+    let arms = [yes, no].into_iter().filter(|&arm: &Block| arm != merge);
+    let moved: Ids = arms.flat_map(|arm: Block| work(module, arm)).take(MOST_SPECULATED + 1).collect();
+    let phis: Ids = module.phis(merge).take(MOST_SELECTS + 1).collect();
+    let is_selectable = |&phi: &Id| module.scalar(module.ty(phi)).is_some_and(|scalar| module.can_compute_with(scalar));
+    if moved.len() > MOST_SPECULATED
+        || phis.len() > MOST_SELECTS
+        || !phis.iter().all(is_selectable)
+        || !moved.iter().all(|&inst: &Id| may_speculate(module, inst))
+    {
+        return false;
+    }
+    let condition: Id = module.arg(module.terminator(header), 0);
+    let yes_side: usize = usize::from(module.preds(merge)[0] != if yes == merge { header } else { yes });
+    let mut b: Builder<'_> = module.at_end(header);
+    moved.into_iter().for_each(|inst: Id| b.insert(inst));
+    for phi in phis {
+        let (ty, width): (Id, u32) = (b.ty(phi), b.width(phi));
+        let mut choice: Id = condition;
+        if width > 1 && !b.version_at_least(4) {
+            let booleans: Id = b.numeric_type(Scalar::BOOL, width);
+            choice = b.emit(Op::CompositeConstruct, booleans, &Ids::from_elem(condition, width as usize), &[]);
+        }
+        let args: [Id; 3] = [choice, b.arg(phi, yes_side), b.arg(phi, 1 - yes_side)];
+        b.redefine(phi, Op::Select, ty, &args, &[]);
+        b.insert(phi);
+    }
+    module.set_merge(header, Merge::None);
+    module.branch(header, merge);
+    module.retain_preds(merge, |pred: Block| pred == header);
+    true
+}

@@ -1,0 +1,158 @@
+//! Finds the functions that the entry points reach, and decides which of them are inlined.
+
+use super::single_exit::make_single_exit;
+use crate::analysis::{Flow, Nesting};
+use crate::ir::{Block, Effect, Func, Id, Module, Op, StorageClass, Table};
+
+/// Inlining may add this many instructions, and `GROWTH_FACTOR` for each that the reached functions have.
+const FREE_GROWTH: u64 = 50_000;
+const GROWTH_FACTOR: u64 = 8;
+/// SPIR-V allows constructs to nest 1,023 deep.
+const DEEPEST_NESTING: u32 = 1000;
+const DONT_INLINE: u32 = 2;
+
+#[derive(Clone, Copy)]
+pub(super) struct Call {
+    pub inst: Id,
+    pub callee: Func,
+    pub in_loop: bool,
+    in_continue: bool,
+    depth: u32,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Node {
+    pub is_reached: bool,
+    /// A function is inlined at all of its calls or at none.
+    pub is_inlined: bool,
+    /// How often its body appears in the result.
+    pub copies: u64,
+    pub calls: Vec<Call>,
+    pub has_debug_information: bool,
+    /// An entry point, or named by something other than a call.
+    is_root: bool,
+    callers: u32,
+    size: u64,
+    own_depth: u32,
+    /// It has a block that neither returns nor leads on, which no continue construct may hold.
+    has_dead_end: bool,
+    reaches_interface: bool,
+    in_continue: bool,
+    depth: u32,
+}
+
+pub(super) struct CallGraph {
+    pub nodes: Table<Func, Node>,
+    pub reached: Vec<Func>,
+    /// Whether a function was given a single exit.
+    pub changed: bool,
+}
+
+impl CallGraph {
+    pub fn new(module: &mut Module) -> CallGraph {
+        let mut graph: CallGraph = CallGraph { nodes: Table::new(0, Node::default()), reached: vec![], changed: false };
+        module.entries.iter().for_each(|entry| graph.reach(entry.func).is_root = true);
+        let mut next: usize = 0;
+        while let Some(&func) = graph.reached.get(next) {
+            if !graph.nodes[func].is_root {
+                graph.changed |= make_single_exit(module, func);
+            }
+            graph.scan(module, func);
+            next += 1;
+        }
+        graph.decide(module);
+        graph
+    }
+
+    fn reach(&mut self, func: Func) -> &mut Node {
+        if !std::mem::replace(&mut self.nodes[func].is_reached, true) {
+            self.reached.push(func);
+        }
+        &mut self.nodes[func]
+    }
+
+    fn scan(&mut self, module: &Module, func: Func) {
+        let flow: Flow = Flow::new(func);
+        let mut size: u64 = 0;
+        for &block in module.blocks(func) {
+            let nesting: Nesting = match module.blocks(func).len() {
+                1 => Nesting::OUTERMOST,
+                _ => *flow.structure(module).around(block),
+            };
+            for inst in module.insts(block) {
+                size += 1;
+                if module.op(inst) == Op::FunctionCall && module.op(module.arg(inst, 0)) == Op::Function {
+                    let callee: Func = module.func_of(module.arg(inst, 0));
+                    self.reach(callee).callers += 1;
+                    let (in_loop, in_continue): (bool, bool) =
+                        (nesting.looped != Block::NONE, nesting.continued != Block::NONE);
+                    self.nodes[func].calls.push(Call { inst, callee, in_loop, in_continue, depth: nesting.depth });
+                } else if module.op(inst).effect() == Effect::Debug {
+                    self.nodes[func].has_debug_information = true;
+                } else if module.op(inst).effect() == Effect::Immovable && module.op(inst) != Op::Store {
+                    for function in module.args(inst).filter(|&arg: &Id| module.op(arg) == Op::Function) {
+                        self.reach(module.func_of(function)).is_root = true;
+                    }
+                }
+            }
+            let node: &mut Node = &mut self.nodes[func];
+            let returns: bool = matches!(module.op(module.terminator(block)), Op::Return | Op::ReturnValue);
+            node.has_dead_end |= module.targets(block).is_empty() && !returns;
+            node.has_debug_information |= module.site(module.position(module.terminator(block))).scope != Id::NONE;
+            node.own_depth = node.own_depth.max(nesting.depth);
+        }
+        self.nodes[func].size = size;
+    }
+
+    /// Callers before their callees. Functions in or behind a cycle of calls are left out, and so stay.
+    fn callers_first(&mut self) -> Vec<Func> {
+        let mut order: Vec<Func> = self.reached.iter().copied().filter(|&func| self.nodes[func].callers == 0).collect();
+        let mut next: usize = 0;
+        while let Some(&func) = order.get(next) {
+            for index in 0..self.nodes[func].calls.len() {
+                let callee: Func = self.nodes[func].calls[index].callee;
+                self.nodes[callee].callers -= 1;
+                order.extend((self.nodes[callee].callers == 0).then_some(callee));
+            }
+            next += 1;
+        }
+        order
+    }
+
+    fn decide(&mut self, module: &Module) {
+        let order: Vec<Func> = self.callers_first();
+        let objects = |func: Func| module.literal(module.function(func).id, 0) & DONT_INLINE != 0;
+        if order.iter().any(|&func: &Func| objects(func)) {
+            let is_io = |id: Id| matches!(module.storage_class(id), Some(StorageClass::Input | StorageClass::Output));
+            for &func in order.iter().rev() {
+                self.nodes[func].reaches_interface = self.nodes[func]
+                    .calls
+                    .iter()
+                    .any(|call: &Call| self.nodes[call.callee].reaches_interface)
+                    || module.func_insts(func).any(|inst: Id| module.op(inst).is_io() || module.args(inst).any(is_io));
+            }
+        }
+        let mut budget: u64 =
+            FREE_GROWTH + GROWTH_FACTOR * order.iter().map(|&func| self.nodes[func].size).sum::<u64>();
+        for func in order {
+            let node: &mut Node = &mut self.nodes[func];
+            let growth: u64 = node.copies.saturating_sub(1).saturating_mul(node.size);
+            let is_barred: bool =
+                node.is_root || node.in_continue && node.has_dead_end || objects(func) && !node.reaches_interface;
+            node.is_inlined = !is_barred && growth <= budget && node.depth + node.own_depth <= DEEPEST_NESTING;
+            if node.is_inlined {
+                budget -= growth;
+            } else {
+                (node.copies, node.in_continue, node.depth) = (1, false, 0);
+            }
+            let (copies, in_continue, depth): (u64, bool, u32) = (node.copies, node.in_continue, node.depth);
+            for index in 0..self.nodes[func].calls.len() {
+                let call: Call = self.nodes[func].calls[index];
+                let callee: &mut Node = &mut self.nodes[call.callee];
+                callee.copies += copies;
+                callee.in_continue |= in_continue || call.in_continue;
+                callee.depth = callee.depth.max(depth + call.depth);
+            }
+        }
+    }
+}

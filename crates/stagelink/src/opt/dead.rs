@@ -1,0 +1,87 @@
+//! Removes the instructions, lanes and constructs that no effect depends on.
+
+use super::Outcome;
+use super::shuffles::origin;
+use crate::analysis::{Flow, Liveness};
+use crate::ir::{Block, Effect, Id, Lane, Merge, Module, Op};
+
+pub(super) fn remove_dead_code(module: &mut Module, flow: &mut Flow) -> Outcome {
+    let liveness: Liveness = Liveness::with_structure(module, flow.func, flow.structure(module));
+    let (mut removed, mut trimmed, mut skipped): (bool, bool, bool) = (false, false, false);
+    let mut notes: Vec<Id> = Vec::new();
+    // Set while the blocks of a dead construct go by.
+    let mut resume_at: Option<Block> = None;
+    for position in 0..module.blocks(flow.func).len() {
+        let block: Block = module.blocks(flow.func)[position];
+        resume_at = resume_at.filter(|&merge: &Block| merge != block);
+        let terminator: Id = module.terminator(block);
+        let mut cursor: Option<Id> = module.first(block);
+        while let Some(inst) = cursor.filter(|&inst: &Id| inst != terminator) {
+            cursor = module.next(inst);
+            if liveness.is_live(inst) {
+                trimmed |= trim_lanes(module, &liveness, inst);
+            } else if module.op(inst).effect() == Effect::Debug {
+                notes.push(inst);
+            } else {
+                module.remove(inst);
+                removed = true;
+            }
+        }
+        if let (None, Some(merge), false) = (resume_at, module.merge(block).block(), liveness.is_live(terminator)) {
+            module.set_merge(block, Merge::None);
+            module.branch(block, merge);
+            (resume_at, skipped) = (Some(merge), true);
+        }
+    }
+    if skipped {
+        flow.refresh(module);
+    }
+    for note in notes {
+        if !module.is_removed(note) && module.args(note).any(|arg: Id| module.is_removed(arg)) {
+            module.remove(note);
+            removed = true;
+        }
+    }
+    Outcome::new(removed || trimmed, skipped, trimmed)
+}
+
+/// Takes the operands out of a live instruction that only its dead lanes use.
+#[inline]
+fn trim_lanes(module: &mut Module, liveness: &Liveness, inst: Id) -> bool {
+    let op: Op = module.op(inst);
+    if !matches!(op, Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle) && !op.is_output_store() {
+        return false;
+    }
+    if let Some(source) = same_in_live_lanes(module, liveness, inst) {
+        module.replace(inst, source);
+        return true;
+    }
+    let mut changed: bool = false;
+    for index in 0..module.arg_count(inst) {
+        let arg: Id = module.arg(inst, index);
+        if !liveness.is_live(arg) && !module.op(arg).is_constant() {
+            if op == Op::CompositeInsert && index == 0 {
+                module.replace(inst, module.arg(inst, 1));
+                return true;
+            }
+            let zero: Id = module.zero(module.ty(arg));
+            module.set_arg(inst, index, zero);
+            changed = true;
+        }
+    }
+    changed
+}
+
+/// An earlier vector that has the live lanes of this one in the same places.
+fn same_in_live_lanes(module: &Module, liveness: &Liveness, inst: Id) -> Option<Id> {
+    let width: u32 = module.width(inst).min(32);
+    let lanes: u64 = liveness.lanes(inst) & ((1 << width) - 1);
+    if width == 1 || lanes.count_ones() == width || module.flags(inst).has(crate::ir::Flags::NON_UNIFORM) {
+        return None;
+    }
+    let source = |lane: u32| origin(module, Lane::new(inst, lane)).source;
+    let mut live = (0..width).filter(|&lane: &u32| lanes >> lane & 1 != 0);
+    let vector: Id = source(live.clone().next()?).value;
+    let fits: bool = vector != inst && module.ty(vector) == module.ty(inst) && liveness.is_live(vector);
+    (fits && live.all(|lane: u32| source(lane) == Lane::new(vector, lane))).then_some(vector)
+}

@@ -1,0 +1,178 @@
+//! What an operation makes of constant scalars. Where SPIR-V leaves the result undefined, it has none here.
+
+use std::cmp::Ordering;
+
+use crate::ir::{Op, Scalar};
+
+/// Whether GPUs may give another result than `evaluate` for an operation on floats.
+pub(super) fn is_approximate(op: Op) -> bool {
+    use Op as O;
+    matches!(op, O::Sin | O::Cos | O::Tan | O::Asin | O::Acos | O::Atan | O::Atan2 | O::Sinh | O::Cosh | O::Tanh)
+        || matches!(op, O::Pow | O::Exp | O::Log | O::Exp2 | O::Log2 | O::Sqrt | O::InverseSqrt | O::FMod | O::FRem)
+        || matches!(op, O::Radians | O::Degrees | O::FMix | O::SmoothStep | O::Fma | O::Asinh | O::Acosh | O::Atanh)
+}
+
+/// One lane of a lanewise operation. `operand` is the type of its first operand, and absent operands are 0.
+pub(super) fn evaluate(op: Op, result: Scalar, operand: Scalar, bits: [u64; 4]) -> Option<u64> {
+    let value: u64 = match op {
+        Op::Select => bits[if bits[0] != 0 { 1 } else { 2 }],
+        Op::CopyObject | Op::Bitcast => bits[0],
+        _ if operand.is_float() => on_floats(op, result, operand, bits)?,
+        _ => on_integers(op, result, operand, bits)?,
+    };
+    Some(value & result.mask())
+}
+
+fn on_integers(op: Op, result: Scalar, operand: Scalar, bits: [u64; 4]) -> Option<u64> {
+    let [a, b, c, d]: [u64; 4] = bits;
+    let [x, y, z, _]: [i64; 4] = bits.map(|bits: u64| operand.sign_extend(bits));
+    let width: u64 = operand.bits.into();
+    let shift = || (b < width).then_some(b);
+    let divisor = || (y != 0 && (y != -1 || a != 1 << (width - 1))).then_some(y);
+    let field = |offset: u64, count: u64| {
+        (count > 0 && offset.checked_add(count)? <= width).then(|| u64::MAX >> (64 - count) << offset)
+    };
+    let top_bit = |value: u64| value.checked_ilog2().map_or(u64::MAX, u64::from);
+    let to_float = |value: i128| (value.abs() < 1 << 53).then(|| float_result(result, value as f64))?;
+    Some(match op {
+        Op::IAdd => a.wrapping_add(b),
+        Op::ISub => a.wrapping_sub(b),
+        Op::IMul => a.wrapping_mul(b),
+        Op::SNegate => a.wrapping_neg(),
+        Op::UDiv => a.checked_div(b)?,
+        Op::UMod => a.checked_rem(b)?,
+        Op::SDiv => (x / divisor()?) as u64,
+        // Vulkan defines these only for operands that are not negative.
+        Op::SRem | Op::SMod if x >= 0 && y > 0 => (x % y) as u64,
+        Op::ShiftLeftLogical => a << shift()?,
+        Op::ShiftRightLogical => a >> shift()?,
+        Op::ShiftRightArithmetic => (x >> shift()?) as u64,
+        Op::BitwiseAnd | Op::LogicalAnd => a & b,
+        Op::BitwiseOr | Op::LogicalOr => a | b,
+        Op::BitwiseXor => a ^ b,
+        Op::Not | Op::LogicalNot => !a,
+        Op::BitCount => a.count_ones().into(),
+        Op::BitReverse => a.reverse_bits() >> (64 - width),
+        Op::BitFieldUExtract => (a & field(b, c)?) >> b,
+        Op::BitFieldSExtract => (((a & field(b, c)?) << (64 - b - c)) as i64 >> (64 - c)) as u64,
+        Op::BitFieldInsert => a & !field(c, d)? | (b << c) & field(c, d)?,
+        Op::FindILsb => top_bit(a & a.wrapping_neg()),
+        Op::FindUMsb => top_bit(a),
+        Op::FindSMsb => top_bit(x.max(!x) as u64),
+        Op::IEqual | Op::LogicalEqual => (a == b).into(),
+        Op::INotEqual | Op::LogicalNotEqual => (a != b).into(),
+        Op::ULessThan => (a < b).into(),
+        Op::ULessThanEqual => (a <= b).into(),
+        Op::UGreaterThan => (a > b).into(),
+        Op::UGreaterThanEqual => (a >= b).into(),
+        Op::SLessThan => (x < y).into(),
+        Op::SLessThanEqual => (x <= y).into(),
+        Op::SGreaterThan => (x > y).into(),
+        Op::SGreaterThanEqual => (x >= y).into(),
+        Op::UMin => a.min(b),
+        Op::UMax => a.max(b),
+        Op::UClamp if b <= c => a.clamp(b, c),
+        Op::SMin => x.min(y) as u64,
+        Op::SMax => x.max(y) as u64,
+        Op::SClamp if y <= z => x.clamp(y, z) as u64,
+        Op::SAbs => x.unsigned_abs(),
+        Op::SSign => x.signum() as u64,
+        Op::UConvert => a,
+        Op::SConvert => x as u64,
+        Op::ConvertUToF => to_float(a.into())?,
+        Op::ConvertSToF => to_float(x.into())?,
+        _ => return None,
+    })
+}
+
+/// The number that a float stands for, unless GPUs differ on it: they may flush a subnormal one.
+pub(super) fn float_operand(scalar: Scalar, bits: u64) -> Option<f64> {
+    let smallest: f64 = match scalar.bits {
+        16 => half::f16::MIN_POSITIVE.to_f64(),
+        32 => f32::MIN_POSITIVE.into(),
+        _ => f64::MIN_POSITIVE,
+    };
+    Some(scalar.float_value(bits)).filter(|value: &f64| *value == 0.0 || value.is_finite() && value.abs() >= smallest)
+}
+
+pub(super) fn float_result(scalar: Scalar, value: f64) -> Option<u64> {
+    Some(scalar.float_bits(value)).filter(|&bits: &u64| float_operand(scalar, bits).is_some())
+}
+
+fn on_floats(op: Op, result: Scalar, operand: Scalar, bits: [u64; 4]) -> Option<u64> {
+    let number = |index: usize| float_operand(operand, bits[index]);
+    let (x, y, z): (f64, f64, f64) = (number(0)?, number(1)?, number(2)?);
+    let order: Ordering = x.partial_cmp(&y)?;
+    let limit: f64 = libm::ldexp(1.0, result.bits.into());
+    Some(match op {
+        Op::FOrdEqual | Op::FUnordEqual => order.is_eq().into(),
+        Op::FOrdNotEqual | Op::FUnordNotEqual => order.is_ne().into(),
+        Op::FOrdLessThan | Op::FUnordLessThan => order.is_lt().into(),
+        Op::FOrdLessThanEqual | Op::FUnordLessThanEqual => order.is_le().into(),
+        Op::FOrdGreaterThan | Op::FUnordGreaterThan => order.is_gt().into(),
+        Op::FOrdGreaterThanEqual | Op::FUnordGreaterThanEqual => order.is_ge().into(),
+        Op::IsNan | Op::IsInf => 0,
+        Op::ConvertFToU if x > -1.0 && x < limit => x as u64,
+        Op::ConvertFToS if x >= -limit / 2.0 && x < limit / 2.0 => x as i64 as u64,
+        _ if result.is_float() => float_result(result, float_function(op, x, y, z)?)?,
+        _ => return None,
+    })
+}
+
+fn float_function(op: Op, x: f64, y: f64, z: f64) -> Option<f64> {
+    let least = |left: f64, right: f64| if right < left { right } else { left };
+    let most = |left: f64, right: f64| if left < right { right } else { left };
+    Some(match op {
+        Op::FConvert => x,
+        Op::FNegate => -x,
+        Op::FAdd => x + y,
+        Op::FSub => x - y,
+        Op::FMul | Op::VectorTimesScalar => x * y,
+        Op::FDiv => x / y,
+        Op::FRem => libm::fmod(x, y),
+        Op::FMod => x - y * libm::floor(x / y),
+        Op::Fma => libm::fma(x, y, z),
+        Op::FAbs => x.abs(),
+        Op::FSign if x == 0.0 => x,
+        Op::FSign => x.signum(),
+        Op::Floor => libm::floor(x),
+        Op::Ceil => libm::ceil(x),
+        Op::Trunc => libm::trunc(x),
+        Op::Fract => x - libm::floor(x),
+        Op::RoundEven => libm::rint(x),
+        // The GPU chooses which way a half goes.
+        Op::Round if x - libm::floor(x) != 0.5 => libm::rint(x),
+        Op::FMin | Op::NMin => least(x, y),
+        Op::FMax | Op::NMax => most(x, y),
+        Op::FClamp | Op::NClamp if y <= z => least(most(x, y), z),
+        Op::FMix => x * (1.0 - z) + y * z,
+        Op::Step => f64::from(u8::from(y >= x)),
+        Op::SmoothStep if x < y => {
+            let t: f64 = ((z - x) / (y - x)).clamp(0.0, 1.0);
+            t * t * (3.0 - 2.0 * t)
+        }
+        Op::Radians => x.to_radians(),
+        Op::Degrees => x.to_degrees(),
+        Op::Sqrt => libm::sqrt(x),
+        Op::InverseSqrt => 1.0 / libm::sqrt(x),
+        Op::Sin => libm::sin(x),
+        Op::Cos => libm::cos(x),
+        Op::Tan => libm::tan(x),
+        Op::Asin => libm::asin(x),
+        Op::Acos => libm::acos(x),
+        Op::Atan => libm::atan(x),
+        Op::Atan2 if x != 0.0 || y != 0.0 => libm::atan2(x, y),
+        Op::Sinh => libm::sinh(x),
+        Op::Cosh => libm::cosh(x),
+        Op::Tanh => libm::tanh(x),
+        Op::Asinh => libm::asinh(x),
+        Op::Acosh => libm::acosh(x),
+        Op::Atanh => libm::atanh(x),
+        Op::Pow if x > 0.0 || x == 0.0 && y > 0.0 => libm::pow(x, y),
+        Op::Exp => libm::exp(x),
+        Op::Exp2 => libm::exp2(x),
+        Op::Log => libm::log(x),
+        Op::Log2 => libm::log2(x),
+        _ => return None,
+    })
+}

@@ -1,0 +1,172 @@
+//! Replaces calls with the bodies of their functions.
+//!
+//! Calls are expanded from the entry points down, last call first, so each instruction of the result is made once and
+//! moved at most once. The last copy of a body is the body itself.
+
+use rustc_hash::FxHashMap;
+
+use super::call_graph::{Call, CallGraph};
+use super::copier::Copier;
+use crate::ir::{Block, Blocks, Func, Id, Ids, Module, Op, Position, Site};
+
+/// How many earlier levels of inlining a scope keeps.
+const LONGEST_HISTORY: usize = 64;
+
+pub(super) fn inline_calls(module: &mut Module) -> bool {
+    let functions: Vec<Func> = module.functions();
+    if functions.len() == 1 {
+        return false;
+    }
+    let mut graph: CallGraph = CallGraph::new(module);
+    let mut copier: Copier = Copier::new();
+    let mut changed: bool = graph.changed;
+    for &func in &functions {
+        if graph.nodes[func].is_reached && !graph.nodes[func].is_inlined {
+            changed |= inline_into(module, func, &mut graph, &mut copier);
+        }
+    }
+    for func in functions {
+        if !graph.nodes[func].is_reached || graph.nodes[func].is_inlined {
+            module.function_mut(func).blocks.clear();
+            module.remove(module.function(func).id);
+            changed = true;
+        }
+    }
+    changed
+}
+
+fn inline_into(module: &mut Module, func: Func, graph: &mut CallGraph, copier: &mut Copier) -> bool {
+    let mut pending: Vec<Call> = std::mem::take(&mut graph.nodes[func].calls);
+    let entry: Block = module.entry_block(func);
+    let definition: Option<Id> = module.insts(entry).find(|&inst: &Id| module.op(inst) == Op::DebugFunctionDefinition);
+    let mut changed: bool = false;
+    while let Some(call) = pending.pop() {
+        if !graph.nodes[call.callee].is_inlined {
+            continue;
+        }
+        graph.nodes[call.callee].copies -= 1;
+        let is_last: bool = graph.nodes[call.callee].copies == 0;
+        let mut body: Blocks = module.blocks(call.callee).into();
+        let params: Ids = module.function(call.callee).params.as_slice().into();
+        for (param, arg) in params.into_iter().zip(module.arg_list(call.inst).into_iter().skip(1)) {
+            if is_last { module.replace(param, arg) } else { copier.substitute(param, arg) }
+        }
+        if !is_last {
+            copier.copy(module, &body);
+            body.iter_mut().for_each(|block: &mut Block| *block = copier.block(*block));
+        }
+        for &(mut inner) in &graph.nodes[call.callee].calls {
+            inner.inst = if is_last { inner.inst } else { copier.value(inner.inst) };
+            inner.in_loop |= call.in_loop;
+            pending.push(inner);
+        }
+        if graph.nodes[call.callee].has_debug_information {
+            adopt_debug_information(module, call.inst, &body);
+        }
+        adopt_variables(module, entry, body[0], call.in_loop);
+        splice(module, call.inst, &body);
+        changed = true;
+    }
+    if let Some(definition) = definition.filter(|&inst: &Id| module.block_of(inst) != entry) {
+        module.at_end(entry).insert(definition);
+    }
+    if changed {
+        module.sort_blocks(func);
+    }
+    changed
+}
+
+/// Moves the callee's variables to the caller. In a loop, each call must find them fresh.
+fn adopt_variables(module: &mut Module, entry: Block, callee_entry: Block, in_loop: bool) {
+    let start: Option<Id> = module.body_start(callee_entry);
+    let mut cursor: Option<Id> = module.first(callee_entry);
+    while let Some(variable) = cursor.filter(|_| cursor != start) {
+        cursor = module.next(variable);
+        module.place(variable, entry, module.first(entry));
+        let Some(ty) = module.pointee(variable).filter(|_| in_loop) else { continue };
+        let given: Option<Id> = module.args(variable).next();
+        let initial: Id = given.unwrap_or_else(|| module.zero(ty));
+        if module.op(initial) != Op::Undef {
+            module.set_args(variable, &[]);
+            let store: Id = module.create(Op::Store, Id::NONE, &[variable, initial], &[]);
+            module.place(store, callee_entry, module.first(callee_entry));
+        }
+    }
+}
+
+/// Puts a body whose only return ends its last block in the place of a call.
+fn splice(module: &mut Module, call: Id, body: &[Block]) {
+    let last: Block = body[body.len() - 1];
+    let exit: Id = module.terminator(last);
+    let returns: bool = matches!(module.op(exit), Op::Return | Op::ReturnValue);
+    let result: Option<Id> = module.args(exit).next().filter(|_| returns);
+    if body.len() == 1 && returns {
+        let block: Block = module.block_of(call);
+        while let Some(inst) = module.first(last).filter(|&inst: &Id| inst != exit) {
+            module.place(inst, block, Some(call));
+        }
+    } else {
+        module.isolate_loop_header(module.block_of(call));
+        let head: Block = module.block_of(call);
+        let tail: Block = module.split_block(call);
+        module.branch(head, body[0]);
+        if returns {
+            module.branch(last, tail);
+        }
+    }
+    match result {
+        Some(value) => module.replace(call, value),
+        None if module.op(module.ty(call)) == Op::TypeVoid => module.remove(call),
+        None => {
+            let nothing: Id = module.zero(module.ty(call));
+            module.replace(call, nothing);
+        }
+    }
+}
+
+/// Marks the scopes of a body as inlined at a call, and mends what described its parameters.
+fn adopt_debug_information(module: &mut Module, call: Id, body: &[Block]) {
+    let site: Site = module.site(module.position(call));
+    let inlined_at: Option<Id> = site.scope.some().map(|scope: Id| {
+        let line: Option<Id> = module.args(site.debug_line).nth(1);
+        let line: Id = line.unwrap_or_else(|| module.uint(0));
+        let args: Ids = std::iter::once(line).chain(module.args(scope)).collect();
+        module.add_global(Op::DebugInlinedAt, module.ty(scope), &args, &[])
+    });
+    let mut scopes: FxHashMap<Id, Id> = FxHashMap::default();
+    let mut positions: FxHashMap<Position, Position> = FxHashMap::default();
+    for inst in body.iter().flat_map(|&block: &Block| module.insts(block)).collect::<Vec<Id>>() {
+        match module.op(inst) {
+            Op::DebugFunctionDefinition => module.remove(inst),
+            Op::DebugDeclare if module.arg_count(inst) > 1 => {
+                let (storage, args): (Id, Ids) = (module.arg(inst, 1), module.arg_list(inst));
+                if module.storage_class(storage).is_none() {
+                    module.redefine(inst, Op::DebugValue, module.ty(inst), &args, &[]);
+                } else if !matches!(module.op(storage), Op::Variable | Op::FunctionParameter) {
+                    module.remove(inst);
+                }
+            }
+            _ => {}
+        }
+        let own: Site = module.site(module.position(inst));
+        let (Some(inlined_at), Some(scope)) = (inlined_at, own.scope.some()) else { continue };
+        let position: Position = *positions.entry(module.position(inst)).or_insert_with(|| {
+            let scope: Id = *scopes.entry(scope).or_insert_with(|| nest_scope(module, scope, inlined_at));
+            module.add_site(Site { scope, ..own })
+        });
+        module.set_position(inst, position);
+    }
+}
+
+/// A `DebugScope` like the given one, whose chain of `DebugInlinedAt` ends in `outermost`.
+fn nest_scope(module: &mut Module, scope: Id, outermost: Id) -> Id {
+    let Some(lexical) = module.args(scope).next() else { return scope };
+    let history: Ids = std::iter::successors(module.args(scope).nth(1), |&at: &Id| module.args(at).nth(2))
+        .take(LONGEST_HISTORY)
+        .collect();
+    let innermost: Id = history.into_iter().rev().fold(outermost, |outer: Id, at: Id| {
+        let args: Ids = module.args(at).take(2).chain([outer]).collect();
+        module.add_global(Op::DebugInlinedAt, module.ty(scope), &args, &[])
+    });
+    module.create(Op::DebugScope, module.ty(scope), &[lexical, innermost], &[])
+}

@@ -1,0 +1,144 @@
+//! Finds how a function uses its variables, and takes them out of memory where it can.
+
+use super::array_copies::forward_array_copies;
+use super::promote::promote;
+use super::split::split_aggregates;
+use crate::analysis::Flow;
+use crate::ir::{Block, Builder, Effect, Func, Id, Module, Op, Table};
+
+#[derive(Clone, Copy)]
+pub(super) struct Local {
+    pub variable: Id,
+    pub ty: Id,
+    /// Its address is used by something other than plain loads and stores.
+    pub escapes: bool,
+    /// An access chain picks a part that an SSA value cannot stand for: anything but a lane or a fixed column.
+    pub is_indexed: bool,
+}
+
+/// An instruction, and the position in `Locals::list` of the variable that it is about.
+#[derive(Clone, Copy)]
+pub(super) struct Mention {
+    pub inst: Id,
+    pub local: usize,
+}
+
+/// The lists are in the order of the function.
+#[derive(Default)]
+pub(super) struct Locals {
+    pub list: Vec<Local>,
+    /// Loads and stores.
+    pub accesses: Vec<Mention>,
+    /// Access chains and copies of pointers.
+    pub pointers: Vec<Mention>,
+    pub declares: Vec<Mention>,
+    lowered_copy: bool,
+}
+
+pub(super) fn promote_locals(module: &mut Module, flow: &Flow) -> bool {
+    if module.first(module.entry_block(flow.func)).is_none_or(|first: Id| module.op(first) != Op::Variable) {
+        return false;
+    }
+    let mut locals: Locals = Locals::new(module, flow.func);
+    let mut changed: bool = locals.lowered_copy;
+    if locals.list.iter().any(|local: &Local| local.is_indexed && !local.escapes) {
+        changed |= split_aggregates(module, flow.func, &locals);
+        if changed {
+            locals = Locals::new(module, flow.func);
+        }
+    }
+    changed |= promote(module, flow, &locals);
+    changed | forward_array_copies(module, flow, &locals)
+}
+
+impl Locals {
+    fn new(module: &mut Module, func: Func) -> Locals {
+        let mut locals: Locals = Locals { accesses: Vec::with_capacity(256), ..Locals::default() };
+        // One more than the position of the variable that a pointer leads into.
+        let mut owners: Table<Id, u32> = Table::new(module.id_count(), 0);
+        for position in 0..module.blocks(func).len() {
+            let block: Block = module.blocks(func)[position];
+            let mut cursor: Option<Id> = module.first(block);
+            while let Some(inst) = cursor {
+                cursor = locals.note(module, &mut owners, inst).or(module.next(inst));
+            }
+        }
+        locals
+    }
+
+    /// Returns where to go on, if that is not the next instruction.
+    #[inline]
+    fn note(&mut self, module: &mut Module, owners: &mut Table<Id, u32>, inst: Id) -> Option<Id> {
+        let op: Op = module.op(inst);
+        if op == Op::Variable {
+            self.list.push(Local { variable: inst, ty: module.pointee(inst)?, escapes: false, is_indexed: false });
+            owners[inst] = self.list.len() as u32;
+        }
+        for index in 0..module.arg_count(inst) {
+            let pointer: Id = module.arg(inst, index);
+            let Some(local) = (owners[pointer] as usize).checked_sub(1) else { continue };
+            match op {
+                Op::Load | Op::Store
+                    if index == 0 && (module.literals(inst).is_empty() || !module.is_volatile(inst)) =>
+                {
+                    self.accesses.push(Mention { inst, local })
+                }
+                Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject if index == 0 => {
+                    owners[inst] = owners[pointer];
+                    self.pointers.push(Mention { inst, local });
+                    self.list[local].is_indexed |= !stays_in_value(module, inst);
+                }
+                Op::CopyMemory if module.literals(inst).iter().all(|&word: &u32| word == 0) => {
+                    let (target, source): (Id, Id) = (module.arg(inst, 0), module.arg(inst, 1));
+                    if module.pointee(source).is_none() || module.pointee(target) != module.pointee(source) {
+                        self.list[local].escapes = true;
+                        continue;
+                    }
+                    let mut b: Builder<'_> = module.before(inst);
+                    let value: Id = b.load(source);
+                    module.redefine(inst, Op::Store, Id::NONE, &[target, value], &[]);
+                    self.lowered_copy = true;
+                    return Some(value);
+                }
+                Op::DebugDeclare if module.op(pointer) == Op::Variable => self.declares.push(Mention { inst, local }),
+                _ => self.list[local].escapes |= op.effect() != Effect::Debug,
+            }
+        }
+        None
+    }
+
+    /// Removes the chosen variables and the pointers into them.
+    pub fn remove(&self, module: &mut Module, is_chosen: impl Fn(usize) -> bool) {
+        for mention in self.pointers.iter().chain(&self.declares).filter(|mention| is_chosen(mention.local)) {
+            module.remove(mention.inst);
+        }
+        (0..self.list.len())
+            .filter(|&local| is_chosen(local))
+            .for_each(|local| module.remove(self.list[local].variable));
+    }
+}
+
+/// Groups mentions by variable, keeping their order.
+pub(super) fn by_local(mentions: &[Mention], is_wanted: impl Fn(usize) -> bool) -> Vec<Mention> {
+    let mut wanted: Vec<Mention> = mentions.iter().copied().filter(|mention| is_wanted(mention.local)).collect();
+    wanted.sort_by_key(|mention: &Mention| mention.local);
+    wanted
+}
+
+/// The mentions of one variable in a list that `by_local` made.
+pub(super) fn mentions_of(grouped: &[Mention], local: usize) -> &[Mention] {
+    let rest: &[Mention] = &grouped[grouped.partition_point(|mention: &Mention| mention.local < local)..];
+    &rest[..rest.partition_point(|mention: &Mention| mention.local == local)]
+}
+
+fn stays_in_value(module: &Module, chain: Id) -> bool {
+    let step = |ty: Id, index: Id| {
+        let fits = |index: u64| Some(index) < module.part_count(ty).map(u64::from);
+        match (module.op(ty), module.constant_bits(index)) {
+            (Op::TypeVector, None) => module.part_type(ty, 0),
+            (Op::TypeVector | Op::TypeMatrix, Some(index)) if fits(index) => module.part_type(ty, 0),
+            _ => None,
+        }
+    };
+    module.pointee(module.arg(chain, 0)).and_then(|ty: Id| module.args(chain).skip(1).try_fold(ty, step)).is_some()
+}

@@ -1,0 +1,81 @@
+//! Turns private variables into variables of the entry points that use them.
+
+use crate::ir::{Effect, Func, Id, Ids, Module, Op, StorageClass, Table};
+
+/// A use of a private variable, or of a pointer into one.
+struct Use {
+    func: Func,
+    inst: Id,
+    index: usize,
+    variable: Id,
+}
+
+/// A variable stays private if another function uses it, or if its address goes where its type cannot follow.
+pub(super) fn localize_privates(module: &mut Module) -> bool {
+    let is_private = |id: Id| module.op(id) == Op::Variable && module.storage_class(id) == Some(StorageClass::Private);
+    let privates: Vec<Id> = module.global_variables().filter(|&id: &Id| is_private(id)).collect();
+    if privates.is_empty() {
+        return false;
+    }
+    let mut roots: Table<Id, Id> = Table::new(module.id_count(), Id::NONE);
+    let mut stays: Table<Id, bool> = Table::new(0, false);
+    for &variable in &privates {
+        roots[variable] = variable;
+    }
+    for id in module.global_variables() {
+        module.args(id).for_each(|initializer: Id| stays[initializer] = true);
+    }
+    let mut is_entry: Table<Func, bool> = Table::new(0, false);
+    module.entries.iter().for_each(|entry| is_entry[entry.func] = true);
+    let mut uses: Vec<Use> = Vec::new();
+    for func in module.functions() {
+        for inst in module.func_insts(func) {
+            for (index, arg) in module.args(inst).enumerate() {
+                let Some(variable) = roots[arg].some() else { continue };
+                let op: Op = module.op(inst);
+                if is_derived_pointer(module, inst) {
+                    roots[inst] = variable;
+                }
+                let takes_any_storage: bool = is_derived_pointer(module, inst)
+                    || matches!(op, Op::Load | Op::CopyMemory | Op::Modf | Op::Frexp)
+                    || op == Op::Store && index == 0;
+                if op.effect() != Effect::Debug {
+                    stays[variable] |= !is_entry[func] || !takes_any_storage;
+                    uses.push(Use { func, inst, index, variable });
+                }
+            }
+        }
+    }
+
+    // The latest local of each variable. Uses come function by function.
+    let mut locals: Table<Id, Id> = Table::new(0, Id::NONE);
+    for Use { func, inst, index, variable } in uses.into_iter().filter(|found: &Use| !stays[found.variable]) {
+        if module.block_of(locals[variable]) != module.entry_block(func) {
+            locals[variable] = module.duplicate(variable);
+            let (local, entry) = (locals[variable], module.entry_block(func));
+            module.set_literals(local, &[StorageClass::Function.0]);
+            retype(module, local);
+            module.place(local, entry, module.first(entry));
+        }
+        if module.arg(inst, index) == variable {
+            module.set_arg(inst, index, locals[variable]);
+        }
+        if is_derived_pointer(module, inst) {
+            retype(module, inst);
+        }
+    }
+    let gone: Ids = privates.into_iter().filter(|&variable: &Id| !stays[variable]).collect();
+    gone.iter().for_each(|&variable: &Id| module.remove(variable));
+    !gone.is_empty()
+}
+
+fn is_derived_pointer(module: &Module, inst: Id) -> bool {
+    module.is_access_chain(inst) || module.op(inst) == Op::CopyObject
+}
+
+fn retype(module: &mut Module, pointer: Id) {
+    if let Some(pointee) = module.pointee(pointer) {
+        let ty: Id = module.pointer_type(StorageClass::Function, pointee);
+        module.set_type(pointer, ty);
+    }
+}

@@ -1,0 +1,267 @@
+//! Turns variables into SSA values, with phis at the iterated dominance frontiers of their stores.
+//!
+//! A variable that is read before it is written holds its initializer, or else zero.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::edges::fits_phi;
+use super::locals::{Local, Locals, Mention, by_local, mentions_of};
+use crate::analysis::{Dominance, Flow};
+use crate::ir::{Block, Blocks, Builder, Flags, Id, Ids, Module, Op};
+
+pub(super) fn promote(module: &mut Module, flow: &Flow, locals: &Locals) -> bool {
+    let mut chosen: Vec<bool> = locals.list.iter().map(|local: &Local| !local.escapes && !local.is_indexed).collect();
+    if !chosen.contains(&true) {
+        return false;
+    }
+    let phis: Vec<Mention> =
+        if module.blocks(flow.func).len() > 1 { place_phis(module, flow, locals, &mut chosen) } else { Vec::new() };
+    let mut renamer: Renamer<'_> = Renamer {
+        locals,
+        chosen: &chosen,
+        declares: by_local(&locals.declares, |local: usize| chosen[local]),
+        values: vec![Id::NONE; locals.list.len()],
+        undo: Vec::new(),
+    };
+    if module.blocks(flow.func).len() == 1 {
+        locals.accesses.iter().for_each(|&access: &Mention| renamer.access(module, access));
+    } else {
+        renamer.walk(module, flow.dominance(module), phis);
+    }
+    locals.remove(module, |local: usize| chosen[local]);
+    chosen.contains(&true)
+}
+
+/// Where a variable is accessed.
+#[derive(Clone)]
+struct Extent {
+    /// The nearest block that dominates all accesses, and the block of the latest one.
+    top: Block,
+    latest: Block,
+    /// The block of the first access, if that stores the whole variable.
+    first_store: Block,
+    /// Whether a load may see a value from another block.
+    crosses_blocks: bool,
+    is_set_here: bool,
+    stores: Blocks,
+}
+
+fn extents(module: &Module, dominance: &Dominance, locals: &Locals) -> Vec<Extent> {
+    let none: Block = Block::NONE;
+    let unused: Extent = Extent {
+        top: none,
+        latest: none,
+        first_store: none,
+        crosses_blocks: false,
+        is_set_here: false,
+        stores: [].into_iter().collect(),
+    };
+    let mut extents: Vec<Extent> = vec![unused; locals.list.len()];
+    for &Mention { inst, local } in &locals.accesses {
+        let (extent, block): (&mut Extent, Block) = (&mut extents[local], module.block_of(inst));
+        let is_store: bool = module.op(inst) == Op::Store;
+        let sets_all: bool = is_store && module.op(module.arg(inst, 0)) == Op::Variable;
+        if extent.latest != block {
+            if extent.top == none {
+                (extent.top, extent.first_store) = (block, if sets_all { block } else { none });
+            } else {
+                extent.top = dominance.common(extent.top, block);
+            }
+            (extent.latest, extent.is_set_here) = (block, false);
+        }
+        extent.is_set_here |= sets_all;
+        extent.crosses_blocks |= !extent.is_set_here;
+        if is_store && extent.stores.last() != Some(&block) {
+            extent.stores.push(block);
+        }
+    }
+    extents
+}
+
+/// The dominance frontier of each block, by position.
+fn frontiers(module: &Module, dominance: &Dominance, blocks: &[Block]) -> Vec<Blocks> {
+    let mut frontiers: Vec<Blocks> = vec![Blocks::new(); blocks.len()];
+    for &block in blocks.iter().filter(|&&block| module.preds(block).len() > 1) {
+        let stop: Option<Block> = dominance.parent(block);
+        for &pred in module.preds(block) {
+            let mut runner: Option<Block> = Some(pred);
+            while let Some(inner) = runner.filter(|_| runner != stop) {
+                let frontier: &mut Blocks = &mut frontiers[position(dominance, inner)];
+                if frontier.last() == Some(&block) {
+                    break;
+                }
+                frontier.push(block);
+                runner = dominance.parent(inner);
+            }
+        }
+    }
+    frontiers
+}
+
+#[inline]
+fn position(dominance: &Dominance, block: Block) -> usize {
+    dominance.index(block).expect("the block is in the function")
+}
+
+/// Adds phis without operands. A variable that would need one of a type that phis cannot have is no longer chosen.
+fn place_phis(module: &mut Module, flow: &Flow, locals: &Locals, chosen: &mut [bool]) -> Vec<Mention> {
+    let dominance: &Dominance = flow.dominance(module);
+    let frontiers: Vec<Blocks> = frontiers(module, dominance, module.blocks(flow.func));
+    let mut has_phi_for: Vec<usize> = vec![usize::MAX; frontiers.len()];
+    let mut phis: Vec<Mention> = Vec::new();
+    let mut joins: Vec<Block> = Vec::new();
+    for (local, mut extent) in extents(module, dominance, locals).into_iter().enumerate() {
+        if !chosen[local] || !extent.crosses_blocks {
+            continue;
+        }
+        // Outside the top block's subtree a value matters only if a loop can carry it back in.
+        let is_confined: bool =
+            extent.first_store == extent.top || flow.structure(module).around(extent.top).looped == Block::NONE;
+        while let Some(block) = extent.stores.pop() {
+            for &join in &frontiers[position(dominance, block)] {
+                let matters: bool = !is_confined || join != extent.top && dominance.dominates(extent.top, join);
+                if matters && std::mem::replace(&mut has_phi_for[position(dominance, join)], local) != local {
+                    joins.push(join);
+                    extent.stores.push(join);
+                }
+            }
+        }
+        let Local { variable, ty, .. } = locals.list[local];
+        chosen[local] = joins.is_empty() || fits_phi(module, ty);
+        for join in joins.drain(..).filter(|_| chosen[local]) {
+            let inst: Id = module.add_phi(join, ty, &Ids::from_elem(Id::NONE, module.preds(join).len()));
+            module.set_flags(inst, module.flags(variable) & Flags::RELAXED);
+            phis.push(Mention { inst, local });
+        }
+    }
+    phis
+}
+
+struct Renamer<'a> {
+    locals: &'a Locals,
+    chosen: &'a [bool],
+    declares: Vec<Mention>,
+    /// What each variable holds, or `Id::NONE` if it is as it started.
+    values: Vec<Id>,
+    undo: Vec<(usize, Id)>,
+}
+
+/// What the renamer has to do in a block.
+#[derive(Clone, Default)]
+struct Work {
+    accesses: Range<usize>,
+    phis: Range<usize>,
+    /// The positions of the targets that have new phis, each with this block's place among their predecessors.
+    edges: SmallVec<[(u32, u32); 2]>,
+}
+
+impl Renamer<'_> {
+    fn walk(&mut self, module: &mut Module, dominance: &Dominance, mut phis: Vec<Mention>) {
+        let blocks: Vec<Block> = dominance.preorder();
+        let mut work: Vec<Work> = vec![Work::default(); blocks.len()];
+        phis.sort_by_key(|phi: &Mention| module.block_of(phi.inst));
+        let same_block = |left: &Mention, right: &Mention| module.block_of(left.inst) == module.block_of(right.inst);
+        let mut start: usize = 0;
+        for run in self.locals.accesses.chunk_by(same_block) {
+            work[position(dominance, module.block_of(run[0].inst))].accesses = start..start + run.len();
+            start += run.len();
+        }
+        start = 0;
+        for run in phis.chunk_by(same_block) {
+            let join: Block = module.block_of(run[0].inst);
+            work[position(dominance, join)].phis = start..start + run.len();
+            start += run.len();
+            for (&pred, index) in module.preds(join).iter().zip(0..) {
+                work[position(dominance, pred)].edges.push((position(dominance, join) as u32, index));
+            }
+        }
+
+        let mut open: Vec<(Block, usize)> = Vec::new();
+        for block in blocks {
+            while let Some((_, mark)) = open.pop_if(|above| !dominance.dominates(above.0, block)) {
+                self.undo.drain(mark..).rev().for_each(|(local, value): (usize, Id)| self.values[local] = value);
+            }
+            open.push((block, self.undo.len()));
+            let own: &Work = &work[position(dominance, block)];
+            phis[own.phis.clone()].iter().for_each(|phi: &Mention| self.set(module, phi.local, phi.inst, phi.inst));
+            self.locals.accesses[own.accesses.clone()].iter().for_each(|&access| self.access(module, access));
+            for &(join, index) in &own.edges {
+                for phi in &phis[work[join as usize].phis.clone()] {
+                    let value: Id = self.get(module, phi.local);
+                    module.set_arg(phi.inst, index as usize, value);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn get(&self, module: &mut Module, local: usize) -> Id {
+        let Local { variable, ty, .. } = self.locals.list[local];
+        let known: Option<Id> = self.values[local].some().or_else(|| module.args(variable).next());
+        known.unwrap_or_else(|| module.zero(ty))
+    }
+
+    /// Notes that a variable holds `value` from the instruction `at` on.
+    #[inline]
+    fn set(&mut self, module: &mut Module, local: usize, value: Id, at: Id) {
+        self.undo.push((local, std::mem::replace(&mut self.values[local], value)));
+        if self.declares.is_empty() {
+            return;
+        }
+        for declare in mentions_of(&self.declares, local) {
+            let (mut args, void): (Ids, Id) = (module.arg_list(declare.inst), module.ty(declare.inst));
+            args[1] = value;
+            let mut b: Builder<'_> = module.after(at);
+            if b.site(b.position).scope == Id::NONE {
+                b.position = Module::position(&b, declare.inst);
+            }
+            b.emit(Op::DebugValue, void, &args, &[]);
+        }
+    }
+
+    #[inline]
+    fn access(&mut self, module: &mut Module, Mention { inst, local }: Mention) {
+        if !self.chosen[local] {
+            return;
+        }
+        let pointer: Id = module.arg(inst, 0);
+        let path: Ids = if module.op(pointer) == Op::Variable { Ids::new() } else { module.path(pointer) };
+        if module.op(inst) == Op::Store {
+            let mut value: Id = module.arg(inst, 1);
+            if !path.is_empty() {
+                let whole: Id = self.get(module, local);
+                value = insert(&mut module.before(inst), whole, &path, value);
+            }
+            self.set(module, local, value, inst);
+            return module.remove(inst);
+        }
+        let mut value: Id = self.get(module, local);
+        for index in path {
+            let mut b: Builder<'_> = module.before(inst);
+            b.new_flags = b.flags(inst) & Flags::RELAXED;
+            value = match b.constant_u32(index) {
+                Some(index) => b.extract(value, index),
+                None => b.emit(Op::VectorExtractDynamic, Module::ty(&b, inst), &[value, index], &[]),
+            };
+        }
+        if module.flags(inst).has(Flags::NON_UNIFORM) {
+            module.redefine(inst, Op::CopyObject, module.ty(inst), &[value], &[]);
+        } else {
+            module.replace(inst, value);
+        }
+    }
+}
+
+/// `whole` with `part` at the end of a path of at most a column and a lane.
+fn insert(b: &mut Builder<'_>, whole: Id, path: &[Id], part: Id) -> Id {
+    let Some((&index, rest)) = path.split_first() else { return part };
+    let ty: Id = b.ty(whole);
+    let Some(index) = b.constant_u32(index) else {
+        return b.emit(Op::VectorInsertDynamic, ty, &[whole, part, index], &[]);
+    };
+    let old: Id = if rest.is_empty() { part } else { b.extract(whole, index) };
+    let new: Id = insert(b, old, rest, part);
+    b.emit(Op::CompositeInsert, ty, &[new, whole], &[index])
+}

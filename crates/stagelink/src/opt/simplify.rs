@@ -1,0 +1,291 @@
+//! One sweep over a function that folds, simplifies and numbers each instruction after its operands.
+//!
+//! A branch on a constant is decided on the way, so the phis behind it are simplified in the same sweep.
+
+use super::edges::ends_in;
+use super::numbering::Numbering;
+use super::{Outcome, Settings, algebra, composites, fold, shuffles};
+use crate::analysis::{Dominance, Flow, Invariance, Nesting, Structure};
+use crate::ir::{Block, Blocks, Builder, Effect, ExecutionMode, Flags, Func, Id, Merge, Module, Op};
+
+/// What the shader and the settings allow to be done with floats.
+pub(super) struct FloatRules {
+    func: Func,
+    exact: bool,
+    /// The shader asks for a rounding or flushing that even `x * 1` and folded sums would have to follow.
+    pub has_own_rounding: bool,
+    invariance: Option<Invariance>,
+}
+
+impl FloatRules {
+    fn new(module: &Module, func: Func, settings: Settings) -> FloatRules {
+        let mut rules: FloatRules =
+            FloatRules { func, exact: settings.exact, has_own_rounding: false, invariance: None };
+        let is_entry: bool = module.entries.iter().any(|entry| entry.func == func);
+        for entry in module.entries.iter().filter(|entry| !is_entry || entry.func == func) {
+            for (mode, _) in module.execution_modes(entry.func) {
+                rules.has_own_rounding |=
+                    matches!(mode, ExecutionMode::RoundingModeRTZ | ExecutionMode::DenormFlushToZero);
+                rules.exact |=
+                    matches!(mode, ExecutionMode::SignedZeroInfNanPreserve | ExecutionMode::FPFastMathDefault);
+            }
+        }
+        rules
+    }
+
+    /// Whether the result of an instruction may change by a rounding, the sign of a zero, or a NaN. Ask last: the
+    /// first answer costs an analysis.
+    pub fn may_change(&mut self, module: &Module, inst: Id) -> bool {
+        !self.exact
+            && !self.has_own_rounding
+            && !module.flags(inst).has(Flags::NO_CONTRACTION | Flags::DECORATED)
+            && !self.invariance.get_or_insert_with(|| Invariance::new(module, self.func)).contains(inst)
+    }
+}
+
+pub(super) fn simplify(module: &mut Module, flow: &mut Flow, settings: Settings) -> Outcome {
+    let blocks: Blocks = module.blocks(flow.func).into();
+    let mut sweep: Sweep<'_> = Sweep {
+        dominance: flow.dominance(module),
+        structure: flow.structure(module),
+        floats: FloatRules::new(module, flow.func, settings),
+        numbering: Numbering::new(),
+        is_dead: vec![false; blocks.len()],
+        epoch: 0,
+        last_store: Id::NONE,
+        changed: false,
+    };
+    let mut decided: Blocks = Blocks::new();
+    for (position, &block) in blocks.iter().enumerate() {
+        if position > 0 && !module.preds(block).iter().any(|&pred: &Block| sweep.enters(module, pred, block, true)) {
+            sweep.is_dead[position] = true;
+            continue;
+        }
+        sweep.block(module, block);
+        if sweep.decide_branch(module, block) {
+            decided.push(block);
+        }
+    }
+    // What a back edge carries was not simplified yet when its phi was.
+    let mut uncovers: bool = false;
+    for &header in blocks.iter().rev().filter(|_| sweep.changed) {
+        let mut cursor: Option<Id> = module.merge(header).continuing().and(module.first(header));
+        while let Some(phi) = cursor.filter(|&inst: &Id| module.op(inst) == Op::Phi) {
+            cursor = module.next(phi);
+            if let Some(value) = sweep.phi(module, phi) {
+                module.replace(phi, value);
+                uncovers = true;
+            }
+        }
+    }
+    let changed: bool = sweep.changed;
+    if !decided.is_empty() {
+        flow.refresh(module);
+    }
+    // With fewer paths more values dominate their twins.
+    Outcome::new(changed, !decided.is_empty(), uncovers || !decided.is_empty())
+}
+
+struct Sweep<'a> {
+    dominance: &'a Dominance,
+    structure: &'a Structure,
+    floats: FloatRules,
+    numbering: Numbering,
+    /// By position.
+    is_dead: Vec<bool>,
+    /// Changes with the block and with each write, so that loads of one epoch see the same memory.
+    epoch: u32,
+    /// The store that began the epoch, if one did.
+    last_store: Id,
+    changed: bool,
+}
+
+impl Sweep<'_> {
+    /// Whether an edge may be taken, as far as the sweep knows.
+    #[inline]
+    fn enters(&self, module: &Module, pred: Block, block: Block, only_forward: bool) -> bool {
+        let position: usize = self.structure.index(pred);
+        match position < self.structure.index(block) {
+            true => !self.is_dead[position],
+            false => !only_forward && !module.preds(pred).is_empty(),
+        }
+    }
+
+    fn block(&mut self, module: &mut Module, block: Block) {
+        (self.epoch, self.last_store) = (self.epoch + 1, Id::NONE);
+        let mut cursor: Option<Id> = module.first(block);
+        while let Some(inst) = cursor {
+            module.settle(inst);
+            let (previous, known): (Option<Id>, usize) = (module.previous(inst), module.id_count());
+            let Some(value) = self.apply_rules(module, inst).or_else(|| self.twin(module, inst, block)) else {
+                cursor = module.next(inst);
+                continue;
+            };
+            if let Some(invariance) = self.floats.invariance.as_mut().filter(|found| found.contains(inst)) {
+                (known..module.id_count()).for_each(|new: usize| invariance.insert(Id(new as u32)));
+                invariance.insert(value);
+            }
+            module.replace(inst, value);
+            self.changed = true;
+            // What the rule made is simplified in its turn.
+            cursor = previous.map_or(module.first(block), |previous: Id| module.next(previous));
+        }
+    }
+
+    /// The value that replaces an instruction, or the instruction itself if it was changed in place.
+    #[inline]
+    fn apply_rules(&mut self, module: &mut Module, inst: Id) -> Option<Id> {
+        let op: Op = module.op(inst);
+        match op {
+            Op::Phi => self.phi(module, inst),
+            Op::Load => {
+                let store: Id = self.last_store.some()?;
+                let is_same: bool = module.arg(store, 0) == module.arg(inst, 0) && is_plain_access(module, inst);
+                (is_same && is_plain_access(module, store)).then(|| module.arg(store, 1))
+            }
+            Op::AccessChain | Op::InBoundsAccessChain => composites::join_access_chains(module, inst),
+            Op::CopyObject => {
+                let source: Id = module.arg(inst, 0);
+                let marks: Flags = module.flags(inst).without(module.flags(source));
+                (!marks.has(Flags::NON_UNIFORM) || module.is_constant(source)).then_some(source)
+            }
+            Op::CompositeExtract | Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle => {
+                let mut b: Builder<'_> = builder_for(module, inst);
+                if b.op(b.ty(inst)) == Op::TypeVector && op != Op::CompositeExtract {
+                    shuffles::simplify_vector(&mut b, inst)
+                } else {
+                    composites::simplify_composite(&mut b, inst)
+                }
+            }
+            _ => match op.effect() {
+                Effect::Pure | Effect::ReadsConstant | Effect::Convergent => {
+                    if module.flags(inst).has(Flags::DECORATED | Flags::NON_UNIFORM) {
+                        return None;
+                    }
+                    fold::fold(module, inst, &mut self.floats)
+                        .or_else(|| algebra::simplify_operation(&mut builder_for(module, inst), inst, &mut self.floats))
+                }
+                Effect::Immovable => {
+                    (self.epoch, self.last_store) = (self.epoch + 1, if op == Op::Store { inst } else { Id::NONE });
+                    None
+                }
+                _ => None,
+            },
+        }
+    }
+
+    #[inline]
+    fn twin(&mut self, module: &Module, inst: Id, block: Block) -> Option<Id> {
+        let op: Op = module.op(inst);
+        let scope: u32 = match op.effect() {
+            _ if matches!(op, Op::Phi | Op::SampledImage) => block.0,
+            Effect::Pure | Effect::ReadsConstant => 0,
+            Effect::Reads if op == Op::Load && module.is_volatile(inst) => return None,
+            Effect::Reads if op == Op::Load && module.is_read_only(module.arg(inst, 0)) => 0,
+            Effect::Reads if op == Op::Load && is_plain_access(module, inst) || op.is_output_load() => self.epoch,
+            // Invocations leave a loop one by one, so its last derivative is not the one taken behind it.
+            Effect::Convergent if !op.name().starts_with("Group") => match self.structure.around(block).looped {
+                Block::NONE => 0,
+                _ => block.0,
+            },
+            _ => return None,
+        };
+        let is_available =
+            |twin: Id| module.block_of(twin) == block || self.dominance.dominates(module.block_of(twin), block);
+        self.numbering.twin(module, inst, scope, is_available)
+    }
+
+    /// The one value that a phi can have.
+    fn phi(&self, module: &Module, phi: Id) -> Option<Id> {
+        let block: Block = module.block_of(phi);
+        let (mut only, mut unwritten): (Option<Id>, Option<Id>) = (None, None);
+        for (arg, &pred) in module.args(phi).zip(module.preds(block)) {
+            if arg == phi || only == Some(arg) || !self.enters(module, pred, block, false) {
+                continue;
+            }
+            if module.op(arg) == Op::Unwritten {
+                unwritten = Some(arg);
+            } else if only.replace(arg).is_some() {
+                return None;
+            }
+        }
+        let home: Block = only.map_or(Block::NONE, |value: Id| module.block_of(value));
+        let dominates = || home == Block::NONE || home != block && self.dominance.dominates(home, block);
+        let is_marked: bool = module.flags(phi).has(Flags::NON_UNIFORM);
+        only.or(unwritten).filter(|_| (unwritten.is_none() || dominates()) && (!is_marked || home == Block::NONE))
+    }
+
+    /// Drops the edges that a constant condition or selector rules out.
+    fn decide_branch(&mut self, module: &mut Module, block: Block) -> bool {
+        let branch: Id = module.terminator(block);
+        if !matches!(module.op(branch), Op::BranchConditional | Op::Switch) {
+            return false;
+        }
+        if module.op(branch) == Op::BranchConditional && module.op(module.arg(branch, 0)) == Op::LogicalNot {
+            module.set_arg(branch, 0, module.arg(module.arg(branch, 0), 0));
+            module.edges_mut(block).1.reverse();
+            module.literals_mut(branch).reverse();
+            self.changed = true;
+        }
+        let Some(taken) = taken_target(module, block) else { return false };
+        // A continue construct must reach its back edge, so no way out of a loop or switch within it may go.
+        let Nesting { continued, breakable, .. } = *self.structure.around(block);
+        let is_back_edge = |&target: &Block| self.structure.index(target) <= self.structure.index(block);
+        if continued != Block::NONE && continued != breakable
+            || module.targets(block).iter().any(|target: &Block| *target != taken && is_back_edge(target))
+        {
+            return false;
+        }
+        if module.op(branch) == Op::Switch {
+            let has_cases: bool = module.targets(block).len() > 1;
+            if has_cases {
+                let zero: Id = module.uint(0);
+                module.terminate(block, Op::Switch, &[zero], &[], &[taken]);
+            }
+            return has_cases;
+        }
+        if let Merge::Selection { merge, .. } = module.merge(block) {
+            // An arm that leaves on a condition of its own needs the construct around it.
+            if !module.preds(merge).iter().all(|&pred: &Block| pred == block || ends_in(module, pred, Op::Branch)) {
+                return false;
+            }
+            module.set_merge(block, Merge::None);
+        }
+        module.branch(block, taken);
+        true
+    }
+}
+
+/// Where a conditional branch or switch always leads, if that is known.
+pub(super) fn taken_target(module: &Module, block: Block) -> Option<Block> {
+    let (branch, targets): (Id, &[Block]) = (module.terminator(block), module.targets(block));
+    if targets.iter().all(|&target: &Block| target == targets[0]) {
+        return targets.first().copied();
+    }
+    let selector: Id = module.arg(branch, 0);
+    let bits: u64 = if module.op(selector) == Op::Unwritten { 0 } else { module.constant_bits(selector)? };
+    if module.op(branch) == Op::BranchConditional {
+        return Some(targets[usize::from(bits == 0)]);
+    }
+    let mask: u64 = module.scalar(module.ty(selector))?.mask();
+    let value = |words: &[u32]| words.iter().rev().fold(0, |value: u64, &word: &u32| value << 32 | u64::from(word));
+    let mut cases = module.literals(branch).chunks(if mask == u64::MAX { 2 } else { 1 });
+    Some(targets[cases.position(|words: &[u32]| value(words) & mask == bits).map_or(0, |case: usize| case + 1)])
+}
+
+/// Whether only this invocation's own writes and barriers can change what an access sees.
+fn is_plain_access(module: &Module, access: Id) -> bool {
+    const ALIGNED: u32 = 2;
+    module.literals(access).first().is_none_or(|mask: &u32| mask & !ALIGNED == 0)
+        && !module.flags(access).has(Flags::NON_UNIFORM)
+        && !module.is_volatile(access)
+}
+
+/// New instructions do part of the old one's work, so they get its precision.
+#[inline]
+fn builder_for(module: &mut Module, inst: Id) -> Builder<'_> {
+    let flags: Flags = module.flags(inst) & Flags::RELAXED;
+    let mut b: Builder<'_> = module.before(inst);
+    b.new_flags = flags;
+    b
+}

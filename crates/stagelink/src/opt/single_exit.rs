@@ -1,0 +1,139 @@
+//! Gives a function one return, in its last block, so that its body can stand in for a call.
+//!
+//! The body goes into a loop that runs once, and each return becomes a break. A return inside a real loop sets a flag
+//! that is tested behind the loop. Where the breaks allow it, the wrapper is dissolved again.
+
+use rustc_hash::FxHashMap;
+
+use super::edges::{add_idle_continue, fits_phi, gather_edges};
+use super::once::dissolve_wrappers;
+use crate::analysis::{Dominance, Flow, Structure};
+use crate::ir::{Block, Blocks, Builder, Decoration, Effect, Func, Id, Merge, Module, Op, Scalar};
+
+pub(super) fn make_single_exit(module: &mut Module, func: Func) -> bool {
+    let is_return = |&block: &Block| matches!(module.op(module.terminator(block)), Op::Return | Op::ReturnValue);
+    if !module.blocks(func).iter().rev().skip(1).any(is_return) {
+        return false;
+    }
+    let returns: Blocks = module.blocks(func).iter().copied().filter(is_return).collect();
+    let structure: Structure = Structure::new(module, func);
+    let ty: Id = module.ty(module.function(func).id);
+    let result: Option<Id> = (module.op(ty) != Op::TypeVoid).then(|| add_temporary(module, func, ty));
+    let mut exits: Exits<'_> =
+        Exits { func, structure: &structure, end: module.create_block(), flag: None, tests: FxHashMap::default() };
+    for block in returns {
+        let terminator: Id = module.terminator(block);
+        if let (Some(result), Op::ReturnValue) = (result, module.op(terminator)) {
+            let value: Id = module.arg(terminator, 0);
+            module.before(terminator).store(result, value);
+        }
+        exits.leave(module, block);
+    }
+    match result.map(|result: Id| module.at_end(exits.end).load(result)) {
+        Some(value) => module.terminate(exits.end, Op::ReturnValue, &[value], &[], &[]),
+        None => module.terminate(exits.end, Op::Return, &[], &[], &[]),
+    }
+
+    let (entry, header): (Block, Block) = (module.entry_block(func), module.create_block());
+    let body: Block = module.split_block(module.body_start(entry).expect("a block has a terminator"));
+    module.branch(entry, header);
+    module.branch(header, body);
+    let continuing: Block = add_idle_continue(module, header);
+    module.set_merge(header, Merge::Loop { merge: exits.end, continuing, control: Id::NONE });
+    let mut flow: Flow = Flow::new(func);
+    flow.refresh(module);
+    if exits.flag.is_some() {
+        repair_uses(module, &flow);
+    }
+    dissolve_wrappers(module, &mut flow);
+    true
+}
+
+fn add_temporary(module: &mut Module, func: Func, ty: Id) -> Id {
+    let variable: Id = module.add_local(func, ty, None);
+    if module.op(module.innermost_element(ty)) == Op::TypePointer && fits_phi(module, ty) {
+        module.decorate(variable, Decoration::AliasedPointer, &[]);
+    }
+    variable
+}
+
+struct Exits<'a> {
+    func: Func,
+    structure: &'a Structure,
+    end: Block,
+    flag: Option<Id>,
+    /// For each loop that holds a return, its new merge block, which tests the flag.
+    tests: FxHashMap<Block, Block>,
+}
+
+impl Exits<'_> {
+    /// Turns the return that ends a block into a break.
+    fn leave(&mut self, module: &mut Module, block: Block) {
+        let innermost: Block = self.structure.around(block).looped;
+        if innermost == Block::NONE {
+            return module.branch(block, self.end);
+        }
+        let boolean: Id = module.scalar_type(Scalar::BOOL);
+        let (no, yes): (Id, Id) = (module.constant(boolean, 0), module.constant(boolean, 1));
+        let flag: Id = *self.flag.get_or_insert_with(|| module.add_local(self.func, boolean, Some(no)));
+        module.at_end(block).store(flag, yes);
+
+        let outer = |&header: &Block| Some(self.structure.around(self.structure.around(header).header).looped);
+        let untested: Blocks = std::iter::successors(Some(innermost), outer)
+            .take_while(|header: &Block| *header != Block::NONE && !self.tests.contains_key(header))
+            .collect();
+        for &header in untested.iter().rev() {
+            let Merge::Loop { merge, continuing, control } = module.merge(header) else { continue };
+            let onward: Block = outer(&header).and_then(|outer| self.tests.get(&outer).copied()).unwrap_or(self.end);
+            // The merge block may head the next loop, whose back edge stays where it is.
+            let back_edge: Option<Block> =
+                module.merge(merge).continuing().and_then(|_| self.structure.latch(module, merge));
+            let test: Block = gather_edges(module, merge, |pred: Block| Some(pred) != back_edge);
+            module.set_merge(header, Merge::Loop { merge: test, continuing, control });
+            let has_returned: Id = module.at_end(test).load(flag);
+            module.terminate(test, Op::BranchConditional, &[has_returned], &[], &[onward, merge]);
+            self.tests.insert(header, test);
+        }
+        module.branch(block, self.tests[&innermost]);
+    }
+}
+
+/// The new breaks skip definitions. Such values go through a variable, or are made again if no variable can hold them.
+fn repair_uses(module: &mut Module, flow: &Flow) {
+    let dominance: &Dominance = flow.dominance(module);
+    let mut variables: FxHashMap<Id, Id> = FxHashMap::default();
+    let mut pending: Vec<Id> = module.func_insts(flow.func).collect();
+    while let Some(user) = pending.pop() {
+        for index in 0..module.arg_count(user) {
+            let (value, own): (Id, Block) = (module.arg(user, index), module.block_of(user));
+            let is_phi: bool = module.op(user) == Op::Phi;
+            let block: Block = if is_phi { module.preds(own)[index] } else { own };
+            if module.block_of(value) == Block::NONE || dominance.dominates(module.block_of(value), block) {
+                continue;
+            }
+            if module.op(user).effect() == Effect::Debug {
+                module.remove(user);
+                break;
+            }
+            let stand_in: Id = if fits_phi(module, module.ty(value)) || module.op(value) == Op::Phi {
+                let variable: Id = *variables.entry(value).or_insert_with(|| {
+                    let variable: Id = add_temporary(module, flow.func, module.ty(value));
+                    module.after(value).store(variable, value);
+                    variable
+                });
+                let mut b: Builder<'_> = if is_phi { module.at_end(block) } else { module.before(user) };
+                b.load(variable)
+            } else {
+                let copy: Id = module.duplicate(value);
+                if is_phi {
+                    module.at_end(block).insert(copy)
+                } else {
+                    module.before(user).insert(copy)
+                }
+                pending.push(copy);
+                copy
+            };
+            module.set_arg(user, index, stand_in);
+        }
+    }
+}

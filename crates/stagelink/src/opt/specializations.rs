@@ -1,0 +1,71 @@
+//! Folds the expressions of specialization constants whose operands have become plain constants.
+
+use smallvec::SmallVec;
+
+use super::fold::{constant_lane, constant_of, fold_lanes};
+use crate::grammar::Set;
+use crate::ir::{Flags, Id, Ids, Keeps, Module, Op, Progress};
+
+/// Call it after turning specialization constants into plain ones.
+pub(crate) fn fold_specializations(module: &mut Module) -> Progress {
+    let mut changed: bool = false;
+    // A global follows its operands, so one sweep folds whole expressions.
+    for position in 0..module.globals.len() {
+        let id: Id = module.globals[position];
+        let is_expression: bool = matches!(module.op(id), Op::SpecConstantOp | Op::SpecConstantComposite);
+        if !is_expression || !module.args(id).all(|arg: Id| module.is_constant(arg)) {
+            continue;
+        }
+        let (ty, args): (Id, Ids) = (module.ty(id), module.arg_list(id));
+        let value: Option<Id> = match module.op(id) {
+            Op::SpecConstantComposite => Some(module.constant_composite(ty, &args)),
+            _ => fold_operation(module, id, &args),
+        };
+        let Some(value) = value else { continue };
+        if module.flags(id).has(Flags::DECORATED) {
+            // It may be the built-in that gives the workgroup's size.
+            let literals: SmallVec<[u32; 2]> = module.literals(value).into();
+            module.redefine(id, module.op(value), ty, &module.arg_list(value), &literals);
+        } else {
+            module.replace(id, value);
+        }
+        changed = true;
+    }
+    Progress::new(changed, Keeps::CONTROL_FLOW)
+}
+
+fn fold_operation(module: &mut Module, id: Id, args: &[Id]) -> Option<Id> {
+    let (ty, literals): (Id, SmallVec<[u32; 4]>) = (module.ty(id), module.literals(id)[1..].into());
+    match Op::from_opcode(Set::Core, module.literal(id, 0))? {
+        Op::CompositeExtract => literals.iter().try_fold(args[0], |whole: Id, &index: &u32| part(module, whole, index)),
+        Op::CompositeInsert => {
+            let mut wholes: Ids = Ids::from_elem(args[1], 1);
+            for &index in &literals {
+                wholes.push(part(module, wholes[wholes.len() - 1], index)?);
+            }
+            literals.iter().zip(wholes).rev().try_fold(args[0], |new: Id, (&index, whole): (&u32, Id)| {
+                let count: u32 = module.part_count(module.ty(whole)).filter(|&count: &u32| count < 1 << 15)?;
+                let pick = |other: u32| if other == index { Some(new) } else { part(module, whole, other) };
+                let parts: Ids = (0..count).map(pick).collect::<Option<Ids>>()?;
+                Some(module.constant_composite(module.ty(whole), &parts))
+            })
+        }
+        Op::VectorShuffle => {
+            let pick = |&index: &u32| match index.checked_sub(module.width(args[0])) {
+                Some(rest) => constant_lane(module, args[1], rest).unwrap_or(0),
+                None => constant_lane(module, args[0], index).unwrap_or(0),
+            };
+            let lanes: SmallVec<[u64; 4]> = literals.iter().map(pick).collect();
+            module.scalar(ty).map(|_| constant_of(module, ty, &lanes))
+        }
+        op if op.is_lanewise() => fold_lanes(module, op, ty, args),
+        _ => None,
+    }
+}
+
+fn part(module: &mut Module, whole: Id, index: u32) -> Option<Id> {
+    match module.op(whole) {
+        Op::ConstantComposite => module.args(whole).nth(index as usize),
+        _ => module.part_type(module.ty(whole), index).map(|ty: Id| module.zero(ty)),
+    }
+}
