@@ -55,6 +55,8 @@ pub(super) struct Uses {
     pub has_hidden_stores: bool,
     /// Whether a consumer may read it other than by a direct load.
     pub has_hidden_loads: bool,
+    /// Whether a stage can only load, store and convert its 16-bit type.
+    pub is_storage_only: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -318,6 +320,7 @@ impl Boundary {
     pub fn is_transparent(&self, lane: usize) -> bool {
         let found: &Lane = &self.lanes[lane];
         found.uses.is_read
+            && found.fate.is_none()
             && !found.uses.has_hidden_stores
             && !found.uses.has_hidden_loads
             && found.cell.built_in.is_none()
@@ -349,7 +352,7 @@ impl Boundary {
         let is_narrow: bool = module.scalar(access.io.ty).is_some_and(|scalar| !module.can_compute_with(scalar));
         let is_explicit: bool = access.io.barycentric.is_some_and(|at| module.op(at) != access.io.semantics.sampling());
         let hold: Option<Reason> = match access.io.offset {
-            _ if is_narrow => Some(Reason::NarrowStorage),
+            Some(_) if is_narrow => Some(Reason::NarrowStorage),
             Some(_) if !access.io.is_input() && !shader.flushes => Some(Reason::SharedIndexed),
             Some(_) => Some(Reason::RunTimeIndex),
             None => None,
@@ -361,8 +364,9 @@ impl Boundary {
             uses.is_reinterpolated |= is_explicit;
             uses.is_read |= access.io.is_input();
             uses.is_read_back |= access.io.op.is_output_load();
-            uses.has_hidden_loads |= access.io.is_input() && hold.is_some();
+            uses.has_hidden_loads |= access.io.is_input() && (hold.is_some() || is_narrow);
             uses.has_hidden_stores |= access.is_store() && hold.is_some();
+            uses.is_storage_only |= is_narrow;
         }
     }
 

@@ -1,5 +1,6 @@
 //! Linking the stages of a pipeline.
 
+mod bits;
 mod boundary;
 mod dead;
 mod duplicates;

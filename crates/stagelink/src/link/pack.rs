@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::Target;
 use super::boundary::{Boundary, Class, Lane};
 use super::groups::Group;
 use super::names::slot_names;
@@ -26,6 +27,12 @@ impl Slot {
     pub fn scalar(&self, boundary: &Boundary) -> Scalar {
         let first: Scalar = boundary.lanes[self.lanes[0]].scalar;
         if self.lanes.iter().all(|&lane| boundary.lanes[lane].scalar == first) { first } else { Scalar::U32 }
+    }
+
+    /// How many variables it is declared as.
+    pub fn variable_count(&self, boundary: &Boundary, target: Target) -> u32 {
+        let can_split: bool = !self.lanes.iter().any(|&lane| boundary.lanes[lane].uses.is_storage_only);
+        if target == Target::Scalar && can_split { self.components / self.scalar(boundary).components() } else { 1 }
     }
 
     /// The decorations of its variables.

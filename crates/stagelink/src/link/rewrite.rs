@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Options;
+use super::bits::{gather_as, pack, unpack};
 use super::boundary::Boundary;
 use super::pack::{Plan, Slot};
 use super::shader::{Shader, Stages};
@@ -174,71 +175,20 @@ impl Rewriter<'_> {
             let whole: Io = self.slot_access(&mut b, slot, &model);
             let lanes: SmallVec<[Option<Lane>; 4]> = pack(&mut b, whole.ty, &values);
             if let Some(lanes) = lanes.iter().copied().collect::<Option<Lanes>>() {
-                let value: Id = b.gather(&lanes);
+                let value: Id = gather_as(&mut b, whole.ty, &lanes);
                 self.leaves_work |= Some(value) != model.value || model.vertex.is_some();
                 let store: Io = whole.storing(&b, value);
                 b.io(&store);
                 continue;
             }
             for (index, lane) in lanes.into_iter().zip(0..).filter_map(|(lane, index)| Some((index, lane?))) {
-                let value: Id = b.gather(&[lane]);
-                let store: Io = whole.lane(&b, index).storing(&b, value);
+                let part: Io = whole.lane(&b, index);
+                let value: Id = gather_as(&mut b, part.ty, &[lane]);
+                let store: Io = part.storing(&b, value);
                 b.io(&store);
             }
             self.leaves_work = true;
         }
         stores.iter().for_each(|access| module.remove(access.inst));
     }
-}
-
-/// The value of type `ty` whose lanes start at `sources`. A lane without a source is dead.
-fn unpack(b: &mut Builder<'_>, ty: Id, sources: &[Option<Lane>]) -> Id {
-    let lane_type: Id = b.lane_type(ty);
-    let first: Lane = sources.iter().flatten().copied().next().expect("a packed load has a live lane");
-    let is_wide = |b: &Builder<'_>, ty: Id| b.scalar(ty).is_some_and(|scalar| scalar.bits == 64);
-    let is_split = |b: &Builder<'_>, lane: Lane| is_wide(b, ty) && !is_wide(b, b.ty(lane.value));
-    let filler = |b: &Builder<'_>, index: u32| {
-        if index < b.width(first.value) && !is_split(b, first) { Lane::new(first.value, index) } else { first }
-    };
-    let lanes: Lanes =
-        sources.iter().zip(0..).map(|(source, index)| source.unwrap_or_else(|| filler(b, index))).collect();
-    let source_type: Id = b.lane_type(b.ty(first.value));
-    if !is_split(b, first) && lanes.iter().all(|lane| b.lane_type(b.ty(lane.value)) == source_type) {
-        let value: Id = b.gather(&lanes);
-        return b.bitcast(ty, value);
-    }
-    let mut scalars: Lanes = Lanes::new();
-    for lane in lanes {
-        let words: [Lane; 2] = [lane, Lane::new(lane.value, lane.index + 1)];
-        let count: usize = if is_split(b, lane) { 2 } else { 1 };
-        let bits: Id = b.gather(&words[..count]);
-        scalars.push(Lane::scalar(b.bitcast(lane_type, bits)));
-    }
-    b.gather(&scalars)
-}
-
-/// The lanes of a slot of type `ty`, given the values that start at each of its components.
-fn pack(b: &mut Builder<'_>, ty: Id, values: &[Option<Lane>; 4]) -> SmallVec<[Option<Lane>; 4]> {
-    let (lane_type, step): (Id, u32) = (b.lane_type(ty), b.scalar(ty).map_or(1, Scalar::components));
-    let mut lanes: SmallVec<[Option<Lane>; 4]> = smallvec::smallvec![None; b.lane_count(ty) as usize];
-    let mut casts: SmallVec<[(Id, Id); 2]> = SmallVec::new();
-    for (component, value) in
-        values.iter().zip(0..).filter_map(|(value, component): (&Option<Lane>, u32)| Some((component, (*value)?)))
-    {
-        let index: usize = (component / step) as usize;
-        let source_type: Id = b.ty(value.value);
-        if b.scalar(source_type).map_or(1, Scalar::components) > step {
-            let (double, pair): (Id, Id) = (b.gather(&[value]), b.vector_type(lane_type, 2));
-            let words: Id = b.bitcast(pair, double);
-            (lanes[index], lanes[index + 1]) = (Some(Lane::new(words, 0)), Some(Lane::new(words, 1)));
-            continue;
-        }
-        if !casts.iter().any(|cast| cast.0 == value.value) {
-            let width: u32 = b.lane_count(source_type);
-            let cast_type: Id = b.vector_type(lane_type, width);
-            casts.push((value.value, b.bitcast(cast_type, value.value)));
-        }
-        lanes[index] = casts.iter().find(|cast| cast.0 == value.value).map(|cast| Lane::new(cast.1, value.index));
-    }
-    lanes
 }

@@ -1,5 +1,6 @@
 //! Makes the report of a pipeline out of its boundaries and their plans.
 
+use super::Options;
 use super::boundary::{Boundary, Lane};
 use super::groups::Member;
 use super::names::{leaf_path, numeric_name, swizzle, type_name, variable_name, vector_name};
@@ -7,7 +8,6 @@ use super::pack::{Plan, Slot, must_cross};
 use super::pipeline::Chain;
 use super::shader::{Shader, Stages};
 use super::variables::{declares, survives};
-use super::{Options, Target};
 use crate::io::{Cell, Direction, Variable};
 use crate::ir::{Module, Scalar, Semantics};
 use crate::report::{self, BoundaryReport, Fate, Place, Reason, Report, Size, StageReport, Varying};
@@ -182,7 +182,7 @@ impl View<'_> {
     fn slot_variables(&self, slot: &Slot, start: Place, variables: &mut Vec<report::Variable>) {
         let scalar: Scalar = slot.scalar(self.boundary);
         let count: u32 = slot.components / scalar.components();
-        let parts: u32 = if self.options.target == Target::Scalar { count } else { 1 };
+        let parts: u32 = slot.variable_count(self.boundary, self.options.target);
         let name: String = if slot.name.is_empty() { format!("location{}", slot.location) } else { slot.name.clone() };
         variables.extend((0..parts).map(|part| report::Variable {
             name: name.clone() + &swizzle(parts, part).replace('.', "_"),

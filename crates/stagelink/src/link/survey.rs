@@ -62,7 +62,7 @@ pub(super) fn accesses(module: &Module, shader: &Shader, is_clean: bool) -> Vec<
         } else if is_clean && all > 1 {
             access.lanes &= liveness.get_or_insert_with(|| Liveness::new(module, shader.func)).lanes(inst) as u32;
         }
-        if op.is_output_load() && !shader.flushes {
+        if op.is_output_load() {
             sites.close();
         }
         accesses.push(access);

@@ -118,7 +118,7 @@ impl Changes {
                     Semantics::PER_VERTEX
                 });
             }
-            let parts: u32 = if options.target == Target::Scalar { count } else { 1 };
+            let parts: u32 = slot.variable_count(boundary, options.target);
             for part in 0..parts {
                 let ty: Id = module.numeric_type(scalar, count / parts);
                 let variable: Id = match reusable(module, shader, boundary, slot, direction, ty).filter(|_| parts == 1)
