@@ -3,14 +3,13 @@
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
+use stagelink_testkit::{assemble_for, disassemble, to_bytes};
+
 use crate::project::{Project, Ran, STAGELINK, TERRAIN, assert_has, succeed, terrain_manifest};
 
-/// Runs with room for the linked vertex stage and not for the fragment stage.
+/// Runs with room for 8 KiB in each file.
 fn run_with_little_room(project: &Project, shell_setup: &str, arguments: &str) -> Ran {
-    project.ok(&format!("link {TERRAIN} -o sizes"));
-    let blocks = project.read("sizes/terrain.vert.spv").len().div_ceil(512);
-    assert!(project.read("sizes/terrain.frag.spv").len() > blocks * 512);
-    let script = format!("{shell_setup} ulimit -c 0; ulimit -f {blocks}; exec \"$0\" {arguments}");
+    let script = format!("{shell_setup} ulimit -c 0; ulimit -f 16; exec \"$0\" {arguments}");
     project.tool("sh").args(["-c", &script, STAGELINK]).output().unwrap().into()
 }
 
@@ -19,6 +18,10 @@ fn a_write_that_fails_or_kills_changes_no_output() {
     let link = format!("link {TERRAIN}");
     for command in ["batch m.toml", "batch m.toml --share-stages", &link] {
         let project = Project::new();
+        // With this name the fragment stage is too large, while the vertex stage, which is written first, fits.
+        let fragment =
+            disassemble(&project.words("terrain.frag.spv")).replace("\"color\"", &format!("{:?}", "c".repeat(20_000)));
+        project.write("terrain.frag.spv", to_bytes(&assemble_for("vulkan1.0", &fragment)));
         project.write("m.toml", terrain_manifest(["terrain"]));
         project.ok(&format!("{command} -o out --strip"));
         let old = project.files("out");
