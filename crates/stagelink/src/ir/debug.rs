@@ -38,7 +38,8 @@ impl Site {
     }
 }
 
-pub(crate) const DEBUG_SET: &str = "NonSemantic.Shader.DebugInfo.100";
+/// The name of the debug information set, up to its version. Later versions only add to the first, 100.
+pub(crate) const DEBUG_SET: &str = "NonSemantic.Shader.DebugInfo.";
 pub(crate) const GLSL_SET: &str = "GLSL.std.450";
 
 impl Module {
@@ -72,7 +73,7 @@ impl Module {
             (self.insts[index].name, self.insts[index].position) = (0, Position::NONE);
             let is_debug: bool = match self.op(id) {
                 Op::Source | Op::SourceContinued | Op::SourceExtension | Op::ModuleProcessed => true,
-                Op::ExtInst => text_of(self.literals(self.arg(id, 0))) == DEBUG_SET,
+                Op::ExtInst => text_of(self.literals(self.arg(id, 0))).starts_with(DEBUG_SET),
                 op => op.info().set == Set::Debug,
             };
             if is_debug {

@@ -57,7 +57,7 @@ impl Reader {
     fn import(&mut self, result: Id) -> Result {
         match text_of(&self.literals).as_str() {
             GLSL_SET => drop(self.sets.insert(result, Set::Glsl)),
-            DEBUG_SET => drop(self.sets.insert(result, Set::Debug)),
+            name if name.starts_with(DEBUG_SET) => drop(self.sets.insert(result, Set::Debug)),
             // These take only ids, so they can be carried along without being understood.
             name if name.starts_with("NonSemantic.") || name.starts_with("SPV_AMD_") => {}
             name => return Err(unsupported(format!("the instruction set {name:?}"))),

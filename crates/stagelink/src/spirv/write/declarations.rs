@@ -15,7 +15,7 @@ impl Writer<'_> {
                 Op::ExecutionMode | Op::ExecutionModeId | Op::Source => {
                     module.args(id).for_each(|arg| self.mention(arg))
                 }
-                Op::ExtInstImport if text_of(module.literals(id)) == DEBUG_SET => {
+                Op::ExtInstImport if text_of(module.literals(id)).starts_with(DEBUG_SET) => {
                     self.numbers[id] = self.import(Set::Debug)
                 }
                 _ => {}
@@ -95,7 +95,10 @@ impl Writer<'_> {
         let module: &Module = self.module;
         module.capabilities.iter().for_each(|capability| self.raw(Op::Capability, &[capability.0]));
         self.section(&[Op::Extension]);
-        for (number, name) in [(self.glsl_import, GLSL_SET), (self.debug_import, DEBUG_SET)] {
+        let debug_set: Option<&Id> =
+            module.header.iter().find(|&&id| self.debug_import != 0 && self.numbers[id] == self.debug_import);
+        let debug_set: String = debug_set.map_or_else(|| format!("{DEBUG_SET}100"), |&id| text_of(module.literals(id)));
+        for (number, name) in [(self.glsl_import, GLSL_SET), (self.debug_import, &debug_set)] {
             if number != 0 {
                 self.raw(Op::ExtInstImport, &[number].into_iter().chain(text_words(name)).collect::<Vec<u32>>());
             }
