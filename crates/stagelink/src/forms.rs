@@ -1,20 +1,39 @@
 //! The ways into and out of a [`Module`]: SPIR-V and text.
 
-use crate::Error;
 use crate::ir::{Lines, Module};
+use crate::validate::{self, Fault};
+use crate::{Error, io, spirv};
 
 impl Module {
-    /// Parses and validates the text form, which `Display` prints. An error names the line.
-    pub fn parse(text: &str) -> Result<Module, Error> {
-        let (mut module, _): (Module, Lines<'_>) = crate::ir::parse(text)?;
-        for func in module.functions() {
-            module.sort_blocks(func);
-        }
-        Ok(module)
+    /// Reads and validates SPIR-V in either byte order.
+    pub fn read(words: &[u32]) -> Result<Module, Error> {
+        spirv::read(words)
     }
 
-    /// Checks the rules that passes rely on.
+    /// Writes SPIR-V, with ids numbered afresh. IO intrinsics become loads and stores of variables again.
+    pub fn write(&self) -> Result<Vec<u32>, Error> {
+        let is_lowered =
+            |func| self.func_insts(func).any(|inst| self.op(inst).is_io() || self.op(inst).is_barycentric());
+        if !self.functions().into_iter().any(is_lowered) {
+            return spirv::write(self);
+        }
+        let mut raised: Module = self.clone();
+        io::raise(&mut raised);
+        spirv::write(&raised)
+    }
+
+    /// Parses and validates the text form, which `Display` prints. An error names the line.
+    pub fn parse(text: &str) -> Result<Module, Error> {
+        let (mut module, lines): (Module, Lines<'_>) = crate::ir::parse(text)?;
+        let Err(fault) = validate::admit(&mut module) else { return Ok(module) };
+        let line: Option<usize> = lines.of(fault.at);
+        let error: Error = fault.into_error(&module);
+        Err(line.map_or(error.clone(), |line: usize| Error::new(error.kind(), format!("line {line}: {error}"))))
+    }
+
+    /// Checks the rules that passes rely on: types, dominance, structured control flow, and the IR's own lists.
+    /// It is no substitute for `spirv-val`, which also knows layouts, capabilities and the rules of Vulkan.
     pub fn validate(&self) -> Result<(), Error> {
-        Ok(())
+        validate::validate(self).map_err(|fault: Fault| fault.into_error(self))
     }
 }

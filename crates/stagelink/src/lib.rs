@@ -17,6 +17,7 @@ mod spirv;
 mod stage;
 #[cfg(test)]
 mod testing;
+mod validate;
 
 pub use error::{Error, ErrorKind};
 pub use link::{Input, Linked, LinkedSet, Options, Specialization, StageRef, Target, link, link_shared};

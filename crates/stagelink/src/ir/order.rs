@@ -51,6 +51,18 @@ impl Module {
             changed = true;
             self.clear_block(block);
         }
+        // A continue target that was already empty may have passed on what other dead blocks computed.
+        for header in stubs.iter().filter_map(|stub| stub.1).filter(|_| changed) {
+            for phi in self.phis(header).collect::<Ids>() {
+                for index in (0..self.arg_count(phi))
+                    .filter(|&index| self.is_removed(self.arg(phi, index)))
+                    .collect::<Vec<usize>>()
+                {
+                    let zero: Id = self.zero(self.ty(phi));
+                    self.set_arg(phi, index, zero);
+                }
+            }
+        }
         for (stub, header) in spoiled {
             match header {
                 Some(header) => self.branch(stub, header),

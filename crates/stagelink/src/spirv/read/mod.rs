@@ -1,4 +1,5 @@
 //! Decodes a module. It checks what it takes to build the IR: lengths, ids, order and layout.
+//! The validator does the rest.
 
 mod body;
 mod declarations;
@@ -168,9 +169,7 @@ impl Reader {
         for (index, &function) in self.entry_functions.iter().enumerate() {
             self.module.entries[index].func = self.module.func_of(function);
         }
-        for func in self.module.functions() {
-            self.module.sort_blocks(func);
-        }
+        crate::validate::admit(&mut self.module).map_err(|fault| fault.into_error(&self.module))?;
         Ok(self.module)
     }
 

@@ -27,7 +27,7 @@ struct Printer<'a> {
     site: Site,
 }
 
-/// The text form, which `Module::parse` reads. Types and constants that nothing uses are left out.
+/// The text form, which [`Module::parse`] reads. Types and constants that nothing uses are left out.
 impl fmt::Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plan: Plan = Plan::new(self);
@@ -39,6 +39,16 @@ impl fmt::Display for Module {
         plan.globals.iter().for_each(|&id| printer.line("", id));
         self.functions().into_iter().for_each(|func| printer.function(func));
         f.write_str(&printer.out)
+    }
+}
+
+impl Module {
+    /// One instruction as the text form has it, for a message. It takes as long as printing the module.
+    pub(crate) fn instruction_text(&self, inst: Id) -> String {
+        let plan: Plan = Plan::new(self);
+        let mut printer: Printer<'_> = Printer { module: self, plan: &plan, out: String::new(), site: Site::NONE };
+        printer.instruction(inst, |_| None);
+        printer.out
     }
 }
 
@@ -123,17 +133,22 @@ impl Printer<'_> {
                     self.merge(block);
                 }
                 self.out.push_str(INDENT);
-                self.head(inst);
-                match module.op(inst) {
-                    Op::Phi => self.phi(inst, |pred| order.get(&pred).copied()),
-                    Op::Branch | Op::BranchConditional | Op::Switch => self.branch(inst),
-                    _ => self.operands(inst),
-                }
+                self.instruction(inst, |pred: Block| order.get(&pred).copied());
                 self.annotations(inst);
                 self.out.push('\n');
             }
         }
         self.out.push_str("}\n");
+    }
+
+    /// An instruction without its decorations. `order` gives the position of a block in its function.
+    fn instruction(&mut self, inst: Id, order: impl Fn(Block) -> Option<usize>) {
+        self.head(inst);
+        match self.module.op(inst) {
+            Op::Phi => self.phi(inst, order),
+            Op::Branch | Op::BranchConditional | Op::Switch => self.branch(inst),
+            _ => self.operands(inst),
+        }
     }
 
     fn line(&mut self, indent: &str, id: Id) {

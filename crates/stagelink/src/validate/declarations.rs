@@ -1,0 +1,235 @@
+//! Checks what stands outside functions: the header, types, constants, global variables and decorations.
+
+use super::operation::Shape;
+use super::{Checked, Checker, Fault, Home, ensure, within_limit};
+use crate::ErrorKind;
+use crate::grammar::Set;
+use crate::ir::{Capability, Flags, Form, Id, Module, Op, Position, Site, StorageClass, Table};
+
+const MOST_GLOBAL_VARIABLES: usize = 65_535;
+const MOST_MEMBERS: usize = 16_383;
+const MOST_PARAMETERS: usize = 255;
+const DEEPEST_STRUCT: usize = 255;
+/// SPIR-V sets no limit on arrays of arrays. This one leaves room for an array around every nested struct.
+const DEEPEST_COMPOSITE: usize = 512;
+
+/// How many composites, and how many structs, lie inside one another in a type.
+#[derive(Clone, Copy, Default)]
+struct Depth {
+    composites: u16,
+    structs: u16,
+}
+
+impl Checker {
+    pub(super) fn with_declarations(module: &Module) -> Result<Checker, Fault> {
+        let mut checker: Checker = Checker {
+            homes: Table::new(module.id_count(), Home::NONE),
+            shapes: Table::new(module.id_count(), Shape::OTHER),
+        };
+        let functions = module.functions().into_iter().map(|func| module.function(func).id);
+        for id in module.header.iter().copied().chain(functions).filter(|&id| !module.is_removed(id)) {
+            checker.homes[id] = Home::GLOBAL;
+        }
+        checker.learn(module, &module.globals);
+        checker.header(module)?;
+        let mut depths: Table<Id, Depth> = Table::new(0, Depth::default());
+        let mut variables: usize = 0;
+        for id in module.globals.iter().copied().filter(|&id| !module.is_removed(id)) {
+            checker.global(module, id)?;
+            if matches!(module.op(id), Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray) {
+                nesting(module, id, &mut depths)?;
+            }
+            variables += usize::from(module.op(id).is_variable());
+        }
+        within_limit(variables, MOST_GLOBAL_VARIABLES, Id::NONE, "the module has more than 65,535 global variables")?;
+        Ok(checker)
+    }
+
+    pub(super) fn learn(&mut self, module: &Module, globals: &[Id]) {
+        for &id in globals.iter().filter(|&&id| !module.is_removed(id)) {
+            self.homes[id] = Home::GLOBAL;
+            if module.op(id).is_type() {
+                self.shapes[id] = Shape::of(module, id);
+            }
+        }
+    }
+
+    fn is_global(&self, id: Id) -> bool {
+        self.homes[id] == Home::GLOBAL
+    }
+
+    fn header(&self, module: &Module) -> Checked {
+        let mut memory_models: usize = 0;
+        for &id in &module.header {
+            let mut args = module.args(id);
+            let holds: bool = match module.op(id) {
+                Op::ExecutionMode | Op::ExecutionModeId => {
+                    args.next().is_some_and(|function| module.op(function) == Op::Function)
+                        && args.all(|arg| module.op(arg).is_constant() || module.op(arg).is_type())
+                }
+                Op::Source => args.all(|file| module.op(file) == Op::String),
+                _ => true,
+            };
+            ensure(holds, id, "an operand is of the wrong kind")?;
+            memory_models += usize::from(module.op(id) == Op::MemoryModel);
+        }
+        ensure(memory_models == 1, Id::NONE, "a module needs exactly one memory model")?;
+        ensure(!module.entries.is_empty(), Id::NONE, "the module has no entry point")?;
+        for entry in &module.entries {
+            let id: Id = module.function(entry.func).id;
+            let is_plain: bool =
+                module.op(module.ty(id)) == Op::TypeVoid && module.function(entry.func).params.is_empty();
+            ensure(is_plain && !module.is_removed(id), id, "an entry point takes nothing and returns nothing")?;
+            for &listed in entry.interface.iter().filter(|&&listed| !module.is_removed(listed)) {
+                let is_variable: bool = module.op(listed).is_variable() && self.is_global(listed);
+                ensure(is_variable, listed, "an entry point lists something that is not a global variable")?;
+            }
+        }
+        Ok(())
+    }
+
+    fn global(&self, module: &Module, id: Id) -> Checked {
+        let op: Op = module.op(id);
+        for arg in module.args(id) {
+            let is_weak: bool = op.info().set == Set::Debug && module.is_removed(arg);
+            let is_allowed: bool = self.is_global(arg) && module.op(arg) != Op::Function;
+            ensure(is_weak || is_allowed, id, "an operand is not declared outside functions")?;
+        }
+        ensure(!op.info().has_type || self.is_global(module.ty(id)), id, "the type is not declared")?;
+        self.attributes(module, id, Position::NONE)?;
+        match op {
+            _ if op.is_type() => check_type(module, id),
+            _ if op.is_constant() => ensure(self.is_constant(module, id), id, "a constant does not fit its type"),
+            _ if op.is_variable() => self.variable(module, id, false),
+            _ => Ok(()),
+        }
+    }
+
+    /// Checks the decorations of an instruction, and its position unless that is the `known` one.
+    #[inline]
+    pub(super) fn attributes(&self, module: &Module, id: Id, known: Position) -> Checked {
+        if module.position(id) != known {
+            let Site { line, debug_line, scope } = module.site(module.position(id));
+            ensure(module.args(line).all(|file| module.op(file) == Op::String), id, "its line names no file")?;
+            let is_known = |arg: Id| self.is_global(arg) || module.op(arg).is_opaque_extended();
+            let is_placed: bool = module.args(debug_line).chain(module.args(scope)).all(is_known);
+            ensure(is_placed, id, "its debug line or scope names something that is not debug information")?;
+        }
+        if module.flags(id).has(Flags::FORWARD_REFERENCES) {
+            ensure(module.op(id).is_opaque_extended(), id, "only debug information may refer forward")?;
+        }
+        for annotation in module.annotations(id) {
+            let members: usize = if module.op(id) == Op::TypeStruct { module.arg_count(id) } else { 0 };
+            let has_member: bool = annotation.member.is_none_or(|member| (member as usize) < members);
+            ensure(has_member, id, "a decoration or name is for a member that does not exist")?;
+            let is_global = |&word: &u32| self.is_global(module.resolve(Id(word)));
+            let is_placed: bool = annotation.form != Form::Ids || annotation.operands.iter().all(is_global);
+            ensure(is_placed, id, "a decoration names something that is not global")?;
+        }
+        Ok(())
+    }
+
+    fn is_constant(&self, module: &Module, id: Id) -> bool {
+        let (ty, shape): (Id, Shape) = (module.ty(id), self.shapes[module.ty(id)]);
+        let has_constant_parts = || module.args(id).all(|part| module.op(part).is_constant());
+        match module.op(id) {
+            Op::ConstantTrue | Op::ConstantFalse | Op::SpecConstantTrue | Op::SpecConstantFalse => shape == Shape::BOOL,
+            Op::Constant | Op::SpecConstant => {
+                shape.is_number() && shape.lanes == 1 && module.literals(id).len() == shape.bits.div_ceil(32).into()
+            }
+            Op::ConstantComposite | Op::SpecConstantComposite => {
+                has_constant_parts()
+                    && super::composites::are_parts(module, ty, module.args(id).map(|part| module.ty(part)))
+            }
+            Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => {
+                has_constant_parts() && super::composites::repeats(module, ty, module.ty(module.arg(id, 0)))
+            }
+            _ => is_data(module, ty),
+        }
+    }
+
+    pub(super) fn variable(&self, module: &Module, id: Id, is_local: bool) -> Checked {
+        let storage: StorageClass = StorageClass(module.literal(id, 0));
+        ensure(module.storage_class(id) == Some(storage), id, "a variable needs a pointer type of its storage class")?;
+        let is_at_home: bool = (storage == StorageClass::Function) == is_local;
+        ensure(is_at_home, id, "variables have the storage class Function inside functions, and only there")?;
+        if module.op(id) == Op::UntypedVariableKHR {
+            return ensure(module.pointee(id).is_none(), id, "an untyped variable needs an untyped pointer");
+        }
+        ensure(module.pointee(id).is_some_and(|ty| is_data(module, ty)), id, "a variable cannot hold this type")?;
+        let fits = |value: Id| {
+            (module.op(value).is_constant() || module.op(value).is_variable() && self.is_global(value))
+                && Some(module.ty(value)) == module.pointee(id)
+        };
+        ensure(module.args(id).all(fits), id, "the initializer is not a constant of the variable's type")
+    }
+}
+
+/// Whether a type can have values.
+pub(super) fn is_data(module: &Module, ty: Id) -> bool {
+    module.op(ty).is_type() && !matches!(module.op(ty), Op::TypeVoid | Op::TypeFunction)
+}
+
+fn check_type(module: &Module, ty: Id) -> Checked {
+    let part = |index: usize| module.arg(ty, index);
+    let holds: bool = match (module.op(ty), module.literals(ty)) {
+        (Op::TypeInt, literals) => matches!(literals, [8 | 16 | 32 | 64, 0 | 1]),
+        (Op::TypeFloat, literals) => matches!(literals, [16 | 32 | 64] | [1..=16, _]),
+        (Op::TypeVector, &[5..=u32::MAX]) if module.has_capability(Capability::LongVectorEXT) => {
+            return Err(Fault {
+                at: ty,
+                kind: ErrorKind::Unsupported,
+                rule: "long vectors are not known to this release",
+            });
+        }
+        (Op::TypeVector, literals) => {
+            matches!(literals, [2..=4]) && matches!(module.op(part(0)), Op::TypeBool | Op::TypeInt | Op::TypeFloat)
+        }
+        (Op::TypeMatrix, literals) => {
+            matches!(literals, [2..=4])
+                && module.op(part(0)) == Op::TypeVector
+                && module.op(module.lane_type(part(0))) == Op::TypeFloat
+        }
+        (Op::TypeArray, _) => is_data(module, part(0)) && is_length(module, part(1)),
+        (Op::TypeStruct, _) => {
+            within_limit(module.arg_count(ty), MOST_MEMBERS, ty, "a struct has more than 16,383 members")?;
+            module.args(ty).all(|member| is_data(module, member))
+        }
+        (Op::TypeFunction, _) => {
+            within_limit(module.arg_count(ty) - 1, MOST_PARAMETERS, ty, "a function has more than 255 parameters")?;
+            module.op(part(0)).is_type() && module.args(ty).skip(1).all(|param| is_data(module, param))
+        }
+        (Op::TypeVectorIdEXT | Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV, _) => {
+            matches!(module.op(part(0)), Op::TypeBool | Op::TypeInt | Op::TypeFloat)
+        }
+        (Op::TypeRuntimeArray | Op::TypeNodePayloadArrayAMDX, _) => is_data(module, part(0)),
+        (Op::TypePointer | Op::TypeImage, _) => module.op(part(0)).is_type(),
+        (Op::TypeSampledImage, _) => module.op(part(0)) == Op::TypeImage,
+        _ => true,
+    };
+    ensure(holds, ty, "no such type can exist")
+}
+
+fn is_length(module: &Module, length: Id) -> bool {
+    let is_positive = |bits: u64| match module.scalar(module.ty(length)) {
+        Some(scalar) if scalar.kind == crate::ir::ScalarKind::Int => scalar.sign_extend(bits) > 0,
+        _ => bits > 0,
+    };
+    module.op(length).is_constant()
+        && module.op(module.ty(length)) == Op::TypeInt
+        && module.constant_bits(length).is_none_or(is_positive)
+}
+
+fn nesting(module: &Module, ty: Id, depths: &mut Table<Id, Depth>) -> Checked {
+    let deeper = |left: Depth, right: Depth| Depth {
+        composites: left.composites.max(right.composites),
+        structs: left.structs.max(right.structs),
+    };
+    let mut depth: Depth = module.args(ty).map(|part| depths[part]).fold(Depth::default(), deeper);
+    depth.composites += 1;
+    // As in `spirv-val`, an array between two structs starts the count anew.
+    depth.structs = if module.op(ty) == Op::TypeStruct { depth.structs + 1 } else { 0 };
+    depths[ty] = depth;
+    within_limit(depth.structs.into(), DEEPEST_STRUCT, ty, "structs nest more than 255 deep")?;
+    within_limit(depth.composites.into(), DEEPEST_COMPOSITE, ty, "arrays and structs nest more than 512 deep")
+}

@@ -1,0 +1,189 @@
+//! Checks functions: their signatures, where each value may be used, and the call graph.
+
+use super::flow::Flow;
+use super::operation::Operation;
+use super::{Checked, Checker, Home, ensure, within_limit};
+use crate::analysis::Dominance;
+use crate::ir::{Block, Effect, Func, Function, Id, Module, Op, Position, Table};
+
+const MOST_LOCAL_VARIABLES: usize = 524_287;
+
+/// The function that is being checked.
+struct Scope<'a> {
+    module: &'a Module,
+    home: Home,
+    entry: Block,
+    returned: Id,
+    /// A function of one block needs none.
+    dominance: Option<Dominance>,
+}
+
+impl Checker {
+    pub(super) fn functions(&mut self, module: &Module) -> Checked {
+        let mut flow: Flow = Flow::new(module);
+        let mut calls: Vec<(Func, Func)> = Vec::new();
+        for func in module.functions() {
+            flow.check(module, func)?;
+            let function: &Function = module.function(func);
+            let scope: Scope<'_> = Scope {
+                module,
+                home: Home(func.0 + 1),
+                entry: module.entry_block(func),
+                returned: module.ty(function.id),
+                dominance: (function.blocks.len() > 1).then(|| Dominance::new(module, func)),
+            };
+            self.signature(&scope, function)?;
+            self.body(&scope, func, &mut calls)?;
+            function.blocks.iter().try_for_each(|&block| self.phis(&scope, block))?;
+        }
+        call_graph(module, &calls)
+    }
+
+    fn signature(&mut self, scope: &Scope<'_>, function: &Function) -> Checked {
+        let (module, id): (&Module, Id) = (scope.module, function.id);
+        let parts = [id].into_iter().chain(function.params.iter().copied());
+        let ty: Id = module.args(id).next().unwrap_or(Id::NONE);
+        let fits: bool =
+            module.op(ty) == Op::TypeFunction && module.args(ty).eq(parts.clone().map(|part| module.ty(part)));
+        ensure(fits, id, "the return type and parameters do not match the function's type")?;
+        function.params.iter().for_each(|&param| self.homes[param] = scope.home);
+        parts.into_iter().try_for_each(|part| self.attributes(module, part, Position::NONE))
+    }
+
+    fn body(&mut self, scope: &Scope<'_>, func: Func, calls: &mut Vec<(Func, Func)>) -> Checked {
+        let module: &Module = scope.module;
+        let (mut args, mut types): (Vec<Id>, Vec<Id>) = (Vec::new(), Vec::new());
+        let mut position: Position = Position::NONE;
+        let mut variables: usize = 0;
+        for &block in module.blocks(func) {
+            let mut leads: bool = true;
+            for inst in module.insts(block) {
+                let op: Op = module.op(inst);
+                self.attributes(module, inst, std::mem::replace(&mut position, module.position(inst)))?;
+                if op == Op::Phi || op.is_variable() {
+                    let rule: &str = "variables must open the first block, and phis any other";
+                    ensure(leads && (op == Op::Phi) != (block == scope.entry), inst, rule)?;
+                    if op != Op::Phi {
+                        let is_global: bool = module.args(inst).all(|arg| self.homes[arg] == Home::GLOBAL);
+                        ensure(is_global, inst, "the initializer is not a constant")?;
+                        self.variable(module, inst, true)?;
+                        variables += 1;
+                    }
+                } else {
+                    leads = false;
+                    ensure(!op.is_terminator() || module.next(inst).is_none(), inst, "a terminator is not last")?;
+                    self.operands(scope, inst, &mut args, &mut types)?;
+                    let (ty, literals): (Id, &[u32]) = (module.ty(inst), module.literals(inst));
+                    Operation { module, shapes: &self.shapes, inst, op, ty, args: &args, types: &types, literals }
+                        .check(scope.returned)?;
+                    if op.effect() == Effect::Immovable {
+                        let callees = args.iter().filter(|&&arg| module.op(arg) == Op::Function);
+                        calls.extend(callees.map(|&callee| (func, module.func_of(callee))));
+                    }
+                }
+                self.homes[inst] = scope.home;
+            }
+        }
+        let function: Id = module.function(func).id;
+        within_limit(variables, MOST_LOCAL_VARIABLES, function, "a function has more than 524,287 variables")
+    }
+
+    /// Checks that each operand can be used here, and lists them with their types.
+    #[inline]
+    fn operands(&self, scope: &Scope<'_>, inst: Id, args: &mut Vec<Id>, types: &mut Vec<Id>) -> Checked {
+        let module: &Module = scope.module;
+        args.clear();
+        types.clear();
+        for arg in module.args(inst) {
+            let home: Home = self.homes[arg];
+            if home != Home::GLOBAL && !(home == scope.home && scope.reaches(arg, module.block_of(inst))) {
+                self.excuse(module, inst, arg)?;
+            }
+            args.push(arg);
+            // A function is no value, although it has its return type.
+            types.push(if module.op(arg) == Op::Function { Id::NONE } else { module.ty(arg) });
+        }
+        Ok(())
+    }
+
+    /// Only debug information may use what is not available.
+    #[cold]
+    fn excuse(&self, module: &Module, inst: Id, arg: Id) -> Checked {
+        if module.is_removed(arg) {
+            return ensure(module.op(inst).effect() == Effect::Debug, inst, "an operand has been removed");
+        }
+        let looks_ahead: bool = module.flags(inst).has(crate::ir::Flags::FORWARD_REFERENCES);
+        ensure(looks_ahead && module.op(arg).is_opaque_extended(), inst, "an operand does not dominate this use")
+    }
+
+    fn phis(&self, scope: &Scope<'_>, block: Block) -> Checked {
+        let module: &Module = scope.module;
+        for phi in module.phis(block) {
+            let preds: &[Block] = module.preds(block);
+            ensure(module.arg_count(phi) == preds.len(), phi, "a phi needs one value for each predecessor")?;
+            ensure(super::declarations::is_data(module, module.ty(phi)), phi, "a phi cannot have this type")?;
+            for (value, &pred) in module.args(phi).zip(preds) {
+                let never_runs: bool = pred != scope.entry && module.preds(pred).is_empty();
+                let is_available: bool = match self.homes[value] {
+                    Home::GLOBAL => module.op(value) != Op::Function,
+                    home => home == scope.home && (never_runs || scope.reaches(value, pred)),
+                };
+                ensure(is_available, phi, "a value does not dominate the predecessor that it comes from")?;
+                ensure(module.ty(value) == module.ty(phi), phi, "a value does not have the type of the phi")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Scope<'_> {
+    /// Whether a value of this function dominates the end of a block.
+    #[inline]
+    fn reaches(&self, value: Id, block: Block) -> bool {
+        let home: Block = self.module.block_of(value);
+        [block, self.entry, Block::NONE].contains(&home)
+            || self.dominance.as_ref().is_some_and(|dominance| dominance.dominates(home, block))
+    }
+}
+
+/// Checks that no entry point is called or leads to recursion. `calls` is sorted by caller.
+fn call_graph(module: &Module, calls: &[(Func, Func)]) -> Checked {
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    enum State {
+        New,
+        Open,
+        Done,
+        Entry,
+    }
+    if calls.is_empty() {
+        return Ok(());
+    }
+    let calls_of = |func: Func| {
+        let rest: &[(Func, Func)] = &calls[calls.partition_point(|call| call.0 < func)..];
+        rest.iter().take_while(move |call| call.0 == func)
+    };
+    let mut states: Table<Func, State> = Table::new(0, State::New);
+    let mut stack = Vec::new();
+    for entry in &module.entries {
+        if std::mem::replace(&mut states[entry.func], State::Entry) == State::New {
+            stack.push((entry.func, calls_of(entry.func)));
+        }
+    }
+    while let Some((func, rest)) = stack.last_mut() {
+        let Some(&(_, callee)) = rest.next() else {
+            if states[*func] == State::Open {
+                states[*func] = State::Done;
+            }
+            stack.pop();
+            continue;
+        };
+        let id: Id = module.function(callee).id;
+        ensure(states[callee] != State::Entry, id, "an entry point is called")?;
+        ensure(states[callee] != State::Open, id, "a function calls itself, directly or not")?;
+        if states[callee] == State::New {
+            states[callee] = State::Open;
+            stack.push((callee, calls_of(callee)));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,151 @@
+//! One instruction of a function with the types of its operands, and which rules it falls under.
+
+use super::{Checked, ensure, within_limit};
+use crate::grammar::Set;
+use crate::ir::{Effect, Id, Module, Op, Table};
+
+const MOST_INDICES: usize = 255;
+
+/// Matches any of these operations.
+macro_rules! ops {
+    ($($op:ident)*) => { $(Op::$op)|* };
+}
+pub(super) use ops;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Class {
+    Float,
+    /// Signed or not.
+    Integer,
+    Bool,
+    Other,
+}
+
+/// What the rules ask of a scalar or vector type.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Shape {
+    pub class: Class,
+    pub bits: u8,
+    pub lanes: u8,
+}
+
+impl Shape {
+    pub const OTHER: Shape = Shape { class: Class::Other, bits: 0, lanes: 0 };
+    pub const BOOL: Shape = Shape { class: Class::Bool, bits: 1, lanes: 1 };
+
+    pub const fn float(bits: u8, lanes: u8) -> Shape {
+        Shape { class: Class::Float, bits, lanes }
+    }
+
+    pub const fn integer(bits: u8, lanes: u8) -> Shape {
+        Shape { class: Class::Integer, bits, lanes }
+    }
+
+    pub fn of(module: &Module, ty: Id) -> Shape {
+        let (lane, lanes): (Id, u8) = (module.lane_type(ty), module.lane_count(ty) as u8);
+        match module.op(lane) {
+            Op::TypeFloat => Shape::float(module.literal(lane, 0) as u8, lanes),
+            Op::TypeInt => Shape::integer(module.literal(lane, 0) as u8, lanes),
+            Op::TypeBool => Shape { lanes, ..Shape::BOOL },
+            _ => Shape::OTHER,
+        }
+    }
+
+    pub fn is_number(self) -> bool {
+        matches!(self.class, Class::Float | Class::Integer)
+    }
+
+    pub fn is(self, class: Class, lanes: u8) -> bool {
+        self.class == class && self.lanes == lanes
+    }
+}
+
+pub(super) struct Operation<'a> {
+    pub module: &'a Module,
+    pub shapes: &'a Table<Id, Shape>,
+    pub inst: Id,
+    pub op: Op,
+    pub ty: Id,
+    pub args: &'a [Id],
+    /// The type of each of `args`, or `Id::NONE` for one that is not a value.
+    pub types: &'a [Id],
+    pub literals: &'a [u32],
+}
+
+impl Operation<'_> {
+    #[inline]
+    pub fn check(&self, returned: Id) -> Checked {
+        let indices: usize = match self.op {
+            Op::AccessChain | Op::InBoundsAccessChain => self.args.len() - 1,
+            Op::CompositeExtract | Op::CompositeInsert => self.literals.len(),
+            _ => 0,
+        };
+        within_limit(indices, MOST_INDICES, self.inst, "an instruction has more than 255 indices")?;
+        let holds: bool = (self.memory())
+            .or_else(|| self.composite())
+            .or_else(|| self.arithmetic())
+            .or_else(|| self.control(returned))
+            .or_else(|| self.intrinsic())
+            .unwrap_or_else(|| self.has_values_only() || self.may_name_anything());
+        ensure(holds || self.is_on_opaque_numbers(), self.inst, "the operands or the result have the wrong types")
+    }
+
+    #[inline]
+    pub fn shape(&self, ty: Id) -> Shape {
+        self.shapes[ty]
+    }
+
+    /// Whether a type is a scalar integer of any width.
+    #[inline]
+    pub fn is_index(&self, ty: Id) -> bool {
+        self.shape(ty).is(Class::Integer, 1)
+    }
+
+    pub fn has_values_only(&self) -> bool {
+        self.types.iter().all(|&ty| super::declarations::is_data(self.module, ty))
+    }
+
+    /// Extensions take types and functions as operands, and debug information takes strings.
+    fn may_name_anything(&self) -> bool {
+        let names_function: bool = self.args.iter().any(|&arg| self.module.op(arg) == Op::Function);
+        self.op.is_opaque_extended()
+            || self.op.info().set == Set::Core
+                && self.op.info().opcode >= 4096
+                && (self.op.effect() == Effect::Immovable || !names_function)
+    }
+
+    /// Cooperative matrices and vectors of unknown length take the usual operations, under rules of their own.
+    #[cold]
+    fn is_on_opaque_numbers(&self) -> bool {
+        let is_opaque = |&ty: &Id| {
+            matches!(self.module.op(ty), ops!(TypeCooperativeMatrixKHR TypeCooperativeMatrixNV TypeVectorIdEXT))
+        };
+        let is_arithmetic: bool = self.arithmetic().is_some()
+            || matches!(self.op, ops!(CompositeConstruct VectorExtractDynamic VectorInsertDynamic));
+        let reduces: bool = matches!(self.op, ops!(Dot Any All Length Distance Bitcast VectorExtractDynamic));
+        is_arithmetic && self.has_values_only() && (is_opaque(&self.ty) || reduces && self.types.iter().any(is_opaque))
+    }
+
+    fn control(&self, returned: Id) -> Option<bool> {
+        let module: &Module = self.module;
+        Some(match (self.op, self.types) {
+            (Op::BranchConditional, types) => matches!(types, &[condition] if self.shape(condition) == Shape::BOOL),
+            (Op::Switch, &[selector]) => {
+                let cases: usize = module.targets(module.block_of(self.inst)).len() - 1;
+                self.is_index(selector)
+                    && self.literals.len() == cases * usize::from(self.shape(selector).bits.div_ceil(32))
+            }
+            (Op::Switch, _) => false,
+            (Op::Return, _) => module.op(returned) == Op::TypeVoid,
+            (Op::ReturnValue, types) => types == [returned] && self.has_values_only(),
+            (Op::FunctionCall, [_, given @ ..]) => {
+                let signature: Option<Id> = module.args(self.args[0]).next();
+                module.op(self.args[0]) == Op::Function
+                    && signature
+                        .is_some_and(|ty| module.args(ty).eq([self.ty].into_iter().chain(given.iter().copied())))
+            }
+            (Op::ExtInst, _) => module.op(self.args[0]) == Op::ExtInstImport,
+            _ => return None,
+        })
+    }
+}
