@@ -8,6 +8,7 @@ mod failure;
 mod input;
 mod options;
 mod output;
+mod passes;
 mod pipeline;
 mod show;
 mod verify;
@@ -33,6 +34,8 @@ enum Command {
     Link(commands::link::Args),
     Batch(commands::batch::Args),
     Verify(commands::verify::Args),
+    Opt(commands::opt::Args),
+    Print(commands::print::Args),
     Completions(commands::completions::Args),
     #[command(name = verify::worker::SUBCOMMAND, hide = true)]
     VerifyWorker(verify::worker::Args),
@@ -44,6 +47,8 @@ fn main() -> ExitCode {
         Command::Batch(args) => commands::batch::run(&args),
         Command::Verify(args) => commands::verify::run(&args),
         Command::VerifyWorker(args) => verify::worker::run(&args),
+        Command::Opt(args) => commands::opt::run(&args),
+        Command::Print(args) => commands::print::run(&args),
         Command::Completions(args) => commands::completions::run(&args),
     };
     output::end_if_interrupted();

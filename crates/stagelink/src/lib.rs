@@ -12,6 +12,7 @@ pub mod io;
 pub mod ir;
 mod link;
 mod opt;
+pub mod passes;
 pub mod report;
 mod spirv;
 mod stage;

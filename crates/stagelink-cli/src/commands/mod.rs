@@ -3,4 +3,6 @@
 pub mod batch;
 pub mod completions;
 pub mod link;
+pub mod opt;
+pub mod print;
 pub mod verify;

@@ -16,9 +16,10 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use stagelink::ir::Module;
 use stagelink::{Input, Stage};
 
-use crate::failure::Failure;
+use crate::failure::{At, Failure};
 
 /// A file as SPIR-V, and which of its entry points were asked for.
 #[derive(Clone)]
@@ -37,6 +38,7 @@ enum Language {
     Spirv,
     Glsl(Stage),
     Assembly,
+    TextIr,
     Wgsl,
 }
 
@@ -45,6 +47,7 @@ impl Language {
         let extension = |path: &Path| path.extension().and_then(OsStr::to_str).unwrap_or("").to_ascii_lowercase();
         match extension(path).as_str() {
             "spvasm" => Ok(Language::Assembly),
+            "sir" => Ok(Language::TextIr),
             "wgsl" => Ok(Language::Wgsl),
             "glsl" => Stage::from_extension(&extension(&path.with_extension("")))
                 .map(Language::Glsl)
@@ -61,6 +64,7 @@ impl StageFile {
             Language::Spirv => (file::read_words(path)?, Vec::new()),
             Language::Glsl(stage) => compilers::compile_glsl(path, stage, options)?,
             Language::Assembly => (compilers::assemble(path, options)?, Vec::new()),
+            Language::TextIr => (read_module(path, options)?.0.write().at(path)?, Vec::new()),
             #[cfg(feature = "wgsl")]
             Language::Wgsl => (wgsl::compile(path, options)?, Vec::new()),
             #[cfg(not(feature = "wgsl"))]
@@ -72,6 +76,19 @@ impl StageFile {
     pub fn as_input(&self) -> Input<'_> {
         self.entries.iter().map(String::as_str).fold(Input::new(&self.words), Input::entry)
     }
+}
+
+pub fn is_text_ir(path: &Path) -> bool {
+    matches!(Language::of(path), Ok(Language::TextIr))
+}
+
+/// A file as IR, and the other files that its compiler read. Text keeps its intrinsics.
+pub fn read_module(path: &Path, options: &SourceOptions) -> Result<(Module, Vec<PathBuf>), Failure> {
+    if is_text_ir(path) {
+        return Ok((Module::parse(&read_text(path)?).at(path)?, Vec::new()));
+    }
+    let file: StageFile = StageFile::read(path, options)?;
+    Ok((Module::read(&file.words).at(path)?, file.includes))
 }
 
 /// Reads each file once, however many of its entry points are named.

@@ -82,7 +82,7 @@ impl Builder<'_> {
 
     /// Moves an existing instruction here.
     #[inline]
-    pub(crate) fn insert(&mut self, inst: Id) {
+    pub fn insert(&mut self, inst: Id) {
         self.module.place(inst, self.block, self.before);
     }
 
@@ -94,6 +94,39 @@ impl Builder<'_> {
     /// Adds an operation whose result has the type of its first operand.
     pub fn binary(&mut self, op: Op, left: Id, right: Id) -> Id {
         self.emit(op, self.ty(left), &[left, right], &[])
+    }
+
+    /// Adds code that runs only if `condition` holds. This changes the control flow: outside a walker, call
+    /// [`Module::sort_blocks`] afterwards.
+    pub fn if_then(&mut self, condition: Id, then: impl FnOnce(&mut Builder<'_>)) {
+        let [arm]: [Block; 1] = self.fork(condition);
+        then(&mut self.at_end(arm));
+    }
+
+    /// Like [`if_then`](Self::if_then), with two ways that each give a value of one type. Returns the one that ran.
+    pub fn if_else(
+        &mut self,
+        condition: Id,
+        then: impl FnOnce(&mut Builder<'_>) -> Id,
+        otherwise: impl FnOnce(&mut Builder<'_>) -> Id,
+    ) -> Id {
+        let [yes, no]: [Block; 2] = self.fork(condition);
+        let values: [Id; 2] = [then(&mut self.at_end(yes)), otherwise(&mut self.at_end(no))];
+        self.module.add_phi(self.block, self.module.ty(values[0]), &values)
+    }
+
+    /// Splits the block here around one or two empty arms, and goes on behind them.
+    fn fork<const ARMS: usize>(&mut self, condition: Id) -> [Block; ARMS] {
+        let at: Id = self.before.expect("the builder is in front of an instruction");
+        self.module.isolate_loop_header(self.block);
+        let head: Block = self.block_of(at);
+        self.block = self.split_block(at);
+        let arms: [Block; ARMS] = std::array::from_fn(|_| self.create_block());
+        arms.iter().for_each(|&arm| self.module.branch(arm, self.block));
+        let targets: [Block; 2] = [arms[0], arms.get(1).copied().unwrap_or(self.block)];
+        self.terminate(head, Op::BranchConditional, &[condition], &[], &targets);
+        self.module.set_merge(head, super::Merge::Selection { merge: self.block, control: 0 });
+        arms
     }
 
     /// The same bits as another type.

@@ -60,7 +60,7 @@ impl Module {
     }
 
     /// The constant of a scalar or vector type that has these bits in every lane.
-    pub(crate) fn splat(&mut self, ty: Id, bits: u64) -> Id {
+    pub fn splat(&mut self, ty: Id, bits: u64) -> Id {
         let lane: Id = self.constant(self.lane_type(ty), bits);
         match self.lane_count(ty) {
             1 => lane,

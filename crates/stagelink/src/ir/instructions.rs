@@ -121,9 +121,9 @@ impl Module {
         self.set_flags(id, self.flags(id) | flags);
     }
 
-    /// `Block::NONE` for globals, parameters and removed instructions.
+    /// Where an instruction is. Globals, parameters and removed instructions share a block that no function has.
     #[inline]
-    pub(crate) fn block_of(&self, id: Id) -> Block {
+    pub fn block_of(&self, id: Id) -> Block {
         self.inst(id).block
     }
 
@@ -235,7 +235,7 @@ impl Module {
 
     /// Makes every use of `old` a use of `new`, and removes `old`. A nameless `new` takes over its name.
     #[inline]
-    pub(crate) fn replace(&mut self, old: Id, new: Id) {
+    pub fn replace(&mut self, old: Id, new: Id) {
         let new: Id = self.resolve(new);
         if old == new {
             return;
@@ -260,7 +260,7 @@ impl Module {
 
     /// Removes an instruction, global or function. Only debug information may still name it.
     #[inline]
-    pub(crate) fn remove(&mut self, id: Id) {
+    pub fn remove(&mut self, id: Id) {
         self.detach(id);
         self.inst_mut(id).op = Op::Nop;
     }

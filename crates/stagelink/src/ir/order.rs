@@ -9,7 +9,7 @@ impl Module {
     ///
     /// Blocks that control flow does not reach are removed. One that a header still names stays, empty: a merge
     /// block as `Unreachable`, a continue target as a branch to its header. Returns whether any code went.
-    pub(crate) fn sort_blocks(&mut self, func: Func) -> bool {
+    pub fn sort_blocks(&mut self, func: Func) -> bool {
         let entry: Block = self.entry_block(func);
         if self.blocks(func).len() == 1 && self.targets(entry).is_empty() {
             return false;

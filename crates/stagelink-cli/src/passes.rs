@@ -1,0 +1,47 @@
+//! The options that `opt` and `print` share, and the list of passes.
+
+use std::path::Path;
+
+use stagelink::ir::Module;
+use stagelink::passes::{self, Pass, PassInfo, PassManager};
+
+use crate::failure::{At, Failure};
+use crate::input::SourceOptions;
+
+#[derive(clap::Args)]
+pub struct PassOptions {
+    /// Passes to run, in this order; `stagelink opt --list` shows them
+    #[arg(long = "pass", short, value_name = "NAME[=OPTION,...]", num_args = 1..)]
+    passes: Vec<Pass>,
+    /// Check the IR and the reported progress after every pass
+    #[arg(long)]
+    pub validate_each: bool,
+    #[command(flatten)]
+    pub source: SourceOptions,
+}
+
+impl PassOptions {
+    /// `file` is where the module came from.
+    pub fn run(&self, module: &mut Module, file: &Path) -> Result<(), Failure> {
+        let mut manager: PassManager<'_> = PassManager::new(module);
+        if self.validate_each {
+            manager = manager.validate_each(true);
+        }
+        self.passes.iter().try_for_each(|pass: &Pass| manager.run(pass).map(drop).at(file))
+    }
+}
+
+/// Each pass on a line, with its options below it.
+pub fn listing() -> String {
+    let width: usize = passes::list().iter().map(|info: &PassInfo| info.name().len()).max().unwrap_or(0);
+    let mut text: String = String::new();
+    for info in passes::list() {
+        text += &format!("{:width$}  {}\n", info.name(), info.about());
+        for (label, options) in [("options", info.options()), ("default", info.default_options())] {
+            if !options.is_empty() {
+                text += &format!("{:width$}    {label}: {}\n", "", options.join(","));
+            }
+        }
+    }
+    text
+}

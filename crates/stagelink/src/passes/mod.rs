@@ -1,0 +1,56 @@
+//! Running passes: by name or your own, with cached analyses and a check of each result.
+//!
+//! ```
+//! use stagelink::ir::Module;
+//! use stagelink::passes::PassManager;
+//!
+//! # fn main() -> Result<(), stagelink::Error> {
+//! let mut module = Module::parse(
+//!     r#"stagelink-ir 1
+//!     spirv 1.0
+//!     Capability Shader
+//!     MemoryModel Logical GLSL450
+//!     EntryPoint Vertex %main "main" %uv
+//!     %uv = Variable ptr<Output, f32x2> [Location 0]
+//!     %main = Function void {
+//!       Store %uv f32x2(0.0, 1.0)
+//!       Return
+//!     }"#,
+//! )?;
+//! PassManager::new(&mut module).run(&"scalarize-io=outputs".parse()?)?;
+//! assert!(module.to_string().contains("store_output 1.0 location=0 component=1"));
+//! let words: Vec<u32> = module.write()?;
+//! # Ok(()) }
+//! ```
+
+mod analyses;
+mod manager;
+mod named;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub use analyses::Analyses;
+pub use manager::PassManager;
+pub use named::{Pass, PassInfo, list};
+
+use crate::ir::{Func, Module, Progress};
+use crate::opt;
+
+/// Inlines calls, turns variables into values, folds, and removes what is dead or repeated. The pass `optimize`.
+///
+/// With `exact`, no rule is applied that can change the value of a float.
+pub fn optimize(module: &mut Module, exact: bool) -> Progress {
+    let mut progress: Progress = Progress::NONE;
+    // Cleaning up can bring a call within the budget for inlining, or leave a function without callers.
+    loop {
+        let flattened: Progress = opt::flatten(module);
+        let functions: Vec<Func> = module.functions();
+        let clean_up = |sum: Progress, func: Func| sum | opt::clean_up(module, func, opt::Settings { exact });
+        let cleaned: Progress = functions.iter().copied().fold(Progress::NONE, clean_up);
+        progress |= flattened | cleaned;
+        if !cleaned.changed() || functions.len() <= module.entries.len() {
+            return progress;
+        }
+    }
+}
