@@ -144,7 +144,9 @@ impl Operation<'_> {
     pub(super) fn is_sampling_place(&self, ty: Id) -> bool {
         match self.op {
             Op::InterpolateAtSample | Op::BarycentricAtSample => self.shape(ty) == Shape::integer(32, 1),
-            Op::InterpolateAtOffset | Op::BarycentricAtOffset => self.shape(ty).is(Class::Float, 2),
+            Op::InterpolateAtOffset => self.shape(ty).is(Class::Float, 2),
+            // A back end may count in sixteenths of a pixel.
+            Op::BarycentricAtOffset => self.shape(ty).is_number() && self.shape(ty).lanes == 2,
             _ => true,
         }
     }
