@@ -3,7 +3,7 @@
 use super::built_ins;
 use crate::ir::{BuiltIn, Id, Module, Op, Progress};
 
-/// How many phis and selects a count is followed through.
+/// How many phis, selects and casts a count is followed through.
 const DEPTH: u32 = 3;
 
 /// The workgroups in each dimension, where every launch agrees.
@@ -25,7 +25,7 @@ fn common_count(module: &Module, values: &mut dyn Iterator<Item = Id>, depth: u3
     let mut common: u32 = 0;
     for value in values {
         let count: u32 = match module.op(value) {
-            Op::Phi if module.arg_count(value) <= 16 => {
+            Op::Phi | Op::Bitcast if module.arg_count(value) <= 16 => {
                 common_count(module, &mut module.args(value), depth.checked_sub(1)?)?
             }
             Op::Select => common_count(module, &mut module.args(value).skip(1), depth.checked_sub(1)?)?,
@@ -57,7 +57,8 @@ mod tests {
         let text = format!(
             "%n = SpecConstant u32 2 [SpecId 0]
              %culled = IEqual bool %n 0u
-             %some = Select u32 %culled 0u 5u
+             %signed = Select i32 %culled 0 5
+             %some = Bitcast u32 %signed
              %either = Select u32 %culled 4u 5u
              SelectionMerge @end None
              BranchConditional %culled @first @second
