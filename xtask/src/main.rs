@@ -1,5 +1,6 @@
 //! Development tasks: `cargo xtask --help` lists them.
 
+mod fuzz;
 mod grammar;
 mod suite;
 mod test;
@@ -24,6 +25,8 @@ enum Task {
     Case(suite::Args),
     /// Count the pipelines of a manifest that SPIRV-Cross and naga take, before and after linking
     Translations(suite::Args),
+    /// Run a fuzz target
+    Fuzz(fuzz::Args),
     /// Generate the SPIR-V tables from the Khronos grammar
     Grammar(grammar::Args),
 }
@@ -35,6 +38,7 @@ fn main() -> anyhow::Result<()> {
         Task::Mutate(args) => suite::run("mutate", &args),
         Task::Case(args) => suite::run("case", &args),
         Task::Translations(args) => suite::forward(&["--package", "stagelink-translators", "--"], &args),
+        Task::Fuzz(args) => fuzz::run(&args),
         Task::Grammar(args) => grammar::run(&args),
     }
 }

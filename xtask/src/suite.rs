@@ -6,7 +6,7 @@ use crate::tools;
 #[command(disable_help_flag = true)]
 pub struct Args {
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
-    rest: Vec<String>,
+    pub rest: Vec<String>,
 }
 
 pub fn run(task: &str, args: &Args) -> anyhow::Result<()> {

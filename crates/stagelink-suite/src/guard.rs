@@ -1,11 +1,12 @@
-//! Calls the linker so that a panic or a hang costs one input and not the run.
+//! Calls the linker so that a panic costs one input, and a hang ends the run with the name of its input.
 
 use std::cell::RefCell;
+use std::io::{self, Write};
 use std::panic::{self, PanicHookInfo, UnwindSafe};
 use std::sync::Once;
 use std::sync::mpsc;
-use std::thread;
 use std::time::Duration;
+use std::{process, thread};
 
 use stagelink::{Error, ErrorKind, Linked, Options};
 
@@ -24,7 +25,7 @@ pub fn link(name: &str, modules: &[Vec<u32>], options: &Options) -> Result<Resul
     call(name, move || stagelink::link(&modules, &options))
 }
 
-/// The library's answer, unless it panics, hangs or reports an internal error.
+/// The library's answer, unless it panics or reports an internal error.
 ///
 /// It runs on a thread called `name`, which is what the process shows if the stack overflows.
 pub fn call<T: Send + 'static>(
@@ -44,7 +45,11 @@ pub fn call<T: Send + 'static>(
     match receiver.recv_timeout(TIME_LIMIT) {
         Ok(Ok(Err(error))) if error.kind() == ErrorKind::Internal => Err(Fault::new(Check::Crash, error)),
         Ok(answer) => answer.map_err(|panics: String| Fault::new(Check::Crash, panics)),
-        Err(_) => Err(Fault::new(Check::Crash, format!("no answer within {TIME_LIMIT:?}"))),
+        Err(_) => {
+            // The thread cannot be stopped. `eprintln!` would be lost in a test that exits.
+            writeln!(io::stderr(), "FAIL {name}: no answer within {TIME_LIMIT:?}").ok();
+            process::exit(1)
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::{expectations, flags, guard};
 pub enum Check {
     /// The unlinked pipeline is not valid, which is a fault of the test.
     Input,
-    /// The linker panics, hangs or reports an internal error.
+    /// The linker panics or reports an internal error.
     Crash,
     /// The linker refuses valid modules, or its message is not one line.
     Refusal,

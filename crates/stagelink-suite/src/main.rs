@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, anyhow, ensure};
 use clap::Parser;
+use stagelink::ir::Module;
 use stagelink_suite::{Damaged, Fault, Judge, Response, Tally, in_parallel, random, try_cases, try_seeds};
 use stagelink_testkit::{Case, Source, to_bytes, to_words};
 
@@ -46,6 +47,8 @@ enum Task {
         #[arg(long, default_value_t = 16)]
         scenes: u32,
     },
+    /// Write first inputs for the fuzz targets
+    SeedCorpus { folder: PathBuf },
 }
 
 #[derive(clap::Args)]
@@ -68,10 +71,8 @@ fn main() -> anyhow::Result<ExitCode> {
             let pipelines: Vec<Vec<Vec<u32>>> = read_manifest(&path, root.as_deref())?;
             mutate(&pipelines, validate, &run)
         }
-        Task::Mutate { validate, run, .. } => {
-            let cases: Vec<Case> = Case::all().into_iter().chain((0..200).map(random::pipeline)).collect();
-            mutate(&Case::compile_all(&cases), validate, &run)
-        }
+        Task::Mutate { validate, run, .. } => mutate(&own_pipelines(), validate, &run),
+        Task::SeedCorpus { folder } => return seed_corpus(&folder).map(|()| ExitCode::SUCCESS),
         Task::Case { folders, scenes } => {
             let read = |folder: &PathBuf| Case::read(folder).map_err(|error| anyhow!("{}: {error}", folder.display()));
             let cases: Vec<Case> = folders.iter().map(read).collect::<anyhow::Result<_>>()?;
@@ -131,6 +132,24 @@ fn mutate(pipelines: &[Vec<Vec<u32>>], validates: bool, run: &Run) -> usize {
     });
     println!("{linked:?} linked, {refused:?} were refused, {failed:?} failed");
     failed.into_inner()
+}
+
+fn own_pipelines() -> Vec<Vec<Vec<u32>>> {
+    Case::compile_all(&Case::all().into_iter().chain((0..200).map(random::pipeline)).collect::<Vec<Case>>())
+}
+
+fn seed_corpus(folder: &Path) -> anyhow::Result<()> {
+    // A fuzzer gets further with small inputs.
+    const MOST_WORDS: usize = 3000;
+    let [binaries, texts]: [PathBuf; 2] = ["link", "parse"].map(|target: &str| folder.join(target));
+    [&binaries, &texts].into_iter().try_for_each(fs::create_dir_all)?;
+    for (index, modules) in own_pipelines().iter().filter(|it| it.concat().len() <= MOST_WORDS).enumerate() {
+        fs::write(binaries.join(index.to_string()), to_bytes(&modules.concat()))?;
+        for (stage, words) in modules.iter().enumerate() {
+            fs::write(texts.join(format!("{index}-{stage}")), Module::read(words)?.to_string())?;
+        }
+    }
+    Ok(())
 }
 
 /// Replaces what an earlier run left in `folder`.
