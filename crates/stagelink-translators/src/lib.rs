@@ -2,7 +2,6 @@
 
 use std::error::Error;
 
-use naga::back::pipeline_constants::process_overrides;
 use naga::back::wgsl::{WriterFlags, write_string};
 use naga::front::spv;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
@@ -48,7 +47,6 @@ fn to_wgsl(words: &[u32]) -> Result<String, String> {
     let translate = || -> Result<String, Box<dyn Error>> {
         let module: naga::Module = spv::parse_u8_slice(&to_bytes(words), &spv::Options::default())?;
         let info: ModuleInfo = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module)?;
-        let (module, info) = process_overrides(&module, &info, None, &Default::default())?;
         Ok(write_string(&module, &info, WriterFlags::empty())?)
     };
     let with_causes = |error: Box<dyn Error>| {
