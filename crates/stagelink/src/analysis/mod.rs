@@ -7,6 +7,7 @@ mod invariance;
 mod lane_layout;
 mod liveness;
 mod structure;
+mod uniformity;
 
 use block_index::BlockIndex;
 pub(crate) use dominance::Dominance;
@@ -14,3 +15,4 @@ pub(crate) use flow::Flow;
 pub(crate) use invariance::Invariance;
 pub(crate) use liveness::Liveness;
 pub(crate) use structure::{Nesting, Structure};
+pub(crate) use uniformity::{Level, Uniformity};

@@ -28,8 +28,8 @@ pub(super) struct Class {
 
 impl Class {
     /// Whether its values arrive at a fragment as a blend of those of the vertices.
-    pub fn is_interpolated(&self, boundary: &Boundary) -> bool {
-        boundary.is_rasterized && !self.semantics.has(Semantics::FLAT | Semantics::PER_VERTEX)
+    pub fn is_interpolated(&self, is_rasterized: bool) -> bool {
+        is_rasterized && !self.semantics.has(Semantics::FLAT | Semantics::PER_VERTEX)
     }
 }
 
@@ -49,6 +49,8 @@ pub(super) struct Uses {
     pub is_read: bool,
     pub is_read_back: bool,
     pub is_reinterpolated: bool,
+    /// Whether a consumer reads it with the other signedness.
+    pub is_retyped: bool,
     /// Why its own variable cannot be taken apart, if it cannot.
     pub hold: Option<Reason>,
     /// Whether a producer may write it other than by a direct store.
@@ -74,6 +76,8 @@ pub(super) struct Lane {
     pub is_disputed: bool,
     /// Whether all vertices of a primitive have the same value, so that any interpolation will do.
     pub is_convergent: bool,
+    /// Whether a later stage makes a position or an invariant output of it.
+    pub feeds_invariant: bool,
     pub uses: Uses,
     /// What took its place in the consumers, if anything did.
     pub fate: Option<Fate>,
@@ -95,6 +99,7 @@ impl Lane {
 /// What a producer stores in a lane, in program order: the site and the value.
 pub(super) type Stores = SmallVec<[(u32, ir::Lane); 1]>;
 
+#[derive(Clone)]
 pub(super) struct Boundary {
     pub producers: Vec<usize>,
     pub consumers: Vec<usize>,
@@ -268,6 +273,7 @@ impl Boundary {
                 qualifiers: Semantics::RELAXED,
                 is_disputed: false,
                 is_convergent: false,
+                feeds_invariant: false,
                 uses: Uses::default(),
                 fate: None,
                 twin: None,
@@ -285,14 +291,14 @@ impl Boundary {
         index
     }
 
-    /// Adds lanes that are to cross as one vector, like `model` in all but their type.
-    pub fn add_moved(&mut self, model: usize, scalar: Scalar, count: usize) -> std::ops::Range<usize> {
+    /// Adds lanes that are to cross as one vector, named after `model`.
+    pub fn add_moved(&mut self, model: usize, class: Class, scalar: Scalar, count: usize) -> std::ops::Range<usize> {
         let first: usize = self.lanes.len();
         for component in (0..count as u32).map(|lane| lane * scalar.components()) {
             let model: &Lane = &self.lanes[model];
             let cell: Cell =
                 Cell { location: self.next_moved_location + component / 4, component: component % 4, ..model.cell };
-            let class: Class = Class { narrow: (scalar.bits < 32).then_some(scalar), ..model.class };
+
             let lane: Lane = Lane { cell, scalar, class, group: None, qualifiers: Semantics::NONE, ..model.clone() };
             self.index.insert(cell, self.lanes.len());
             self.lanes.push(Lane { is_convergent: false, fate: None, twin: None, reason: Reason::Moved, ..lane });
@@ -359,7 +365,8 @@ impl Boundary {
         };
         for (_, cell) in access.cells(module) {
             let Some(lane) = self.find(cell) else { continue };
-            let uses: &mut Uses = &mut self.lanes[lane].uses;
+            let Lane { uses, scalar, .. } = &mut self.lanes[lane];
+            uses.is_retyped |= module.scalar(access.io.ty) != Some(*scalar);
             uses.hold = uses.hold.filter(|&old| old != Reason::RunTimeIndex).or(hold).or(uses.hold);
             uses.is_reinterpolated |= is_explicit;
             uses.is_read |= access.io.is_input();

@@ -15,6 +15,7 @@ pub(super) fn run(inputs: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &
     let mut reports: Vec<Report> = chains.iter().map(|chain| summary::start(&stages, chain)).collect();
     specialize::apply(&mut stages, options)?;
     stages.prepare(options);
+    let mut mover: motion::Mover<'_> = motion::Mover::new(&stages, options);
     let mut boundaries: Vec<Boundary> = Boundary::between(&stages, &chains, options);
 
     // Last stage first, so that a producer's dead outputs go before any work is spent on them.
@@ -29,7 +30,7 @@ pub(super) fn run(inputs: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &
     if boundaries.iter_mut().fold(false, |any, boundary| indexed::release(&mut stages, boundary, options) | any) {
         settle(&mut stages, &mut boundaries);
     }
-    let mut mover: motion::Mover = motion::Mover::new(&stages, options);
+
     while mover.step(&mut stages, &mut boundaries) {
         settle(&mut stages, &mut boundaries);
     }

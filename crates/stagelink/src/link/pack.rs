@@ -243,7 +243,9 @@ fn reclassify_convergent(boundary: &Boundary, lanes: &[usize], classes: &mut [Cl
     let mut holes: Vec<(Class, u32)> = vec![(flat, 0)];
     for &position in &fixed {
         let class: Class = classes[position];
-        if class.is_interpolated(boundary) && class.narrow.is_none() && class.stream == flat.stream || class == flat {
+        if class.is_interpolated(boundary.is_rasterized) && class.narrow.is_none() && class.stream == flat.stream
+            || class == flat
+        {
             let index: usize = holes.iter().position(|hole| hole.0 == class).unwrap_or(holes.len());
             holes.extend((index == holes.len()).then_some((class, 0)));
             holes[index].1 = (holes[index].1 + 4 - size(boundary, &[lanes[position]])) % 4;

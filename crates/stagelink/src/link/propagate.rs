@@ -110,20 +110,13 @@ pub(super) fn replace_loads(
             let mut b: Builder<'_> = module.before(access.inst);
             let mut offer = |index: u32| {
                 let (lane, load): (usize, Io) = (boundary.lane_of(&b, &io, index)?, io.lane(&b, index));
-                Some((index, value(&mut b, lane, &load)?))
+                Some((index, Lane::scalar(value(&mut b, lane, &load)?)))
             };
-            let values: SmallVec<[(u32, Id); 4]> = access.lane_indices().filter_map(&mut offer).collect();
-            let Some(&(_, filler)) = values.first() else { continue };
-            let rest: Option<Id> =
-                (values.len() < access.lanes.count_ones() as usize).then(|| b.duplicate(access.inst));
-            rest.into_iter().for_each(|rest| b.insert(rest));
-            let pick = |index: u32| match values.iter().find(|found| found.0 == index) {
-                Some(found) => Lane::scalar(found.1),
-                None => rest.map_or(Lane::scalar(filler), |rest| Lane::new(rest, index)),
-            };
-            let lanes: Lanes = (0..b.lane_count(io.ty)).map(pick).collect();
-            let whole: Id = b.gather(&lanes);
-            b.replace(access.inst, whole);
+            let values: SmallVec<[(u32, Lane); 4]> = access.lane_indices().filter_map(&mut offer).collect();
+            if values.is_empty() {
+                continue;
+            }
+            replace_lanes(&mut b, access.inst, &values, values.len() < access.lanes.count_ones() as usize);
             replaced = true;
         }
         if replaced {
@@ -132,4 +125,19 @@ pub(super) fn replace_loads(
         }
     }
     changed
+}
+
+/// Gives some lanes of the instruction behind the builder new values. Without `keeps_rest`, its others are dead.
+pub(super) fn replace_lanes(b: &mut Builder<'_>, inst: Id, values: &[(u32, Lane)], keeps_rest: bool) {
+    let rest: Option<Id> = (keeps_rest && values.len() < b.width(inst) as usize).then(|| b.duplicate(inst));
+    rest.into_iter().for_each(|rest| b.insert(rest));
+    let ty: Id = b.ty(inst);
+    let pick = |index: u32| match values.iter().find(|found| found.0 == index) {
+        Some(found) => found.1,
+        None => rest.map_or(values[0].1, |rest| Lane::new(rest, index)),
+    };
+    let lanes: Lanes = (0..b.width(inst)).map(pick).collect();
+    let whole: Id = b.gather(&lanes);
+    debug_assert_eq!(b.ty(whole), ty);
+    b.replace(inst, whole);
 }

@@ -72,6 +72,12 @@ impl Shader {
         self.stage < Stage::Fragment && self.stage != Stage::Task
     }
 
+    pub fn has_invariant_output(&self, module: &Module) -> bool {
+        let is_invariant = |id: Id| module.annotations(id).iter().any(|found| found.kind == Decoration::Invariant);
+        let is_output = |id: Id| module.storage_class(id) == Some(Direction::Output.storage());
+        module.entries[self.entry].interface.iter().any(|&id| is_output(id) && is_invariant(id))
+    }
+
     fn prepare(&mut self, module: &mut Module) {
         self.take_own_variables(module);
         if self.has_producer {
@@ -201,8 +207,7 @@ impl Stages {
             let (module, consumer): (&Module, &Shader) = self.get(pair[1]);
             if self.shaders[pair[0]].has_varyings() && consumer.stage.is_graphics() {
                 // Any of its outputs may become a position or an invariant value later on.
-                let feeds_invariants: bool =
-                    consumer.stage != Stage::Fragment || has_invariant_output(module, consumer);
+                let feeds_invariants: bool = consumer.stage != Stage::Fragment || consumer.has_invariant_output(module);
                 self.shaders[pair[0]].settings.exact |= feeds_invariants;
                 self.shaders[pair[1]].has_producer = true;
             }
@@ -254,12 +259,4 @@ impl Stages {
             }
         }
     }
-}
-
-fn has_invariant_output(module: &Module, shader: &Shader) -> bool {
-    let is_invariant = |id: Id| module.annotations(id).iter().any(|found| found.kind == Decoration::Invariant);
-    module.entries[shader.entry]
-        .interface
-        .iter()
-        .any(|&id| module.storage_class(id) == Some(Direction::Output.storage()) && is_invariant(id))
 }

@@ -1,22 +1,218 @@
-//! Code motion.
+//! Code motion: moving the boundary to where the least has to cross it.
+//!
+//! The producer's tail and the consumer's head form one graph of scalar operations that may sit on either side. Across
+//! interpolation these are the affine ones, with coefficients that are uniform over the primitive; otherwise any pure
+//! one. The new interface is the graph's minimum cut under the weights of `costs`.
+
+mod apply;
+mod costs;
+mod cut;
+mod declarations;
+mod emit;
+mod family;
+mod graph;
+mod head;
+mod parts;
+mod resources;
+mod tail;
+mod views;
+
+use declarations::Host;
+use family::{Family, Problem};
+use graph::Rules;
+use resources::Footprint;
 
 use super::Options;
-use super::boundary::Boundary;
-use super::shader::Stages;
-use crate::report::ResourceUse;
+use super::boundary::{Boundary, Stores};
+use super::names::lane_name;
+use super::pack::Plan;
+use super::shader::{Shader, Stages};
+use crate::Stage;
+use crate::analysis::Invariance;
+use crate::ir::{ExecutionMode, Io, Module, Semantics};
+use crate::report::{Fate, Reason, ResourceUse};
 
-pub(super) struct Mover {}
+/// More families than this at one boundary come only from outputs that are written in many separate places.
+const MOST_FAMILIES: usize = 8;
 
-impl Mover {
-    pub fn new(_: &Stages, _: &Options) -> Mover {
-        Mover {}
+pub(super) struct Mover<'a> {
+    options: &'a Options,
+    /// What each shader touched before linking.
+    footprints: Vec<Footprint>,
+    rounds: usize,
+}
+
+/// The two stages of a boundary, and what may move between them.
+struct Scene<'a> {
+    producer: usize,
+    consumer: usize,
+    /// The producer's and the consumer's.
+    hosts: [Host<'a>; 2],
+    rules: Rules,
+    memory_is_constant: bool,
+    /// Of the consumer, if it has anything invariant.
+    invariance: Option<&'a Invariance>,
+}
+
+impl<'a> Mover<'a> {
+    /// It must be made before clean-up removes any use of a resource.
+    pub fn new(stages: &Stages, options: &'a Options) -> Mover<'a> {
+        let footprint = |shader: &Shader| match shader.stage.is_graphics() {
+            true => Footprint::new(&stages.modules[shader.module], shader.func),
+            false => Footprint::default(),
+        };
+        Mover { options, footprints: stages.shaders.iter().map(footprint).collect(), rounds: 0 }
     }
 
-    pub fn step(&mut self, _: &mut Stages, _: &mut [Boundary]) -> bool {
-        false
+    /// Goes over all boundaries once. Returns whether anything moved.
+    pub fn step(&mut self, stages: &mut Stages, boundaries: &mut [Boundary]) -> bool {
+        // One round finds all there is at one boundary, and carries a value back across one of them.
+        self.rounds += 1;
+        if self.rounds > boundaries.len().min(4) {
+            return false;
+        }
+        boundaries.iter_mut().rev().for_each(|boundary| mark_invariant_lanes(stages, boundary));
+        boundaries.iter_mut().fold(false, |moved, boundary| self.improve(stages, boundary) | moved)
     }
 
-    pub fn new_resource_uses(&self, _: &Stages, _: &[usize]) -> Vec<ResourceUse> {
-        Vec::new()
+    fn improve(&self, stages: &mut Stages, boundary: &mut Boundary) -> bool {
+        let (&[producer], &[consumer]) = (&boundary.producers[..], &boundary.consumers[..]) else {
+            boundary.lanes.iter_mut().for_each(|lane| lane.reason = Reason::SharedStage);
+            return false;
+        };
+        boundary.refresh(stages);
+        if boundary.ceiling.is_some() || Plan::slot_count(boundary) > Plan::original_slot_count(boundary) {
+            return false;
+        }
+        let mut moved: bool = false;
+        let mut done: Vec<bool> = vec![false; boundary.lanes.len()];
+        for _ in 0..MOST_FAMILIES {
+            let stores: Vec<Stores> = boundary.stores(stages, producer);
+            let is_new = |family: &Family| family.lanes.iter().all(|&lane| done.get(lane) == Some(&false));
+            let Some(family) = Family::all(boundary, &stores).into_iter().find(is_new) else { break };
+            family.lanes.iter().for_each(|&lane| done[lane] = true);
+            let invariance: Option<Invariance> = invariance(stages, consumer);
+            let scene: Scene<'_> = self.scene(stages, producer, consumer, invariance.as_ref());
+            let problem: Problem = Problem::new(stages, boundary, &scene, &family, &stores);
+            problem.note_convergence(boundary);
+            let solution = problem.solve(boundary, &family, scene.hosts[1]);
+            if let Some(solution) =
+                solution.filter(|solution| apply::apply(stages, &scene, &family, &problem, solution).is_some())
+            {
+                *boundary = solution.boundary;
+                for &lane in &family.lanes {
+                    if let Some(twin) = boundary.lanes[lane].twin {
+                        boundary.lanes[lane].fate = Some(Fate::Duplicate(lane_name(stages, &boundary.lanes[twin])));
+                    }
+                }
+                stages.clean(consumer);
+                boundary.refresh(stages);
+                moved = true;
+            }
+            problem.note_reasons(boundary, &family);
+        }
+        moved
+    }
+
+    fn scene<'s>(
+        &'s self,
+        stages: &Stages,
+        producer: usize,
+        consumer: usize,
+        invariance: Option<&'s Invariance>,
+    ) -> Scene<'s> {
+        let [ours, theirs]: [FloatModes; 2] = [producer, consumer].map(|shader| float_modes(stages.get(shader)));
+        let moves_floats: bool = ours.is_some() && ours == theirs;
+        let host = |shader: usize| Host {
+            entry: stages.shaders[shader].entry,
+            footprint: &self.footprints[shader],
+            options: self.options,
+        };
+        Scene {
+            producer,
+            consumer,
+            hosts: [host(producer), host(consumer)],
+            rules: Rules {
+                moves_floats,
+                reassociates: moves_floats && !self.options.exact && ours.is_some_and(|modes| modes.is_empty()),
+            },
+            // Only a whole pipeline shows all that may write.
+            memory_is_constant: !self.footprints.iter().any(|footprint| footprint.writes_memory)
+                && stages.shaders.iter().all(|shader| shader.stage != Stage::Task)
+                && stages.shaders.iter().any(|shader| shader.stage == Stage::Fragment)
+                && stages.shaders.iter().any(|shader| matches!(shader.stage, Stage::Vertex | Stage::Mesh)),
+            invariance,
+        }
+    }
+
+    /// What the application must let these shaders see, beyond what they used before.
+    pub fn new_resource_uses(&self, stages: &Stages, shaders: &[usize]) -> Vec<ResourceUse> {
+        let additions = |&index: &usize| {
+            let (module, shader): (&Module, &Shader) = stages.get(index);
+            self.footprints[index].additions(module, shader)
+        };
+        shaders
+            .iter()
+            .filter(|&&shader| self.options.move_resources && stages.shaders[shader].stage.is_graphics())
+            .flat_map(additions)
+            .collect()
+    }
+}
+
+/// The modes that govern floats, sorted. `None` if they cannot be compared between modules.
+type FloatModes = Option<Vec<Vec<u32>>>;
+
+fn float_modes((module, shader): (&Module, &Shader)) -> FloatModes {
+    let mut modes: Vec<Vec<u32>> = Vec::new();
+    for (mode, inst) in module.execution_modes(shader.func) {
+        match mode {
+            ExecutionMode::FPFastMathDefault => return None,
+            ExecutionMode::DenormPreserve
+            | ExecutionMode::DenormFlushToZero
+            | ExecutionMode::SignedZeroInfNanPreserve
+            | ExecutionMode::RoundingModeRTE
+            | ExecutionMode::RoundingModeRTZ => modes.push(module.literals(inst).to_vec()),
+            _ => {}
+        }
+    }
+    modes.sort_unstable();
+    Some(modes)
+}
+
+fn invariance(stages: &Stages, shader: usize) -> Option<Invariance> {
+    let (module, shader): (&Module, &Shader) = stages.get(shader);
+    (shader.stage != Stage::Fragment || shader.has_invariant_output(module))
+        .then(|| Invariance::new(module, shader.func))
+}
+
+/// Finds the lanes that the consumers make something invariant of, and passes that on to the producers' stores.
+fn mark_invariant_lanes(stages: &mut Stages, boundary: &mut Boundary) {
+    for consumer in boundary.consumers.clone() {
+        let Some(slice) = invariance(stages, consumer) else { continue };
+        let (module, shader): (&Module, &Shader) = stages.get(consumer);
+        // What an unlowered input is used for cannot be told from its loads.
+        let unlowered = shader
+            .inputs
+            .variables
+            .iter()
+            .filter(|variable| shader.unlowered.contains(&variable.id))
+            .flat_map(|variable| variable.cells(module));
+        let loads = shader.accesses.iter().filter(|access| access.io.is_input() && slice.contains(access.inst));
+        for cell in loads.flat_map(|access| access.cells(module)).map(|found| found.1).chain(unlowered) {
+            boundary.find(cell).into_iter().for_each(|lane| boundary.lanes[lane].feeds_invariant = true);
+        }
+    }
+    let is_open: bool = boundary.ceiling.is_some();
+    for &producer in &boundary.producers {
+        let (module, shader): (&mut Module, &mut Shader) = stages.get_mut(producer);
+        let may_feed: bool = is_open && shader.stage == Stage::TessControl;
+        for access in shader.accesses.iter().filter(|access| access.is_store()) {
+            let feeds = |found: &(u32, crate::io::Cell)| {
+                boundary.find(found.1).is_some_and(|lane| boundary.lanes[lane].feeds_invariant)
+            };
+            if let Some(io) = module.io(access.inst).filter(|_| may_feed || access.cells(module).iter().any(feeds)) {
+                module.set_io(access.inst, &Io { semantics: io.semantics | Semantics::INVARIANT, ..io });
+            }
+        }
     }
 }

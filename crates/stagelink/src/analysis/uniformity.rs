@@ -1,0 +1,146 @@
+//! How widely a value is the same: everywhere, over the draw, over the primitive, or not at all.
+
+use rustc_hash::FxHashMap;
+
+use super::Flow;
+use crate::Stage;
+use crate::ir::{Block, BuiltIn, Decoration, Effect, Func, Id, Module, Op, StorageClass};
+
+/// A longer chain of operands, or more blocks between a branch and its phi, count as varying.
+const DEPTH: u32 = 48;
+const LONGEST_REGION: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Level {
+    Constant,
+    Draw,
+    /// The same for all vertices of each primitive that the stage puts out.
+    Primitive,
+    Varying,
+}
+
+/// Answers for single values, on demand.
+pub(crate) struct Uniformity<'a> {
+    module: &'a Module,
+    func: Func,
+    stage: Stage,
+    /// Whether no stage of the pipeline writes a buffer or an image, so that reading one is like reading a uniform.
+    memory_is_constant: bool,
+    flow: Flow,
+    levels: FxHashMap<Id, Level>,
+}
+
+impl<'a> Uniformity<'a> {
+    pub fn new(module: &'a Module, func: Func, stage: Stage, memory_is_constant: bool) -> Uniformity<'a> {
+        Uniformity { module, func, stage, memory_is_constant, flow: Flow::new(func), levels: FxHashMap::default() }
+    }
+
+    pub fn level(&mut self, value: Id) -> Level {
+        self.level_within(value, DEPTH)
+    }
+
+    fn level_within(&mut self, value: Id, depth: u32) -> Level {
+        if self.module.is_constant(value) || self.module.op(value) == Op::Unwritten {
+            return Level::Constant;
+        }
+        if let Some(&level) = self.levels.get(&value) {
+            return level;
+        }
+        // This also ends a cycle through the phi of a loop.
+        self.levels.insert(value, Level::Varying);
+        let mut level: Level = depth.checked_sub(1).map_or(Level::Varying, |depth| self.derive(value, depth));
+        // One geometry invocation makes all vertices of a primitive, so what it computes once is the same for them.
+        if self.stage == Stage::Geometry && !self.is_in_loop(self.module.block_of(value)) {
+            level = level.min(Level::Primitive);
+        }
+        self.levels.insert(value, level);
+        level
+    }
+
+    fn is_in_loop(&self, block: Block) -> bool {
+        block != Block::NONE && self.flow.structure(self.module).around(block).looped != Block::NONE
+    }
+
+    fn derive(&mut self, value: Id, depth: u32) -> Level {
+        let (module, op): (&Module, Op) = (self.module, self.module.op(value));
+        let own: Level = match op {
+            Op::Variable => return self.variable_level(value),
+            Op::Load if module.is_volatile(value) || !self.reads_constant_memory(module.arg(value, 0)) => {
+                Level::Varying
+            }
+            Op::Load => Level::Draw,
+            Op::Phi => self.control_level(module.block_of(value), depth),
+            // An evaluation stage's inputs are those of the whole patch.
+            _ if op.is_input_load() && self.stage == Stage::TessEvaluation => Level::Primitive,
+            _ if op.is_io() => Level::Varying,
+            _ if op.is_constant() => return Level::Draw,
+            _ if op.effect() == Effect::Pure => Level::Constant,
+            _ if op.effect() == Effect::ReadsConstant => {
+                let reads_image: bool = module
+                    .args(value)
+                    .next()
+                    .is_some_and(|arg| matches!(module.op(module.ty(arg)), Op::TypeImage | Op::TypeSampledImage));
+                if reads_image && !self.memory_is_constant { Level::Varying } else { Level::Constant }
+            }
+            _ => Level::Varying,
+        };
+        self.highest(own, module.args(value), depth)
+    }
+
+    fn highest(&mut self, mut level: Level, values: impl Iterator<Item = Id>, depth: u32) -> Level {
+        for value in values {
+            if level == Level::Varying {
+                break;
+            }
+            level = level.max(self.level_within(value, depth));
+        }
+        level
+    }
+
+    fn reads_constant_memory(&self, pointer: Id) -> bool {
+        self.module.is_read_only(pointer) || self.memory_is_constant && self.module.is_quiet_storage(pointer)
+    }
+
+    fn variable_level(&self, variable: Id) -> Level {
+        if self.module.storage_class(variable) != Some(StorageClass::Input) {
+            return Level::Draw;
+        }
+        match self.module.decoration(variable, Decoration::BuiltIn).map(BuiltIn) {
+            Some(BuiltIn::BaseVertex | BuiltIn::BaseInstance | BuiltIn::DrawIndex | BuiltIn::NumWorkgroups) => {
+                Level::Draw
+            }
+            Some(BuiltIn::InstanceIndex | BuiltIn::ViewIndex | BuiltIn::WorkgroupId) => Level::Primitive,
+            Some(BuiltIn::PrimitiveId | BuiltIn::PatchVertices) if self.stage == Stage::TessEvaluation => {
+                Level::Primitive
+            }
+            _ => Level::Varying,
+        }
+    }
+
+    /// The level of the branches that decide by which edge a block is entered.
+    fn control_level(&mut self, block: Block, depth: u32) -> Level {
+        let module: &Module = self.module;
+        let dominance: &super::Dominance = self.flow.dominance(module);
+        let region = || Some(dominance.index(dominance.parent(block)?)?..dominance.index(block)?);
+        let Some(region) =
+            region().filter(|region| region.len() <= LONGEST_REGION && module.merge(block).continuing().is_none())
+        else {
+            return Level::Varying;
+        };
+        let terminators = module.blocks(self.func)[region].iter().map(|&block| module.terminator(block));
+        self.highest(Level::Constant, terminators.flat_map(|terminator| module.args(terminator)), depth)
+    }
+}
+
+impl Module {
+    /// Whether a pointer leads into a storage buffer that is not declared as changing under the shader's hands.
+    pub(crate) fn is_quiet_storage(&self, pointer: Id) -> bool {
+        let root: Id = self.root(pointer);
+        let is_coherent = |id: Id| self.annotations(id).iter().any(|found| found.kind == Decoration::Coherent);
+        self.is_storage_buffer(pointer)
+            && self.op(root) == Op::Variable
+            && !self.has_capability(crate::ir::Capability::VulkanMemoryModel)
+            && !is_coherent(root)
+            && !self.pointee(root).is_some_and(|ty| is_coherent(self.innermost_element(ty)))
+    }
+}

@@ -1,0 +1,108 @@
+//! The minimum cut of a flow network, by Dinic's algorithm.
+
+/// More than any sum of finite capacities.
+pub(super) const UNCUTTABLE: u64 = 1 << 56;
+
+const NONE: u32 = u32::MAX;
+
+/// Edge `n ^ 1` is the reverse of edge `n`.
+#[derive(Clone, Copy)]
+struct Edge {
+    to: u32,
+    next: u32,
+    capacity: u64,
+}
+
+pub(super) struct Network {
+    first: Vec<u32>,
+    edges: Vec<Edge>,
+}
+
+impl Network {
+    pub fn new(vertices: usize) -> Network {
+        Network { first: vec![NONE; vertices], edges: Vec::with_capacity(4 * vertices) }
+    }
+
+    pub fn connect(&mut self, from: usize, to: usize, capacity: u64) {
+        for (from, to, capacity) in [(from, to, capacity), (to, from, 0)] {
+            self.edges.push(Edge { to: to as u32, next: self.first[from], capacity });
+            self.first[from] = self.edges.len() as u32 - 1;
+        }
+    }
+
+    /// For each vertex, whether it is on the source's side of the minimum cut that lies nearest to the source.
+    pub fn cut(mut self, source: usize, sink: usize) -> Vec<bool> {
+        let (mut levels, mut scratch): (Vec<u32>, Vec<u32>) = (Vec::new(), Vec::new());
+        loop {
+            self.measure(source, &mut levels, &mut scratch);
+            if levels[sink] == NONE {
+                return levels.iter().map(|&level| level != NONE).collect();
+            }
+            self.saturate(source, sink, &levels, &mut scratch);
+        }
+    }
+
+    /// The distance of each vertex from the source, over edges that have capacity left.
+    fn measure(&self, source: usize, levels: &mut Vec<u32>, queue: &mut Vec<u32>) {
+        levels.clear();
+        levels.resize(self.first.len(), NONE);
+        levels[source] = 0;
+        queue.clear();
+        queue.push(source as u32);
+        let mut next: usize = 0;
+        while let Some(&vertex) = queue.get(next) {
+            next += 1;
+            let mut edge: u32 = self.first[vertex as usize];
+            while let Some(&Edge { to, next, capacity }) = self.edges.get(edge as usize) {
+                if capacity > 0 && levels[to as usize] == NONE {
+                    levels[to as usize] = levels[vertex as usize] + 1;
+                    queue.push(to);
+                }
+                edge = next;
+            }
+        }
+    }
+
+    /// Fills every shortest path.
+    fn saturate(&mut self, source: usize, sink: usize, levels: &[u32], path: &mut Vec<u32>) {
+        let mut untried: Vec<u32> = self.first.clone();
+        path.clear();
+        loop {
+            let vertex: usize = path.last().map_or(source, |&edge| self.edges[edge as usize].to as usize);
+            if vertex == sink {
+                let flow: u64 = path.iter().map(|&edge| self.edges[edge as usize].capacity).min().unwrap_or(0);
+                for edge in path.drain(..) {
+                    self.edges[edge as usize].capacity -= flow;
+                    self.edges[edge as usize ^ 1].capacity += flow;
+                }
+                continue;
+            }
+            match self.edges.get(untried[vertex] as usize) {
+                Some(edge) if edge.capacity > 0 && levels[edge.to as usize] == levels[vertex] + 1 => {
+                    path.push(untried[vertex])
+                }
+                Some(edge) => untried[vertex] = edge.next,
+                None => {
+                    let Some(dead_end) = path.pop() else { return };
+                    untried[self.edges[dead_end as usize ^ 1].to as usize] = self.edges[dead_end as usize].next;
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_the_narrowest_place_even_where_flow_must_be_sent_back() {
+        let mut network = Network::new(7);
+        for (from, to, capacity) in
+            [(0, 1, 5), (0, 2, 5), (1, 3, 1), (1, 4, 1), (2, 3, 9), (3, 5, 2), (4, 5, 9), (5, 6, 9)]
+        {
+            network.connect(from, to, capacity);
+        }
+        assert_eq!(network.cut(0, 6), [true, true, true, true, false, false, false]);
+    }
+}

@@ -1,0 +1,222 @@
+//! The scalar operations that may sit on either side of a boundary, as one graph that belongs to neither module.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::parts::Part;
+use super::resources::{Address, Reach};
+use crate::ir::{Flags, Op, Scalar};
+use crate::link::boundary::Class;
+use crate::report::Reason;
+
+/// Past this many nodes, whatever remains stays where it is.
+const MOST_NODES: usize = 4096;
+
+/// A node comes after its operands.
+pub(super) type NodeId = usize;
+pub(super) type Operands = SmallVec<[NodeId; 4]>;
+
+/// A producer's scalar at each site that stores the lanes, or one scalar for all of them.
+pub(super) type Parts = SmallVec<[Part; 1]>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Def {
+    Constant(u64),
+    /// What only the producer can compute.
+    Source(Parts),
+    /// A uniform. Its operands are its run-time indices.
+    Load(Address),
+    Op(Op, Flags),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Expression {
+    pub def: Def,
+    pub scalar: Scalar,
+    /// How it would cross. `None` if it is the same for all vertices of a primitive.
+    pub class: Option<Class>,
+    pub operands: Operands,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Node {
+    pub expression: Expression,
+    /// Whether the producer computes it already, and the value there if it is one of its own.
+    pub in_producer: bool,
+    pub parts: Option<Parts>,
+    /// Whether the consumer computes it already from its own uniforms.
+    pub is_native: bool,
+    /// Whether the consumer could load it, for a `Load`.
+    pub reach: Reach,
+    /// The lanes that carry it now.
+    pub lanes: SmallVec<[usize; 1]>,
+    /// A lane to name it after.
+    pub namesake: usize,
+    /// Why it is a `Source`.
+    pub obstacle: Reason,
+}
+
+/// What the options and the two stages' float modes allow.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Rules {
+    pub moves_floats: bool,
+    pub reassociates: bool,
+}
+
+/// What happens to values between the stages, or in the consumer before an operation sees them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Mixing {
+    /// Each arrives as one vertex had it.
+    None,
+    /// A sum of vertices whose weights add up to one.
+    Affine,
+    /// Any other weighted sum.
+    Linear,
+}
+
+pub(super) struct Graph {
+    pub nodes: Vec<Node>,
+    pub rules: Rules,
+    pub is_rasterized: bool,
+    /// The lane that new nodes are named after.
+    pub namesake: usize,
+    index: FxHashMap<Expression, NodeId>,
+}
+
+impl std::ops::Index<NodeId> for Graph {
+    type Output = Expression;
+
+    fn index(&self, node: NodeId) -> &Expression {
+        &self.nodes[node].expression
+    }
+}
+
+impl Graph {
+    pub fn new(rules: Rules, is_rasterized: bool) -> Graph {
+        Graph {
+            nodes: Vec::with_capacity(64),
+            rules,
+            is_rasterized,
+            namesake: 0,
+            index: FxHashMap::with_capacity_and_hasher(64, Default::default()),
+        }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.nodes.len() >= MOST_NODES
+    }
+
+    pub fn is_uniform(&self, node: NodeId) -> bool {
+        self[node].class.is_none()
+    }
+
+    pub fn add(&mut self, def: Def, scalar: Scalar, class: Option<Class>, operands: Operands) -> NodeId {
+        *self.index.entry(Expression { def, scalar, class, operands }).or_insert_with_key(|expression| {
+            self.nodes.push(Node {
+                expression: expression.clone(),
+                in_producer: false,
+                parts: None,
+                is_native: false,
+                reach: Reach::Allowed,
+                lanes: SmallVec::new(),
+                namesake: self.namesake,
+                obstacle: Reason::Independent,
+            });
+            self.nodes.len() - 1
+        })
+    }
+
+    pub fn constant(&mut self, scalar: Scalar, bits: u64) -> NodeId {
+        self.add(Def::Constant(bits), scalar, None, Operands::new())
+    }
+
+    fn is_float(&self, node: NodeId, value: f32) -> bool {
+        self[node].def == Def::Constant(value.to_bits().into())
+    }
+
+    /// The node of an operation, or why it cannot change sides.
+    pub fn apply(
+        &mut self,
+        op: Op,
+        scalar: Scalar,
+        flags: Flags,
+        operands: &[NodeId],
+        mixing: Mixing,
+    ) -> Result<NodeId, Reason> {
+        let mut classes = operands.iter().filter_map(|&operand| self[operand].class);
+        let class: Option<Class> = classes.next();
+        if classes.any(|other| Some(other) != class) {
+            return Err(Reason::Independent);
+        }
+        let has_floats: bool = scalar.is_float() || operands.iter().any(|&operand| self[operand].scalar.is_float());
+        let is_mixed: bool = class.is_some() && mixing != Mixing::None;
+        if is_mixed && !(scalar.is_float() && self.commutes(op, operands, mixing)) {
+            return Err(Reason::NotAffine);
+        }
+        if has_floats && !self.rules.moves_floats || is_mixed && (!self.rules.reassociates || flags != Flags::NONE) {
+            return Err(Reason::Exact);
+        }
+        let mut operands: Operands = operands.into();
+        match op {
+            Op::Dot => return Ok(self.dot(scalar, &operands)),
+            Op::FAdd | Op::FMul | Op::IAdd | Op::IMul => {
+                operands.sort_unstable_by_key(|&operand| (self.is_uniform(operand), operand))
+            }
+            _ => {}
+        }
+        Ok(self.add(Def::Op(op, flags), scalar, class, operands))
+    }
+
+    /// Whether the operation gives the same before and after the vertices are mixed.
+    fn commutes(&self, op: Op, operands: &[NodeId], mixing: Mixing) -> bool {
+        let varies = |index: usize| !self.is_uniform(operands[index]);
+        let is_product = |left: usize, right: usize| !(varies(left) && varies(right));
+        // A uniform term survives only weights that add up to one.
+        let is_term = |varying: bool| varying || mixing == Mixing::Affine;
+        match op {
+            Op::FNegate | Op::CopyObject => true,
+            Op::FAdd | Op::FSub => is_term(varies(0)) && is_term(varies(1)),
+            Op::FMul => is_product(0, 1),
+            Op::FDiv => !varies(1),
+            Op::Fma => is_product(0, 1) && is_term(varies(0) || varies(1)) && is_term(varies(2)),
+            Op::FMix => is_product(0, 2) && is_product(1, 2) && is_term(varies(0)) && is_term(varies(1)),
+            Op::Select => !varies(0) && is_term(varies(1)) && is_term(varies(2)),
+            Op::Dot => {
+                (0..operands.len()).step_by(2).all(|k| is_product(k, k + 1) && is_term(varies(k) || varies(k + 1)))
+            }
+            _ => false,
+        }
+    }
+
+    /// Drops the terms that are zero, and keeps those that are times one out of the products.
+    fn dot(&mut self, scalar: Scalar, operands: &[NodeId]) -> NodeId {
+        let (mut products, mut addends): (Operands, Operands) = Default::default();
+        for pair in operands.chunks(2) {
+            match *pair {
+                _ if pair.iter().any(|&factor| self.is_float(factor, 0.0)) => {}
+                [one, other] | [other, one] if self.is_float(one, 1.0) => addends.push(other),
+                [left, right] if self.is_uniform(left) && !self.is_uniform(right) => products.extend([right, left]),
+                _ => products.extend_from_slice(pair),
+            }
+        }
+        let node = |graph: &mut Graph, op: Op, operands: Operands| {
+            let class: Option<Class> = operands.iter().find_map(|&operand| graph[operand].class);
+            graph.add(Def::Op(op, Flags::NONE), scalar, class, operands)
+        };
+        let product: Option<NodeId> =
+            (!products.is_empty()).then(|| node(self, if products.len() == 2 { Op::FMul } else { Op::Dot }, products));
+        let sum =
+            product.into_iter().chain(addends).reduce(|sum, addend| node(self, Op::FAdd, [sum, addend][..].into()));
+        sum.unwrap_or_else(|| self.constant(scalar, 0))
+    }
+
+    /// Sets a mark on a node, and on the nodes below it that lack it.
+    pub fn mark(&mut self, node: NodeId, mark: fn(&mut Node) -> &mut bool) {
+        let mut pending: Operands = smallvec::smallvec![node];
+        while let Some(node) = pending.pop() {
+            if !std::mem::replace(mark(&mut self.nodes[node]), true) {
+                pending.extend_from_slice(&self[node].operands);
+            }
+        }
+    }
+}

@@ -1,0 +1,300 @@
+//! Puts the start of the consumer into the graph: what it computes from the lanes that the producer could compute.
+
+use rustc_hash::FxHashMap;
+
+use super::declarations::Host;
+use super::graph::{Def, Graph, Mixing, NodeId, Operands};
+use super::parts::{Algebra, Part, expand, is_movable};
+use super::resources::{Address, Reach};
+use super::tail::DEPTH;
+use super::views::{View, ViewId, Views};
+use crate::analysis::{Invariance, Liveness};
+use crate::ir::{Effect, Flags, Id, Lane, Module, Op, Scalar, Table};
+use crate::link::boundary::Boundary;
+use crate::link::shader::Shader;
+
+/// A lane of the consumer that holds a node.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Holder {
+    pub lane: Lane,
+    pub node: NodeId,
+    pub view: ViewId,
+    /// The boundary's lane, if it is a load of one.
+    pub loads: Option<usize>,
+}
+
+/// How the consumer uses the graph.
+#[derive(Default)]
+pub(super) struct Demand {
+    /// In program order, and lane by lane.
+    pub holders: Vec<Holder>,
+    /// The nodes that code outside the graph uses.
+    pub roots: Vec<NodeId>,
+    pub views: Views,
+}
+
+pub(super) struct Head<'a> {
+    pub graph: &'a mut Graph,
+    pub boundary: &'a Boundary,
+    pub module: &'a Module,
+    pub shader: &'a Shader,
+    pub producer: (&'a Module, Host<'a>),
+    pub invariance: Option<&'a Invariance>,
+    /// The variable behind each load that the producer does not make.
+    pub variables: &'a mut FxHashMap<NodeId, Id>,
+    pub held: FxHashMap<Lane, (NodeId, ViewId)>,
+    pub uniforms: FxHashMap<Part, Option<NodeId>>,
+    pub demand: Demand,
+}
+
+#[derive(Clone, Copy)]
+enum Value {
+    /// It comes from the producer.
+    Held(NodeId, ViewId),
+    /// An expression of the consumer's uniforms.
+    Uniform(NodeId),
+    /// Anything else, which can only be a weight.
+    Other(Lane),
+}
+
+struct Expansion<'h, 'a> {
+    head: &'h mut Head<'a>,
+    inst: Id,
+    /// How much deeper uniform operands are followed.
+    depth: u32,
+    /// Whether the result only sees an operand's node in a new view.
+    is_view: bool,
+}
+
+impl Algebra for Expansion<'_, '_> {
+    type Value = Value;
+
+    fn operand(&mut self, arg: usize, path: &[u32]) -> Option<Value> {
+        let module: &Module = self.head.module;
+        let part: Part = Part::new(module, module.arg(self.inst, arg), path);
+        let lane: Option<Lane> = part.lane(module);
+        if let Some(&(node, view)) = lane.and_then(|lane| self.head.held.get(&lane)) {
+            return Some(Value::Held(node, view));
+        }
+        let is_per_vertex: bool = !self.head.demand.views.is_empty();
+        self.head.uniform(part, self.depth).map(Value::Uniform).or(lane.filter(|_| is_per_vertex).map(Value::Other))
+    }
+
+    fn apply(&mut self, op: Op, scalar: Scalar, flags: Flags, operands: &[Value]) -> Option<Value> {
+        let joint: Option<Value> = self.head.joint(op, scalar, flags, operands);
+        self.is_view = joint.is_none();
+        joint.or_else(|| self.head.blend(op, operands).filter(|_| self.head.module.op(self.inst).is_lanewise()))
+    }
+}
+
+impl Head<'_> {
+    /// `nodes` has the node of each of the boundary's lanes that takes part.
+    pub fn scan(mut self, nodes: &[Option<NodeId>]) -> Demand {
+        let module: &Module = self.module;
+        let liveness: Liveness = Liveness::new(module, self.shader.func);
+        // Whether a value may have a lane that is held.
+        let mut is_touched: Table<Id, bool> = Table::new(module.id_count(), false);
+        let mut phis: Vec<Id> = Vec::new();
+        for inst in module.func_insts(self.shader.func) {
+            let op: Op = module.op(inst);
+            if op == Op::Phi {
+                phis.push(inst);
+                continue;
+            }
+            let uses_held: bool = op.effect() != Effect::Debug && module.args(inst).any(|arg| is_touched[arg]);
+            let moves_lanes: bool =
+                matches!(op, Op::VectorShuffle | Op::CompositeExtract | Op::CompositeConstruct | Op::CompositeInsert);
+            if uses_held && moves_lanes && module.scalar(module.ty(inst)).is_some() {
+                is_touched[inst] = true;
+            } else if uses_held {
+                is_touched[inst] = self.operation(inst, &liveness, &is_touched);
+            }
+            if op.is_input_load() {
+                is_touched[inst] = self.load(inst, &liveness, nodes);
+            }
+        }
+        phis.into_iter().for_each(|phi| self.demand_operands(phi, liveness.lanes(phi), &liveness, &is_touched));
+        self.demand
+    }
+
+    fn live_lanes(&self, value: Id, liveness: &Liveness) -> impl Iterator<Item = Lane> + use<> {
+        let live: u64 = liveness.lanes(value);
+        (0..self.module.width(value))
+            .filter(move |index| live >> index & 1 != 0)
+            .map(move |index| Lane::new(value, index))
+    }
+
+    fn hold(&mut self, holder: Holder) {
+        self.held.insert(holder.lane, (holder.node, holder.view));
+        self.demand.holders.push(holder);
+    }
+
+    fn load(&mut self, inst: Id, liveness: &Liveness, nodes: &[Option<NodeId>]) -> bool {
+        let before: usize = self.demand.holders.len();
+        let Some(io) = self.module.io(inst).filter(|io| io.offset.is_none()) else { return false };
+        for lane in self.live_lanes(inst, liveness) {
+            let loads: Option<usize> = self.boundary.lane_of(self.module, &io, lane.index);
+            if let Some(node) = loads.and_then(|index| nodes[index]) {
+                let view: ViewId = io.vertex.map_or(Views::PLAIN, |vertex| self.demand.views.add(View::Vertex(vertex)));
+                self.hold(Holder { lane, node, view, loads });
+            }
+        }
+        self.demand.holders.len() > before
+    }
+
+    /// Returns whether any lane of the instruction is in the graph.
+    fn operation(&mut self, inst: Id, liveness: &Liveness, is_touched: &Table<Id, bool>) -> bool {
+        let module: &Module = self.module;
+        // The branch around a division may be what keeps the divisor from being zero.
+        let can_move: bool = module.op(inst).effect() == Effect::Pure
+            && module.scalar(module.ty(inst)).is_some_and(is_movable)
+            && !self.invariance.is_some_and(|slice| slice.contains(inst))
+            && !self.graph.is_full();
+        let mut outside: u64 = if can_move { 0 } else { u64::MAX };
+        let mut any: bool = false;
+        for lane in self.live_lanes(inst, liveness).filter(|_| can_move) {
+            let may_reassociate: bool = self.graph.rules.reassociates;
+            let mut expansion: Expansion<'_, '_> = Expansion { head: self, inst, depth: DEPTH, is_view: false };
+            let part: Part = Part { value: inst, path: [lane.index][..usize::from(module.width(inst) > 1)].into() };
+            match (expand(module, &part, may_reassociate, &mut expansion), expansion.is_view) {
+                (Some(Value::Held(node, view)), true) => drop(self.held.insert(lane, (node, view))),
+                (Some(Value::Held(node, view)), false) => self.hold(Holder { lane, node, view, loads: None }),
+                _ => {
+                    outside |= 1 << lane.index;
+                    continue;
+                }
+            }
+            any = true;
+        }
+        if outside != 0 {
+            self.demand_operands(
+                inst,
+                outside & if module.op(inst).is_lanewise() { liveness.lanes(inst) } else { u64::MAX },
+                liveness,
+                is_touched,
+            );
+        }
+        any
+    }
+
+    /// Makes roots of what these lanes of an instruction use.
+    fn demand_operands(&mut self, inst: Id, lanes: u64, liveness: &Liveness, is_touched: &Table<Id, bool>) {
+        let module: &Module = self.module;
+        let is_lanewise: bool = module.op(inst).is_lanewise() || module.op(inst) == Op::Phi;
+        for (position, arg) in module.args(inst).enumerate().filter(|arg| is_touched[arg.1]) {
+            let used: u64 = match module.io(inst) {
+                Some(io) if io.value.is_some() && position == 0 => io.mask.into(),
+                _ if is_lanewise && module.width(arg) > 1 && module.width(arg) == module.width(inst) => lanes,
+                _ => u64::MAX,
+            };
+            for lane in self.live_lanes(arg, liveness).filter(|lane| used >> lane.index & 1 != 0) {
+                self.demand.roots.extend(self.held.get(&module.source_of(lane)).map(|held| held.0));
+            }
+        }
+    }
+
+    /// The operation as a node, if all that varies among its operands is seen in one way.
+    fn joint(&mut self, op: Op, scalar: Scalar, flags: Flags, operands: &[Value]) -> Option<Value> {
+        let (mut nodes, mut view, mut any_view): (Operands, Option<ViewId>, Option<ViewId>) =
+            (Operands::new(), None, None);
+        for &operand in operands {
+            match operand {
+                Value::Other(_) => return None,
+                Value::Uniform(node) => nodes.push(node),
+                Value::Held(node, own) => {
+                    let is_as_stored: bool =
+                        self.graph.is_uniform(node) && self.demand.views.mixing(own) == Mixing::None;
+                    if !is_as_stored && (self.graph.is_uniform(node) || *view.get_or_insert(own) != own) {
+                        return None;
+                    }
+                    if any_view.is_none() {
+                        (any_view, self.graph.namesake) = (Some(own), self.graph.nodes[node].namesake);
+                    }
+                    nodes.push(node);
+                }
+            }
+        }
+        let is_interpolated: bool = nodes
+            .iter()
+            .filter_map(|&node| self.graph[node].class)
+            .any(|class| class.is_interpolated(self.graph.is_rasterized));
+        let mixing: Mixing = if is_interpolated {
+            Mixing::Affine
+        } else {
+            view.map_or(Mixing::None, |view| self.demand.views.mixing(view))
+        };
+        let node: NodeId = self.graph.apply(op, scalar, flags, &nodes, mixing).ok()?;
+        // Dropping terms that are zero may leave nothing that varies, which a weighted sum would scale.
+        if mixing == Mixing::Linear && self.graph.is_uniform(node) {
+            return None;
+        }
+        Some(view.or(any_view).map_or(Value::Uniform(node), |view| Value::Held(node, view)))
+    }
+
+    /// The operation as a weighted sum of the vertices of one node, as evaluation stages write it out.
+    fn blend(&mut self, op: Op, operands: &[Value]) -> Option<Value> {
+        let (node, view): (NodeId, View) = match (op, operands) {
+            (
+                Op::FMul,
+                &[Value::Held(node, view), Value::Other(weight)] | &[Value::Other(weight), Value::Held(node, view)],
+            ) => (node, View::Scaled(view, weight)),
+            (Op::FAdd, &[Value::Held(node, left), Value::Held(other, right)]) if node == other => {
+                (node, View::Sum(left, right))
+            }
+            (Op::FMix, &[Value::Held(node, left), Value::Held(other, right), Value::Other(weight)])
+                if node == other =>
+            {
+                (node, View::Mix(left, right, weight))
+            }
+            _ => return None,
+        };
+        let is_of_vertices = |operand: &Value| !matches!(operand, Value::Held(_, Views::PLAIN));
+        (self.graph.rules.reassociates && operands.iter().all(is_of_vertices)).then_some(())?;
+        Some(Value::Held(node, self.demand.views.add_blend(self.module, self.shader, view)?))
+    }
+
+    /// The node of an expression of constants and of uniforms that the producer may load too.
+    fn uniform(&mut self, part: Part, depth: u32) -> Option<NodeId> {
+        let module: &Module = self.module;
+        let scalar: Scalar = part.scalar(module).filter(|&scalar| is_movable(scalar))?;
+        if let Some(bits) = part.bits(module) {
+            return Some(self.graph.constant(scalar, bits));
+        }
+        if let Some(&known) = self.uniforms.get(&part) {
+            return known;
+        }
+        let node: Option<NodeId> = match module.op(part.value) {
+            Op::Load => self.uniform_load(&part, scalar),
+            op if op.effect() == Effect::Pure && depth > 0 && !self.graph.is_full() => {
+                let may_reassociate: bool = self.graph.rules.reassociates;
+                let mut expansion: Expansion<'_, '_> =
+                    Expansion { head: self, inst: part.value, depth: depth - 1, is_view: false };
+                match expand(module, &part, may_reassociate, &mut expansion) {
+                    Some(Value::Uniform(node)) => Some(node),
+                    _ => None,
+                }
+            }
+            _ => None,
+        };
+        node.into_iter().for_each(|node| self.graph.mark(node, |node| &mut node.is_native));
+        self.uniforms.insert(part, node);
+        node
+    }
+
+    /// A load at a run-time index, or from a storage buffer, may rely on the branch around it.
+    fn uniform_load(&mut self, part: &Part, scalar: Scalar) -> Option<NodeId> {
+        let module: &Module = self.module;
+        let pointer: Id = Some(module.arg(part.value, 0))
+            .filter(|&pointer| module.is_read_only(pointer) && !module.is_volatile(part.value))?;
+        let address: Address = Address::of(module, part.value, &part.path).filter(|found| found.1.is_empty())?.0;
+        let variable: Id = module.root(pointer);
+        if self.producer.1.reach(self.producer.0, &address, scalar, (module, variable)) != Reach::Allowed {
+            return None;
+        }
+        let node: NodeId = self.graph.add(Def::Load(address), scalar, None, Operands::new());
+        if !self.graph.nodes[node].in_producer {
+            self.variables.insert(node, variable);
+        }
+        Some(node)
+    }
+}

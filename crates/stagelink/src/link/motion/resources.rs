@@ -1,0 +1,263 @@
+//! Which buffers and push constants a stage uses, and finding one stage's uniform in another stage's declarations.
+//!
+//! Stages may declare one binding differently, so a uniform is known by its byte offset.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::parts::Path;
+use crate::ir::{Decoration, Effect, Func, Id, Ids, Module, Op, Scalar, StorageClass};
+use crate::link::shader::Shader;
+use crate::report::{Resource, ResourceUse};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Buffer {
+    Binding { set: u32, binding: u32, is_storage: bool },
+    PushConstants,
+}
+
+/// A scalar in a buffer.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Address {
+    pub buffer: Buffer,
+    /// With every run-time index at 0.
+    pub offset: u32,
+    /// The stride and the length of each array that is indexed at run time.
+    pub arrays: SmallVec<[(u32, Option<u32>); 1]>,
+}
+
+/// Whether a stage can load a uniform.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reach {
+    Allowed,
+    /// Only if the application lets it see the resource.
+    NeedsFlag,
+    Never,
+}
+
+/// The buffer behind a variable. An array of descriptors has none.
+pub(super) fn buffer_of(module: &Module, variable: Id) -> Option<Buffer> {
+    module.pointee(variable).filter(|&ty| module.op(ty) == Op::TypeStruct && module.op(variable) == Op::Variable)?;
+    match module.storage_class(variable)? {
+        StorageClass::PushConstant if !module.flags(variable).has(crate::ir::Flags::DECORATED) => {
+            Some(Buffer::PushConstants)
+        }
+        StorageClass::Uniform | StorageClass::StorageBuffer => Some(Buffer::Binding {
+            set: module.decoration(variable, Decoration::DescriptorSet).unwrap_or(0),
+            binding: module.decoration(variable, Decoration::Binding)?,
+            is_storage: module.is_storage_buffer(variable),
+        }),
+        _ => None,
+    }
+}
+
+/// A place within a block, while walking down its type.
+#[derive(Clone, Copy)]
+struct Cursor {
+    ty: Id,
+    offset: u32,
+    /// The distance between the columns, and between the rows, of the matrices within the current member.
+    matrix: Option<(u32, u32)>,
+    is_column: bool,
+}
+
+impl Cursor {
+    fn new(module: &Module, variable: Id) -> Option<Cursor> {
+        Some(Cursor { ty: module.pointee(variable)?, offset: 0, matrix: None, is_column: false })
+    }
+
+    /// The distance between the parts of an array, matrix or vector.
+    fn stride(&self, module: &Module) -> Option<u32> {
+        match module.op(self.ty) {
+            Op::TypeMatrix => self.matrix.map(|strides| strides.0),
+            Op::TypeVector if self.is_column => self.matrix.map(|strides| strides.1),
+            Op::TypeVector => module.scalar(self.ty).map(|scalar| u32::from(scalar.bits) / 8),
+            _ => module.decoration(self.ty, Decoration::ArrayStride),
+        }
+        .filter(|&stride| stride > 0)
+    }
+
+    fn step(self, module: &Module, index: u32) -> Option<Cursor> {
+        let ty: Id = module
+            .part_type(self.ty, index)
+            .filter(|_| module.part_count(self.ty).is_none_or(|count| index < count))?;
+        if module.op(self.ty) != Op::TypeStruct {
+            let offset: u32 = self.offset.checked_add(index.checked_mul(self.stride(module)?)?)?;
+            return Some(Cursor { ty, offset, is_column: module.op(self.ty) == Op::TypeMatrix, ..self });
+        }
+        let decoration = |kind: Decoration| module.member_decoration(self.ty, index, kind);
+        let matrix: Option<(u32, u32)> = decoration(Decoration::MatrixStride).and_then(|stride| {
+            let size: u32 = u32::from(module.scalar(module.part_type(module.innermost_element(ty), 0)?)?.bits) / 8;
+            Some(if decoration(Decoration::RowMajor).is_some() { (size, stride) } else { (stride, size) })
+        });
+        Some(Cursor { ty, offset: self.offset.checked_add(decoration(Decoration::Offset)?)?, matrix, is_column: false })
+    }
+
+    /// The member that starts last, but not past `offset`.
+    fn member_at(&self, module: &Module, offset: u32) -> Option<u32> {
+        let starts = module.annotations(self.ty).iter().filter(|found| found.kind == Decoration::Offset);
+        starts
+            .filter(|found| self.offset.saturating_add(found.value()) <= offset)
+            .max_by_key(|found| found.value())?
+            .member
+    }
+
+    /// From its first byte to its last.
+    fn bytes(mut self, module: &Module) -> Option<Range<u32>> {
+        let start: u32 = self.offset;
+        while let Some(count) = module.part_count(self.ty) {
+            self = self.step(
+                module,
+                if module.op(self.ty) == Op::TypeStruct {
+                    self.member_at(module, u32::MAX)?
+                } else {
+                    count.checked_sub(1)?
+                },
+            )?;
+        }
+        let size: u32 =
+            if module.op(self.ty) == Op::TypePointer { 8 } else { u32::from(module.scalar(self.ty)?.bits) / 8 };
+        Some(start..self.offset.checked_add(size)?)
+    }
+}
+
+impl Address {
+    /// The scalar at `path` within what a `Load` reads, and the run-time indices that lead to it.
+    pub fn of(module: &Module, load: Id, path: &[u32]) -> Option<(Address, Ids)> {
+        let pointer: Id = module.arg(load, 0);
+        let variable: Id = module.root(pointer);
+        let mut address: Address = Address { buffer: buffer_of(module, variable)?, offset: 0, arrays: SmallVec::new() };
+        let (mut cursor, mut indices): (Cursor, Ids) = (Cursor::new(module, variable)?, Ids::new());
+        for index in module.path(pointer) {
+            if module.constant_bits(index).is_none() {
+                let is_array: bool = matches!(module.op(cursor.ty), Op::TypeArray | Op::TypeRuntimeArray);
+                address.arrays.push((cursor.stride(module).filter(|_| is_array)?, module.part_count(cursor.ty)));
+                indices.push(index);
+            }
+            cursor =
+                cursor.step(module, module.constant_bits(index).map_or(Some(0), |bits| u32::try_from(bits).ok())?)?;
+        }
+        address.offset = path.iter().try_fold(cursor, |cursor, &index| cursor.step(module, index))?.offset;
+        Some((address, indices))
+    }
+
+    /// The indices that lead to it in a variable. Each run-time index stands as `RUN_TIME`.
+    pub fn path_in(&self, module: &Module, variable: Id, scalar: Scalar) -> Option<Path> {
+        let (mut cursor, mut path): (Cursor, Path) = (Cursor::new(module, variable)?, Path::new());
+        let mut arrays: &[(u32, Option<u32>)] = &self.arrays;
+        while module.op(cursor.ty) == Op::TypeStruct || module.part_type(cursor.ty, 0).is_some() {
+            let distance: u32 = self.offset.checked_sub(cursor.offset)?;
+            let index: u32 = match module.op(cursor.ty) {
+                Op::TypeStruct => cursor.member_at(module, self.offset)?,
+                // The rows of a row-major matrix lie further apart than its columns.
+                Op::TypeMatrix => cursor
+                    .matrix
+                    .filter(|strides| strides.0 > 0 && strides.1 > 0)
+                    .map(|(columns, rows)| (if columns < rows { distance % rows } else { distance }) / columns)?,
+                // Its length may be specialized to anything.
+                Op::TypeArray if module.part_count(cursor.ty).is_none() => return None,
+                _ => distance / cursor.stride(module)?,
+            };
+            let is_array: bool = matches!(module.op(cursor.ty), Op::TypeArray | Op::TypeRuntimeArray);
+            let is_run_time: bool = is_array
+                && index == 0
+                && arrays.first() == Some(&(cursor.stride(module)?, module.part_count(cursor.ty)));
+            arrays = &arrays[usize::from(is_run_time)..];
+            path.push(if is_run_time { RUN_TIME } else { index });
+            cursor = cursor.step(module, index)?;
+        }
+        (arrays.is_empty() && cursor.offset == self.offset && module.scalar(cursor.ty) == Some(scalar)).then_some(path)
+    }
+}
+
+pub(super) const RUN_TIME: u32 = u32::MAX;
+
+/// The bytes that a load through `path` may read.
+pub(super) fn bytes_at(module: &Module, variable: Id, path: impl Iterator<Item = Option<u32>>) -> Option<Range<u32>> {
+    path.map_while(|index| index)
+        .try_fold(Cursor::new(module, variable)?, |cursor, index| cursor.step(module, index))?
+        .bytes(module)
+}
+
+/// What the code of a stage touches.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Footprint {
+    /// The variables that it uses, with their buffers.
+    pub buffers: Vec<(Buffer, Id)>,
+    /// Sorted, and apart from each other.
+    push_bytes: Vec<Range<u32>>,
+    /// Whether it may write a buffer or an image.
+    pub writes_memory: bool,
+}
+
+impl Footprint {
+    pub fn new(module: &Module, entry: Func) -> Footprint {
+        let mut footprint: Footprint = Footprint::default();
+        let mut seen: rustc_hash::FxHashSet<Id> = Default::default();
+        for inst in module.functions_reached(entry).into_iter().flat_map(|func| module.func_insts(func)) {
+            let op: Op = module.op(inst);
+            if op == Op::Load
+                && module.storage_class(module.arg(inst, 0)).is_some_and(|class| class != StorageClass::Function)
+            {
+                let pointer: Id = module.arg(inst, 0);
+                let variable: Id = module.root(pointer);
+                if seen.insert(variable) {
+                    footprint.buffers.extend(buffer_of(module, variable).map(|buffer| (buffer, variable)));
+                }
+                if module.storage_class(pointer) == Some(StorageClass::PushConstant)
+                    && module.op(variable) == Op::Variable
+                {
+                    let path: Ids = module.path(pointer);
+                    footprint.push_bytes.extend(bytes_at(
+                        module,
+                        variable,
+                        path.iter().map(|&index| module.constant_u32(index)),
+                    ));
+                }
+            } else if op.effect() == Effect::Immovable && !op.is_io() {
+                let is_memory =
+                    |arg: Id| module.is_storage_buffer(arg) || module.storage_class(arg) == Some(StorageClass::Image);
+                footprint.writes_memory |= op == Op::ImageWrite || module.args(inst).any(is_memory);
+            }
+        }
+        footprint.push_bytes.sort_by_key(|range| range.start);
+        footprint.push_bytes.dedup_by(|next, last| {
+            let touches: bool = next.start <= last.end;
+            last.end = if touches { last.end.max(next.end) } else { last.end };
+            touches
+        });
+        footprint
+    }
+
+    pub fn covers(&self, buffer: Buffer, bytes: &Range<u32>) -> bool {
+        match buffer {
+            Buffer::PushConstants => {
+                self.push_bytes.iter().any(|range| range.start <= bytes.start && bytes.end <= range.end)
+            }
+            _ => self.buffers.iter().any(|used| used.0 == buffer),
+        }
+    }
+
+    /// What a shader touches now that is not in this footprint.
+    pub fn additions(&self, module: &Module, shader: &Shader) -> Vec<ResourceUse> {
+        let mut now: Footprint = Footprint::new(module, shader.func);
+        now.buffers.sort_unstable();
+        now.buffers.dedup_by_key(|used| used.0);
+        let describe = |&(buffer, variable): &(Buffer, Id)| {
+            let resource: Resource = match buffer {
+                Buffer::Binding { set, binding, .. } => {
+                    (!self.covers(buffer, &(0..0))).then_some(Resource::Binding { set, binding })?
+                }
+                Buffer::PushConstants => {
+                    now.push_bytes.iter().find(|range| !self.covers(buffer, range))?;
+                    Resource::PushConstants { bytes: now.push_bytes.first()?.start..now.push_bytes.last()?.end }
+                }
+            };
+            let name: String =
+                module.name(variable).or_else(|| module.name(module.pointee(variable)?)).unwrap_or_default();
+            Some(ResourceUse { stage: shader.stage, name, resource })
+        };
+        now.buffers.iter().filter_map(describe).collect()
+    }
+}

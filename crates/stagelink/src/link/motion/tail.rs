@@ -1,0 +1,158 @@
+//! Puts the end of the producer into the graph: what each lane is computed from, as far as that could move.
+
+use rustc_hash::FxHashMap;
+
+use super::declarations::Host;
+use super::graph::{Def, Graph, Mixing, NodeId, Operands, Parts};
+use super::parts::{Algebra, Part, expand, is_movable};
+use super::resources::Address;
+use crate::analysis::{Level, Uniformity};
+use crate::ir::{Flags, Id, Module, Op, Scalar};
+use crate::link::boundary::Class;
+use crate::report::Reason;
+
+/// Longer expressions would never be worth moving.
+pub(super) const DEPTH: u32 = 20;
+
+pub(super) struct Tail<'a> {
+    pub graph: &'a mut Graph,
+    pub module: &'a Module,
+    pub consumer: (&'a Module, Host<'a>),
+    /// Only in front of the rasterizer, where it decides what may cross.
+    pub uniformity: Option<Uniformity<'a>>,
+    /// Whether a run-time index is sure to be in range for every vertex that the consumer sees.
+    pub trusts_indices: bool,
+    pub memory_is_constant: bool,
+    pub known: FxHashMap<(Parts, Class), NodeId>,
+    /// The variable behind each load.
+    pub variables: &'a mut FxHashMap<NodeId, Id>,
+}
+
+/// One instruction for each site, being expanded.
+struct Expansion<'t, 'a> {
+    tail: &'t mut Tail<'a>,
+    parts: &'t Parts,
+    class: Class,
+    mixing: Mixing,
+    depth: u32,
+    obstacle: Reason,
+}
+
+impl Algebra for Expansion<'_, '_> {
+    type Value = NodeId;
+
+    fn operand(&mut self, arg: usize, path: &[u32]) -> Option<NodeId> {
+        let module: &Module = self.tail.module;
+        let parts: Parts = self.parts.iter().map(|part| Part::new(module, module.arg(part.value, arg), path)).collect();
+        self.tail.node_within(parts, self.class, self.mixing, self.depth)
+    }
+
+    fn apply(&mut self, op: Op, scalar: Scalar, flags: Flags, operands: &[NodeId]) -> Option<NodeId> {
+        self.tail
+            .graph
+            .apply(op, scalar, flags, operands, self.mixing)
+            .map_err(|obstacle| self.obstacle = obstacle)
+            .ok()
+    }
+}
+
+impl Tail<'_> {
+    /// The node of what a lane of this class holds at each site.
+    pub fn node(&mut self, parts: Parts, class: Class, mixing: Mixing) -> Option<NodeId> {
+        let node: NodeId = self.node_within(parts, class, mixing, DEPTH)?;
+        self.graph.mark(node, |node| &mut node.in_producer);
+        Some(node)
+    }
+
+    fn node_within(&mut self, mut parts: Parts, class: Class, mixing: Mixing, depth: u32) -> Option<NodeId> {
+        let module: &Module = self.module;
+        if parts.iter().all(|part| *part == parts[0]) {
+            parts.truncate(1);
+        }
+        let scalar: Scalar = parts[0]
+            .scalar(module)
+            .filter(|&scalar| is_movable(scalar) && parts.iter().all(|part| part.scalar(module) == Some(scalar)))?;
+        if let Some(bits) =
+            parts[0].bits(module).filter(|&bits| parts.iter().all(|part| part.bits(module) == Some(bits)))
+        {
+            return Some(self.graph.constant(scalar, bits));
+        }
+        let key: (Parts, Class) = (parts, class);
+        if let Some(&node) = self.known.get(&key) {
+            return Some(node);
+        }
+        let parts: &Parts = &key.0;
+        let is_uniform: bool = parts.len() == 1
+            && self.uniformity.as_mut().is_some_and(|levels| levels.level(parts[0].value) != Level::Varying);
+        let node: NodeId = self.computed(parts, class, mixing, is_uniform, depth).unwrap_or_else(|obstacle: Reason| {
+            let node: NodeId =
+                self.graph.add(Def::Source(parts.clone()), scalar, (!is_uniform).then_some(class), Operands::new());
+            self.graph.nodes[node].obstacle = obstacle;
+            node
+        });
+        self.graph.nodes[node].parts.get_or_insert_with(|| parts.clone());
+        self.known.insert(key, node);
+        Some(node)
+    }
+
+    fn computed(
+        &mut self,
+        parts: &Parts,
+        class: Class,
+        mixing: Mixing,
+        is_uniform: bool,
+        depth: u32,
+    ) -> Result<NodeId, Reason> {
+        let (module, first): (&Module, &Part) = (self.module, &parts[0]);
+        let op: Op = module.op(first.value);
+        let shape = |part: &Part| (module.op(part.value), module.flags(part.value), module.ty(part.value));
+        let operand_types = |part: &Part| module.args(part.value).map(|arg| module.ty(arg));
+        let is_alike = |part: &Part| {
+            shape(part) == shape(first) && part.path == first.path && operand_types(part).eq(operand_types(first))
+        };
+        let depth: u32 = depth
+            .checked_sub(1)
+            .filter(|_| !self.graph.is_full() && parts[1..].iter().all(is_alike))
+            .ok_or(Reason::Independent)?;
+        match op {
+            Op::Phi => Err(Reason::Branches),
+            Op::Load if parts.len() == 1 => self.load(first, class, mixing, depth).ok_or(Reason::Independent),
+            Op::Unwritten => Err(Reason::Independent),
+            _ if op.is_constant() => Err(Reason::Specialized),
+            // Its operands are not worth a look unless only this lane of it is uniform, which is rare.
+            Op::Normalize | Op::Length if mixing != Mixing::None && !is_uniform => Err(Reason::NotAffine),
+            _ => {
+                let may_reassociate: bool = self.graph.rules.reassociates;
+                let mut expansion: Expansion<'_, '_> =
+                    Expansion { tail: self, parts, class, mixing, depth, obstacle: Reason::Independent };
+                expand(module, first, may_reassociate, &mut expansion).ok_or(expansion.obstacle)
+            }
+        }
+    }
+
+    fn load(&mut self, part: &Part, class: Class, mixing: Mixing, depth: u32) -> Option<NodeId> {
+        let module: &Module = self.module;
+        let pointer: Id = module.arg(part.value, 0);
+        let is_constant: bool =
+            module.is_read_only(pointer) || self.memory_is_constant && module.is_quiet_storage(pointer);
+        if !is_constant || module.is_volatile(part.value) {
+            return None;
+        }
+        let (address, indices) =
+            Address::of(module, part.value, &part.path).filter(|found| self.trusts_indices || found.1.is_empty())?;
+        let mut operands: Operands = Operands::new();
+        for index in indices {
+            operands.push(self.node_within([Part::new(module, index, &[])].into(), class, mixing, depth)?);
+        }
+        let varies: bool = operands.iter().any(|&index| !self.graph.is_uniform(index));
+        if varies && mixing != Mixing::None {
+            return None;
+        }
+        let (scalar, variable): (Scalar, Id) = (part.scalar(module)?, module.root(pointer));
+        let reach = self.consumer.1.reach(self.consumer.0, &address, scalar, (module, variable));
+        let node: NodeId = self.graph.add(Def::Load(address), scalar, varies.then_some(class), operands);
+        self.graph.nodes[node].reach = reach;
+        self.variables.insert(node, variable);
+        Some(node)
+    }
+}

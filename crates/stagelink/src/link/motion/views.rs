@@ -1,0 +1,104 @@
+//! The ways in which a consumer sees a per-vertex value: at one vertex, or as a weighted sum of several.
+
+use rustc_hash::FxHashMap;
+
+use super::graph::Mixing;
+use crate::ir::{BuiltIn, Decoration, ExecutionMode, Id, Lane, Module, Op};
+use crate::link::shader::Shader;
+
+/// A bicubic patch has 16 vertices, each scaled twice and added.
+const LARGEST_VIEW: u32 = 64;
+
+pub(super) type ViewId = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum View {
+    /// As a load without a vertex gives it.
+    Plain,
+    Vertex(Id),
+    Scaled(ViewId, Lane),
+    Sum(ViewId, ViewId),
+    Mix(ViewId, ViewId, Lane),
+}
+
+#[derive(Clone, Copy)]
+struct Entry {
+    view: View,
+    mixing: Mixing,
+    size: u32,
+    /// A bit for each lane of a triangle's `TessCoord`, if its weights are just those, each once.
+    corners: Option<u8>,
+}
+
+pub(super) struct Views {
+    entries: Vec<Entry>,
+    index: FxHashMap<View, ViewId>,
+}
+
+impl Default for Views {
+    fn default() -> Views {
+        Views {
+            entries: vec![Entry { view: View::Plain, mixing: Mixing::None, size: 1, corners: None }],
+            index: FxHashMap::default(),
+        }
+    }
+}
+
+impl Views {
+    pub const PLAIN: ViewId = 0;
+
+    /// Whether nothing is seen per vertex.
+    pub fn is_empty(&self) -> bool {
+        self.entries.len() == 1
+    }
+
+    pub fn get(&self, view: ViewId) -> View {
+        self.entries[view].view
+    }
+
+    pub fn mixing(&self, view: ViewId) -> Mixing {
+        self.entries[view].mixing
+    }
+
+    pub fn add(&mut self, view: View) -> ViewId {
+        self.insert(Entry { view, mixing: Mixing::None, size: 1, corners: None })
+    }
+
+    pub fn add_blend(&mut self, module: &Module, shader: &Shader, view: View) -> Option<ViewId> {
+        let adds_up = |view: ViewId| self.entries[view].mixing != Mixing::Linear;
+        let size = |view: ViewId| self.entries[view].size;
+        let (is_affine, size, corners): (bool, u32, Option<u8>) = match view {
+            View::Scaled(inner, weight) => {
+                (false, size(inner), corner(module, shader, weight).filter(|_| adds_up(inner)))
+            }
+            View::Sum(left, right) => {
+                let both = self.entries[left].corners.zip(self.entries[right].corners);
+                let corners: Option<u8> =
+                    both.filter(|(left, right)| left & right == 0).map(|(left, right)| left | right);
+                (corners == Some(0b111), size(left) + size(right), corners)
+            }
+            View::Mix(left, right, _) => (adds_up(left) && adds_up(right), size(left) + size(right), None),
+            View::Plain | View::Vertex(_) => return None,
+        };
+        let mixing: Mixing = if is_affine { Mixing::Affine } else { Mixing::Linear };
+        (size < LARGEST_VIEW).then(|| self.insert(Entry { view, mixing, size: size + 1, corners }))
+    }
+
+    fn insert(&mut self, entry: Entry) -> ViewId {
+        *self.index.entry(entry.view).or_insert_with(|| {
+            self.entries.push(entry);
+            self.entries.len() - 1
+        })
+    }
+}
+
+/// The bit of a weight that is a lane of `TessCoord` in a triangle, where the three add up to one.
+fn corner(module: &Module, shader: &Shader, weight: Lane) -> Option<u8> {
+    module.execution_mode(shader.func, ExecutionMode::Triangles)?;
+    let pointer: Id = module.args(weight.value).next().filter(|_| module.op(weight.value) == Op::Load)?;
+    module
+        .decoration(module.root(pointer), Decoration::BuiltIn)
+        .filter(|&found| BuiltIn(found) == BuiltIn::TessCoord)?;
+    let lane: u32 = module.path(pointer).first().map_or(Some(weight.index), |&index| module.constant_u32(index))?;
+    (lane < 3).then(|| 1 << lane)
+}
