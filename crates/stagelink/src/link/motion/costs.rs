@@ -11,8 +11,8 @@ use crate::ir::{Flags, Op, Scalar};
 
 const MULTIPLY_ADD: u64 = 1 << 14;
 
-/// The default weight of a lane. A move must cost less than this, not as much.
-pub(super) const LANE: u64 = 2 * MULTIPLY_ADD - MULTIPLY_ADD / 16;
+/// The default weight of a lane: two multiply-adds and the uniforms that they read.
+pub(super) const LANE: u64 = 2 * MULTIPLY_ADD + MULTIPLY_ADD / 4 + MULTIPLY_ADD / 32;
 
 /// A weight that no arithmetic reaches.
 pub(super) const HEAVIEST_LANE: u64 = LANE << 18;
