@@ -21,6 +21,8 @@ enum Task {
     Random(suite::Args),
     /// Link truncated and changed modules
     Mutate(suite::Args),
+    /// Plant faults in linked pipelines and count those that the verifier catches
+    Faults(suite::Args),
     /// Check the cases in some folders
     Case(suite::Args),
     /// Count the pipelines of a manifest that SPIRV-Cross and naga take, before and after linking
@@ -36,6 +38,7 @@ fn main() -> anyhow::Result<()> {
         Task::Test(args) => test::run(&args),
         Task::Random(args) => suite::run("random", &args),
         Task::Mutate(args) => suite::run("mutate", &args),
+        Task::Faults(args) => suite::run("faults", &args),
         Task::Case(args) => suite::run("case", &args),
         Task::Translations(args) => suite::forward(&["--package", "stagelink-translators", "--"], &args),
         Task::Fuzz(args) => fuzz::run(&args),

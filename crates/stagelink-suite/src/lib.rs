@@ -8,7 +8,9 @@ mod flags;
 mod guard;
 mod judge;
 pub mod random;
+mod seeded;
 
 pub use campaign::{Tally, in_parallel, try_cases, try_seeds};
 pub use damage::{Damaged, Response};
 pub use judge::{Check, Evidence, Fault, Judge};
+pub use seeded::Catch;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -9,8 +10,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Context, anyhow, ensure};
 use clap::Parser;
 use stagelink::ir::Module;
-use stagelink_suite::{Damaged, Fault, Judge, Response, Tally, in_parallel, random, try_cases, try_seeds};
+use stagelink_suite::{Catch, Damaged, Fault, Judge, Response, Tally, in_parallel, random, try_cases, try_seeds};
 use stagelink_testkit::{Case, Source, to_bytes, to_words};
+
+/// The percentage of planted faults that the verifier must catch.
+const LEAST_CAUGHT: f64 = 95.0;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -38,6 +42,20 @@ enum Task {
         validate: bool,
         #[command(flatten)]
         run: Run,
+    },
+    /// Plant faults in linked pipelines and count those that the verifier catches
+    Faults {
+        /// A manifest of `stagelink batch`
+        manifest: PathBuf,
+        /// Where the manifest's paths start, if not in its own folder
+        #[arg(long)]
+        root: Option<PathBuf>,
+        /// Take only every Nth pipeline
+        #[arg(long, value_name = "N", default_value = "1")]
+        every: NonZeroUsize,
+        /// Chooses where the faults go
+        #[arg(long, default_value_t = 0)]
+        seed: u32,
     },
     /// Check the cases in these folders
     Case {
@@ -68,11 +86,18 @@ fn main() -> anyhow::Result<ExitCode> {
     let failures: usize = match Task::parse() {
         Task::Random { run, scenes, shrink } => try_random(&Judge::new(scenes)?, &run, shrink)?,
         Task::Mutate { manifest: Some(path), root, validate, run } => {
-            let pipelines: Vec<Vec<Vec<u32>>> = read_manifest(&path, root.as_deref())?;
+            let (_, pipelines): (Vec<String>, Vec<Vec<Vec<u32>>>) =
+                read_manifest(&path, root.as_deref())?.into_iter().unzip();
             mutate(&pipelines, validate, &run)
         }
         Task::Mutate { validate, run, .. } => mutate(&own_pipelines(), validate, &run),
         Task::SeedCorpus { folder } => return seed_corpus(&folder).map(|()| ExitCode::SUCCESS),
+        Task::Faults { manifest, root, every, seed } => {
+            let pipelines: Vec<NamedModules> = read_manifest(&manifest, root.as_deref())?;
+            let catch: Catch = Catch::measure(pipelines.iter().step_by(every.get()), seed.into())?;
+            println!("{catch}");
+            usize::from(catch.percentage() < LEAST_CAUGHT)
+        }
         Task::Case { folders, scenes } => {
             let read = |folder: &PathBuf| Case::read(folder).map_err(|error| anyhow!("{}: {error}", folder.display()));
             let cases: Vec<Case> = folders.iter().map(read).collect::<anyhow::Result<_>>()?;
@@ -161,10 +186,13 @@ fn save<'a>(folder: &Path, mut files: impl Iterator<Item = (String, &'a Vec<u32>
     files.try_for_each(|(name, module)| fs::write(folder.join(name), to_bytes(module)))
 }
 
-/// The modules of each pipeline of a manifest.
-fn read_manifest(path: &Path, root: Option<&Path>) -> anyhow::Result<Vec<Vec<Vec<u32>>>> {
+type NamedModules = (String, Vec<Vec<u32>>);
+
+/// The name and modules of each pipeline of a manifest.
+fn read_manifest(path: &Path, root: Option<&Path>) -> anyhow::Result<Vec<NamedModules>> {
     #[derive(serde::Deserialize)]
     struct Pipeline {
+        name: String,
         stages: Vec<String>,
     }
     #[derive(serde::Deserialize)]
@@ -182,7 +210,7 @@ fn read_manifest(path: &Path, root: Option<&Path>) -> anyhow::Result<Vec<Vec<Vec
             modules.insert(file, words);
         }
         ensure!(!modules.is_empty(), "a pipeline has no stages");
-        Ok(modules.into_values().collect())
+        Ok((pipeline.name.clone(), modules.into_values().collect()))
     };
     ensure!(!manifest.pipeline.is_empty(), "{} has no pipelines", path.display());
     manifest.pipeline.iter().map(read_pipeline).collect()

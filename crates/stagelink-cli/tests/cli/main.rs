@@ -13,3 +13,4 @@ mod project;
 mod reports;
 mod shared_stages;
 mod sources;
+mod verify;

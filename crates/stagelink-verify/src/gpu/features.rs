@@ -35,7 +35,7 @@ impl Features {
     pub fn lack(&self, capability: u32) -> Option<String> {
         match self.optional.iter().find(|row| row.0 == capability) {
             Some((_, _, true)) => None,
-            Some((_, name, false)) => Some(format!("the device lacks the capability {name}")),
+            Some((_, name, false)) => Some(format!("the capability {name} is not available")),
             None if ALWAYS.contains(&capability) => None,
             None => Some(format!("the verifier cannot run SPIR-V capability {capability}")),
         }
@@ -145,7 +145,8 @@ fn by_feature(core: &vk::PhysicalDeviceFeatures, chain: &Chain) -> Vec<Row> {
         (34, "ImageCubeArray", core.image_cube_array),
         (35, "SampleRateShading", core.sample_rate_shading),
         (39, "Int8", v12.shader_int8),
-        (41, "SparseResidency", core.shader_resource_residency),
+        // The verifier makes no sparse images.
+        (41, "SparseResidency", vk::FALSE),
         (42, "MinLod", core.shader_resource_min_lod),
         (45, "SampledCubeArray", core.image_cube_array),
         (52, "InterpolationFunction", core.sample_rate_shading),

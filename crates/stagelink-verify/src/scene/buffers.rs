@@ -10,6 +10,8 @@ const SWITCH_SHARE: f64 = 0.65;
 /// An array of addresses cycles through this many targets.
 const DISTINCT_TARGETS: usize = 4;
 const ADDRESS_ALIGNMENT: usize = 256;
+/// The least value of a float that may be the step of a loop.
+const LEAST_STEP: f64 = 0.15;
 /// How far from the origin the perspective camera stands.
 const CAMERA_DISTANCE: f64 = 2.0;
 
@@ -43,6 +45,9 @@ impl Maker<'_> {
                 let matrix: Matrix = self.matrix(&field.name, field.vectors.min(field.components));
                 values.extend(matrix[..field.vectors].iter().flat_map(|vector: &[f64; 4]| &vector[..field.components]));
             }
+        } else if field.steps && field.components == 1 {
+            let (low, high): Limits = self.limits(field);
+            values.extend((0..count).map(|_| self.random.within((low, high)).abs().max(LEAST_STEP)));
         } else {
             let limits: Limits = self.limits(field);
             let all_zero: bool = self.random.chance(self.style.zeros / 2.0);

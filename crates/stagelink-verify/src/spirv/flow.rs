@@ -23,6 +23,8 @@ pub struct Flow {
     pub steering: HashSet<u32>,
     /// The struct members that do.
     pub steering_members: HashSet<(u32, u32)>,
+    /// The struct members on which the end of a loop depends. A float among them may be its step.
+    pub stepping_members: HashSet<(u32, u32)>,
     /// The values and variables that reach `Position`.
     pub positioning: HashSet<u32>,
     /// The images and samplers that are used for depth comparison.
@@ -74,6 +76,7 @@ impl Flow {
         flow.compared = closure(&graph.copies, compared);
         flow.steering = closure(&graph.operands, steering);
         flow.steering_members = members_reached(program, &flow.steering);
+        flow.stepping_members = members_reached(program, &closure(&graph.operands, loop_conditions(program)));
         flow
     }
 
@@ -193,6 +196,19 @@ fn steering_operands(program: &Program) -> Vec<u32> {
         }
     }
     found
+}
+
+/// The conditions of the branches that leave a loop, at once or through a block that does nothing else.
+fn loop_conditions(program: &Program) -> Vec<u32> {
+    let body: Vec<&Inst> = program.body().collect();
+    let mut exits: HashSet<u32> =
+        body.iter().filter(|inst| inst.op == op::LOOP_MERGE).map(|inst| inst.arg(0)).collect();
+    let is_break = |two: &&[&Inst]| (two[0].op, two[1].op) == (op::LABEL, op::BRANCH) && exits.contains(&two[1].arg(0));
+    let breaks: Vec<u32> = body.windows(2).filter(is_break).map(|two: &[&Inst]| two[0].arg(0)).collect();
+    exits.extend(breaks);
+    let leaves =
+        |inst: &&Inst| inst.op == op::BRANCH_CONDITIONAL && [1, 2].iter().any(|&at| exits.contains(&inst.arg(at)));
+    body.into_iter().filter(leaves).map(|branch: &Inst| branch.arg(0)).collect()
 }
 
 /// The struct members that the pointers and loads among `ids` lead to.

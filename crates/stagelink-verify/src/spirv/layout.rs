@@ -26,6 +26,8 @@ pub struct Field {
     pub name: String,
     /// Whether a large value would be an index out of range or a very long loop.
     pub steers: bool,
+    /// Whether a value near zero might keep a loop from ending.
+    pub steps: bool,
     pub switches: Vec<Switch>,
     /// What an address points to. It is empty where a type points to itself.
     pub target: Option<Layout>,
@@ -81,7 +83,7 @@ impl Layout {
     pub fn merge(&mut self, other: Layout) {
         self.fields.extend(other.fields);
         let rank = |field: &Field| {
-            (field.target.is_some(), field.steers && field.scalar.is_integer(), !field.switches.is_empty())
+            (field.target.is_some(), field.steers && field.scalar.is_integer(), field.steps, !field.switches.is_empty())
         };
         self.fields.sort_by_key(rank);
     }
@@ -205,6 +207,7 @@ impl Walk<'_> {
             components,
             name: owner.name.to_owned(),
             steers: member.is_none_or(|member: (u32, u32)| self.flow.steering_members.contains(&member)),
+            steps: member.is_some_and(|member: (u32, u32)| self.flow.stepping_members.contains(&member)),
             switches: switches.copied().collect(),
             target: None,
         }

@@ -7,6 +7,7 @@ use crate::outcome::Stop;
 use crate::scalar::{Kind, Scalar};
 
 const MAGIC: u32 = 0x0723_0203;
+const FIRST_EXTENSION_OPCODE: u32 = 4096;
 /// SPIR-V's own limits.
 const MAX_BOUND: u32 = 1 << 22;
 const MAX_TYPE_DEPTH: u32 = 255;
@@ -126,13 +127,15 @@ impl Module {
             if inst.is_type() || inst.op == op::TYPE_FORWARD_POINTER {
                 let deepest: Option<u32> =
                     inst.parts().iter().try_fold(0, |most: u32, part: &u32| Some(most.max(*depths.get(part)?)));
-                let declared_ahead: bool = depths.contains_key(&inst.arg(0));
+                let may_be_cyclic: bool = depths.contains_key(&inst.arg(0)) && !inst.parts().is_empty();
                 match deepest {
-                    Some(depth @ ..MAX_TYPE_DEPTH) if !declared_ahead || inst.op == op::TYPE_POINTER => {
-                        depths.insert(inst.arg(0), depth + 1)
-                    }
+                    Some(depth @ ..MAX_TYPE_DEPTH) if !may_be_cyclic => depths.insert(inst.arg(0), depth + 1),
                     _ => return Err(Stop::input(format!("type %{} is malformed", inst.arg(0)))),
                 };
+            }
+            if inst.op >= FIRST_EXTENSION_OPCODE && !depths.is_empty() {
+                // It may be a type that is newer than the verifier. Its capability will then be refused.
+                depths.entry(inst.arg(0)).or_insert(0);
             }
             if let Some(id) = module.result(&inst)
                 && (id == 0 || id >= bound || module.definitions.insert(id, module.insts.len()).is_some())

@@ -123,6 +123,7 @@ pub mod op {
     pub const PHI: u32 = 245;
     pub const LOOP_MERGE: u32 = 246;
     pub const LABEL: u32 = 248;
+    pub const BRANCH: u32 = 249;
     pub const BRANCH_CONDITIONAL: u32 = 250;
     pub const SWITCH: u32 = 251;
     pub const KILL: u32 = 252;

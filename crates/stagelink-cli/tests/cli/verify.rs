@@ -1,0 +1,139 @@
+//! `verify` and `--verify`: verdicts, pictures, devices, and drivers that crash or hang.
+
+use stagelink_testkit::to_bytes;
+use stagelink_verify::faults::Fault;
+
+use crate::project::{Project, Ran, TERRAIN, assert_has, terrain_manifest};
+
+const WRITES: &str = "layout(binding = 0) buffer B { uint x; }; void main() { x = x * 3 + 1; }";
+
+/// Makes one varying of the linked terrain pipeline in `folder` slightly wrong.
+fn spoil(project: &Project, folder: &str) {
+    let paths = ["vert", "frag"].map(|stage| format!("{folder}/terrain.{stage}.spv"));
+    let faulty = Fault::SlightError.plant(&paths.clone().map(|path| project.words(&path)), 0).unwrap();
+    paths.iter().zip(faulty).for_each(|(path, words)| project.write(path, to_bytes(&words)));
+}
+
+#[test]
+fn linked_stages_are_the_same_until_they_are_spoiled() {
+    let project = Project::new();
+    assert_has(&project.ok(&format!("link {TERRAIN} -o out --verify")), &["verified on ", ": same: "]);
+    assert!(project.ok(&format!("verify {TERRAIN} --against out")).starts_with("same: "));
+    assert_eq!(project.names("out"), ["terrain.frag.spv", "terrain.vert.spv"]);
+
+    spoil(&project, "out");
+    let ran = project.run(&format!("verify {TERRAIN} --against out --quiet"));
+    assert_eq!(ran.status, Some(1));
+    assert_has(&ran.stdout, &["different: scene ", "see out/difference.png"]);
+    for name in ["before", "after", "difference"] {
+        assert!(project.read(&format!("out/{name}.png")).starts_with(b"\x89PNG"));
+    }
+}
+
+#[test]
+fn a_manifest_gets_a_verdict_for_each_pipeline() {
+    let project = Project::new();
+    project.write("all.toml", terrain_manifest(["good", "bad", "gone"]));
+    assert_has(&project.ok("batch all.toml -o out --verify"), &["3 same, 0 different, 0 inconclusive"]);
+    spoil(&project, "out/bad");
+    std::fs::remove_file(project.path("out/gone/terrain.frag.spv")).unwrap();
+
+    let ran = project.run("verify all.toml --against out --pictures shots --json");
+    let json: serde_json::Value = serde_json::from_str(&ran.stdout).unwrap();
+    assert_eq!(ran.status, Some(1));
+    assert_eq!(json["totals"], serde_json::json!({"same": 1, "different": 1, "inconclusive": 0, "failed": 1}));
+    assert_eq!(json["pipelines"][1]["pictures"][2], "shots/bad/difference.png");
+    assert_has(&ran.stderr, &["gone: out/gone/terrain.frag.spv"]);
+    assert_eq!(project.names("shots"), ["bad/after.png", "bad/before.png", "bad/difference.png"]);
+}
+
+#[test]
+fn shared_stages_and_stages_of_one_name_are_found_where_they_were_written() {
+    let project = Project::new();
+    project.write("all.toml", terrain_manifest(["a", "b"]));
+    let linked = project.json("batch all.toml -o shared --share-stages --verify");
+    assert_eq!(linked["pipelines"][1]["verify"]["verdict"], "same");
+    assert_has(&project.ok("verify all.toml --against shared --share-stages"), &["2 same"]);
+
+    project.write("vs/main.spv", project.read("terrain.vert.spv"));
+    project.write("fs/main.spv", project.read("terrain.frag.spv"));
+    project.ok("link fs/main.spv vs/main.spv -o out");
+    assert!(project.ok("verify fs/main.spv vs/main.spv --against out").starts_with("same"));
+}
+
+#[test]
+fn the_old_stages_run_with_the_constants_that_the_link_fixed() {
+    let project = Project::new();
+    project.compile("a.comp.spv", &format!("layout(constant_id = 0) const uint n = 3; {}", WRITES.replace('3', "n")));
+    project.ok("link a.comp.spv --spec comp:0=7 -o out --verify");
+    assert!(project.ok("verify a.comp.spv --spec comp:0=7 --against out").starts_with("same"));
+    assert!(project.run("verify a.comp.spv --against out").stdout.starts_with("different"));
+}
+
+#[test]
+fn an_inconclusive_verdict_is_a_warning() {
+    let project = Project::new();
+    project.compile("idle.comp.spv", "void main() {}");
+    let ran = project.run("link idle.comp.spv -o out --verify");
+    assert_eq!((ran.status, project.names("out").len()), (Some(0), 1));
+    assert_has(&ran.stderr, &["warning: verification was inconclusive: no scene"]);
+}
+
+#[test]
+fn a_driver_that_crashes_or_hangs_costs_one_pipeline() {
+    let project = Project::new();
+    let crashes = "#extension GL_EXT_buffer_reference_uvec2 : require
+        layout(buffer_reference) buffer R { uint y; }; layout(binding = 0) buffer B { uint x; };
+        void main() { x = R(uvec2(16 + (x & 16), 0)).y; }";
+    // Lavapipe ends every loop after 65535 turns, so the time goes into many invocations.
+    let hangs = "layout(local_size_x = 1024) in; layout(binding = 0) buffer B { uint x; };
+        void main() { for (uint i = 0; i < 60000; i++) for (uint j = 0; j < 60000; j++) { T T T T T T T T } }"
+        .replace("T ", "atomicAdd(x, atomicXor(x, atomicAdd(x, i) + j)); ");
+    let pipelines = [
+        ("crash", crashes, WRITES),
+        ("hang", &hangs, WRITES),
+        ("new-crash", WRITES, crashes),
+        ("sound", WRITES, WRITES),
+    ];
+    let mut manifest = String::new();
+    for (name, old, new) in pipelines {
+        project.compile(&format!("{name}.comp.spv"), old);
+        project.compile(&format!("out/{name}/{name}.comp.spv"), new);
+        manifest += &format!("[[pipeline]]\nname = '{name}'\nstages = ['{name}.comp.spv']\n");
+    }
+    project.write("all.toml", manifest);
+    let ran = project.run("verify all.toml --against out --device llvmpipe --timeout 4 -j 1");
+    assert_eq!(ran.status, Some(1));
+    let old = "inconclusive: on the old stages, the driver";
+    assert_has(
+        &ran.stdout,
+        &[&format!("crash: {old} crashed"), &format!("hang: {old} gave no answer in 4 s"), "1 same"],
+    );
+    assert_has(&ran.stderr, &["new-crash: on the new stages, the driver crashed"]);
+}
+
+#[test]
+fn without_a_device_the_message_tells_how_to_get_one() {
+    let project = Project::new();
+    let without_driver = |arguments: &str| -> Ran {
+        project.command(arguments).env("VK_DRIVER_FILES", project.path("none.json")).output().unwrap().into()
+    };
+    let ran = without_driver(&format!("link {TERRAIN} -o out --verify"));
+    assert_eq!((ran.status, project.path("out").exists()), (Some(1), false));
+    assert_has(&ran.stderr, &["lavapipe", "mesa-vulkan-drivers"]);
+    assert_eq!(without_driver(&format!("link {TERRAIN} -o out")).status, Some(0));
+    project
+        .refuses(&format!("verify {TERRAIN} --against out --device abacus"), &["no Vulkan device matches \"abacus\""]);
+}
+
+#[test]
+fn options_that_do_not_go_together_are_wrong_usage() {
+    let project = Project::new();
+    for arguments in [
+        "link TERRAIN -o out --device 0",
+        "verify TERRAIN a.toml --against out",
+        "verify TERRAIN --against out --root .",
+    ] {
+        assert_eq!(project.run(&arguments.replace("TERRAIN", TERRAIN)).status, Some(2), "{arguments}");
+    }
+}
