@@ -72,10 +72,16 @@ impl Scalar {
     }
 
     pub fn write(self, bits: u64, memory: &mut [u8], offset: usize) {
-        memory[offset..offset + self.bytes].copy_from_slice(&bits.to_le_bytes()[..self.bytes]);
+        match &mut memory[offset..offset + self.bytes] {
+            [a, b, c, d] => [*a, *b, *c, *d] = (bits as u32).to_le_bytes(),
+            other => other.copy_from_slice(&bits.to_le_bytes()[..self.bytes]),
+        }
     }
 
     pub fn read(self, memory: &[u8], offset: usize) -> u64 {
+        if let Ok(word) = memory[offset..offset + self.bytes].try_into() {
+            return u32::from_le_bytes(word).into();
+        }
         let mut bytes: [u8; 8] = [0; 8];
         bytes[..self.bytes].copy_from_slice(&memory[offset..offset + self.bytes]);
         u64::from_le_bytes(bytes)

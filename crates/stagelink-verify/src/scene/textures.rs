@@ -50,6 +50,13 @@ impl Pattern {
         };
         let width: usize = self.shape.extent[0] as usize;
         let mut memory: Vec<u8> = vec![0; self.shape.bytes()];
+        if scalar == Scalar::F32 && bones == 0 {
+            // The usual case, in a form that vectorizes.
+            for (word, unit) in memory.as_chunks_mut().0.iter_mut().zip(&self.values) {
+                *word = (low as f32 + (high - low) as f32 * unit).to_le_bytes();
+            }
+            return memory;
+        }
         for (index, &unit) in self.values.iter().enumerate() {
             let on_diagonal: bool = bones > 0 && scalar.is_float() && index / 4 % width % bones == index % 4;
             let value: f64 = low + (high - low) * f64::from(unit) + f64::from(u8::from(on_diagonal));
