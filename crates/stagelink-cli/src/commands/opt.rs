@@ -7,10 +7,11 @@ use clap::ValueHint;
 use stagelink::ir::Module;
 
 use crate::failure::{At, Failure, contain_panic};
-use crate::input::{is_text_ir, read_module};
+use crate::input::{StageFile, is_text_ir, read_module};
 use crate::output::{Inputs, write_file};
 use crate::passes::{PassOptions, listing};
 use crate::show::terminal;
+use crate::verify::{Change, Finding, Verifier, VerifyFlag};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -33,6 +34,8 @@ pub struct Args {
     list: bool,
     #[command(flatten)]
     passes: PassOptions,
+    #[command(flatten)]
+    verify: VerifyFlag,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Failure> {
@@ -45,11 +48,24 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
 
 fn optimize(file: &Path, output: &Path, args: &Args) -> Result<(), Failure> {
     let (mut module, includes): (Module, Vec<PathBuf>) = read_module(file, &args.passes.source)?;
+    let inputs: Inputs = Inputs::new(includes.into_iter().chain([file.to_owned()]));
+    let verifier: Option<Verifier<'_>> = args.verify.start(output.parent().unwrap_or(output), &inputs)?;
+    // The file's own words, so that a fault of the reader shows too.
+    let original = |_: &Verifier<'_>| match is_text_ir(file) {
+        true => module.write().at(file),
+        false => StageFile::read(file, &args.passes.source).map(|stage: StageFile| stage.words),
+    };
+    let before: Option<Vec<u32>> = verifier.as_ref().map(original).transpose()?;
     args.passes.run(&mut module, file)?;
+    if let Some((verifier, before)) = verifier.zip(before) {
+        let change: Change = Change { before, after: module.write().at(file)?, entries: Vec::new() };
+        let finding: Finding = verifier.approve(None, vec![change], &stagelink::Options::default())?;
+        terminal::print(verifier.line(finding).as_bytes())?;
+    }
     let bytes: Vec<u8> = if is_text_ir(output) {
         module.to_string().into_bytes()
     } else {
         module.write().at(file)?.into_iter().flat_map(u32::to_le_bytes).collect()
     };
-    write_file(output, &bytes, &Inputs::new(includes.into_iter().chain([file.to_owned()])))
+    write_file(output, &bytes, &inputs)
 }

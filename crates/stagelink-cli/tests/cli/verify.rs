@@ -71,6 +71,14 @@ fn the_old_stages_run_with_the_constants_that_the_link_fixed() {
 }
 
 #[test]
+fn passes_on_one_stage_are_verified() {
+    let project = Project::new();
+    for stage in ["vert", "frag"] {
+        assert_has(&project.ok(&format!("opt terrain.{stage}.spv --pass optimize -o out.spv --verify")), &[": same: "]);
+    }
+}
+
+#[test]
 fn an_inconclusive_verdict_is_a_warning() {
     let project = Project::new();
     project.compile("idle.comp.spv", "void main() {}");

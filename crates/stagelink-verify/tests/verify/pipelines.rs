@@ -1,12 +1,15 @@
 //! Pipelines as GLSL text, and the checks that the tests share.
 
-use std::sync::LazyLock;
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, Mutex};
 
 use stagelink_testkit::compile;
 use stagelink_verify::{Options, Outcome, Verdict, Verifier};
 
 pub static VERIFIER: LazyLock<Verifier> =
     LazyLock::new(|| Verifier::new(None).unwrap_or_else(|error| panic!("{error}")));
+
+const SHADER_CAPABILITY: [u32; 2] = [2 << 16 | 17, 1];
 
 pub const VERTEX: &str = "vert
     layout(location = 0) in vec3 position;
@@ -24,7 +27,13 @@ pub const FRAGMENT: &str = "frag
 
 /// Each source starts with its stage's extension.
 pub fn modules(sources: &[impl AsRef<str>]) -> Vec<Vec<u32>> {
-    let build = |source: &str| compile(&source[..4], &format!("#version 460\n{}", &source[4..]));
+    static COMPILED: Mutex<BTreeMap<String, Vec<u32>>> = Mutex::new(BTreeMap::new());
+    let build = |source: &str| {
+        let known = COMPILED.lock().unwrap().get(source).cloned();
+        let module = known.unwrap_or_else(|| compile(&source[..4], &format!("#version 460\n{}", &source[4..])));
+        COMPILED.lock().unwrap().insert(source.to_owned(), module.clone());
+        module
+    };
     sources.iter().map(|source| build(source.as_ref())).collect()
 }
 
@@ -65,6 +74,10 @@ pub fn expect(sources: &[&str], edits: &[(&str, &str)], verdict: Verdict, detail
 /// A harmless edit is the same, and replacing `right` with `wrong` is different in the way that `detail` says.
 #[track_caller]
 pub fn notices(sources: &[&str], right: &str, wrong: &str, detail: &str) {
-    expect(sources, &[("void main() {", "void main() { float unused = 1;")], Verdict::Same, "scenes");
+    let before = modules(sources);
+    let with_other_bytes = |module: &Vec<u32>| [&module[..5], &SHADER_CAPABILITY, &module[5..]].concat();
+    let after: Vec<_> = before.iter().map(with_other_bytes).collect();
+    let outcome = VERIFIER.compare(&before, &after, &options(|o| o.scenes = 5)).unwrap();
+    assert_eq!(outcome.verdict, Verdict::Same, "{outcome}");
     expect(sources, &[(right, wrong)], Verdict::Different, detail);
 }
