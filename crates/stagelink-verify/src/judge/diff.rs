@@ -79,7 +79,12 @@ impl<'a> Reference<'a> {
         let Some((last, others)) = jittered.split_last() else { return };
         others.iter().for_each(|frame: &Frame| self.allow_response(frame));
         // A hash lights up other pixels each time, so see how one jitter fares against the rest.
-        self.extra_strays = 2 * self.wrong_pixels(&self.all_wrong(last));
+        let mut wrong: Vec<Vec<bool>> = self.all_wrong(last);
+        // Jitter moves every rasterized depth, which says nothing about the colours.
+        (0..wrong.len())
+            .filter(|&which: &usize| self.is_rasterized_depth(which))
+            .for_each(|which| wrong[which].clear());
+        self.extra_strays = 2 * self.wrong_pixels(&wrong);
         self.allow_response(last);
     }
 
