@@ -109,7 +109,12 @@ impl Solver<'_> {
             // A loop that nothing leaves has no place for its header to skip to.
             Effect::Terminator => match module.merge(block) {
                 Merge::Loop { merge, .. } => module.preds(merge).is_empty(),
-                _ => module.targets(block).is_empty() && op != Op::Unreachable,
+                Merge::Selection { .. } => false,
+                Merge::None => match *module.targets(block) {
+                    [] => op != Op::Unreachable,
+                    [yes, no] => yes == no,
+                    _ => false,
+                },
             },
             _ => false,
         }
@@ -131,6 +136,15 @@ impl Solver<'_> {
             self.found.live[id] = true;
             self.revisit(id);
         }
+    }
+
+    /// Keeps a pointer, and these lanes of the memory behind it. One that was computed or loaded is a value too.
+    #[inline]
+    fn read_through(&mut self, pointer: Id, lanes: u64) {
+        let is_path: bool =
+            matches!(self.module.op(pointer), Op::Variable | Op::CopyObject) || self.module.is_access_chain(pointer);
+        self.keep(pointer);
+        self.need(pointer, if is_path { lanes } else { ALL });
     }
 
     #[inline]
@@ -171,14 +185,14 @@ impl Solver<'_> {
                 self.keep_edges_into(module.block_of(inst));
                 self.need_args(inst, 0, lanes);
             }
-            Op::Load | Op::CopyObject | Op::CopyLogical => {
-                self.keep(module.arg(inst, 0));
-                self.need(module.arg(inst, 0), lanes);
+            Op::CopyObject | Op::CopyLogical if module.storage_class(inst).is_none() => self.need_args(inst, 0, lanes),
+            Op::Load | Op::CopyObject => {
+                self.read_through(module.arg(inst, 0), lanes);
                 self.need_args(inst, 1, ALL);
             }
             Op::AccessChain | Op::InBoundsAccessChain => self.visit_access_chain(inst, lanes),
             Op::Store => {
-                self.keep(module.arg(inst, 0));
+                self.read_through(module.arg(inst, 0), 0);
                 self.need(module.arg(inst, 1), lanes);
                 self.need_args(inst, 2, ALL);
             }
@@ -235,11 +249,10 @@ impl Solver<'_> {
 
     fn visit_access_chain(&mut self, inst: Id, lanes: u64) {
         let base: Id = self.module.arg(inst, 0);
-        self.keep(base);
         self.need_args(inst, 1, ALL);
-        if lanes != 0 && self.module.block_of(base) != Block::NONE {
+        if self.module.block_of(base) != Block::NONE {
             let window: Option<Window> = self.window_of(base, self.module.args(inst).skip(1));
-            self.need(base, window.map_or(ALL, |window: Window| window.widen(lanes)));
+            self.read_through(base, if lanes == 0 { 0 } else { window.map_or(ALL, |found| found.widen(lanes)) });
         }
     }
 
