@@ -6,11 +6,20 @@
 
 use super::Structure;
 use super::lane_layout::{ALL, Window, low_bits, size};
-use crate::ir::{Block, Effect, Func, Id, Merge, Module, Op, Table};
+use crate::ir::{Block, Effect, Func, Handle, Id, Merge, Module, Op, bit_set};
 
 pub(crate) struct Liveness {
-    lanes: Table<Id, u64>,
-    live: Table<Id, bool>,
+    lanes: Vec<u64>,
+    marks: Vec<Marks>,
+}
+
+bit_set! {
+    Marks(u8) {
+        /// It stays although it has no live lane: a branch, or a pointer that is only written through.
+        KEPT = 0,
+        /// The backward sweep has passed it, and it is not pending.
+        PASSED = 1,
+    }
 }
 
 impl Liveness {
@@ -22,9 +31,8 @@ impl Liveness {
         let mut solver: Solver<'_> = Solver {
             module,
             structure,
-            found: Liveness { lanes: Table::new(module.id_count(), 0), live: Table::new(module.id_count(), false) },
+            found: Liveness { lanes: vec![0; module.id_count()], marks: vec![Marks::NONE; module.id_count()] },
             pending: Vec::new(),
-            frontier: Table::new(module.id_count(), false),
             entered: vec![false; module.blocks(func).len()],
             stores: Vec::new(),
         };
@@ -35,13 +43,13 @@ impl Liveness {
     /// A bit for each live lane of a scalar or vector. Bits past its width mean nothing.
     #[inline]
     pub fn lanes(&self, id: Id) -> u64 {
-        self.lanes[id]
+        self.lanes.get(id.index()).copied().unwrap_or(0)
     }
 
     /// Whether an instruction has to stay. For the terminator of a header, that is its construct.
     #[inline]
     pub fn is_live(&self, id: Id) -> bool {
-        self.live[id]
+        self.lanes(id) != 0 || self.marks.get(id.index()).is_some_and(|marks: &Marks| marks.has(Marks::KEPT))
     }
 }
 
@@ -51,8 +59,6 @@ struct Solver<'a> {
     found: Liveness,
     /// Instructions that the backward sweep has passed, and that must be looked at again.
     pending: Vec<Id>,
-    /// The instructions that the sweep has passed and that are not pending.
-    frontier: Table<Id, bool>,
     /// By position, the blocks whose incoming edges are all live.
     entered: Vec<bool>,
     /// Each store to a local variable, sorted by the variable.
@@ -65,27 +71,26 @@ impl Solver<'_> {
         let module: &Module = self.module;
         for &block in module.blocks(func).iter().rev() {
             let mut cursor: Option<Id> = module.terminator(block).some();
+            let mut holds_live: bool = false;
             while let Some(inst) = cursor {
                 cursor = module.previous(inst);
                 if self.is_root(inst, block) {
-                    self.found.live[inst] = true;
-                    self.found.lanes[inst] = ALL;
+                    self.found.lanes[inst.index()] = ALL;
                 }
-                self.frontier[inst] = true;
-                if self.found.live[inst] {
-                    self.keep_construct_around(block);
-                    if module.op(inst) == Op::Variable {
-                        self.frontier[inst] = false;
-                        self.pending.push(inst);
-                    } else {
-                        self.visit(inst);
-                    }
+                self.found.marks[inst.index()] |= Marks::PASSED;
+                if self.found.is_live(inst) {
+                    holds_live = true;
+                    // The stores to a variable are sorted only after the sweep.
+                    if module.op(inst) == Op::Variable { self.revisit(inst) } else { self.visit(inst) }
                 }
+            }
+            if holds_live {
+                self.keep_construct_around(block);
             }
         }
         self.stores.sort_unstable();
         while let Some(inst) = self.pending.pop() {
-            self.frontier[inst] = true;
+            self.found.marks[inst.index()] |= Marks::PASSED;
             self.keep_construct_around(module.block_of(inst));
             self.visit(inst);
         }
@@ -122,18 +127,17 @@ impl Solver<'_> {
 
     #[inline]
     fn keep(&mut self, id: Id) {
-        if !self.found.live[id] {
-            self.found.live[id] = true;
+        if !self.found.is_live(id) {
+            self.found.marks[id.index()] |= Marks::KEPT;
             self.revisit(id);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn need(&mut self, id: Id, lanes: u64) {
-        let known: &mut u64 = &mut self.found.lanes[id];
+        let known: &mut u64 = &mut self.found.lanes[id.index()];
         if lanes & !*known != 0 {
             *known |= lanes;
-            self.found.live[id] = true;
             self.revisit(id);
         }
     }
@@ -149,8 +153,9 @@ impl Solver<'_> {
 
     #[inline]
     fn revisit(&mut self, id: Id) {
-        if self.frontier[id] {
-            self.frontier[id] = false;
+        let marks: &mut Marks = &mut self.found.marks[id.index()];
+        if marks.has(Marks::PASSED) {
+            *marks = marks.without(Marks::PASSED);
             self.pending.push(id);
         }
     }
@@ -171,15 +176,17 @@ impl Solver<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn need_args(&mut self, inst: Id, skip: usize, lanes: u64) {
         let module: &Module = self.module;
-        module.args(inst).skip(skip).for_each(|arg: Id| self.need(arg, lanes));
+        for index in skip..module.arg_count(inst) {
+            self.need(module.arg(inst, index), lanes);
+        }
     }
 
     fn visit(&mut self, inst: Id) {
         let module: &Module = self.module;
-        let (op, lanes): (Op, u64) = (module.op(inst), self.found.lanes[inst]);
+        let (op, lanes): (Op, u64) = (module.op(inst), self.found.lanes[inst.index()]);
         match op {
             Op::Phi => {
                 self.keep_edges_into(module.block_of(inst));
@@ -204,7 +211,14 @@ impl Solver<'_> {
             Op::MatrixTimesVector | Op::VectorTimesMatrix | Op::MatrixTimesMatrix | Op::Transpose => {
                 self.visit_matrix(inst, lanes)
             }
-            Op::MatrixTimesScalar | Op::VectorInsertDynamic | Op::UDiv | Op::SDiv | Op::UMod | Op::SRem | Op::SMod => {
+            Op::VectorTimesScalar
+            | Op::MatrixTimesScalar
+            | Op::VectorInsertDynamic
+            | Op::UDiv
+            | Op::SDiv
+            | Op::UMod
+            | Op::SRem
+            | Op::SMod => {
                 self.need(module.arg(inst, 0), lanes);
                 self.need_args(inst, 1, ALL);
             }
@@ -220,12 +234,17 @@ impl Solver<'_> {
                 self.need(module.arg(inst, 0), module.io(inst).map_or(ALL, |io| io.mask.into()));
                 self.need_args(inst, 1, ALL);
             }
-            _ if module.op(module.ty(inst)) == Op::TypeVector && op.is_lanewise() => {
+            Op::Select | Op::BitFieldInsert | Op::BitFieldSExtract | Op::BitFieldUExtract => {
                 for arg in module.args(inst) {
-                    self.need(arg, if module.op(module.ty(arg)) == Op::TypeVector { lanes } else { ALL });
+                    self.need(arg, if module.width(arg) > 1 { lanes } else { ALL });
                 }
             }
-            _ => self.need_args(inst, 0, ALL),
+            _ => {
+                let lanes: u64 = if lanes != ALL && op.is_lanewise() { lanes } else { ALL };
+                for arg in module.args(inst) {
+                    self.need(arg, lanes);
+                }
+            }
         }
     }
 
@@ -270,6 +289,9 @@ impl Solver<'_> {
         let module: &Module = self.module;
         let window = |whole: Id| Window::new(module, module.ty(whole), module.literals(inst).iter().copied().map(Some));
         match module.op(inst) {
+            Op::CompositeExtract if module.width(module.arg(inst, 0)) > 1 => {
+                self.need(module.arg(inst, 0), 1u64.checked_shl(module.literal(inst, 0)).unwrap_or(ALL));
+            }
             Op::CompositeExtract => {
                 let whole: Id = module.arg(inst, 0);
                 self.need(whole, window(whole).map_or(ALL, |window: Window| window.widen(lanes)));

@@ -62,6 +62,7 @@ impl Module {
         if let (None, Some(flag)) = (annotation.member, Flags::of(annotation.kind)) {
             return self.add_flags(id, flag);
         }
+        self.has_volatile |= annotation.kind == Decoration::Volatile;
         self.inst_mut(id).flags |= Flags::DECORATED;
         self.annotations.entry(id).or_default().push(annotation);
     }

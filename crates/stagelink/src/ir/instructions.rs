@@ -144,17 +144,30 @@ impl Module {
         }
     }
 
-    /// Stores the resolved operands of an instruction and shortens the chains that led to them.
+    /// Stores the resolved operands of an instruction and shortens the chains that led to them. `visit` sees each
+    /// operand with its operation.
     #[inline]
-    pub(crate) fn settle(&mut self, id: Id) {
-        let inst: Inst = *self.inst(id);
-        for slot in inst.args as usize..inst.args as usize + inst.arg_count as usize {
-            let mut link: Id = self.arg_pool[slot];
-            let target: Id = self.resolve(link);
-            while link != target {
-                link = std::mem::replace(&mut self.forward[link.index()], target);
+    pub(crate) fn settle(&mut self, id: Id, mut visit: impl FnMut(Id, Op)) {
+        let Module { insts, forward, arg_pool, .. } = self;
+        let inst: &Inst = &insts[id.index()];
+        for slot in &mut arg_pool[inst.args as usize..][..inst.arg_count as usize] {
+            let mut link: Id = *slot;
+            while forward[slot.index()] != *slot {
+                *slot = forward[slot.index()];
             }
-            self.arg_pool[slot] = target;
+            while link != *slot {
+                link = std::mem::replace(&mut forward[link.index()], *slot);
+            }
+            visit(*slot, insts[slot.index()].op);
+        }
+    }
+
+    /// Replaces each operand of an instruction with what `change` makes of it.
+    #[inline]
+    pub(crate) fn map_args(&mut self, id: Id, change: impl Fn(Id) -> Id) {
+        let inst: &Inst = self.inst(id);
+        for slot in inst.args as usize..inst.args as usize + inst.arg_count as usize {
+            self.arg_pool[slot] = change(self.resolve(self.arg_pool[slot]));
         }
     }
 

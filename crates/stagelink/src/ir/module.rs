@@ -28,6 +28,8 @@ pub struct Module {
     pub(super) arg_pool: Vec<Id>,
     pub(super) word_pool: Vec<u32>,
     pub(super) annotations: FxHashMap<Id, Vec<Annotation>>,
+    /// Whether anything was ever decorated `Volatile`.
+    pub(super) has_volatile: bool,
     pub(super) interned: FxHashMap<u64, Id>,
     pub(super) sites: Vec<Site>,
 }
@@ -90,6 +92,7 @@ impl Module {
             arg_pool: Vec::with_capacity(words / 2),
             word_pool: Vec::with_capacity(words / 3),
             annotations: FxHashMap::default(),
+            has_volatile: false,
             interned: FxHashMap::with_capacity_and_hasher(100, Default::default()),
             sites: vec![Site::NONE],
         };

@@ -78,11 +78,13 @@ impl Module {
     }
 
     /// Whether a `Load` or `Store` must happen exactly as written.
+    #[inline]
     pub(crate) fn is_volatile(&self, access: Id) -> bool {
-        if self.literals(access).first().is_some_and(|mask| mask & VOLATILE_ACCESS != 0) {
-            return true;
-        }
-        let pointer: Id = self.arg(access, 0);
+        self.literals(access).first().is_some_and(|mask| mask & VOLATILE_ACCESS != 0)
+            || self.has_volatile && self.is_declared_volatile(self.arg(access, 0))
+    }
+
+    fn is_declared_volatile(&self, pointer: Id) -> bool {
         if self.storage_class(pointer) == Some(StorageClass::Function) {
             return false;
         }

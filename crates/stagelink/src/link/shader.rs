@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Options;
 use super::survey::{self, Access};
+use crate::analysis::Liveness;
 use crate::io::{self, Direction, Flush, Interface, Usage, Variable};
 use crate::ir::{BuiltIn, Decoration, Func, Id, Io, Module, Op};
 use crate::{Stage, opt};
@@ -97,7 +98,7 @@ impl Shader {
         }
         self.lower(module);
         self.shadow(module, &[]);
-        self.accesses = survey::accesses(module, self, false);
+        self.accesses = survey::accesses(module, self, None);
     }
 
     /// Gives the entry point its own copy of each interface variable that another one lists too.
@@ -173,13 +174,13 @@ impl Shader {
 
     fn clean(&mut self, module: &mut Module) {
         while std::mem::take(&mut self.is_dirty) {
-            opt::clean_up(module, self.func, self.settings);
+            let liveness: Liveness = opt::clean_up_with_liveness(module, self.func, self.settings).1;
             self.is_dirty = !self.unlowered.is_empty() && self.lower(module);
             let is_indexed = |access: &Access| access.io.offset.is_some();
             if self.is_dirty || self.accesses.iter().any(is_indexed) || self.stage == Stage::TessControl {
                 self.is_dirty |= io::fold_offsets(module, self.func).changed() | self.shadow(module, &[]);
             }
-            self.accesses = survey::accesses(module, self, !self.is_dirty);
+            self.accesses = survey::accesses(module, self, (!self.is_dirty).then_some(&liveness));
         }
     }
 }

@@ -41,11 +41,10 @@ impl Access {
     }
 }
 
-/// Without `is_clean`, every lane of a load counts as live.
-pub(super) fn accesses(module: &Module, shader: &Shader, is_clean: bool) -> Vec<Access> {
+/// Without `liveness`, every lane of a load counts as live.
+pub(super) fn accesses(module: &Module, shader: &Shader, liveness: Option<&Liveness>) -> Vec<Access> {
     let mut accesses: Vec<Access> = Vec::new();
     let mut sites: Sites = Sites::default();
-    let mut liveness: Option<Liveness> = None;
     for inst in module.func_insts(shader.func) {
         let op: Op = module.op(inst);
         let Some(io) = module.io(inst) else {
@@ -59,8 +58,8 @@ pub(super) fn accesses(module: &Module, shader: &Shader, is_clean: bool) -> Vec<
         let mut access: Access = Access { inst, io, lanes: all, site: 0 };
         if io.value.is_some() {
             (access.lanes, access.site) = (io.mask, sites.of(module, &io));
-        } else if is_clean && all > 1 {
-            access.lanes &= liveness.get_or_insert_with(|| Liveness::new(module, shader.func)).lanes(inst) as u32;
+        } else if let Some(liveness) = liveness.filter(|_| all > 1) {
+            access.lanes &= liveness.lanes(inst) as u32;
         }
         if op.is_output_load() {
             sites.close();

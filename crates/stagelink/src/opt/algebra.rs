@@ -58,8 +58,24 @@ struct Rule<'a, 'm> {
 /// The bits of a constant that has the same in every lane.
 #[inline]
 fn splat_bits(module: &Module, value: Id) -> Option<u64> {
-    let bits: u64 = module.is_constant(value).then(|| constant_lane(module, value, 0))??;
-    (1..module.width(value)).all(|lane: u32| constant_lane(module, value, lane) == Some(bits)).then_some(bits)
+    match module.op(value) {
+        Op::Constant | Op::ConstantTrue | Op::ConstantFalse => module.constant_bits(value),
+        Op::ConstantNull | Op::Undef => Some(0),
+        // Equal constants are one instruction.
+        Op::ConstantComposite => {
+            let mut lanes = module.args(value);
+            lanes
+                .next()
+                .filter(|&first: &Id| lanes.all(|lane: Id| lane == first))
+                .and_then(|lane| module.constant_bits(lane))
+        }
+        _ => None,
+    }
+}
+
+fn splat_number(module: &Module, value: Id) -> Option<f64> {
+    let bits: u64 = splat_bits(module, value)?;
+    module.scalar(module.ty(value)).filter(|scalar| scalar.is_float()).map(|scalar| scalar.float_value(bits))
 }
 
 impl Rule<'_, '_> {
@@ -83,8 +99,7 @@ impl Rule<'_, '_> {
 
     #[inline]
     fn number(&self, value: Id) -> Option<f64> {
-        let bits: u64 = splat_bits(self.b, value)?;
-        self.b.scalar(self.b.ty(value)).filter(|scalar| scalar.is_float()).map(|scalar| scalar.float_value(bits))
+        self.b.is_constant(value).then(|| splat_number(self.b, value))?
     }
 
     /// The scalar that a vector has in every lane.

@@ -29,6 +29,7 @@ impl Copier {
 
     /// Copies blocks with their edges. Blocks outside the run do not learn of their new neighbours.
     pub fn copy(&mut self, module: &mut Module, originals: &[Block]) {
+        self.values.cover(module.id_count());
         originals.iter().for_each(|&block: &Block| self.blocks[block] = module.create_block());
         for &block in originals {
             let mut cursor: Option<Id> = module.first(block);
@@ -44,9 +45,7 @@ impl Copier {
             let mut cursor: Option<Id> = module.first(copy);
             while let Some(inst) = cursor {
                 cursor = module.next(inst);
-                for index in 0..module.arg_count(inst) {
-                    module.set_arg(inst, index, self.value(module.arg(inst, index)));
-                }
+                module.map_args(inst, |arg: Id| self.value(arg));
             }
             let renamed = |list: &[Block]| -> Blocks { list.iter().map(|&other: &Block| self.block(other)).collect() };
             let edges: (Blocks, Blocks) = (renamed(module.preds(block)), renamed(module.targets(block)));

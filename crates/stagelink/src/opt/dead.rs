@@ -5,7 +5,7 @@ use super::shuffles::origin;
 use crate::analysis::{Flow, Liveness};
 use crate::ir::{Block, Effect, Id, Lane, Merge, Module, Op};
 
-pub(super) fn remove_dead_code(module: &mut Module, flow: &mut Flow) -> Outcome {
+pub(super) fn remove_dead_code(module: &mut Module, flow: &mut Flow) -> (Outcome, Liveness) {
     let liveness: Liveness = Liveness::with_structure(module, flow.func, flow.structure(module));
     let (mut removed, mut trimmed, mut skipped): (bool, bool, bool) = (false, false, false);
     let mut notes: Vec<Id> = Vec::new();
@@ -42,7 +42,7 @@ pub(super) fn remove_dead_code(module: &mut Module, flow: &mut Flow) -> Outcome 
             removed = true;
         }
     }
-    Outcome::new(removed || trimmed, skipped, trimmed)
+    (Outcome::new(removed || trimmed, skipped, trimmed), liveness)
 }
 
 /// Takes the operands out of a live instruction that only its dead lanes use.

@@ -21,7 +21,7 @@ pub(crate) fn finish(module: &mut Module, func: Func) -> Progress {
             changed |= join_extracts(module, inst) | bring_sampled_images(module, inst, &mut sampled_images);
         }
     }
-    let removed: Progress = if changed { remove_dead_code(module, &mut flow).progress } else { Progress::NONE };
+    let removed: Progress = if changed { remove_dead_code(module, &mut flow).0.progress } else { Progress::NONE };
     removed | Progress::new(changed, Keeps::CONTROL_FLOW) | Progress::new(merged, Keeps::NONE)
 }
 

@@ -53,7 +53,8 @@ pub(super) fn promote_locals(module: &mut Module, flow: &Flow) -> bool {
 
 impl Locals {
     fn new(module: &mut Module, func: Func) -> Locals {
-        let mut locals: Locals = Locals { accesses: Vec::with_capacity(256), ..Locals::default() };
+        let mut locals: Locals =
+            Locals { accesses: Vec::with_capacity(module.id_count().min(4096) / 2), ..Locals::default() };
         // One more than the position of the variable that a pointer leads into.
         let mut owners: Table<Id, u32> = Table::new(module.id_count(), 0);
         for position in 0..module.blocks(func).len() {
@@ -74,7 +75,8 @@ impl Locals {
             self.list.push(Local { variable: inst, ty: module.pointee(inst)?, escapes: false, is_indexed: false });
             owners[inst] = self.list.len() as u32;
         }
-        for index in 0..module.arg_count(inst) {
+        let first: usize = module.args(inst).position(|arg: Id| owners[arg] != 0)?;
+        for index in first..module.arg_count(inst) {
             let pointer: Id = module.arg(inst, index);
             let Some(local) = (owners[pointer] as usize).checked_sub(1) else { continue };
             match op {

@@ -22,12 +22,16 @@ mod simplify;
 mod single_exit;
 mod specializations;
 mod split;
+mod triggers;
 mod unroll;
+
+#[cfg(test)]
+mod tests;
 
 pub(crate) use finish::finish;
 pub(crate) use specializations::fold_specializations;
 
-use crate::analysis::Flow;
+use crate::analysis::{Flow, Liveness};
 use crate::ir::{Func, Keeps, Module, Op, Progress};
 
 /// Real shaders settle in a few rounds. The limit keeps the time linear where each round would uncover one more step.
@@ -48,26 +52,32 @@ pub(crate) fn flatten(module: &mut Module) -> Progress {
 
 /// Cleans a function up until nothing changes.
 pub(crate) fn clean_up(module: &mut Module, func: Func, settings: Settings) -> Progress {
+    clean_up_with_liveness(module, func, settings).0
+}
+
+/// Like `clean_up`, and also returns what it found to be live in the result.
+pub(crate) fn clean_up_with_liveness(module: &mut Module, func: Func, settings: Settings) -> (Progress, Liveness) {
     let mut flow: Flow = Flow::new(func);
     let mut unroll_budget: usize = unroll::FUNCTION_BUDGET;
     let mut total: Progress = Progress::NONE;
     for _ in 0..MOST_ROUNDS {
         total |= Progress::new(locals::promote_locals(module, &flow), Keeps::CONTROL_FLOW);
+        total |= Progress::new(branches::merge_blocks(module, &mut flow, false), Keeps::NONE);
         let simplified: Outcome = simplify::simplify(module, &mut flow, settings);
-        let removed: Outcome = dead::remove_dead_code(module, &mut flow);
-        let mut reshaped: Outcome = branches::tidy_branches(module, &mut flow);
-        let has_locals: bool = module.first(module.entry_block(func)).is_some_and(|id| module.op(id) == Op::Variable);
-        let mut again: bool = simplified.uncovers || removed.uncovers || reshaped.uncovers;
-        again |= has_locals && (simplified.progress | removed.progress).changed();
-        if !again && unroll::unroll_loops(module, &mut flow, &mut unroll_budget) {
-            (reshaped.progress, again) = (Progress::new(true, Keeps::NONE), true);
-        }
+        let (removed, liveness): (Outcome, Liveness) = dead::remove_dead_code(module, &mut flow);
+        let reshaped: Outcome = branches::tidy_branches(module, &mut flow);
         total |= simplified.progress | removed.progress | reshaped.progress;
-        if !again {
-            break;
+        let has_locals: bool = module.first(module.entry_block(func)).is_some_and(|id| module.op(id) == Op::Variable);
+        let may_promote: bool = has_locals && (simplified.progress | removed.progress).changed();
+        if simplified.uncovers || removed.uncovers || reshaped.uncovers || may_promote {
+            continue;
         }
+        if !unroll::unroll_loops(module, &mut flow, &mut unroll_budget) {
+            return (total, liveness);
+        }
+        total |= Progress::new(true, Keeps::NONE);
     }
-    total
+    (total, Liveness::new(module, func))
 }
 
 /// What a step of the clean-up did.

@@ -9,6 +9,13 @@ struct Slot {
     inst: Id,
 }
 
+/// An instruction, and a number that its twin must share.
+#[derive(Clone, Copy)]
+pub(super) struct Key {
+    pub inst: Id,
+    pub scope: u32,
+}
+
 const EMPTY: Slot = Slot { hash: 0, scope: 0, inst: Id::NONE };
 
 /// Open addressing over the instructions themselves, so that no key is stored.
@@ -18,14 +25,15 @@ pub(super) struct Numbering {
 }
 
 impl Numbering {
-    pub fn new() -> Numbering {
-        Numbering { slots: vec![EMPTY; 512], used: 0 }
+    /// A table that suits a function of a module with this many instructions. It grows if it must.
+    pub fn new(instructions: usize) -> Numbering {
+        Numbering { slots: vec![EMPTY; (instructions / 2).clamp(64, 2048).next_power_of_two()], used: 0 }
     }
 
-    /// An equal instruction of the same `scope` that `is_available` accepts. Otherwise `inst` takes its place.
+    /// An equal instruction of the same scope that `is_available` accepts. Otherwise this one takes its place.
     #[inline]
-    pub fn twin(&mut self, module: &Module, inst: Id, scope: u32, is_available: impl Fn(Id) -> bool) -> Option<Id> {
-        let hash: u32 = hash(module, inst, scope);
+    pub fn twin(&mut self, module: &Module, key: Key, digest: Digest, is_available: impl Fn(Id) -> bool) -> Option<Id> {
+        let (hash, Key { inst, scope }): (u32, Key) = (digest.finish(module, key), key);
         let mut index: usize = hash as usize;
         loop {
             index &= self.slots.len() - 1;
@@ -71,19 +79,35 @@ pub(super) fn is_commutative(op: Op) -> bool {
         || matches!(op, Op::BitwiseAnd | Op::BitwiseOr | Op::BitwiseXor | Op::FOrdEqual | Op::FUnordNotEqual)
 }
 
+/// A hash of an instruction's operands, built one at a time.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Digest {
+    /// Order does not count among the first two, which may commute.
+    sum: u64,
+    count: u32,
+}
+
+const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
+
 #[inline]
-fn hash(module: &Module, inst: Id, scope: u32) -> u32 {
-    let mix = |state: u64, word: u32| (state ^ u64::from(word)).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26);
-    let op: Op = module.op(inst);
-    let mut state: u64 = mix((op.index() as u64) << 32 | u64::from(scope) << 44, module.ty(inst).0);
-    if is_commutative(op) {
-        let (left, right): (Id, Id) = (module.arg(inst, 0), module.arg(inst, 1));
-        state = mix(mix(state, left.min(right).0), left.max(right).0);
-    } else {
-        state = module.args(inst).fold(state, |state: u64, arg: Id| mix(state, arg.0));
-        state = module.literals(inst).iter().fold(state, |state: u64, &word: &u32| mix(state, word));
+fn mix(state: u64, word: u32) -> u64 {
+    (state ^ u64::from(word)).wrapping_mul(SPREAD).rotate_left(26)
+}
+
+impl Digest {
+    #[inline]
+    pub fn add(&mut self, operand: Id) {
+        self.sum =
+            if self.count < 2 { self.sum.wrapping_add(mix(SPREAD, operand.0)) } else { mix(self.sum, operand.0) };
+        self.count += 1;
     }
-    mix(state, scope) as u32
+
+    #[inline]
+    fn finish(self, module: &Module, key: Key) -> u32 {
+        let head: u64 = (module.op(key.inst).index() as u64) << 48 ^ u64::from(module.ty(key.inst).0) << 24;
+        let state: u64 = module.literals(key.inst).iter().copied().fold(mix(self.sum ^ head, key.scope), mix);
+        (state.wrapping_mul(SPREAD) >> 32) as u32
+    }
 }
 
 /// Equal flags keep a `NonUniform` value from its unmarked twin, and precision from changing.

@@ -3,7 +3,8 @@
 //! A branch on a constant is decided on the way, so the phis behind it are simplified in the same sweep.
 
 use super::edges::ends_in;
-use super::numbering::Numbering;
+use super::numbering::{Digest, Key, Numbering};
+use super::triggers::Operands;
 use super::{Outcome, Settings, algebra, composites, fold, shuffles};
 use crate::analysis::{Dominance, Flow, Invariance, Nesting, Structure};
 use crate::ir::{Block, Blocks, Builder, Effect, ExecutionMode, Flags, Func, Id, Merge, Module, Op};
@@ -49,10 +50,11 @@ pub(super) fn simplify(module: &mut Module, flow: &mut Flow, settings: Settings)
         dominance: flow.dominance(module),
         structure: flow.structure(module),
         floats: FloatRules::new(module, flow.func, settings),
-        numbering: Numbering::new(),
+        numbering: Numbering::new(module.id_count()),
         is_dead: vec![false; blocks.len()],
         epoch: 0,
         last_store: Id::NONE,
+        read_only_root: Id::NONE,
         changed: false,
     };
     let mut decided: Blocks = Blocks::new();
@@ -97,6 +99,7 @@ struct Sweep<'a> {
     epoch: u32,
     /// The store that began the epoch, if one did.
     last_store: Id,
+    read_only_root: Id,
     changed: bool,
 }
 
@@ -115,9 +118,20 @@ impl Sweep<'_> {
         (self.epoch, self.last_store) = (self.epoch + 1, Id::NONE);
         let mut cursor: Option<Id> = module.first(block);
         while let Some(inst) = cursor {
-            module.settle(inst);
+            let op: Op = module.op(inst);
+            let (mut operands, mut digest, mut last): (Operands, Digest, Id) =
+                (Operands::NONE, Digest::default(), Id::NONE);
+            module.settle(inst, |operand: Id, maker: Op| {
+                operands.note(op, std::mem::replace(&mut last, operand), operand, maker);
+                digest.add(operand);
+            });
+            if op.effect() == Effect::Immovable {
+                (self.epoch, self.last_store) = (self.epoch + 1, if op == Op::Store { inst } else { Id::NONE });
+            }
             let (previous, known): (Option<Id>, usize) = (module.previous(inst), module.id_count());
-            let Some(value) = self.apply_rules(module, inst).or_else(|| self.twin(module, inst, block)) else {
+            let simpler: Option<Id> =
+                operands.may_simplify(module, inst, op).then(|| self.apply_rules(module, inst, op)).flatten();
+            let Some(value) = simpler.or_else(|| self.twin(module, inst, block, digest)) else {
                 cursor = module.next(inst);
                 continue;
             };
@@ -134,8 +148,7 @@ impl Sweep<'_> {
 
     /// The value that replaces an instruction, or the instruction itself if it was changed in place.
     #[inline]
-    fn apply_rules(&mut self, module: &mut Module, inst: Id) -> Option<Id> {
-        let op: Op = module.op(inst);
+    fn apply_rules(&mut self, module: &mut Module, inst: Id, op: Op) -> Option<Id> {
         match op {
             Op::Phi => self.phi(module, inst),
             Op::Load => {
@@ -157,31 +170,30 @@ impl Sweep<'_> {
                     composites::simplify_composite(&mut b, inst)
                 }
             }
-            _ => match op.effect() {
-                Effect::Pure | Effect::ReadsConstant | Effect::Convergent => {
-                    if module.flags(inst).has(Flags::DECORATED | Flags::NON_UNIFORM) {
-                        return None;
-                    }
-                    fold::fold(module, inst, &mut self.floats)
-                        .or_else(|| algebra::simplify_operation(&mut builder_for(module, inst), inst, &mut self.floats))
-                }
-                Effect::Immovable => {
-                    (self.epoch, self.last_store) = (self.epoch + 1, if op == Op::Store { inst } else { Id::NONE });
-                    None
-                }
-                _ => None,
-            },
+            _ if module.flags(inst).has(Flags::DECORATED | Flags::NON_UNIFORM) => None,
+            _ => fold::fold(module, inst, &mut self.floats)
+                .or_else(|| algebra::simplify_operation(&mut builder_for(module, inst), inst, &mut self.floats)),
         }
     }
 
+    /// `Module::is_read_only`, with the last answer at hand: most loads go to one block of uniforms.
     #[inline]
-    fn twin(&mut self, module: &Module, inst: Id, block: Block) -> Option<Id> {
+    fn is_read_only(&mut self, module: &Module, pointer: Id) -> bool {
+        let root: Id = module.root(pointer);
+        if root != self.read_only_root && module.is_read_only(pointer) {
+            self.read_only_root = root;
+        }
+        root == self.read_only_root
+    }
+
+    #[inline]
+    fn twin(&mut self, module: &Module, inst: Id, block: Block, digest: Digest) -> Option<Id> {
         let op: Op = module.op(inst);
         let scope: u32 = match op.effect() {
             _ if matches!(op, Op::Phi | Op::SampledImage) => block.0,
             Effect::Pure | Effect::ReadsConstant => 0,
             Effect::Reads if op == Op::Load && module.is_volatile(inst) => return None,
-            Effect::Reads if op == Op::Load && module.is_read_only(module.arg(inst, 0)) => 0,
+            Effect::Reads if op == Op::Load && self.is_read_only(module, module.arg(inst, 0)) => 0,
             Effect::Reads if op == Op::Load && is_plain_access(module, inst) || op.is_output_load() => self.epoch,
             // Invocations leave a loop one by one, so its last derivative is not the one taken behind it.
             Effect::Convergent if !op.name().starts_with("Group") => match self.structure.around(block).looped {
@@ -192,7 +204,7 @@ impl Sweep<'_> {
         };
         let is_available =
             |twin: Id| module.block_of(twin) == block || self.dominance.dominates(module.block_of(twin), block);
-        self.numbering.twin(module, inst, scope, is_available)
+        self.numbering.twin(module, Key { inst, scope }, digest, is_available)
     }
 
     /// The one value that a phi can have.

@@ -50,7 +50,7 @@ pub(super) fn apply(
         }
     }
     producer.is_dirty = true;
-    producer.accesses = survey::accesses(module, producer, false);
+    producer.accesses = survey::accesses(module, producer, None);
 
     let (module, consumer): (&mut Module, &mut Shader) = stages.get_mut(scene.consumer);
     let must_change = |holder: &&Holder| match solution.choice.states[holder.node] {

@@ -1,0 +1,226 @@
+//! Unrolling, and loops that do nothing.
+
+use insta::assert_snapshot;
+
+use super::{assert_stays, clean};
+
+#[test]
+fn unrolls_to_make_an_offset_constant() {
+    let after = clean(
+        "@entry:
+         Branch @loop
+         @loop:
+         %i = Phi i32 0 @entry %step @next
+         %sum = Phi f32 0.5 @entry %more @next
+         %go = SLessThan bool %i 3
+         LoopMerge @end @next
+         BranchConditional %go @body @end
+         @body:
+         %x = load_input f32 location=0 offset=%i slots=3
+         %more = FAdd f32 %sum %x
+         Branch @next
+         @next:
+         %step = IAdd i32 %i 1
+         Branch @loop
+         @end:
+         store_output %sum location=0",
+    );
+    assert_snapshot!(after, @"
+    @entry:
+    %x = load_input f32 location=0 offset=0 slots=3
+    %more = FAdd f32 0.5 %x
+    %x#2 = load_input f32 location=0 offset=1 slots=3
+    %more#2 = FAdd f32 %more %x#2
+    %x#3 = load_input f32 location=0 offset=2 slots=3
+    %more#3 = FAdd f32 %more#2 %x#3
+    store_output %more#3 location=0
+    ");
+}
+
+#[test]
+fn unrolls_a_single_iteration() {
+    let after = clean(
+        "@entry:
+         Branch @loop
+         @loop:
+         %i = Phi i32 0 @entry %step @next
+         %sum = Phi f32 0.5 @entry %more @next
+         %go = SLessThan bool %i 1
+         LoopMerge @end @next
+         BranchConditional %go @body @end
+         @body:
+         %a = Sin f32 %sum
+         %x = load_input f32 location=0
+         %more = FAdd f32 %a %x
+         Branch @next
+         @next:
+         %step = IAdd i32 %i 1
+         Branch @loop
+         @end:
+         store_output %sum location=0",
+    );
+    assert_snapshot!(after, @"
+    @entry:
+    %x = load_input f32 location=0
+    %more = FAdd f32 0.47942555 %x
+    store_output %more location=0
+    ");
+}
+
+#[test]
+fn unrolls_breaks_and_continues() {
+    let after = clean(
+        "@entry:
+         Branch @loop
+         @loop:
+         %i = Phi i32 0 @entry %step @next
+         %go = SLessThan bool %i 2
+         LoopMerge @end @next
+         BranchConditional %go @body @end
+         @body:
+         %x = load_input f32 location=0 offset=%i slots=2
+         %stop = FOrdLessThan bool %x 0.0
+         BranchConditional %stop @end @rest
+         @rest:
+         %skip = FOrdLessThan bool %x 1.0
+         BranchConditional %skip @next @work
+         @work:
+         store_output %x location=1
+         Branch @next
+         @next:
+         %step = IAdd i32 %i 1
+         Branch @loop
+         @end:
+         store_output %i location=0",
+    );
+    assert_snapshot!(after, @"
+    @entry:
+    %x = load_input f32 location=0 offset=0 slots=2
+    %stop = FOrdLessThan bool %x 0.0
+    SelectionMerge @7
+    BranchConditional %stop @7 @0
+    @0:
+    %skip = FOrdLessThan bool %x 1.0
+    SelectionMerge @2
+    BranchConditional %skip @2 @1
+    @1:
+    store_output %x location=1
+    Branch @2
+    @2:
+    %x#2 = load_input f32 location=0 offset=1 slots=2
+    %stop#2 = FOrdLessThan bool %x#2 0.0
+    SelectionMerge @6
+    BranchConditional %stop#2 @6 @3
+    @3:
+    %skip#2 = FOrdLessThan bool %x#2 1.0
+    SelectionMerge @5
+    BranchConditional %skip#2 @5 @4
+    @4:
+    store_output %x#2 location=1
+    Branch @5
+    @5:
+    Branch @6
+    @6:
+    %i = Phi i32 1 @2 2 @5
+    Branch @7
+    @7:
+    %i#2 = Phi i32 0 @entry %i @6
+    store_output %i#2 location=0
+    ");
+}
+
+#[test]
+fn keeps_a_loop_that_would_only_grow() {
+    assert_stays(
+        "@entry:
+         Branch @loop
+         @loop:
+         %i = Phi i32 0 @entry %step @next
+         %sum = Phi f32 0.5 @entry %more @next
+         %go = SLessThan bool %i 8
+         LoopMerge @end @next
+         BranchConditional %go @body @end
+         @body:
+         %a = Sin f32 %sum
+         %b = Cos f32 %a
+         %more = FAdd f32 %a %b
+         Branch @next
+         @next:
+         %step = IAdd i32 %i 1
+         Branch @loop
+         @end:
+         store_output %sum location=0",
+    );
+}
+
+#[test]
+fn keeps_a_loop_that_asks_for_it() {
+    assert_stays(
+        "@entry:
+         Branch @loop
+         @loop:
+         %i = Phi i32 0 @entry %step @next
+         %sum = Phi f32 0.5 @entry %more @next
+         %go = SLessThan bool %i 3
+         LoopMerge @end @next DontUnroll
+         BranchConditional %go @body @end
+         @body:
+         %x = load_input f32 location=0 offset=%i slots=3
+         %more = FAdd f32 %sum %x
+         Branch @next
+         @next:
+         %step = IAdd i32 %i 1
+         Branch @loop
+         @end:
+         store_output %sum location=0",
+    );
+}
+
+#[test]
+fn keeps_a_loop_past_the_budget() {
+    assert_stays(
+        "@entry:
+         Branch @loop
+         @loop:
+         %i = Phi i32 0 @entry %step @next
+         %sum = Phi f32 0.5 @entry %more @next
+         %go = SLessThan bool %i 1000
+         LoopMerge @end @next
+         BranchConditional %go @body @end
+         @body:
+         %x = load_input f32 location=0 offset=%i slots=30
+         %more = FAdd f32 %sum %x
+         Branch @next
+         @next:
+         %step = IAdd i32 %i 1
+         Branch @loop
+         @end:
+         store_output %sum location=0",
+    );
+}
+
+#[test]
+fn removes_a_loop_whose_result_is_dead() {
+    let after = clean(
+        "@entry:
+         Branch @loop
+         @loop:
+         %i = Phi i32 0 @entry %step @next
+         %sum = Phi f32 0.5 @entry %more @next
+         %go = SLessThan bool %i 1000
+         LoopMerge @end @next
+         BranchConditional %go @body @end
+         @body:
+         %more = Sin f32 %sum
+         Branch @next
+         @next:
+         %step = IAdd i32 %i 1
+         Branch @loop
+         @end:
+         store_output 1.0 location=0",
+    );
+    assert_snapshot!(after, @"
+    @entry:
+    store_output 1.0 location=0
+    ");
+}

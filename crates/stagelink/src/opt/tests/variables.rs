@@ -1,0 +1,165 @@
+//! Splitting variables and promoting them to SSA values.
+
+use insta::assert_snapshot;
+
+use super::{assert_stays, clean};
+
+#[test]
+fn reads_zero_before_the_first_store() {
+    let after = clean(
+        "%a = Variable ptr<Function, f32>
+         %x = load_input f32 location=0
+         %c = FOrdLessThan bool %x 0.5
+         SelectionMerge @end
+         BranchConditional %c @then @end
+         @then:
+         %s = Sin f32 %x
+         Store %a %s
+         Branch @end
+         @end:
+         %r = Load f32 %a
+         store_output %r location=0",
+    );
+    assert_snapshot!(after, @"
+    @0:
+    %x = load_input f32 location=0
+    %c = FOrdLessThan bool %x 0.5
+    SelectionMerge @end
+    BranchConditional %c @then @end
+    @then:
+    %s = Sin f32 %x
+    Branch @end
+    @end:
+    %r = Phi f32 0.0 @0 %s @then
+    store_output %r location=0
+    ");
+}
+
+#[test]
+fn promotes_private_variables_and_their_lanes() {
+    let after = clean(
+        "%a = Variable ptr<Private, f32x3> f32x3(1.0, 2.0, 3.0)
+         %unused = Variable ptr<Private, f32>
+         %x = load_input f32 location=0
+         %i = load_input i32 location=2
+         %y = AccessChain ptr<Private, f32> %a 1
+         Store %y %x
+         %any = AccessChain ptr<Private, f32> %a %i
+         %r = Load f32 %any
+         store_output %r location=0",
+    );
+    assert_snapshot!(after, @"
+    %x = load_input f32 location=0
+    %i = load_input i32 location=2
+    %0 = CompositeConstruct f32x3 1.0 %x 3.0
+    %r = VectorExtractDynamic f32 %0 %i
+    store_output %r location=0
+    ");
+}
+
+#[test]
+fn leaves_only_the_indexed_member_in_memory() {
+    let after = clean(
+        "%Both = TypeStruct f32 array<f32, 2>
+         %both = Variable ptr<Function, %Both>
+         %copy = Variable ptr<Function, %Both>
+         %x = load_input f32 location=0
+         %i = load_input i32 location=2
+         %list = CompositeConstruct array<f32, 2> 1.0 %x
+         %value = CompositeConstruct %Both %x %list
+         Store %both %value
+         CopyMemory %copy %both
+         %first = AccessChain ptr<Function, f32> %copy 0
+         %any = AccessChain ptr<Function, f32> %copy 1 %i
+         %a = Load f32 %first
+         %b = Load f32 %any
+         %sum = FAdd f32 %a %b
+         store_output %sum location=0",
+    );
+    assert_snapshot!(after, @"
+    %copy = Variable ptr<Function, array<f32, 2>>
+    %x = load_input f32 location=0
+    %i = load_input i32 location=2
+    %list = CompositeConstruct array<f32, 2> 1.0 %x
+    Store %copy %list
+    %0 = AccessChain ptr<Function, f32> %copy %i
+    %b = Load f32 %0
+    %sum = FAdd f32 %x %b
+    store_output %sum location=0
+    ");
+}
+
+#[test]
+fn reads_a_copied_input_array_at_its_source() {
+    let after = clean(
+        "%input = Variable ptr<Input, array<f32, 2>> [Location 0]
+         %copy = Variable ptr<Function, array<f32, 2>>
+         %i = load_input i32 location=2
+         %all = Load array<f32, 2> %input
+         Store %copy %all
+         %any = AccessChain ptr<Function, f32> %copy %i
+         %r = Load f32 %any
+         store_output %r location=0",
+    );
+    assert_snapshot!(after, @"
+    %input = Variable ptr<Input, array<f32, 2>> [Location 0]
+    %i = load_input i32 location=2
+    %0 = AccessChain ptr<Input, f32> %input %i
+    %r = Load f32 %0
+    store_output %r location=0
+    ");
+}
+
+#[test]
+fn makes_a_constant_table_an_initializer() {
+    let after = clean(
+        "%table = Variable ptr<Function, array<f32, 2>>
+         %i = load_input i32 location=2
+         %first = AccessChain ptr<Function, f32> %table 0
+         %second = AccessChain ptr<Function, f32> %table 1
+         Store %first 5.0
+         Store %second 7.0
+         %any = AccessChain ptr<Function, f32> %table %i
+         %a = Load f32 %any
+         %b = Load f32 %second
+         %sum = FAdd f32 %a %b
+         store_output %sum location=0",
+    );
+    assert_snapshot!(after, @"
+    %0 = ConstantComposite array<f32, 2> 5.0 7.0
+    %table = Variable ptr<Function, array<f32, 2>> %0
+    %i = load_input i32 location=2
+    %any = AccessChain ptr<Function, f32> %table %i
+    %a = Load f32 %any
+    %sum = FAdd f32 %a 7.0
+    store_output %sum location=0
+    ");
+}
+
+#[test]
+fn keeps_a_variable_whose_address_is_taken() {
+    assert_stays(
+        "%whole = Variable ptr<Function, f32>
+         %x = load_input f32 location=0
+         %part = Modf f32 %x %whole
+         %r = Load f32 %whole
+         store_output %r location=0",
+    );
+}
+
+#[test]
+fn keeps_what_a_stored_pointer_is_made_of() {
+    assert_stays(
+        "Capability PhysicalStorageBufferAddresses
+         MemoryModel PhysicalStorageBuffer64 GLSL450
+         %list = Variable ptr<Function, array<u32x2, 2>>
+         %address = load_input u32x2 location=0
+         %i = load_input i32 location=2
+         %to = AccessChain ptr<Function, u32x2> %list %i
+         Store %to %address
+         %from = AccessChain ptr<Function, u32x2> %list 1
+         %bits = Load u32x2 %from
+         %pointer = Bitcast ptr<PhysicalStorageBuffer, f32> %bits
+         Store %pointer 1.0 Aligned 4",
+    );
+}
