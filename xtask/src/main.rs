@@ -25,6 +25,8 @@ enum Task {
     Faults(suite::Args),
     /// Check the cases in some folders
     Case(suite::Args),
+    /// Take pipelines through the back end and check the results
+    Backend(suite::Args),
     /// Count the pipelines of a manifest that SPIRV-Cross and naga take, before and after linking
     Translations(suite::Args),
     /// Run a fuzz target
@@ -40,6 +42,7 @@ fn main() -> anyhow::Result<()> {
         Task::Mutate(args) => suite::run("mutate", &args),
         Task::Faults(args) => suite::run("faults", &args),
         Task::Case(args) => suite::run("case", &args),
+        Task::Backend(args) => suite::run("backend", &args),
         Task::Translations(args) => suite::forward(&["--package", "stagelink-translators", "--"], &args),
         Task::Fuzz(args) => fuzz::run(&args),
         Task::Grammar(args) => grammar::run(&args),

@@ -23,7 +23,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, name: &str, outcome: Result<Evidence, Fault>) {
+    pub(crate) fn add(&mut self, name: &str, outcome: Result<Evidence, Fault>) {
         match outcome {
             Ok(Evidence::Same) => self.same += 1,
             Ok(Evidence::NotDrawn(reason)) => self.not_drawn.entry(reason).or_default().push(name.to_owned()),

@@ -144,11 +144,22 @@ impl Judge {
     }
 
     fn draw(&self, case: &Case, before: &[Vec<u32>], after: &[Vec<u32>], options: &Options) -> Result<Evidence, Fault> {
-        let (Some(verifier), None) = (&self.verifier, &case.settings.not_drawn) else {
-            return Ok(Evidence::NotDrawn(case.settings.not_drawn.clone().unwrap_or("no scenes".to_owned())));
-        };
+        match &case.settings.not_drawn {
+            Some(why) => Ok(Evidence::NotDrawn(why.clone())),
+            None => self.compare(before, after, flags::verify_options(options, self.scenes)),
+        }
+    }
+
+    pub(crate) fn compare(
+        &self,
+        before: &[Vec<u32>],
+        after: &[Vec<u32>],
+        mut options: stagelink_verify::Options,
+    ) -> Result<Evidence, Fault> {
+        let Some(verifier) = &self.verifier else { return Ok(Evidence::NotDrawn("no scenes".to_owned())) };
+        options.scenes = self.scenes;
         let outcome: Outcome = verifier
-            .compare(before, after, &flags::verify_options(options, self.scenes))
+            .compare(before, after, &options)
             .map_err(|error: stagelink_verify::Error| Fault::new(Check::Picture, error))?;
         match outcome.verdict {
             Verdict::Same => Ok(Evidence::Same),

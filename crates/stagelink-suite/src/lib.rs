@@ -1,5 +1,6 @@
 //! Tries the linker on the test cases, on random pipelines and on damaged modules.
 
+mod backend;
 mod campaign;
 mod damage;
 mod dice;
@@ -10,6 +11,7 @@ mod judge;
 pub mod random;
 mod seeded;
 
+pub use backend::{Lowered, try_backend};
 pub use campaign::{Tally, in_parallel, try_cases, try_seeds};
 pub use damage::{Damaged, Response};
 pub use judge::{Check, Evidence, Fault, Judge};

@@ -1,4 +1,4 @@
-//! The long runs behind `cargo xtask random`, `mutate` and `case`.
+//! The long runs behind `cargo xtask random`, `mutate`, `case` and `backend`.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -9,8 +9,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, anyhow, ensure};
 use clap::Parser;
+use stagelink::backend::Target;
 use stagelink::ir::Module;
-use stagelink_suite::{Catch, Damaged, Fault, Judge, Response, Tally, in_parallel, random, try_cases, try_seeds};
+use stagelink_suite::{
+    Catch, Damaged, Fault, Judge, Lowered, Response, Tally, in_parallel, random, try_backend, try_cases, try_seeds,
+};
 use stagelink_testkit::{Case, Source, to_bytes, to_words};
 
 /// The percentage of planted faults that the verifier must catch.
@@ -57,6 +60,23 @@ enum Task {
         #[arg(long, default_value_t = 0)]
         seed: u32,
     },
+    /// Take pipelines through the back end for both targets, validating after each pass, and check the results
+    Backend {
+        /// A manifest of `stagelink batch`, whose pipelines may also be compute shaders; without it, the test cases
+        manifest: Option<PathBuf>,
+        /// Where the manifest's paths start, if not in its own folder
+        #[arg(long)]
+        root: Option<PathBuf>,
+        /// Also take this many random pipelines
+        #[arg(long, default_value_t = 0)]
+        random: u64,
+        /// Only the pipelines whose name contains this
+        #[arg(long, default_value = "")]
+        only: String,
+        /// Scenes to draw of each pipeline; 0 draws nothing
+        #[arg(long, default_value_t = 4)]
+        scenes: u32,
+    },
     /// Check the cases in these folders
     Case {
         #[arg(required = true)]
@@ -97,6 +117,16 @@ fn main() -> anyhow::Result<ExitCode> {
             let catch: Catch = Catch::measure(pipelines.iter().step_by(every.get()), seed.into())?;
             println!("{catch}");
             usize::from(catch.percentage() < LEAST_CAUGHT)
+        }
+        Task::Backend { manifest, root, random, only, scenes } => {
+            let mut cases: Vec<Case> = if manifest.is_none() { Case::all() } else { Vec::new() };
+            cases.extend((0..random).map(random::pipeline));
+            cases.retain(|case: &Case| case.name.contains(&only));
+            let mut pipelines: Vec<NamedModules> =
+                manifest.map_or(Ok(Vec::new()), |path: PathBuf| read_manifest(&path, root.as_deref()))?;
+            pipelines.retain(|pipeline: &NamedModules| pipeline.0.contains(&only));
+            pipelines.extend(cases.iter().map(|case: &Case| case.name.clone()).zip(Case::compile_all(&cases)));
+            lower(&Judge::new(scenes)?, &pipelines)
         }
         Task::Case { folders, scenes } => {
             let read = |folder: &PathBuf| Case::read(folder).map_err(|error| anyhow!("{}: {error}", folder.display()));
@@ -175,6 +205,16 @@ fn seed_corpus(folder: &Path) -> anyhow::Result<()> {
         }
     }
     Ok(())
+}
+
+/// Gives the number of failures.
+fn lower(judge: &Judge, pipelines: &[NamedModules]) -> usize {
+    let failures = |(name, target): (&str, Target)| {
+        let lowered: Lowered = try_backend(judge, &target, pipelines);
+        println!("{name}:\n{lowered}");
+        lowered.tally.faults.len()
+    };
+    [("scalar", Target::scalar()), ("vec4", Target::vec4())].into_iter().map(failures).sum()
 }
 
 /// Replaces what an earlier run left in `folder`.

@@ -1,8 +1,9 @@
 //! The ways into and out of a [`Module`]: SPIR-V and text.
 
+use crate::grammar::Set;
 use crate::ir::{Lines, Module};
 use crate::validate::{self, Fault};
-use crate::{Error, io, spirv};
+use crate::{Error, backend, io, spirv};
 
 impl Module {
     /// Reads and validates SPIR-V in either byte order.
@@ -10,14 +11,15 @@ impl Module {
         spirv::read(words)
     }
 
-    /// Writes SPIR-V, with ids numbered afresh. IO intrinsics become loads and stores of variables again.
+    /// Writes SPIR-V, with ids numbered afresh. IO intrinsics become loads and stores of variables again,
+    /// explicit memory becomes arrays of words, and registers become variables.
     pub fn write(&self) -> Result<Vec<u32>, Error> {
-        let is_lowered =
-            |func| self.func_insts(func).any(|inst| self.op(inst).is_io() || self.op(inst).is_barycentric());
+        let is_lowered = |func| self.func_insts(func).any(|inst| self.op(inst).info().set == Set::Intrinsic);
         if !self.functions().into_iter().any(is_lowered) {
             return spirv::write(self);
         }
         let mut raised: Module = self.clone();
+        backend::raise(&mut raised)?;
         io::raise(&mut raised);
         spirv::write(&raised)
     }

@@ -1,5 +1,6 @@
 //! The linker on every case, on random pipelines and on damaged modules.
 
+mod backend;
 mod hostile;
 
 use stagelink_suite::{Damaged, Judge, Response, random, try_cases, try_seeds};

@@ -92,7 +92,7 @@ impl Pair {
     fn judge(mut self, device: &Device, options: &Options, progress: Progress<'_>) -> Result<Outcome, Stop> {
         self.before.iter().try_for_each(|program: &Program| device.check_program(program))?;
         let stand_ins: Vec<Program> = complete::stand_ins(&self.before, options.no_fragment)?;
-        if let Some(breach) = contract::breach(&self.before, &self.after, options.move_resources)? {
+        if let Some(breach) = contract::breach(&self.before, &self.after, options)? {
             return Ok(Outcome::new(Verdict::Different, breach));
         }
         match self.after.iter().try_for_each(|program: &Program| device.check_program(program)) {

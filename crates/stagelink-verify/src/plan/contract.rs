@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use crate::Stage;
 use crate::outcome::Stop;
 use crate::spirv::{Layout, Program, Varying, storage};
+use crate::{Options, Stage};
 
 /// The first such demand. Both lists hold the same stages in the same order.
-pub fn breach(before: &[Program], after: &[Program], move_resources: bool) -> Result<Option<String>, Stop> {
+pub fn breach(before: &[Program], after: &[Program], options: &Options) -> Result<Option<String>, Stop> {
     for (old, new) in before.iter().zip(after) {
-        let granted: &[Program] = if move_resources { before } else { std::slice::from_ref(old) };
-        if let Some(demand) = new_demand(granted, old, new)? {
+        let granted: &[Program] = if options.move_resources { before } else { std::slice::from_ref(old) };
+        if let Some(demand) = new_demand(granted, old, new, options)? {
             return Ok(Some(format!("the new {} stage {demand}", new.stage.extension())));
         }
     }
@@ -26,14 +26,14 @@ pub fn breach(before: &[Program], after: &[Program], move_resources: bool) -> Re
     Ok(None)
 }
 
-fn new_demand(granted: &[Program], old: &Program, new: &Program) -> Result<Option<String>, Stop> {
+fn new_demand(granted: &[Program], old: &Program, new: &Program, options: &Options) -> Result<Option<String>, Stop> {
     let old_slots: BTreeSet<(u32, u32)> = granted.iter().flat_map(slots).collect();
     if let Some((set, binding)) = slots(new).difference(&old_slots).next() {
         return Ok(Some(format!("uses set {set} binding {binding}, which the old one did not")));
     }
     let old_bytes: Vec<Range<usize>> = granted.iter().map(push_ranges).collect::<Result<Vec<_>, Stop>>()?.concat();
     let is_new = |byte: &usize| !old_bytes.iter().any(|range: &Range<usize>| range.contains(byte));
-    if let Some(byte) = push_ranges(new)?.into_iter().flatten().find(is_new) {
+    if let Some(byte) = push_ranges(new)?.into_iter().flatten().find(is_new).filter(|_| !options.redeclared_blocks) {
         return Ok(Some(format!("uses push-constant byte {byte}, which the old one did not")));
     }
     let (class, what): (u32, &str) = match new.stage {

@@ -2,19 +2,37 @@
 
 use super::Target;
 use super::slots::Layouts;
-use crate::ir::{Func, Module, Progress};
-use crate::{Error, Stage};
+use crate::ir::{Func, Id, Module, Op, Progress, Space};
+use crate::{Error, ErrorKind, Stage};
 
 /// One entry point, with a module of its own.
 #[derive(Clone)]
 pub struct Shader {
     pub(super) module: Module,
     pub(super) layouts: Layouts,
+    /// The memory accesses before and after the vectorizer.
+    pub(super) accesses: [usize; 2],
+}
+
+/// Figures about a postprocessed [`Shader`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Statistics {
+    /// The bytes of scratch memory that each invocation needs.
+    pub scratch_bytes: u32,
+    /// The bytes of shared memory that each workgroup needs.
+    pub shared_bytes: u32,
+    /// The bytes of the task payload.
+    pub payload_bytes: u32,
+    /// The loads, stores and atomics that the vectorizer was given.
+    pub accesses_before_merging: usize,
+    /// Those that it left, before any were split.
+    pub accesses_after_merging: usize,
 }
 
 impl Shader {
     pub(super) fn new(module: Module) -> Shader {
-        Shader { module, layouts: Layouts::default() }
+        Shader { module, layouts: Layouts::default(), accesses: [0; 2] }
     }
 
     /// Reads each entry point of a SPIR-V module.
@@ -23,14 +41,51 @@ impl Shader {
         let single = |index: usize| -> Shader {
             let mut module: Module = whole.clone();
             module.entries = vec![whole.entries[index].clone()];
+            let function: Id = whole.function(whole.entries[index].func).id;
+            for &mode in &whole.header {
+                if matches!(whole.op(mode), Op::ExecutionMode | Op::ExecutionModeId) && whole.arg(mode, 0) != function {
+                    module.remove(mode);
+                }
+            }
             Shader::new(module)
         };
         Ok((0..whole.entries.len()).map(single).collect())
     }
 
+    /// Gives a specialization constant its bits, before [`preprocess`](super::preprocess) gives the rest their
+    /// defaults. As in Vulkan, an id that the shader does not have is ignored.
+    pub fn specialize(&mut self, id: u32, bits: u64) {
+        super::constants::specialize(&mut self.module, id, bits);
+    }
+
+    /// Writes it as SPIR-V at any point on its way, with memory as arrays of words and registers as variables.
+    /// The result computes what the shader does, which is how the back end is checked.
+    pub fn to_spirv(&self) -> Result<Vec<u32>, Error> {
+        let mut module: Module = self.module.clone();
+        super::slots::restore(&mut module, &self.layouts);
+        module.write()
+    }
+
+    /// The sizes of its memories, and what the vectorizer did.
+    pub fn statistics(&self) -> Statistics {
+        let [accesses_before_merging, accesses_after_merging]: [usize; 2] = self.accesses;
+        Statistics {
+            scratch_bytes: super::memory::size_of(&self.module, Space::Scratch),
+            shared_bytes: super::memory::size_of(&self.module, Space::Shared),
+            payload_bytes: super::memory::size_of(&self.module, Space::TaskPayload),
+            accesses_before_merging,
+            accesses_after_merging,
+        }
+    }
+
     /// The IR.
     pub fn module(&self) -> &Module {
         &self.module
+    }
+
+    /// The name of its entry point.
+    pub fn name(&self) -> &str {
+        &self.module.entries[0].name
     }
 
     /// Its stage.
@@ -50,7 +105,20 @@ impl Shader {
         name: &str,
         pass: impl FnOnce(&mut Module) -> Progress,
     ) -> Result<(), Error> {
-        let _ = (target, name, pass(&mut self.module));
-        Ok(())
+        let changed: bool = pass(&mut self.module).changed();
+        let broken =
+            |error: Error| Error::new(ErrorKind::Internal, format!("{name} broke the {} stage: {error}", self.stage()));
+        if changed && target.validate { self.module.validate().map_err(broken) } else { Ok(()) }
+    }
+
+    /// Runs a pass that only some targets want.
+    pub(super) fn run_if(
+        &mut self,
+        wanted: bool,
+        target: &Target,
+        name: &str,
+        pass: impl FnOnce(&mut Module) -> Progress,
+    ) -> Result<(), Error> {
+        if wanted { self.run(target, name, pass) } else { Ok(()) }
     }
 }

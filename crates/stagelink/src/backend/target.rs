@@ -1,8 +1,9 @@
 //! The description of the hardware.
 
 use super::Domain;
-use crate::Stage;
-use crate::ir::{Space, bit_set};
+use crate::io::Modes;
+use crate::ir::Space;
+use crate::{Error, ErrorKind, Stage};
 
 /// What the hardware can do. Start from [`Target::scalar`] or [`Target::vec4`] and set fields.
 #[derive(Clone, Debug)]
@@ -12,8 +13,8 @@ pub struct Target {
     pub vec4_stages: Vec<Stage>,
     /// Merge the accesses to one IO slot. Otherwise each component has its own.
     pub vectorize_io: bool,
-    /// What may be indexed at run time. Other indexing becomes selects.
-    pub indexable: Indexable,
+    /// Which of `INPUTS`, `OUTPUTS` and `LOCALS` may be indexed at run time. Other indexing becomes selects.
+    pub indexable: Modes,
     /// A local array of more bytes than this goes to scratch memory if it is indexed at run time.
     pub scratch_threshold: u32,
     /// Whether one instruction can make this access. It must accept an aligned 32-bit scalar.
@@ -54,18 +55,6 @@ pub struct Target {
     pub validate: bool,
 }
 
-bit_set! {
-    /// The kinds of variable that hardware can index at run time.
-    pub Indexable(u32) {
-        /// A stage's inputs.
-        INPUTS = 0,
-        /// A stage's outputs.
-        OUTPUTS = 1,
-        /// Local arrays that stay in registers.
-        LOCALS = 2,
-    }
-}
-
 /// A load or store that a pass would like to make.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -97,7 +86,7 @@ impl Target {
         Target {
             vec4_stages: Vec::new(),
             vectorize_io: false,
-            indexable: Indexable::NONE,
+            indexable: Modes::NONE,
             scratch_threshold: 128,
             legal_access: |shape: &Shape| {
                 let fits: bool = shape.bits == 32 || shape.bits < 32 && shape.lanes == 1;
@@ -138,11 +127,24 @@ impl Target {
                 S::Compute,
             ],
             vectorize_io: true,
-            indexable: Indexable::INPUTS | Indexable::OUTPUTS | Indexable::LOCALS,
+            indexable: Modes::INPUTS | Modes::OUTPUTS | Modes::LOCALS,
             scratch_threshold: 256,
             legal_access: |shape: &Shape| shape.bits == 32 && shape.alignment >= shape.bytes().next_power_of_two(),
             ..Target::scalar()
         }
+    }
+
+    pub(super) fn check(&self) -> Result<(), Error> {
+        match self.subgroup_size.filter(|size: &u32| !(1..=128).contains(size)) {
+            Some(size) => {
+                Err(Error::new(ErrorKind::Options, format!("a subgroup has 1 to 128 invocations, not {size}")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn not_indexable(&self) -> Modes {
+        (Modes::INPUTS | Modes::OUTPUTS | Modes::LOCALS).without(self.indexable)
     }
 
     pub(super) fn is_scalar(&self, stage: Stage) -> bool {

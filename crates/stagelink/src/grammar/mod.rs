@@ -111,6 +111,11 @@ impl Op {
         &OPS[self.index()]
     }
 
+    /// Whether it gives a value that other instructions can use.
+    pub fn has_result(self) -> bool {
+        self.info().has_result
+    }
+
     /// Its name, without SPIR-V's `Op` prefix.
     pub fn name(self) -> &'static str {
         self.info().name

@@ -95,6 +95,16 @@ impl Module {
         self.blocks[block.index()].merge
     }
 
+    /// Where the selection or loop that a block heads ends.
+    pub fn merge_block(&self, header: Block) -> Option<Block> {
+        self.merge(header).block()
+    }
+
+    /// Where the next round starts to be prepared, if the block heads a loop.
+    pub fn continue_target(&self, header: Block) -> Option<Block> {
+        self.merge(header).continuing()
+    }
+
     pub(crate) fn set_merge(&mut self, block: Block, merge: Merge) {
         self.blocks[block.index()].merge = merge;
     }

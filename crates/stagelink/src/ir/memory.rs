@@ -40,6 +40,11 @@ impl Space {
         Space::Image,
     ];
 
+    /// Its name in the text form.
+    pub(crate) fn name(self) -> &'static str {
+        ["uniform", "push_constant", "storage", "physical", "shared", "task_payload", "scratch", "image"][self as usize]
+    }
+
     /// Whether no shader can write it.
     pub(crate) fn is_constant(self) -> bool {
         matches!(self, Space::Uniform | Space::PushConstant)
@@ -136,6 +141,18 @@ pub struct Access {
 }
 
 impl Op {
+    /// Whether it is one of SPIR-V's atomics that Vulkan has.
+    pub(crate) fn is_atomic(self) -> bool {
+        macro_rules! one_of {
+            ($($op:ident)*) => { matches!(self, $(Op::$op)|*) };
+        }
+        one_of!(
+            AtomicLoad AtomicStore AtomicExchange AtomicCompareExchange AtomicIIncrement AtomicIDecrement AtomicIAdd
+            AtomicISub AtomicSMin AtomicUMin AtomicSMax AtomicUMax AtomicAnd AtomicOr AtomicXor AtomicFAddEXT AtomicFMinEXT
+            AtomicFMaxEXT
+        )
+    }
+
     #[inline]
     pub(crate) fn is_memory_access(self) -> bool {
         matches!(self, Op::LoadConstant | Op::LoadMemory | Op::LoadVolatile | Op::StoreMemory | Op::Atomic)
@@ -143,6 +160,26 @@ impl Op {
 }
 
 impl Access {
+    /// A load from the start of a variable, with no `offset` yet.
+    pub(crate) fn new(space: Space, variable: Option<Id>, ty: Id) -> Access {
+        Access {
+            space,
+            ty,
+            variable,
+            index: None,
+            offset: Id::NONE,
+            base: 0,
+            alignment: Alignment::START,
+            sample: None,
+            value: None,
+            comparator: None,
+            atomic: None,
+            qualifiers: Qualifiers::NONE,
+            scope: 0,
+            ordering: 0,
+        }
+    }
+
     /// Whether it is a store that is not atomic.
     pub fn is_store(&self) -> bool {
         self.atomic.is_none() && self.value.is_some()

@@ -52,6 +52,18 @@ impl Scalar {
         if self.bits == 64 { 2 } else { 1 }
     }
 
+    /// What computing with it takes.
+    pub(crate) fn capability(self) -> Option<Capability> {
+        Some(match (self.is_float(), self.bits) {
+            (true, 16) => Capability::Float16,
+            (true, 64) => Capability::Float64,
+            (false, 8) => Capability::Int8,
+            (false, 16) => Capability::Int16,
+            (false, 64) => Capability::Int64,
+            _ => return None,
+        })
+    }
+
     pub(crate) fn mask(self) -> u64 {
         u64::MAX >> (64 - self.bits)
     }
@@ -135,14 +147,7 @@ impl Module {
     /// Whether values of this scalar may be computed with. Storage capabilities allow only loading, storing and
     /// converting them: no constants, no composites, no local variables.
     pub(crate) fn can_compute_with(&self, scalar: Scalar) -> bool {
-        self.has_capability(match (scalar.is_float(), scalar.bits) {
-            (true, 16) => Capability::Float16,
-            (true, 64) => Capability::Float64,
-            (false, 8) => Capability::Int8,
-            (false, 16) => Capability::Int16,
-            (false, 64) => Capability::Int64,
-            _ => return true,
-        })
+        scalar.capability().is_none_or(|capability: Capability| self.has_capability(capability))
     }
 
     pub(crate) fn void_type(&mut self) -> Id {

@@ -3,12 +3,9 @@
 use std::str::FromStr;
 
 use super::table::PASSES;
-use crate::io::{MAX_INDEXED_LENGTH, Modes};
+use crate::io::Modes;
 use crate::ir::{Module, Progress};
 use crate::{Error, ErrorKind};
-
-const EXACT: &str = "exact";
-const MAX_LENGTH: &str = "max-length";
 
 /// A pass that can be run by name.
 #[derive(Debug)]
@@ -25,8 +22,14 @@ pub struct PassInfo {
 /// An option that is not a mode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Setting {
-    Exact,
-    MaxLength,
+    /// Words that each turn something on.
+    Switches(&'static [&'static str]),
+    Number {
+        name: &'static str,
+        least: u32,
+        most: u32,
+        usual: u32,
+    },
 }
 
 /// The passes that can be run by name.
@@ -47,18 +50,21 @@ impl PassInfo {
 
     /// The options that may follow its name. `N` stands for a number.
     pub fn options(&self) -> Vec<String> {
-        let setting: Option<String> = self.setting.map(|setting: Setting| match setting {
-            Setting::Exact => EXACT.into(),
-            Setting::MaxLength => format!("{MAX_LENGTH}=N"),
-        });
+        let setting: Vec<String> = match self.setting {
+            Some(Setting::Switches(words)) => words.iter().map(|&word: &&str| word.into()).collect(),
+            Some(Setting::Number { name, .. }) => vec![format!("{name}=N")],
+            None => Vec::new(),
+        };
         self.modes.iter().map(|&mode| mode_name(mode)).chain(setting).collect()
     }
 
     /// The options that hold unless others of their kind are given.
     pub fn default_options(&self) -> Vec<String> {
-        let length: Option<String> =
-            (self.setting == Some(Setting::MaxLength)).then(|| format!("{MAX_LENGTH}={MAX_INDEXED_LENGTH}"));
-        self.modes[..self.usual_modes].iter().map(|&mode| mode_name(mode)).chain(length).collect()
+        let number: Option<String> = match self.setting {
+            Some(Setting::Number { name, usual, .. }) => Some(format!("{name}={usual}")),
+            _ => None,
+        };
+        self.modes[..self.usual_modes].iter().map(|&mode| mode_name(mode)).chain(number).collect()
     }
 }
 
@@ -71,8 +77,9 @@ fn mode_name(mode: Modes) -> String {
 pub struct Pass {
     info: &'static PassInfo,
     pub(super) modes: Modes,
-    pub(super) exact: bool,
-    pub(super) max_length: u32,
+    /// Which of its switches were given.
+    pub(super) switches: [bool; 2],
+    pub(super) number: u32,
 }
 
 impl Pass {
@@ -89,12 +96,12 @@ impl Pass {
         let mode: Option<&Modes> = self.info.modes.iter().find(|&&mode| mode_name(mode) == option);
         match (mode, self.info.setting, option.split_once('=')) {
             (Some(&mode), ..) => self.modes |= mode,
-            (_, Some(Setting::Exact), _) if option == EXACT => self.exact = true,
-            (_, Some(Setting::MaxLength), Some((MAX_LENGTH, number))) => {
-                let length: Option<u32> =
-                    number.parse().ok().filter(|length| (1..=MAX_INDEXED_LENGTH).contains(length));
-                self.max_length =
-                    length.ok_or_else(|| format!("takes a {MAX_LENGTH} from 1 to {MAX_INDEXED_LENGTH}"))?;
+            (_, Some(Setting::Switches(words)), _) if words.contains(&option) => {
+                self.switches.iter_mut().zip(words).for_each(|(is_on, &word)| *is_on |= word == option);
+            }
+            (_, Some(Setting::Number { name, least, most, .. }), Some((key, text))) if key == name => {
+                let number: Option<u32> = text.parse().ok().filter(|number: &u32| (least..=most).contains(number));
+                self.number = number.ok_or_else(|| format!("takes a {name} from {least} to {most}"))?;
             }
             _ if self.info.options().is_empty() => return Err("takes no options".into()),
             _ => return Err(format!("has no option {option:?}; it takes {}", self.info.options().join(", "))),
@@ -115,7 +122,8 @@ impl FromStr for Pass {
                 format!("no pass is called {name:?}; there are {}", names.join(", ")),
             ));
         };
-        let mut pass: Pass = Pass { info, modes: Modes::NONE, exact: false, max_length: MAX_INDEXED_LENGTH };
+        let number: u32 = if let Some(Setting::Number { usual, .. }) = info.setting { usual } else { 0 };
+        let mut pass: Pass = Pass { info, modes: Modes::NONE, switches: [false; 2], number };
         for option in options.into_iter().flat_map(|options: &str| options.split(',')) {
             pass.set(option.trim()).map_err(|why: String| Error::new(ErrorKind::Options, format!("{name} {why}")))?;
         }

@@ -1,7 +1,8 @@
 //! The passes that have a name. Users' scripts depend on the names, the options and the defaults.
 
-use super::named::{PassInfo, Setting};
-use crate::io::{self, Modes as M};
+use super::named::{Pass, PassInfo, Setting};
+use crate::backend::{Target, arithmetic, constants, memory, registers, subgroups, textures};
+use crate::io::{self, MAX_INDEXED_LENGTH, Modes as M};
 use crate::ir::Progress;
 
 const PLAIN: PassInfo =
@@ -71,14 +72,135 @@ pub(super) static PASSES: &[PassInfo] = &[
         about: "Turn run-time indexing into selects or branches",
         modes: &[M::INPUTS, M::OUTPUTS, M::LOCALS, M::UBO, M::SSBO, M::GLOBAL, M::SHARED],
         usual_modes: 3,
-        setting: Some(Setting::MaxLength),
-        run: |module, pass| Ok(io::lower_indirect_indexing(module, pass.modes, pass.max_length)),
+        setting: Some(Setting::Number {
+            name: "max-length",
+            least: 1,
+            most: MAX_INDEXED_LENGTH,
+            usual: MAX_INDEXED_LENGTH,
+        }),
+        run: |module, pass| Ok(io::lower_indirect_indexing(module, pass.modes, pass.number)),
     },
     PassInfo {
         name: "optimize",
         about: "Inline calls, turn variables into values, fold, and remove what is dead or repeated",
-        setting: Some(Setting::Exact),
-        run: |module, pass| Ok(super::optimize(module, pass.exact)),
+        setting: Some(Setting::Switches(&["exact"])),
+        run: |module, pass| Ok(super::optimize(module, pass.switches[0])),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "freeze-specializations",
+        about: "Give every specialization constant its default",
+        run: |module, _| Ok(constants::freeze_specializations(module)),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "lower-subgroups",
+        about: "Make the subgroup size a constant and compute the subgroup masks",
+        setting: Some(Setting::Number { name: "size", least: 1, most: 128, usual: 32 }),
+        run: |module, pass| Ok(subgroups::lower_subgroups(module, pass.number)),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "lower-projection",
+        about: "Divide projective texture coordinates in the shader",
+        run: |module, _| Ok(textures::lower_projection(module)),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "lower-fetch-offsets",
+        about: "Add the offsets of fetches and gathers to their coordinates",
+        run: |module, _| Ok(textures::lower_fetch_offsets(module)),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "lower-sample-offsets",
+        about: "Add the offsets of samples to their coordinates, in texels of the nearest level",
+        run: |module, _| Ok(textures::lower_sample_offsets(module)),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "lower-scratch",
+        about: "Move indexed local variables of more than so many bytes to scratch memory",
+        setting: Some(Setting::Number { name: "threshold", least: 0, most: u32::MAX, usual: 128 }),
+        run: |module, pass| Ok(memory::lower_scratch(module, pass.number)),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "lower-memory",
+        about: "Replace accesses through pointers with loads, stores and atomics at byte offsets",
+        run: |module, _| Ok(memory::lower_memory(module)),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "combine-barriers",
+        about: "Replace adjacent barriers with one",
+        run: |module, _| Ok(memory::combine_barriers(module)),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "shrink-loads",
+        about: "Drop unused lanes from the ends of explicit loads",
+        run: |module, _| Ok(memory::shrink_loads(module)),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "vectorize-memory",
+        about: "Merge neighbouring explicit accesses as far as the scalar or the vec4 target allows",
+        setting: Some(Setting::Switches(&["vec4", "robust"])),
+        run: |module, pass| Ok(memory::vectorize_memory(module, pass.switches[1], target(pass).legal_access)),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "split-memory",
+        about: "Split explicit accesses into those that the scalar or the vec4 target allows",
+        setting: Some(Setting::Switches(&["vec4"])),
+        run: |module, pass| Ok(memory::split_memory(module, target(pass).legal_access)),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "lower-vector-functions",
+        about: "Expand matrix operations and geometric functions",
+        run: |module, _| Ok(arithmetic::lower_vector_functions(module)),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "split-composites",
+        about: "Split the phis, selects and local accesses of matrices, arrays and structs",
+        run: |module, _| Ok(arithmetic::split_composites(module)),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "scalarize-arithmetic",
+        about: "Turn vector arithmetic into scalar arithmetic",
+        run: |module, _| Ok(arithmetic::scalarize_arithmetic(module)),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "lower-constant-division",
+        about: "Divide integers by constants with multiplications and shifts",
+        run: |module, _| Ok(arithmetic::lower_constant_division(module)),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "lower-int64",
+        about: "Compute 64-bit integers as pairs of words",
+        run: |module, _| Ok(arithmetic::lower_int64(module)),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "fuse-multiply-add",
+        about: "Fuse products into sums where NoContraction and Invariant allow it",
+        run: |module, _| Ok(arithmetic::fuse_multiply_add(module)),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "leave-ssa",
+        about: "Replace phis with registers and copies",
+        run: |module, _| Ok(registers::leave_ssa(module)),
         ..PLAIN
     },
 ];
+
+fn target(pass: &Pass) -> Target {
+    if pass.switches[0] { Target::vec4() } else { Target::scalar() }
+}

@@ -4,7 +4,9 @@ use super::cursor::number;
 use super::{Parser, Problem, Result};
 use crate::grammar::{ENUMERATIONS, Enumeration, Operand, OperandError, Operands, Set, Source, byte_words};
 use crate::ir::text::spelling::{LANE_LETTERS, NO_PERSPECTIVE, PLAIN, decoration_shape, private_flags, whole_mask};
-use crate::ir::{Annotation, BuiltIn, Decoration, Flags, Form, Id, Io, Op, Scalar, Semantics};
+use crate::ir::{
+    Access, Alignment, Annotation, BuiltIn, Decoration, Flags, Form, Id, Io, Op, Qualifiers, Scalar, Semantics, Space,
+};
 
 struct Walk<'a, 't> {
     parser: &'a mut Parser<'t>,
@@ -44,6 +46,11 @@ impl Parser<'_> {
             (Op::Variable, _) if self.module.op(ty) == Op::TypePointer => {
                 self.literals.push(self.module.literal(ty, 0));
                 self.walk(&Operands::new(&[Operand::Id], 0, 0))
+            }
+            _ if op.is_memory_access() => {
+                let (_, _, args, literals): (Op, Id, crate::ir::Ids, [u32; 8]) = self.access(op, ty)?.operands();
+                (self.args, self.literals) = (args.to_vec(), literals.to_vec());
+                Ok(())
             }
             _ if op.is_barycentric() => {
                 if matches!(op, Op::BarycentricAtOffset | Op::BarycentricAtSample) {
@@ -146,6 +153,46 @@ impl Parser<'_> {
             return Err(self.cursor.expected("barycentric="));
         }
         Ok(io)
+    }
+
+    fn access(&mut self, op: Op, ty: Id) -> Result<Access> {
+        let is_atomic = |op: &Op| op.is_atomic();
+        let atomic: Option<Op> = match op {
+            Op::Atomic => Some(self.cursor.word_as("an atomic", |word: &str| super::op_named(word).filter(is_atomic))?),
+            _ => None,
+        };
+        let named = |word: &str| Space::ALL.into_iter().find(|space: &Space| space.name() == word);
+        let space: Space = self.cursor.word_as("a kind of memory", named)?;
+        let variable: Option<Id> = if space == Space::Physical { None } else { Some(self.value()?) };
+        let mut access: Access = Access { atomic, ..Access::new(space, variable, ty) };
+        let mut is_aligned: bool = false;
+        while !self.cursor.ends_operands() {
+            let start: super::Cursor<'_> = self.cursor;
+            let key: &str = self.cursor.word();
+            if let Some(named) = Qualifiers::NAMES.iter().find(|named| named.0.eq_ignore_ascii_case(key)) {
+                access.qualifiers |= named.1;
+                continue;
+            }
+            match if self.cursor.eat('=') { key } else { "" } {
+                "index" => access.index = Some(self.value()?),
+                "offset" => access.offset = self.value()?,
+                "sample" => access.sample = Some(self.value()?),
+                "value" => access.value = Some(self.value()?),
+                "comparator" => access.comparator = Some(self.value()?),
+                "base" => access.base = self.cursor.word_as("a number", |word: &str| word.parse().ok())?,
+                "align" => (access.alignment.modulus, is_aligned) = (self.cursor.number()?, true),
+                "misalign" => access.alignment.remainder = self.cursor.number()?,
+                "scope" => access.scope = self.cursor.number()?,
+                "ordering" => access.ordering = self.cursor.number()?,
+                _ => return Err(start.expected("a field or qualifier of a memory intrinsic")),
+            }
+        }
+        if !is_aligned {
+            let is_known: bool = access.offset == Id::NONE || space == Space::Image;
+            access.alignment = if is_known { Alignment::START.plus(access.base as u32) } else { Alignment::UNKNOWN };
+        }
+        access.offset = access.offset.some().unwrap_or_else(|| self.module.uint(0));
+        Ok(access)
     }
 
     /// Groups in brackets, on this line or opening the next ones.

@@ -9,7 +9,9 @@ use crate::grammar::{
 use crate::ir::text::spelling::{
     LANE_LETTERS, NO_PERSPECTIVE, REMOVED, SCALAR_LETTERS, TYPED_WORDS, op_name, whole_mask,
 };
-use crate::ir::{Id, Io, Module, Op, Scalar, ScalarKind, Semantics, StorageClass};
+use crate::ir::{
+    Access, Alignment, Id, Io, Module, Op, Qualifiers, Scalar, ScalarKind, Semantics, Space, StorageClass,
+};
 
 /// Interleaves the ids and literals of one instruction.
 struct Walk<'a, 'm> {
@@ -49,6 +51,9 @@ impl Printer<'_> {
         let args: &[Id] = &module.arg_list(id);
         if let Some(io) = module.io(id) {
             return self.io(&io);
+        }
+        if let Some(access) = module.access(id) {
+            return self.access(&access);
         }
         let inner: Option<Op> = literals.first().and_then(|&opcode| Op::from_opcode(Set::Core, opcode));
         match (op, inner) {
@@ -101,12 +106,7 @@ impl Printer<'_> {
         if io.component != 0 {
             put!(self, " component={}", io.component);
         }
-        for (key, id) in [("vertex", io.vertex), ("barycentric", io.barycentric), ("offset", io.offset)] {
-            if let Some(id) = id {
-                put!(self, " {key}=");
-                self.value(id);
-            }
-        }
+        self.fields(&[("vertex", io.vertex), ("barycentric", io.barycentric), ("offset", io.offset)]);
         if io.slots != 1 {
             put!(self, " slots={}", io.slots);
         }
@@ -122,6 +122,40 @@ impl Printer<'_> {
         }
         for (name, _) in Semantics::NAMES.iter().filter(|named| io.semantics.has(named.1)) {
             put!(self, " {}", name.to_ascii_lowercase());
+        }
+    }
+
+    fn access(&mut self, access: &Access) {
+        access.atomic.into_iter().for_each(|op: Op| put!(self, " {}", op.name()));
+        put!(self, " {}", access.space.name());
+        access.variable.into_iter().for_each(|variable: Id| self.operand(variable));
+        let is_zero: bool = self.inline_number(access.offset) == Some((Scalar::U32, 0));
+        let offset: Option<Id> = Some(access.offset).filter(|_| !is_zero);
+        self.fields(&[("index", access.index), ("offset", offset), ("sample", access.sample)]);
+        if access.base != 0 {
+            put!(self, " base={}", access.base);
+        }
+        if access.alignment != Alignment::START.plus(access.base as u32) || !is_zero && access.space != Space::Image {
+            put!(self, " align={}", access.alignment.modulus);
+            if access.alignment.remainder != 0 {
+                put!(self, " misalign={}", access.alignment.remainder);
+            }
+        }
+        self.fields(&[("value", access.value), ("comparator", access.comparator)]);
+        for (key, word) in [("scope", access.scope), ("ordering", access.ordering)].into_iter().filter(|it| it.1 != 0) {
+            put!(self, " {key}={word}");
+        }
+        for (name, _) in Qualifiers::NAMES.iter().filter(|named| access.qualifiers.has(named.1)) {
+            put!(self, " {}", name.to_ascii_lowercase());
+        }
+    }
+
+    fn fields(&mut self, fields: &[(&str, Option<Id>)]) {
+        for &(key, id) in fields {
+            if let Some(id) = id {
+                put!(self, " {key}=");
+                self.value(id);
+            }
         }
     }
 

@@ -1,0 +1,201 @@
+//! Which variables can become explicit memory, and where in that memory they go.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::layout::{Extent, Layout};
+use crate::backend::math::select_insts;
+use crate::ir::{Block, Decoration, Effect, Id, Module, Op, Space, StorageClass, Table};
+
+/// A load or store of more scalars and vectors than this is not taken apart.
+const MOST_LEAVES: u32 = 1 << 14;
+
+/// The two ways to lay types out.
+pub(super) struct Layouts {
+    pub explicit: Layout,
+    pub implicit: Layout,
+}
+
+/// Where a variable lies.
+#[derive(Clone, Copy)]
+pub(super) struct Home {
+    pub space: Space,
+    /// The variable itself, or the array of words that holds it.
+    pub memory: Id,
+    pub offset: u32,
+    pub is_explicit: bool,
+}
+
+/// How the pointers into variables are used.
+pub(super) struct Uses {
+    /// The variables and texel pointers that are used, and only in ways that can be lowered, in order of first use.
+    pub lowerable: Vec<Id>,
+    pub indexed: FxHashSet<Id>,
+    pinned: FxHashSet<Id>,
+}
+
+impl Layouts {
+    pub fn new() -> Layouts {
+        Layouts { explicit: Layout::new(true), implicit: Layout::new(false) }
+    }
+
+    pub fn get(&mut self, is_explicit: bool) -> &mut Layout {
+        if is_explicit { &mut self.explicit } else { &mut self.implicit }
+    }
+
+    /// Whether the operand number `position` of `user`, a pointer, is one that lowering can replace.
+    pub fn can_lower(&mut self, module: &Module, user: Id, position: usize) -> bool {
+        let is_small = |layouts: &mut Layouts| {
+            let pointee: Option<Id> = module.pointee(module.arg(user, 0));
+            let extent: Option<Extent> = pointee.and_then(|ty: Id| layouts.explicit.measure(module, ty));
+            extent.is_some_and(|extent: Extent| extent.leaves <= MOST_LEAVES)
+        };
+        let are_known =
+            |first: usize, count: usize| module.args(user).skip(first).take(count).all(|arg| module.is_constant(arg));
+        match module.op(user) {
+            Op::EmitMeshTasksEXT => true,
+            _ if position != 0 => false,
+            Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject | Op::ArrayLength => true,
+            Op::Load => is_small(self) && are_known(1, 1),
+            Op::Store => is_small(self) && are_known(2, 1),
+            op => op.is_atomic() && are_known(1, 2),
+        }
+    }
+
+    /// The size of a variable, or of one element of an array of descriptors.
+    pub fn measure_variable(&mut self, module: &Module, variable: Id, space: Space) -> Option<Extent> {
+        let ty: Id = module.pointee(variable)?;
+        let ty: Id = if space.is_bound() && module.holds_array(variable) { module.arg(ty, 0) } else { ty };
+        let is_block: bool = module.op(ty) == Op::TypeStruct;
+        self.get(is_explicit(module, variable, space)).measure(module, ty).filter(|_| is_block || !space.is_bound())
+    }
+}
+
+pub(super) fn space_of(module: &Module, variable: Id) -> Option<Space> {
+    Some(match module.storage_class(variable)? {
+        StorageClass::Uniform if !module.is_storage_buffer(variable) => Space::Uniform,
+        StorageClass::Uniform | StorageClass::StorageBuffer => Space::Storage,
+        StorageClass::PushConstant => Space::PushConstant,
+        StorageClass::Workgroup => Space::Shared,
+        StorageClass::TaskPayloadWorkgroupEXT => Space::TaskPayload,
+        StorageClass::Function => Space::Scratch,
+        StorageClass::Image => Space::Image,
+        _ => return None,
+    })
+}
+
+fn is_explicit(module: &Module, variable: Id, space: Space) -> bool {
+    match space {
+        Space::Shared => module.pointee(variable).is_some_and(|ty: Id| module.has_decoration(ty, Decoration::Block)),
+        Space::TaskPayload | Space::Scratch => false,
+        _ => true,
+    }
+}
+
+impl Uses {
+    pub fn new(module: &Module, layouts: &mut Layouts) -> Uses {
+        let mut uses: Uses =
+            Uses { lowerable: Vec::new(), indexed: FxHashSet::default(), pinned: FxHashSet::default() };
+        let mut roots: Table<Id, Id> = Table::new(module.id_count(), Id::NONE);
+        let insts: Vec<Id> = select_insts(module, |inst: Id| module.op(inst).effect() != Effect::Debug);
+        for inst in module.global_variables().chain(insts.iter().copied()) {
+            roots[inst] = match module.op(inst) {
+                Op::Variable | Op::ImageTexelPointer => inst,
+                Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => roots[module.arg(inst, 0)],
+                _ => Id::NONE,
+            };
+        }
+        let mut seen: FxHashSet<Id> = FxHashSet::default();
+        for user in insts {
+            for (position, arg) in module.args(user).enumerate() {
+                let Some(root) = roots[arg].some() else { continue };
+                if seen.insert(root) {
+                    uses.lowerable.push(root);
+                }
+                if !layouts.can_lower(module, user, position) {
+                    uses.pinned.insert(root);
+                } else if module.is_access_chain(user)
+                    && !module.args(user).skip(1).all(|index| module.is_constant(index))
+                {
+                    uses.indexed.insert(root);
+                }
+            }
+        }
+        // Workgroup blocks lie on top of each other, so they are lowered together or not at all.
+        let is_overlaid =
+            |&root: &Id| space_of(module, root) == Some(Space::Shared) && is_explicit(module, root, Space::Shared);
+        let keep_overlaid: bool = uses.pinned.iter().any(is_overlaid);
+        uses.lowerable.retain(|root: &Id| !(uses.pinned.contains(root) || keep_overlaid && is_overlaid(root)));
+        uses
+    }
+}
+
+/// Gives each variable a home. Buffers are their own; the other spaces get arrays of words.
+pub(super) fn house(module: &mut Module, layouts: &mut Layouts, variables: &[Id]) -> FxHashMap<Id, Home> {
+    let mut homes: FxHashMap<Id, Home> = FxHashMap::default();
+    // The memories to declare: what tells each apart, its id, its bytes and its tenants.
+    let mut memories: Vec<(Id, u32, Vec<Id>)> = Vec::new();
+    let mut numbers: FxHashMap<(Space, Block, Id), usize> = FxHashMap::default();
+    for &variable in variables {
+        let Some(space) = space_of(module, variable) else { continue };
+        let mut home: Home =
+            Home { space, memory: variable, offset: 0, is_explicit: is_explicit(module, variable, space) };
+        if space == Space::Image {
+            homes.insert(variable, home);
+            continue;
+        }
+        let Some(extent) = layouts.measure_variable(module, variable, space) else { continue };
+        if matches!(space, Space::Shared | Space::TaskPayload | Space::Scratch) {
+            // Each function has its own scratch memory, and each payload belongs to another entry point.
+            let payload: Id = if space == Space::TaskPayload { variable } else { Id::NONE };
+            let number: usize = *numbers.entry((space, module.block_of(variable), payload)).or_insert_with(|| {
+                memories.push((module.placeholder(), 0, Vec::new()));
+                memories.len() - 1
+            });
+            let (memory, bytes, tenants) = &mut memories[number];
+            let start: Option<u32> = bytes.checked_next_multiple_of(extent.alignment);
+            home =
+                Home { memory: *memory, offset: if home.is_explicit { 0 } else { start.unwrap_or(u32::MAX) }, ..home };
+            let Some(end) = home.offset.checked_add(extent.bytes) else { continue };
+            *bytes = end.max(*bytes);
+            tenants.push(variable);
+        }
+        homes.insert(variable, home);
+    }
+    for (memory, bytes, tenants) in memories {
+        declare_words(module, memory, bytes, &tenants);
+    }
+    homes
+}
+
+fn declare_words(module: &mut Module, memory: Id, bytes: u32, tenants: &[Id]) {
+    let first: Id = tenants[0];
+    let storage: StorageClass = StorageClass(module.literal(first, 0));
+    let word: Id = module.scalar_type(crate::ir::Scalar::U32);
+    let words: Id = module.array_type(word, bytes.div_ceil(4).max(1));
+    let pointer: Id = module.pointer_type(storage, words);
+    // Only null can initialize workgroup memory.
+    let is_zeroed: bool = storage == StorageClass::Workgroup && tenants.iter().any(|&old| module.arg_count(old) > 0);
+    let initializer: Option<Id> = is_zeroed.then(|| module.zero(words));
+    module.redefine(memory, Op::Variable, pointer, initializer.as_slice(), &[storage.0]);
+    let name: &str = match storage {
+        StorageClass::Function => "scratch",
+        StorageClass::Workgroup => "shared",
+        _ => "payload",
+    };
+    module.set_name(memory, name);
+    if storage == StorageClass::Function {
+        module.before(first).insert(memory);
+    } else {
+        add_in_place_of(module, memory, &tenants.iter().copied().collect());
+    }
+}
+
+/// Enters a global variable into the module, and into the entry points that list one of `old`.
+pub(super) fn add_in_place_of(module: &mut Module, variable: Id, old: &FxHashSet<Id>) {
+    module.globals.push(variable);
+    for entry in
+        module.entries.iter_mut().filter(|entry| entry.interface.iter().any(|listed: &Id| old.contains(listed)))
+    {
+        entry.interface.push(variable);
+    }
+}
