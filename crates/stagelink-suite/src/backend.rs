@@ -48,7 +48,7 @@ pub fn try_backend(judge: &Judge, target: &Target, pipelines: &[(String, Vec<Vec
             }
             let before: Vec<Vec<u32>> = modules.iter().map(|words: &Vec<u32>| without_spec_ids(words)).collect();
             let mut options: Options = Options::default();
-            options.redeclared_blocks = true;
+            options.lowered = true;
             judge.compare(&before, &after, options)
         });
         lock().tally.add(name, outcome);

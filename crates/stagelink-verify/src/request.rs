@@ -43,9 +43,9 @@ pub struct Options {
     pub bitwise: bool,
     /// Show every binding and push constant to every stage, so that a new stage may use what an old one did not.
     pub move_resources: bool,
-    /// The new stages declare their blocks in another form, such as arrays of words, so that the members of the
-    /// push-constant block do not tell which bytes they use.
-    pub redeclared_blocks: bool,
+    /// The new stages come from a compiler's back end. They may declare push constants in another form, and may round
+    /// positions in their own way, so depth gets the tolerance of colours.
+    pub lowered: bool,
     /// Nothing follows the last stage given. Otherwise a made-up fragment stage shows its outputs.
     pub no_fragment: bool,
     /// Specialization constants that have this value in every scene, on both sides.
@@ -61,7 +61,7 @@ impl Default for Options {
         Options {
             bitwise: false,
             move_resources: false,
-            redeclared_blocks: false,
+            lowered: false,
             no_fragment: false,
             specializations: Vec::new(),
             scenes: 16,

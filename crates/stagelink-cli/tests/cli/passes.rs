@@ -86,3 +86,23 @@ fn a_wrong_pass_or_option_is_wrong_usage() {
         assert_has(&ran.stderr, &[said]);
     }
 }
+
+#[test]
+fn print_shows_the_final_form_of_a_pipeline() {
+    let project = Project::new();
+    let vertex = "#version 460
+        layout(binding = 0) uniform Camera { mat2 turn; };
+        layout(location = 0) in vec2 place;
+        layout(location = 3) out vec2 turned;
+        void main() { turned = turn * place; gl_Position = vec4(place, 0.0, 1.0); }";
+    let fragment = "#version 460
+        layout(location = 3) in vec2 turned;
+        layout(location = 0) out vec2 color;
+        void main() { color = sin(turned); }";
+    project.write("a.vert", vertex);
+    project.write("a.frag", fragment);
+    let scalar = project.ok("print --backend scalar a.frag a.vert --validate-each");
+    assert_has(&scalar, &["load_constant f32x2 uniform", "Fma f32 ", "Sin f32 "]);
+    assert!(scalar.find("EntryPoint Vertex").unwrap() < scalar.find("EntryPoint Fragment").unwrap());
+    assert_has(&project.ok("print --backend vec4 a.vert:main a.frag"), &["Fma f32x2 ", "Sin f32x2 "]);
+}

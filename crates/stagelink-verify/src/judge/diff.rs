@@ -59,7 +59,7 @@ impl<'a> Reference<'a> {
     }
 
     fn is_rasterized_depth(&self, which: usize) -> bool {
-        matches!(self.outputs[which].role, Role::Depth) && !self.plan.writes_depth
+        matches!(self.outputs[which].role, Role::Depth) && !self.plan.depth_may_round
     }
 
     fn distances(&self, which: usize, other: &Frame) -> Vec<f64> {

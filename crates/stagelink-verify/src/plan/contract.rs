@@ -33,7 +33,7 @@ fn new_demand(granted: &[Program], old: &Program, new: &Program, options: &Optio
     }
     let old_bytes: Vec<Range<usize>> = granted.iter().map(push_ranges).collect::<Result<Vec<_>, Stop>>()?.concat();
     let is_new = |byte: &usize| !old_bytes.iter().any(|range: &Range<usize>| range.contains(byte));
-    if let Some(byte) = push_ranges(new)?.into_iter().flatten().find(is_new).filter(|_| !options.redeclared_blocks) {
+    if let Some(byte) = push_ranges(new)?.into_iter().flatten().find(is_new).filter(|_| !options.lowered) {
         return Ok(Some(format!("uses push-constant byte {byte}, which the old one did not")));
     }
     let (class, what): (u32, &str) = match new.stage {

@@ -50,9 +50,10 @@ pub struct Plan {
     pub feedback: bool,
     pub targets: Vec<Target>,
     pub dual_source: bool,
-    /// Whether the fragment stage decides what is covered, or at which depth.
+    /// Whether the fragment stage decides what is covered.
     pub discards: bool,
-    pub writes_depth: bool,
+    /// Whether depth is computed, and so need not match to the bit.
+    pub depth_may_round: bool,
     pub reads_varyings: bool,
     pub bindings: BTreeMap<(u32, u32), Binding>,
     pub push: Layout,
@@ -103,7 +104,7 @@ impl Plan {
             view_mask: if multiview { 0b11 } else { 0 },
             viewports: several(built_in::VIEWPORT_INDEX, 4),
             feedback: programs.iter().any(|program: &Program| program.mode(mode::XFB).is_some()),
-            writes_depth: built_ins.contains(&built_in::FRAG_DEPTH),
+            depth_may_round: options.lowered || built_ins.contains(&built_in::FRAG_DEPTH),
             ..Plan::default()
         };
         // Where stages declare one buffer differently, the earlier one wins: it decides whether anything shows.
