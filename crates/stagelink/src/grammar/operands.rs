@@ -98,7 +98,7 @@ impl Enumeration {
 
 /// The words that the string at the start of `words` takes.
 pub(crate) fn text_length(words: &[u32]) -> Option<usize> {
-    words.iter().position(|word| word >> 24 == 0).map(|last| last + 1)
+    words.iter().position(|word| word.to_le_bytes().contains(&0)).map(|last| last + 1)
 }
 
 /// The string at the start of `words`.

@@ -7,7 +7,7 @@ use super::shader::{Shader, Stages};
 use super::{Options, Target};
 use crate::Stage;
 use crate::io::{Direction, QUALIFIERS, Variable};
-use crate::ir::{Decoration, Flags, Id, Module, Scalar, Semantics};
+use crate::ir::{Capability, Decoration, Flags, Id, Module, Scalar, Semantics};
 
 /// Whether a shader has a variable for a slot. It must be called before its accesses are rewritten.
 pub(super) fn declares(
@@ -117,6 +117,9 @@ impl Changes {
                 } else {
                     Semantics::PER_VERTEX
                 });
+            }
+            if direction == Direction::Output && !module.has_capability(Capability::SampleRateShading) {
+                semantics = semantics.without(Semantics::SAMPLE);
             }
             let parts: u32 = slot.variable_count(boundary, options.target);
             for part in 0..parts {
