@@ -158,3 +158,21 @@ fn operand_list(operands: &[Operand], enums: &[&OperandKind], only_ids: bool) ->
     }
     format!("Operands::new(&[{}], {required}, {repeated})", kinds.join(", "))
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_committed_tables_are_what_the_grammar_gives() {
+        let folder = std::env::var_os("SPIRV_GRAMMAR").expect("SPIRV_GRAMMAR is not set; run `cargo xtask test`");
+        let generated = super::generate(folder.as_ref()).unwrap();
+        let committed = include_str!("../../crates/stagelink/src/grammar/tables.rs");
+        let opcodes = |tables: &str| -> std::collections::BTreeSet<String> {
+            let rows = tables.lines().filter_map(|line| line.split_once(" Core "));
+            rows.map(|row| row.1.split(' ').next().unwrap().to_owned()).collect()
+        };
+        // A distribution's grammar may be older than the pinned one. Then the tables hold all that it has, and more.
+        let (installed, known) = (opcodes(&generated), opcodes(committed));
+        let is_older = installed.len() < known.len() && installed.is_subset(&known);
+        assert!(generated == committed || is_older, "run `cargo xtask grammar $SPIRV_GRAMMAR`");
+    }
+}

@@ -33,7 +33,7 @@ const TOOLS: &[Tool] = &[
     },
     Tool { file: LAYER, conda: Some(("tools", "vulkan-validation-layers")), apt: "vulkan-validationlayers" },
     // A prefix of its own, because spirv-tools tolerates only one version of the headers beside it.
-    Tool { file: GRAMMAR, conda: Some(("headers", "spirv-headers")), apt: "spirv-headers" },
+    Tool { file: GRAMMAR, conda: Some(("headers", "spirv-headers=1.4.350.0")), apt: "spirv-headers" },
     Tool { file: "bin/spirv-cross", conda: None, apt: "spirv-cross" },
     Tool { file: "bin/cmake", conda: None, apt: "cmake" },
     Tool { file: "bin/make", conda: None, apt: "make" },

@@ -1,9 +1,9 @@
 //! The ways into and out of a [`Module`]: SPIR-V and text.
 
 use crate::grammar::Set;
-use crate::ir::{Lines, Module};
+use crate::ir::{Func, Id, Lines, Module, Op};
 use crate::validate::{self, Fault};
-use crate::{Error, backend, io, spirv};
+use crate::{Error, backend, io, opt, spirv};
 
 impl Module {
     /// Reads and validates SPIR-V in either byte order.
@@ -14,13 +14,19 @@ impl Module {
     /// Writes SPIR-V, with ids numbered afresh. IO intrinsics become loads and stores of variables again,
     /// explicit memory becomes arrays of words, and registers become variables.
     pub fn write(&self) -> Result<Vec<u32>, Error> {
-        let is_lowered = |func| self.func_insts(func).any(|inst| self.op(inst).info().set == Set::Intrinsic);
-        if !self.functions().into_iter().any(is_lowered) {
+        let is_unfinished = |inst: Id| {
+            let is_stray = |arg: Id| self.op(arg) == Op::SampledImage && self.block_of(arg) != self.block_of(inst);
+            self.op(inst).info().set == Set::Intrinsic || self.args(inst).any(is_stray)
+        };
+        if !self.functions().into_iter().any(|func: Func| self.func_insts(func).any(is_unfinished)) {
             return spirv::write(self);
         }
         let mut raised: Module = self.clone();
         backend::raise(&mut raised)?;
         io::raise(&mut raised);
+        for func in raised.functions() {
+            opt::finish(&mut raised, func);
+        }
         spirv::write(&raised)
     }
 

@@ -1,6 +1,8 @@
 //! SPIR-V's binary form, to and from the IR.
 
 mod read;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub(crate) use read::read;

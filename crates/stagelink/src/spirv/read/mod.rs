@@ -13,8 +13,14 @@ use crate::{Error, ErrorKind};
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
-/// Reads a module in either byte order.
+/// Reads and validates a module in either byte order.
 pub(crate) fn read(words: &[u32]) -> Result<Module> {
+    let mut module: Module = decode(words)?;
+    crate::validate::admit(&mut module).map_err(|fault| fault.into_error(&module))?;
+    Ok(module)
+}
+
+pub(super) fn decode(words: &[u32]) -> Result<Module> {
     if words.len() > MAX_MODULE_BYTES / 4 {
         return Err(Error::new(ErrorKind::Limit, format!("the module is larger than {} MiB", MAX_MODULE_BYTES >> 20)));
     }
@@ -22,7 +28,7 @@ pub(crate) fn read(words: &[u32]) -> Result<Module> {
         [MAGIC, version, generator, bound, _, ..] => Reader::new(words, version, generator, bound)?.run(words),
         [MAGIC, ..] => Err(Error::invalid("the module is truncated: it ends inside its header")),
         [first, ..] if first.swap_bytes() == MAGIC => {
-            read(&words.iter().map(|word| word.swap_bytes()).collect::<Vec<u32>>())
+            decode(&words.iter().map(|word| word.swap_bytes()).collect::<Vec<u32>>())
         }
         _ => Err(Error::invalid("not a SPIR-V module: it does not start with the magic number")),
     }
@@ -169,7 +175,6 @@ impl Reader {
         for (index, &function) in self.entry_functions.iter().enumerate() {
             self.module.entries[index].func = self.module.func_of(function);
         }
-        crate::validate::admit(&mut self.module).map_err(|fault| fault.into_error(&self.module))?;
         Ok(self.module)
     }
 
