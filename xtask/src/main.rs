@@ -31,6 +31,8 @@ enum Task {
     Translations(suite::Args),
     /// Run a fuzz target
     Fuzz(fuzz::Args),
+    /// Measure speed and scaling
+    Bench(suite::Args),
     /// Generate the SPIR-V tables from the Khronos grammar
     Grammar(grammar::Args),
 }
@@ -45,6 +47,7 @@ fn main() -> anyhow::Result<()> {
         Task::Backend(args) => suite::run("backend", &args),
         Task::Translations(args) => suite::forward(&["--package", "stagelink-translators", "--"], &args),
         Task::Fuzz(args) => fuzz::run(&args),
+        Task::Bench(args) => suite::forward(&["--release", "--package", "stagelink-bench", "--"], &args),
         Task::Grammar(args) => grammar::run(&args),
     }
 }

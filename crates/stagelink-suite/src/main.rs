@@ -1,20 +1,19 @@
 //! The long runs behind `cargo xtask random`, `mutate`, `case` and `backend`.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow};
 use clap::Parser;
 use stagelink::backend::Target;
 use stagelink::ir::Module;
 use stagelink_suite::{
     Catch, Damaged, Fault, Judge, Lowered, Response, Tally, in_parallel, random, try_backend, try_cases, try_seeds,
 };
-use stagelink_testkit::{Case, Source, to_bytes, to_words};
+use stagelink_testkit::{Case, Pipeline, Source, to_bytes};
 
 /// The percentage of planted faults that the verifier must catch.
 const LEAST_CAUGHT: f64 = 95.0;
@@ -230,28 +229,6 @@ type NamedModules = (String, Vec<Vec<u32>>);
 
 /// The name and modules of each pipeline of a manifest.
 fn read_manifest(path: &Path, root: Option<&Path>) -> anyhow::Result<Vec<NamedModules>> {
-    #[derive(serde::Deserialize)]
-    struct Pipeline {
-        name: String,
-        stages: Vec<String>,
-    }
-    #[derive(serde::Deserialize)]
-    struct Manifest {
-        pipeline: Vec<Pipeline>,
-    }
-    let text: String = fs::read_to_string(path).with_context(|| path.display().to_string())?;
-    let manifest: Manifest = toml::from_str(&text).with_context(|| path.display().to_string())?;
-    let root: &Path = root.or(path.parent()).unwrap_or(path);
-    let read_pipeline = |pipeline: &Pipeline| {
-        let mut modules: BTreeMap<&str, Vec<u32>> = BTreeMap::new();
-        for file in pipeline.stages.iter().map(|stage: &String| stage.split(':').next().unwrap_or(stage)) {
-            let words: Vec<u32> = to_words(&fs::read(root.join(file)).with_context(|| file.to_owned())?);
-            ensure!(words.len() > 5 && words[0] == 0x0723_0203, "{file} is not a little-endian SPIR-V module");
-            modules.insert(file, words);
-        }
-        ensure!(!modules.is_empty(), "a pipeline has no stages");
-        Ok((pipeline.name.clone(), modules.into_values().collect()))
-    };
-    ensure!(!manifest.pipeline.is_empty(), "{} has no pipelines", path.display());
-    manifest.pipeline.iter().map(read_pipeline).collect()
+    let pipelines: Vec<Pipeline> = stagelink_testkit::read_manifest(path, root).map_err(anyhow::Error::msg)?;
+    Ok(pipelines.into_iter().map(|pipeline: Pipeline| (pipeline.name, pipeline.modules)).collect())
 }

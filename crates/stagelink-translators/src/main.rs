@@ -1,13 +1,11 @@
 //! `cargo xtask translations`: counts the pipelines of a manifest that translate, before and after linking.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use clap::Parser;
 use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
-use serde::Deserialize;
-use stagelink_testkit::to_words;
+use stagelink_testkit::{Pipeline, read_manifest};
 use stagelink_translators::{Language, Verdict, try_all};
 
 /// Count the pipelines that SPIRV-Cross and naga take, before and after linking with --target portable
@@ -24,30 +22,11 @@ struct Args {
     verbose: bool,
 }
 
-#[derive(Deserialize)]
-struct Manifest {
-    pipeline: Vec<Pipeline>,
-}
-
-#[derive(Deserialize)]
-struct Pipeline {
-    name: String,
-    stages: Vec<PathBuf>,
-}
-
-fn judge(pipeline: &Pipeline, root: &Path) -> anyhow::Result<[Verdict; 5]> {
-    let read = |stage: &PathBuf| fs::read(root.join(stage)).map(|bytes: Vec<u8>| to_words(&bytes));
-    let modules: Vec<Vec<u32>> = pipeline.stages.iter().map(read).collect::<Result<_, _>>()?;
-    Ok(try_all(&modules)?)
-}
-
 fn main() -> anyhow::Result<()> {
     let args: Args = Args::parse();
-    let root: &Path = args.root.as_deref().or(args.manifest.parent()).unwrap_or(Path::new(""));
-    let text: String = fs::read_to_string(&args.manifest).with_context(|| args.manifest.display().to_string())?;
-    let pipelines: Vec<Pipeline> = toml::from_str::<Manifest>(&text)?.pipeline;
+    let pipelines: Vec<Pipeline> = read_manifest(&args.manifest, args.root.as_deref()).map_err(anyhow::Error::msg)?;
     let verdicts: Vec<[Verdict; 5]> = (pipelines.par_iter())
-        .map(|pipeline: &Pipeline| judge(pipeline, root).with_context(|| pipeline.name.clone()))
+        .map(|pipeline: &Pipeline| try_all(&pipeline.modules).with_context(|| pipeline.name.clone()))
         .collect::<anyhow::Result<_>>()?;
 
     let mut all_lost: usize = 0;

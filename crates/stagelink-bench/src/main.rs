@@ -1,0 +1,28 @@
+//! The benchmarks behind `cargo xtask bench`.
+
+mod corpus;
+mod engines;
+mod memory;
+mod scaling;
+mod shapes;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask bench")]
+enum Benchmark {
+    /// Link the pipelines of a manifest in memory, on one thread and on several
+    Corpus(corpus::Args),
+    /// Measure what ten times as much of one thing in a shader costs
+    Scaling(scaling::Args),
+    /// Build the engines corpus from the npm packages three and playcanvas; needs npm, node and python3
+    Engines(engines::Args),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Benchmark::parse() {
+        Benchmark::Corpus(args) => corpus::run(&args),
+        Benchmark::Scaling(args) => scaling::run(&args),
+        Benchmark::Engines(args) => engines::run(&args),
+    }
+}

@@ -1,0 +1,57 @@
+//! Links each shape of shader at two sizes, a factor of ten apart.
+
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use cpu_time::ThreadTime;
+use stagelink::Options;
+
+use crate::shapes::{SHAPES, Shape};
+
+/// What ten times the size may cost, in time and in memory.
+const MOST_GROWTH: f64 = 15.0;
+/// Each size is measured again until it has had this long.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The shapes to measure [default: all]
+    #[arg(value_parser = SHAPES.map(|shape: Shape| shape.name))]
+    shapes: Vec<String>,
+    /// Divide the sizes by this
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=50))]
+    shrink: u32,
+}
+
+/// The least processor time in milliseconds, and the peak of the heap in MiB.
+fn measure(shape: &Shape, size: usize) -> anyhow::Result<[f64; 2]> {
+    let modules: [Vec<u32>; 2] = shape.pipeline(size)?;
+    let (mut least, mut bytes): (Duration, usize) = (Duration::MAX, 0);
+    let first: ThreadTime = ThreadTime::now();
+    while first.elapsed() < PATIENCE {
+        let start: ThreadTime = ThreadTime::now();
+        let (result, peak) = crate::memory::peak(|| stagelink::link(&modules, &Options::default()).map(drop));
+        (least, bytes) = (least.min(start.elapsed()), peak);
+        result?;
+    }
+    Ok([least.as_secs_f64() * 1e3, bytes as f64 / f64::from(1 << 20)])
+}
+
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    let mut steep: Vec<&str> = Vec::new();
+    println!("{:20}  {:>15}  {:>24}  {:>22}", "shape", "size", "ms", "MiB");
+    for shape in SHAPES.iter().filter(|shape| args.shapes.is_empty() || args.shapes.iter().any(|it| it == shape.name)) {
+        let size: usize = shape.size / args.shrink as usize;
+        let [small_ms, small_mib]: [f64; 2] = measure(shape, size).context(shape.name)?;
+        let [ms, mib]: [f64; 2] = measure(shape, 10 * size).context(shape.name)?;
+        let (time, memory): (f64, f64) = (ms / small_ms, mib / small_mib);
+        println!(
+            "{:20}  {size:7} {:7}  {small_ms:7.1} {ms:8.1} {time:6.1}x  {small_mib:6.1} {mib:7.1} {memory:6.1}x",
+            shape.name,
+            10 * size
+        );
+        steep.extend((time.max(memory) > MOST_GROWTH).then_some(shape.name));
+    }
+    ensure!(steep.is_empty(), "ten times the size costs more than {MOST_GROWTH} times as much: {}", steep.join(", "));
+    Ok(())
+}
