@@ -12,13 +12,17 @@ use crate::in_parallel;
 
 /// How many times more scenes are drawn to learn whether a fault that was not caught changes anything.
 const CLOSER_LOOK: u32 = 2;
+/// A change smaller than this share of a value is taken for rounding, as when a scaled vector is normalized.
+const ROUNDING: f64 = 1e-5;
 
 /// What became of the faults of one kind.
 #[derive(Clone, Copy, Default)]
 struct Counts {
     caught: usize,
     missed: usize,
-    /// No bit of any result changed, in more scenes either.
+    /// Results changed by no more than rounding.
+    rounding: usize,
+    /// No bit of any result changed.
     harmless: usize,
 }
 
@@ -76,20 +80,23 @@ fn try_faults(verifier: &Verifier, name: &str, before: &[Vec<u32>], seed: u64) -
     if sound.verdict != Verdict::Same {
         return Err(sound.to_string());
     }
-    let mut strict: Options = usual.clone();
-    (strict.bitwise, strict.scenes) = (true, usual.scenes * CLOSER_LOOK);
+    let mut close: Options = usual.clone();
+    (close.tolerance, close.scenes) = (ROUNDING, usual.scenes * CLOSER_LOOK);
+    let mut bitwise: Options = close.clone();
+    bitwise.bitwise = true;
     let mut found: Vec<(Fault, Counts)> = Vec::new();
     for fault in Fault::ALL {
         let Some(faulty) = fault.plant(&linked.modules, seed) else { continue };
         let mut counts: Counts = Counts::default();
         if compare(before, &faulty, &usual)?.verdict == Verdict::Different {
             counts.caught = 1;
-        } else if let Outcome { verdict: Verdict::Different, detail, .. } = compare(&linked.modules, &faulty, &strict)?
-        {
+        } else if compare(&linked.modules, &faulty, &bitwise)?.verdict != Verdict::Different {
+            counts.harmless = 1;
+        } else if let Outcome { verdict: Verdict::Different, detail, .. } = compare(&linked.modules, &faulty, &close)? {
             println!("missed {fault:?} in {name}: {detail}");
             counts.missed = 1;
         } else {
-            counts.harmless = 1;
+            counts.rounding = 1;
         }
         found.push((fault, counts));
     }
@@ -100,6 +107,7 @@ impl Counts {
     fn add(&mut self, other: Counts) {
         self.caught += other.caught;
         self.missed += other.missed;
+        self.rounding += other.rounding;
         self.harmless += other.harmless;
     }
 
@@ -110,11 +118,17 @@ impl Counts {
 
 impl fmt::Display for Catch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{:<18}{:>9}{:>10}{:>8}{:>8}{:>8}", "fault", "planted", "harmless", "caught", "missed", "share")?;
+        writeln!(
+            f,
+            "{:<18}{:>9}{:>10}{:>10}{:>8}{:>8}{:>8}",
+            "fault", "planted", "harmless", "rounding", "caught", "missed", "share"
+        )?;
         let rows = self.by_kind.iter().map(|(fault, &counts): (&Fault, &Counts)| (format!("{fault:?}"), counts));
-        for (name, counts @ Counts { caught, missed, harmless }) in rows.chain([("all".to_owned(), self.total())]) {
-            let (planted, share): (usize, f64) = (caught + missed + harmless, counts.percentage());
-            writeln!(f, "{name:<18}{planted:>9}{harmless:>10}{caught:>8}{missed:>8}{share:>7.1}%")?;
+        for (name, counts @ Counts { caught, missed, rounding, harmless }) in
+            rows.chain([("all".to_owned(), self.total())])
+        {
+            let (planted, share): (usize, f64) = (caught + missed + rounding + harmless, counts.percentage());
+            writeln!(f, "{name:<18}{planted:>9}{harmless:>10}{rounding:>10}{caught:>8}{missed:>8}{share:>7.1}%")?;
         }
         write!(f, "{} pipelines were left out", self.left_out)
     }

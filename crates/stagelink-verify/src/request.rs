@@ -36,11 +36,13 @@ impl<'a, T: AsRef<[u32]> + ?Sized> From<&'a T> for Shader<'a> {
 }
 
 /// How to compare. Start from [`Options::default`] and set fields.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Options {
     /// Allow no rounding differences at all.
     pub bitwise: bool,
+    /// Otherwise, the error allowed in a 32- or 64-bit float, as a share of its magnitude.
+    pub tolerance: f64,
     /// Show every binding and push constant to every stage, so that a new stage may use what an old one did not.
     pub move_resources: bool,
     /// The new stages come from a compiler's back end. They may declare push constants in another form, and may round
@@ -60,6 +62,7 @@ impl Default for Options {
     fn default() -> Options {
         Options {
             bitwise: false,
+            tolerance: 1e-4,
             move_resources: false,
             lowered: false,
             no_fragment: false,

@@ -73,7 +73,12 @@ impl<'a> Rig<'a> {
                 unsafe { raw.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) }
             }
         };
-        let made: VkResult<vk::Pipeline> = made.map(|all: Vec<vk::Pipeline>| all[0]).map_err(|(_, result)| result);
+        let made: VkResult<vk::Pipeline> = match made {
+            // A layer may fail in this way.
+            Ok(all) if all[0] == vk::Pipeline::null() => Err(vk::Result::ERROR_UNKNOWN),
+            Ok(all) => Ok(all[0]),
+            Err((_, result)) => Err(result),
+        };
         Ok(Pipeline { handle: scope.own(made, ash::Device::destroy_pipeline).map_err(rejected)?, _scope: scope })
     }
 

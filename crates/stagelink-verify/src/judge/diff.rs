@@ -1,12 +1,12 @@
 //! Compares two frames of one scene.
 
 use super::output::{Output, Role};
+use crate::Options;
 use crate::gpu::{CLEAR_DEPTH, Frame};
 use crate::plan::{Plan, SIZE};
 use crate::scalar::{Kind, Scalar};
 
-/// The error allowed in a float, as a share of its magnitude. Half floats get two of their own steps.
-const RELATIVE: f64 = 1e-4;
+/// The error allowed in a half float, as a share of its magnitude: two of its own steps.
 const RELATIVE_HALF: f64 = 2e-3;
 /// Below this share of a result's typical magnitude, the allowance stops shrinking.
 const FLOOR: f64 = 0.1;
@@ -33,7 +33,7 @@ pub struct Reference<'a> {
     plan: &'a Plan,
     outputs: &'a [Output],
     old: &'a Frame,
-    bitwise: bool,
+    options: &'a Options,
     /// What each number is allowed beyond rounding. A result without any has an empty list.
     slack: Vec<Vec<f64>>,
     extra_strays: usize,
@@ -54,8 +54,8 @@ pub fn coverage(plan: &Plan, frame: &Frame) -> Vec<bool> {
 }
 
 impl<'a> Reference<'a> {
-    pub fn new(plan: &'a Plan, outputs: &'a [Output], old: &'a Frame, bitwise: bool) -> Reference<'a> {
-        Reference { plan, outputs, old, bitwise, slack: vec![Vec::new(); outputs.len()], extra_strays: 0 }
+    pub fn new(plan: &'a Plan, outputs: &'a [Output], old: &'a Frame, options: &'a Options) -> Reference<'a> {
+        Reference { plan, outputs, old, options, slack: vec![Vec::new(); outputs.len()], extra_strays: 0 }
     }
 
     fn is_rasterized_depth(&self, which: usize) -> bool {
@@ -152,7 +152,7 @@ impl<'a> Reference<'a> {
             return Vec::new();
         }
         let (floor, exact): (f64, bool) =
-            (FLOOR * self.typical(which), self.bitwise || self.is_rasterized_depth(which));
+            (FLOOR * self.typical(which), self.options.bitwise || self.is_rasterized_depth(which));
         let is_wrong = |index: usize| {
             let (offset, mut scalar): (usize, Scalar) = output.cell(index, old);
             if matches!(output.role, Role::Words) && scalar.read(old, offset) == 0 {
@@ -162,7 +162,7 @@ impl<'a> Reference<'a> {
             let rounding: f64 = match (scalar.kind, scalar.bytes) {
                 _ if exact => 0.0,
                 (Kind::Float, 2) => RELATIVE_HALF * a.abs().max(floor),
-                (Kind::Float, _) => RELATIVE * a.abs().max(floor),
+                (Kind::Float, _) => self.options.tolerance * a.abs().max(floor),
                 (Kind::Unorm | Kind::Snorm, _) => 1.0,
                 (Kind::Unsigned | Kind::Signed, _) => 0.0,
             };
@@ -191,8 +191,11 @@ impl<'a> Reference<'a> {
         let pixels: usize = self.wrong_pixels(&wrong);
         let drawn: usize =
             if pixels == 0 { 0 } else { coverage(self.plan, self.old).into_iter().filter(|&covered| covered).count() };
-        let strays: usize =
-            if self.bitwise { 0 } else { (STRAY_PIXELS + STRAY_SHARE * drawn as f64) as usize + self.extra_strays };
+        let strays: usize = if self.options.bitwise {
+            0
+        } else {
+            (STRAY_PIXELS + STRAY_SHARE * drawn as f64) as usize + self.extra_strays
+        };
         let fails = |&which: &usize| {
             let may_stray: bool =
                 self.outputs[which].is_picture() && (self.plan.discards || !self.is_rasterized_depth(which));

@@ -97,11 +97,11 @@ impl<'a> Trial<'a> {
         let mut new: Option<Pipeline<'_>> = None;
         let unchanged: bool = same_code(&self.pair.before, &self.pair.after);
         let (mut worth, mut started): (f64, Option<Instant>) = (0.0, None);
-        let outputs: Vec<Output> = self.outputs.clone();
+        let (outputs, options): (Vec<Output>, &Options) = (self.outputs.clone(), self.options);
         for number in 0..self.options.scenes.saturating_mul(ATTEMPTS) {
             let scene: Scene = self.scenes.scene(number, 0);
             let before: Frame = self.run_old(&self.old, &scene)?;
-            let mut reference: Reference<'_> = Reference::new(self.plan, &outputs, &before, self.options.bitwise);
+            let mut reference: Reference<'_> = Reference::new(self.plan, &outputs, &before, options);
             if !unchanged {
                 (self.progress)(Side::After);
                 let pipeline: &Pipeline<'_> = match &mut new {
@@ -175,7 +175,7 @@ impl<'a> Trial<'a> {
         for (test, cure, remark) in FREEDOMS.into_iter().filter(|(_, cure, _)| !self.pair.edits.contains(cure)) {
             let matters: bool = match test {
                 Some(edit) => self.probe(edit, scene)?.is_some_and(|frame: Frame| {
-                    Reference::new(self.plan, &self.outputs, before, self.options.bitwise).compare(&frame).is_some()
+                    Reference::new(self.plan, &self.outputs, before, self.options).compare(&frame).is_some()
                 }),
                 None => mismatch.in_depth,
             };

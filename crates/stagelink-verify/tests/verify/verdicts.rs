@@ -79,13 +79,13 @@ fn the_branches_for_both_kinds_of_camera_are_drawn() {
 }
 
 #[test]
-fn an_integer_that_passes_through_a_float_loses_bits() {
+fn the_high_bits_of_an_integer_matter() {
     let vertex = "vert
         layout(location = 0) in vec4 position; layout(location = 1) in uint id; layout(location = 0) out uint key;
         void main() { gl_Position = position; key = id; }";
     let fragment = "frag layout(location = 0) flat in uint key; layout(location = 0) out uint colour;
         void main() { colour = key; }";
-    notices(&[vertex, fragment], "key = id", "key = uint(float(id))", "in colour 0");
+    notices(&[vertex, fragment], "key = id", "key = id & 0xffffffu", "in colour 0");
 }
 
 #[test]
