@@ -9,7 +9,7 @@ const STEPS_PER_PIXEL: f64 = 16.0;
 
 /// Interpolates at the invocation's sample whatever was interpolated at the centre or the centroid. The variables
 /// become `Sample` too, so this also holds for those that were not lowered.
-pub(crate) fn force_per_sample(module: &mut Module) -> Progress {
+pub(super) fn force_per_sample(module: &mut Module) -> Progress {
     if module.entries[0].stage != Stage::Fragment {
         return Progress::NONE;
     }
@@ -57,7 +57,7 @@ fn sample_variable(module: &mut Module, variable: &Variable) -> bool {
 }
 
 /// Gives each `BarycentricAtOffset` two integers from -8 to 7: its offset in sixteenths of a pixel, rounded down.
-pub(crate) fn offsets_to_sixteenths(module: &mut Module) -> Progress {
+pub(super) fn offsets_to_sixteenths(module: &mut Module) -> Progress {
     rewrite_offsets(module, true, |b: &mut Builder<'_>, offset: Id| {
         let [steps, lowest, highest]: [Id; 3] =
             [STEPS_PER_PIXEL, -8.0, 7.0].map(|value: f64| float_like(b, offset, value));

@@ -10,6 +10,7 @@ mod footprint;
 mod interpolation;
 mod math;
 pub(crate) mod memory;
+pub(crate) mod named;
 mod neighbours;
 mod pass_through;
 mod patch_indices;
@@ -130,6 +131,7 @@ fn optimize(module: &mut Module) -> Progress {
 
 /// Turns the back end's intrinsics into SPIR-V's own instructions.
 pub(crate) fn raise(module: &mut Module) -> Result<(), Error> {
+    slots::refuse_slots(module)?;
     registers::raise_registers(module);
     interpolation::offsets_to_pixels(module);
     memory::raise_memory(module)

@@ -3,6 +3,7 @@
 use super::Shader;
 use super::built_ins::load_integer;
 use super::footprint::Footprint;
+use super::patch_indices::check_patch_size;
 use crate::grammar::ExecutionModel;
 use crate::io::{self, Cell, Direction, Interface, Leaf, Variable};
 use crate::ir::{
@@ -11,7 +12,6 @@ use crate::ir::{
 };
 use crate::{Error, ErrorKind, Stage};
 
-const MAX_PATCH_VERTICES: u32 = 64;
 /// The length that GLSL gives `gl_in`.
 const INPUT_VERTICES: u32 = 32;
 const LEVEL_COUNT: u32 = 6;
@@ -32,14 +32,12 @@ impl Shader {
     /// The result is as if [read](Shader::read). It takes patches of 1 to 64 `vertices`, copies what this stage reads
     /// of each vertex, writes `levels`, and gives zero for patch values.
     pub fn pass_through_control(&self, vertices: u32, levels: Levels) -> Result<Shader, Error> {
+        check_patch_size(vertices)?;
         let refusal: Option<String> = match levels {
             _ if self.stage() != Stage::TessEvaluation => {
                 Some(format!("a control stage cannot come before a {} stage", self.stage()))
             }
             _ if self.inputs().is_some() => Some("the evaluation stage has its slots already".to_owned()),
-            _ if !(1..=MAX_PATCH_VERTICES).contains(&vertices) => {
-                Some(format!("a patch has 1 to {MAX_PATCH_VERTICES} vertices, not {vertices}"))
-            }
             Levels::PushConstants(offset) if offset % 4 != 0 || offset.checked_add(4 * LEVEL_COUNT).is_none() => {
                 Some(format!("six floats cannot start at byte {offset} of the push constants"))
             }

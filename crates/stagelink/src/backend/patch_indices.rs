@@ -3,11 +3,22 @@
 use super::built_ins::{fold, is_load_of, load_integer};
 use super::{Layout, Shader, Target};
 use crate::ir::{Builder, BuiltIn, ExecutionMode, Id, Io, Keeps, Module, Op, Progress, Scalar};
-use crate::{Error, Stage};
+use crate::{Error, ErrorKind, Stage};
+
+pub(super) const MAX_PATCH_VERTICES: u32 = 64;
+
+pub(super) fn check_patch_size(vertices: u32) -> Result<(), Error> {
+    match vertices {
+        1..=MAX_PATCH_VERTICES => Ok(()),
+        _ => {
+            Err(Error::new(ErrorKind::Limit, format!("a patch has 1 to {MAX_PATCH_VERTICES} vertices, not {vertices}")))
+        }
+    }
+}
 
 /// The vertices of the patches that a stage reads and writes, where they are known.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct PatchSizes {
+pub(super) struct PatchSizes {
     pub input: Option<u32>,
     pub output: Option<u32>,
 }
@@ -31,6 +42,7 @@ pub(super) fn fit_to_patch(shader: &mut Shader, target: &Target) -> Result<(), E
     let drawn: Option<u32> = target.patch_vertices.filter(|_| shader.stage() == Stage::TessControl);
     sizes.input = shader.inputs().and_then(Layout::patch_vertices).or(sizes.input).or(drawn);
     sizes.output = shader.outputs().and_then(Layout::patch_vertices).or(sizes.output);
+    sizes.input.into_iter().chain(sizes.output).try_for_each(check_patch_size)?;
     shader
         .run(target, "fold-patch-size", |module: &mut Module| fold(module, BuiltIn::PatchVertices, &[sizes.input]))?;
     if target.clamp_vertex_indices {
@@ -41,7 +53,7 @@ pub(super) fn fit_to_patch(shader: &mut Shader, target: &Target) -> Result<(), E
 
 /// An index past the last vertex, or below 0, becomes the last vertex. Input arrays are declared with the largest
 /// patch size, so an input patch of unknown size is measured by `PatchVertices`.
-pub(crate) fn clamp_vertex_indices(module: &mut Module, sizes: PatchSizes) -> Progress {
+pub(super) fn clamp_vertex_indices(module: &mut Module, sizes: PatchSizes) -> Progress {
     if !matches!(module.entries[0].stage, Stage::TessControl | Stage::TessEvaluation) {
         return Progress::NONE;
     }

@@ -5,6 +5,8 @@ use crate::io::Modes;
 use crate::ir::Space;
 use crate::{Error, ErrorKind, Stage};
 
+const MAX_FIXED_LOCATIONS: u32 = 128;
+
 /// What the hardware can do. Start from [`Target::scalar`] or [`Target::vec4`] and set fields.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -135,6 +137,10 @@ impl Target {
     }
 
     pub(super) fn check(&self) -> Result<(), Error> {
+        if self.fixed_locations > MAX_FIXED_LOCATIONS {
+            let message: String = format!("a fixed layout has at most {MAX_FIXED_LOCATIONS} locations");
+            return Err(Error::new(ErrorKind::Options, message));
+        }
         match self.subgroup_size.filter(|size: &u32| !(1..=128).contains(size)) {
             Some(size) => {
                 Err(Error::new(ErrorKind::Options, format!("a subgroup has 1 to 128 invocations, not {size}")))

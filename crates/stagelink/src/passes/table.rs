@@ -1,7 +1,7 @@
 //! The passes that have a name. Users' scripts depend on the names, the options and the defaults.
 
 use super::named::{Pass, PassInfo, Setting};
-use crate::backend::{Target, arithmetic, constants, memory, registers, subgroups, textures};
+use crate::backend::{Target, arithmetic, constants, memory, named, registers, subgroups, textures};
 use crate::io::{self, MAX_INDEXED_LENGTH, Modes as M};
 use crate::ir::Progress;
 
@@ -116,6 +116,30 @@ pub(super) static PASSES: &[PassInfo] = &[
         name: "lower-sample-offsets",
         about: "Add the offsets of samples to their coordinates, in texels of the nearest level",
         run: |module, _| Ok(textures::lower_sample_offsets(module)),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "clamp-vertex-indices",
+        about: "Keep the vertex indices of a tessellation stage within its patch",
+        run: |module, _| named::clamp_vertex_indices(module),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "force-per-sample",
+        about: "Interpolate at the sample what is interpolated at the centre or centroid",
+        run: |module, _| named::force_per_sample(module),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "offsets-to-sixteenths",
+        about: "Turn interpolation offsets into clamped sixteenths of a pixel",
+        run: |module, _| named::offsets_to_sixteenths(module),
+        ..PLAIN
+    },
+    PassInfo {
+        name: "assign-slots",
+        about: "Rewrite IO to the slots of a stage that is compiled separately; the result can only be printed",
+        run: |module, _| named::assign_slots(module),
         ..PLAIN
     },
     PassInfo {

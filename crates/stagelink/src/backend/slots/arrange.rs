@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::map::{Content, Domain, Layout, Part, Patch, SlotMap, is_index_array};
 use crate::backend::Target;
 use crate::backend::footprint::{Footprint, touched_lanes};
-use crate::backend::patch_indices::PatchSizes;
+use crate::backend::patch_indices::{PatchSizes, check_patch_size};
 use crate::io::Direction;
 use crate::ir::{BuiltIn, ExecutionMode, Io, Module, Semantics};
 use crate::{Error, ErrorKind, Stage};
@@ -28,10 +28,13 @@ const PRIMITIVE_HEADER: [BuiltIn; 4] =
 const FIXED_DISTANCES: u32 = 8;
 /// The components of a patch header that may hold levels.
 const LEVEL_COMPONENTS: u32 = 8;
+/// The components of this many slots are as many as an intrinsic can index.
+const MAX_SLOTS: u32 = 1 << 14;
 
-/// Whether an access belongs in a slot map. Inputs that the hardware supplies itself do not, nor do vendors' built-ins.
-pub(super) fn is_placed(stage: Stage, io: &Io) -> bool {
+/// Whether an access is still to get a slot. Inputs that hardware supplies itself get none, nor do vendors' built-ins.
+pub(super) fn needs_slot(stage: Stage, io: &Io) -> bool {
     match io.built_in {
+        _ if io.semantics.has(Semantics::SLOT) => false,
         None => true,
         Some(_) if io.semantics.has(Semantics::COMPACT) => true,
         Some(built_in) if io.is_input() && !io.op.is_arrayed_io() => {
@@ -58,7 +61,7 @@ impl Needs {
         for &(module, direction) in sides {
             let stage: Stage = module.entries[0].stage;
             let footprint: Footprint = Footprint::new(module, direction);
-            for io in footprint.accesses.iter().filter(|io: &&Io| is_placed(stage, io)) {
+            for io in footprint.accesses.iter().filter(|io: &&Io| needs_slot(stage, io)) {
                 needs.add_access(module, io);
             }
             if matches!(
@@ -133,6 +136,7 @@ impl Needs {
         vertex.vertex_built_ins(is_fixed || patch.is_none())?;
         let mut start: Filling<'_> = self.filling(Part::Patch, is_fixed);
         if let Some(patch) = patch {
+            patch.vertices.map_or(Ok(()), check_patch_size)?;
             let keeps = |level: Content| is_fixed || self.read_or_indexed.contains(&level);
             start.levels(target, patch.domain.or(target.domain).unwrap_or(Domain::Quads), keeps)?;
             start.patch_locations(target)?;
@@ -145,7 +149,11 @@ impl Needs {
             primitive.primitive_built_ins();
             primitive.locations();
         }
-        Ok(Layout { maps: [vertex, primitive, start].map(Filling::finish), patch })
+        let layout: Layout = Layout { maps: [vertex, primitive, start].map(Filling::finish), patch };
+        if layout.size(Part::Vertex) > MAX_SLOTS {
+            return Err(Error::new(ErrorKind::Limit, format!("a patch or vertex takes more than {MAX_SLOTS} slots")));
+        }
+        Ok(layout)
     }
 
     fn filling(&self, part: Part, is_fixed: bool) -> Filling<'_> {

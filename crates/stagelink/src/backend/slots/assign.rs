@@ -5,29 +5,23 @@
 
 use smallvec::SmallVec;
 
-use super::arrange::is_placed;
+use super::arrange::needs_slot;
 use super::map::{Layout, Part, Place, SlotMap};
 use crate::Stage;
-use crate::io::{Direction, Interface, Variable, add_scaled, split_io};
+use crate::io::{Direction, add_scaled, split_io};
 use crate::ir::{Builder, Id, Io, Keeps, Module, Op, Progress, Scalar, Semantics};
-
-/// The patch size that every device supports.
-const USUAL_PATCH_VERTICES: u32 = 32;
 
 /// Pairs of an index and the value that it stands for.
 pub(super) type Lookup = SmallVec<[(u32, u32); 8]>;
 
 pub(super) fn assign(module: &mut Module, direction: Direction, layout: &Layout) -> Progress {
-    let vertices: u32 = most_vertices(module, direction, layout);
     split_scattered(module, direction, layout)
         | rewrite_unplaced(module, direction, |b: &mut Builder<'_>, inst: Id, io: Io| {
             let Some(mut placed) = in_map(b, &io, layout.map(Part::of(&io))) else {
                 return Some(drop_unlisted(b, inst, &io));
             };
             match (Part::of(&io), io.vertex) {
-                (Part::Vertex, Some(vertex)) if layout.patch.is_some() => {
-                    flatten(b, &mut placed, vertex, vertices, layout)
-                }
+                (Part::Vertex, Some(vertex)) if layout.patch.is_some() => flatten(b, &mut placed, vertex, layout),
                 (Part::Primitive, Some(_)) => {
                     placed.op =
                         if io.value.is_some() { Op::StorePerPrimitiveOutput } else { Op::LoadPerPrimitiveOutput };
@@ -40,14 +34,6 @@ pub(super) fn assign(module: &mut Module, direction: Direction, layout: &Layout)
         })
 }
 
-/// How many vertices a patch may have.
-pub(super) fn most_vertices(module: &Module, direction: Direction, layout: &Layout) -> u32 {
-    layout.patch_vertices().unwrap_or_else(|| {
-        let length = |variable: &Variable| module.constant_u32(variable.vertices?);
-        Interface::new(module, 0, direction).variables.iter().filter_map(length).fold(USUAL_PATCH_VERTICES, u32::max)
-    })
-}
-
 fn rewrite_unplaced(
     module: &mut Module,
     direction: Direction,
@@ -55,8 +41,8 @@ fn rewrite_unplaced(
 ) -> Progress {
     let stage: Stage = module.entries[0].stage;
     module.rewrite_io(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id, io: Io| {
-        let is_ours: bool = io.is_input() == (direction == Direction::Input) && is_placed(stage, &io);
-        if is_ours && !io.semantics.has(Semantics::SLOT) { visit(b, inst, io) } else { None }
+        let is_ours: bool = io.is_input() == (direction == Direction::Input) && needs_slot(stage, &io);
+        if is_ours { visit(b, inst, io) } else { None }
     })
 }
 
@@ -122,14 +108,15 @@ pub(super) fn vertex_step(io: &Io, layout: &Layout) -> u32 {
 }
 
 /// Makes an access to a vertex count from the start of its patch.
-fn flatten(b: &mut Builder<'_>, io: &mut Io, vertex: Id, vertices: u32, layout: &Layout) {
+fn flatten(b: &mut Builder<'_>, io: &mut Io, vertex: Id, layout: &Layout) {
+    let vertices: u32 = layout.most_vertices();
     io.location += layout.map(Part::Patch).slots();
     match b.constant_u32(vertex).filter(|&vertex: &u32| vertex < vertices) {
-        Some(vertex) => io.location = io.location.saturating_add(vertex.saturating_mul(layout.vertex().slots())),
+        Some(vertex) => io.location += vertex * layout.vertex().slots(),
         None => {
             let step: u32 = vertex_step(io, layout);
             io.offset = Some(add_scaled(b, io.offset, vertex, step));
-            io.slots = io.slots.saturating_add(vertices.saturating_sub(1).saturating_mul(step));
+            io.slots += (vertices - 1) * step;
         }
     }
     io.vertex = None;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::backend::patch_indices::MAX_PATCH_VERTICES;
 use crate::ir::{BuiltIn, Io, Semantics};
 
 /// Something that has a place in a [`SlotMap`].
@@ -129,6 +130,19 @@ impl Layout {
 
     pub(super) fn map(&self, part: Part) -> &SlotMap {
         &self.maps[part as usize]
+    }
+
+    /// How many vertices lie together: those of a patch, or the one of an entry.
+    pub(super) fn most_vertices(&self) -> u32 {
+        self.patch.map_or(1, |patch: Patch| patch.vertices.unwrap_or(MAX_PATCH_VERTICES))
+    }
+
+    /// The slots of the patch or entry that holds a part.
+    pub(super) fn size(&self, part: Part) -> u32 {
+        match self.patch() {
+            Some(start) => start.slots() + self.most_vertices() * self.vertex().slots(),
+            None => self.map(part).slots(),
+        }
     }
 }
 

@@ -10,12 +10,12 @@ mod tests;
 
 pub use map::{Content, Domain, Layout, Place, SlotMap};
 
-use arrange::{Needs, is_placed};
+use arrange::{Needs, needs_slot};
 use rustc_hash::FxHashMap;
 
 use super::{Shader, Target};
 use crate::io::{Direction, Interface, Leaf, Usage, Variable, lower_laid_out, usage};
-use crate::ir::{Id, Module, Progress};
+use crate::ir::{Func, Id, Io, Module, Progress, Semantics};
 use crate::{Error, ErrorKind, Stage};
 
 const DIRECTIONS: [Direction; 2] = [Direction::Input, Direction::Output];
@@ -33,12 +33,12 @@ fn has_slots(stage: Stage, direction: Direction) -> bool {
 }
 
 /// Lowers the built-ins that have slots although no linker follows them: vertex ids, and what only the rasterizer reads.
-pub(crate) fn lower_placed_built_ins(module: &mut Module) -> Progress {
+pub(super) fn lower_placed_built_ins(module: &mut Module) -> Progress {
     let stage: Stage = module.entries[0].stage;
     let uses: FxHashMap<Id, Usage> = usage(module, module.entries[0].func);
     let mut progress: Progress = Progress::NONE;
     for direction in DIRECTIONS.into_iter().filter(|&direction: &Direction| has_slots(stage, direction)) {
-        let is_placed_built_in = |leaf: &Leaf| leaf.access.built_in.is_some() && is_placed(stage, &leaf.access);
+        let is_placed_built_in = |leaf: &Leaf| leaf.access.built_in.is_some() && needs_slot(stage, &leaf.access);
         let is_ours = |it: &&Variable| it.is_complete && !it.is_aliased && it.leaves.iter().any(is_placed_built_in);
         let interface: Interface = Interface::new(module, 0, direction);
         progress |= lower_laid_out(module, 0, interface.variables.iter().filter(is_ours), &uses);
@@ -83,7 +83,7 @@ pub(super) fn assign_slots(shader: &mut Shader, target: &Target) -> Result<(), E
 }
 
 /// Lays out the sides of a stage that linking has not.
-fn complete_layouts(module: &Module, layouts: &mut Layouts, target: &Target) -> Result<(), Error> {
+pub(super) fn complete_layouts(module: &Module, layouts: &mut Layouts, target: &Target) -> Result<(), Error> {
     for (direction, layout) in DIRECTIONS.into_iter().zip(layouts) {
         if layout.is_none() && has_slots(module.entries[0].stage, direction) {
             *layout = Some(own_layout(module, direction, target)?);
@@ -92,13 +92,22 @@ fn complete_layouts(module: &Module, layouts: &mut Layouts, target: &Target) -> 
     Ok(())
 }
 
-fn assign(module: &mut Module, layouts: &Layouts) -> Progress {
+pub(super) fn assign(module: &mut Module, layouts: &Layouts) -> Progress {
     each_side(module, layouts, assign::assign)
 }
 
 /// Undoes [`assign_slots`], as far as raising needs it.
 pub(super) fn restore(module: &mut Module, layouts: &Layouts) -> Progress {
     each_side(module, layouts, restore::restore)
+}
+
+/// Without its layout, a slot says nothing about a variable.
+pub(super) fn refuse_slots(module: &Module) -> Result<(), Error> {
+    let is_in_slot = |inst: Id| module.io(inst).is_some_and(|io: Io| io.semantics.has(Semantics::SLOT));
+    match module.functions().into_iter().any(|func: Func| module.func_insts(func).any(is_in_slot)) {
+        true => Err(Error::new(ErrorKind::Unsupported, "IO in slots cannot be written as SPIR-V without its layout")),
+        false => Ok(()),
+    }
 }
 
 fn each_side(

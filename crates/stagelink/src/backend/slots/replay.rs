@@ -6,8 +6,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::arrange::is_placed;
-use super::assign::{assign, most_vertices, split_scattered};
+use super::arrange::needs_slot;
+use super::assign::{assign, split_scattered};
 use super::map::{Layout, Part};
 use crate::backend::footprint::{intrinsics, touched_lanes};
 use crate::io::{Cell, Direction, reachable_offsets};
@@ -61,12 +61,12 @@ fn describe((cell, vertex): Name) -> String {
 fn trace(original: &Module, direction: Direction, layout: &Layout) -> Result<Vec<Touch>, String> {
     let mut module: Module = original.clone();
     split_scattered(&mut module, direction, layout);
-    let is_passed = |found: &(Id, Io)| is_placed(original.entries[0].stage, &found.1);
+    let is_passed = |found: &(Id, Io)| needs_slot(original.entries[0].stage, &found.1);
     let accesses: Vec<(Id, Io)> = intrinsics(&module, direction).filter(is_passed).collect();
     let probes: Vec<(Id, Io, Vec<u32>)> = accesses.into_iter().map(|(inst, io)| probe(&mut module, inst, io)).collect();
     assign(&mut module, direction, layout);
 
-    let vertices: u32 = if layout.patch.is_some() { most_vertices(&module, direction, layout) } else { 1 };
+    let vertices: u32 = layout.most_vertices();
     let mut touches: Vec<Touch> = Vec::new();
     for (inst, io, offsets) in probes {
         let placed: Option<Io> = module.io(inst);
@@ -77,7 +77,7 @@ fn trace(original: &Module, direction: Direction, layout: &Layout) -> Result<Vec
                 let bindings: Bindings = [(in_patch, vertex), (io.offset, offset)];
                 let direct: Io = io.at_offset(offset);
                 let start: Option<Address> = placed.map(|it: Io| address(&module, &it, bindings)).transpose()?;
-                let size: u32 = size(layout, Part::of(&io), vertices);
+                let size: u32 = layout.size(Part::of(&io));
                 for component in components(&module, &io) {
                     let name: Name = (cell(&module, &direct, component), vertex);
                     let address: Option<Address> = start.map(|(entry, start): Address| (entry, start + component));
@@ -114,13 +114,6 @@ fn components(module: &Module, io: &Io) -> impl Iterator<Item = u32> + use<> {
 fn cell(module: &Module, io: &Io, component: u32) -> Cell {
     let end: u32 = io.component + component;
     Cell { location: io.location + end / 4, component: end % 4, ..Cell::of(module, io, 0) }
-}
-
-fn size(layout: &Layout, part: Part, vertices: u32) -> u32 {
-    match layout.patch() {
-        Some(start) => start.slots() + vertices * layout.vertex().slots(),
-        None => layout.map(part).slots(),
-    }
 }
 
 fn address(module: &Module, placed: &Io, bindings: Bindings) -> Result<Address, String> {

@@ -3,6 +3,7 @@
 use insta::assert_snapshot;
 
 use super::*;
+use crate::backend::named;
 use crate::ir::BuiltIn;
 use crate::testing::{assert_unchanged, bare, parse, run_pass};
 
@@ -110,6 +111,20 @@ fn a_fixed_layout_refuses_what_it_has_no_room_for() {
         |location| own(Stage::TessControl, &format!("store_output 1.0 location={location} patch"), Direction::Output);
     assert_eq!(patch(31).unwrap().patch().unwrap().slots(), 34);
     assert_eq!(patch(32).unwrap_err().to_string(), "a fixed patch holds locations below 32");
+}
+
+#[test]
+fn a_patch_past_the_limits_is_refused() {
+    let refusal = |vertices, slots| {
+        let text = format!(
+            "ExecutionMode %main OutputVertices {vertices}
+             store_per_vertex_output 1.0 location=0 vertex=0 offset=1 slots={slots}"
+        );
+        let module = parse(Stage::TessControl, &text);
+        Needs::of(&[(&module, Direction::Output)], &Target::scalar()).packed(&Target::scalar()).unwrap_err().to_string()
+    };
+    assert_eq!(refusal(65, 2), "a patch has 1 to 64 vertices, not 65");
+    assert_eq!(refusal(64, 256), "a patch or vertex takes more than 16384 slots");
 }
 
 #[test]
@@ -346,6 +361,24 @@ fn a_mesh_stage_has_a_primitive_entry_too() {
     store_per_primitive_output true location=0 component=3 vertex=0 per_primitive slot
     store_per_primitive_output 2.0 location=2 vertex=0 per_primitive slot
     ");
+}
+
+#[test]
+fn the_named_pass_lowers_one_stage_and_its_result_is_not_written() {
+    let text = "%out = Variable ptr<Output, f32> [Location 1]\nStore %out 1.0";
+    let placed = run_pass(Stage::Vertex, text, |module| named::assign_slots(module).unwrap());
+    assert!(placed.ends_with("store_output 1.0 location=8 slot"), "{placed}");
+    assert_eq!(parse(Stage::Vertex, &placed).write().unwrap_err().kind(), ErrorKind::Unsupported);
+
+    let mut twice = parse(Stage::Vertex, text);
+    twice.entries.push(twice.entries[0].clone());
+    assert_eq!(named::assign_slots(&mut twice).unwrap_err().to_string(), "this pass takes one entry point, not 2");
+}
+
+#[test]
+fn a_target_may_not_ask_for_endless_room() {
+    let target = Target { fixed_locations: 129, ..Target::scalar() };
+    assert_eq!(target.check().unwrap_err().to_string(), "a fixed layout has at most 128 locations");
 }
 
 #[test]
