@@ -75,6 +75,9 @@ enum Task {
         /// Scenes to draw of each pipeline; 0 draws nothing
         #[arg(long, default_value_t = 4)]
         scenes: u32,
+        /// Where to write the modules of what fails
+        #[arg(short, long, default_value = "target/findings")]
+        out: PathBuf,
     },
     /// Check the cases in these folders
     Case {
@@ -117,7 +120,7 @@ fn main() -> anyhow::Result<ExitCode> {
             println!("{catch}");
             usize::from(catch.percentage() < LEAST_CAUGHT)
         }
-        Task::Backend { manifest, root, random, only, scenes } => {
+        Task::Backend { manifest, root, random, only, scenes, out } => {
             let mut cases: Vec<Case> = if manifest.is_none() { Case::all() } else { Vec::new() };
             cases.extend((0..random).map(random::pipeline));
             cases.retain(|case: &Case| case.name.contains(&only));
@@ -125,7 +128,7 @@ fn main() -> anyhow::Result<ExitCode> {
                 manifest.map_or(Ok(Vec::new()), |path: PathBuf| read_manifest(&path, root.as_deref()))?;
             pipelines.retain(|pipeline: &NamedModules| pipeline.0.contains(&only));
             pipelines.extend(cases.iter().map(|case: &Case| case.name.clone()).zip(Case::compile_all(&cases)));
-            lower(&Judge::new(scenes)?, &pipelines)
+            lower(&Judge::new(scenes)?, &pipelines, &out)?
         }
         Task::Case { folders, scenes } => {
             let read = |folder: &PathBuf| Case::read(folder).map_err(|error| anyhow!("{}: {error}", folder.display()));
@@ -207,13 +210,19 @@ fn seed_corpus(folder: &Path) -> anyhow::Result<()> {
 }
 
 /// Gives the number of failures.
-fn lower(judge: &Judge, pipelines: &[NamedModules]) -> usize {
-    let failures = |(name, target): (&str, Target)| {
+fn lower(judge: &Judge, pipelines: &[NamedModules], out: &Path) -> anyhow::Result<usize> {
+    let mut failures: usize = 0;
+    for (name, target) in [("scalar", Target::scalar()), ("vec4", Target::vec4())] {
         let lowered: Lowered = try_backend(judge, &target, pipelines);
         println!("{name}:\n{lowered}");
-        lowered.tally.faults.len()
-    };
-    [("scalar", Target::scalar()), ("vec4", Target::vec4())].into_iter().map(failures).sum()
+        failures += lowered.tally.faults.len();
+        for (name, modules) in pipelines.iter().filter(|it: &&NamedModules| lowered.tally.faults.contains_key(&it.0)) {
+            let folder: PathBuf = out.join(format!("backend-{}", name.replace(['/', '\\'], "-")));
+            let files = (0..).map(|index: usize| format!("{index}.spv")).zip(modules);
+            save(&folder, files).context(folder.display().to_string())?;
+        }
+    }
+    Ok(failures)
 }
 
 /// Replaces what an earlier run left in `folder`.
