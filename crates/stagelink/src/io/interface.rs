@@ -271,7 +271,9 @@ impl Layout<'_> {
     fn leaf(&self, variable: &mut Variable, path: &[u32], mut access: Io, scalar: Scalar) -> Option<u32> {
         let end: u32 = access.component.saturating_add(scalar.components() * self.module.lane_count(access.ty));
         let fits: bool = end <= 4 || access.component == 0 && scalar.bits == 64 && end <= 8;
-        if access.location >= MAX_LOCATIONS || !fits || self.is_unknown(variable.id) {
+        let is_mixed: bool =
+            variable.leaves.first().is_some_and(|first| first.access.built_in.is_some() != access.built_in.is_some());
+        if access.location >= MAX_LOCATIONS || !fits || is_mixed || self.is_unknown(variable.id) {
             return None;
         }
         match access.built_in {

@@ -53,7 +53,8 @@ fn cases_and_random_pipelines_draw_the_same() {
 fn each_lowering_computes_the_same() {
     let pipelines: Vec<_> = SHADERS.iter().map(|shader| (shader.0.to_owned(), vec![module(shader.0)])).collect();
     let mut generous = Target::vec4();
-    (generous.legal_access, generous.robust_buffer_access) = (|_| true, true);
+    generous.legal_access = |_| true;
+    generous.robust_buffer_access = true;
     (generous.lower_int64, generous.scratch_threshold) = (false, 0);
     for target in [Target::scalar(), Target::vec4(), generous] {
         assert_same(&target, &pipelines, SHADERS.len());
