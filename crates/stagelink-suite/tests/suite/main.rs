@@ -2,6 +2,7 @@
 
 mod backend;
 mod hostile;
+mod stage_inputs;
 
 use stagelink_suite::{Damaged, Judge, Response, random, try_cases, try_seeds};
 use stagelink_testkit::{Case, assert_valid};
