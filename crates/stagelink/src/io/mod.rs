@@ -17,6 +17,8 @@ mod scalarize_pointers;
 mod shadow;
 mod split_variables;
 mod temporaries;
+#[cfg(test)]
+mod tests;
 mod uses;
 
 pub use capture::{Capture, capture};

@@ -7,12 +7,26 @@ use smallvec::SmallVec;
 use super::{Cell, Direction, Interface, Leaf, Variable, slot_count};
 use crate::ir::{Builder, Capability, Flags, Func, Id, Ids, Io, Keeps, Lane, Lanes, Module, Op, Progress};
 
-/// Raises the IO of every entry point.
-pub(crate) fn raise(module: &mut Module) -> Progress {
-    (0..module.entries.len()).fold(Progress::NONE, |sum, entry| sum | raise_entry(module, entry))
+/// How a load of one component of an input vector is raised.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Component {
+    /// Through a pointer to it, as the passes left it.
+    Alone,
+    /// As part of the vector, so that clean-up can share one load among the components.
+    FromVector,
 }
 
+/// Raises the IO of every entry point, keeping the size of each access where its variable allows.
+pub(crate) fn raise(module: &mut Module) -> Progress {
+    (0..module.entries.len()).fold(Progress::NONE, |sum, entry| sum | raise_with(module, entry, Component::Alone))
+}
+
+/// Raises the IO of one entry point, with whole loads of input vectors.
 pub(crate) fn raise_entry(module: &mut Module, entry: usize) -> Progress {
+    raise_with(module, entry, Component::FromVector)
+}
+
+fn raise_with(module: &mut Module, entry: usize, component: Component) -> Progress {
     let func: Func = module.entries[entry].func;
     let intrinsics: Vec<Id> =
         module.func_insts(func).filter(|&inst| module.op(inst).is_io() || module.op(inst).is_barycentric()).collect();
@@ -27,7 +41,7 @@ pub(crate) fn raise_entry(module: &mut Module, entry: usize) -> Progress {
             Some(value) => store(&mut b, interface, &io, value),
             None => {
                 let flags: Flags = b.flags(inst);
-                let value: Id = load(&mut b, interface, &io, flags);
+                let value: Id = load(&mut b, interface, &io, flags, component);
                 b.replace(inst, value);
             }
         }
@@ -64,7 +78,7 @@ fn runs<'a>(module: &Module, interface: &'a Interface, io: &Io) -> SmallVec<[Run
     runs
 }
 
-fn load(b: &mut Builder<'_>, interface: &Interface, io: &Io, flags: Flags) -> Id {
+fn load(b: &mut Builder<'_>, interface: &Interface, io: &Io, flags: Flags, component: Component) -> Id {
     let lane_type: Id = b.lane_type(io.ty);
     let mut lanes: Lanes = Lanes::new();
     for run in runs(b, interface, io) {
@@ -75,7 +89,9 @@ fn load(b: &mut Builder<'_>, interface: &Interface, io: &Io, flags: Flags) -> Id
         let mut indices: Ids = indices(b, variable, leaf, io);
         let can_extract: bool = b.scalar(io.ty).is_some_and(|scalar| b.can_compute_with(scalar));
         // One lane is read alone where another invocation may be writing its neighbours, or they cannot be split off.
-        let alone: bool = run.count == 1 && b.lane_count(leaf.access.ty) > 1 && (!can_extract || !io.is_input());
+        let alone: bool = run.count == 1
+            && b.lane_count(leaf.access.ty) > 1
+            && (!can_extract || !io.is_input() || component == Component::Alone);
         if alone {
             indices.push(b.uint(run.first_in_leaf));
         }
