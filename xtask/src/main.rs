@@ -23,6 +23,8 @@ enum Task {
     Mutate(suite::Args),
     /// Plant faults in linked pipelines and count those that the verifier catches
     Faults(suite::Args),
+    /// Run each named pass alone on every stage of some pipelines
+    Passes(suite::Args),
     /// Check the cases in some folders
     Case(suite::Args),
     /// Take pipelines through the back end and check the results
@@ -43,6 +45,7 @@ fn main() -> anyhow::Result<()> {
         Task::Random(args) => suite::run("random", &args),
         Task::Mutate(args) => suite::run("mutate", &args),
         Task::Faults(args) => suite::run("faults", &args),
+        Task::Passes(args) => suite::run("passes", &args),
         Task::Case(args) => suite::run("case", &args),
         Task::Backend(args) => suite::run("backend", &args),
         Task::Translations(args) => suite::forward(&["--package", "stagelink-translators", "--"], &args),

@@ -8,6 +8,7 @@ mod expectations;
 mod flags;
 mod guard;
 mod judge;
+mod passes;
 pub mod random;
 mod seeded;
 
@@ -15,4 +16,5 @@ pub use backend::{Lowered, try_backend};
 pub use campaign::{Tally, in_parallel, try_cases, try_seeds};
 pub use damage::{Damaged, Response};
 pub use judge::{Check, Evidence, Fault, Judge};
+pub use passes::{Coverage, PassJudge, PassTally, RECIPES};
 pub use seeded::Catch;

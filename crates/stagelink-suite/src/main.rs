@@ -1,4 +1,4 @@
-//! The long runs behind `cargo xtask random`, `mutate`, `case` and `backend`.
+//! The long runs behind `cargo xtask random`, `mutate`, `passes`, `case` and `backend`.
 
 use std::fs;
 use std::num::NonZeroUsize;
@@ -11,7 +11,8 @@ use clap::Parser;
 use stagelink::backend::Target;
 use stagelink::ir::Module;
 use stagelink_suite::{
-    Catch, Damaged, Fault, Judge, Lowered, Response, Tally, in_parallel, random, try_backend, try_cases, try_seeds,
+    Catch, Damaged, Fault, Judge, Lowered, PassJudge, Response, Tally, in_parallel, random, try_backend, try_cases,
+    try_seeds,
 };
 use stagelink_testkit::{Case, Pipeline, Source, to_bytes};
 
@@ -79,6 +80,26 @@ enum Task {
         #[arg(short, long, default_value = "target/findings")]
         out: PathBuf,
     },
+    /// Run each named pass alone on every stage and check the results
+    Passes {
+        /// A manifest of `stagelink batch`; without it, the test cases and random pipelines
+        manifest: Option<PathBuf>,
+        /// Where the manifest's paths start, if not in its own folder
+        #[arg(long)]
+        root: Option<PathBuf>,
+        /// The environment in which the manifest's modules are valid
+        #[arg(long, default_value = "vulkan1.3")]
+        target_env: String,
+        /// How many random pipelines to try
+        #[arg(short = 'n', long, default_value_t = 100)]
+        count: u64,
+        /// Scenes to draw of each result; 0 draws nothing
+        #[arg(long, default_value_t = 4)]
+        scenes: u32,
+        /// Draw only every Nth pipeline of the manifest
+        #[arg(long, value_name = "N", default_value = "1")]
+        draw_every: NonZeroUsize,
+    },
     /// Check the cases in these folders
     Case {
         #[arg(required = true)]
@@ -129,6 +150,21 @@ fn main() -> anyhow::Result<ExitCode> {
             pipelines.retain(|pipeline: &NamedModules| pipeline.0.contains(&only));
             pipelines.extend(cases.iter().map(|case: &Case| case.name.clone()).zip(Case::compile_all(&cases)));
             lower(&Judge::new(scenes)?, &pipelines, &out)?
+        }
+        Task::Passes { manifest, root, target_env, count, scenes, draw_every } => {
+            let judge: PassJudge = PassJudge::new(scenes)?;
+            if let Some(path) = manifest {
+                in_parallel(read_manifest(&path, root.as_deref())?.iter().enumerate(), |(index, (name, modules))| {
+                    judge.judge(name, modules, &target_env, index % draw_every == 0);
+                });
+            } else {
+                let cases: Vec<Case> = Case::all().into_iter().chain((0..count).map(random::pipeline)).collect();
+                in_parallel(cases.iter().zip(Case::compile_all(&cases)), |(case, modules)| {
+                    judge.judge_case(case, &modules)
+                });
+            }
+            println!("{}", judge.tally());
+            judge.tally().faults.len()
         }
         Task::Case { folders, scenes } => {
             let read = |folder: &PathBuf| Case::read(folder).map_err(|error| anyhow!("{}: {error}", folder.display()));

@@ -2,6 +2,7 @@
 
 mod backend;
 mod hostile;
+mod passes;
 mod stage_inputs;
 
 use stagelink_suite::{Damaged, Judge, Response, random, try_cases, try_seeds};

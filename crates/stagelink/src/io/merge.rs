@@ -205,8 +205,12 @@ impl Group {
         let parts: SmallVec<[Io; 4]> = self.members.iter().filter_map(|&inst: &Id| module.io(inst)).collect();
         let size: u32 = module.scalar(self.key.lane_type).map_or(1, Scalar::components);
         let position = |io: &Io| (4 * io.location + io.component) / size;
-        let lowest: Io = *parts.iter().min_by_key(|io: &&Io| position(io)).expect("a group has members");
+        let mut lowest: Io = *parts.iter().min_by_key(|io: &&Io| position(io)).expect("a group has members");
         let end: u32 = parts.iter().map(|io: &Io| position(io) + module.lane_count(io.ty)).max().unwrap_or(0);
+        // Like a variable, an access of two slots starts where the first one does.
+        if end * size > 4 * (lowest.location + 1) {
+            lowest.component = 0;
+        }
         let count: u32 = end - position(&lowest);
         let mut whole: Io =
             Io { ty: module.vector_type(self.key.lane_type, count), semantics: self.key.semantics, ..lowest };

@@ -24,7 +24,21 @@ fn lowers_each_way_of_reading_a_fragment_input() {
         %f = InterpolateAtOffset f32 %linear %a
         %g = InterpolateAtSample f32x2 %smooth %c
         %h = InterpolateAtCentroid f32x2 %smooth";
-    assert_snapshot!(after(Stage::Fragment, text, lower_io), @"");
+    assert_snapshot!(after(Stage::Fragment, text, lower_io), @"
+    %0 = barycentric_pixel f32x2
+    %a = load_interpolated_input f32x2 location=0 component=2 barycentric=%0
+    %1 = barycentric_centroid f32x2 no_perspective
+    %b = load_interpolated_input f32 location=1 barycentric=%1 no_perspective centroid
+    %c = load_input i32 location=2 flat
+    %d = load_per_vertex_input f32 location=3 component=1 vertex=2 per_vertex
+    %e = load_per_primitive_input f32 location=4 per_primitive
+    %2 = barycentric_at_offset f32x2 %a no_perspective
+    %f = load_interpolated_input f32 location=1 barycentric=%2 no_perspective centroid
+    %3 = barycentric_at_sample f32x2 %c
+    %g = load_interpolated_input f32x2 location=0 component=2 barycentric=%3
+    %4 = barycentric_centroid f32x2
+    %h = load_interpolated_input f32x2 location=0 component=2 barycentric=%4
+    ");
 }
 
 #[test]
@@ -38,7 +52,14 @@ fn takes_composites_apart_and_counts_offsets_in_slots() {
         Store %p null<%Pair>
         %q = AccessChain ptr<Output, f64> %pairs 1 0 2
         Store %q f64(1.0)";
-    assert_snapshot!(after(Stage::Vertex, text, lower_io), @"");
+    assert_snapshot!(after(Stage::Vertex, text, lower_io), @"
+    %i = load_input i32 location=0
+    %0 = IMul i32 %i 4
+    store_output f64x3(0.0, 0.0, 0.0) location=1 offset=%0 slots=9
+    store_output f32x2(0.0, 0.0) location=3 offset=%0 slots=9
+    store_output f32x2(0.0, 0.0) location=4 offset=%0 slots=9
+    store_output f64(1.0) location=6
+    ");
 }
 
 #[test]
@@ -55,7 +76,11 @@ fn lowers_built_ins_patches_and_vertices_of_a_control_stage() {
         %a = Load f32 %p
         %q = AccessChain ptr<Output, f32> %outer %i
         Store %q %a";
-    assert_snapshot!(after(Stage::TessControl, text, lower_io), @"");
+    assert_snapshot!(after(Stage::TessControl, text, lower_io), @"
+    %i = Load i32 %invocation
+    %a = load_per_vertex_output f32 built_in=ClipDistance location=1 component=1 vertex=%i compact
+    store_output %a built_in=TessLevelOuter offset=%i slots=4 patch compact
+    ");
 }
 
 #[test]
@@ -65,7 +90,12 @@ fn an_initializer_and_a_copy_are_stores() {
         %copy = Variable ptr<Output, f32> [Location 0]
         %one = Variable ptr<Output, f32> 1.0 [Location 1]
         CopyMemory %copy %in";
-    assert_snapshot!(after(Stage::Vertex, text, lower_io), @"");
+    assert_snapshot!(after(Stage::Vertex, text, lower_io), @"
+    %one = Variable ptr<Output, f32> [Location 1]
+    store_output 1.0 location=1
+    %0 = load_input f32 location=0
+    store_output %0 location=0
+    ");
 }
 
 #[test]
@@ -102,7 +132,10 @@ fn folds_constant_offsets_in_slots_or_in_compact_elements() {
         %b = load_input f32 location=1 offset=3 slots=3
         store_output %b built_in=ClipDistance offset=5 slots=8 compact
         store_output %a location=4 offset=-1 slots=2";
-    assert_snapshot!(after(Stage::Vertex, text, fold_io_offsets), @"");
+    assert_snapshot!(after(Stage::Vertex, text, fold_io_offsets), @"
+    %a = load_input f32x2 location=3 component=2
+    store_output 0.0 built_in=ClipDistance location=1 component=1 compact
+    ");
 }
 
 #[test]
@@ -125,7 +158,20 @@ fn raises_an_access_that_spans_variables_or_covers_part_of_one() {
         %w = load_input f32 location=0 component=3
         store_output %all location=0 mask=xz
         store_output %w location=0 component=1";
-    assert_snapshot!(after(Stage::Vertex, text, raise), @"");
+    assert_snapshot!(after(Stage::Vertex, text, raise), @"
+    %0 = Load f32 %x
+    %1 = Load f32x2 %zw
+    %all = CompositeConstruct f32x4 %0 0.0 %1
+    %2 = AccessChain ptr<Input, f32> %zw 1u
+    %w = Load f32 %2
+    %3 = AccessChain ptr<Output, f32> %out 0u
+    Store %3 %0
+    %4 = CompositeExtract f32 %1 0
+    %5 = AccessChain ptr<Output, f32> %out 2u
+    Store %5 %4
+    %6 = AccessChain ptr<Output, f32> %out 1u
+    Store %6 %w
+    ");
 }
 
 #[test]
@@ -138,7 +184,18 @@ fn raises_an_offset_to_one_index_for_each_array() {
         store_output 2.0 location=3 offset=%i slots=3
         %row = IMul u32 %i 3u
         store_output 3.0 location=1 offset=%row slots=4";
-    assert_snapshot!(after(Stage::Vertex, text, raise), @"");
+    assert_snapshot!(after(Stage::Vertex, text, raise), @"
+    %i = Load u32 %index
+    %0 = UDiv u32 %i 3u
+    %1 = UMod u32 %i 3u
+    %2 = AccessChain ptr<Output, f32> %grid %0 %1
+    Store %2 1.0
+    %3 = AccessChain ptr<Output, f32> %grid 1u %i
+    Store %3 2.0
+    %row = IMul u32 %i 3u
+    %4 = AccessChain ptr<Output, f32> %grid %i 1u
+    Store %4 3.0
+    ");
 }
 
 #[test]
@@ -149,5 +206,9 @@ fn raises_only_unusual_sampling_to_an_interpolation() {
         %a = load_interpolated_input f32 location=0 barycentric=%usual centroid
         %other = barycentric_at_sample f32x2 1
         %b = load_interpolated_input f32 location=0 barycentric=%other centroid";
-    assert_snapshot!(after(Stage::Fragment, text, raise), @"");
+    assert_snapshot!(after(Stage::Fragment, text, raise), @"
+    Capability InterpolationFunction
+    %a = Load f32 %v
+    %b = InterpolateAtSample f32 %v 1
+    ");
 }

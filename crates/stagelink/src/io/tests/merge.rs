@@ -21,7 +21,15 @@ fn gives_each_slot_one_load_and_one_store() {
         store_output %w location=0
         store_output %other location=1
         store_output %y location=0 component=2 invariant";
-    assert_snapshot!(after(Stage::Vertex, text, vectorize), @"");
+    assert_snapshot!(after(Stage::Vertex, text, vectorize), @"
+    %0 = load_input f32x3 location=0 component=1
+    %w = CompositeExtract f32 %0 2
+    %y = CompositeExtract f32 %0 0
+    %other = load_input f32 location=1
+    store_output %other location=1
+    %1 = VectorShuffle f32x3 %0 %0 2 2 0
+    store_output %1 location=0 mask=xz invariant
+    ");
 }
 
 #[test]
@@ -42,7 +50,26 @@ fn input_loads_meet_where_they_are_all_dominated() {
         @end:
         %v = Phi f32 %y @yes %x @no
         store_output %v location=0";
-    assert_snapshot!(after(Stage::Fragment, text, vectorize), @"");
+    assert_snapshot!(after(Stage::Fragment, text, vectorize), @"
+    @0:
+    %c = load_input i32 location=1 flat
+    %test = IEqual bool %c 0
+    %0 = barycentric_pixel f32x2
+    %1 = load_interpolated_input f32x2 location=0 barycentric=%0
+    SelectionMerge @end
+    BranchConditional %test @yes @no
+    @yes:
+    %here = barycentric_pixel f32x2
+    %y = CompositeExtract f32 %1 1
+    Branch @end
+    @no:
+    %there = barycentric_pixel f32x2
+    %x = CompositeExtract f32 %1 0
+    Branch @end
+    @end:
+    %v = Phi f32 %y @yes %x @no
+    store_output %v location=0
+    ");
 }
 
 #[test]
@@ -53,7 +80,14 @@ fn shared_outputs_keep_their_masks() {
         %y = load_per_vertex_output f32 location=1 component=1 vertex=%i
         store_per_vertex_output %x location=0 vertex=%i
         store_per_vertex_output %y location=0 component=2 vertex=%i";
-    assert_snapshot!(after(Stage::TessControl, text, vectorize), @"");
+    assert_snapshot!(after(Stage::TessControl, text, vectorize), @"
+    %i = load_per_vertex_input i32 location=0 vertex=0
+    %0 = load_per_vertex_output f32x2 location=1 vertex=%i
+    %x = CompositeExtract f32 %0 0
+    %y = CompositeExtract f32 %0 1
+    %1 = VectorShuffle f32x3 %0 %0 0 0 1
+    store_per_vertex_output %1 location=0 vertex=%i mask=xz
+    ");
 }
 
 #[test]
@@ -65,7 +99,13 @@ fn merges_compact_and_64_bit_lanes() {
         store_output 1.0 built_in=ClipDistance component=2 compact
         store_output 2.0 built_in=ClipDistance component=3 compact
         store_output 3.0 built_in=ClipDistance location=1 compact";
-    assert_snapshot!(after(Stage::Vertex, text, vectorize), @"");
+    assert_snapshot!(after(Stage::Vertex, text, vectorize), @"
+    %0 = load_input f64x2 location=0 component=2
+    %y = CompositeExtract f64 %0 0
+    %z = CompositeExtract f64 %0 1
+    store_output f32x2(1.0, 2.0) built_in=ClipDistance component=2 compact
+    store_output 3.0 built_in=ClipDistance location=1 compact
+    ");
 }
 
 #[test]
@@ -74,7 +114,16 @@ fn widens_16_bit_values_that_can_only_be_stored() {
         %x = load_input f16 location=0
         %y = load_input f16 location=0 component=1
         store_output %y location=0";
-    assert_snapshot!(after_with_storage_only(Stage::Vertex, text, vectorize), @"");
+    assert_snapshot!(after_with_storage_only(Stage::Vertex, text, vectorize), @"
+    %0 = load_input f16x2 location=0
+    %1 = FConvert f32x2 %0
+    %2 = CompositeExtract f32 %1 0
+    %x = FConvert f16 %2
+    %3 = FConvert f32x2 %0
+    %4 = CompositeExtract f32 %3 1
+    %y = FConvert f16 %4
+    store_output %y location=0
+    ");
 }
 
 #[test]
@@ -160,7 +209,14 @@ fn combines_the_stores_of_each_vector_and_drops_what_is_overwritten() {
         store_output %x location=0 component=2
         store_output %x location=0 component=1
         store_output %y location=0 component=3";
-    assert_snapshot!(after(Stage::Vertex, text, combine_stores), @"");
+    assert_snapshot!(after(Stage::Vertex, text, combine_stores), @"
+    %x = load_input f32 location=0
+    %y = load_input f32 location=0 component=1
+    %0 = CompositeConstruct f32x2 1.0 %x
+    store_output %0 location=0
+    %1 = CompositeConstruct f32x2 %x %y
+    store_output %1 location=0 component=2
+    ");
 }
 
 #[test]
@@ -171,5 +227,5 @@ fn combined_mesh_stores_keep_their_mask() {
         Store %x 1.0
         %w = AccessChain ptr<Output, f32> %colors 1 3
         Store %w 2.0";
-    assert_snapshot!(after(Stage::Mesh, text, combine_stores), @"");
+    assert_snapshot!(after(Stage::Mesh, text, combine_stores), @"store_per_primitive_output f32x4(1.0, 1.0, 1.0, 2.0) location=0 vertex=1 mask=xw per_primitive");
 }

@@ -26,7 +26,28 @@ fn stores_each_written_output_whole_before_each_return() {
         Return
         @end:
         store_output %x location=0 component=1";
-    assert_snapshot!(after(Stage::Vertex, text, outputs), @"");
+    assert_snapshot!(after(Stage::Vertex, text, outputs), @"
+    @0:
+    %0 = Variable ptr<Function, f32x2> unwritten<f32x2>
+    %1 = Load f32x2 %0
+    %2 = VectorShuffle f32x2 f32x2(1.0, 0.0) %1 0 3
+    Store %0 %2
+    %3 = Load f32x2 %0
+    %x = CompositeExtract f32 %3 0
+    %test = FOrdLessThan bool %x 0.0
+    SelectionMerge @end
+    BranchConditional %test @early @end
+    @early:
+    %4 = Load f32x2 %0
+    store_output %4 location=0
+    Return
+    @end:
+    %5 = Load f32x2 %0
+    %6 = VectorShuffle f32x2 %5 %3 0 2
+    Store %0 %6
+    %7 = Load f32x2 %0
+    store_output %7 location=0
+    ");
 }
 
 #[test]
@@ -35,7 +56,18 @@ fn a_run_time_index_goes_to_a_local_array() {
         %clip = Variable ptr<Output, array<f32, 2>> [BuiltIn ClipDistance]
         %i = load_input i32 location=0
         store_output 1.0 built_in=ClipDistance offset=%i slots=2 compact";
-    assert_snapshot!(after(Stage::Vertex, text, outputs), @"");
+    assert_snapshot!(after(Stage::Vertex, text, outputs), @"
+    %0 = Variable ptr<Function, array<f32, 2>> unwritten<array<f32, 2>>
+    %i = load_input i32 location=0
+    %1 = AccessChain ptr<Function, f32> %0 %i
+    Store %1 1.0
+    %2 = AccessChain ptr<Function, f32> %0 0u
+    %3 = Load f32 %2
+    store_output %3 built_in=ClipDistance compact
+    %4 = AccessChain ptr<Function, f32> %0 1u
+    %5 = Load f32 %4
+    store_output %5 built_in=ClipDistance component=1 compact
+    ");
 }
 
 #[test]
@@ -48,7 +80,21 @@ fn stores_before_each_vertex_of_the_stream() {
         EmitStreamVertex 0
         EmitStreamVertex 1
         EmitStreamVertex 0";
-    assert_snapshot!(after(Stage::Geometry, text, outputs), @"");
+    assert_snapshot!(after(Stage::Geometry, text, outputs), @"
+    %0 = Variable ptr<Function, f32> unwritten<f32>
+    %1 = Variable ptr<Function, f32> unwritten<f32>
+    Store %1 1.0
+    Store %0 2.0
+    %2 = Load f32 %1
+    store_output %2 location=0
+    EmitStreamVertex 0
+    %3 = Load f32 %0
+    store_output %3 location=1 stream=1
+    EmitStreamVertex 1
+    %4 = Load f32 %1
+    store_output %4 location=0
+    EmitStreamVertex 0
+    ");
 }
 
 #[test]
@@ -57,13 +103,22 @@ fn a_store_that_spans_variables_is_shared_out() {
         %x = Variable ptr<Output, f32> [Location 0]
         %y = Variable ptr<Output, f32> [Location 0, Component 1]
         store_output f32x2(1.0, 2.0) location=0";
-    assert_snapshot!(after(Stage::Fragment, text, outputs), @"");
+    assert_snapshot!(after(Stage::Fragment, text, outputs), @"
+    %0 = Variable ptr<Function, f32> unwritten<f32>
+    %1 = Variable ptr<Function, f32> unwritten<f32>
+    Store %1 1.0
+    Store %0 2.0
+    %2 = Load f32 %1
+    store_output %2 location=0
+    %3 = Load f32 %0
+    store_output %3 location=0 component=1
+    ");
 }
 
 #[test]
 fn loads_each_input_once_at_the_top() {
     let text = "
-        %i = IAdd i32 1 1
+        %i = load_per_vertex_input i32 location=4 vertex=0
         %a = load_per_vertex_input f32 location=0 vertex=1
         %b = load_per_vertex_input f32 location=0 vertex=%i
         Branch @next
@@ -71,7 +126,22 @@ fn loads_each_input_once_at_the_top() {
         %again = load_per_vertex_input f32 location=0 vertex=1
         %c = load_per_vertex_input f32 location=1 vertex=0 offset=%i slots=3
         %sum = FAdd f32 %again %c";
-    assert_snapshot!(after(Stage::Geometry, text, |m| io_to_temporaries(m, Modes::INPUTS)), @"");
+    assert_snapshot!(after(Stage::Geometry, text, |m| io_to_temporaries(m, Modes::INPUTS)), @"
+    @0:
+    %0 = Variable ptr<Function, array<f32, 1>>
+    %1 = load_per_vertex_input f32 location=3 vertex=0
+    %a = load_per_vertex_input f32 location=0 vertex=1
+    %2 = CompositeConstruct array<f32, 1> %1
+    Store %0 %2
+    %i = IAdd i32 1 1
+    %b = load_per_vertex_input f32 location=0 vertex=%i
+    Branch @next
+    @next:
+    %3 = ISub i32 %i 2
+    %4 = AccessChain ptr<Function, f32> %0 %3
+    %c = Load f32 %4
+    %sum = FAdd f32 %a %c
+    ");
 }
 
 #[test]

@@ -1,0 +1,173 @@
+//! Runs each named pass alone on every stage of a pipeline, and checks that the result is valid and draws the same.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Mutex, MutexGuard};
+
+use stagelink::ir::{Func, Id, Io, Module};
+use stagelink::passes::{Pass, PassManager};
+use stagelink::{Error, ErrorKind};
+use stagelink_testkit::{Case, validate_with};
+use stagelink_verify::{Outcome, Verdict, Verifier};
+
+use crate::guard;
+use crate::judge::{Check, Fault};
+
+/// What is tried: each pass with all of its modes, and then the passes that undo a split.
+pub const RECIPES: [&str; 14] = [
+    "lower-io",
+    "fold-io-offsets",
+    "scalarize-io=inputs,outputs,ubo,ssbo,global,shared",
+    "scalarize-io-variables=inputs,outputs,attributes",
+    "vectorize-io",
+    "combine-stores",
+    "io-to-temporaries=inputs,outputs",
+    "lower-indirect-io-loads=inputs",
+    "lower-indirect-io-loads=outputs",
+    "lower-indirect-indexing=inputs,outputs,locals,ubo,ssbo,global,shared",
+    "optimize",
+    "scalarize-io combine-stores",
+    "scalarize-io vectorize-io io-to-temporaries",
+    "scalarize-io io-to-temporaries optimize vectorize-io",
+];
+
+/// How many pipelines ended how under one recipe.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Coverage {
+    /// The result has the bytes that an earlier recipe gave, and is not checked again.
+    pub repeated: usize,
+    /// It is valid and draws the same.
+    pub same: usize,
+    /// It is valid, but was not drawn or shows nothing.
+    pub only_valid: usize,
+}
+
+/// The outcomes of a run. It displays as a table.
+#[derive(Debug, Default)]
+pub struct PassTally {
+    /// For each of the [`RECIPES`].
+    pub coverage: [Coverage; RECIPES.len()],
+    /// By pipeline and recipe.
+    pub faults: BTreeMap<String, Fault>,
+    /// The hashes of the modules that spirv-val has accepted.
+    valid: HashSet<u64>,
+}
+
+impl fmt::Display for PassTally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (name, fault) in &self.faults {
+            writeln!(f, "FAIL {name}: {fault}")?;
+        }
+        writeln!(f, "repeated  drew the same  only valid")?;
+        for (recipe, Coverage { repeated, same, only_valid }) in RECIPES.iter().zip(self.coverage) {
+            writeln!(f, "{repeated:8}  {same:13}  {only_valid:10}  {recipe}")?;
+        }
+        write!(f, "{} failed", self.faults.len())
+    }
+}
+
+/// The checks, with the device that they draw on. Threads may share it.
+pub struct PassJudge {
+    verifier: Option<Verifier>,
+    options: stagelink_verify::Options,
+    hasher: RandomState,
+    tally: Mutex<PassTally>,
+}
+
+impl PassJudge {
+    /// A judge that compares so many scenes of each result. With none it needs no device.
+    pub fn new(scenes: u32) -> Result<PassJudge, stagelink_verify::Error> {
+        let mut options: stagelink_verify::Options = stagelink_verify::Options::default();
+        options.scenes = scenes;
+        let verifier: Option<Verifier> = (scenes > 0).then(|| Verifier::new(None)).transpose()?;
+        Ok(PassJudge { verifier, options, hasher: RandomState::new(), tally: Mutex::default() })
+    }
+
+    /// The outcomes so far.
+    pub fn tally(&self) -> MutexGuard<'_, PassTally> {
+        self.tally.lock().expect("counting does not panic")
+    }
+
+    /// Tries every recipe on `modules`, the compiled stages of `case`.
+    pub fn judge_case(&self, case: &Case, modules: &[Vec<u32>]) {
+        self.judge(&case.name, modules, &case.settings.build.target, case.settings.not_drawn.is_none());
+    }
+
+    /// Tries every recipe on the stages of one pipeline. `environment` is that of spirv-val.
+    pub fn judge(&self, name: &str, before: &[Vec<u32>], environment: &str, is_drawn: bool) {
+        let mut seen: Vec<Vec<Vec<u32>>> = Vec::new();
+        for (index, recipe) in RECIPES.into_iter().enumerate() {
+            let results = before.iter().map(|words: &Vec<u32>| apply(name, recipe, words));
+            let outcome: Result<(), Fault> = results.collect::<Result<_, _>>().and_then(|after: Vec<Vec<u32>>| {
+                if seen.contains(&after) {
+                    self.tally().coverage[index].repeated += 1;
+                    return Ok(());
+                }
+                seen.push(after.clone());
+                after.iter().try_for_each(|words: &Vec<u32>| self.validate(words, environment))?;
+                match is_drawn && self.draws_the_same(before, &after)? {
+                    true => self.tally().coverage[index].same += 1,
+                    false => self.tally().coverage[index].only_valid += 1,
+                }
+                Ok(())
+            });
+            if let Err(fault) = outcome {
+                self.tally().faults.insert(format!("{name} [{recipe}]"), fault);
+            }
+        }
+    }
+
+    fn validate(&self, words: &[u32], environment: &str) -> Result<(), Fault> {
+        let hash: u64 = self.hasher.hash_one((words, environment));
+        if !self.tally().valid.contains(&hash) {
+            validate_with(words, &["--target-env", environment, "--scalar-block-layout"])
+                .map_err(|message: String| Fault::new(Check::Validity, message))?;
+            self.tally().valid.insert(hash);
+        }
+        Ok(())
+    }
+
+    /// `false` if the pictures say nothing.
+    fn draws_the_same(&self, before: &[Vec<u32>], after: &[Vec<u32>]) -> Result<bool, Fault> {
+        let Some(verifier) = &self.verifier else { return Ok(false) };
+        let outcome: Outcome = (verifier.compare(before, after, &self.options))
+            .map_err(|error: stagelink_verify::Error| Fault::new(Check::Picture, error))?;
+        match outcome.verdict {
+            Verdict::Different => Err(Fault::new(Check::Picture, outcome.detail)),
+            verdict => Ok(verdict == Verdict::Same),
+        }
+    }
+}
+
+/// The module after the passes of a recipe. A pass that does not apply to its stage is left out.
+fn apply(name: &str, recipe: &'static str, words: &[u32]) -> Result<Vec<u32>, Fault> {
+    let words: Vec<u32> = words.to_vec();
+    let run = move || {
+        let mut module: Module = Module::read(&words)?;
+        for text in recipe.split(' ') {
+            let pass: Pass = text.parse()?;
+            match PassManager::new(&mut module).validate_each(true).run(&pass) {
+                Err(error) if error.kind() == ErrorKind::Options => return Module::write(&lowered(module)),
+                Ok(progress) if progress.changed() => {
+                    let again: bool = PassManager::new(&mut module).validate_each(false).run(&pass)?.changed();
+                    assert!(!again, "a second run of {text} changes the module");
+                }
+                other => drop(other?),
+            }
+        }
+        assert!(recipe != "lower-indirect-io-loads=inputs" || !indexes_an_input(&module), "an input is still indexed");
+        module.write()
+    };
+    guard::call(name, run)?.map_err(|error: Error| Fault::new(Check::Refusal, error))
+}
+
+fn lowered(mut module: Module) -> Module {
+    stagelink::io::lower_io(&mut module);
+    module
+}
+
+fn indexes_an_input(module: &Module) -> bool {
+    let mut insts = module.functions().into_iter().flat_map(|func: Func| module.func_insts(func));
+    insts.any(|inst: Id| module.io(inst).is_some_and(|io: Io| io.is_input() && io.offset.is_some()))
+}
