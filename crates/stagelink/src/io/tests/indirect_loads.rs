@@ -53,14 +53,15 @@ fn loads_only_the_components_that_are_read() {
         %zy = VectorShuffle f32x2 %v %v 2 1
         store_output %zy location=0";
     assert_snapshot!(after(Stage::Vertex, text, inputs), @"
-    %0 = Variable ptr<Function, array<f32x4, 2>>
-    %1 = load_input f32x4 location=1
-    %2 = load_input f32x4 location=2
-    %3 = CompositeConstruct array<f32x4, 2> %1 %2
+    %0 = Variable ptr<Function, array<f32x2, 2>>
+    %1 = load_input f32x2 location=1 component=1
+    %2 = load_input f32x2 location=2 component=1
+    %3 = CompositeConstruct array<f32x2, 2> %1 %2
     Store %0 %3
     %i = load_input i32 location=0
-    %4 = AccessChain ptr<Function, f32x4> %0 %i
-    %v = Load f32x4 %4
+    %4 = AccessChain ptr<Function, f32x2> %0 %i
+    %5 = Load f32x2 %4
+    %v = VectorShuffle f32x4 %5 %5 0 0 1 0
     %zy = VectorShuffle f32x2 %v %v 2 1
     store_output %zy location=0
     ");
@@ -352,21 +353,16 @@ fn the_upper_half_of_a_dvec4_is_loaded_alone() {
         %w = CompositeExtract f64 %d 3
         store_output %w location=0";
     assert_snapshot!(after(Stage::Vertex, text, inputs), @"
-    %0 = Variable ptr<Function, array<f64x2, 4>>
-    %1 = load_input f64x2 location=1
-    %2 = load_input f64x2 location=2
-    %3 = load_input f64x2 location=3
-    %4 = load_input f64x2 location=4
-    %5 = CompositeConstruct array<f64x2, 4> %1 %2 %3 %4
-    Store %0 %5
+    %0 = Variable ptr<Function, array<f64, 2>>
+    %1 = load_input f64 location=2 component=2
+    %2 = load_input f64 location=4 component=2
+    %3 = CompositeConstruct array<f64, 2> %1 %2
+    Store %0 %3
     %i = load_input i32 location=0
     %slot = IMul i32 %i 2
-    %6 = AccessChain ptr<Function, f64x2> %0 %slot
-    %7 = Load f64x2 %6
-    %8 = IAdd i32 %slot 1
-    %9 = AccessChain ptr<Function, f64x2> %0 %8
-    %10 = Load f64x2 %9
-    %d = CompositeConstruct f64x4 %7 %10
+    %4 = AccessChain ptr<Function, f64> %0 %i
+    %5 = Load f64 %4
+    %d = CompositeConstruct f64x4 %5 %5 %5 %5
     %w = CompositeExtract f64 %d 3
     store_output %w location=0
     ");

@@ -100,9 +100,9 @@ fn merges_compact_and_64_bit_lanes() {
         store_output 2.0 built_in=ClipDistance component=3 compact
         store_output 3.0 built_in=ClipDistance location=1 compact";
     assert_snapshot!(after(Stage::Vertex, text, vectorize), @"
-    %0 = load_input f64x2 location=0 component=2
-    %y = CompositeExtract f64 %0 0
-    %z = CompositeExtract f64 %0 1
+    %0 = load_input f64x3 location=0
+    %y = CompositeExtract f64 %0 1
+    %z = CompositeExtract f64 %0 2
     store_output f32x2(1.0, 2.0) built_in=ClipDistance component=2 compact
     store_output 3.0 built_in=ClipDistance location=1 compact
     ");

@@ -128,18 +128,19 @@ fn loads_each_input_once_at_the_top() {
         %sum = FAdd f32 %again %c";
     assert_snapshot!(after(Stage::Geometry, text, |m| io_to_temporaries(m, Modes::INPUTS)), @"
     @0:
-    %0 = Variable ptr<Function, array<f32, 1>>
-    %1 = load_per_vertex_input f32 location=3 vertex=0
+    %0 = Variable ptr<Function, array<f32, 3>>
+    %1 = load_per_vertex_input f32 location=1 vertex=0
+    %2 = load_per_vertex_input f32 location=2 vertex=0
+    %3 = load_per_vertex_input f32 location=3 vertex=0
+    %i = load_per_vertex_input i32 location=4 vertex=0
     %a = load_per_vertex_input f32 location=0 vertex=1
-    %2 = CompositeConstruct array<f32, 1> %1
-    Store %0 %2
-    %i = IAdd i32 1 1
+    %4 = CompositeConstruct array<f32, 3> %1 %2 %3
+    Store %0 %4
     %b = load_per_vertex_input f32 location=0 vertex=%i
     Branch @next
     @next:
-    %3 = ISub i32 %i 2
-    %4 = AccessChain ptr<Function, f32> %0 %3
-    %c = Load f32 %4
+    %5 = AccessChain ptr<Function, f32> %0 %i
+    %c = Load f32 %5
     %sum = FAdd f32 %a %c
     ");
 }
