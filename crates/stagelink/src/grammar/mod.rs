@@ -14,6 +14,12 @@ pub(crate) use tables::{Capability, ENUMERATIONS, ExecutionMode, ExecutionModel,
 
 use std::fmt;
 
+/// A pattern that matches any of these operations.
+macro_rules! ops {
+    ($($op:ident)*) => { $(Op::$op)|* };
+}
+pub(crate) use ops;
+
 /// An operation. The constants carry the names of SPIR-V (`Op::FAdd`), of GLSL.std.450 (`Op::Sin`), of the debug
 /// information set (`Op::DebugValue`) and of stagelink's intrinsics (`Op::LoadInput`).
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

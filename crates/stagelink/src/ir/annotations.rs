@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Decoration, Flags, Id, Module};
+use super::{Decoration, Flags, Id, Module, Op};
 use crate::grammar::{text_length, text_of, text_words};
 
 /// What the operands of an annotation are.
@@ -52,7 +52,7 @@ impl Flags {
 const NO_DECORATION: Decoration = Decoration(u32::MAX);
 
 impl Module {
-    /// Everything but what the [`Flags`] hold.
+    /// Everything but what the [`Flags`] hold. Those of a declared struct are sorted by member, its own first.
     #[inline]
     pub(crate) fn annotations(&self, id: Id) -> &[Annotation] {
         if self.flags(id).has(Flags::DECORATED) { &self.annotations[&id] } else { &[] }
@@ -64,7 +64,23 @@ impl Module {
         }
         self.has_volatile |= annotation.kind == Decoration::Volatile;
         self.inst_mut(id).flags |= Flags::DECORATED;
-        self.annotations.entry(id).or_default().push(annotation);
+        let is_struct: bool = self.op(id) == Op::TypeStruct;
+        let list: &mut Vec<Annotation> = self.annotations.entry(id).or_default();
+        let at: usize =
+            if is_struct { list.partition_point(|found| found.member <= annotation.member) } else { list.len() };
+        list.insert(at, annotation);
+    }
+
+    pub(super) fn sort_annotations(&mut self, structure: Id) {
+        self.annotations.get_mut(&structure).into_iter().for_each(|list| list.sort_by_key(|found| found.member));
+    }
+
+    /// The annotations of one member of a struct, or of the instruction itself.
+    #[inline]
+    pub(crate) fn annotations_of(&self, id: Id, member: Option<u32>) -> &[Annotation] {
+        let all: &[Annotation] = self.annotations(id);
+        let rest: &[Annotation] = &all[all.partition_point(|found| found.member < member)..];
+        &rest[..rest.partition_point(|found| found.member == member)]
     }
 
     pub(crate) fn decorate(&mut self, id: Id, kind: Decoration, operands: &[u32]) {
@@ -98,7 +114,7 @@ impl Module {
     }
 
     fn find_annotation(&self, id: Id, member: Option<u32>, kind: Decoration) -> Option<u32> {
-        self.annotations(id).iter().find(|found| found.kind == kind && found.member == member).map(Annotation::value)
+        self.annotations_of(id, member).iter().find(|found| found.kind == kind).map(Annotation::value)
     }
 
     /// The debug name of an instruction, if it has one that is not empty.

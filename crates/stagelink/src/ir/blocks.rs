@@ -242,11 +242,8 @@ impl Module {
 
     /// Leaves only phis and a branch in a loop header, so that the rest of it can be split like any block.
     pub(crate) fn isolate_loop_header(&mut self, header: Block) {
-        let (Merge::Loop { merge, mut continuing, control }, Some(start)) =
-            (self.merge(header), self.body_start(header))
-        else {
-            return;
-        };
+        let Merge::Loop { merge, mut continuing, control } = self.merge(header) else { return };
+        let Some(start) = self.body_start(header) else { return };
         let body: Block = self.split_block(start);
         self.branch(header, body);
         if continuing == header {

@@ -71,6 +71,12 @@ impl Module {
         self.resolve(self.stored_args(id)[index])
     }
 
+    /// In constant time, unlike `args(id).nth(index)`.
+    #[inline]
+    pub(crate) fn get_arg(&self, id: Id, index: usize) -> Option<Id> {
+        self.stored_args(id).get(index).map(|&arg| self.resolve(arg))
+    }
+
     #[inline]
     pub(crate) fn arg_count(&self, id: Id) -> usize {
         self.inst(id).arg_count as usize

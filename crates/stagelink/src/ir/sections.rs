@@ -1,31 +1,35 @@
 //! Which part of a module each operation belongs in, and entering a global that was read or parsed.
 
 use super::{Flags, Id, Ids, Module, Op};
-use crate::grammar::Set;
+use crate::grammar::{Set, ops};
 
 impl Op {
     /// Whether it belongs in the module's `header`.
     pub(crate) fn is_header(self) -> bool {
-        macro_rules! one_of {
-            ($($op:ident)*) => { matches!(self, $(Op::$op)|*) };
-        }
-        one_of!(
-            Extension ExtInstImport MemoryModel SamplerImageAddressingModeNV ExecutionMode ExecutionModeId String Source
-            SourceContinued SourceExtension ModuleProcessed
-        )
+        matches!(self, ops!(Extension ExtInstImport MemoryModel SamplerImageAddressingModeNV ExecutionMode))
+            || matches!(self, ops!(ExecutionModeId String Source SourceContinued SourceExtension ModuleProcessed))
+    }
+
+    /// Whether it gives a name or a decoration.
+    #[inline]
+    pub(crate) fn is_annotation(self) -> bool {
+        matches!(self, ops!(Name MemberName Decorate DecorateId DecorateString MemberDecorate MemberDecorateString))
+            || matches!(self, ops!(MemberDecorateIdEXT DecorationGroup GroupDecorate GroupMemberDecorate))
+    }
+
+    /// Whether it sets or ends a line or scope.
+    #[inline]
+    pub(crate) fn is_marker(self) -> bool {
+        matches!(self, ops!(Line NoLine DebugLine DebugNoLine DebugScope DebugNoScope))
     }
 
     /// Whether the IR holds what it says in another way than as an instruction of a list.
+    #[inline]
     pub(crate) fn is_implicit(self) -> bool {
-        macro_rules! one_of {
-            ($($op:ident)*) => { matches!(self, $(Op::$op)|*) };
-        }
-        one_of!(
-            Nop Function FunctionParameter FunctionEnd Label SelectionMerge LoopMerge Capability EntryPoint Name
-            MemberName Decorate DecorateId DecorateString MemberDecorate MemberDecorateString MemberDecorateIdEXT
-            DecorationGroup GroupDecorate GroupMemberDecorate ExtInstWithForwardRefsKHR Line NoLine DebugLine
-            DebugNoLine DebugScope DebugNoScope
-        )
+        matches!(self, ops!(Nop Function FunctionParameter FunctionEnd Label SelectionMerge LoopMerge))
+            || matches!(self, ops!(Capability EntryPoint ExtInstWithForwardRefsKHR))
+            || self.is_annotation()
+            || self.is_marker()
     }
 
     /// Whether it is debug information, or of a set that is carried along without being understood.
@@ -57,7 +61,11 @@ impl Module {
         let op: Op = self.op(id);
         let is_plain: bool = !self.flags(id).has(Flags::DECORATED);
         let twin: Option<Id> = match op {
-            Op::TypeStruct | Op::TypeForwardPointer => None,
+            Op::TypeStruct => {
+                self.sort_annotations(id);
+                None
+            }
+            Op::TypeForwardPointer => None,
             Op::TypeVoid | Op::TypeBool | Op::TypeInt | Op::TypeFloat | Op::TypeVector | Op::TypeMatrix => {
                 self.offer_for_interning(id)
             }

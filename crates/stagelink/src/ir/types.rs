@@ -131,7 +131,7 @@ impl Module {
     /// The type of a composite's part. Only a struct looks at `index`.
     pub(crate) fn part_type(&self, ty: Id, index: u32) -> Option<Id> {
         match self.op(ty) {
-            Op::TypeStruct => self.args(ty).nth(index as usize),
+            Op::TypeStruct => self.get_arg(ty, index as usize),
             Op::TypeVector
             | Op::TypeMatrix
             | Op::TypeArray

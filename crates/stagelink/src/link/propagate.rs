@@ -74,7 +74,7 @@ fn known(module: &Module, lane: Lane) -> Known {
         next += 1;
         match module.op(lane.value) {
             Op::Unwritten => {}
-            op @ (Op::Phi | Op::Select) if seen.len() < MOST_VISITED => {
+            op @ (Op::Phi | Op::Select) if seen.len() + module.arg_count(lane.value) <= MOST_VISITED => {
                 for arg in module.args(lane.value).skip(usize::from(op == Op::Select)) {
                     let source: Lane = module.source_of(Lane::new(arg, lane.index));
                     seen.extend((!seen.contains(&source)).then_some(source));

@@ -65,7 +65,7 @@ fn fold_operation(module: &mut Module, id: Id, args: &[Id]) -> Option<Id> {
 
 fn part(module: &mut Module, whole: Id, index: u32) -> Option<Id> {
     match module.op(whole) {
-        Op::ConstantComposite => module.args(whole).nth(index as usize),
+        Op::ConstantComposite => module.get_arg(whole, index as usize),
         _ => module.part_type(module.ty(whole), index).map(|ty: Id| module.zero(ty)),
     }
 }

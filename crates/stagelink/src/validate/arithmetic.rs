@@ -1,7 +1,7 @@
 //! The types of arithmetic, comparisons, conversions and GLSL.std.450.
 
-use super::operation::{Class, Operation, Shape, ops};
-use crate::grammar::Set;
+use super::operation::{Class, Operation, Shape};
+use crate::grammar::{Set, ops};
 use crate::ir::{Id, Module, Op, ScalarKind};
 
 impl Operation<'_> {

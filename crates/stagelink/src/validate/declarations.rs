@@ -4,10 +4,12 @@ use super::operation::Shape;
 use super::{Checked, Checker, Fault, Home, ensure, within_limit};
 use crate::ErrorKind;
 use crate::grammar::Set;
-use crate::ir::{Capability, Flags, Form, Id, Module, Op, Position, Site, StorageClass, Table};
+use crate::ir::{Capability, Decoration, Flags, Form, Id, Module, Op, Position, Site, StorageClass, Table};
 
 const MOST_GLOBAL_VARIABLES: usize = 65_535;
 const MOST_MEMBERS: usize = 16_383;
+/// SPIR-V allows as many on one target as there are kinds, which is fewer.
+const MOST_DECORATIONS: usize = 256;
 const MOST_PARAMETERS: usize = 255;
 const DEEPEST_STRUCT: usize = 255;
 /// SPIR-V sets no limit on arrays of arrays. This one leaves room for an array around every nested struct.
@@ -118,6 +120,13 @@ impl Checker {
         if module.flags(id).has(Flags::FORWARD_REFERENCES) {
             ensure(module.op(id).is_opaque_extended(), id, "only debug information may refer forward")?;
         }
+        if module.flags(id).has(Flags::DECORATED) { self.annotations(module, id) } else { Ok(()) }
+    }
+
+    fn annotations(&self, module: &Module, id: Id) -> Checked {
+        for of_one in module.annotations(id).chunk_by(|left, right| left.member == right.member) {
+            within_limit(of_one.len(), MOST_DECORATIONS, id, "something has more than 256 decorations")?;
+        }
         for annotation in module.annotations(id) {
             let members: usize = if module.op(id) == Op::TypeStruct { module.arg_count(id) } else { 0 };
             let has_member: bool = annotation.member.is_none_or(|member| (member as usize) < members);
@@ -193,6 +202,9 @@ fn check_type(module: &Module, ty: Id) -> Checked {
         (Op::TypeArray, _) => is_data(module, part(0)) && is_length(module, part(1)),
         (Op::TypeStruct, _) => {
             within_limit(module.arg_count(ty), MOST_MEMBERS, ty, "a struct has more than 16,383 members")?;
+            let is_built_in = |member: u32| module.member_decoration(ty, member, Decoration::BuiltIn).is_some();
+            let is_uniform: bool = (1..module.arg_count(ty) as u32).all(|member| is_built_in(member) == is_built_in(0));
+            ensure(is_uniform, ty, "a struct mixes built-ins with other members")?;
             module.args(ty).all(|member| is_data(module, member))
         }
         (Op::TypeFunction, _) => {

@@ -1,16 +1,10 @@
 //! One instruction of a function with the types of its operands, and which rules it falls under.
 
 use super::{Checked, ensure, within_limit};
-use crate::grammar::Set;
+use crate::grammar::{Set, ops};
 use crate::ir::{Effect, Id, Module, Op, Table};
 
 const MOST_INDICES: usize = 255;
-
-/// Matches any of these operations.
-macro_rules! ops {
-    ($($op:ident)*) => { $(Op::$op)|* };
-}
-pub(super) use ops;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Class {

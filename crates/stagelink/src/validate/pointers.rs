@@ -1,6 +1,7 @@
 //! The types of loads, stores, access chains and atomics.
 
-use super::operation::{Class, Operation, Shape, ops};
+use super::operation::{Class, Operation, Shape};
+use crate::grammar::ops;
 use crate::ir::{Id, Module, Op, StorageClass};
 
 impl Operation<'_> {

@@ -87,6 +87,8 @@ fn declarations_must_make_sense() {
     assert_refused("does not fit its type", &["%c = ConstantTrue i32", "%c = ConstantComposite f32x2 1.0"]);
     assert_refused("initializer", &["%v = Variable ptr<Private, f32> 1"]);
     assert_refused("member that does not exist", &["%t = TypeStruct f32 [1: Offset 0]"]);
+    assert_refused("mixes built-ins", &["%t = TypeStruct f32 f32 [1: BuiltIn PointSize]"]);
+    assert_refused("256 decorations", &[&format!("%v = Variable ptr<Input, f32>{}", " [Flat]".repeat(257))]);
     assert_refused("only there", &["%a = Variable ptr<Function, f32> / %v = Variable ptr<Private, f32>"]);
 }
 

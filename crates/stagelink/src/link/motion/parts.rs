@@ -53,7 +53,7 @@ impl Part {
             Op::CompositeConstruct | Op::ConstantComposite
                 if self.lane(module).is_none() && module.part_count(module.ty(value)).is_some() =>
             {
-                module.args(value).nth(self.path.remove(0) as usize)?
+                module.get_arg(value, self.path.remove(0) as usize)?
             }
             Op::Transpose => {
                 self.path.reverse();

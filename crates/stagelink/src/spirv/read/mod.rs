@@ -47,6 +47,8 @@ struct Reader {
     early_uses: Vec<Id>,
     forward_pointers: rustc_hash::FxHashSet<Id>,
     entry_functions: Vec<Id>,
+    /// From then on, annotations could only be entered one by one, in quadratic time.
+    has_structs: bool,
     site: Site,
     position: Position,
     func: Option<Func>,
@@ -125,6 +127,7 @@ impl Reader {
             early_uses: Vec::new(),
             forward_pointers: Default::default(),
             entry_functions: Vec::new(),
+            has_structs: false,
             site: Site::NONE,
             position: Position::NONE,
             func: None,
@@ -212,6 +215,10 @@ impl Reader {
         }
         self.args.clear();
         self.literals.clear();
+        if self.has_structs && op.is_annotation() {
+            return Err(malformed(op, "comes after the types"));
+        }
+        self.has_structs |= op == Op::TypeStruct;
         match op {
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => op = self.extended(op, result, words)?,
             Op::SpecConstantOp => {

@@ -64,7 +64,7 @@ impl Source for Encoder<'_, '_> {
     #[inline]
     fn take(&mut self, kind: Operand) -> Result<u32, OperandError> {
         if kind == Operand::Id {
-            let arg: Id = self.writer.module.args(self.inst).nth(self.next_arg).ok_or(OperandError::Missing)?;
+            let arg: Id = self.writer.module.get_arg(self.inst, self.next_arg).ok_or(OperandError::Missing)?;
             self.next_arg += 1;
             self.writer.push_id(arg);
             return Ok(0);

@@ -200,8 +200,7 @@ impl<'a> Parser<'a> {
             }
         }
         let op: Op = self.cursor.word_as("an operation", op_named)?;
-        let is_marker: bool =
-            matches!(op, Op::Line | Op::NoLine | Op::DebugLine | Op::DebugNoLine | Op::DebugScope | Op::DebugNoScope);
+        let is_marker: bool = op.is_marker();
         if named.is_some() && (is_marker || !op.info().has_result) {
             return Err(self.cursor.problem(format!("{} has no result", op_name(op))));
         }
@@ -250,7 +249,10 @@ impl<'a> Parser<'a> {
             self.module.globals.iter().rev().copied().take_while(|&made| self.offsets[made] == 0).collect();
         made.into_iter().for_each(|made| self.offsets[made] = self.cursor.offset());
         if op.info().has_result {
+            // A struct's annotations are sorted once when it is declared, and not one by one as they come.
+            self.module.inst_mut(id).op = Op::Nop;
             self.annotations(id)?;
+            self.module.inst_mut(id).op = op;
         }
         if op.is_opaque_extended() && self.module.flags(id).has(Flags::FORWARD_REFERENCES) {
             self.early_uses.truncate(known);
