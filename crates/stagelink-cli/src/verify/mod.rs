@@ -42,6 +42,9 @@ pub struct VerifyOptions {
     /// Allow no rounding differences at all
     #[arg(long)]
     bitwise: bool,
+    /// The new stages went through the back end's passes, which redeclare blocks and may round positions differently
+    #[arg(long)]
+    lowered: bool,
     /// Give up on a pipeline if the driver takes this long to compile it or to draw one scene
     #[arg(long, value_name = "SECONDS", default_value = "120")]
     timeout: NonZeroU32,
@@ -51,7 +54,7 @@ pub struct VerifyOptions {
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Verifying")]
 #[command(group = ArgGroup::new("verifying").multiple(true).requires("verify")
-    .args(["device", "pictures", "scenes", "seed", "bitwise", "timeout"]))]
+    .args(["device", "pictures", "scenes", "seed", "bitwise", "lowered", "timeout"]))]
 pub struct VerifyFlag {
     /// Draw the old and the new stages on a Vulkan device, and write nothing that differs
     #[arg(long)]
@@ -129,7 +132,8 @@ impl<'a> Verifier<'a> {
         let idle: Option<Child> = locked(&self.idle).pop();
         let mut child: Child = idle.map_or_else(|| self.options.spawn().map(|(child, _)| child), Ok)?;
         let VerifyOptions { scenes, seed, bitwise, .. } = *self.options;
-        let result: Result<Answer, Loss> = child.ask(&Job::new(changes, link, scenes.get(), seed, bitwise));
+        let job: Job = Job { lowered: self.options.lowered, ..Job::new(changes, link, scenes.get(), seed, bitwise) };
+        let result: Result<Answer, Loss> = child.ask(&job);
         stop_if_interrupted()?;
         if result.is_ok() {
             locked(&self.idle).push(child);

@@ -26,6 +26,7 @@ pub struct Job {
     pub scenes: u32,
     pub seed: u64,
     pub bitwise: bool,
+    pub lowered: bool,
 }
 
 impl Job {
@@ -33,7 +34,7 @@ impl Job {
         let plain = |each: &Specialization| (each.stage.extension().to_owned(), each.id, each.value.clone());
         let specializations: Vec<(String, u32, String)> = link.specializations.iter().map(plain).collect();
         let (move_resources, no_fragment): (bool, bool) = (link.move_resources, link.no_fragment);
-        Job { changes, specializations, move_resources, no_fragment, scenes, seed, bitwise }
+        Job { changes, specializations, move_resources, no_fragment, scenes, seed, bitwise, lowered: false }
     }
 }
 

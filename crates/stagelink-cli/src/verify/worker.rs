@@ -50,6 +50,7 @@ fn send(message: &Message) {
 fn answer(verifier: &Verifier, job: &Job) -> Result<(), Error> {
     let mut options: Options = Options::default();
     (options.move_resources, options.no_fragment) = (job.move_resources, job.no_fragment);
+    options.lowered = job.lowered;
     (options.scenes, options.seed, options.bitwise) = (job.scenes, job.seed, job.bitwise);
     for (stage, id, value) in &job.specializations {
         options

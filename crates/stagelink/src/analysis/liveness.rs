@@ -228,7 +228,8 @@ impl Solver<'_> {
             }
             Op::Bitcast if module.scalar(module.ty(inst)).is_some() => {
                 let source: Id = module.arg(inst, 0);
-                self.need(source, if module.width(source) == module.width(inst).max(2) { lanes } else { ALL });
+                let keeps_lanes: bool = module.width(source) > 1 && module.width(source) == module.width(inst);
+                self.need(source, if keeps_lanes { lanes } else { ALL });
             }
             Op::StoreOutput | Op::StorePerVertexOutput | Op::StorePerPrimitiveOutput => {
                 self.need(module.arg(inst, 0), module.io(inst).map_or(ALL, |io| io.mask.into()));

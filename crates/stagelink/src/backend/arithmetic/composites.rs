@@ -1,6 +1,6 @@
 //! Takes apart the instructions that move composites as a whole: phis, selects, and accesses to local variables.
 
-use crate::backend::math::{Math, select_insts, split_phi};
+use crate::backend::math::{Math, PhiSplitter, select_insts};
 use crate::ir::{Builder, Id, Ids, Keeps, Module, Op, Progress, StorageClass};
 
 /// A composite with more scalars and vectors than this stays whole.
@@ -28,9 +28,10 @@ pub(super) fn split_where(module: &mut Module, splits: impl Fn(&Module, Id) -> b
     let mut pending: Vec<Id> = select_insts(module, |inst: Id| moved_type(module, inst).is_some());
     let changed: bool = !pending.is_empty();
     pending.reverse();
+    let mut splitter: PhiSplitter = PhiSplitter::default();
     while let Some(inst) = pending.pop() {
         if let Some(ty) = moved_type(module, inst) {
-            pending.extend(split(module, inst, ty).into_iter().rev());
+            pending.extend(split(module, &mut splitter, inst, ty).into_iter().rev());
         }
     }
     Progress::new(changed, Keeps::CONTROL_FLOW)
@@ -54,12 +55,12 @@ fn is_small(module: &Module, ty: Id) -> bool {
 }
 
 /// Returns the instructions that move the parts.
-fn split(module: &mut Module, inst: Id, ty: Id) -> Ids {
+fn split(module: &mut Module, splitter: &mut PhiSplitter, inst: Id, ty: Id) -> Ids {
     let types: Ids = (0..module.part_count(ty).unwrap_or(0)).filter_map(|index| module.part_type(ty, index)).collect();
     let join = |b: &mut Builder<'_>, parts: &[Id]| b.emit(Op::CompositeConstruct, ty, parts, &[]);
     let (op, args): (Op, Ids) = (module.op(inst), module.arg_list(inst));
     if op == Op::Phi {
-        return split_phi(module, inst, &types, |b, value, index| b.extract(value, index), join);
+        return splitter.split(module, inst, &types, |b, value, index| b.extract(value, index), join);
     }
     let mut b: Builder<'_> = module.before(inst);
     let m: Math<'_, '_> = Math::new(&mut b);

@@ -6,7 +6,7 @@
 use super::composites::split_where;
 use super::pairs::{Pair, Pairs};
 use super::scalarize::scalarize;
-use crate::backend::math::{Math, select_insts, split_phi};
+use crate::backend::math::{Math, PhiSplitter, select_insts};
 use crate::ir::{Block, Builder, Flags, Id, Ids, Keeps, Module, Op, Progress, Scalar};
 
 /// Lowers arithmetic, comparisons, conversions, selects, phis and switches on 64-bit integers.
@@ -15,9 +15,16 @@ pub fn lower_int64(module: &mut Module) -> Progress {
         |module: &Module, inst: Id| module.args(inst).chain([inst]).any(|id: Id| is_wide(module, module.ty(id)));
     let mut progress: Progress = split_where(module, is_wide);
     progress |= module.rewrite(Keeps::CONTROL_FLOW, |b, inst| touches(b, inst).then(|| scalarize(b, inst))?);
+    let mut splitter: PhiSplitter = PhiSplitter::default();
     for phi in select_insts(module, |inst: Id| module.op(inst) == Op::Phi && touches(module, inst)) {
         let (ty, words): (Id, Id) = (module.ty(phi), module.numeric_type(Scalar::U32, 2));
-        split_phi(module, phi, &[words], |b, value, _| b.bitcast(words, value), |b, parts| b.bitcast(ty, parts[0]));
+        splitter.split(
+            module,
+            phi,
+            &[words],
+            |b, value, _| b.bitcast(words, value),
+            |b, parts| b.bitcast(ty, parts[0]),
+        );
         progress |= Progress::new(true, Keeps::CONTROL_FLOW);
     }
     progress | module.rewrite(Keeps::CONTROL_FLOW, |b, inst| touches(b, inst).then(|| lower(b, inst))?)

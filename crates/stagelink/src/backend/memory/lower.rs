@@ -9,7 +9,7 @@ use super::layout::{Extent, Layout, Place, is_address, qualifier_of};
 use super::pointers::{Pointer, address_of};
 use super::variables::{Home, Layouts, Uses, house, space_of};
 use super::{ALIGNED, MAKE_AVAILABLE, MAKE_VISIBLE, NON_PRIVATE, VOLATILE};
-use crate::backend::math::{Math, select_insts, split_phi, unsigned};
+use crate::backend::math::{Math, PhiSplitter, allow_arithmetic, select_insts, unsigned};
 use crate::ir::{
     Access, Alignment, Builder, Decoration, Id, Ids, Keeps, Module, Op, Progress, Qualifiers, Scalar, Space,
 };
@@ -65,10 +65,11 @@ fn expand_copies(module: &mut Module) -> Progress {
 fn number_address_phis(module: &mut Module) -> Progress {
     let phis: Vec<Id> =
         select_insts(module, |inst: Id| module.op(inst) == Op::Phi && is_address(module, module.ty(inst)));
+    let mut splitter: PhiSplitter = PhiSplitter::default();
     for &phi in &phis {
         let (pointer, number): (Id, Id) = (module.ty(phi), module.scalar_type(unsigned(64)));
         let join = |b: &mut Builder<'_>, parts: &[Id]| b.emit(Op::ConvertUToPtr, pointer, parts, &[]);
-        split_phi(module, phi, &[number], |b, value, _| address_of(b, value), join);
+        splitter.split(module, phi, &[number], |b, value, _| address_of(b, value), join);
     }
     Progress::new(!phis.is_empty(), Keeps::CONTROL_FLOW)
 }
@@ -224,7 +225,7 @@ fn number_address(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
         return None;
     }
     let number: Id = b.scalar_type(unsigned(64));
-    crate::backend::math::allow_arithmetic(b, unsigned(64));
+    allow_arithmetic(b, unsigned(64));
     let mut address: Id = if takes { address_of(b, operand) } else { b.bitcast(number, operand) };
     if b.op(inst) == Op::Select {
         let (condition, yes): (Id, Id) = (b.arg(inst, 0), b.arg(inst, 1));

@@ -3,7 +3,7 @@
 use super::bytes::Bytes;
 use crate::analysis::Liveness;
 use crate::backend::Shape;
-use crate::backend::math::{Math, scalar_of, unsigned};
+use crate::backend::math::{Math, allow_arithmetic, scalar_of, unsigned};
 use crate::ir::{Access, Alignment, Builder, Id, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Space};
 
 impl Shape {
@@ -23,7 +23,7 @@ impl Shape {
     pub(super) fn ty(&self, module: &mut Module, scalar: Option<Scalar>) -> Id {
         let scalar: Scalar =
             scalar.filter(|scalar: &Scalar| u32::from(scalar.bits) == self.bits).unwrap_or(unsigned(self.bits));
-        crate::backend::math::allow_arithmetic(module, scalar);
+        allow_arithmetic(module, scalar);
         module.numeric_type(scalar, self.lanes)
     }
 }

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::{Extent, Layout};
 use crate::backend::math::select_insts;
-use crate::ir::{Block, Decoration, Effect, Id, Module, Op, Space, StorageClass, Table};
+use crate::ir::{Block, Decoration, Effect, Id, Module, Op, Scalar, Space, StorageClass, Table};
 
 /// A load or store of more scalars and vectors than this is not taken apart.
 const MOST_LEAVES: u32 = 1 << 14;
@@ -45,7 +45,11 @@ impl Layouts {
     /// Whether the operand number `position` of `user`, a pointer, is one that lowering can replace.
     pub fn can_lower(&mut self, module: &Module, user: Id, position: usize) -> bool {
         let is_small = |layouts: &mut Layouts| {
-            let pointee: Option<Id> = module.pointee(module.arg(user, 0));
+            let pointer: Id = module.arg(user, 0);
+            let is_descriptors: bool = module.holds_array(pointer)
+                && module.pointee(pointer) == module.pointee(module.root(pointer))
+                && space_of(module, pointer).is_some_and(Space::is_bound);
+            let pointee: Option<Id> = module.pointee(pointer).filter(|_| !is_descriptors);
             let extent: Option<Extent> = pointee.and_then(|ty: Id| layouts.explicit.measure(module, ty));
             extent.is_some_and(|extent: Extent| extent.leaves <= MOST_LEAVES)
         };
@@ -170,7 +174,7 @@ pub(super) fn house(module: &mut Module, layouts: &mut Layouts, variables: &[Id]
 fn declare_words(module: &mut Module, memory: Id, bytes: u32, tenants: &[Id]) {
     let first: Id = tenants[0];
     let storage: StorageClass = StorageClass(module.literal(first, 0));
-    let word: Id = module.scalar_type(crate::ir::Scalar::U32);
+    let word: Id = module.scalar_type(Scalar::U32);
     let words: Id = module.array_type(word, bytes.div_ceil(4).max(1));
     let pointer: Id = module.pointer_type(storage, words);
     // Only null can initialize workgroup memory.

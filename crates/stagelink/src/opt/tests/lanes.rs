@@ -144,3 +144,15 @@ fn follows_lanes_around_a_loop() {
                 Return";
     assert_eq!(live_lanes(text), 0b0011);
 }
+
+#[test]
+fn a_wide_lane_needs_both_of_its_words() {
+    let after = clean(
+        "%x = load_input u32 location=0
+         %words = CompositeConstruct u32x2 7u %x
+         %wide = Bitcast u64 %words
+         %pair = CompositeConstruct u64x2 %wide u64(1)
+         store_output %pair location=0",
+    );
+    assert!(after.contains("CompositeConstruct u32x2 7u %x"), "{after}");
+}

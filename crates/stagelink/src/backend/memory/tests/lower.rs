@@ -158,5 +158,18 @@ fn only_large_indexed_locals_go_to_scratch() {
         %j = Load u32 %q
         %r = AccessChain ptr<Function, u32> %small %j
         Store %r %j";
-    assert_snapshot!(body(text, |module| lower_scratch(module, 8)), @"");
+    assert_snapshot!(body(text, |module| lower_scratch(module, 8)), @"
+    %small = Variable ptr<Function, array<u32, 2>>
+    %direct = Variable ptr<Function, array<u32, 9>>
+    %scratch = Variable ptr<Function, array<u32, 3>>
+    store_memory scratch %scratch value=0u
+    store_memory scratch %scratch base=4 value=0u
+    store_memory scratch %scratch base=8 value=0u
+    %p = AccessChain ptr<Function, u32> %direct 8
+    %i = Load u32 %p
+    %0 = IMul u32 %i 4u
+    %j = load_memory u32 scratch %scratch offset=%0 align=4
+    %r = AccessChain ptr<Function, u32> %small %j
+    Store %r %j
+    ");
 }
