@@ -1,13 +1,11 @@
 //! Which values feed a position or an invariant output, through operands, branches and memory.
 
-use super::Structure;
+use super::{FunctionTable, Structure};
 use crate::Stage;
-use crate::ir::{
-    Annotation, Block, BuiltIn, Decoration, Effect, Func, Id, Merge, Module, Op, Semantics, StorageClass, Table,
-};
+use crate::ir::{Annotation, Block, BuiltIn, Decoration, Effect, Func, Id, Merge, Module, Op, Semantics, StorageClass};
 
 pub(crate) struct Invariance {
-    members: Table<Id, bool>,
+    members: FunctionTable<bool>,
 }
 
 impl Invariance {
@@ -18,10 +16,10 @@ impl Invariance {
             let has_position = |stage: Stage| !matches!(stage, Stage::Fragment | Stage::Compute);
             let feeds: bool = module.entries.iter().any(|entry| has_position(entry.stage))
                 || module.global_variables().any(is_marked);
-            return Invariance { members: Table::new(0, feeds) };
+            return Invariance { members: FunctionTable::with_dense(0, feeds) };
         }
         let mut slice: Slice<'_> =
-            Slice { module, members: Table::new(0, false), pending: Vec::new(), writes: Vec::new() };
+            Slice { module, members: FunctionTable::new(module, func, false), pending: Vec::new(), writes: Vec::new() };
         module.func_insts(func).for_each(|inst: Id| slice.note_write(inst));
         if !slice.pending.is_empty() {
             slice.close(func);
@@ -70,7 +68,7 @@ enum Place {
 
 struct Slice<'a> {
     module: &'a Module,
-    members: Table<Id, bool>,
+    members: FunctionTable<bool>,
     pending: Vec<Id>,
     /// What each instruction may write. Those that have joined the slice are `Id::NONE`.
     writes: Vec<(Place, Id)>,

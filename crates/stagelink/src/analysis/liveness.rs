@@ -4,13 +4,25 @@
 //! phi or the way out of a live construct. The lanes of a pointer to a local variable are those read through it, and
 //! a store to one is live only if it writes such a lane.
 
-use super::Structure;
 use super::lane_layout::{ALL, Window, low_bits, size};
-use crate::ir::{Block, Effect, Func, Handle, Id, Merge, Module, Op, bit_set};
+use super::{FunctionTable, Structure};
+use crate::ir::{Block, Effect, Func, Id, Merge, Module, Op, bit_set};
 
 pub(crate) struct Liveness {
-    lanes: Vec<u64>,
-    marks: Vec<Marks>,
+    states: FunctionTable<State>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct State {
+    lanes: u64,
+    marks: Marks,
+}
+
+impl State {
+    #[inline]
+    fn is_live(self) -> bool {
+        self.lanes != 0 || self.marks.has(Marks::KEPT)
+    }
 }
 
 bit_set! {
@@ -31,7 +43,7 @@ impl Liveness {
         let mut solver: Solver<'_> = Solver {
             module,
             structure,
-            found: Liveness { lanes: vec![0; module.id_count()], marks: vec![Marks::NONE; module.id_count()] },
+            found: Liveness { states: FunctionTable::new(module, func, State::default()) },
             pending: Vec::new(),
             entered: vec![false; module.blocks(func).len()],
             stores: Vec::new(),
@@ -43,13 +55,13 @@ impl Liveness {
     /// A bit for each live lane of a scalar or vector. Bits past its width mean nothing.
     #[inline]
     pub fn lanes(&self, id: Id) -> u64 {
-        self.lanes.get(id.index()).copied().unwrap_or(0)
+        self.states[id].lanes
     }
 
     /// Whether an instruction has to stay. For the terminator of a header, that is its construct.
     #[inline]
     pub fn is_live(&self, id: Id) -> bool {
-        self.lanes(id) != 0 || self.marks.get(id.index()).is_some_and(|marks: &Marks| marks.has(Marks::KEPT))
+        self.states[id].is_live()
     }
 }
 
@@ -74,11 +86,11 @@ impl Solver<'_> {
             let mut holds_live: bool = false;
             while let Some(inst) = cursor {
                 cursor = module.previous(inst);
-                if self.is_root(inst, block) {
-                    self.found.lanes[inst.index()] = ALL;
-                }
-                self.found.marks[inst.index()] |= Marks::PASSED;
-                if self.found.is_live(inst) {
+                let is_root: bool = self.is_root(inst, block);
+                let state: &mut State = &mut self.found.states[inst];
+                state.marks |= Marks::PASSED;
+                state.lanes |= if is_root { ALL } else { 0 };
+                if state.is_live() {
                     holds_live = true;
                     // The stores to a variable are sorted only after the sweep.
                     if module.op(inst) == Op::Variable { self.revisit(inst) } else { self.visit(inst) }
@@ -90,7 +102,7 @@ impl Solver<'_> {
         }
         self.stores.sort_unstable();
         while let Some(inst) = self.pending.pop() {
-            self.found.marks[inst.index()] |= Marks::PASSED;
+            self.found.states[inst].marks |= Marks::PASSED;
             self.keep_construct_around(module.block_of(inst));
             self.visit(inst);
         }
@@ -128,17 +140,19 @@ impl Solver<'_> {
     #[inline]
     fn keep(&mut self, id: Id) {
         if !self.found.is_live(id) {
-            self.found.marks[id.index()] |= Marks::KEPT;
+            self.found.states[id].marks |= Marks::KEPT;
             self.revisit(id);
         }
     }
 
     #[inline(always)]
     fn need(&mut self, id: Id, lanes: u64) {
-        let known: &mut u64 = &mut self.found.lanes[id.index()];
-        if lanes & !*known != 0 {
-            *known |= lanes;
-            self.revisit(id);
+        let state: &mut State = &mut self.found.states[id];
+        if lanes & !state.lanes != 0 {
+            state.lanes |= lanes;
+            if state.marks.has(Marks::PASSED) {
+                self.revisit(id);
+            }
         }
     }
 
@@ -153,7 +167,7 @@ impl Solver<'_> {
 
     #[inline]
     fn revisit(&mut self, id: Id) {
-        let marks: &mut Marks = &mut self.found.marks[id.index()];
+        let marks: &mut Marks = &mut self.found.states[id].marks;
         if marks.has(Marks::PASSED) {
             *marks = marks.without(Marks::PASSED);
             self.pending.push(id);
@@ -186,7 +200,7 @@ impl Solver<'_> {
 
     fn visit(&mut self, inst: Id) {
         let module: &Module = self.module;
-        let (op, lanes): (Op, u64) = (module.op(inst), self.found.lanes[inst.index()]);
+        let (op, lanes): (Op, u64) = (module.op(inst), self.found.states[inst].lanes);
         match op {
             Op::Phi => {
                 self.keep_edges_into(module.block_of(inst));

@@ -3,6 +3,7 @@
 mod block_index;
 mod dominance;
 mod flow;
+mod function_table;
 mod invariance;
 mod lane_layout;
 mod liveness;
@@ -12,6 +13,7 @@ mod uniformity;
 use block_index::BlockIndex;
 pub(crate) use dominance::Dominance;
 pub(crate) use flow::Flow;
+pub(crate) use function_table::{FunctionTable, dense_length};
 pub(crate) use invariance::Invariance;
 pub(crate) use liveness::Liveness;
 pub(crate) use structure::{Nesting, Structure};

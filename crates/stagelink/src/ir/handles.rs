@@ -76,13 +76,6 @@ impl<K: Handle, V: Clone> Table<K, V> {
         self.values.resize(len, self.default.clone());
     }
 
-    /// Makes room for this many handles at once.
-    pub fn cover(&mut self, len: usize) {
-        if len > self.values.len() {
-            self.grow(len - 1);
-        }
-    }
-
     #[cold]
     fn grow(&mut self, index: usize) {
         self.values.resize(index + 1, self.default.clone());

@@ -1,16 +1,20 @@
 //! Copies runs of blocks, for inlining and unrolling.
 
-use crate::ir::{Block, Blocks, Id, Merge, Module, Table};
+use rustc_hash::FxHashMap;
 
-/// Remembers the latest copy of each instruction and block.
+use crate::analysis::FunctionTable;
+use crate::ir::{Block, Blocks, Id, Merge, Module};
+
+/// Remembers the latest copy of each instruction, and the blocks of the latest run.
 pub(super) struct Copier {
-    values: Table<Id, Id>,
-    blocks: Table<Block, Block>,
+    values: FunctionTable<Id>,
+    blocks: FxHashMap<Block, Block>,
 }
 
 impl Copier {
-    pub fn new() -> Copier {
-        Copier { values: Table::new(0, Id::NONE), blocks: Table::new(0, Block::NONE) }
+    /// The first `ids` ids are looked up in an array, and the rest by hashing.
+    pub fn new(ids: usize) -> Copier {
+        Copier { values: FunctionTable::with_dense(ids, Id::NONE), blocks: FxHashMap::default() }
     }
 
     /// Makes the copies use `copy` where the originals use `original`.
@@ -24,24 +28,25 @@ impl Copier {
     }
 
     pub fn block(&self, original: Block) -> Block {
-        if self.blocks[original] == Block::NONE { original } else { self.blocks[original] }
+        self.blocks.get(&original).copied().unwrap_or(original)
     }
 
     /// Copies blocks with their edges. Blocks outside the run do not learn of their new neighbours.
     pub fn copy(&mut self, module: &mut Module, originals: &[Block]) {
-        self.values.cover(module.id_count());
-        originals.iter().for_each(|&block: &Block| self.blocks[block] = module.create_block());
+        self.blocks.clear();
+        self.blocks.extend(originals.iter().map(|&block: &Block| (block, module.create_block())));
         for &block in originals {
+            let target: Block = self.block(block);
             let mut cursor: Option<Id> = module.first(block);
             while let Some(inst) = cursor {
                 cursor = module.next(inst);
                 let copy: Id = module.duplicate(inst);
-                module.place(copy, self.blocks[block], None);
+                module.place(copy, target, None);
                 self.values[inst] = copy;
             }
         }
         for &block in originals {
-            let copy: Block = self.blocks[block];
+            let copy: Block = self.block(block);
             let mut cursor: Option<Id> = module.first(copy);
             while let Some(inst) = cursor {
                 cursor = module.next(inst);
@@ -60,10 +65,5 @@ impl Copier {
             };
             module.set_merge(copy, merge);
         }
-    }
-
-    /// Forgets the copies of these blocks, so that edges to them count as leaving the next run.
-    pub fn forget(&mut self, originals: &[Block]) {
-        originals.iter().for_each(|&block: &Block| self.blocks[block] = Block::NONE);
     }
 }

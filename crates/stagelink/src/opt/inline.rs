@@ -18,7 +18,7 @@ pub(super) fn inline_calls(module: &mut Module) -> bool {
         return false;
     }
     let mut graph: CallGraph = CallGraph::new(module);
-    let mut copier: Copier = Copier::new();
+    let mut copier: Copier = Copier::new(module.id_count());
     let mut changed: bool = graph.changed;
     for &func in &functions {
         if graph.nodes[func].is_reached && !graph.nodes[func].is_inlined {

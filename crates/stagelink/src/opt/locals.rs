@@ -3,8 +3,8 @@
 use super::array_copies::forward_array_copies;
 use super::promote::promote;
 use super::split::split_aggregates;
-use crate::analysis::Flow;
-use crate::ir::{Block, Builder, Effect, Func, Id, Module, Op, Table};
+use crate::analysis::{Flow, FunctionTable, dense_length};
+use crate::ir::{Block, Builder, Effect, Func, Id, Module, Op};
 
 #[derive(Clone, Copy)]
 pub(super) struct Local {
@@ -23,11 +23,10 @@ pub(super) struct Mention {
     pub local: usize,
 }
 
-/// The lists are in the order of the function.
 #[derive(Default)]
 pub(super) struct Locals {
     pub list: Vec<Local>,
-    /// Loads and stores.
+    /// Loads and stores, in the order of the function.
     pub accesses: Vec<Mention>,
     /// Access chains and copies of pointers.
     pub pointers: Vec<Mention>,
@@ -42,10 +41,7 @@ pub(super) fn promote_locals(module: &mut Module, flow: &Flow) -> bool {
     let mut locals: Locals = Locals::new(module, flow.func);
     let mut changed: bool = locals.lowered_copy;
     if locals.list.iter().any(|local: &Local| local.is_indexed && !local.escapes) {
-        changed |= split_aggregates(module, flow.func, &locals);
-        if changed {
-            locals = Locals::new(module, flow.func);
-        }
+        changed |= split_aggregates(module, flow.func, &mut locals);
     }
     changed |= promote(module, flow, &locals);
     changed | forward_array_copies(module, flow, &locals)
@@ -53,10 +49,10 @@ pub(super) fn promote_locals(module: &mut Module, flow: &Flow) -> bool {
 
 impl Locals {
     fn new(module: &mut Module, func: Func) -> Locals {
-        let mut locals: Locals =
-            Locals { accesses: Vec::with_capacity(module.id_count().min(4096) / 2), ..Locals::default() };
+        let accesses: Vec<Mention> = Vec::with_capacity(dense_length(module, func) / 2);
+        let mut locals: Locals = Locals { accesses, ..Locals::default() };
         // One more than the position of the variable that a pointer leads into.
-        let mut owners: Table<Id, u32> = Table::new(module.id_count(), 0);
+        let mut owners: FunctionTable<u32> = FunctionTable::new(module, func, 0);
         for position in 0..module.blocks(func).len() {
             let block: Block = module.blocks(func)[position];
             let mut cursor: Option<Id> = module.first(block);
@@ -69,7 +65,7 @@ impl Locals {
 
     /// Returns where to go on, if that is not the next instruction.
     #[inline]
-    fn note(&mut self, module: &mut Module, owners: &mut Table<Id, u32>, inst: Id) -> Option<Id> {
+    fn note(&mut self, module: &mut Module, owners: &mut FunctionTable<u32>, inst: Id) -> Option<Id> {
         let op: Op = module.op(inst);
         if op == Op::Variable {
             self.list.push(Local { variable: inst, ty: module.pointee(inst)?, escapes: false, is_indexed: false });
@@ -133,7 +129,8 @@ pub(super) fn mentions_of(grouped: &[Mention], local: usize) -> &[Mention] {
     &rest[..rest.partition_point(|mention: &Mention| mention.local == local)]
 }
 
-fn stays_in_value(module: &Module, chain: Id) -> bool {
+/// Whether an access chain picks a part that an SSA value can stand for.
+pub(super) fn stays_in_value(module: &Module, chain: Id) -> bool {
     let step = |ty: Id, index: Id| {
         let fits = |index: u64| Some(index) < module.part_count(ty).map(u64::from);
         match (module.op(ty), module.constant_bits(index)) {

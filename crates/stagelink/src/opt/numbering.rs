@@ -25,7 +25,7 @@ pub(super) struct Numbering {
 }
 
 impl Numbering {
-    /// A table that suits a function of a module with this many instructions. It grows if it must.
+    /// A table that suits a function with about this many ids. It grows if it must.
     pub fn new(instructions: usize) -> Numbering {
         Numbering { slots: vec![EMPTY; (instructions / 2).clamp(64, 2048).next_power_of_two()], used: 0 }
     }
@@ -83,7 +83,7 @@ pub(super) fn is_commutative(op: Op) -> bool {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Digest {
     /// Order does not count among the first two, which may commute.
-    sum: u64,
+    state: u64,
     count: u32,
 }
 
@@ -97,15 +97,18 @@ fn mix(state: u64, word: u32) -> u64 {
 impl Digest {
     #[inline]
     pub fn add(&mut self, operand: Id) {
-        self.sum =
-            if self.count < 2 { self.sum.wrapping_add(mix(SPREAD, operand.0)) } else { mix(self.sum, operand.0) };
+        self.state = match self.count {
+            0 => operand.0.into(),
+            1 => mix(mix(0, operand.0.min(self.state as u32)), operand.0.max(self.state as u32)),
+            _ => mix(self.state, operand.0),
+        };
         self.count += 1;
     }
 
     #[inline]
     fn finish(self, module: &Module, key: Key) -> u32 {
         let head: u64 = (module.op(key.inst).index() as u64) << 48 ^ u64::from(module.ty(key.inst).0) << 24;
-        let state: u64 = module.literals(key.inst).iter().copied().fold(mix(self.sum ^ head, key.scope), mix);
+        let state: u64 = module.literals(key.inst).iter().copied().fold(mix(mix(self.state, 0) ^ head, key.scope), mix);
         (state.wrapping_mul(SPREAD) >> 32) as u32
     }
 }

@@ -6,7 +6,7 @@ use super::edges::ends_in;
 use super::numbering::{Digest, Key, Numbering};
 use super::triggers::Operands;
 use super::{Outcome, Settings, algebra, composites, fold, shuffles};
-use crate::analysis::{Dominance, Flow, Invariance, Nesting, Structure};
+use crate::analysis::{Dominance, Flow, Invariance, Nesting, Structure, dense_length};
 use crate::ir::{Block, Blocks, Builder, Effect, ExecutionMode, Flags, Func, Id, Merge, Module, Op};
 
 /// What the shader and the settings allow to be done with floats.
@@ -50,7 +50,7 @@ pub(super) fn simplify(module: &mut Module, flow: &mut Flow, settings: Settings)
         dominance: flow.dominance(module),
         structure: flow.structure(module),
         floats: FloatRules::new(module, flow.func, settings),
-        numbering: Numbering::new(module.id_count()),
+        numbering: Numbering::new(dense_length(module, flow.func)),
         is_dead: vec![false; blocks.len()],
         epoch: 0,
         last_store: Id::NONE,

@@ -2,50 +2,74 @@
 
 use std::collections::BTreeMap;
 
-use super::locals::{Locals, Mention, by_local, mentions_of};
+use super::locals::{Local, Locals, Mention, by_local, mentions_of, stays_in_value};
 use crate::ir::{Builder, Flags, Func, Id, Ids, Module, Op};
 
 /// A variable that is also loaded or stored whole is split only if that takes no more accesses than this for each.
 const MOST_COPIED_PARTS: u32 = 256;
 
-/// A variable with its loads and stores, each with the indices that lead into it, last index first.
+/// A load or store.
+struct Access {
+    inst: Id,
+    /// The indices that lead into the variable, last index first.
+    path: Ids,
+    /// The position in `Locals::accesses` of the access that it is, or is a part of.
+    order: usize,
+}
+
+/// A variable with what mentions it.
 struct Piece {
     variable: Id,
-    accesses: Vec<(Id, Ids)>,
+    accesses: Vec<Access>,
     declares: Ids,
     /// How many accesses one access to the whole of the original has become on the way here.
     copies: u32,
 }
 
-pub(super) fn split_aggregates(module: &mut Module, func: Func, locals: &Locals) -> bool {
+/// Enters the new variables in `locals`. Those that were split count as escaping from then on.
+pub(super) fn split_aggregates(module: &mut Module, func: Func, locals: &mut Locals) -> bool {
     let is_wanted = |local: usize| locals.list[local].is_indexed && !locals.list[local].escapes;
-    let (accesses, declares): (Vec<Mention>, Vec<Mention>) =
-        (by_local(&locals.accesses, is_wanted), by_local(&locals.declares, is_wanted));
-    let mut was_split: Vec<bool> = vec![false; locals.list.len()];
-    let mut pending: Vec<Piece> = Vec::new();
-    for group in accesses.chunk_by(|left: &Mention, right: &Mention| left.local == right.local) {
-        let local: usize = group[0].local;
-        let reversed_path = |inst: Id| module.path(module.arg(inst, 0)).into_iter().rev().collect();
-        let piece: Piece = Piece {
+    let declares: Vec<Mention> = by_local(&locals.declares, is_wanted);
+    let mut pieces: BTreeMap<usize, Piece> = BTreeMap::new();
+    for (order, &Mention { inst, local }) in locals.accesses.iter().enumerate().filter(|at| is_wanted(at.1.local)) {
+        let piece: &mut Piece = pieces.entry(local).or_insert_with(|| Piece {
             variable: locals.list[local].variable,
-            accesses: group.iter().map(|access: &Mention| (access.inst, reversed_path(access.inst))).collect(),
+            accesses: Vec::new(),
             declares: mentions_of(&declares, local).iter().map(|declare: &Mention| declare.inst).collect(),
             copies: 1,
-        };
-        let has_pointer: bool = module.type_contains(locals.list[local].ty, |ty: Id| module.op(ty) == Op::TypePointer);
-        if !has_pointer && piece.can_split(module) {
-            was_split[local] = true;
-            pending.push(piece);
-        }
+        });
+        let mut path: Ids = module.path(module.arg(inst, 0));
+        path.reverse();
+        piece.accesses.push(Access { inst, path, order });
     }
-    let changed: bool = !pending.is_empty();
+    let has_pointer = |piece: &Piece| module.type_contains(piece.ty(module), |ty: Id| module.op(ty) == Op::TypePointer);
+    pieces.retain(|_, piece: &mut Piece| piece.can_split(module) && !has_pointer(piece));
+    if pieces.is_empty() {
+        return false;
+    }
+    let mut was_split: Vec<bool> = vec![false; locals.list.len()];
+    pieces.keys().for_each(|&local: &usize| (was_split[local], locals.list[local].escapes) = (true, true));
+
+    let mut added: Vec<(usize, Mention)> = Vec::new();
+    let mut pending: Vec<Piece> = pieces.into_values().collect();
     while let Some(piece) = pending.pop() {
         for part in piece.split(module, func) {
-            if part.can_split(module) { pending.push(part) } else { part.settle(module) }
+            if part.can_split(module) { pending.push(part) } else { part.settle(module, locals, &mut added) }
         }
     }
-    locals.remove(module, |local: usize| was_split[local]);
-    changed
+    locals.remove(module, |local: usize| was_split.get(local) == Some(&true));
+    added.sort_by_key(|access: &(usize, Mention)| access.0);
+    let mut added = added.into_iter().peekable();
+    let room: Vec<Mention> = Vec::with_capacity(locals.accesses.len() + added.len());
+    for (order, access) in std::mem::replace(&mut locals.accesses, room).into_iter().enumerate() {
+        if !was_split[access.local] {
+            locals.accesses.push(access);
+        }
+        while let Some((_, part)) = added.next_if(|part: &(usize, Mention)| part.0 == order) {
+            locals.accesses.push(part);
+        }
+    }
+    true
 }
 
 impl Piece {
@@ -59,12 +83,12 @@ impl Piece {
             return false;
         };
         let is_visible = |value: Id| module.is_constant(value) || module.op(value) == Op::Unwritten;
-        let fits = |(_, path): &(Id, Ids)| match path.last() {
+        let fits = |access: &Access| match access.path.last() {
             Some(&index) => module.constant_u32(index).is_some_and(|index: u32| index < count),
             None => count.saturating_mul(self.copies) <= MOST_COPIED_PARTS,
         };
         module.args(self.variable).all(|value: Id| is_visible(value) || module.op(value) == Op::SpecConstantComposite)
-            && self.accesses.iter().any(|(_, path)| !path.is_empty())
+            && self.accesses.iter().any(|access: &Access| !access.path.is_empty())
             && self.accesses.iter().all(fits)
     }
 
@@ -72,9 +96,13 @@ impl Piece {
         let ty: Id = self.ty(module);
         let count: u32 = module.part_count(ty).unwrap_or(0);
         let mut parts: BTreeMap<u32, Piece> = BTreeMap::new();
-        for (inst, mut path) in std::mem::take(&mut self.accesses) {
+        for Access { inst, mut path, order } in std::mem::take(&mut self.accesses) {
             if let Some(index) = path.pop().and_then(|index: Id| module.constant_u32(index)) {
-                parts.entry(index).or_insert_with(|| self.part(module, func, index)).accesses.push((inst, path));
+                parts.entry(index).or_insert_with(|| self.part(module, func, index)).accesses.push(Access {
+                    inst,
+                    path,
+                    order,
+                });
                 continue;
             }
             let mut loaded: Ids = Ids::new();
@@ -89,7 +117,7 @@ impl Piece {
                     b.store(part.variable, value)
                 };
                 loaded.push(access);
-                part.accesses.push((access, Ids::new()));
+                part.accesses.push(Access { inst: access, path: Ids::new(), order });
                 part.copies = self.copies * count;
             }
             match module.op(inst) {
@@ -123,12 +151,21 @@ impl Piece {
         Piece { variable, accesses: Vec::new(), declares: self.declares.iter().map(declare).collect(), copies: 1 }
     }
 
-    /// Points the accesses at the variable.
-    fn settle(self, module: &mut Module) {
-        for (inst, mut path) in self.accesses {
+    /// Points the accesses at the variable, and enters it in the lists.
+    fn settle(self, module: &mut Module, locals: &mut Locals, accesses: &mut Vec<(usize, Mention)>) {
+        let (local, mut is_indexed): (usize, bool) = (locals.list.len(), false);
+        let ty: Id = self.ty(module);
+        for Access { inst, mut path, order } in self.accesses {
             path.reverse();
             let pointer: Id = module.before(inst).access_chain(self.variable, &path);
             module.set_arg(inst, 0, pointer);
+            accesses.push((order, Mention { inst, local }));
+            if pointer != self.variable {
+                locals.pointers.push(Mention { inst: pointer, local });
+                is_indexed |= !stays_in_value(module, pointer);
+            }
         }
+        locals.declares.extend(self.declares.into_iter().map(|inst: Id| Mention { inst, local }));
+        locals.list.push(Local { variable: self.variable, ty, escapes: false, is_indexed });
     }
 }

@@ -26,7 +26,7 @@ pub(super) fn unroll_loops(module: &mut Module, flow: &mut Flow, budget: &mut us
     let blocks: Vec<Block> = module.blocks(flow.func).to_vec();
     let structure: &Structure = flow.structure(module);
     let dominance: &crate::analysis::Dominance = flow.dominance(module);
-    let mut copier: Copier = Copier::new();
+    let mut copier: Copier = Copier::new(0);
     // A loop around one that has changed waits for the next round.
     let mut first_changed: usize = usize::MAX;
     for &header in blocks.iter().rev() {
@@ -230,7 +230,6 @@ impl<'a> Counted<'a> {
             }
             (previous, first_of_previous) = (latch, start);
         }
-        copier.forget(self.body);
 
         *module.edges_mut(self.merge).0 = new_exits;
         for (index, (id, args)) in joined.into_iter().enumerate() {
