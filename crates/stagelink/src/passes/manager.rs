@@ -1,5 +1,7 @@
 //! Runs passes on one module, and holds each to what it reports.
 
+use std::collections::BTreeSet;
+
 use super::{Analyses, Pass};
 use crate::ir::{Block, Func, Keeps, Merge, Module, Progress};
 use crate::{Error, ErrorKind};
@@ -64,14 +66,16 @@ impl<'m> PassManager<'m> {
 /// What a pass is judged against.
 pub(crate) struct Snapshot {
     text: String,
-    flow: Vec<(Func, Block, Merge, Vec<Block>)>,
+    flow: Vec<(Func, Block, Merge, BTreeSet<Block>)>,
 }
 
 impl Snapshot {
     pub fn of(module: &Module) -> Snapshot {
         let blocks =
             module.functions().into_iter().flat_map(|func| module.blocks(func).iter().map(move |&b| (func, b)));
-        let flow = blocks.map(|(func, block)| (func, block, module.merge(block), module.targets(block).to_vec()));
+        // Swapping the two ways of a branch changes no edge.
+        let targets = |block: Block| module.targets(block).iter().copied().collect();
+        let flow = blocks.map(|(func, block)| (func, block, module.merge(block), targets(block)));
         Snapshot { text: module.to_string(), flow: flow.collect() }
     }
 
