@@ -6,13 +6,13 @@ use naga::back::wgsl::{WriterFlags, write_string};
 use naga::front::spv;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use stagelink::{Linked, Options, Target};
-use stagelink_testkit::to_bytes;
 use stagelink_testkit::tools::{command, run};
+use stagelink_testkit::{to_bytes, to_words};
 
 /// A language that SPIR-V is translated to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
-    /// Metal Shading Language 2.1.
+    /// Metal Shading Language 2.3.
     Msl,
     /// HLSL for shader model 6.0.
     Hlsl,
@@ -22,25 +22,36 @@ pub enum Language {
     Essl300,
     /// WGSL.
     Wgsl,
+    /// WGSL, after spirv-opt has split the combined image samplers that naga does not take.
+    WgslSplit,
 }
 
 impl Language {
-    /// Every language.
-    pub const ALL: [Language; 5] =
+    /// The languages that need no other tool first.
+    pub const DIRECT: [Language; 5] =
         [Language::Msl, Language::Hlsl, Language::Essl310, Language::Essl300, Language::Wgsl];
 
     /// The text of each module, or the first complaint.
     pub fn translate(self, modules: &[Vec<u32>]) -> Result<Vec<String>, String> {
         let arguments: &[&str] = match self {
-            Language::Msl => &["--msl", "--msl-version", "20100"],
-            Language::Hlsl => &["--hlsl", "--shader-model", "60"],
+            Language::Msl => &["--msl", "--msl-version", "20300"],
+            Language::Hlsl => &["--hlsl", "--shader-model", "60", "--hlsl-enable-compat"],
             Language::Essl310 => &["--es", "--version", "310"],
             Language::Essl300 => &["--es", "--version", "300"],
+            Language::WgslSplit => {
+                return modules.iter().map(|words: &Vec<u32>| to_wgsl(&split_samplers(words)?)).collect();
+            }
             Language::Wgsl => return modules.iter().map(|words: &Vec<u32>| to_wgsl(words)).collect(),
         };
         let cross = |words: &Vec<u32>| run(command("spirv-cross").arg("-").args(arguments), &to_bytes(words));
         modules.iter().map(|words: &Vec<u32>| Ok(String::from_utf8_lossy(&cross(words)?).into_owned())).collect()
     }
+}
+
+fn split_samplers(words: &[u32]) -> Result<Vec<u32>, String> {
+    let passes: [&str; 3] = ["--split-combined-image-sampler", "--resolve-binding-conflicts", "--skip-validation"];
+    run(command("spirv-opt").args(passes).args(["-", "-o", "-"]), &to_bytes(words))
+        .map(|bytes: Vec<u8>| to_words(&bytes))
 }
 
 fn to_wgsl(words: &[u32]) -> Result<String, String> {
@@ -75,11 +86,12 @@ pub struct Verdict {
 }
 
 /// Links a pipeline and tries each language on both forms.
-pub fn try_all(modules: &[Vec<u32>]) -> Result<[Verdict; 5], stagelink::Error> {
+pub fn try_languages(modules: &[Vec<u32>], languages: &[Language]) -> Result<Vec<Verdict>, stagelink::Error> {
     let linked: Vec<Vec<u32>> = link_portable(modules)?;
-    Ok(Language::ALL.map(|language: Language| Verdict {
+    let judge = |&language: &Language| Verdict {
         language,
         before: language.translate(modules).is_ok(),
         complaint_after: language.translate(&linked).err(),
-    }))
+    };
+    Ok(languages.iter().map(judge).collect())
 }

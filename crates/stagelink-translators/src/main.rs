@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use clap::Parser;
 use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 use stagelink_testkit::{Pipeline, read_manifest};
-use stagelink_translators::{Language, Verdict, try_all};
+use stagelink_translators::{Language, Verdict, try_languages};
 
 /// Count the pipelines that SPIRV-Cross and naga take, before and after linking with --target portable
 #[derive(Parser)]
@@ -25,13 +25,14 @@ struct Args {
 fn main() -> anyhow::Result<()> {
     let args: Args = Args::parse();
     let pipelines: Vec<Pipeline> = read_manifest(&args.manifest, args.root.as_deref()).map_err(anyhow::Error::msg)?;
-    let verdicts: Vec<[Verdict; 5]> = (pipelines.par_iter())
-        .map(|pipeline: &Pipeline| try_all(&pipeline.modules).with_context(|| pipeline.name.clone()))
+    let languages: Vec<Language> = [&Language::DIRECT[..], &[Language::WgslSplit]].concat();
+    let verdicts: Vec<Vec<Verdict>> = (pipelines.par_iter())
+        .map(|pipeline: &Pipeline| try_languages(&pipeline.modules, &languages).with_context(|| pipeline.name.clone()))
         .collect::<anyhow::Result<_>>()?;
 
     let mut all_lost: usize = 0;
-    println!("{} pipelines\nlanguage  before  after  gained  lost", pipelines.len());
-    for (column, language) in Language::ALL.into_iter().enumerate() {
+    println!("{} pipelines\nlanguage   before  after  gained  lost", pipelines.len());
+    for (column, language) in languages.into_iter().enumerate() {
         let [mut kept, mut gained, mut lost]: [usize; 3] = [0; 3];
         for (Pipeline { name, .. }, row) in pipelines.iter().zip(&verdicts) {
             match (row[column].before, &row[column].complaint_after) {
@@ -45,7 +46,7 @@ fn main() -> anyhow::Result<()> {
                 (false, Some(_)) => {}
             }
         }
-        println!("{:8}  {:6}  {:5}  {gained:6}  {lost:4}", format!("{language:?}"), kept + lost, kept + gained);
+        println!("{:9}  {:6}  {:5}  {gained:6}  {lost:4}", format!("{language:?}"), kept + lost, kept + gained);
         all_lost += lost;
     }
     ensure!(all_lost == 0, "{all_lost} translations worked before linking and do not after it");

@@ -5,7 +5,7 @@ use std::fs;
 use rayon::prelude::*;
 use stagelink_testkit::tools::{command, run};
 use stagelink_testkit::{Case, compile_with};
-use stagelink_translators::{Language, link_portable, try_all};
+use stagelink_translators::{Language, link_portable, try_languages};
 
 fn pipeline(varyings: &str, vertex: &str, fragment: &str) -> Vec<Vec<u32>> {
     let stage = |stage: &str, direction: &str, own: &str, body: &str| {
@@ -48,14 +48,15 @@ fn every_case_that_translated_still_does() {
     let mut cases = Case::all();
     cases.retain(|case| !case.settings.flags.iter().any(|flag| flag.contains("opengl")));
     let compiled = Case::compile_all(&cases);
-    let verdicts: Vec<_> = compiled.par_iter().map(|modules| try_all(modules).unwrap()).collect();
+    let verdicts: Vec<_> =
+        compiled.par_iter().map(|modules| try_languages(modules, &Language::DIRECT).unwrap()).collect();
     let mut lost = Vec::new();
     for (case, verdicts) in cases.iter().zip(&verdicts) {
         let failing = verdicts.iter().filter(|verdict| verdict.before && verdict.complaint_after.is_some());
         lost.extend(failing.map(|verdict| format!("{}: {verdict:?}", case.name)));
     }
     assert!(lost.is_empty(), "{lost:#?}");
-    for column in 0..Language::ALL.len() {
+    for column in 0..Language::DIRECT.len() {
         assert!(verdicts.iter().filter(|row| row[column].before).count() >= 10, "too few cases try column {column}");
     }
 }
@@ -63,7 +64,7 @@ fn every_case_that_translated_still_does() {
 #[test]
 fn matrices_arrays_blocks_and_components_come_to_translate() {
     for (index, modules) in awkward_pipelines().iter().enumerate() {
-        for verdict in try_all(modules).unwrap() {
+        for verdict in try_languages(modules, &Language::DIRECT).unwrap() {
             assert_eq!(verdict.complaint_after, None, "pipeline {index}: {verdict:?}");
             assert!(!(verdict.language == Language::Wgsl && verdict.before), "naga takes pipeline {index} as it is");
         }
