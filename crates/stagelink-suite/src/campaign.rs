@@ -59,26 +59,26 @@ pub fn in_parallel<T>(items: impl Iterator<Item = T> + Send, work: impl Fn(T) + 
 fn try_groups(
     judge: &Judge,
     groups: impl Iterator<Item = Vec<Case>> + Send,
-    progress: &(dyn Fn(&Tally) + Sync),
+    progress: &(dyn Fn(&Case, Option<&Fault>) + Sync),
 ) -> Tally {
     let tally: Mutex<Tally> = Mutex::default();
     in_parallel(groups, |cases: Vec<Case>| {
         for (case, modules) in cases.iter().zip(Case::compile_all(&cases)) {
             let outcome: Result<Evidence, Fault> = judge.judge(case, &modules);
+            progress(case, outcome.as_ref().err());
             tally.lock().expect("counting does not panic").add(&case.name, outcome);
         }
-        progress(&tally.lock().expect("counting does not panic"));
     });
     tally.into_inner().expect("counting does not panic")
 }
 
 /// Judges each of `cases`.
 pub fn try_cases(judge: &Judge, cases: &[Case]) -> Tally {
-    try_groups(judge, cases.chunks(SEEDS_PER_BUILD as usize).map(<[Case]>::to_vec), &|_| ())
+    try_groups(judge, cases.chunks(SEEDS_PER_BUILD as usize).map(<[Case]>::to_vec), &|_, _| ())
 }
 
-/// Judges the random pipeline of each seed, and shows `progress` the tally now and then.
-pub fn try_seeds(judge: &Judge, seeds: Range<u64>, progress: impl Fn(&Tally) + Sync) -> Tally {
+/// Judges the random pipeline of each seed, and tells `progress` of each as it is done.
+pub fn try_seeds(judge: &Judge, seeds: Range<u64>, progress: impl Fn(&Case, Option<&Fault>) + Sync) -> Tally {
     let group = |first: u64| (first..seeds.end.min(first + SEEDS_PER_BUILD)).map(random::pipeline).collect();
     try_groups(judge, seeds.clone().step_by(SEEDS_PER_BUILD as usize).map(group), &progress)
 }

@@ -180,8 +180,13 @@ fn main() -> anyhow::Result<ExitCode> {
 /// Gives the number of failures.
 fn try_random(judge: &Judge, run: &Run, most_shrunk: usize) -> anyhow::Result<usize> {
     let seeds: std::ops::Range<u64> = run.seed..run.seed + run.count;
-    let tally: Tally = try_seeds(judge, seeds.clone(), |tally: &Tally| {
-        eprintln!("{}", tally.to_string().lines().last().unwrap_or_default());
+    let done: AtomicUsize = AtomicUsize::new(0);
+    let tally: Tally = try_seeds(judge, seeds.clone(), |case: &Case, fault: Option<&Fault>| {
+        fault.inspect(|fault: &&Fault| eprintln!("{}: {fault}", case.name));
+        let count: usize = done.fetch_add(1, Ordering::Relaxed) + 1;
+        if count.is_multiple_of(100) {
+            eprintln!("{count} of {}", run.count);
+        }
     });
     println!("{tally}");
     let mut failed: Vec<Case> = Vec::new();
