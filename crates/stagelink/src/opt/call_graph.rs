@@ -7,6 +7,8 @@ use crate::ir::{Block, Effect, Func, Id, Module, Op, StorageClass, Table};
 /// Inlining may add this many instructions, and `GROWTH_FACTOR` for each that the reached functions have.
 const FREE_GROWTH: u64 = 50_000;
 const GROWTH_FACTOR: u64 = 8;
+/// Inlining takes the module no further than half of SPIR-V's id bound.
+const MOST_IDS: u64 = 1 << 21;
 /// SPIR-V allows constructs to nest 1,023 deep.
 const DEEPEST_NESTING: u32 = 1000;
 const DONT_INLINE: u32 = 2;
@@ -134,6 +136,7 @@ impl CallGraph {
         }
         let mut budget: u64 =
             FREE_GROWTH + GROWTH_FACTOR * order.iter().map(|&func| self.nodes[func].size).sum::<u64>();
+        budget = budget.min(MOST_IDS.saturating_sub(module.id_count() as u64));
         for func in order {
             let node: &mut Node = &mut self.nodes[func];
             let growth: u64 = node.copies.saturating_sub(1).saturating_mul(node.size);

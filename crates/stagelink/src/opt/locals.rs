@@ -31,7 +31,8 @@ pub(super) struct Locals {
     /// Access chains and copies of pointers.
     pub pointers: Vec<Mention>,
     pub declares: Vec<Mention>,
-    lowered_copy: bool,
+    /// Whether another way to write a variable was turned into a store.
+    changed: bool,
 }
 
 pub(super) fn promote_locals(module: &mut Module, flow: &Flow) -> bool {
@@ -39,7 +40,7 @@ pub(super) fn promote_locals(module: &mut Module, flow: &Flow) -> bool {
         return false;
     }
     let mut locals: Locals = Locals::new(module, flow.func);
-    let mut changed: bool = locals.lowered_copy;
+    let mut changed: bool = locals.changed;
     if locals.list.iter().any(|local: &Local| local.is_indexed && !local.escapes) {
         changed |= split_aggregates(module, flow.func, &mut locals);
     }
@@ -95,10 +96,16 @@ impl Locals {
                     let mut b: Builder<'_> = module.before(inst);
                     let value: Id = b.load(source);
                     module.redefine(inst, Op::Store, Id::NONE, &[target, value], &[]);
-                    self.lowered_copy = true;
+                    self.changed = true;
                     return Some(value);
                 }
-                Op::DebugDeclare if module.op(pointer) == Op::Variable => self.declares.push(Mention { inst, local }),
+                Op::Modf | Op::Frexp if index == 1 && module.pointee(pointer).is_some() => {
+                    self.changed = true;
+                    return Some(return_both_parts(module, inst));
+                }
+                Op::DebugDeclare if index == 1 && module.op(pointer) == Op::Variable => {
+                    self.declares.push(Mention { inst, local })
+                }
                 _ => self.list[local].escapes |= op.effect() != Effect::Debug,
             }
         }
@@ -114,6 +121,19 @@ impl Locals {
             .filter(|&local| is_chosen(local))
             .for_each(|local| module.remove(self.list[local].variable));
     }
+}
+
+/// Turns a `Modf` or `Frexp` that writes through a pointer into its struct form and a store. Returns the former.
+fn return_both_parts(module: &mut Module, inst: Id) -> Id {
+    let (ty, operand, pointer): (Id, Id, Id) = (module.ty(inst), module.arg(inst, 0), module.arg(inst, 1));
+    let op: Op = if module.op(inst) == Op::Modf { Op::ModfStruct } else { Op::FrexpStruct };
+    let pair: Id = module.intern(Op::TypeStruct, Id::NONE, &[ty, module.pointee(pointer).unwrap_or(ty)], &[]);
+    let mut b: Builder<'_> = module.before(inst);
+    let both: Id = b.emit(op, pair, &[operand], &[]);
+    let second: Id = b.extract(both, 1);
+    b.store(pointer, second);
+    module.redefine(inst, Op::CompositeExtract, ty, &[both], &[0]);
+    both
 }
 
 /// Groups mentions by variable, keeping their order.

@@ -11,6 +11,12 @@ use super::locals::{Local, Locals, Mention, by_local, mentions_of};
 use crate::analysis::{Dominance, Flow};
 use crate::ir::{Block, Blocks, Builder, Flags, Id, Ids, Module, Op};
 
+/// Phis may have this many operands in all, and `OPERANDS_PER_ACCESS` for each load and store that they can replace.
+const FREE_OPERANDS: usize = 1 << 16;
+const OPERANDS_PER_ACCESS: usize = 16;
+/// A phi with more would not fit an instruction's 65,535 words.
+const MOST_PREDECESSORS: usize = 32_766;
+
 pub(super) fn promote(module: &mut Module, flow: &Flow, locals: &Locals) -> bool {
     let mut chosen: Vec<bool> = locals.list.iter().map(|local: &Local| !local.escapes && !local.is_indexed).collect();
     if !chosen.contains(&true) {
@@ -105,14 +111,16 @@ fn position(dominance: &Dominance, block: Block) -> usize {
     dominance.index(block).expect("the block is in the function")
 }
 
-/// Adds phis without operands. A variable that would need one of a type that phis cannot have is no longer chosen.
+/// Adds phis without operands. A variable whose phis SPIR-V or the budget rules out is no longer chosen.
 fn place_phis(module: &mut Module, flow: &Flow, locals: &Locals, chosen: &mut [bool]) -> Vec<Mention> {
     let dominance: &Dominance = flow.dominance(module);
     let frontiers: Vec<Blocks> = frontiers(module, dominance, module.blocks(flow.func));
     let mut has_phi_for: Vec<usize> = vec![usize::MAX; frontiers.len()];
     let mut phis: Vec<Mention> = Vec::new();
     let mut joins: Vec<Block> = Vec::new();
+    let mut budget: usize = FREE_OPERANDS + OPERANDS_PER_ACCESS * locals.accesses.len();
     for (local, mut extent) in extents(module, dominance, locals).into_iter().enumerate() {
+        chosen[local] &= budget > 0 || !extent.crosses_blocks;
         if !chosen[local] || !extent.crosses_blocks {
             continue;
         }
@@ -129,7 +137,10 @@ fn place_phis(module: &mut Module, flow: &Flow, locals: &Locals, chosen: &mut [b
             }
         }
         let Local { variable, ty, .. } = locals.list[local];
-        chosen[local] = joins.is_empty() || fits_phi(module, ty);
+        let sizes = || joins.iter().map(|&join: &Block| module.preds(join).len());
+        budget = budget.saturating_sub(sizes().sum());
+        chosen[local] =
+            joins.is_empty() || budget > 0 && sizes().max() <= Some(MOST_PREDECESSORS) && fits_phi(module, ty);
         for join in joins.drain(..).filter(|_| chosen[local]) {
             let inst: Id = module.add_phi(join, ty, &Ids::from_elem(Id::NONE, module.preds(join).len()));
             module.set_flags(inst, module.flags(variable) & Flags::RELAXED);

@@ -137,14 +137,30 @@ fn makes_a_constant_table_an_initializer() {
 }
 
 #[test]
-fn keeps_a_variable_whose_address_is_taken() {
+fn keeps_volatile_accesses() {
     assert_stays(
+        "%a = Variable ptr<Function, f32>
+         Store %a 1.0
+         %r = Load f32 %a Volatile",
+    );
+}
+
+#[test]
+fn promotes_what_modf_writes() {
+    let after = clean(
         "%whole = Variable ptr<Function, f32>
          %x = load_input f32 location=0
          %part = Modf f32 %x %whole
          %r = Load f32 %whole
          store_output %r location=0",
     );
+    assert_snapshot!(after, @"
+    %0 = TypeStruct f32 f32
+    %x = load_input f32 location=0
+    %1 = ModfStruct %0 %x
+    %r = CompositeExtract f32 %1 1
+    store_output %r location=0
+    ");
 }
 
 #[test]
