@@ -123,15 +123,13 @@ fn the_stores_and_loads_of_every_case_meet_in_their_slots() {
 fn a_patch_with_indexed_levels_distances_and_arrays_draws_the_same() {
     let control = control(
         "layout(location = 5) out vec2 pairs[][2]; layout(location = 9) patch out float shade;",
-        &format!(
-            "colors[gl_InvocationID] = tints[id];
-             pairs[gl_InvocationID][id & 1] = tints[id].xy;
-             pairs[gl_InvocationID][~id & 1] = tints[id].yz;
-             gl_out[gl_InvocationID].gl_ClipDistance[0] = tints[id].x;
-             gl_out[gl_InvocationID].gl_ClipDistance[1] = tints[id].z;
-             gl_TessLevelOuter[id] = 2 + id;
-             if (id == 0) {{ gl_TessLevelOuter[3] = 7; gl_TessLevelInner[0] = 3; shade = tints[1].y; }}"
-        ),
+        "colors[gl_InvocationID] = tints[id];
+         pairs[gl_InvocationID][id & 1] = tints[id].xy;
+         pairs[gl_InvocationID][~id & 1] = tints[id].yz;
+         gl_out[gl_InvocationID].gl_ClipDistance[0] = tints[id].x;
+         gl_out[gl_InvocationID].gl_ClipDistance[1] = tints[id].z;
+         gl_TessLevelOuter[id] = 2 + id;
+         if (id == 0) { gl_TessLevelOuter[3] = 7; gl_TessLevelInner[0] = 3; shade = tints[1].y; }",
     );
     let evaluation = evaluation(
         "layout(location = 5) in vec2 pairs[][2]; layout(location = 9) patch in float shade;
