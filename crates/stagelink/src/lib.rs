@@ -1,7 +1,6 @@
 //! Link-time optimization for SPIR-V shader pipelines.
 
 #![forbid(unsafe_code)]
-#![allow(dead_code, unused_imports)]
 
 mod analysis;
 pub mod backend;

@@ -2,6 +2,7 @@
 
 mod backend;
 mod hostile;
+mod linking;
 mod passes;
 mod stage_inputs;
 

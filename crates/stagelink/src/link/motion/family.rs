@@ -1,4 +1,4 @@
-//! One search for a better cut, among lanes that the producer always stores together.
+//! The lanes that a producer always stores together, and the graph around them.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -36,16 +36,6 @@ pub(super) struct Problem {
     pub variables: FxHashMap<NodeId, Id>,
 }
 
-/// A choice, and the boundary that it leads to.
-pub(super) struct Solution {
-    pub choice: Choice,
-    pub boundary: Boundary,
-    /// The lane of each node that crosses.
-    pub carriers: Vec<Option<usize>>,
-    /// The new lanes, by vector.
-    pub added: Vec<Operands>,
-}
-
 impl Family {
     /// The families of the lanes that are free to change, in the order of their first lanes.
     pub fn all(boundary: &Boundary, stores: &[Stores]) -> Vec<Family> {
@@ -72,7 +62,7 @@ impl Family {
     }
 
     /// The class in which a uniform value starts to cross.
-    fn uniform_class(&self, boundary: &Boundary) -> Class {
+    pub fn uniform_class(&self, boundary: &Boundary) -> Class {
         let is_flat: bool = boundary.is_rasterized && !self.kind.semantics.has(Semantics::PER_VERTEX);
         Class { semantics: self.kind.semantics | if is_flat { Semantics::FLAT } else { Semantics::NONE }, ..self.kind }
     }
@@ -134,126 +124,6 @@ impl Problem {
         }
     }
 
-    /// The cheapest change that the options ask for, if there is one that does not add a slot.
-    pub fn solve(&self, boundary: &Boundary, family: &Family, host: Host<'_>) -> Option<Solution> {
-        let slots_now: u32 = Plan::slot_count(boundary);
-        let attempt = |lane: u64| {
-            [true, false].into_iter().find_map(|adds_uniform_lanes| {
-                let choice: Choice =
-                    choose(&self.graph, &self.demand.roots, Terms { lane, reach: Reach::Allowed, adds_uniform_lanes });
-                match self.solution(boundary, family, choice) {
-                    Some(solution) if Plan::slot_count(&solution.boundary) > slots_now => None,
-                    solution => Some(solution),
-                }
-            })?
-        };
-        let is_too_large = |solution: &Option<Solution>| {
-            host.options.max_slots.is_some_and(|most| {
-                solution.as_ref().map_or(slots_now, |found| Plan::slot_count(&found.boundary)) > most
-            })
-        };
-        let mut weight: u64 = if host.options.smallest { HEAVIEST_LANE } else { LANE };
-        let mut best: Option<Solution> = attempt(weight);
-        while is_too_large(&best) && weight < HEAVIEST_LANE {
-            weight += weight / 2;
-            best = attempt(weight).or(best);
-        }
-        best
-    }
-
-    /// `None` if the choice is what crosses already.
-    fn solution(&self, boundary: &Boundary, family: &Family, choice: Choice) -> Option<Solution> {
-        let graph: &Graph = &self.graph;
-        let is_as_it_is =
-            |(node, &state): (&super::graph::Node, &State)| node.lanes.len() == usize::from(state == State::Crosses);
-        if graph.nodes.iter().zip(&choice.states).all(is_as_it_is) {
-            return None;
-        }
-        let mut boundary: Boundary = boundary.clone();
-        let is_exact: Vec<bool> = self.exact_nodes(&boundary, &choice);
-        let mut carriers: Vec<Option<usize>> = vec![None; graph.nodes.len()];
-        let mut fresh: Vec<NodeId> = Vec::new();
-        for node in (0..graph.nodes.len()).filter(|&node| choice.states[node] == State::Crosses) {
-            let is_fit =
-                |&lane: &usize| !is_exact[node] || !boundary.lanes[lane].class.is_interpolated(graph.is_rasterized);
-            carriers[node] = graph.nodes[node].lanes.iter().copied().find(is_fit);
-            fresh.extend(carriers[node].is_none().then_some(node));
-        }
-        // Nodes that were lanes of one vector stay together.
-        let places: FxHashMap<NodeId, (Id, u32)> = self
-            .demand
-            .holders
-            .iter()
-            .rev()
-            .map(|holder| (holder.node, (holder.lane.value, holder.lane.index)))
-            .collect();
-        let place = |node: NodeId| match &graph.nodes[node].parts {
-            Some(parts) => (parts[0].value, parts[0].path.last().copied().unwrap_or(0)),
-            None => places.get(&node).copied().unwrap_or((Id::NONE, 0)),
-        };
-        let vector =
-            |node: NodeId| (graph[node].class, graph[node].scalar, graph.nodes[node].in_producer, place(node).0);
-        fresh.sort_by_key(|&node| (vector(node), place(node).1));
-        let added: Vec<Operands> = fresh
-            .chunk_by(|&left, &right| vector(left) == vector(right))
-            .flat_map(|run| run.chunks(4))
-            .map(Operands::from)
-            .collect();
-        for nodes in &added {
-            let (class, scalar): (Class, Scalar) =
-                (graph[nodes[0]].class.unwrap_or(family.uniform_class(&boundary)), graph[nodes[0]].scalar);
-            let lanes = boundary.add_moved(graph.nodes[nodes[0]].namesake, class, scalar, nodes.len());
-            nodes.iter().zip(lanes).for_each(|(&node, lane)| carriers[node] = Some(lane));
-        }
-        let mut is_operand: Vec<bool> = vec![false; graph.nodes.len()];
-        for node in (0..graph.nodes.len())
-            .filter(|&node| choice.states[node] == State::Computed && graph.nodes[node].in_producer)
-        {
-            choice.expression(graph, node).operands.iter().for_each(|&operand| is_operand[operand] = true);
-        }
-        for (index, node) in self.nodes.iter().enumerate().filter_map(|(index, node)| Some((index, (*node)?))) {
-            let carrier: Option<usize> = carriers[node];
-            let lane: &mut Lane = &mut boundary.lanes[index];
-            if carrier == Some(index) {
-                // Whatever is computed from it may be more sensitive than its old readers were.
-                if is_operand[node] || graph.nodes[node].lanes.len() > 1 {
-                    lane.qualifiers = lane.qualifiers.without(Semantics::RELAXED);
-                }
-                continue;
-            }
-            (lane.uses.is_read, lane.twin) = (false, carrier);
-            lane.fate = Some(match choice.states[node] {
-                State::Unneeded => Fate::Absorbed,
-                State::Computed if graph.is_uniform(node) && self.is_self_contained(&choice, node) => Fate::Uniform,
-                _ => Fate::Rebuilt,
-            });
-        }
-        Some(Solution { choice, boundary, carriers, added })
-    }
-
-    /// The nodes that must arrive unrounded, since a flat value or moved uniform arithmetic depends on them.
-    fn exact_nodes(&self, boundary: &Boundary, choice: &Choice) -> Vec<bool> {
-        let graph: &Graph = &self.graph;
-        let is_flat = |&lane: &usize| !boundary.lanes[lane].class.is_interpolated(graph.is_rasterized);
-        let mut is_exact: Vec<bool> = graph.nodes.iter().map(|node| node.lanes.iter().any(is_flat)).collect();
-        for node in (0..graph.nodes.len()).rev().filter(|&node| choice.states[node] == State::Computed) {
-            let feeds_flat: bool =
-                is_exact[node] || graph[node].class.is_some_and(|class| !class.is_interpolated(graph.is_rasterized));
-            let is_sensitive: bool = feeds_flat || graph.is_uniform(node) && graph.nodes[node].in_producer;
-            graph[node]
-                .operands
-                .iter()
-                .filter(|&&operand| graph.is_uniform(operand))
-                .for_each(|&operand| is_exact[operand] |= is_sensitive);
-        }
-        is_exact
-    }
-
-    /// Whether the consumer computes a node without any lane.
-    fn is_self_contained(&self, choice: &Choice, node: NodeId) -> bool {
-        !self.below(node).into_iter().any(|below| choice.states[below] == State::Crosses)
-    }
-
     /// A node and all that it is computed from.
     pub fn below(&self, node: NodeId) -> Vec<NodeId> {
         let mut nodes: Vec<NodeId> = vec![node];
@@ -266,51 +136,10 @@ impl Problem {
         nodes
     }
 
-    /// Tells each lane why it crosses, by trying what would go if lanes were dearer or resources free to move.
-    pub fn note_reasons(&self, boundary: &mut Boundary, family: &Family) {
-        let graph: &Graph = &self.graph;
-        let crossing = |reach: Reach| {
-            let states: Vec<State> =
-                choose(graph, &self.demand.roots, Terms { lane: HEAVIEST_LANE, reach, adds_uniform_lanes: true })
-                    .states;
-            (states.iter().filter(|&&state| state == State::Crosses).count(), states)
-        };
-        let is_computable = |node: NodeId| !matches!(graph[node].def, Def::Source(_));
-        let stays = |&lane: &usize| boundary.lanes[lane].uses.is_read;
-        let count: usize = (0..boundary.lanes.len())
-            .filter(stays)
-            .filter(|&lane| self.nodes.get(lane).is_none_or(Option::is_some))
-            .count();
-        let has_computable: bool =
-            family.lanes.iter().filter(|lane| stays(lane)).filter_map(|&lane| self.nodes[lane]).any(is_computable);
-        let dearer: Option<(usize, Vec<State>)> = has_computable.then(|| crossing(Reach::Allowed));
-        let freer: Option<(usize, Vec<State>)> = (has_computable
-            && graph.nodes.iter().any(|node| node.reach == Reach::NeedsFlag))
-        .then(|| crossing(Reach::NeedsFlag));
-        let fewest: usize = dearer.as_ref().map_or(count, |found| found.0);
-        for &index in &family.lanes {
-            let goes = |other: &Option<(usize, Vec<State>)>, than: usize, node: NodeId| {
-                other.as_ref().is_some_and(|found| found.0 < than && found.1[node] != State::Crosses)
-            };
-            let is_specialized = |node: NodeId| {
-                let mut sources = self.below(node).into_iter().filter(|&below| !is_computable(below)).peekable();
-                sources.peek().is_some() && sources.all(|source| graph.nodes[source].obstacle == Reason::Specialized)
-            };
-            let lane: &mut Lane = &mut boundary.lanes[index];
-            lane.reason = match self.nodes[index] {
-                _ if lane.is_moved() => Reason::Moved,
-                None => fixed_reason(lane).unwrap_or(Reason::Independent),
-                Some(node) if goes(&dearer, count, node) => Reason::Costly,
-                Some(node) if goes(&freer, fewest, node) => Reason::NeedsResource,
-                Some(node) if graph.is_uniform(node) && is_specialized(node) => Reason::Specialized,
-                Some(node) => graph.nodes[node].obstacle,
-            };
-        }
-    }
 }
 
 /// Why a lane must cross just as it does, if it must.
-fn fixed_reason(lane: &Lane) -> Option<Reason> {
+pub(super) fn fixed_reason(lane: &Lane) -> Option<Reason> {
     match lane.uses.is_reinterpolated {
         true => Some(Reason::Reinterpolated),
         false => (lane.feeds_invariant || lane.qualifiers.has(Semantics::INVARIANT)).then_some(Reason::Invariant),

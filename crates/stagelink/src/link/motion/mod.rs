@@ -13,7 +13,9 @@ mod family;
 mod graph;
 mod head;
 mod parts;
+mod reasons;
 mod resources;
+mod solution;
 mod tail;
 mod views;
 

@@ -1,0 +1,147 @@
+//! What the linker tells its caller: errors, fates, reasons and names.
+
+use stagelink::report::{Fate, Reason, Report, Resource};
+use stagelink::{ErrorKind, Input, Options, Specialization, Stage, link};
+use stagelink_testkit::{assert_valid, compile, disassemble, join};
+
+const SCENE: &str = "layout(binding = 0) uniform Scene { mat4 turn; vec4 tint; } scene;";
+
+fn vertex(declarations: &str, body: &str) -> Vec<u32> {
+    let attributes = "layout(location = 0) in vec4 a; layout(location = 1) in vec4 b;";
+    compile("vert", &format!("#version 450\n{attributes}\n{declarations}\nvoid main() {{ gl_Position = b; {body} }}"))
+}
+
+fn fragment(declarations: &str, value: &str) -> Vec<u32> {
+    let output = "layout(location = 0) out vec4 color;";
+    compile("frag", &format!("#version 450\n{output}\n{declarations}\nvoid main() {{ color = sin({value}); }}"))
+}
+
+fn with(change: impl FnOnce(&mut Options)) -> Options {
+    let mut options = Options::default();
+    change(&mut options);
+    options
+}
+
+/// Links `first` and `second`, which are both `vec4`, to a stage that reads them apart.
+fn two_varyings(shared: &str, own: &str, body: &str, options: &Options) -> Result<Report, stagelink::Error> {
+    let varyings = |way: &str| format!("layout(location = 0) {way} vec4 first; layout(location = 1) {way} vec4 second;");
+    let producer = vertex(&format!("{shared}{own}{}", varyings("out")), &format!("first = a; {body}"));
+    let factor = if shared.is_empty() { "1.0" } else { "scene.tint" };
+    let consumer = fragment(&format!("{shared}{}", varyings("in")), &format!("cos(first) * cos(second) * {factor}"));
+    link([&producer, &consumer], options).map(|linked| linked.report)
+}
+
+#[test]
+fn each_lane_says_what_became_of_it_or_why_it_stays() {
+    let plain = Options::default();
+    let exact = with(|options| options.exact = true);
+    let special = "layout(constant_id = 0) const float K = 2.0;";
+    for (shared, own, body, options, fate) in [
+        ("", "", "second = vec4(0.25);", &plain, Fate::Constant("0.25".into())),
+        ("", "", "", &plain, Fate::Unwritten),
+        ("", "", "second = a.yxzw;", &plain, Fate::Duplicate("first.y".into())),
+        ("", "", "second = a * 2.0;", &plain, Fate::Rebuilt),
+        (SCENE, "", "second = scene.tint;", &plain, Fate::Uniform),
+        ("", "", "second = b;", &plain, Fate::Kept(Reason::Independent)),
+        ("", "", "second = a * a;", &plain, Fate::Kept(Reason::NotAffine)),
+        ("", "", "second = a * 2.0;", &exact, Fate::Kept(Reason::Exact)),
+        (SCENE, "", "second = scene.turn * a;", &plain, Fate::Kept(Reason::Costly)),
+        ("", SCENE, "second = scene.tint;", &plain, Fate::Kept(Reason::NeedsResource)),
+        ("", special, "second = vec4(K);", &plain, Fate::Kept(Reason::Specialized)),
+        ("", "", "second = a; while (second.x < b.x) second *= second;", &plain, Fate::Kept(Reason::Branches)),
+    ] {
+        let report = two_varyings(shared, own, body, options).unwrap();
+        assert_eq!(report.boundaries[0].varyings[1].lanes[0].fate, fate, "{body}");
+    }
+}
+
+#[test]
+fn the_report_forecasts_and_then_lists_the_resources_that_move() {
+    let body = "second = scene.tint;";
+    let report = two_varyings("", SCENE, body, &with(|options| options.forecast = true)).unwrap();
+    assert_eq!(report.saving_if_resources_move.map(|size| (size.slots, size.components)), Some((1, 4)));
+    assert_eq!(report.new_resource_uses, []);
+
+    let report = two_varyings("", SCENE, body, &with(|options| options.move_resources = true)).unwrap();
+    let [added] = &report.new_resource_uses[..] else { panic!("{report:?}") };
+    assert_eq!((added.stage, added.name.as_str()), (Stage::Fragment, "scene"));
+    assert!(matches!(added.resource, Resource::Binding { set: 0, binding: 0, .. }));
+}
+
+#[test]
+fn a_slot_limit_that_cannot_be_met_lists_what_remains() {
+    let error = two_varyings("", "", "second = a * a;", &with(|options| options.max_slots = Some(1))).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::TooManySlots);
+    assert!(error.to_string().contains("second (4 of 4 lanes: it is not linear"), "{error}");
+}
+
+#[test]
+fn a_packed_varying_has_the_names_of_its_sources_on_both_sides() {
+    let producer = vertex("layout(location = 0) out vec2 uv; layout(location = 3) out float fog;", "uv = a.xy; fog = a.z;");
+    let consumer = fragment("layout(location = 0) in vec2 st; layout(location = 3) in float haze;", "vec4(st, haze, 1)");
+    for module in link([&producer, &consumer], &Options::default()).unwrap().modules {
+        assert!(disassemble(&module).contains("\"uv_fog\""));
+    }
+}
+
+#[test]
+fn an_input_without_an_output_is_an_error_only_if_it_is_read() {
+    let producer = vertex("layout(location = 0) out vec2 uv;", "uv = a.xy;");
+    let reading = |declaration: &str, value: &str| link([&producer, &fragment(declaration, value)], &Options::default());
+    assert_valid(&reading("layout(location = 0) in vec3 uv;", "uv.xyxy").unwrap().modules[1]);
+    for (declaration, value) in [
+        ("layout(location = 0) in vec3 uv;", "uv.xyzz"),
+        ("layout(location = 1) in vec2 uv;", "uv.xyxy"),
+        ("layout(location = 0) flat in ivec2 uv;", "vec4(uv.xyxy)"),
+    ] {
+        let error = reading(declaration, value).unwrap_err();
+        assert_eq!((error.kind(), error.input()), (ErrorKind::Mismatch, Some(1)), "{error}");
+    }
+}
+
+#[test]
+fn a_wrong_specialization_lists_the_constants() {
+    let own = "layout(constant_id = 4) const int TAPS = 2;";
+    for (id, value) in [(5, "1"), (4, "1.5"), (4, "true"), (4, "4294967296")] {
+        let options = with(|options| options.specializations.push(Specialization::new(Stage::Vertex, id, value)));
+        let error = two_varyings("", own, "second = b * float(TAPS);", &options).unwrap_err();
+        assert!(error.kind() == ErrorKind::Options && error.to_string().ends_with("4 (int TAPS)"), "{error}");
+    }
+}
+
+#[test]
+fn a_newer_opcode_has_the_whole_pipeline_copied() {
+    let producer = vertex("layout(location = 0) out vec4 unread;", "unread = a;");
+    let mut consumer = fragment("", "vec4(1.0)");
+    consumer.insert(consumer.len() - 2, 1 << 16 | 8000);
+    let linked = link([&producer, &consumer], &Options::default()).unwrap();
+    assert_eq!(linked.modules, [producer, consumer]);
+    assert!(linked.report.warnings[0].contains("opcode 8000"));
+}
+
+#[test]
+fn entry_points_outside_the_pipeline_keep_their_interface() {
+    let rename = |mut module: Vec<u32>, name: &[u8; 4]| {
+        let main = u32::from_le_bytes(*b"main");
+        module.iter_mut().filter(|word| **word == main).for_each(|word| *word = u32::from_le_bytes(*name));
+        module
+    };
+    let producer = rename(vertex("layout(location = 5) out vec4 v;", "v = a;"), b"vert");
+    let (ours, other) = (fragment("", "vec4(1.0)"), fragment("layout(location = 5) in vec4 v;", "v"));
+    let module = join(&[producer, rename(ours, b"ours"), rename(other, b"else")]);
+    assert!(link([&module], &Options::default()).unwrap_err().to_string().contains("two fragment stages"));
+
+    let linked = link([Input::new(&module).entry("vert").entry("ours")], &Options::default()).unwrap();
+    assert_valid(&linked.modules[0]);
+    assert_eq!(linked.report.after().slots, 0);
+    assert_eq!(disassemble(&linked.modules[0]).matches("Location 5").count(), 1);
+}
+
+#[test]
+fn unused_declarations_go_only_on_request() {
+    let producer = vertex(SCENE, "");
+    let text = |options: &Options| disassemble(&link([&producer], options).unwrap().modules[0]);
+    let count = |text: &str| text.lines().filter(|line| line.contains("OpDecorate") && (line.contains(" Binding") || line.contains(" Location"))).count();
+    assert_eq!(count(&text(&Options::default())), 3);
+    assert_eq!(count(&text(&with(|options| options.drop_unused = true))), 1);
+}

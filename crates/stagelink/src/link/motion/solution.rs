@@ -1,0 +1,153 @@
+//! Finds the best cut of a family's graph, and the boundary that it leads to.
+
+use super::family::{Family, Problem};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Scene;
+use super::costs::{Choice, HEAVIEST_LANE, LANE, State, Terms, choose};
+use super::declarations::Host;
+use super::graph::{Def, Graph, Mixing, NodeId, Operands, Parts};
+use super::head::{Demand, Head};
+use super::parts::Part;
+use super::resources::Reach;
+use super::tail::Tail;
+use crate::analysis::Uniformity;
+use crate::ir::{Id, Module, Scalar, Semantics};
+use crate::link::boundary::{Boundary, Class, Lane, Stores};
+use crate::link::pack::Plan;
+use crate::link::shader::{Shader, Stages};
+use crate::report::{Fate, Reason};
+
+/// A choice, and the boundary that it leads to.
+pub(super) struct Solution {
+    pub choice: Choice,
+    pub boundary: Boundary,
+    /// The lane of each node that crosses.
+    pub carriers: Vec<Option<usize>>,
+    /// The new lanes, by vector.
+    pub added: Vec<Operands>,
+}
+
+impl Problem {
+    /// The cheapest change that the options ask for, if there is one that does not add a slot.
+    pub fn solve(&self, boundary: &Boundary, family: &Family, host: Host<'_>) -> Option<Solution> {
+        let slots_now: u32 = Plan::slot_count(boundary);
+        let attempt = |lane: u64| {
+            [true, false].into_iter().find_map(|adds_uniform_lanes| {
+                let choice: Choice =
+                    choose(&self.graph, &self.demand.roots, Terms { lane, reach: Reach::Allowed, adds_uniform_lanes });
+                match self.solution(boundary, family, choice) {
+                    Some(solution) if Plan::slot_count(&solution.boundary) > slots_now => None,
+                    solution => Some(solution),
+                }
+            })?
+        };
+        let is_too_large = |solution: &Option<Solution>| {
+            host.options.max_slots.is_some_and(|most| {
+                solution.as_ref().map_or(slots_now, |found| Plan::slot_count(&found.boundary)) > most
+            })
+        };
+        let mut weight: u64 = if host.options.smallest { HEAVIEST_LANE } else { LANE };
+        let mut best: Option<Solution> = attempt(weight);
+        while is_too_large(&best) && weight < HEAVIEST_LANE {
+            weight += weight / 2;
+            best = attempt(weight).or(best);
+        }
+        best
+    }
+
+    /// `None` if the choice is what crosses already.
+    fn solution(&self, boundary: &Boundary, family: &Family, choice: Choice) -> Option<Solution> {
+        let graph: &Graph = &self.graph;
+        let is_as_it_is =
+            |(node, &state): (&super::graph::Node, &State)| node.lanes.len() == usize::from(state == State::Crosses);
+        if graph.nodes.iter().zip(&choice.states).all(is_as_it_is) {
+            return None;
+        }
+        let mut boundary: Boundary = boundary.clone();
+        let is_exact: Vec<bool> = self.exact_nodes(&boundary, &choice);
+        let mut carriers: Vec<Option<usize>> = vec![None; graph.nodes.len()];
+        let mut fresh: Vec<NodeId> = Vec::new();
+        for node in (0..graph.nodes.len()).filter(|&node| choice.states[node] == State::Crosses) {
+            let is_fit =
+                |&lane: &usize| !is_exact[node] || !boundary.lanes[lane].class.is_interpolated(graph.is_rasterized);
+            carriers[node] = graph.nodes[node].lanes.iter().copied().find(is_fit);
+            fresh.extend(carriers[node].is_none().then_some(node));
+        }
+        // Nodes that were lanes of one vector stay together.
+        let places: FxHashMap<NodeId, (Id, u32)> = self
+            .demand
+            .holders
+            .iter()
+            .rev()
+            .map(|holder| (holder.node, (holder.lane.value, holder.lane.index)))
+            .collect();
+        let place = |node: NodeId| match &graph.nodes[node].parts {
+            Some(parts) => (parts[0].value, parts[0].path.last().copied().unwrap_or(0)),
+            None => places.get(&node).copied().unwrap_or((Id::NONE, 0)),
+        };
+        let vector =
+            |node: NodeId| (graph[node].class, graph[node].scalar, graph.nodes[node].in_producer, place(node).0);
+        fresh.sort_by_key(|&node| (vector(node), place(node).1));
+        let added: Vec<Operands> = fresh
+            .chunk_by(|&left, &right| vector(left) == vector(right))
+            .flat_map(|run| run.chunks(4))
+            .map(Operands::from)
+            .collect();
+        for nodes in &added {
+            let (class, scalar): (Class, Scalar) =
+                (graph[nodes[0]].class.unwrap_or(family.uniform_class(&boundary)), graph[nodes[0]].scalar);
+            let lanes = boundary.add_moved(graph.nodes[nodes[0]].namesake, class, scalar, nodes.len());
+            nodes.iter().zip(lanes).for_each(|(&node, lane)| carriers[node] = Some(lane));
+        }
+        let mut is_operand: Vec<bool> = vec![false; graph.nodes.len()];
+        for node in (0..graph.nodes.len())
+            .filter(|&node| choice.states[node] == State::Computed && graph.nodes[node].in_producer)
+        {
+            choice.expression(graph, node).operands.iter().for_each(|&operand| is_operand[operand] = true);
+        }
+        for (index, node) in self.nodes.iter().enumerate().filter_map(|(index, node)| Some((index, (*node)?))) {
+            let carrier: Option<usize> = carriers[node];
+            let lane: &mut Lane = &mut boundary.lanes[index];
+            if carrier == Some(index) {
+                // Whatever is computed from it may be more sensitive than its old readers were.
+                if is_operand[node] || graph.nodes[node].lanes.len() > 1 {
+                    lane.qualifiers = lane.qualifiers.without(Semantics::RELAXED);
+                }
+                continue;
+            }
+            (lane.uses.is_read, lane.twin) = (false, carrier);
+            lane.fate = Some(match choice.states[node] {
+                State::Unneeded => Fate::Absorbed,
+                State::Computed if graph.is_uniform(node) && self.is_self_contained(&choice, node) => Fate::Uniform,
+                _ => Fate::Rebuilt,
+            });
+        }
+        Some(Solution { choice, boundary, carriers, added })
+    }
+
+    /// The nodes that must arrive unrounded, since a flat value or moved uniform arithmetic depends on them.
+    fn exact_nodes(&self, boundary: &Boundary, choice: &Choice) -> Vec<bool> {
+        let graph: &Graph = &self.graph;
+        let is_flat = |&lane: &usize| !boundary.lanes[lane].class.is_interpolated(graph.is_rasterized);
+        let mut is_exact: Vec<bool> = graph.nodes.iter().map(|node| node.lanes.iter().any(is_flat)).collect();
+        for node in (0..graph.nodes.len()).rev().filter(|&node| choice.states[node] == State::Computed) {
+            let feeds_flat: bool =
+                is_exact[node] || graph[node].class.is_some_and(|class| !class.is_interpolated(graph.is_rasterized));
+            let is_sensitive: bool = feeds_flat || graph.is_uniform(node) && graph.nodes[node].in_producer;
+            graph[node]
+                .operands
+                .iter()
+                .filter(|&&operand| graph.is_uniform(operand))
+                .for_each(|&operand| is_exact[operand] |= is_sensitive);
+        }
+        is_exact
+    }
+
+    /// Whether the consumer computes a node without any lane.
+    fn is_self_contained(&self, choice: &Choice, node: NodeId) -> bool {
+        !self.below(node).into_iter().any(|below| choice.states[below] == State::Crosses)
+    }
+
+}

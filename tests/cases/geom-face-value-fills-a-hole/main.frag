@@ -1,0 +1,9 @@
+#version 460
+
+layout(location = 0) flat in vec3 shade;
+layout(location = 1) in float area;
+layout(location = 0) out vec4 color;
+
+void main() {
+    color = 0.5 + 0.5 * sin(vec4(shade, area));
+}
