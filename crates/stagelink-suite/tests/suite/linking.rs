@@ -24,7 +24,8 @@ fn with(change: impl FnOnce(&mut Options)) -> Options {
 
 /// Links `first` and `second`, which are both `vec4`, to a stage that reads them apart.
 fn two_varyings(shared: &str, own: &str, body: &str, options: &Options) -> Result<Report, stagelink::Error> {
-    let varyings = |way: &str| format!("layout(location = 0) {way} vec4 first; layout(location = 1) {way} vec4 second;");
+    let varyings =
+        |way: &str| format!("layout(location = 0) {way} vec4 first; layout(location = 1) {way} vec4 second;");
     let producer = vertex(&format!("{shared}{own}{}", varyings("out")), &format!("first = a; {body}"));
     let factor = if shared.is_empty() { "1.0" } else { "scene.tint" };
     let consumer = fragment(&format!("{shared}{}", varyings("in")), &format!("cos(first) * cos(second) * {factor}"));
@@ -77,8 +78,10 @@ fn a_slot_limit_that_cannot_be_met_lists_what_remains() {
 
 #[test]
 fn a_packed_varying_has_the_names_of_its_sources_on_both_sides() {
-    let producer = vertex("layout(location = 0) out vec2 uv; layout(location = 3) out float fog;", "uv = a.xy; fog = a.z;");
-    let consumer = fragment("layout(location = 0) in vec2 st; layout(location = 3) in float haze;", "vec4(st, haze, 1)");
+    let producer =
+        vertex("layout(location = 0) out vec2 uv; layout(location = 3) out float fog;", "uv = a.xy; fog = a.z;");
+    let consumer =
+        fragment("layout(location = 0) in vec2 st; layout(location = 3) in float haze;", "vec4(st, haze, 1)");
     for module in link([&producer, &consumer], &Options::default()).unwrap().modules {
         assert!(disassemble(&module).contains("\"uv_fog\""));
     }
@@ -87,7 +90,8 @@ fn a_packed_varying_has_the_names_of_its_sources_on_both_sides() {
 #[test]
 fn an_input_without_an_output_is_an_error_only_if_it_is_read() {
     let producer = vertex("layout(location = 0) out vec2 uv;", "uv = a.xy;");
-    let reading = |declaration: &str, value: &str| link([&producer, &fragment(declaration, value)], &Options::default());
+    let reading =
+        |declaration: &str, value: &str| link([&producer, &fragment(declaration, value)], &Options::default());
     assert_valid(&reading("layout(location = 0) in vec3 uv;", "uv.xyxy").unwrap().modules[1]);
     for (declaration, value) in [
         ("layout(location = 0) in vec3 uv;", "uv.xyzz"),
@@ -141,7 +145,11 @@ fn entry_points_outside_the_pipeline_keep_their_interface() {
 fn unused_declarations_go_only_on_request() {
     let producer = vertex(SCENE, "");
     let text = |options: &Options| disassemble(&link([&producer], options).unwrap().modules[0]);
-    let count = |text: &str| text.lines().filter(|line| line.contains("OpDecorate") && (line.contains(" Binding") || line.contains(" Location"))).count();
+    let count = |text: &str| {
+        text.lines()
+            .filter(|line| line.contains("OpDecorate") && (line.contains(" Binding") || line.contains(" Location")))
+            .count()
+    };
     assert_eq!(count(&text(&Options::default())), 3);
     assert_eq!(count(&text(&with(|options| options.drop_unused = true))), 1);
 }

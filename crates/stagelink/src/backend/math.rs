@@ -4,7 +4,7 @@ use std::cell::{RefCell, RefMut};
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Block, Builder, Capability, Flags, Id, Ids, Lane, Lanes, Module, Op, Scalar, ScalarKind};
+use crate::ir::{Block, Builder, Flags, Id, Ids, Lane, Lanes, Module, Op, Scalar, ScalarKind};
 
 pub(super) struct Math<'a, 'm>(RefCell<&'a mut Builder<'m>>);
 

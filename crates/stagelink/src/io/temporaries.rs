@@ -47,7 +47,8 @@ fn hoist_inputs(module: &mut Module, func: Func) -> Progress {
     let moving: Vec<Id> = module.func_insts(func).filter(can_move).collect();
     let top: Block = module.entry_block(func);
     let mut next: Option<Id> = module.body_start(top);
-    let mut placed: FxHashMap<(Op, Id, crate::ir::Ids, smallvec::SmallVec<[u32; 7]>), Id> = FxHashMap::default();
+    type Key = (Op, Id, crate::ir::Ids, smallvec::SmallVec<[u32; 7]>);
+    let mut placed: FxHashMap<Key, Id> = FxHashMap::default();
     let mut changed: bool = false;
     for inst in moving {
         let is_in_place: bool = next == Some(inst);

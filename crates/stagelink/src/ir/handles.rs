@@ -70,12 +70,6 @@ impl<K: Handle, V: Clone> Table<K, V> {
         Table { values: vec![default.clone(); len], default, key: PhantomData }
     }
 
-    /// Sets everything back to the default, keeping the allocation.
-    pub fn reset(&mut self, len: usize) {
-        self.values.clear();
-        self.values.resize(len, self.default.clone());
-    }
-
     #[cold]
     fn grow(&mut self, index: usize) {
         self.values.resize(index + 1, self.default.clone());

@@ -129,10 +129,11 @@ impl Builder<'_> {
         let mut shuffle_tried: bool = false;
         while let Some(&lane) = rest.first() {
             let whole: usize = self.whole_run(rest);
-            if whole == 0 && !std::mem::replace(&mut shuffle_tried, true) {
-                if let Some(shuffled) = self.shuffle(ty, &lanes) {
-                    return shuffled;
-                }
+            if whole == 0
+                && !std::mem::replace(&mut shuffle_tried, true)
+                && let Some(shuffled) = self.shuffle(ty, &lanes)
+            {
+                return shuffled;
             }
             let run: usize = whole.max(rest.iter().take_while(|next| whole == 0 && next.value == lane.value).count());
             parts.push(if whole > 0 { lane.value } else { self.gather(&rest[..run]) });

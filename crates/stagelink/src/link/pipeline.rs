@@ -8,7 +8,6 @@ use crate::ir::Module;
 use crate::{Error, ErrorKind, Stage};
 
 /// The shaders of one pipeline, in the order in which they run.
-#[derive(Default)]
 pub(super) struct Chain {
     pub shaders: Vec<usize>,
     /// Why the pipeline is copied unchanged, if it is.
@@ -49,11 +48,8 @@ pub(super) fn gather(
     let mut known: FxHashMap<(usize, usize), usize> = FxHashMap::default();
     let mut chains: Vec<Chain> = Vec::new();
     for pipeline in pipelines {
-        let mut chain: Chain = Chain::default();
-        chain.warning = pipeline
-            .first()
-            .ok_or_else(|| mismatch("a pipeline has no stages".into()))
-            .map(|first| obstacles[first.module].clone())?;
+        let first: &StageRef<'_> = pipeline.first().ok_or_else(|| mismatch("a pipeline has no stages".into()))?;
+        let mut chain: Chain = Chain { shaders: Vec::new(), warning: obstacles[first.module].clone() };
         for stage in pipeline.iter().filter(|_| chain.warning.is_none()) {
             for entry in entries(&stages.modules[stage.module], stage).map_err(|error| error.in_input(stage.module))? {
                 chain.shaders.push(*known.entry((stage.module, entry)).or_insert_with(|| {

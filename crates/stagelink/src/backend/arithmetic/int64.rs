@@ -7,7 +7,7 @@ use super::composites::split_where;
 use super::pairs::{Pair, Pairs};
 use super::scalarize::scalarize;
 use crate::backend::math::{Math, PhiSplitter, select_insts};
-use crate::ir::{Block, Builder, Flags, Id, Ids, Keeps, Module, Op, Progress, Scalar};
+use crate::ir::{Builder, Flags, Id, Ids, Keeps, Module, Op, Progress, Scalar};
 
 /// Lowers arithmetic, comparisons, conversions, selects, phis and switches on 64-bit integers.
 pub fn lower_int64(module: &mut Module) -> Progress {

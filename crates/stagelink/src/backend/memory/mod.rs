@@ -19,7 +19,7 @@ pub use split::{shrink_loads, split_memory};
 pub use vectorize::vectorize_memory;
 
 use super::math::select_insts;
-use crate::ir::{Access, Capability, Id, Module, Op, Space};
+use crate::ir::{Capability, Id, Module, Op, Space};
 
 // Values of SPIR-V's `Scope`.
 const DEVICE: u32 = 1;

@@ -10,7 +10,6 @@ mod webs;
 
 use rustc_hash::FxHashMap;
 
-use super::math::select_insts;
 use crate::ir::{Block, Builder, Effect, Flags, Func, Id, Ids, Keeps, Module, Op, Progress};
 use copies::Place;
 use webs::{Order, Webs};

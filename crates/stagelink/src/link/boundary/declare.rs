@@ -2,17 +2,15 @@
 
 use super::{Boundary, Class, FIRST_MOVED_LOCATION, Lane, Origin, Uses};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
+use crate::Stage;
+use crate::io::{Cell, Direction, Leaf};
+use crate::ir::{BuiltIn, Capability, Io, Module, Op, Scalar, Semantics};
 use crate::link::Options;
 use crate::link::groups::Group;
 use crate::link::pipeline::Chain;
 use crate::link::shader::{Shader, Stages};
-use crate::link::survey::Access;
-use crate::Stage;
-use crate::io::{Cell, Direction, Leaf, Variable};
-use crate::ir::{self, BuiltIn, Capability, Decoration, Id, Io, Module, Op, Scalar, Semantics};
-use crate::report::{Fate, Reason};
+use crate::report::Reason;
 
 impl Boundary {
     /// The boundaries of all pipelines, earliest first. Stages that meet, also through others, share one.
@@ -182,7 +180,6 @@ impl Boundary {
         }
         index
     }
-
 }
 
 impl Lane {

@@ -6,14 +6,10 @@ mod uses;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Options;
 use super::groups::Group;
-use super::pipeline::Chain;
 use super::shader::{Shader, Stages};
-use super::survey::Access;
-use crate::Stage;
-use crate::io::{Cell, Direction, Leaf, Variable};
-use crate::ir::{self, BuiltIn, Capability, Decoration, Id, Io, Module, Op, Scalar, Semantics};
+use crate::io::{Cell, Direction};
+use crate::ir::{self, Io, Module, Scalar, Semantics};
 use crate::report::{Fate, Reason};
 
 /// Lanes that code motion adds are numbered from here until they are packed.
@@ -188,4 +184,3 @@ impl Boundary {
         Io { ty: module.scalar_type(scalar), location: cell.location, component: cell.component, ..*model }
     }
 }
-

@@ -1,18 +1,13 @@
 //! Finds how the shaders use each lane now.
 
 use super::{Boundary, Lane, Uses};
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
-use crate::link::Options;
+use crate::io::{Direction, Variable};
+use crate::ir::{BuiltIn, Decoration, Id, Module, Semantics};
 use crate::link::groups::Group;
-use crate::link::pipeline::Chain;
 use crate::link::shader::{Shader, Stages};
 use crate::link::survey::Access;
-use crate::Stage;
-use crate::io::{Cell, Direction, Leaf, Variable};
-use crate::ir::{self, BuiltIn, Capability, Decoration, Id, Io, Module, Op, Scalar, Semantics};
-use crate::report::{Fate, Reason};
+use crate::report::Reason;
 
 impl Boundary {
     /// Brings each lane's `uses`, and the holds of the groups, up to date with the shaders' surveys.
@@ -88,5 +83,4 @@ impl Boundary {
         self.sample_keeper = first
             .map(|first| self.lanes.iter().position(|lane| is_sampled(lane) && lane.uses.is_read).unwrap_or(first));
     }
-
 }

@@ -4,19 +4,15 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Scene;
-use super::costs::{Choice, HEAVIEST_LANE, LANE, State, Terms, choose};
-use super::declarations::Host;
-use super::graph::{Def, Graph, Mixing, NodeId, Operands, Parts};
+use super::graph::{Graph, Mixing, NodeId, Parts};
 use super::head::{Demand, Head};
 use super::parts::Part;
-use super::resources::Reach;
 use super::tail::Tail;
 use crate::analysis::Uniformity;
-use crate::ir::{Id, Module, Scalar, Semantics};
+use crate::ir::{Id, Module, Semantics};
 use crate::link::boundary::{Boundary, Class, Lane, Stores};
-use crate::link::pack::Plan;
 use crate::link::shader::{Shader, Stages};
-use crate::report::{Fate, Reason};
+use crate::report::Reason;
 
 /// Lanes of one kind that are stored at the same sites.
 pub(super) struct Family {
@@ -135,7 +131,6 @@ impl Problem {
         }
         nodes
     }
-
 }
 
 /// Why a lane must cross just as it does, if it must.

@@ -1,23 +1,12 @@
 //! Explains the lanes that code motion leaves.
 
 use super::family::{Family, Problem, fixed_reason};
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
-use super::Scene;
-use super::costs::{Choice, HEAVIEST_LANE, LANE, State, Terms, choose};
-use super::declarations::Host;
-use super::graph::{Def, Graph, Mixing, NodeId, Operands, Parts};
-use super::head::{Demand, Head};
-use super::parts::Part;
+use super::costs::{HEAVIEST_LANE, State, Terms, choose};
+use super::graph::{Def, Graph, NodeId};
 use super::resources::Reach;
-use super::tail::Tail;
-use crate::analysis::Uniformity;
-use crate::ir::{Id, Module, Scalar, Semantics};
-use crate::link::boundary::{Boundary, Class, Lane, Stores};
-use crate::link::pack::Plan;
-use crate::link::shader::{Shader, Stages};
-use crate::report::{Fate, Reason};
+use crate::link::boundary::{Boundary, Lane};
+use crate::report::Reason;
 
 impl Problem {
     /// Tells each lane why it crosses, by trying what would go if lanes were dearer or resources free to move.

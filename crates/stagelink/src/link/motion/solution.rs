@@ -2,22 +2,15 @@
 
 use super::family::{Family, Problem};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
-use super::Scene;
 use super::costs::{Choice, HEAVIEST_LANE, LANE, State, Terms, choose};
 use super::declarations::Host;
-use super::graph::{Def, Graph, Mixing, NodeId, Operands, Parts};
-use super::head::{Demand, Head};
-use super::parts::Part;
+use super::graph::{Graph, NodeId, Operands};
 use super::resources::Reach;
-use super::tail::Tail;
-use crate::analysis::Uniformity;
-use crate::ir::{Id, Module, Scalar, Semantics};
-use crate::link::boundary::{Boundary, Class, Lane, Stores};
+use crate::ir::{Id, Scalar, Semantics};
+use crate::link::boundary::{Boundary, Class, Lane};
 use crate::link::pack::Plan;
-use crate::link::shader::{Shader, Stages};
-use crate::report::{Fate, Reason};
+use crate::report::Fate;
 
 /// A choice, and the boundary that it leads to.
 pub(super) struct Solution {
@@ -149,5 +142,4 @@ impl Problem {
     fn is_self_contained(&self, choice: &Choice, node: NodeId) -> bool {
         !self.below(node).into_iter().any(|below| choice.states[below] == State::Crosses)
     }
-
 }

@@ -2,7 +2,7 @@
 
 use super::{Reader, Result, malformed, unsupported};
 use crate::grammar::{ExecutionModel, Set, text_length, text_of};
-use crate::ir::{Annotation, Capability, DEBUG_SET, Decoration, Entry, Flags, Form, Func, GLSL_SET, Id, Ids, Op};
+use crate::ir::{Annotation, Capability, DEBUG_SET, Decoration, Entry, Flags, Form, Func, GLSL_SET, Id, Op};
 
 impl Reader {
     pub(super) fn declaration(&mut self, op: Op, ty: Id, result: Id) -> Result {
