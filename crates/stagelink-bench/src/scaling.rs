@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use clap::builder::PossibleValuesParser;
 use cpu_time::ThreadTime;
 use stagelink::Options;
 
@@ -16,7 +17,7 @@ const PATIENCE: Duration = Duration::from_millis(500);
 #[derive(clap::Args)]
 pub struct Args {
     /// The shapes to measure [default: all]
-    #[arg(value_parser = SHAPES.map(|shape: Shape| shape.name))]
+    #[arg(value_parser = PossibleValuesParser::new(SHAPES.iter().map(|shape: &Shape| shape.name)))]
     shapes: Vec<String>,
     /// Divide the sizes by this
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=50))]

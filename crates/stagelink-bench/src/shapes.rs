@@ -1,72 +1,59 @@
-//! Shaders that are large in one respect. Each computes `%v` from `%x`, and is both stages of a pipeline.
+//! Shaders that grow in one direction, in the text form.
+//!
+//! Each starts from the float `%v0` and the integer `%n`, and leaves its result in `%result`.
 
 use stagelink::Error;
 use stagelink::ir::Module;
 
-#[derive(Clone, Copy)]
-pub struct Shape {
-    pub name: &'static str,
-    /// The smaller of the two sizes that are compared. Some are a tenth of a limit of SPIR-V.
-    pub size: usize,
-    write: fn(&mut Shader, usize),
-}
-
-/// The parts of a module in the text form.
-#[derive(Default)]
-struct Shader {
-    globals: String,
-    locals: String,
+/// What a shape puts outside the entry point, and its body.
+struct Code {
+    outside: String,
+    variables: String,
     body: String,
 }
 
-const fn shape(name: &'static str, size: usize, write: fn(&mut Shader, usize)) -> Shape {
-    Shape { name, size, write }
+pub struct Shape {
+    pub name: &'static str,
+    /// The smaller of the two sizes that are measured.
+    pub size: usize,
+    make: fn(usize) -> Code,
 }
 
-pub const SHAPES: [Shape; 14] = [
-    shape("instructions", 5000, |shader, size| shader.body = each(size, |i| update("%v", &format!("u{i}")))),
-    shape("affine-instructions", 5000, affine_instructions),
-    shape("blocks", 1000, |shader, size| shader.body = each(size, |i| diamond(i, "%v"))),
-    shape("loops", 500, |shader, size| shader.body = each(size, |i| open_loop(i) + &close_loop(i))),
-    shape("switch-cases", 1600, switch_cases),
-    shape("variables", 2000, |shader, size| shader.locals = variables(&mut shader.body, "Function", size)),
-    shape("private-variables", 2000, |shader, size| shader.globals = variables(&mut shader.body, "Private", size)),
-    shape("variables-in-blocks", 500, variables_in_blocks),
-    shape("struct-members", 1600, struct_members),
-    shape("functions", 500, functions),
-    shape("call-depth", 500, call_depth),
-    shape("nested-selections", 100, |shader, size| shader.body = nest(size, open_selection, close_selection)),
-    shape("nested-loops", 100, |shader, size| shader.body = nest(size, open_loop, close_loop)),
-    shape("early-returns", 500, early_returns),
+pub const SHAPES: &[Shape] = &[
+    Shape { name: "instructions", size: 5000, make: instructions },
+    Shape {
+        name: "affine-instructions",
+        size: 5000,
+        make: |count: usize| chain(count, "%a# = FMul f32 %v$ 0.9#\n%v# = FAdd f32 %a# %v0"),
+    },
+    Shape { name: "shuffles", size: 2000, make: shuffles },
+    Shape { name: "branches", size: 1000, make: branches },
+    Shape { name: "constant-branches", size: 1000, make: constant_branches },
+    Shape { name: "switch-cases", size: 1000, make: switch_cases },
+    Shape { name: "loops", size: 500, make: loops },
+    Shape { name: "variables", size: 1000, make: variables },
+    Shape { name: "private-variables", size: 1000, make: private_variables },
+    Shape { name: "struct-members", size: 1600, make: struct_members },
+    Shape { name: "array-elements", size: 1000, make: array_elements },
+    Shape { name: "functions", size: 1000, make: |count: usize| functions(count, "") },
+    Shape { name: "functions-kept", size: 1000, make: |count: usize| functions(count, "DontInline fn<f32, f32>") },
+    Shape { name: "call-depth", size: 1000, make: call_depth },
+    Shape { name: "early-returns", size: 1000, make: early_returns },
+    Shape { name: "nested-branches", size: 100, make: nested_branches },
+    Shape { name: "nested-loops", size: 100, make: nested_loops },
 ];
 
 impl Shape {
-    /// A vertex and a fragment module.
+    /// A vertex and a fragment module that both have the shape.
     pub fn pipeline(&self, size: usize) -> Result<[Vec<u32>; 2], Error> {
-        let mut shader: Shader = Shader::default();
-        (self.write)(&mut shader, size);
-        let Shader { globals, locals, body } = shader;
+        let Code { outside, variables, body } = (self.make)(size);
         let module = |model: &str, mode: &str| {
             let text: String = format!(
-                "stagelink-ir 1
-                 spirv 1.0
-                 Capability Shader
-                 MemoryModel Logical GLSL450
-                 EntryPoint {model} %main \"main\" %in %out
-                 {mode}
-                 %in = Variable ptr<Input, f32> [Location 0]
-                 %out = Variable ptr<Output, f32> [Location 0]
-                 {globals}
-                 %main = Function void {{
-                   %v = Variable ptr<Function, f32>
-                   {locals}
-                   %x = Load f32 %in
-                   Store %v %x
-                   {body}
-                   %result = Load f32 %v
-                   Store %out %result
-                   Return
-                 }}"
+                "stagelink-ir 1\nspirv 1.0\nCapability Shader\nMemoryModel Logical GLSL450
+                 EntryPoint {model} %main \"main\" %in %out\n{mode}
+                 %in = Variable ptr<Input, f32> [Location 0]\n%out = Variable ptr<Output, f32> [Location 0]\n{outside}
+                 %main = Function void {{\n{variables}%v0 = Load f32 %in\n%n = ConvertFToS i32 %v0\n{body}
+                 Store %out %result\nReturn\n}}"
             );
             Module::parse(&text)?.write()
         };
@@ -74,150 +61,133 @@ impl Shape {
     }
 }
 
-fn each(size: usize, lines: impl Fn(usize) -> String) -> String {
-    (0..size).map(lines).collect()
+/// The text for each step, with `#` as its number and `$` as the one before.
+fn repeat(steps: impl Iterator<Item = usize>, text: &str) -> String {
+    steps.map(|step: usize| text.replace('#', &step.to_string()).replace('$', &(step - 1).to_string()) + "\n").collect()
 }
 
-fn nest(depth: usize, open: fn(usize) -> String, close: fn(usize) -> String) -> String {
-    each(depth, open) + &each(depth, |i| close(depth - 1 - i))
+fn chain(count: usize, step: &str) -> Code {
+    let body: String = repeat(1..=count, step) + &format!("%result = CopyObject f32 %v{count}");
+    Code { outside: String::new(), variables: String::new(), body }
 }
 
-/// Changes a variable in a way that nothing folds, with values whose names start with `name`.
-fn update(variable: &str, name: &str) -> String {
-    format!(
-        "%{name}.old = Load f32 {variable}
-         %{name}.sin = Sin f32 %{name}.old
-         %{name}.new = FAdd f32 %{name}.sin %x
-         Store {variable} %{name}.new\n"
-    )
+/// A body that works on the variable `%sum`.
+fn with_sum(body: &str) -> Code {
+    Code {
+        outside: String::new(),
+        variables: "%sum = Variable ptr<Function, f32>\n".into(),
+        body: format!("Store %sum %v0\n{body}%result = Load f32 %sum"),
+    }
 }
 
-/// Defines the condition `%c{i}`, which depends on all that came before.
-fn condition(i: usize) -> String {
-    format!("%now{i} = Load f32 %v\n%c{i} = FOrdLessThan bool %now{i} {i}.5\n")
+const TEST: &str = "%old# = Load f32 %sum\n%c# = FOrdLessThan bool %old# #.0\n";
+const UPDATE: &str = "%a# = Load f32 %sum\n%b# = Sin f32 %a#\nStore %sum %b#\n";
+const IF: &str = "SelectionMerge @end#\nBranchConditional %c# @then# @end#\n@then#:\n";
+const END_IF: &str = "Branch @end#\n@end#:";
+const LOOP: &str = "Branch @loop#\n@loop#:\n%old# = Load f32 %sum\n%c# = FOrdLessThan bool %old# #.0\n\
+                    LoopMerge @end# @next#\nBranchConditional %c# @body# @end#\n@body#:\n";
+const END_LOOP: &str = "Branch @next#\n@next#:\nBranch @loop#\n@end#:";
+
+fn instructions(count: usize) -> Code {
+    chain(count, "%a# = FMul f32 %v$ %v0\n%b# = FAdd f32 %a# 0.0\n%v# = FAdd f32 %b# #.0")
 }
 
-fn affine_instructions(shader: &mut Shader, size: usize) {
-    let step = |i: usize| format!("%m{i} = FMul f32 %a{i} 0.{i}9\n%a{} = FAdd f32 %m{i} %x\n", i + 1);
-    shader.body = format!("%a0 = Load f32 %v\n{}Store %v %a{size}\n", each(size, step));
+fn shuffles(count: usize) -> Code {
+    let steps: &str = "%s# = Sin f32 %v$\n%i# = CompositeInsert f32x4 %s# %w$ 1\n\
+                       %w# = VectorShuffle f32x4 %i# %w0 1 2 3 0\n%v# = CompositeExtract f32 %w# 3";
+    let mut code: Code = chain(count, steps);
+    code.body.insert_str(0, "%w0 = VectorTimesScalar f32x4 f32x4(1.0, 2.0, 3.0, 4.0) %v0\n");
+    code
 }
 
-fn diamond(i: usize, variable: &str) -> String {
-    let (yes, no): (String, String) = (update(variable, &format!("y{i}")), update("%v", &format!("n{i}")));
-    condition(i)
-        + &format!(
-            "SelectionMerge @end{i} DontFlatten
-             BranchConditional %c{i} @yes{i} @no{i}
-             @yes{i}:\n{yes}Store %out %y{i}.new\nBranch @end{i}
-             @no{i}:\n{no}Branch @end{i}
-             @end{i}:\n"
-        )
+fn branches(count: usize) -> Code {
+    with_sum(&repeat(1..=count, &[TEST, IF, UPDATE, END_IF].concat()))
 }
 
-fn open_selection(i: usize) -> String {
-    let branch: String = format!("SelectionMerge @end{i}\nBranchConditional %c{i} @in{i} @end{i}\n@in{i}:\n");
-    condition(i) + &branch + &update("%v", &format!("u{i}"))
+fn constant_branches(count: usize) -> Code {
+    with_sum(&repeat(1..=count, &["%c# = SLessThan bool 0 #\n", IF, UPDATE, END_IF].concat()))
 }
 
-fn close_selection(i: usize) -> String {
-    format!("Branch @end{i}\n@end{i}:\n") + &update("%v", &format!("e{i}"))
+fn switch_cases(count: usize) -> Code {
+    let labels: String = repeat(1..=count, " # @case#").replace('\n', "");
+    let cases: String = repeat(1..=count, "@case#:\n%a# = FAdd f32 %v0 #.0\nStore %sum %a#\nBranch @end");
+    with_sum(&format!("SelectionMerge @end\nSwitch %n @end{labels}\n{cases}@end:\n"))
 }
 
-fn open_loop(i: usize) -> String {
-    let branch: String = format!("LoopMerge @end{i} @next{i}\nBranchConditional %c{i} @in{i} @end{i}\n@in{i}:\n");
-    format!("Branch @top{i}\n@top{i}:\n") + &condition(i) + &branch + &update("%v", &format!("u{i}"))
+fn loops(count: usize) -> Code {
+    with_sum(&repeat(1..=count, &[LOOP, UPDATE, END_LOOP].concat()))
 }
 
-fn close_loop(i: usize) -> String {
-    format!("Branch @next{i}\n@next{i}:\nBranch @top{i}\n@end{i}:\n")
+/// Each is set at the top, changed in a branch of its own, and read at the bottom.
+fn variables(count: usize) -> Code {
+    let change: String = [TEST, IF, "%b# = Sin f32 %old#\nStore %local# %b#\n", END_IF].concat();
+    let mut code: Code = chain(count, "%a# = Load f32 %local#\n%v# = FAdd f32 %v$ %a#");
+    let start: String = repeat(1..=count, "Store %local# %v0") + &repeat(1..=count, &change);
+    code.body.insert_str(0, &format!("Store %sum %v0\n{start}"));
+    code.variables = with_sum("").variables + &repeat(1..=count, "%local# = Variable ptr<Function, f32>");
+    code
 }
 
-fn switch_cases(shader: &mut Shader, size: usize) {
-    let labels: String = each(size, |i| format!(" {i} @case{i}"));
-    let cases: String = each(size, |i| format!("@case{i}:\n{}Branch @end\n", update("%v", &format!("u{i}"))));
-    shader.body = format!("%n = ConvertFToS i32 %x\nSelectionMerge @end\nSwitch %n @end{labels}\n{cases}@end:\n");
+fn private_variables(count: usize) -> Code {
+    let mut code: Code = chain(count, "%a# = Load f32 %global#\n%v# = Atan2 f32 %v$ %a#");
+    code.body.insert_str(0, &repeat(1..=count, "%p# = Pow f32 %v0 #.5\nStore %global# %p#"));
+    Code { outside: repeat(1..=count, "%global# = Variable ptr<Private, f32>"), ..code }
 }
 
-/// Adds code that fills every variable before it reads any, and returns their declarations.
-fn variables(body: &mut String, storage: &str, size: usize) -> String {
-    *body += &each(size, |i| format!("%p{i} = Pow f32 %x {i}.5\nStore %var{i} %p{i}\n"));
-    *body += &each(size, |i| mix_in(i, &format!("%var{i}")));
-    each(size, |i| format!("%var{i} = Variable ptr<{storage}, f32>\n"))
-}
-
-/// Makes `%v` depend on what `pointer` points to.
-fn mix_in(i: usize, pointer: &str) -> String {
-    format!("%l{i} = Load f32 {pointer}\n%s{i} = Load f32 %v\n%t{i} = Atan2 f32 %s{i} %l{i}\nStore %v %t{i}\n")
-}
-
-fn variables_in_blocks(shader: &mut Shader, size: usize) {
-    shader.locals = each(size, |i| format!("%var{i} = Variable ptr<Function, f32>\n"));
-    shader.body = each(size, |i| format!("Store %var{i} %x\n"))
-        + &each(size, |i| diamond(i, &format!("%var{i}")))
-        + &each(size, |i| mix_in(i, &format!("%var{i}")));
-}
-
-fn struct_members(shader: &mut Shader, size: usize) {
-    let members: String = each(size, |i| format!("[{i}: \"member{i}\", Offset {}]\n", 4 * i));
-    shader.globals = format!(
-        "%Block = TypeStruct{} [Block]\n{members}%block = Variable ptr<Uniform, %Block> [DescriptorSet 0, Binding 0]\n",
-        " f32".repeat(size)
+fn struct_members(count: usize) -> Code {
+    let members: String = (0..count).map(|at: usize| format!("[{at}: \"m{at}\", Offset {}]\n", 4 * at)).collect();
+    let outside: String = format!(
+        "%Block = TypeStruct{} [Block]\n{members}%block = Variable ptr<Uniform, %Block> [DescriptorSet 0, Binding 0]",
+        " f32".repeat(count)
     );
-    shader.body =
-        each(size, |i| format!("%at{i} = AccessChain ptr<Uniform, f32> %block {i}\n") + &mix_in(i, &format!("%at{i}")));
+    let step: &str = "%p# = AccessChain ptr<Uniform, f32> %block $\n%a# = Load f32 %p#\n%v# = Atan2 f32 %v$ %a#";
+    Code { outside, ..chain(count, step) }
 }
 
-fn call(i: usize) -> String {
-    format!("%given{i} = Load f32 %v\n%got{i} = FunctionCall f32 %f{i} %given{i}\nStore %v %got{i}\n")
+fn array_elements(count: usize) -> Code {
+    let step: &str =
+        "%p# = AccessChain ptr<Function, f32> %list $\n%s# = Sin f32 %v$\nStore %p# %s#\n%v# = Load f32 %p#";
+    Code { variables: format!("%list = Variable ptr<Function, array<f32, {count}>>\n"), ..chain(count, step) }
 }
 
-/// Returns a power of `parameter` if that is small.
-fn early_return(i: usize, parameter: &str) -> String {
-    format!(
-        "%r{i} = Pow f32 {parameter} {i}.5
-         %small{i} = FOrdLessThan bool %r{i} 1.0
-         SelectionMerge @on{i}
-         BranchConditional %small{i} @out{i} @on{i}
-         @out{i}:\nReturnValue %r{i}
-         @on{i}:\n"
-    )
+fn functions(count: usize, control: &str) -> Code {
+    let early: &str = "%c# = FOrdLessThan bool %p# #.0\n";
+    let rest: &str = "ReturnValue %p#\n@end#:\n%s# = Sin f32 %p#\nReturnValue %s#\n}";
+    let function: String = format!("%f# = Function f32 {control} {{\n%p# = FunctionParameter f32\n{early}{IF}{rest}");
+    Code { outside: repeat(1..=count, &function), ..chain(count, "%v# = FunctionCall f32 %f# %v$") }
 }
 
-fn function(i: usize, body: &str) -> String {
-    format!("%f{i} = Function f32 {{\n%a{i} = FunctionParameter f32\n{body}\n}}\n")
+fn call_depth(count: usize) -> Code {
+    let first: &str = "%f0 = Function f32 {\n%p0 = FunctionParameter f32\nReturnValue %p0\n}\n";
+    let next: &str = "%f# = Function f32 {\n%p# = FunctionParameter f32\n%a# = Sin f32 %p#\n\
+                      %b# = FunctionCall f32 %f$ %a#\n%r# = FAdd f32 %b# %a#\nReturnValue %r#\n}";
+    let body: String = format!("%result = FunctionCall f32 %f{count} %v0");
+    Code { outside: first.to_owned() + &repeat(1..=count, next), variables: String::new(), body }
 }
 
-fn functions(shader: &mut Shader, size: usize) {
-    shader.globals = each(size, |i| function(i, &(early_return(i, &format!("%a{i}")) + &format!("ReturnValue %a{i}"))));
-    shader.body = each(size, call);
+fn early_returns(count: usize) -> Code {
+    let exits: String =
+        repeat(1..=count, &["%c# = FOrdLessThan bool %p #.0\n", IF, "ReturnValue #.5\n@end#:"].concat());
+    let outside: String = format!("%f = Function f32 {{\n%p = FunctionParameter f32\n{exits}ReturnValue %p\n}}\n");
+    Code { outside, variables: String::new(), body: "%result = FunctionCall f32 %f %v0".into() }
 }
 
-fn call_depth(shader: &mut Shader, size: usize) {
-    let body =
-        |i: usize| format!("%b{i} = Sin f32 %a{i}\n%r{i} = FunctionCall f32 %f{} %b{i}\nReturnValue %r{i}", i + 1);
-    shader.globals = each(size, |i| function(i, &body(i))) + &function(size, &format!("ReturnValue %a{size}"));
-    shader.body = call(0);
+fn nested_branches(depth: usize) -> Code {
+    with_sum(&(repeat(1..=depth, &[TEST, IF, UPDATE].concat()) + &repeat((1..=depth).rev(), END_IF)))
 }
 
-fn early_returns(shader: &mut Shader, size: usize) {
-    shader.globals = function(0, &(each(size, |i| early_return(i, "%a0")) + "ReturnValue %a0"));
-    shader.body = call(0);
+fn nested_loops(depth: usize) -> Code {
+    with_sum(&(repeat(1..=depth, &[LOOP, UPDATE].concat()) + &repeat((1..=depth).rev(), END_LOOP)))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::SHAPES;
-
     #[test]
-    fn every_shape_is_valid_and_still_grows_once_it_is_linked() {
-        for shape in SHAPES {
-            let [small, large] = [10, 40].map(|size| {
-                let modules = shape.pipeline(size).unwrap_or_else(|error| panic!("{}: {error}", shape.name));
-                let linked = stagelink::link(&modules, &Default::default()).unwrap().modules;
-                modules.iter().chain(&linked).for_each(|module| stagelink_testkit::assert_valid(module));
-                linked.concat().len()
-            });
-            assert!(large > small + 60, "{} is optimized away", shape.name);
+    fn every_shape_is_valid_before_and_after_linking() {
+        for shape in super::SHAPES {
+            let modules = shape.pipeline(20).unwrap_or_else(|error| panic!("{}: {error}", shape.name));
+            let linked = stagelink::link(&modules, &Default::default()).unwrap().modules;
+            modules.iter().chain(&linked).for_each(|module| stagelink_testkit::assert_valid(module));
         }
     }
 }

@@ -6,7 +6,7 @@ use super::{Decoration, Flags, Id, Module, Op};
 use crate::grammar::{text_length, text_of, text_words};
 
 /// What the operands of an annotation are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Form {
     Literals,
     /// Each operand is the number of an [`Id`].
@@ -17,7 +17,7 @@ pub(crate) enum Form {
 }
 
 /// A decoration of an instruction or of a struct's member, or the name of a member.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Annotation {
     pub member: Option<u32>,
     pub kind: Decoration,

@@ -37,6 +37,11 @@ impl Op {
         self == Op::ExtInst || self.info().set == Set::Debug
     }
 
+    /// Whether its opcode lies in the range that vendors and extensions have.
+    pub(crate) fn is_extension(self) -> bool {
+        self.info().opcode >= 4096
+    }
+
     #[inline]
     pub(crate) fn is_variable(self) -> bool {
         matches!(self, Op::Variable | Op::UntypedVariableKHR)

@@ -57,7 +57,11 @@ impl Operation<'_> {
             Op::FConvert => is_float && first.is(Class::Float, result.lanes) && a != ty,
             Op::Bitcast => {
                 let size = |shape: Shape| u32::from(shape.bits) * u32::from(shape.lanes);
-                let holds_address = |ty: Id| self.is_pointer(ty) || self.shape(ty).class == Class::Integer;
+                let holds_address = |ty: Id| {
+                    self.is_pointer(ty)
+                        || self.is_index(ty)
+                        || self.shape(ty).class == Class::Integer && size(self.shape(ty)) == 64
+                };
                 result.is_number() && first.is_number() && size(result) == size(first)
                     || (self.is_pointer(ty) || self.is_pointer(a)) && holds_address(ty) && holds_address(a)
             }
@@ -73,7 +77,7 @@ impl Operation<'_> {
     }
 
     /// The members of a result that is a struct of two.
-    fn pair(&self) -> Option<(Id, Id)> {
+    pub(super) fn pair(&self) -> Option<(Id, Id)> {
         let is_pair: bool = self.module.op(self.ty) == Op::TypeStruct && self.module.arg_count(self.ty) == 2;
         is_pair.then(|| (self.module.arg(self.ty, 0), self.module.arg(self.ty, 1)))
     }

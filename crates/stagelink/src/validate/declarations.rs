@@ -61,6 +61,10 @@ impl Checker {
     }
 
     fn header(&self, module: &Module) -> Checked {
+        if module.has_capability(Capability::LongVectorEXT) {
+            let rule: &str = "long vectors are not known to this release";
+            return Err(Fault { at: Id::NONE, kind: ErrorKind::Unsupported, rule });
+        }
         let mut memory_models: usize = 0;
         for &id in &module.header {
             let mut args = module.args(id);
@@ -153,6 +157,7 @@ impl Checker {
             Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => {
                 has_constant_parts() && super::composites::repeats(module, ty, module.ty(module.arg(id, 0)))
             }
+            Op::Undef => module.op(ty) != Op::TypeFunction,
             _ => is_data(module, ty),
         }
     }
@@ -165,13 +170,29 @@ impl Checker {
         if module.op(id) == Op::UntypedVariableKHR {
             return ensure(module.pointee(id).is_none(), id, "an untyped variable needs an untyped pointer");
         }
-        ensure(module.pointee(id).is_some_and(|ty| is_data(module, ty)), id, "a variable cannot hold this type")?;
+        // Inliners leave an unused variable of type void for the result of a call.
+        ensure(
+            module.pointee(id).is_some_and(|ty| module.op(ty) != Op::TypeFunction),
+            id,
+            "a variable cannot hold this type",
+        )?;
         let fits = |value: Id| {
             (module.op(value).is_constant() || module.op(value).is_variable() && self.is_global(value))
                 && Some(module.ty(value)) == module.pointee(id)
         };
         ensure(module.args(id).all(fits), id, "the initializer is not a constant of the variable's type")
     }
+}
+
+/// Code that singles out one entry point may leave the modes of the others behind, so only input is held to this.
+pub(super) fn modes_have_entry_points(module: &Module) -> Checked {
+    let mut functions: Vec<Id> = module.entries.iter().map(|entry| module.function(entry.func).id).collect();
+    functions.sort_unstable();
+    let mut modes =
+        module.header.iter().filter(|&&id| matches!(module.op(id), Op::ExecutionMode | Op::ExecutionModeId));
+    modes.try_for_each(|&mode| {
+        ensure(functions.binary_search(&module.arg(mode, 0)).is_ok(), mode, "an execution mode is for no entry point")
+    })
 }
 
 /// Whether a type can have values.
@@ -184,13 +205,6 @@ fn check_type(module: &Module, ty: Id) -> Checked {
     let holds: bool = match (module.op(ty), module.literals(ty)) {
         (Op::TypeInt, literals) => matches!(literals, [8 | 16 | 32 | 64, 0 | 1]),
         (Op::TypeFloat, literals) => matches!(literals, [16 | 32 | 64] | [1..=16, _]),
-        (Op::TypeVector, &[5..=u32::MAX]) if module.has_capability(Capability::LongVectorEXT) => {
-            return Err(Fault {
-                at: ty,
-                kind: ErrorKind::Unsupported,
-                rule: "long vectors are not known to this release",
-            });
-        }
         (Op::TypeVector, literals) => {
             matches!(literals, [2..=4]) && matches!(module.op(part(0)), Op::TypeBool | Op::TypeInt | Op::TypeFloat)
         }

@@ -8,6 +8,7 @@ mod composites;
 mod declarations;
 mod flow;
 mod functions;
+mod images;
 mod intrinsics;
 mod operation;
 mod pointers;
@@ -70,6 +71,7 @@ struct Checker {
 /// Checks a module that was just read or parsed, and sorts its blocks once its types can be trusted.
 pub(crate) fn admit(module: &mut Module) -> Checked {
     let mut checker: Checker = Checker::with_declarations(module)?;
+    declarations::modes_have_entry_points(module)?;
     let known: usize = module.globals.len();
     for func in module.functions() {
         module.sort_blocks(func);

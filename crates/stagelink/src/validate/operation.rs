@@ -1,7 +1,7 @@
 //! One instruction of a function with the types of its operands, and which rules it falls under.
 
 use super::{Checked, ensure, within_limit};
-use crate::grammar::{Set, ops};
+use crate::grammar::ops;
 use crate::ir::{Effect, Id, Module, Op, Table};
 
 const MOST_INDICES: usize = 255;
@@ -79,6 +79,7 @@ impl Operation<'_> {
             .or_else(|| self.composite())
             .or_else(|| self.arithmetic())
             .or_else(|| self.control(returned))
+            .or_else(|| self.image())
             .or_else(|| self.intrinsic())
             .unwrap_or_else(|| self.has_values_only() || self.may_name_anything());
         ensure(holds || self.is_on_opaque_numbers(), self.inst, "the operands or the result have the wrong types")
@@ -103,9 +104,7 @@ impl Operation<'_> {
     fn may_name_anything(&self) -> bool {
         let names_function: bool = self.args.iter().any(|&arg| self.module.op(arg) == Op::Function);
         self.op.is_opaque_extended()
-            || self.op.info().set == Set::Core
-                && self.op.info().opcode >= 4096
-                && (self.op.effect() == Effect::Immovable || !names_function)
+            || self.op.is_extension() && (self.op.effect() == Effect::Immovable || !names_function)
     }
 
     /// Cooperative matrices and vectors of unknown length take the usual operations, under rules of their own.
@@ -137,6 +136,10 @@ impl Operation<'_> {
                 module.op(self.args[0]) == Op::Function
                     && signature
                         .is_some_and(|ty| module.args(ty).eq([self.ty].into_iter().chain(given.iter().copied())))
+            }
+            (Op::EmitMeshTasksEXT, types) => {
+                types[..3].iter().all(|&count| self.shape(count) == Shape::integer(32, 1))
+                    && self.args[3..].iter().all(|&payload| module.op(payload).is_variable())
             }
             (Op::ExtInst, _) => module.op(self.args[0]) == Op::ExtInstImport,
             _ => return None,

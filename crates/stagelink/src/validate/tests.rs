@@ -65,6 +65,8 @@ fn operations_need_their_types() {
             "%v = Variable ptr<Function, f32> / InterpolateAtCentroid f32 %v",
             "%v = Variable ptr<Workgroup, u32> / AtomicIAdd u32 %v 1u 0u 1",
             "%f = Function void { / Return / } / FunctionCall void %f 1",
+            "EmitMeshTasksEXT 1.0 1u 1u",
+            "Bitcast ptr<PhysicalStorageBuffer, f32> null<u8x2>",
             "ReturnValue 1",
             "BranchConditional 1 @a @a / @a:",
             "load_input f32x2x2 location=0",
@@ -78,6 +80,24 @@ fn operations_need_their_types() {
 }
 
 #[test]
+fn sampling_needs_operands_that_fit_the_image() {
+    let sample =
+        |line: &str| format!("%image = TypeImage f32 2D 0 0 0 1 Unknown / %both = TypeSampledImage %image / {line}");
+    check(&sample("ImageSampleProjDrefExplicitLod f32 undef<%both> null<f32x3> 0.5 Lod|ConstOffset 0.0 null<i32x2>"))
+        .unwrap();
+    for line in [
+        "ImageSampleImplicitLod f32x4 undef<%image> null<f32x2>",
+        "ImageSampleImplicitLod f32x3 undef<%both> null<f32x2>",
+        "ImageSampleProjImplicitLod f32x4 undef<%both> null<f32x2>",
+        "ImageSampleExplicitLod f32x4 undef<%both> null<f32x2> Grad 0.0 0.0",
+        "ImageGather f32x4 undef<%both> null<f32x2> 0 ConstOffsets null<array<i32x2, 3>>",
+        "ImageFetch f32x4 undef<%image> null<i32x2> Offset 1",
+    ] {
+        assert_refused("wrong types", &[&sample(line)]);
+    }
+}
+
+#[test]
 fn declarations_must_make_sense() {
     assert_refused(
         "no such type",
@@ -87,6 +107,7 @@ fn declarations_must_make_sense() {
     assert_refused("does not fit its type", &["%c = ConstantTrue i32", "%c = ConstantComposite f32x2 1.0"]);
     assert_refused("initializer", &["%v = Variable ptr<Private, f32> 1"]);
     assert_refused("member that does not exist", &["%t = TypeStruct f32 [1: Offset 0]"]);
+    assert_refused("no entry point", &["%f = Function void { / Return / } / ExecutionMode %f DepthLess"]);
     assert_refused("mixes built-ins", &["%t = TypeStruct f32 f32 [1: BuiltIn PointSize]"]);
     assert_refused("256 decorations", &[&format!("%v = Variable ptr<Input, f32>{}", " [Flat]".repeat(257))]);
     assert_refused("only there", &["%a = Variable ptr<Function, f32> / %v = Variable ptr<Private, f32>"]);
@@ -144,6 +165,7 @@ fn calls_must_end() {
 fn odd_but_valid_code_is_accepted() {
     for body in [
         "IAdd u32 1 1u",
+        "%result = Variable ptr<Function, void>",
         "VectorShuffle f32x2 null<f32x2> null<f32x3> 4 4294967295",
         // A loop of one block, and a case that may fall through.
         "Branch @h / @h: / LoopMerge @e @h / BranchConditional true @h @e / @e:",

@@ -98,6 +98,7 @@ impl Reader {
     /// Gives each target its own copy of a group's decorations.
     fn group_decoration(&mut self, op: Op) -> Result {
         const LARGEST_GROUP: usize = 64;
+        const MOST_HANDED_OUT: usize = 1_000_000;
         let group: Id = self.args[0];
         let is_whole: bool = op == Op::GroupDecorate || self.literals.len() + 1 == self.args.len();
         if self.module.op(group) != Op::DecorationGroup || self.args[1..].contains(&group) || !is_whole {
@@ -109,7 +110,11 @@ impl Reader {
         }
         let flagged = Flags::DECORATIONS.into_iter().filter(|pair| self.module.flags(group).has(pair.0));
         annotations.extend(flagged.map(|pair| Annotation::new(None, pair.1, &[])));
+        if self.grouped.len() + annotations.len() * self.args.len() > MOST_HANDED_OUT {
+            return Err(crate::Error::new(crate::ErrorKind::Limit, "groups hand out more than a million decorations"));
+        }
         for (index, &target) in self.args[1..].iter().enumerate() {
+            self.grouped.extend(std::iter::repeat_n(target, annotations.len()));
             for annotation in annotations.iter().filter(|annotation| annotation.member.is_none()) {
                 self.module
                     .annotate(target, Annotation { member: self.literals.get(index).copied(), ..annotation.clone() });
@@ -118,10 +123,19 @@ impl Reader {
         Ok(())
     }
 
+    /// Groups may say twice what decorations of their own may say only once.
+    pub(super) fn drop_repeated_decorations(&mut self) {
+        self.grouped.sort_unstable();
+        self.grouped.dedup();
+        for &target in &self.grouped {
+            let mut seen: rustc_hash::FxHashSet<Annotation> = Default::default();
+            self.module.retain_annotations(target, |found: &mut Annotation| seen.insert(found.clone()));
+        }
+    }
+
     pub(super) fn global(&mut self, op: Op, ty: Id, result: Id) -> Result {
         if !op.may_be_global() {
-            let is_vendors: bool = op.info().opcode >= 4096;
-            return Err(if is_vendors {
+            return Err(if op.is_extension() {
                 unsupported(format!("Op{} outside a function", op.name()))
             } else {
                 malformed(op, "is outside a function")

@@ -49,6 +49,8 @@ struct Reader {
     entry_functions: Vec<Id>,
     /// From then on, annotations could only be entered one by one, in quadratic time.
     has_structs: bool,
+    /// The target of each decoration that a group has handed out.
+    grouped: Vec<Id>,
     site: Site,
     position: Position,
     func: Option<Func>,
@@ -97,6 +99,15 @@ fn malformed(op: Op, problem: &str) -> Error {
     Error::invalid(format!("Op{} {problem}", op.name()))
 }
 
+/// Later revisions of an extension have added operands to its instructions.
+#[cold]
+fn miscounted(op: Op, has_too_many: bool) -> Error {
+    if has_too_many && op.is_extension() {
+        return unsupported(format!("the last operand of this Op{}", op.name()));
+    }
+    malformed(op, "has the wrong number of operands")
+}
+
 #[cold]
 fn out_of_bounds(id: u32) -> Error {
     Error::invalid(format!("id {id} is outside the module's bound"))
@@ -128,6 +139,7 @@ impl Reader {
             forward_pointers: Default::default(),
             entry_functions: Vec::new(),
             has_structs: false,
+            grouped: Vec::new(),
             site: Site::NONE,
             position: Position::NONE,
             func: None,
@@ -175,6 +187,7 @@ impl Reader {
         {
             return Err(malformed(Op::TypeForwardPointer, "names no pointer type"));
         }
+        self.drop_repeated_decorations();
         for (index, &function) in self.entry_functions.iter().enumerate() {
             self.module.entries[index].func = self.module.func_of(function);
         }
@@ -246,7 +259,7 @@ impl Reader {
         if operands.only_ids {
             let too_many: bool = operands.repeated == 0 && words.len() > operands.kinds.len();
             if words.len() < operands.required as usize || too_many {
-                return Err(malformed(op, "has the wrong number of operands"));
+                return Err(miscounted(op, too_many));
             }
             return self.decode_ids(words);
         }
@@ -255,7 +268,7 @@ impl Reader {
             (_, Some(id)) => Err(out_of_bounds(id)),
             (Ok(()), None) if decoder.is_done() => Ok(()),
             (Err(OperandError::Unknown(kind, value)), None) => Err(unsupported(format!("{kind} {value}"))),
-            _ => Err(malformed(op, "has the wrong number of operands")),
+            (walked, None) => Err(miscounted(op, walked.is_ok())),
         }
     }
 

@@ -153,6 +153,18 @@ fn a_group_gives_each_target_its_own_decorations() {
 }
 
 #[test]
+fn what_groups_repeat_is_said_once() {
+    let words = compute(
+        "OpDecorate %group Binding 3\n%group = OpDecorationGroup\nOpGroupDecorate %group %global %global
+         OpDecorate %global Binding 3\nOpDecorate %global DescriptorSet 0",
+        "%sampler = OpTypeSampler\n%pointer = OpTypePointer UniformConstant %sampler
+         %global = OpVariable %pointer UniformConstant",
+        "",
+    );
+    assert_eq!(count(&round_trip(&words), Op::Decorate), 2);
+}
+
+#[test]
 fn a_switch_on_64_bits_keeps_its_cases() {
     let words = compute(
         "",
