@@ -106,6 +106,7 @@ pub fn postprocess(shader: &mut Shader, target: &Target) -> Result<(), Error> {
     shader.run_if(target.lower_int64, target, "lower-int64", arithmetic::lower_int64)?;
     shader.run(target, "optimize", optimize)?;
     shader.run_if(target.fuse_multiply_add, target, "fuse-multiply-add", arithmetic::fuse_multiply_add)?;
+    shader.run_if(target.fuse_multiply_add, target, "optimize", optimize)?;
     shader.run(target, "leave-ssa", registers::leave_ssa)
 }
 

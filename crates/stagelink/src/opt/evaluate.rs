@@ -114,6 +114,12 @@ fn on_floats(op: Op, result: Scalar, operand: Scalar, bits: [u64; 4]) -> Option<
         Op::IsNan | Op::IsInf => 0,
         Op::ConvertFToU if x > -1.0 && x < limit => x as u64,
         Op::ConvertFToS if x >= -limit / 2.0 && x < limit / 2.0 => x as i64 as u64,
+        // Each step rounds, as on a GPU: the difference magnifies the product's error, and shaders hash the result.
+        Op::FMod | Op::FRem => {
+            let whole: fn(f64) -> f64 = if op == Op::FMod { libm::floor } else { libm::trunc };
+            let round = |value: f64| result.float_value(result.float_bits(value));
+            float_result(result, x - round(y * whole(round(x / y))))?
+        }
         _ if result.is_float() => float_result(result, float_function(op, x, y, z)?)?,
         _ => return None,
     })
@@ -129,8 +135,6 @@ fn float_function(op: Op, x: f64, y: f64, z: f64) -> Option<f64> {
         Op::FSub => x - y,
         Op::FMul | Op::VectorTimesScalar => x * y,
         Op::FDiv => x / y,
-        Op::FRem => libm::fmod(x, y),
-        Op::FMod => x - y * libm::floor(x / y),
         Op::Fma => libm::fma(x, y, z),
         Op::FAbs => x.abs(),
         Op::FSign if x == 0.0 => x,

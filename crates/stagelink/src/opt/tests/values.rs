@@ -9,6 +9,14 @@ use crate::opt::fold_specializations;
 use crate::testing::{assert_unchanged, bare, parse};
 
 #[test]
+fn folds_a_modulus_in_the_precision_of_its_type() {
+    for op in ["FMod", "FRem"] {
+        let after = clean(&format!("%m = {op} f32 78.233 3.14 \n store_output %m location=0"));
+        assert_eq!(after, "store_output 2.873001 location=0");
+    }
+}
+
+#[test]
 fn folds_constants() {
     let after = clean(
         "%a = FMul f32x2 f32x2(1.5, 2.0) f32x2(2.0, 4.0)
