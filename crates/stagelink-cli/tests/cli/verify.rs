@@ -7,10 +7,10 @@ use crate::project::{Project, Ran, TERRAIN, assert_has, terrain_manifest};
 
 const WRITES: &str = "layout(binding = 0) buffer B { uint x; }; void main() { x = x * 3 + 1; }";
 
-/// Makes one varying of the linked terrain pipeline in `folder` slightly wrong.
+/// Drops the store to one varying of the linked terrain pipeline in `folder`.
 fn spoil(project: &Project, folder: &str) {
     let paths = ["vert", "frag"].map(|stage| format!("{folder}/terrain.{stage}.spv"));
-    let faulty = Fault::SlightError.plant(&paths.clone().map(|path| project.words(&path)), 0).unwrap();
+    let faulty = Fault::DroppedStore.plant(&paths.clone().map(|path| project.words(&path)), 0).unwrap();
     paths.iter().zip(faulty).for_each(|(path, words)| project.write(path, to_bytes(&words)));
 }
 
