@@ -4,27 +4,33 @@ use insta::assert_snapshot;
 
 use super::{assert_stays, clean};
 
-#[test]
-fn unrolls_to_make_an_offset_constant() {
-    let after = clean(
+const INDEXED: &str = "%x = load_input f32 location=0 offset=%i slots=3\n%more = FAdd f32 %sum %x";
+
+/// A loop over `%i` whose body turns `%sum` into `%more`.
+fn counted_loop(limit: u32, body: &str) -> String {
+    format!(
         "@entry:
          Branch @loop
          @loop:
          %i = Phi i32 0 @entry %step @next
          %sum = Phi f32 0.5 @entry %more @next
-         %go = SLessThan bool %i 3
+         %go = SLessThan bool %i {limit}
          LoopMerge @end @next
          BranchConditional %go @body @end
          @body:
-         %x = load_input f32 location=0 offset=%i slots=3
-         %more = FAdd f32 %sum %x
+         {body}
          Branch @next
          @next:
          %step = IAdd i32 %i 1
          Branch @loop
          @end:
-         store_output %sum location=0",
-    );
+         store_output %sum location=0"
+    )
+}
+
+#[test]
+fn unrolls_to_make_an_offset_constant() {
+    let after = clean(&counted_loop(3, INDEXED));
     assert_snapshot!(after, @"
     @entry:
     %x = load_input f32 location=0 offset=0 slots=3
@@ -39,26 +45,7 @@ fn unrolls_to_make_an_offset_constant() {
 
 #[test]
 fn unrolls_a_single_iteration() {
-    let after = clean(
-        "@entry:
-         Branch @loop
-         @loop:
-         %i = Phi i32 0 @entry %step @next
-         %sum = Phi f32 0.5 @entry %more @next
-         %go = SLessThan bool %i 1
-         LoopMerge @end @next
-         BranchConditional %go @body @end
-         @body:
-         %a = Sin f32 %sum
-         %x = load_input f32 location=0
-         %more = FAdd f32 %a %x
-         Branch @next
-         @next:
-         %step = IAdd i32 %i 1
-         Branch @loop
-         @end:
-         store_output %sum location=0",
-    );
+    let after = clean(&counted_loop(1, "%a = Sin f32 %sum\n%x = load_input f32 location=0\n%more = FAdd f32 %a %x"));
     assert_snapshot!(after, @"
     @entry:
     %x = load_input f32 location=0
@@ -131,94 +118,22 @@ fn unrolls_breaks_and_continues() {
 
 #[test]
 fn keeps_a_loop_that_would_only_grow() {
-    assert_stays(
-        "@entry:
-         Branch @loop
-         @loop:
-         %i = Phi i32 0 @entry %step @next
-         %sum = Phi f32 0.5 @entry %more @next
-         %go = SLessThan bool %i 8
-         LoopMerge @end @next
-         BranchConditional %go @body @end
-         @body:
-         %a = Sin f32 %sum
-         %b = Cos f32 %a
-         %more = FAdd f32 %a %b
-         Branch @next
-         @next:
-         %step = IAdd i32 %i 1
-         Branch @loop
-         @end:
-         store_output %sum location=0",
-    );
+    assert_stays(&counted_loop(8, "%a = Sin f32 %sum\n%b = Cos f32 %a\n%more = FAdd f32 %a %b"));
 }
 
 #[test]
 fn keeps_a_loop_that_asks_for_it() {
-    assert_stays(
-        "@entry:
-         Branch @loop
-         @loop:
-         %i = Phi i32 0 @entry %step @next
-         %sum = Phi f32 0.5 @entry %more @next
-         %go = SLessThan bool %i 3
-         LoopMerge @end @next DontUnroll
-         BranchConditional %go @body @end
-         @body:
-         %x = load_input f32 location=0 offset=%i slots=3
-         %more = FAdd f32 %sum %x
-         Branch @next
-         @next:
-         %step = IAdd i32 %i 1
-         Branch @loop
-         @end:
-         store_output %sum location=0",
-    );
+    assert_stays(&counted_loop(3, INDEXED).replace("@end @next", "@end @next DontUnroll"));
 }
 
 #[test]
 fn keeps_a_loop_past_the_budget() {
-    assert_stays(
-        "@entry:
-         Branch @loop
-         @loop:
-         %i = Phi i32 0 @entry %step @next
-         %sum = Phi f32 0.5 @entry %more @next
-         %go = SLessThan bool %i 1000
-         LoopMerge @end @next
-         BranchConditional %go @body @end
-         @body:
-         %x = load_input f32 location=0 offset=%i slots=30
-         %more = FAdd f32 %sum %x
-         Branch @next
-         @next:
-         %step = IAdd i32 %i 1
-         Branch @loop
-         @end:
-         store_output %sum location=0",
-    );
+    assert_stays(&counted_loop(1000, INDEXED));
 }
 
 #[test]
 fn removes_a_loop_whose_result_is_dead() {
-    let after = clean(
-        "@entry:
-         Branch @loop
-         @loop:
-         %i = Phi i32 0 @entry %step @next
-         %sum = Phi f32 0.5 @entry %more @next
-         %go = SLessThan bool %i 1000
-         LoopMerge @end @next
-         BranchConditional %go @body @end
-         @body:
-         %more = Sin f32 %sum
-         Branch @next
-         @next:
-         %step = IAdd i32 %i 1
-         Branch @loop
-         @end:
-         store_output 1.0 location=0",
-    );
+    let after = clean(&counted_loop(1000, "%more = Sin f32 %sum").replace("store_output %sum", "store_output 1.0"));
     assert_snapshot!(after, @"
     @entry:
     store_output 1.0 location=0
