@@ -83,6 +83,13 @@ impl Module {
         &rest[..rest.partition_point(|found| found.member == member)]
     }
 
+    /// The annotations that are written. One goes with what it names, as a `CounterBuffer` does with its counter.
+    #[inline]
+    pub(crate) fn live_annotations(&self, id: Id) -> impl Iterator<Item = &Annotation> {
+        let is_gone = |&word: &u32| self.is_removed(self.resolve(Id(word)));
+        self.annotations(id).iter().filter(move |found| found.form != Form::Ids || !found.operands.iter().any(is_gone))
+    }
+
     pub(crate) fn decorate(&mut self, id: Id, kind: Decoration, operands: &[u32]) {
         self.annotate(id, Annotation::new(None, kind, operands));
     }

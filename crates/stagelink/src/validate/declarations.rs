@@ -131,7 +131,7 @@ impl Checker {
         for of_one in module.annotations(id).chunk_by(|left, right| left.member == right.member) {
             within_limit(of_one.len(), MOST_DECORATIONS, id, "something has more than 256 decorations")?;
         }
-        for annotation in module.annotations(id) {
+        for annotation in module.live_annotations(id) {
             let members: usize = if module.op(id) == Op::TypeStruct { module.arg_count(id) } else { 0 };
             let has_member: bool = annotation.member.is_none_or(|member| (member as usize) < members);
             ensure(has_member, id, "a decoration or name is for a member that does not exist")?;

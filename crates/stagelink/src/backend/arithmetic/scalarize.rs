@@ -20,11 +20,12 @@ pub(super) fn scalarize(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
     if is_lanewise {
         return Some(lanewise(b, inst));
     }
+    let is_plain_dot: bool = b.scalar(ty).is_some() && b.scalar(b.ty(args[0])) == b.scalar(ty);
     let m: Math<'_, '_> = Math::replacing(b, inst);
     let each = |value: Id| (0..lanes).map(move |lane: u32| (value, lane)).map(|(value, lane)| m.lane(value, lane));
     let is_lane = |index: Id, lane: u32| m.compare(Op::IEqual, index, u64::from(lane));
     Some(match (op, &args[..]) {
-        (Op::Dot, &[left, right]) if m.scalar(left) == m.scalar(inst) => {
+        (Op::Dot, &[left, right]) if is_plain_dot => {
             m.reduce(Op::FAdd, each(left).zip(each(right)).map(|(left, right)| m.fmul(left, right)))
         }
         (Op::Any, &[value]) => m.reduce(Op::LogicalOr, each(value)),

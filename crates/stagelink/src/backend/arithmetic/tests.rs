@@ -273,3 +273,9 @@ fn a_wide_switch_selects_the_number_of_its_case() {
     @end:
     ");
 }
+
+#[test]
+fn a_dot_product_of_bfloat16_stays_whole() {
+    let text = "%half = TypeFloat 16 BFloat16KHR\n%pair = TypeVector %half 2\n%dot = Dot %half null<%pair> null<%pair>";
+    assert_unchanged(Stage::Vertex, text, scalarize_arithmetic);
+}

@@ -226,14 +226,14 @@ fn each_piece_behind_a_physical_pointer_has_its_own_alignment() {
 fn splits_memory_intrinsics() {
     let text = "
         %shared = Variable ptr<Workgroup, f32x2>
-        %a = load_memory f32x2 %shared 0u #4 #0 #16 #0 #0 #0 #0 #0
-        store_memory %shared 0u %a #4 #8 #16 #8 #4 #0 #0 #0";
+        %a = load_memory f32x2 shared %shared align=16
+        store_memory shared %shared base=8 align=16 misalign=8 value=%a non_private";
     assert_snapshot!(after(Stage::Compute, text, everything), @"
-    %0 = load_memory f32 %shared 0u #4 #0 #16 #0 #0 #0 #0 #0
-    %1 = load_memory f32 %shared 0u #4 #4 #16 #4 #0 #0 #0 #0
+    %0 = load_memory f32 shared %shared align=16
+    %1 = load_memory f32 shared %shared base=4 align=16 misalign=4
     %a = CompositeConstruct f32x2 %0 %1
-    store_memory %shared 0u %0 #4 #8 #16 #8 #4 #0 #0 #0
-    store_memory %shared 0u %1 #4 #12 #16 #12 #4 #0 #0 #0
+    store_memory shared %shared base=8 align=16 misalign=8 value=%0 non_private
+    store_memory shared %shared base=12 align=16 misalign=12 value=%1 non_private
     ");
 }
 

@@ -165,6 +165,20 @@ fn what_groups_repeat_is_said_once() {
 }
 
 #[test]
+fn a_decoration_goes_with_the_variable_that_it_names() {
+    let text = "%Block = TypeStruct u32 [Block] [0: Offset 0]
+                %counter = Variable ptr<StorageBuffer, %Block> [DescriptorSet 0, Binding 0]
+                %list = Variable ptr<StorageBuffer, %Block> [DescriptorSet 0, Binding 1, CounterBuffer %counter]";
+    let mut module = crate::testing::parse(crate::Stage::Vertex, text);
+    assert_eq!(count(&round_trip(&module.write().unwrap()), Op::DecorateId), 1);
+    let counter = module.global_variables().next().unwrap();
+    module.remove(counter);
+    module.validate().unwrap();
+    assert_eq!(count(&round_trip(&module.write().unwrap()), Op::DecorateId), 0);
+    assert!(!module.to_string().contains("CounterBuffer"));
+}
+
+#[test]
 fn a_switch_on_64_bits_keeps_its_cases() {
     let words = compute(
         "",

@@ -32,7 +32,7 @@ impl Writer<'_> {
     #[inline]
     pub(super) fn mention_needs(&mut self, id: Id) {
         let module: &Module = self.module;
-        for annotation in module.annotations(id).iter().filter(|annotation| annotation.form == Form::Ids) {
+        for annotation in module.live_annotations(id).filter(|annotation| annotation.form == Form::Ids) {
             annotation.operands.iter().for_each(|&operand| self.mention(module.resolve(Id(operand))));
         }
         if module.block_of(id) != Block::NONE {
@@ -156,7 +156,7 @@ impl Writer<'_> {
                     self.raw(Op::Decorate, &[self.numbers[id], decoration.0]);
                 }
             }
-            module.annotations(id).iter().for_each(|annotation| self.decoration(self.numbers[id], annotation));
+            module.live_annotations(id).for_each(|annotation| self.decoration(self.numbers[id], annotation));
         }
     }
 

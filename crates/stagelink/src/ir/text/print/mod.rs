@@ -249,7 +249,7 @@ impl Printer<'_> {
         let module: &Module = self.module;
         let flagged = Flags::DECORATIONS.into_iter().filter(|pair| module.flags(id).has(pair.0));
         let mut list: Vec<Annotation> = flagged.map(|pair| Annotation::new(None, pair.1, &[])).collect();
-        list.extend_from_slice(module.annotations(id));
+        list.extend(module.live_annotations(id).cloned());
         list.sort_by_key(|found| (found.member, found.form != Form::MemberName));
         for (name, _) in private_flags().filter(|named| module.flags(id).has(named.1)) {
             put!(self, " [{}]", name.to_ascii_lowercase());

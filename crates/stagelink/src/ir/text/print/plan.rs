@@ -94,7 +94,7 @@ impl Plan {
             pending.extend(module.func_insts(func).filter(|&inst| !is_lost(module, inst)));
         }
         while let Some(id) = pending.pop() {
-            let decorations = module.annotations(id).iter().filter(|found| found.form == Form::Ids);
+            let decorations = module.live_annotations(id).filter(|found| found.form == Form::Ids);
             let named = decorations.flat_map(|found| &found.operands).map(|&word| module.resolve(Id(word)));
             for need in needs(module, id).chain(named) {
                 if !module.is_removed(need) && !std::mem::replace(&mut self.used[need], true) {
