@@ -62,7 +62,8 @@ fn c_programs_link_pipelines_and_are_clean_under_valgrind() {
         "-DSTAGELINK_CARGO_PROFILE=dev",
         &format!("-DSTAGELINK_CARGO_TARGET_DIR={}", cargo_folder.display()),
     ]));
-    succeed(command("cmake").arg("--build").arg(build.path()));
+    let quickly = [("CARGO_PROFILE_DEV_DEBUG", "false"), ("CARGO_INCREMENTAL", "0")];
+    succeed(command("cmake").envs(quickly).arg("--build").arg(build.path()));
 
     let words = |name: &str| fs::read(build.path().join("shaders/terrain").join(name)).unwrap().len() / 4;
     let expected = format!(

@@ -1,5 +1,6 @@
 //! `cargo xtask translations`: counts the pipelines of a manifest that translate, before and after linking.
 
+use std::panic::{self, Location, PanicHookInfo};
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
@@ -24,6 +25,13 @@ struct Args {
 
 fn main() -> anyhow::Result<()> {
     let args: Args = Args::parse();
+    // naga panics on some valid modules. That counts as a refusal, and needs no backtrace.
+    let print_panic = panic::take_hook();
+    panic::set_hook(Box::new(move |info: &PanicHookInfo<'_>| {
+        if !info.location().is_some_and(|place: &Location<'_>| place.file().contains("naga")) {
+            print_panic(info);
+        }
+    }));
     let pipelines: Vec<Pipeline> = read_manifest(&args.manifest, args.root.as_deref()).map_err(anyhow::Error::msg)?;
     let languages: Vec<Language> = [&Language::DIRECT[..], &[Language::WgslSplit]].concat();
     let verdicts: Vec<Vec<Verdict>> = (pipelines.par_iter())

@@ -9,6 +9,8 @@ use crate::project::{Project, TERRAIN, assert_has, repository, succeed};
 fn cargo(project: &Project) -> Command {
     let mut cargo = project.tool(env!("CARGO"));
     cargo.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("as-a-user"));
+    // One profile for the workspace and for the packaged crates, which do not have the workspace's.
+    cargo.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_INCREMENTAL", "0");
     cargo
 }
 
