@@ -153,3 +153,14 @@ fn unused_declarations_go_only_on_request() {
     assert_eq!(count(&text(&Options::default())), 3);
     assert_eq!(count(&text(&with(|options| options.drop_unused = true))), 1);
 }
+
+#[test]
+fn an_unread_position_keeps_its_attribute_active_only_in_opengl() {
+    let source = "#version 450\nlayout(points) in; layout(points, max_vertices = 1) out;
+        void main() { gl_Position = vec4(1.0); EmitVertex(); }";
+    let stages = [vertex("", ""), compile("geom", source), fragment("", "vec4(1.0)")];
+    let stores = |target| {
+        disassemble(&link(&stages, &with(|options| options.target = target)).unwrap().modules[0]).contains("OpStore")
+    };
+    assert!(stores(stagelink::Target::OpenGl) && !stores(stagelink::Target::Vulkan));
+}

@@ -6,10 +6,10 @@ use rustc_hash::FxHashMap;
 use crate::Stage;
 use crate::io::{Cell, Direction, Leaf};
 use crate::ir::{BuiltIn, Capability, Io, Module, Op, Scalar, Semantics};
-use crate::link::Options;
 use crate::link::groups::Group;
 use crate::link::pipeline::Chain;
 use crate::link::shader::{Shader, Stages};
+use crate::link::{Options, Target};
 use crate::report::Reason;
 
 impl Boundary {
@@ -63,7 +63,7 @@ impl Boundary {
             }
             let ends: bool =
                 chains.iter().any(|chain| chain.shaders.last().is_some_and(|last| boundary.producers.contains(last)));
-            boundary.declare_lanes(stages, ends);
+            boundary.declare_lanes(stages, ends, options.target);
         }
         boundaries
     }
@@ -83,7 +83,7 @@ impl Boundary {
         }
     }
 
-    fn declare_lanes(&mut self, stages: &Stages, ends_a_pipeline: bool) {
+    fn declare_lanes(&mut self, stages: &Stages, ends_a_pipeline: bool, target: Target) {
         self.is_rasterized = self.consumers.iter().any(|&consumer| stages.shaders[consumer].stage == Stage::Fragment);
         for (shader, direction) in self.sides() {
             let (module, found): (&Module, &Shader) = stages.get(shader);
@@ -114,7 +114,11 @@ impl Boundary {
             let (module, found): (&Module, &Shader) = stages.get(shader);
             for (variable_index, variable) in found.side(direction).variables.iter().enumerate() {
                 for (leaf_index, leaf) in variable.leaves.iter().enumerate() {
-                    if leaf.access.built_in.is_some_and(|built_in| !links_built_ins || !is_for_next_stage(built_in)) {
+                    if leaf
+                        .access
+                        .built_in
+                        .is_some_and(|built_in| !links_built_ins || !is_for_next_stage(built_in, target))
+                    {
                         continue;
                     }
                     for (cell, index) in leaf.cells(module).zip(0..) {
@@ -197,8 +201,12 @@ impl Lane {
 }
 
 /// Whether a built-in matters only to the stage that follows, as long as that is not the rasterizer.
-fn is_for_next_stage(built_in: BuiltIn) -> bool {
-    matches!(built_in, BuiltIn::Position | BuiltIn::PointSize | BuiltIn::ClipDistance | BuiltIn::CullDistance)
+fn is_for_next_stage(built_in: BuiltIn, target: Target) -> bool {
+    match built_in {
+        // OpenGL reflects only active attributes, and counts those that feed a position as active, read or not.
+        BuiltIn::Position => target != Target::OpenGl,
+        _ => matches!(built_in, BuiltIn::PointSize | BuiltIn::ClipDistance | BuiltIn::CullDistance),
+    }
 }
 
 fn leader(leaders: &mut [usize], mut member: usize) -> usize {
