@@ -37,20 +37,25 @@ pub use named::{Pass, PassInfo, list};
 use crate::ir::{Func, Module, Progress};
 use crate::opt;
 
+/// Real shaders settle in two or three. The limit bounds how far unrolling can grow a function.
+const MOST_ROUNDS: usize = 8;
+
 /// Inlines calls, turns variables into values, folds, and removes what is dead or repeated. The pass `optimize`.
 ///
 /// With `exact`, no rule is applied that can change the value of a float.
 pub fn optimize(module: &mut Module, exact: bool) -> Progress {
     let mut progress: Progress = Progress::NONE;
-    // Cleaning up can bring a call within the budget for inlining, or leave a function without callers.
-    loop {
+    // Cleaning up can bring a call within the budget for inlining, leave a function without callers, or stop one
+    // simplification short.
+    for _ in 0..MOST_ROUNDS {
         let flattened: Progress = opt::flatten(module);
         let functions: Vec<Func> = module.functions();
         let clean_up = |sum: Progress, func: Func| sum | opt::clean_up(module, func, opt::Settings { exact });
         let cleaned: Progress = functions.iter().copied().fold(Progress::NONE, clean_up);
         progress |= flattened | cleaned;
-        if !cleaned.changed() || functions.len() <= module.entries.len() {
-            return progress;
+        if !cleaned.changed() {
+            break;
         }
     }
+    progress
 }

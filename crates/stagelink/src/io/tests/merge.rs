@@ -229,3 +229,32 @@ fn combined_mesh_stores_keep_their_mask() {
         Store %w 2.0";
     assert_snapshot!(after(Stage::Mesh, text, combine_stores), @"store_per_primitive_output f32x4(1.0, 1.0, 1.0, 2.0) location=0 vertex=1 mask=xw per_primitive");
 }
+
+#[test]
+fn temporaries_and_clean_up_leave_one_load_and_one_whole_store_for_a_slot() {
+    let text = "
+        %out = Variable ptr<Output, f32x2> [Location 0]
+        %x = load_input f32 location=0
+        store_output %x location=0
+        store_output 0.0 location=0 component=1
+        %test = FOrdLessThan bool %x 0.0
+        SelectionMerge @end
+        BranchConditional %test @then @end
+        @then:
+        %y = load_input f32 location=0 component=1
+        store_output %y location=0 component=1
+        Branch @end
+        @end:";
+    let mut module = crate::testing::parse(Stage::Vertex, text);
+    crate::io::io_to_temporaries(&mut module, Modes::OUTPUTS);
+    crate::passes::optimize(&mut module, false);
+    vectorize(&mut module);
+    let result = module.to_string();
+    let accesses = result.lines().filter_map(|line| line.find("load_").or(line.find("store_")).map(|at| &line[at..]));
+    let without_values =
+        |line: &str| line.split(' ').filter(|word| !word.starts_with('%')).collect::<Vec<_>>().join(" ");
+    assert_eq!(
+        accesses.map(without_values).collect::<Vec<_>>(),
+        ["load_input f32x2 location=0", "store_output location=0"]
+    );
+}
