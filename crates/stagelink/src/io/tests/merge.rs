@@ -159,24 +159,6 @@ fn nothing_merges_across_a_barrier_a_read_or_a_store_that_may_alias() {
         store_output 2.0 location=2 offset=%i slots=2 patch
         store_output 3.0 location=3 component=1 patch";
     assert_unchanged(Stage::TessControl, text, vectorize);
-}
-
-#[test]
-fn nothing_combines_across_a_barrier_a_read_or_a_store_that_may_alias() {
-    let text = "
-        %i = load_per_vertex_input i32 location=0 vertex=0
-        store_output 1.0 location=0 patch
-        ControlBarrier 2u 4u 0u
-        store_output 2.0 location=0 component=1 patch
-        %y = load_output f32 location=0 component=1 patch
-        store_output %y location=0 component=2 patch
-        %z = load_output f32 location=0 component=2 patch
-        store_per_vertex_output 1.0 location=1 vertex=0
-        store_per_vertex_output 2.0 location=1 vertex=%i
-        store_per_vertex_output 3.0 location=1 component=1 vertex=0
-        store_output 1.0 location=3 patch
-        store_output 2.0 location=2 offset=%i slots=2 patch
-        store_output 3.0 location=3 component=1 patch";
     assert_unchanged(Stage::TessControl, text, combine_stores);
 }
 

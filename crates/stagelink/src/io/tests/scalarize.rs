@@ -8,6 +8,19 @@ use crate::io::{Capture, Modes, capture, scalarize_io};
 use crate::ir::{Module, Progress};
 use crate::testing::{assert_unchanged, main_of, parse};
 
+const MEMORY: &str = "
+    %Data = TypeStruct f32x2 [Block]
+    [0: Offset 0]
+    %ubo = Variable ptr<Uniform, %Data> [DescriptorSet 0, Binding 0]
+    %ssbo = Variable ptr<StorageBuffer, %Data> [DescriptorSet 0, Binding 1]
+    %shared = Variable ptr<Workgroup, f32x2>
+    %from = AccessChain ptr<Uniform, f32x2> %ubo 0
+    %a = Load f32x2 %from
+    Store %shared %a
+    %b = Load f32x2 %shared
+    %to = AccessChain ptr<StorageBuffer, f32x2> %ssbo 0 [NonUniform]
+    Store %to %b Volatile|Nontemporal";
+
 fn everything(module: &mut Module) -> Progress {
     let modes = Modes::INPUTS | Modes::OUTPUTS | Modes::UBO | Modes::SSBO | Modes::GLOBAL | Modes::SHARED;
     scalarize_io(module, modes, |_, _| true)
@@ -115,18 +128,7 @@ fn widens_16_bit_values_that_can_only_be_stored() {
 
 #[test]
 fn splits_buffers_and_shared_memory_with_their_access_flags() {
-    let text = "
-        %Data = TypeStruct f32x2 [Block]
-        [0: Offset 0]
-        %ubo = Variable ptr<Uniform, %Data> [DescriptorSet 0, Binding 0]
-        %ssbo = Variable ptr<StorageBuffer, %Data> [DescriptorSet 0, Binding 1]
-        %shared = Variable ptr<Workgroup, f32x2>
-        %from = AccessChain ptr<Uniform, f32x2> %ubo 0
-        %a = Load f32x2 %from
-        Store %shared %a
-        %b = Load f32x2 %shared
-        %to = AccessChain ptr<StorageBuffer, f32x2> %ssbo 0 [NonUniform]
-        Store %to %b Volatile|Nontemporal";
+    let text = MEMORY;
     assert_snapshot!(after(Stage::Compute, text, everything), @"
     %from = AccessChain ptr<Uniform, f32x2> %ubo 0
     %0 = AccessChain ptr<Uniform, f32> %from 0u
@@ -153,18 +155,7 @@ fn splits_buffers_and_shared_memory_with_their_access_flags() {
 
 #[test]
 fn splits_only_the_chosen_modes() {
-    let text = "
-        %Data = TypeStruct f32x2 [Block]
-        [0: Offset 0]
-        %ubo = Variable ptr<Uniform, %Data> [DescriptorSet 0, Binding 0]
-        %ssbo = Variable ptr<StorageBuffer, %Data> [DescriptorSet 0, Binding 1]
-        %shared = Variable ptr<Workgroup, f32x2>
-        %from = AccessChain ptr<Uniform, f32x2> %ubo 0
-        %a = Load f32x2 %from
-        Store %shared %a
-        %b = Load f32x2 %shared
-        %to = AccessChain ptr<StorageBuffer, f32x2> %ssbo 0 [NonUniform]
-        Store %to %b Volatile|Nontemporal";
+    let text = MEMORY;
     assert_snapshot!(after(Stage::Compute, text, |m| scalarize_io(m, Modes::UBO, |_, _| true)), @"
     %from = AccessChain ptr<Uniform, f32x2> %ubo 0
     %0 = AccessChain ptr<Uniform, f32> %from 0u
