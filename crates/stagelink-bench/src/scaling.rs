@@ -31,7 +31,8 @@ fn measure(shape: &Shape, size: usize) -> anyhow::Result<[f64; 2]> {
     let first: ThreadTime = ThreadTime::now();
     while first.elapsed() < PATIENCE {
         let start: ThreadTime = ThreadTime::now();
-        let (result, peak) = crate::memory::peak(|| stagelink::link(&modules, &Options::default()).map(drop));
+        let (result, peak): (Result<(), stagelink::Error>, usize) =
+            crate::memory::peak(|| stagelink::link(&modules, &Options::default()).map(drop));
         (least, bytes) = (least.min(start.elapsed()), peak);
         result?;
     }

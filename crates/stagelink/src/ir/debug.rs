@@ -25,6 +25,9 @@ pub(crate) struct Site {
 impl Site {
     pub const NONE: Site = Site { line: Id::NONE, debug_line: Id::NONE, scope: Id::NONE };
 
+    /// Every instruction under a marker looks at its operands, so they must be few. `DebugLine` has five.
+    pub const MOST_OPERANDS: usize = 16;
+
     /// Applies an instruction that sets or ends a line or scope.
     pub fn enter(&mut self, op: Op, marker: Id) {
         match op {

@@ -35,7 +35,9 @@ impl Operation<'_> {
                 vector == ty && is_vector_of(vector, lane) && self.is_index(index)
             }
             (Op::CopyObject, &[source]) => source == ty && self.has_values_only(),
-            (Op::CopyLogical, &[source]) => source != ty && match_logically(module, source, ty),
+            (Op::CopyLogical, &[source]) => {
+                source != ty && match_logically(module, source, ty, &mut self.twins.borrow_mut())
+            }
             _ => return None,
         })
     }
@@ -68,10 +70,9 @@ pub(super) fn repeats(module: &Module, whole: Id, part: Id) -> bool {
     }
 }
 
-/// Whether two types differ only in their decorations.
-fn match_logically(module: &Module, left: Id, right: Id) -> bool {
+/// Whether two types differ only in their decorations. Pairs in `seen` do, since the first mismatch ends validation.
+fn match_logically(module: &Module, left: Id, right: Id, seen: &mut FxHashSet<(Id, Id)>) -> bool {
     let mut pending: Vec<(Id, Id)> = vec![(left, right)];
-    let mut seen: FxHashSet<(Id, Id)> = FxHashSet::default();
     while let Some((left, right)) = pending.pop() {
         if left == right || !seen.insert((left, right)) {
             continue;

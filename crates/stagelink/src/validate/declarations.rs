@@ -27,6 +27,7 @@ impl Checker {
         let mut checker: Checker = Checker {
             homes: Table::new(module.id_count(), Home::NONE),
             shapes: Table::new(module.id_count(), Shape::OTHER),
+            twins: Default::default(),
         };
         let functions = module.functions().into_iter().map(|func| module.function(func).id);
         for id in module.header.iter().copied().chain(functions).filter(|&id| !module.is_removed(id)) {

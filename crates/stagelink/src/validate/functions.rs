@@ -74,7 +74,8 @@ impl Checker {
                     ensure(!op.is_terminator() || module.next(inst).is_none(), inst, "a terminator is not last")?;
                     self.operands(scope, inst, &mut args, &mut types)?;
                     let (ty, literals): (Id, &[u32]) = (module.ty(inst), module.literals(inst));
-                    Operation { module, shapes: &self.shapes, inst, op, ty, args: &args, types: &types, literals }
+                    let Checker { shapes, twins, .. } = self;
+                    Operation { module, shapes, twins, inst, op, ty, args: &args, types: &types, literals }
                         .check(scope.returned)?;
                     if op.effect() == Effect::Immovable {
                         let callees = args.iter().filter(|&&arg| module.op(arg) == Op::Function);

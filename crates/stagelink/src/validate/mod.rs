@@ -66,7 +66,11 @@ struct Checker {
     homes: Table<Id, Home>,
     /// For each type.
     shapes: Table<Id, Shape>,
+    twins: Twins,
 }
+
+/// The pairs of types that `CopyLogical` was found to fit.
+type Twins = std::cell::RefCell<rustc_hash::FxHashSet<(Id, Id)>>;
 
 /// Checks a module that was just read or parsed, and sorts its blocks once its types can be trusted.
 pub(crate) fn admit(module: &mut Module) -> Checked {

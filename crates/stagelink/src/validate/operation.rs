@@ -1,6 +1,6 @@
 //! One instruction of a function with the types of its operands, and which rules it falls under.
 
-use super::{Checked, ensure, within_limit};
+use super::{Checked, Twins, ensure, within_limit};
 use crate::grammar::ops;
 use crate::ir::{Effect, Id, Module, Op, Table};
 
@@ -57,6 +57,7 @@ impl Shape {
 pub(super) struct Operation<'a> {
     pub module: &'a Module,
     pub shapes: &'a Table<Id, Shape>,
+    pub twins: &'a Twins,
     pub inst: Id,
     pub op: Op,
     pub ty: Id,

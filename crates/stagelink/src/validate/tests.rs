@@ -165,6 +165,7 @@ fn calls_must_end() {
 fn odd_but_valid_code_is_accepted() {
     for body in [
         "IAdd u32 1 1u",
+        "%t = TypeArray f32 2u [ArrayStride 4] / CopyLogical %t null<array<f32, 2>> / CopyLogical %t null<array<f32, 2>>",
         "%result = Variable ptr<Function, void>",
         "VectorShuffle f32x2 null<f32x2> null<f32x3> 4 4294967295",
         // A loop of one block, and a case that may fall through.
@@ -203,7 +204,8 @@ fn limits_hold_exactly() {
 #[test]
 fn what_only_a_pass_can_break_is_caught() {
     let text = "%a = FNegate f32 1.0\n%b = FNegate f32 %a\nBranch @next\n@next:";
-    let damages: [(&str, fn(&mut Module, &[Id])); 6] = [
+    type Damage = fn(&mut Module, &[Id]);
+    let damages: [(&str, Damage); 6] = [
         ("has been removed", |m, insts| m.remove(insts[0])),
         ("does not dominate", |m, insts| m.before(insts[0]).insert(insts[1])),
         ("do not fit the operation", |m, insts| m.set_args(insts[1], &[])),

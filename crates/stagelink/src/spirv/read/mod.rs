@@ -327,6 +327,9 @@ impl Reader {
     }
 
     fn move_site(&mut self, op: Op, ty: Id, result: Id) -> Result {
+        if self.args.len() > Site::MOST_OPERANDS {
+            return Err(malformed(op, "has the wrong number of operands"));
+        }
         self.check_order(op, result);
         let marker: Id = self.define(op, ty, result);
         self.site.enter(op, marker);

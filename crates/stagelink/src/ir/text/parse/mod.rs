@@ -209,6 +209,9 @@ impl<'a> Parser<'a> {
         if is_marker {
             let ty: Id = if op.info().has_type { self.module.void_type() } else { Id::NONE };
             self.instruction(id, op, ty)?;
+            if self.module.arg_count(id) > Site::MOST_OPERANDS {
+                return Err(self.cursor.problem(format!("{op:?} has too many operands")));
+            }
             self.site.enter(op, id);
             self.position = self.module.add_site(self.site);
             return Ok(None);
