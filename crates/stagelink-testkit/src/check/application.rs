@@ -125,8 +125,20 @@ fn resource_name(variable: &Variable) -> Option<String> {
 }
 
 fn resources(shader: &Shader) -> Facts {
-    let describe = |it: Variable| Some(format!("{} as {}", resource_name(&it)?, layout(shader, it.pointee)));
-    shader.variables().filter_map(describe).collect()
+    let mut facts: Facts = Facts::new();
+    for variable in shader.variables() {
+        let Some(name) = resource_name(&variable) else { continue };
+        if variable.storage != StorageClass::PushConstant as u32 {
+            facts.insert(format!("{name} as {}", layout(shader, variable.pointee)));
+            continue;
+        }
+        // A stage has only one block of push constants, so a member that moves to it joins the others.
+        for (&member, index) in shader.ty(variable.pointee).1.iter().zip(0..) {
+            let marks: Marks = shader.marks(variable.pointee, Some(index));
+            facts.insert(format!("{name} with {:?}{}", marks.among(&LAYOUT), layout(shader, member)));
+        }
+    }
+    facts
 }
 
 /// The bindings, and the members of the push constants, that the code names.

@@ -43,7 +43,8 @@ pub(crate) struct Variable {
     pub vertices: Option<Id>,
     /// Its type without that array.
     pub ty: Id,
-    /// Sorted by path. If `is_complete` is false, only those that lie before the part that could not be laid out.
+    /// Sorted by path. If `is_complete` is false, they end where the layout became unknown, and an array with a
+    /// specialized length has its default length.
     pub leaves: SmallVec<[Leaf; 1]>,
     pub is_complete: bool,
     /// Where a user's variable starts, even if it is not complete. `None` for built-ins.
@@ -191,11 +192,12 @@ impl Layout<'_> {
             vertices: is_arrayed.then(|| module.arg(whole, 1)),
             ty,
             leaves: SmallVec::new(),
-            is_complete: false,
+            is_complete: true,
             location: None,
             is_aliased: false,
         };
-        variable.is_complete = self.walk(&mut variable, &mut SmallVec::new(), access).is_some();
+        let is_laid_out: bool = self.walk(&mut variable, &mut SmallVec::new(), access).is_some();
+        variable.is_complete &= is_laid_out;
         let block: Id = module.innermost_element(ty);
         let places = module.annotations(id).iter().chain(module.annotations(block));
         variable.location = places.filter(|found| found.kind == Decoration::Location).map(|found| found.value()).min();
@@ -254,7 +256,12 @@ impl Layout<'_> {
             access.semantics |= Semantics::COMPACT;
         }
         let mut location: u32 = access.location;
-        for index in 0..module.part_count(ty).filter(|&count| count > 0)? {
+        variable.is_complete &= module.part_count(ty).is_some();
+        let default_length = || {
+            let length: Id = module.args(ty).nth(1).filter(|&length| module.op(length) == Op::SpecConstant)?;
+            module.literals(length).first().copied()
+        };
+        for index in 0..module.part_count(ty).or_else(default_length).filter(|&count| count > 0)? {
             let mut part: Io = Io { ty: module.part_type(ty, index)?, location, ..access };
             if module.op(ty) == Op::TypeStruct {
                 self.qualify(&mut part, ty, Some(index));
