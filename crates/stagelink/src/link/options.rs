@@ -25,7 +25,7 @@ pub struct Options {
     /// Drop names, lines and debug information.
     pub strip: bool,
     /// Fill [`Report::saving_if_resources_move`](crate::report::Report::saving_if_resources_move), which takes a
-    /// second link.
+    /// second link, and find out what would remove each lane that still crosses. The modules are the same without it.
     pub forecast: bool,
 }
 

@@ -140,9 +140,12 @@ impl Shader {
         let variables = self.inputs.variables.iter().chain(&self.outputs.variables).filter(is_passed);
         let changed: bool =
             !self.is_entangled && io::lower_variables(module, self.entry, variables.clone(), &uses).changed();
-        if changed {
-            uses = io::usage(module, self.func);
-        }
+        let names = |variable: Id, user: Id| {
+            !module.is_removed(user) && module.args(user).any(|arg| module.root(arg) == variable)
+        };
+        uses.retain(|&id, found| {
+            found.escapes || found.accesses.iter().chain(&found.pointers).any(|&user| names(id, user))
+        });
         let is_named = |variable: &&Variable| uses.contains_key(&variable.id) || module.arg_count(variable.id) > 0;
         let is_varying = |variable: &&Variable| {
             variable.location.is_some() || variable.vertices.is_some() || variable.can_be_lowered()

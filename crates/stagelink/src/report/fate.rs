@@ -92,6 +92,7 @@ macro_rules! reasons {
 }
 
 reasons! {
+    Read "read" "the next stage reads it",
     Independent "independent" "it is read, and no other varying determines it",
     NotAffine "not-affine" "it is not linear in the other varyings, so it cannot be computed after interpolation",
     Branches "branches" "its value depends on which branch the producer takes",

@@ -171,7 +171,7 @@ impl Boundary {
                 uses: Uses::default(),
                 fate: None,
                 twin: None,
-                reason: Reason::Independent,
+                reason: Reason::Read,
             });
         }
         let lane: &mut Lane = &mut self.lanes[index];

@@ -35,16 +35,16 @@ impl Host<'_> {
 
     /// The variable that declares a scalar, and the way to it.
     pub fn find(&self, module: &Module, address: &Address, scalar: Scalar) -> Option<(Id, Path)> {
-        self.candidates(module, address.buffer)
-            .into_iter()
-            .find_map(|variable| Some((variable, address.path_in(module, variable, scalar)?)))
+        let within = |variable: Id| Some((variable, address.path_in(module, variable, scalar)?));
+        let mut used = self.footprint.buffers.iter().filter(|used| used.0 == address.buffer).map(|used| used.1);
+        used.find_map(within).or_else(|| self.candidates(module, address.buffer).into_iter().find_map(within))
     }
 
     /// Whether it may load all that `path` leads to.
     pub fn may_load(&self, module: &Module, address: &Address, variable: Id, path: &[u32]) -> bool {
         let path = path.iter().map(|&index| (index != super::resources::RUN_TIME).then_some(index));
-        self.options.move_resources
-            || bytes_at(module, variable, path).is_some_and(|bytes| self.footprint.covers(address.buffer, &bytes))
+        let bytes = if address.buffer == Buffer::PushConstants { bytes_at(module, variable, path) } else { Some(0..0) };
+        self.options.move_resources || bytes.is_some_and(|bytes| self.footprint.covers(address.buffer, &bytes))
     }
 
     /// Whether it can load what `source` loads through `variable`.

@@ -65,7 +65,14 @@ impl Family {
 }
 
 impl Problem {
-    pub fn new(stages: &Stages, boundary: &Boundary, scene: &Scene<'_>, family: &Family, stores: &[Stores]) -> Problem {
+    pub fn new(
+        stages: &Stages,
+        boundary: &Boundary,
+        scene: &Scene<'_>,
+        family: &Family,
+        stores: &[Stores],
+        is_thorough: bool,
+    ) -> Problem {
         let ((source, producer), (module, consumer)): ((&Module, &Shader), (&Module, &Shader)) =
             (stages.get(scene.producer), stages.get(scene.consumer));
         let mut graph: Graph = Graph::new(scene.rules, boundary.is_rasterized);
@@ -80,6 +87,7 @@ impl Problem {
                 .then(|| Uniformity::new(source, producer.func, producer.stage, scene.memory_is_constant)),
             trusts_indices: producer.flushes,
             memory_is_constant: scene.memory_is_constant,
+            is_thorough,
             known: FxHashMap::default(),
             variables: &mut variables,
         };

@@ -95,7 +95,10 @@ impl<'a> Mover<'a> {
             family.lanes.iter().for_each(|&lane| done[lane] = true);
             let invariance: Option<Invariance> = invariance(stages, consumer);
             let scene: Scene<'_> = self.scene(stages, producer, consumer, invariance.as_ref());
-            let problem: Problem = Problem::new(stages, boundary, &scene, &family, &stores);
+            let is_thorough: bool = self.options.smallest || self.options.max_slots.is_some();
+            let problem: Problem = Problem::new(stages, boundary, &scene, &family, &stores, is_thorough);
+            let wider: Option<Problem> = (self.options.forecast && !is_thorough)
+                .then(|| Problem::new(stages, boundary, &scene, &family, &stores, true));
             problem.note_convergence(boundary);
             let solution = problem.solve(boundary, &family, scene.hosts[1]);
             if let Some(solution) =
@@ -111,7 +114,9 @@ impl<'a> Mover<'a> {
                 boundary.refresh(stages);
                 moved = true;
             }
-            problem.note_reasons(boundary, &family);
+            if self.options.forecast || is_thorough {
+                wider.as_ref().unwrap_or(&problem).note_reasons(boundary, &family);
+            }
         }
         moved
     }

@@ -23,6 +23,8 @@ pub(super) struct Tail<'a> {
     /// Whether a run-time index is sure to be in range for every vertex that the consumer sees.
     pub trusts_indices: bool,
     pub memory_is_constant: bool,
+    /// Whether to follow sums of products that no lane of the default weight pays for.
+    pub is_thorough: bool,
     pub known: FxHashMap<(Parts, Class), NodeId>,
     /// The variable behind each load.
     pub variables: &'a mut FxHashMap<NodeId, Id>,
@@ -118,6 +120,9 @@ impl Tail<'_> {
             Op::Phi => Err(Reason::Branches),
             Op::Load if parts.len() == 1 => self.load(first, class, mixing, depth).ok_or(Reason::Independent),
             Op::Unwritten => Err(Reason::Independent),
+            _ if !self.is_thorough && self.uniformity.is_some() && !is_uniform && is_long_sum(module, first.value) => {
+                Err(Reason::Costly)
+            }
             _ if op.is_constant() => Err(Reason::Specialized),
             // Its operands are not worth a look unless only this lane of it is uniform, which is rare.
             Op::Normalize | Op::Length if mixing != Mixing::None && !is_uniform => Err(Reason::NotAffine),
@@ -155,4 +160,16 @@ impl Tail<'_> {
         self.variables.insert(node, variable);
         Some(node)
     }
+}
+
+/// Whether each lane of a product takes three multiply-adds or more.
+fn is_long_sum(module: &Module, inst: Id) -> bool {
+    let (vector, other): (usize, usize) = match module.op(inst) {
+        Op::MatrixTimesVector => (1, 0),
+        Op::VectorTimesMatrix => (0, 1),
+        _ => return false,
+    };
+    let terms: usize =
+        module.lanes_of(module.arg(inst, vector)).into_iter().filter(|&lane| module.lane_bits(lane).is_none()).count();
+    terms >= 3 && !module.is_constant(module.arg(inst, other))
 }
