@@ -73,6 +73,7 @@ pub fn postprocess(shader: &mut Shader, target: &Target) -> Result<(), Error> {
     shader
         .run(target, "lower-indirect-indexing", |m| io::lower_indirect_indexing(m, fixed & io, MAX_INDEXED_LENGTH))?;
     shader.run_if(target.vectorize_io, target, "vectorize-io", |m| io::vectorize_io(m, io))?;
+    shader.run_if(!target.vectorize_io, target, "combine-stores", io::combine_stores)?;
     shader.run_if(!target.vectorize_io, target, "scalarize-io", |m| io::scalarize_io(m, io, |_, _| true))?;
     shader.run(target, "optimize", optimize)?;
     if target.slot_maps {

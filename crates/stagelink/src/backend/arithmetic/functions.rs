@@ -4,7 +4,7 @@ use crate::backend::math::Math;
 use crate::ir::{Id, Ids, Keeps, Lane, Module, Op, Progress};
 
 /// Leaves no operation on matrices, and no `Length`, `Distance`, `Normalize`, `Cross`, `FaceForward`, `Reflect` or
-/// `Refract`.
+/// `Refract`. An `FMix` by a condition becomes a `Select`.
 pub fn lower_vector_functions(module: &mut Module) -> Progress {
     module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
         let (op, ty, args): (Op, Id, Ids) = (b.op(inst), b.ty(inst), b.arg_list(inst));
@@ -42,6 +42,7 @@ pub fn lower_vector_functions(module: &mut Module) -> Progress {
 fn geometric(m: &Math<'_, '_>, op: Op, args: &[Id]) -> Option<Id> {
     let length = |x: Id| if m.width(x) == 1 { m.call(Op::FAbs, &[x]) } else { m.call(Op::Sqrt, &[m.dot(x, x)]) };
     Some(match (op, args) {
+        (Op::FMix, &[first, second, weight]) => m.select(condition_of(m, weight)?, second, first),
         (Op::Length, &[x]) => length(x),
         (Op::Distance, &[from, to]) => length(m.fsub(from, to)),
         (Op::Normalize, &[x]) if m.width(x) == 1 => m.call(Op::FSign, &[x]),
@@ -65,6 +66,15 @@ fn geometric(m: &Math<'_, '_>, op: Op, args: &[Id]) -> Option<Id> {
         }
         _ => return None,
     })
+}
+
+/// The condition that a weight of 1 or 0 stands for. Shaders mix by one to discard a value that may be NaN.
+fn condition_of(m: &Math<'_, '_>, weight: Id) -> Option<Id> {
+    let one: u64 = m.scalar(weight).float_bits(1.0);
+    let b = m.b();
+    let is_all = |value: Id, bits: u64| b.lanes_of(value).iter().all(|&lane: &Lane| b.lane_bits(lane) == Some(bits));
+    (b.op(weight) == Op::Select && is_all(b.arg(weight, 1), one) && is_all(b.arg(weight, 2), 0))
+        .then(|| b.arg(weight, 0))
 }
 
 fn columns_of(m: &Math<'_, '_>, matrix: Id) -> Ids {

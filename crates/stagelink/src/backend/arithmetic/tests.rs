@@ -64,6 +64,20 @@ fn geometric_functions_become_dot_products() {
 }
 
 #[test]
+fn a_mix_by_a_condition_selects() {
+    let text = "
+        %x = load_input f32 location=0
+        %is_low = FOrdLessThan bool %x 0.0
+        %weight = Select f32 %is_low 1.0 0.0
+        %picked = FMix f32 %x 7.0 %weight
+        %blended = FMix f32 %x 7.0 %x";
+    assert!(
+        after(text, lower_vector_functions)
+            .ends_with("%picked = Select f32 %is_low 7.0 %x\n%blended = FMix f32 %x 7.0 %x")
+    );
+}
+
+#[test]
 fn composites_move_part_by_part() {
     let text = "
         %Pair = TypeStruct f32 f32x2
