@@ -2,7 +2,9 @@
 
 use crate::analysis::Invariance;
 use crate::backend::math::Math;
-use crate::ir::{Builder, Decoration, Effect, ExecutionMode, Flags, Func, Id, Keeps, Module, Op, Progress, Table};
+use crate::ir::{
+    Builder, Decoration, Effect, ExecutionMode, Flags, Func, Id, Keeps, Lane, Module, Op, Progress, Table,
+};
 
 /// A bit of SPIR-V's `FPFastMathMode`.
 const ALLOW_CONTRACT: u32 = 0x1_0000;
@@ -50,7 +52,7 @@ fn fusable_products(module: &Module, func: Func) -> Table<Id, bool> {
     let mut fusable: Table<Id, bool> = Table::new(module.id_count(), false);
     for inst in module.func_insts(func) {
         let is_product: bool = matches!(module.op(inst), Op::FMul | Op::VectorTimesScalar);
-        fusable[inst] = is_product && module.scalar(module.ty(inst)).is_some() && is_free(inst);
+        fusable[inst] = is_product && is_free(inst) && !has_zero_factor(module, inst);
     }
     for user in module.func_insts(func).filter(|&user| module.op(user).effect() != Effect::Debug && !is_sum(user)) {
         module.args(user).for_each(|arg: Id| fusable[arg] = false);
@@ -61,6 +63,13 @@ fn fusable_products(module: &Module, func: Func) -> Table<Id, bool> {
         }
     }
     fusable
+}
+
+/// A lane that is multiplied by zero is better folded than fused. A product that is no scalar or vector counts too.
+fn has_zero_factor(module: &Module, product: Id) -> bool {
+    let Some(scalar) = module.scalar(module.ty(product)) else { return true };
+    let mut lanes = module.args(product).flat_map(|factor: Id| module.lanes_of(factor));
+    lanes.any(|lane: Lane| module.lane_bits(lane).is_some_and(|bits: u64| scalar.float_value(bits) == 0.0))
 }
 
 fn fuse(b: &mut Builder<'_>, sum: Id, side: usize) -> Id {

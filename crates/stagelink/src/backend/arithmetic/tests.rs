@@ -193,6 +193,16 @@ fn nothing_fuses_that_is_precise_invariant_or_needed_unfused() {
 }
 
 #[test]
+fn a_product_with_a_lane_of_zero_is_not_fused() {
+    let text = "
+        %v = load_input f32x2 location=0
+        %p = FMul f32x2 f32x2(-0.0, 1.0) %v
+        %sum = FAdd f32x2 %p %v
+        store_output %sum location=0";
+    assert_unchanged(Stage::Vertex, text, fuse_multiply_add);
+}
+
+#[test]
 fn constant_divisors_become_multiplications_and_shifts() {
     let text = "
         %u = load_input u32 location=0
