@@ -1,7 +1,7 @@
 //! Modules that are made to crash, hang or exhaust a linker. A test thread's stack is small, which is the point.
 
 use stagelink::{ErrorKind, MAX_MODULE_BYTES, Options, link};
-use stagelink_testkit::{assemble, assert_valid, compile, instructions};
+use stagelink_testkit::{assemble, assert_valid, compile, disassemble, instructions};
 
 /// A vertex shader that stores `%result`, which `body` defines from `%input`.
 fn vertex(declarations: &str, functions: &str, body: &str) -> Vec<u32> {
@@ -200,4 +200,24 @@ fn a_huge_varying_is_left_alone_or_refused() {
             Err(error) => assert_eq!(error.kind(), ErrorKind::Limit, "{error}"),
         }
     }
+}
+
+#[test]
+fn a_block_that_mixes_built_ins_with_other_members_is_no_internal_error() {
+    let source = "#version 460\nlayout(location = 0) out float v; void main() { v = 1; gl_Position = vec4(1); }";
+    let text = disassemble(&compile("vert", source));
+    assert!(text.contains("1 BuiltIn PointSize"));
+    for decoration in ["1 RelaxedPrecision", "1 Location 5"] {
+        let answer =
+            link(&[assemble(&text.replace("1 BuiltIn PointSize", decoration)), fragment()], &Options::default());
+        assert_ne!(answer.err().map(|error| error.kind()), Some(ErrorKind::Internal));
+    }
+}
+
+#[test]
+fn a_string_ends_at_its_first_zero_byte() {
+    let mut module = vertex("", "", COPY);
+    let name = module.iter().position(|&word| word == u32::from_le_bytes(*b"main")).unwrap();
+    module[name + 1] = u32::from_le_bytes(*b"\0abc");
+    assert_eq!(link(&[module, fragment()], &Options::default()).unwrap().report.stages[0].entry, "main");
 }
