@@ -123,7 +123,8 @@ impl Writer<'_> {
         match dice.below(8) {
             // The odd threshold is not met by round values.
             0 | 1 => format!("({} > 0.3137)", self.formula(operand, Scalar::Float.times(1), 0, origin)),
-            2 => format!("(({} & 2u) == 0u || {})", integer(), self.condition(dice.fork(), origin)),
+            // Without the `max`, glslang writes an invalid module when both sides are specialization constants.
+            2 => format!("((max({}, 0u) & 2u) == 0u || {})", integer(), self.condition(dice.fork(), origin)),
             3 => format!("({} % 3u == 1u)", integer()),
             _ => format!("(({} & 1u) == 0u)", integer()),
         }
