@@ -35,7 +35,8 @@ fn every_listed_pass_writes_valid_spirv() {
         listing.lines().filter_map(|line| line.split(' ').next()).filter(|n| !n.is_empty()).collect();
     assert_eq!(names.len(), stagelink::passes::list().len());
     assert_has(&listing, &["options: inputs,outputs,ubo,ssbo,global,shared", "default: inputs,outputs"]);
-    for name in names {
+    project.refuses("opt fade.frag.spv --pass assign-slots -o out/slots.spv", &["without its layout"]);
+    for name in names.into_iter().filter(|&name| name != "assign-slots") {
         project.ok(&format!("opt fade.frag.spv --pass {name} --validate-each -o out/{name}.spv"));
         validate(&project.words(&format!("out/{name}.spv"))).unwrap();
     }
