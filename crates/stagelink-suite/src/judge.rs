@@ -12,7 +12,7 @@ use crate::{expectations, flags, guard};
 /// What a pipeline can fail, in the order in which it is checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Check {
-    /// The unlinked pipeline is not valid, which is a fault of the test.
+    /// The unlinked pipeline is not valid, which is a fault of the case or its compiler.
     Input,
     /// The linker panics or reports an internal error.
     Crash,

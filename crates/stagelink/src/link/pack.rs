@@ -78,6 +78,17 @@ impl Plan {
         fill(boundary).len() as u32 + held.map(|group| boundary.groups[group].locations.len() as u32).sum::<u32>()
     }
 
+    /// Whether more components would cross than the boundary had before linking.
+    pub fn has_gained_components(boundary: &Boundary) -> bool {
+        let (mut before, mut after): (u32, u32) = (0, 0);
+        for (index, lane) in boundary.lanes.iter().enumerate().filter(|(_, lane)| lane.cell.built_in.is_none()) {
+            let crosses: bool = must_cross(boundary, index) || lane.group.is_some_and(|group| stays(boundary, group));
+            before += if lane.is_moved() { 0 } else { lane.scalar.components() };
+            after += if crosses { lane.scalar.components() } else { 0 };
+        }
+        after > before
+    }
+
     /// The slots that it took before linking.
     pub fn original_slot_count(boundary: &Boundary) -> u32 {
         boundary.groups.iter().map(|group| group.locations.len() as u32).sum()
