@@ -19,6 +19,10 @@ use clap::Parser;
 
 use crate::failure::Failure;
 
+/// Linking makes many small lists, for which the system's allocator takes a tenth of the time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const EXAMPLES: &str = "\
 Examples:
   stagelink link water.vert.spv water.frag.spv -o linked

@@ -65,7 +65,10 @@ impl Enumeration {
     }
 
     pub fn case(&self, value: u32) -> Option<&'static Enumerant> {
-        self.cases.binary_search_by_key(&value, |case| case.value).ok().map(|index| &self.cases[index])
+        // The common cases are numbered from 0 with few gaps, so they lie at their value or just before it.
+        let candidates: &'static [Enumerant] = &self.cases[..self.cases.len().min((value as usize).saturating_add(1))];
+        let near: Option<&'static Enumerant> = candidates.iter().rev().take(2).find(|case: &&Enumerant| case.value == value);
+        near.or_else(|| candidates.get(candidates.binary_search_by_key(&value, |case: &Enumerant| case.value).ok()?))
     }
 }
 
@@ -94,6 +97,7 @@ static DEBUG_OPCODES: [u16; 128] = opcode_index(Set::Debug);
 impl Op {
     pub(crate) const COUNT: usize = OPS.len();
 
+    #[inline]
     pub(crate) fn from_opcode(set: Set, opcode: u32) -> Option<Op> {
         let table: &[u16] = match set {
             Set::Core => &CORE_OPCODES,

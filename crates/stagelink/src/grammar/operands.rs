@@ -1,5 +1,7 @@
 //! Walks the operands of an instruction in the order that the grammar gives them.
 
+use std::string::FromUtf8Error;
+
 use super::{ENUMERATIONS, Enumeration};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +23,10 @@ pub(crate) struct Operands {
     pub required: u8,
     /// How many of the last kinds repeat.
     pub repeated: u8,
-    pub only_ids: bool,
+    /// How many kinds come before the first that is not an id.
+    leading_ids: u8,
+    /// The most words that need no walk: the leading ids, and plain words behind them.
+    most_plain: u16,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +53,24 @@ impl Operands {
         while ids < kinds.len() && matches!(kinds[ids], Operand::Id) {
             ids += 1;
         }
-        Operands { kinds, required, repeated, only_ids: ids == kinds.len() }
+        let mut plain: usize = ids;
+        while plain < kinds.len() && matches!(kinds[plain], Operand::Word) {
+            plain += 1;
+        }
+        // Ids that repeat together with words take turns with them.
+        let is_endless: bool = match kinds.len() - plain {
+            0 => repeated > 0 && (ids == plain || repeated as usize <= plain - ids),
+            _ => matches!(kinds[plain], Operand::Words),
+        };
+        let leading_ids: u8 = if is_endless && ids == kinds.len() { u8::MAX } else { ids as u8 };
+        Operands { kinds, required, repeated, leading_ids, most_plain: if is_endless { u16::MAX } else { plain as u16 } }
+    }
+
+    /// How many of an instruction's operand words are ids, if these come first and a walk would find nothing amiss.
+    #[inline]
+    pub fn plain_ids(&self, words: usize) -> Option<usize> {
+        let ids: usize = if self.leading_ids == u8::MAX { words } else { words.min(self.leading_ids.into()) };
+        (words >= self.required.into() && words <= self.most_plain.into()).then_some(ids)
     }
 
     /// What follows the leading ids, such as the controls behind the labels of a merge instruction.
@@ -57,6 +79,7 @@ impl Operands {
         Operands::new(&self.kinds[ids..], 0, 0)
     }
 
+    #[inline(never)]
     pub fn walk(&self, source: &mut impl Source) -> Result<(), OperandError> {
         let mut index: usize = 0;
         while index < self.kinds.len() {
@@ -103,11 +126,16 @@ pub(crate) fn text_length(words: &[u32]) -> Option<usize> {
 
 /// The string at the start of `words`.
 pub(crate) fn text_of(words: &[u32]) -> String {
-    String::from_utf8_lossy(&text_bytes(words)).into_owned()
+    String::from_utf8(text_bytes(words)).unwrap_or_else(|error: FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }
 
 pub(crate) fn text_bytes(words: &[u32]) -> Vec<u8> {
-    words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).collect()
+    let mut bytes: Vec<u8> = Vec::with_capacity(4 * words.len().min(16));
+    for word in &words[..text_length(words).unwrap_or(words.len())] {
+        bytes.extend_from_slice(&word.to_le_bytes());
+    }
+    bytes.truncate(bytes.iter().position(|&byte: &u8| byte == 0).unwrap_or(bytes.len()));
+    bytes
 }
 
 pub(crate) fn text_words(text: &str) -> impl Iterator<Item = u32> + '_ {

@@ -1,6 +1,8 @@
 //! Where the variables of an entry point lie: each scalar or vector in them, with its location and qualifiers.
 
-use rustc_hash::FxHashMap;
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::Stage;
@@ -18,7 +20,7 @@ pub(crate) enum Direction {
 }
 
 /// One component of an interface.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Cell {
     pub built_in: Option<BuiltIn>,
     /// Patch values and the second source of a blend may be numbered apart from the rest.
@@ -64,6 +66,13 @@ pub(crate) struct Interface {
 impl Direction {
     pub fn storage(self) -> StorageClass {
         if self == Direction::Input { StorageClass::Input } else { StorageClass::Output }
+    }
+}
+
+impl Hash for Cell {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let built_in: u64 = self.built_in.map_or(0, |built_in: BuiltIn| u64::from(built_in.0) + 1);
+        state.write_u64(built_in << 32 ^ u64::from(self.location) << 3 ^ u64::from(self.component) << 1 ^ u64::from(self.apart));
     }
 }
 
@@ -118,10 +127,13 @@ impl Interface {
         let captures: bool =
             direction == Direction::Output && module.execution_mode(entry.func, ExecutionMode::Xfb).is_some();
         let mut interface: Interface = Interface::default();
-        let mut seen: rustc_hash::FxHashSet<Id> = Default::default();
-        for &id in &entry.interface {
-            if module.op(id) == Op::Variable && module.storage_class(id) == Some(direction.storage()) && seen.insert(id)
-            {
+        let is_ours = |&&id: &&Id| module.op(id) == Op::Variable && module.storage_class(id) == Some(direction.storage());
+        let count: usize = entry.interface.iter().filter(is_ours).count();
+        interface.variables.reserve(count);
+        interface.cells.reserve(4 * count);
+        let mut seen: FxHashSet<Id> = FxHashSet::with_capacity_and_hasher(count, FxBuildHasher);
+        for &id in entry.interface.iter().filter(is_ours) {
+            if seen.insert(id) {
                 interface.add(module, Layout { module, entry, direction, captures }.variable(id));
             }
         }

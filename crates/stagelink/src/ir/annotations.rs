@@ -79,8 +79,8 @@ impl Module {
     #[inline]
     pub(crate) fn annotations_of(&self, id: Id, member: Option<u32>) -> &[Annotation] {
         let all: &[Annotation] = self.annotations(id);
-        let rest: &[Annotation] = &all[all.partition_point(|found| found.member < member)..];
-        &rest[..rest.partition_point(|found| found.member == member)]
+        let start: usize = member.map_or(0, |_| all.partition_point(|found: &Annotation| found.member < member));
+        &all[start..][..all[start..].iter().take_while(|found: &&Annotation| found.member == member).count()]
     }
 
     /// The annotations that are written. One goes with what it names, as a `CounterBuffer` does with its counter.

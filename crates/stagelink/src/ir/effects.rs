@@ -114,23 +114,23 @@ static EFFECTS: [Effect; Op::COUNT] = {
 
 impl Op {
     #[inline]
-    pub(crate) fn effect(self) -> Effect {
+    pub(crate) const fn effect(self) -> Effect {
         EFFECTS[self.index()]
     }
 
     #[inline]
-    pub(crate) fn is_terminator(self) -> bool {
-        self.effect() == Effect::Terminator
+    pub(crate) const fn is_terminator(self) -> bool {
+        matches!(self.effect(), Effect::Terminator)
     }
 
     #[inline]
-    pub(crate) fn is_type(self) -> bool {
-        self.effect() == Effect::Type
+    pub(crate) const fn is_type(self) -> bool {
+        matches!(self.effect(), Effect::Type)
     }
 
     #[inline]
-    pub(crate) fn is_constant(self) -> bool {
-        self.effect() == Effect::Constant
+    pub(crate) const fn is_constant(self) -> bool {
+        matches!(self.effect(), Effect::Constant)
     }
 
     /// Whether lane `n` of its result depends only on lane `n` of its vector operands, and on its scalar operands.

@@ -207,14 +207,30 @@ impl Module {
         id
     }
 
+    /// Defines a placeholder at the end of a block. It is `redefine` and `place` in one step, for the reader.
+    #[inline(always)]
+    pub(crate) fn append(&mut self, id: Id, (block, position): (Block, Position), op: Op, ty: Id, args: &[Id], literals: &[u32]) {
+        let starts: (u32, u32) = (self.arg_pool.len() as u32, self.word_pool.len() as u32);
+        args.iter().for_each(|&arg: &Id| self.arg_pool.push(arg));
+        literals.iter().for_each(|&word: &u32| self.word_pool.push(word));
+        let previous: Id = std::mem::replace(&mut self.blocks[block.index()].last, id);
+        match previous.some() {
+            Some(previous) => self.inst_mut(previous).next = id,
+            None => self.blocks[block.index()].first = id,
+        }
+        let inst: &mut Inst = self.inst_mut(id);
+        let (arg_count, literal_count): (u16, u16) = (args.len() as u16, literals.len() as u16);
+        *inst = Inst { op, ty, args: starts.0, literals: starts.1, arg_count, literal_count, block, previous, next: Id::NONE, position, ..*inst };
+    }
+
     /// A copy of an instruction, with its name and decorations, that is in no block yet.
     pub(crate) fn duplicate(&mut self, original: Id) -> Id {
-        let id: Id = self.placeholder();
-        let inst: Inst = *self.inst(original);
+        let (id, inst): (Id, Inst) = (Id(self.insts.len() as u32), *self.inst(original));
         let (args, literals): (u32, u32) = (self.arg_pool.len() as u32, self.word_pool.len() as u32);
-        self.arg_pool.extend_from_within(inst.args as usize..inst.args as usize + inst.arg_count as usize);
-        self.word_pool.extend_from_within(inst.literals as usize..inst.literals as usize + inst.literal_count as usize);
-        *self.inst_mut(id) = Inst { args, literals, block: Block::NONE, previous: Id::NONE, next: Id::NONE, ..inst };
+        repeat_list(&mut self.arg_pool, inst.args, inst.arg_count);
+        repeat_list(&mut self.word_pool, inst.literals, inst.literal_count);
+        self.forward.push(id);
+        self.insts.push(Inst { args, literals, block: Block::NONE, previous: Id::NONE, next: Id::NONE, ..inst });
         if inst.flags.has(Flags::DECORATED) {
             self.annotations.insert(id, self.annotations(original).to_vec());
         }
@@ -278,14 +294,14 @@ impl Module {
     }
 
     /// Removes an instruction, global or function. Only debug information may still name it.
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, id: Id) {
         self.detach(id);
         self.inst_mut(id).op = Op::Nop;
     }
 
     /// Takes an instruction out of its block. `next` still leads on from it until it is placed again.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn detach(&mut self, id: Id) {
         let Inst { block, previous, next, .. } = *self.inst(id);
         if block != Block::NONE {
@@ -349,9 +365,15 @@ impl Module {
 fn store_list<T: Copy>(pool: &mut Vec<T>, start: &mut u32, count: &mut u16, items: &[T]) {
     if items.len() > *count as usize {
         *start = pool.len() as u32;
-        pool.extend(items.iter().copied());
+        items.iter().for_each(|&item: &T| pool.push(item));
     } else if !items.is_empty() {
         pool[*start as usize..][..items.len()].copy_from_slice(items);
     }
     *count = u16::try_from(items.len()).expect("an instruction has at most 65,535 words");
+}
+
+/// Copies a list to the end of its pool. Lists are too short for a call of `memcpy` to pay.
+#[inline]
+fn repeat_list<T: Copy>(pool: &mut Vec<T>, start: u32, count: u16) {
+    (start as usize..start as usize + count as usize).for_each(|index: usize| pool.push(pool[index]));
 }

@@ -176,12 +176,13 @@ impl Io {
 
 impl Module {
     /// The parts of an instruction that is an IO intrinsic.
-    #[inline]
+    #[inline(always)]
     pub fn io(&self, inst: Id) -> Option<Io> {
+        if self.op(inst).is_io() { self.decode_io(inst) } else { None }
+    }
+
+    fn decode_io(&self, inst: Id) -> Option<Io> {
         let op: Op = self.op(inst);
-        if !op.is_io() {
-            return None;
-        }
         let &[location, component, slots, mask, semantics, built_in, stream] = self.literals(inst) else { return None };
         let mut args = self.args(inst);
         let mut take = |present: bool| if present { args.next() } else { None };

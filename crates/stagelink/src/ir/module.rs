@@ -91,7 +91,7 @@ impl Module {
             forward: Vec::with_capacity(words / 3),
             arg_pool: Vec::with_capacity(words / 2),
             word_pool: Vec::with_capacity(words / 3),
-            annotations: FxHashMap::default(),
+            annotations: FxHashMap::with_capacity_and_hasher(28, Default::default()),
             has_volatile: false,
             interned: FxHashMap::with_capacity_and_hasher(100, Default::default()),
             sites: vec![Site::NONE],

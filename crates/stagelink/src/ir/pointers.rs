@@ -6,14 +6,14 @@ const VOLATILE_ACCESS: u32 = 1;
 
 impl Module {
     /// The storage class of a value that is a pointer.
-    #[inline]
+    #[inline(always)]
     pub fn storage_class(&self, pointer: Id) -> Option<StorageClass> {
         let ty: Id = self.ty(pointer);
         matches!(self.op(ty), Op::TypePointer | Op::TypeUntypedPointerKHR).then(|| StorageClass(self.literal(ty, 0)))
     }
 
     /// The type that a value points to, if it is a typed pointer.
-    #[inline]
+    #[inline(always)]
     pub fn pointee(&self, pointer: Id) -> Option<Id> {
         let ty: Id = self.ty(pointer);
         (self.op(ty) == Op::TypePointer).then(|| self.arg(ty, 0))

@@ -5,27 +5,27 @@ use crate::grammar::{Set, ops};
 
 impl Op {
     /// Whether it belongs in the module's `header`.
-    pub(crate) fn is_header(self) -> bool {
+    pub(crate) const fn is_header(self) -> bool {
         matches!(self, ops!(Extension ExtInstImport MemoryModel SamplerImageAddressingModeNV ExecutionMode))
             || matches!(self, ops!(ExecutionModeId String Source SourceContinued SourceExtension ModuleProcessed))
     }
 
     /// Whether it gives a name or a decoration.
     #[inline]
-    pub(crate) fn is_annotation(self) -> bool {
+    pub(crate) const fn is_annotation(self) -> bool {
         matches!(self, ops!(Name MemberName Decorate DecorateId DecorateString MemberDecorate MemberDecorateString))
             || matches!(self, ops!(MemberDecorateIdEXT DecorationGroup GroupDecorate GroupMemberDecorate))
     }
 
     /// Whether it sets or ends a line or scope.
     #[inline]
-    pub(crate) fn is_marker(self) -> bool {
+    pub(crate) const fn is_marker(self) -> bool {
         matches!(self, ops!(Line NoLine DebugLine DebugNoLine DebugScope DebugNoScope))
     }
 
     /// Whether the IR holds what it says in another way than as an instruction of a list.
     #[inline]
-    pub(crate) fn is_implicit(self) -> bool {
+    pub(crate) const fn is_implicit(self) -> bool {
         matches!(self, ops!(Nop Function FunctionParameter FunctionEnd Label SelectionMerge LoopMerge))
             || matches!(self, ops!(Capability EntryPoint ExtInstWithForwardRefsKHR))
             || self.is_annotation()
@@ -43,7 +43,7 @@ impl Op {
     }
 
     #[inline]
-    pub(crate) fn is_variable(self) -> bool {
+    pub(crate) const fn is_variable(self) -> bool {
         matches!(self, Op::Variable | Op::UntypedVariableKHR)
     }
 
@@ -54,7 +54,7 @@ impl Op {
 
     /// Whether it may be in a block.
     #[inline]
-    pub(crate) fn may_be_code(self) -> bool {
+    pub(crate) const fn may_be_code(self) -> bool {
         !(self.is_type() || self.is_constant() || self.is_header() || self.is_implicit())
     }
 }

@@ -107,13 +107,13 @@ impl Module {
     }
 
     /// The length of a vector type, and 1 for any other type.
-    #[inline]
+    #[inline(always)]
     pub fn lane_count(&self, ty: Id) -> u32 {
         if self.op(ty) == Op::TypeVector { self.literal(ty, 0) } else { 1 }
     }
 
     /// The element of a vector type, or any other type itself.
-    #[inline]
+    #[inline(always)]
     pub fn lane_type(&self, ty: Id) -> Id {
         if self.op(ty) == Op::TypeVector { self.arg(ty, 0) } else { ty }
     }
@@ -129,6 +129,7 @@ impl Module {
     }
 
     /// The type of a composite's part. Only a struct looks at `index`.
+    #[inline]
     pub(crate) fn part_type(&self, ty: Id, index: u32) -> Option<Id> {
         match self.op(ty) {
             Op::TypeStruct => self.get_arg(ty, index as usize),

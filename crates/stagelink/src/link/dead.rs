@@ -28,5 +28,6 @@ pub(super) fn drop_stores(stages: &mut Stages, boundary: &mut Boundary, producer
         (access.lanes, changed) = (mask, true);
     }
     shader.is_dirty |= changed;
+    shader.revision += u64::from(changed);
     changed
 }

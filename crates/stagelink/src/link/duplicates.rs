@@ -1,6 +1,6 @@
 //! Lets consumers read one lane in place of others that always equal it.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::boundary::{Boundary, Class, Stores};
@@ -88,7 +88,8 @@ struct Numbering<'a> {
 
 impl<'a> Numbering<'a> {
     fn new(module: &'a Module) -> Numbering<'a> {
-        Numbering { module, of_lane: FxHashMap::default(), of_key: FxHashMap::default() }
+        const ROOM: usize = 56;
+        Numbering { module, of_lane: FxHashMap::with_capacity_and_hasher(ROOM, FxBuildHasher), of_key: FxHashMap::with_capacity_and_hasher(ROOM, FxBuildHasher) }
     }
 
     fn number(&mut self, lane: Lane, depth: u32) -> u32 {

@@ -28,6 +28,7 @@ pub(super) fn release(stages: &mut Stages, boundary: &mut Boundary, options: &Op
     };
     let (mut chosen, mut loose): (Vec<usize>, Vec<usize>) = indexed.iter().partition(|group| has_waste(group));
     loose.retain(has_holes);
+    boundary.surveyed = None;
     chosen.iter().for_each(|&group| boundary.groups[group].hold = None);
     let slots_before: u32 = Plan::slot_count(boundary);
     loose.iter().for_each(|&group| boundary.groups[group].hold = None);

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::boundary::{Boundary, Stores};
 use super::shader::{Shader, Stages};
-use super::survey;
+
 use crate::analysis::Liveness;
 use crate::ir::{Builder, Id, Io, Lane, Lanes, Module, Op, Scalar, ScalarKind};
 use crate::report::Fate;
@@ -122,7 +122,7 @@ pub(super) fn replace_loads(
         }
         if replaced {
             (shader.is_dirty, changed) = (true, true);
-            shader.accesses = survey::accesses(module, shader, Some(&Liveness::new(module, shader.func)));
+            shader.survey(module, Some(Liveness::new(module, shader.func)));
         }
     }
     changed

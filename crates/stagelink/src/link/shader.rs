@@ -28,6 +28,10 @@ pub(super) struct Shader {
     /// For each output variable, whether that was done.
     shadowed: Vec<bool>,
     pub accesses: Vec<Access>,
+    /// What was live at the last survey, if that is known.
+    liveness: Option<Liveness>,
+    /// Rises whenever `accesses` changes.
+    pub revision: u64,
     pub settings: opt::Settings,
     /// Whether it changed since it was last cleaned.
     pub is_dirty: bool,
@@ -54,6 +58,8 @@ impl Shader {
             flushes: false,
             shadowed: Vec::new(),
             accesses: Vec::new(),
+liveness: None,
+revision: 0,
             settings: opt::Settings::default(),
             is_dirty: true,
         }
@@ -95,10 +101,24 @@ impl Shader {
         if !matches!(self.stage, Stage::Vertex | Stage::Fragment) {
             // Arrays of vertices are often copied whole, and invocation ids go through variables.
             opt::clean_up(module, self.func, opt::Settings { exact: true });
+        } else {
+            // Most of unoptimized code goes with its variables, and need not be walked again and again.
+            opt::promote_locals(module, self.func);
         }
         self.lower(module);
         self.shadow(module, &[]);
-        self.accesses = survey::accesses(module, self, None);
+        self.survey(module, None);
+    }
+
+    /// Lists its accesses anew. Without `liveness`, every lane of a load counts as live.
+    pub fn survey(&mut self, module: &Module, liveness: Option<Liveness>) {
+        self.accesses = survey::accesses(module, self, liveness.as_ref());
+        (self.liveness, self.revision) = (liveness, self.revision + 1);
+    }
+
+    /// What the last clean-up found to be live, unless the code has changed since.
+    pub fn liveness(&self) -> Option<&Liveness> {
+        self.liveness.as_ref().filter(|_| !self.is_dirty)
     }
 
     /// Gives the entry point its own copy of each interface variable that another one lists too.
@@ -183,7 +203,7 @@ impl Shader {
             if self.is_dirty || self.accesses.iter().any(is_indexed) || self.stage == Stage::TessControl {
                 self.is_dirty |= io::fold_offsets(module, self.func).changed() | self.shadow(module, &[]);
             }
-            self.accesses = survey::accesses(module, self, (!self.is_dirty).then_some(&liveness));
+            self.survey(module, (!self.is_dirty).then_some(liveness));
         }
     }
 }

@@ -50,6 +50,11 @@ pub(crate) fn flatten(module: &mut Module) -> Progress {
         | Progress::new(privates::localize_privates(module), Keeps::CONTROL_FLOW)
 }
 
+/// Turns the variables of a function into values where it can. It is the first step of `clean_up`.
+pub(crate) fn promote_locals(module: &mut Module, func: Func) -> Progress {
+    Progress::new(locals::promote_locals(module, &Flow::new(func)), Keeps::CONTROL_FLOW)
+}
+
 /// Cleans a function up until nothing changes.
 pub(crate) fn clean_up(module: &mut Module, func: Func, settings: Settings) -> Progress {
     clean_up_with_liveness(module, func, settings).0

@@ -4,7 +4,7 @@ use super::operation::Shape;
 use super::{Checked, Checker, Fault, Home, ensure, within_limit};
 use crate::ErrorKind;
 use crate::grammar::Set;
-use crate::ir::{Capability, Decoration, Flags, Form, Id, Module, Op, Position, Site, StorageClass, Table};
+use crate::ir::{Annotation, Capability, Decoration, Flags, Form, Id, Module, Op, Position, Site, StorageClass, Table};
 
 const MOST_GLOBAL_VARIABLES: usize = 65_535;
 const MOST_MEMBERS: usize = 16_383;
@@ -113,8 +113,13 @@ impl Checker {
     }
 
     /// Checks the decorations of an instruction, and its position unless that is the `known` one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn attributes(&self, module: &Module, id: Id, known: Position) -> Checked {
+        let is_plain: bool = !module.flags(id).has(Flags::FORWARD_REFERENCES | Flags::DECORATED);
+        if is_plain && module.position(id) == known { Ok(()) } else { self.rare_attributes(module, id, known) }
+    }
+
+    fn rare_attributes(&self, module: &Module, id: Id, known: Position) -> Checked {
         if module.position(id) != known {
             let Site { line, debug_line, scope } = module.site(module.position(id));
             ensure(module.args(line).all(|file| module.op(file) == Op::String), id, "its line names no file")?;
@@ -217,9 +222,10 @@ fn check_type(module: &Module, ty: Id) -> Checked {
         (Op::TypeArray, _) => is_data(module, part(0)) && is_length(module, part(1)),
         (Op::TypeStruct, _) => {
             within_limit(module.arg_count(ty), MOST_MEMBERS, ty, "a struct has more than 16,383 members")?;
-            let is_built_in = |member: u32| module.member_decoration(ty, member, Decoration::BuiltIn).is_some();
-            let is_uniform: bool = (1..module.arg_count(ty) as u32).all(|member| is_built_in(member) == is_built_in(0));
-            ensure(is_uniform, ty, "a struct mixes built-ins with other members")?;
+            let is_built_in = |found: &Annotation| found.kind == Decoration::BuiltIn && found.member.is_some();
+            let members = module.annotations(ty).chunk_by(|left: &Annotation, right: &Annotation| left.member == right.member);
+            let built_ins: usize = members.filter(|of_one: &&[Annotation]| of_one.iter().any(is_built_in)).count();
+            ensure(built_ins == 0 || built_ins == module.arg_count(ty), ty, "a struct mixes built-ins with other members")?;
             module.args(ty).all(|member| is_data(module, member))
         }
         (Op::TypeFunction, _) => {

@@ -139,10 +139,10 @@ impl Checker {
 
 impl Scope<'_> {
     /// Whether a value of this function dominates the end of a block.
-    #[inline]
+    #[inline(always)]
     fn reaches(&self, value: Id, block: Block) -> bool {
         let home: Block = self.module.block_of(value);
-        [block, self.entry, Block::NONE].contains(&home)
+        home == block || home == self.entry || home == Block::NONE
             || self.dominance.as_ref().is_some_and(|dominance| dominance.dominates(home, block))
     }
 }

@@ -68,7 +68,7 @@ pub(super) struct Operation<'a> {
 }
 
 impl Operation<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn check(&self, returned: Id) -> Checked {
         let indices: usize = match self.op {
             Op::AccessChain | Op::InBoundsAccessChain => self.args.len() - 1,

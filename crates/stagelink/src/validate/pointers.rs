@@ -62,7 +62,7 @@ impl Operation<'_> {
         matches!(self.module.op(ty), ops!(TypePointer TypeUntypedPointerKHR))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn pointee(&self, pointer: Id) -> Option<Id> {
         (self.module.op(pointer) == Op::TypePointer).then(|| self.module.arg(pointer, 0))
     }

@@ -76,9 +76,10 @@ impl Boundary {
             is_rasterized: false,
             ceiling: None,
             sample_keeper: None,
-            lanes: Vec::new(),
+            lanes: Vec::with_capacity(16),
             groups: Vec::new(),
-            index: FxHashMap::default(),
+            index: FxHashMap::with_capacity_and_hasher(28, Default::default()),
+            surveyed: None,
             next_moved_location: FIRST_MOVED_LOCATION,
         }
     }

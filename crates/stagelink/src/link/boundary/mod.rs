@@ -112,6 +112,8 @@ pub(super) struct Boundary {
     pub lanes: Vec<Lane>,
     pub groups: Vec<Group>,
     index: FxHashMap<Cell, usize>,
+    /// The sum of the shaders' revisions that the uses and holds follow from. Whoever edits those resets it.
+    pub surveyed: Option<u64>,
     next_moved_location: u32,
 }
 

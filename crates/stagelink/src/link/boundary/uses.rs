@@ -12,6 +12,10 @@ use crate::report::Reason;
 impl Boundary {
     /// Brings each lane's `uses`, and the holds of the groups, up to date with the shaders' surveys.
     pub fn refresh(&mut self, stages: &Stages) {
+        let revisions: u64 = self.producers.iter().chain(&self.consumers).map(|&shader: &usize| stages.shaders[shader].revision).sum();
+        if self.surveyed.replace(revisions) == Some(revisions) {
+            return;
+        }
         for lane in &mut self.lanes {
             lane.uses =
                 Uses { hold: lane.qualifiers.has(Semantics::CAPTURED).then_some(Reason::Captured), ..Uses::default() };

@@ -15,7 +15,7 @@ use crate::ir::{Builder, Id, Io, Lane, Lanes, Module, Op, Semantics};
 use crate::link::boundary::{self, Boundary};
 use crate::link::propagate::replace_lanes;
 use crate::link::shader::{Shader, Stages};
-use crate::link::survey::{self, Access};
+use crate::link::survey::Access;
 
 pub(super) fn apply(
     stages: &mut Stages,
@@ -51,7 +51,7 @@ pub(super) fn apply(
         }
     }
     producer.is_dirty = true;
-    producer.accesses = survey::accesses(module, producer, None);
+    producer.survey(module, None);
 
     let (module, consumer): (&mut Module, &mut Shader) = stages.get_mut(scene.consumer);
     let must_change = |holder: &&Holder| match solution.choice.states[holder.node] {

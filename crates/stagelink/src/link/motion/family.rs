@@ -88,7 +88,7 @@ impl Problem {
             trusts_indices: producer.flushes,
             memory_is_constant: scene.memory_is_constant,
             is_thorough,
-            known: FxHashMap::default(),
+            known: FxHashMap::with_capacity_and_hasher(56, Default::default()),
             variables: &mut variables,
         };
         for &index in &family.lanes {
@@ -111,7 +111,7 @@ impl Problem {
             producer: (source, scene.hosts[0]),
             invariance: scene.invariance,
             variables: &mut variables,
-            held: FxHashMap::default(),
+            held: FxHashMap::with_capacity_and_hasher(28, Default::default()),
             uniforms: FxHashMap::default(),
             demand: Demand::default(),
         };

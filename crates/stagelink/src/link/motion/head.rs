@@ -1,5 +1,7 @@
 //! Puts the start of the consumer into the graph: what it computes from the lanes that the producer could compute.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashMap;
 
 use super::declarations::Host;
@@ -91,7 +93,9 @@ impl Head<'_> {
     /// `nodes` has the node of each of the boundary's lanes that takes part.
     pub fn scan(mut self, nodes: &[Option<NodeId>]) -> Demand {
         let module: &Module = self.module;
-        let liveness: Liveness = Liveness::new(module, self.shader.func);
+        let fresh: OnceCell<Liveness> = OnceCell::new();
+        let liveness: &Liveness =
+            self.shader.liveness().unwrap_or_else(|| fresh.get_or_init(|| Liveness::new(module, self.shader.func)));
         // Whether a value may have a lane that is held.
         let mut is_touched: Table<Id, bool> = Table::new(module.id_count(), false);
         let mut phis: Vec<Id> = Vec::new();
@@ -107,13 +111,13 @@ impl Head<'_> {
             if uses_held && moves_lanes && module.scalar(module.ty(inst)).is_some() {
                 is_touched[inst] = true;
             } else if uses_held {
-                is_touched[inst] = self.operation(inst, &liveness, &is_touched);
+                is_touched[inst] = self.operation(inst, liveness, &is_touched);
             }
             if op.is_input_load() {
-                is_touched[inst] = self.load(inst, &liveness, nodes);
+                is_touched[inst] = self.load(inst, liveness, nodes);
             }
         }
-        phis.into_iter().for_each(|phi| self.demand_operands(phi, liveness.lanes(phi), &liveness, &is_touched));
+        phis.into_iter().for_each(|phi| self.demand_operands(phi, liveness.lanes(phi), liveness, &is_touched));
         self.demand
     }
 

@@ -195,6 +195,7 @@ impl Footprint {
     pub fn new(module: &Module, entry: Func) -> Footprint {
         let mut footprint: Footprint = Footprint::default();
         let mut seen: rustc_hash::FxHashSet<Id> = Default::default();
+        let mut latest: Id = Id::NONE;
         for inst in module.functions_reached(entry).into_iter().flat_map(|func| module.func_insts(func)) {
             let op: Op = module.op(inst);
             if op == Op::Load
@@ -202,7 +203,7 @@ impl Footprint {
             {
                 let pointer: Id = module.arg(inst, 0);
                 let variable: Id = module.root(pointer);
-                if seen.insert(variable) {
+                if std::mem::replace(&mut latest, variable) != variable && seen.insert(variable) {
                     footprint.buffers.extend(buffer_of(module, variable).map(|buffer| (buffer, variable)));
                 }
                 if module.storage_class(pointer) == Some(StorageClass::PushConstant)

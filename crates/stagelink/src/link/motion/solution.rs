@@ -60,6 +60,7 @@ impl Problem {
             return None;
         }
         let mut boundary: Boundary = boundary.clone();
+        boundary.surveyed = None;
         let is_exact: Vec<bool> = self.exact_nodes(&boundary, &choice);
         let mut carriers: Vec<Option<usize>> = vec![None; graph.nodes.len()];
         let mut fresh: Vec<NodeId> = Vec::new();

@@ -3,6 +3,7 @@
 
 mod body;
 mod declarations;
+mod plain;
 
 use rustc_hash::FxHashMap;
 
@@ -79,7 +80,7 @@ impl Source for Decoder<'_> {
             _ => 1,
         };
         if kind != Operand::Id {
-            self.reader.literals.extend(self.words[..length].iter().copied());
+            self.words[..length].iter().for_each(|&word: &u32| self.reader.literals.push(word));
         } else if let Some(id) = self.reader.mention(word) {
             self.reader.args.push(id);
         } else {
@@ -160,8 +161,10 @@ impl Reader {
             if instruction.is_empty() {
                 return Err(Error::invalid(format!("the instruction at byte {at} has no length")));
             }
-            self.instruction(head & 0xffff, &instruction[1..])
-                .map_err(|error| Error::new(error.kind(), format!("{error} (at byte {at})")))?;
+            if self.plain_code(head & 0xffff, &instruction[1..]).is_none() {
+                self.instruction(head & 0xffff, &instruction[1..])
+                .map_err(|error: Error| Error::new(error.kind(), format!("{error} (at byte {at})")))?;
+            }
             rest = tail;
         }
         self.finish()
@@ -194,7 +197,7 @@ impl Reader {
         Ok(self.module)
     }
 
-    #[inline]
+    #[inline(always)]
     fn mention(&mut self, word: u32) -> Option<Id> {
         let slot: &mut Id = self.ids.get_mut(word as usize).filter(|_| word != 0)?;
         if *slot == Id::NONE {
@@ -209,14 +212,16 @@ impl Reader {
         self.mention(word).ok_or_else(|| out_of_bounds(word))
     }
 
+    #[inline(always)]
+    fn take_id(&mut self, op: Op, words: &mut &[u32]) -> Result<Id> {
+        self.id(*words.split_off_first().ok_or_else(|| malformed(op, "lacks operands"))?)
+    }
+
+    #[inline(never)]
     fn instruction(&mut self, opcode: u32, mut words: &[u32]) -> Result {
         let mut op: Op = Op::from_opcode(Set::Core, opcode).ok_or_else(|| unsupported(format!("opcode {opcode}")))?;
-        let mut take = |reader: &mut Reader, present: bool| match present {
-            true => reader.id(*words.split_off_first().ok_or_else(|| malformed(op, "lacks operands"))?),
-            false => Ok(Id::NONE),
-        };
-        let ty: Id = take(self, op.info().has_type)?;
-        let result: Id = take(self, op.info().has_result)?;
+        let ty: Id = if op.info().has_type { self.take_id(op, &mut words)? } else { Id::NONE };
+        let result: Id = if op.info().has_result { self.take_id(op, &mut words)? } else { Id::NONE };
         if op.info().has_type && !self.module.op(ty).is_type() {
             return Err(malformed(op, "has a result type that is not a type"));
         }
@@ -256,12 +261,9 @@ impl Reader {
 
     #[inline]
     fn decode(&mut self, op: Op, operands: &Operands, words: &[u32]) -> Result {
-        if operands.only_ids {
-            let too_many: bool = operands.repeated == 0 && words.len() > operands.kinds.len();
-            if words.len() < operands.required as usize || too_many {
-                return Err(miscounted(op, too_many));
-            }
-            return self.decode_ids(words);
+        if let Some(ids) = operands.plain_ids(words.len()) {
+            words[ids..].iter().for_each(|&word: &u32| self.literals.push(word));
+            return self.decode_ids(&words[..ids]);
         }
         let mut decoder: Decoder<'_> = Decoder { reader: self, words, bad_id: None };
         match (operands.walk(&mut decoder), decoder.bad_id) {

@@ -93,7 +93,9 @@ impl<'m> Writer<'m> {
                 let func: Func = module.func_of(id);
                 self.function(func);
             }
-            self.mention_needs(id);
+            if module.block_of(id) == Block::NONE || module.flags(id).has(Flags::DECORATED) {
+                self.mention_needs(id);
+            }
         }
         let functions: Vec<u32> = std::mem::replace(&mut self.out, Vec::with_capacity(1024));
         self.globals();
@@ -108,6 +110,7 @@ impl<'m> Writer<'m> {
         std::mem::take(&mut self.out)
     }
 
+    #[cold]
     fn fail(&mut self, kind: ErrorKind, message: String) {
         self.error.get_or_insert(Error::new(kind, message));
     }
@@ -117,7 +120,7 @@ impl<'m> Writer<'m> {
         self.bound - 1
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(&mut self, id: Id) -> u32 {
         match self.numbers[id] {
             0 => self.first_mention(id),
@@ -125,16 +128,22 @@ impl<'m> Writer<'m> {
         }
     }
 
-    fn first_mention(&mut self, id: Id) -> u32 {
-        if self.module.is_removed(id) {
-            self.fail(ErrorKind::Internal, format!("{id:?} is used although it was removed"));
-        }
-        self.numbers[id] = self.fresh();
-        self.numbered.push(id);
-        self.numbers[id]
+    #[cold]
+    fn fail_on_removed(&mut self, id: Id) {
+        self.fail(ErrorKind::Internal, format!("{id:?} is used although it was removed"));
     }
 
-    #[inline]
+    fn first_mention(&mut self, id: Id) -> u32 {
+        if self.module.is_removed(id) {
+            self.fail_on_removed(id);
+        }
+        let number: u32 = self.fresh();
+        self.numbers[id] = number;
+        self.numbered.push(id);
+        number
+    }
+
+    #[inline(always)]
     fn push_id(&mut self, id: Id) {
         let number: u32 = self.number(id);
         self.out.push(number);
@@ -159,7 +168,7 @@ impl<'m> Writer<'m> {
     #[inline]
     fn raw(&mut self, op: Op, words: &[u32]) {
         let start: usize = self.begin(op);
-        self.out.extend(words.iter().copied());
+        words.iter().for_each(|&word: &u32| self.out.push(word));
         self.end(start);
     }
 
@@ -212,9 +221,10 @@ impl<'m> Writer<'m> {
         let module: &'m Module = self.module;
         let mut literals: &'m [u32] = module.literals(inst);
         let mut op: Op = module.op(inst);
-        if literals.is_empty() || module.arg_count(inst) == 0 {
-            module.args(inst).for_each(|arg| self.push_id(arg));
-            return self.out.extend(literals.iter().copied());
+        let ids: usize = module.arg_count(inst);
+        if literals.is_empty() || ids == 0 || op.info().operands.plain_ids(ids + literals.len()) == Some(ids) {
+            module.args(inst).for_each(|arg: Id| self.push_id(arg));
+            return literals.iter().for_each(|&word: &u32| self.out.push(word));
         }
         if op == Op::SpecConstantOp {
             self.out.push(literals[0]);
