@@ -8,7 +8,7 @@ use std::thread;
 
 use stagelink_testkit::Case;
 
-use crate::judge::{Evidence, Fault, Judge};
+use crate::judge::{Check, Evidence, Fault, Judge};
 use crate::random::{self, SEEDS_PER_BUILD};
 
 /// The outcomes of a run. It displays as a summary.
@@ -56,29 +56,46 @@ pub fn in_parallel<T>(items: impl Iterator<Item = T> + Send, work: impl Fn(T) + 
     });
 }
 
-fn try_groups(
-    judge: &Judge,
-    groups: impl Iterator<Item = Vec<Case>> + Send,
-    progress: &(dyn Fn(&Case, Option<&Fault>) + Sync),
-) -> Tally {
+/// Judges each of `cases`.
+pub fn try_cases(judge: &Judge, cases: &[Case]) -> Tally {
     let tally: Mutex<Tally> = Mutex::default();
-    in_parallel(groups, |cases: Vec<Case>| {
-        for (case, modules) in cases.iter().zip(Case::compile_all(&cases)) {
+    in_parallel(cases.chunks(SEEDS_PER_BUILD as usize), |cases: &[Case]| {
+        for (case, modules) in cases.iter().zip(Case::compile_all(cases)) {
             let outcome: Result<Evidence, Fault> = judge.judge(case, &modules);
-            progress(case, outcome.as_ref().err());
             tally.lock().expect("counting does not panic").add(&case.name, outcome);
         }
     });
     tally.into_inner().expect("counting does not panic")
 }
 
-/// Judges each of `cases`.
-pub fn try_cases(judge: &Judge, cases: &[Case]) -> Tally {
-    try_groups(judge, cases.chunks(SEEDS_PER_BUILD as usize).map(<[Case]>::to_vec), &|_, _| ())
+/// Judges the random pipeline of each seed, in this process.
+pub fn try_seeds(judge: &Judge, seeds: Range<u64>) -> Tally {
+    let tally: Mutex<Tally> = Mutex::default();
+    in_parallel(seed_groups(seeds), |group: Range<u64>| {
+        judge_seeds(judge, group, |seed: u64, outcome: Result<Evidence, Fault>| {
+            tally.lock().expect("counting does not panic").add(&random::name(seed), outcome)
+        })
+    });
+    tally.into_inner().expect("counting does not panic")
 }
 
-/// Judges the random pipeline of each seed, and tells `progress` of each as it is done.
-pub fn try_seeds(judge: &Judge, seeds: Range<u64>, progress: impl Fn(&Case, Option<&Fault>) + Sync) -> Tally {
-    let group = |first: u64| (first..seeds.end.min(first + SEEDS_PER_BUILD)).map(random::pipeline).collect();
-    try_groups(judge, seeds.clone().step_by(SEEDS_PER_BUILD as usize).map(group), &progress)
+/// Runs of seeds for one start of the compiler each.
+pub(crate) fn seed_groups(seeds: Range<u64>) -> impl Iterator<Item = Range<u64>> + Send {
+    let end: u64 = seeds.end;
+    seeds.step_by(SEEDS_PER_BUILD as usize).map(move |first: u64| first..end.min(first + SEEDS_PER_BUILD))
+}
+
+/// Judges the seeds one after the other.
+pub(crate) fn judge_seeds(judge: &Judge, seeds: Range<u64>, record: impl Fn(u64, Result<Evidence, Fault>)) {
+    let cases: Vec<Case> = seeds.clone().map(random::pipeline).collect();
+    for ((seed, modules), mut case) in seeds.zip(Case::compile_all(&cases)).zip(cases) {
+        let mut outcome: Result<Evidence, Fault> = judge.judge(&case, &modules);
+        // Now and then glslang's source-level debug information names an id that it never defines.
+        if case.settings.build.debug_info && outcome.as_ref().is_err_and(|fault: &Fault| fault.check == Check::Input) {
+            case.settings.build.debug_info = false;
+            case.twin.iter_mut().for_each(|twin: &mut Box<Case>| twin.settings.build.debug_info = false);
+            outcome = judge.judge(&case, &Case::compile_all(std::slice::from_ref(&case)).concat());
+        }
+        record(seed, outcome);
+    }
 }

@@ -2,15 +2,16 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use stagelink::{Error, ErrorKind, Linked, LinkedSet, Options, StageRef};
 use stagelink_testkit::check::{Freedoms, Size, boundary_sizes, broken_promises};
 use stagelink_testkit::{Case, join, validate_with};
-use stagelink_verify::{Outcome, Verdict, Verifier};
+use stagelink_verify::{Outcome, Side, Verdict, Verifier};
 
 use crate::{expectations, flags, guard};
 
 /// What a pipeline can fail, in the order in which it is checked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub enum Check {
     /// The unlinked pipeline is not valid, which is a fault of the case or its compiler.
     Input,
@@ -32,10 +33,12 @@ pub enum Check {
     Expectations,
     /// The result draws something else.
     Picture,
+    /// The driver crashes on the result, having run the unlinked pipeline.
+    Driver,
 }
 
 /// A failed check.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Fault {
     /// Which one.
     pub check: Check,
@@ -65,7 +68,7 @@ impl fmt::Display for Fault {
 }
 
 /// How far a pipeline that failed no check was shown to be right.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub enum Evidence {
     /// It draws the same picture.
     Same,
@@ -77,6 +80,7 @@ pub enum Evidence {
 pub struct Judge {
     verifier: Option<Verifier>,
     scenes: u32,
+    progress: fn(Side),
 }
 
 fn require_none(check: Check, faults: Vec<String>) -> Result<(), Fault> {
@@ -86,7 +90,12 @@ fn require_none(check: Check, faults: Vec<String>) -> Result<(), Fault> {
 impl Judge {
     /// A judge that compares so many scenes of each pipeline. With none it needs no device.
     pub fn new(scenes: u32) -> Result<Judge, stagelink_verify::Error> {
-        Ok(Judge { verifier: (scenes > 0).then(|| Verifier::new(None)).transpose()?, scenes })
+        Ok(Judge { verifier: (scenes > 0).then(|| Verifier::new(None)).transpose()?, scenes, progress: |_: Side| () })
+    }
+
+    /// The same judge, which says whose turn it is before each call into the driver.
+    pub(crate) fn telling(self, progress: fn(Side)) -> Judge {
+        Judge { progress, ..self }
     }
 
     /// Links `modules`, the compiled stages of `case`, and checks the result.
@@ -159,7 +168,7 @@ impl Judge {
         let Some(verifier) = &self.verifier else { return Ok(Evidence::NotDrawn("no scenes".to_owned())) };
         options.scenes = self.scenes;
         let outcome: Outcome = verifier
-            .compare(before, after, &options)
+            .compare_with_progress(before, after, &options, self.progress)
             .map_err(|error: stagelink_verify::Error| Fault::new(Check::Picture, error))?;
         match outcome.verdict {
             Verdict::Same => Ok(Evidence::Same),

@@ -2,8 +2,9 @@
 
 use std::fs;
 use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, anyhow};
@@ -11,8 +12,8 @@ use clap::Parser;
 use stagelink::backend::Target;
 use stagelink::ir::Module;
 use stagelink_suite::{
-    Catch, Damaged, Fault, Judge, Lowered, PassJudge, Response, Tally, in_parallel, random, try_backend, try_cases,
-    try_seeds,
+    Catch, Check, Damaged, Fault, Judge, Lowered, PassJudge, Response, Tally, in_parallel, random, serve_seeds,
+    try_backend, try_cases, try_seeds_apart,
 };
 use stagelink_testkit::{Case, Pipeline, Source, to_bytes};
 
@@ -108,6 +109,9 @@ enum Task {
         #[arg(long, default_value_t = 16)]
         scenes: u32,
     },
+    /// The child process of `random`
+    #[command(hide = true)]
+    ServeSeeds { first: u64, end: u64, scenes: u32 },
     /// Write first inputs for the fuzz targets
     SeedCorpus { folder: PathBuf },
 }
@@ -127,7 +131,11 @@ struct Run {
 
 fn main() -> anyhow::Result<ExitCode> {
     let failures: usize = match Task::parse() {
-        Task::Random { run, scenes, shrink } => try_random(&Judge::new(scenes)?, &run, shrink)?,
+        Task::Random { run, scenes, shrink } => try_random(&run, scenes, shrink)?,
+        Task::ServeSeeds { first, end, scenes } => {
+            serve_seeds(Judge::new(scenes)?, first..end);
+            0
+        }
         Task::Mutate { manifest: Some(path), root, validate, run } => {
             let (_, pipelines): (Vec<String>, Vec<Vec<Vec<u32>>>) =
                 read_manifest(&path, root.as_deref())?.into_iter().unzip();
@@ -178,11 +186,17 @@ fn main() -> anyhow::Result<ExitCode> {
 }
 
 /// Gives the number of failures.
-fn try_random(judge: &Judge, run: &Run, most_shrunk: usize) -> anyhow::Result<usize> {
-    let seeds: std::ops::Range<u64> = run.seed..run.seed + run.count;
+fn try_random(run: &Run, scenes: u32, most_shrunk: usize) -> anyhow::Result<usize> {
+    let (judge, program): (Judge, PathBuf) = (Judge::new(scenes)?, std::env::current_exe()?);
+    let child = |seeds: Range<u64>| {
+        let mut command: Command = Command::new(&program);
+        command.arg("serve-seeds").args([seeds.start, seeds.end, scenes.into()].map(|number: u64| number.to_string()));
+        command
+    };
+    let seeds: Range<u64> = run.seed..run.seed + run.count;
     let done: AtomicUsize = AtomicUsize::new(0);
-    let tally: Tally = try_seeds(judge, seeds.clone(), |case: &Case, fault: Option<&Fault>| {
-        fault.inspect(|fault: &&Fault| eprintln!("{}: {fault}", case.name));
+    let tally: Tally = try_seeds_apart(seeds.clone(), child, |name: &str, fault: Option<&Fault>| {
+        fault.inspect(|fault: &&Fault| eprintln!("{name}: {fault}"));
         let count: usize = done.fetch_add(1, Ordering::Relaxed) + 1;
         if count.is_multiple_of(100) {
             eprintln!("{count} of {}", run.count);
@@ -193,7 +207,11 @@ fn try_random(judge: &Judge, run: &Run, most_shrunk: usize) -> anyhow::Result<us
     let mut shrunk: Vec<&Fault> = Vec::new();
     for (seed, fault) in seeds.filter_map(|seed: u64| Some((seed, tally.faults.get(&random::name(seed))?))) {
         let mut case: Case = random::pipeline(seed);
-        if shrunk.len() < most_shrunk && !shrunk.iter().any(|earlier: &&Fault| earlier.resembles(fault)) {
+        // Shrinking happens in this process, which must not meet the crash.
+        if fault.check != Check::Driver
+            && shrunk.len() < most_shrunk
+            && !shrunk.iter().any(|earlier: &&Fault| earlier.resembles(fault))
+        {
             shrunk.push(fault);
             case = random::shrink(seed, |case: &Case, modules: &[Vec<u32>]| {
                 judge.judge(case, modules).is_err_and(|again: Fault| again.resembles(fault))

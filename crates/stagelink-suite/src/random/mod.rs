@@ -67,6 +67,7 @@ fn generate_variant(seed: u64, parts: &Parts, rewritten: Option<&str>) -> Case {
 
     let mut sources: Vec<Source> = Vec::new();
     let mut inputs: Vec<Varying> = Vec::new();
+    let mut not_drawn: Option<String> = None;
     for (index, &stage) in stages.iter().enumerate() {
         let mut dice: Dice = dice.vary(stage_key(stage));
         let is_last: bool = stages.get(index + 1).is_none_or(|&next: &&str| next == "frag");
@@ -83,6 +84,9 @@ fn generate_variant(seed: u64, parts: &Parts, rewritten: Option<&str>) -> Case {
         } else {
             varyings::choose(dice.fork(), parts, palette, &inputs)
         };
+        if stage == "mesh" && outputs.iter().any(|output: &Varying| output.is_read && output.ty.has_wide_parts()) {
+            not_drawn = Some("lavapipe loses 64-bit parts of a mesh stage's arrays, matrices and structs".to_owned());
+        }
         let variant: u64 = u64::from(rewritten == Some(stage));
         let plan: Plan = Plan { stage, inputs: &inputs, outputs: &outputs, follows_task: index > 0, is_last, variant };
         let (text, specializations): (String, Vec<String>) = stages::write(dice, parts, &plan);
@@ -92,7 +96,7 @@ fn generate_variant(seed: u64, parts: &Parts, rewritten: Option<&str>) -> Case {
         inputs = outputs;
     }
     let settings: Settings =
-        Settings { about: format!("Random pipeline {seed}."), flags, build, ..Settings::default() };
+        Settings { about: format!("Random pipeline {seed}."), flags, build, not_drawn, ..Settings::default() };
     Case { name: name(seed), settings, sources, twin: None }
 }
 

@@ -103,6 +103,12 @@ pub enum Type {
 }
 
 impl Type {
+    /// Whether it is made of several vectors, and one of them has 64-bit values.
+    pub fn has_wide_parts(&self) -> bool {
+        !matches!(self, Type::Vector(_))
+            && self.leaves().iter().any(|(_, vector): &(String, Vector)| vector.scalar.is_wide())
+    }
+
     /// A type made of `scalars`, nested at most `depth` deep. Its structs are named after `name`.
     pub fn random(mut dice: Dice, scalars: &[Scalar], depth: usize, name: &str) -> Type {
         let vector: Vector = dice.pick(scalars).times(dice.between(1, 4));

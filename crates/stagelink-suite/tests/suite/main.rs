@@ -19,7 +19,7 @@ fn every_case_links_and_draws_the_same() {
 
 #[test]
 fn random_pipelines_link_and_draw_the_same() {
-    let tally = try_seeds(&Judge::new(4).unwrap(), 0..200, |_, _| ());
+    let tally = try_seeds(&Judge::new(4).unwrap(), 0..200);
     assert!(tally.faults.is_empty(), "{tally}\n`cargo xtask random -n 200` shrinks them");
     assert!(tally.same >= 185, "{tally}");
 }

@@ -67,7 +67,8 @@ impl Enumeration {
     pub fn case(&self, value: u32) -> Option<&'static Enumerant> {
         // The common cases are numbered from 0 with few gaps, so they lie at their value or just before it.
         let candidates: &'static [Enumerant] = &self.cases[..self.cases.len().min((value as usize).saturating_add(1))];
-        let near: Option<&'static Enumerant> = candidates.iter().rev().take(2).find(|case: &&Enumerant| case.value == value);
+        let near: Option<&'static Enumerant> =
+            candidates.iter().rev().take(2).find(|case: &&Enumerant| case.value == value);
         near.or_else(|| candidates.get(candidates.binary_search_by_key(&value, |case: &Enumerant| case.value).ok()?))
     }
 }

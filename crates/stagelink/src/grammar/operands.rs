@@ -63,7 +63,13 @@ impl Operands {
             _ => matches!(kinds[plain], Operand::Words),
         };
         let leading_ids: u8 = if is_endless && ids == kinds.len() { u8::MAX } else { ids as u8 };
-        Operands { kinds, required, repeated, leading_ids, most_plain: if is_endless { u16::MAX } else { plain as u16 } }
+        Operands {
+            kinds,
+            required,
+            repeated,
+            leading_ids,
+            most_plain: if is_endless { u16::MAX } else { plain as u16 },
+        }
     }
 
     /// How many of an instruction's operand words are ids, if these come first and a walk would find nothing amiss.
@@ -126,7 +132,8 @@ pub(crate) fn text_length(words: &[u32]) -> Option<usize> {
 
 /// The string at the start of `words`.
 pub(crate) fn text_of(words: &[u32]) -> String {
-    String::from_utf8(text_bytes(words)).unwrap_or_else(|error: FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+    String::from_utf8(text_bytes(words))
+        .unwrap_or_else(|error: FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }
 
 pub(crate) fn text_bytes(words: &[u32]) -> Vec<u8> {

@@ -72,7 +72,9 @@ impl Direction {
 impl Hash for Cell {
     fn hash<H: Hasher>(&self, state: &mut H) {
         let built_in: u64 = self.built_in.map_or(0, |built_in: BuiltIn| u64::from(built_in.0) + 1);
-        state.write_u64(built_in << 32 ^ u64::from(self.location) << 3 ^ u64::from(self.component) << 1 ^ u64::from(self.apart));
+        state.write_u64(
+            built_in << 32 ^ u64::from(self.location) << 3 ^ u64::from(self.component) << 1 ^ u64::from(self.apart),
+        );
     }
 }
 
@@ -127,7 +129,8 @@ impl Interface {
         let captures: bool =
             direction == Direction::Output && module.execution_mode(entry.func, ExecutionMode::Xfb).is_some();
         let mut interface: Interface = Interface::default();
-        let is_ours = |&&id: &&Id| module.op(id) == Op::Variable && module.storage_class(id) == Some(direction.storage());
+        let is_ours =
+            |&&id: &&Id| module.op(id) == Op::Variable && module.storage_class(id) == Some(direction.storage());
         let count: usize = entry.interface.iter().filter(is_ours).count();
         interface.variables.reserve(count);
         interface.cells.reserve(4 * count);

@@ -209,7 +209,15 @@ impl Module {
 
     /// Defines a placeholder at the end of a block. It is `redefine` and `place` in one step, for the reader.
     #[inline(always)]
-    pub(crate) fn append(&mut self, id: Id, (block, position): (Block, Position), op: Op, ty: Id, args: &[Id], literals: &[u32]) {
+    pub(crate) fn append(
+        &mut self,
+        id: Id,
+        (block, position): (Block, Position),
+        op: Op,
+        ty: Id,
+        args: &[Id],
+        literals: &[u32],
+    ) {
         let starts: (u32, u32) = (self.arg_pool.len() as u32, self.word_pool.len() as u32);
         args.iter().for_each(|&arg: &Id| self.arg_pool.push(arg));
         literals.iter().for_each(|&word: &u32| self.word_pool.push(word));
@@ -220,7 +228,19 @@ impl Module {
         }
         let inst: &mut Inst = self.inst_mut(id);
         let (arg_count, literal_count): (u16, u16) = (args.len() as u16, literals.len() as u16);
-        *inst = Inst { op, ty, args: starts.0, literals: starts.1, arg_count, literal_count, block, previous, next: Id::NONE, position, ..*inst };
+        *inst = Inst {
+            op,
+            ty,
+            args: starts.0,
+            literals: starts.1,
+            arg_count,
+            literal_count,
+            block,
+            previous,
+            next: Id::NONE,
+            position,
+            ..*inst
+        };
     }
 
     /// A copy of an instruction, with its name and decorations, that is in no block yet.

@@ -89,7 +89,11 @@ struct Numbering<'a> {
 impl<'a> Numbering<'a> {
     fn new(module: &'a Module) -> Numbering<'a> {
         const ROOM: usize = 56;
-        Numbering { module, of_lane: FxHashMap::with_capacity_and_hasher(ROOM, FxBuildHasher), of_key: FxHashMap::with_capacity_and_hasher(ROOM, FxBuildHasher) }
+        Numbering {
+            module,
+            of_lane: FxHashMap::with_capacity_and_hasher(ROOM, FxBuildHasher),
+            of_key: FxHashMap::with_capacity_and_hasher(ROOM, FxBuildHasher),
+        }
     }
 
     fn number(&mut self, lane: Lane, depth: u32) -> u32 {

@@ -58,8 +58,8 @@ impl Shader {
             flushes: false,
             shadowed: Vec::new(),
             accesses: Vec::new(),
-liveness: None,
-revision: 0,
+            liveness: None,
+            revision: 0,
             settings: opt::Settings::default(),
             is_dirty: true,
         }

@@ -223,9 +223,14 @@ fn check_type(module: &Module, ty: Id) -> Checked {
         (Op::TypeStruct, _) => {
             within_limit(module.arg_count(ty), MOST_MEMBERS, ty, "a struct has more than 16,383 members")?;
             let is_built_in = |found: &Annotation| found.kind == Decoration::BuiltIn && found.member.is_some();
-            let members = module.annotations(ty).chunk_by(|left: &Annotation, right: &Annotation| left.member == right.member);
+            let members =
+                module.annotations(ty).chunk_by(|left: &Annotation, right: &Annotation| left.member == right.member);
             let built_ins: usize = members.filter(|of_one: &&[Annotation]| of_one.iter().any(is_built_in)).count();
-            ensure(built_ins == 0 || built_ins == module.arg_count(ty), ty, "a struct mixes built-ins with other members")?;
+            ensure(
+                built_ins == 0 || built_ins == module.arg_count(ty),
+                ty,
+                "a struct mixes built-ins with other members",
+            )?;
             module.args(ty).all(|member| is_data(module, member))
         }
         (Op::TypeFunction, _) => {

@@ -142,7 +142,9 @@ impl Scope<'_> {
     #[inline(always)]
     fn reaches(&self, value: Id, block: Block) -> bool {
         let home: Block = self.module.block_of(value);
-        home == block || home == self.entry || home == Block::NONE
+        home == block
+            || home == self.entry
+            || home == Block::NONE
             || self.dominance.as_ref().is_some_and(|dominance| dominance.dominates(home, block))
     }
 }

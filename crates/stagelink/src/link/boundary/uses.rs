@@ -12,7 +12,8 @@ use crate::report::Reason;
 impl Boundary {
     /// Brings each lane's `uses`, and the holds of the groups, up to date with the shaders' surveys.
     pub fn refresh(&mut self, stages: &Stages) {
-        let revisions: u64 = self.producers.iter().chain(&self.consumers).map(|&shader: &usize| stages.shaders[shader].revision).sum();
+        let revisions: u64 =
+            self.producers.iter().chain(&self.consumers).map(|&shader: &usize| stages.shaders[shader].revision).sum();
         if self.surveyed.replace(revisions) == Some(revisions) {
             return;
         }

@@ -163,7 +163,7 @@ impl Reader {
             }
             if self.plain_code(head & 0xffff, &instruction[1..]).is_none() {
                 self.instruction(head & 0xffff, &instruction[1..])
-                .map_err(|error: Error| Error::new(error.kind(), format!("{error} (at byte {at})")))?;
+                    .map_err(|error: Error| Error::new(error.kind(), format!("{error} (at byte {at})")))?;
             }
             rest = tail;
         }

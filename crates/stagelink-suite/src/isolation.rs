@@ -1,0 +1,82 @@
+//! Judges random pipelines in child processes, so that a driver that crashes costs one pipeline of a long run.
+
+use std::io::{self, BufRead, BufReader};
+use std::ops::Range;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::Mutex;
+
+use serde::{Deserialize, Serialize};
+use stagelink_verify::Side;
+
+use crate::campaign::{Tally, in_parallel, judge_seeds, seed_groups};
+use crate::judge::{Check, Evidence, Fault, Judge};
+use crate::random;
+
+/// One line from a child.
+#[derive(Deserialize, Serialize)]
+enum Message {
+    DrawsUnlinked,
+    DrawsLinked,
+    /// The outcome of the next seed.
+    Done(Result<Evidence, Fault>),
+}
+
+fn send(message: &Message) {
+    println!("{}", serde_json::to_string(message).expect("a message is plain data"));
+}
+
+/// The child's part: judges the seeds in order, and says what it does on standard output.
+pub fn serve_seeds(judge: Judge, seeds: Range<u64>) {
+    let announce =
+        |side: Side| send(if side == Side::Before { &Message::DrawsUnlinked } else { &Message::DrawsLinked });
+    judge_seeds(&judge.telling(announce), seeds, |_: u64, outcome: Result<Evidence, Fault>| {
+        send(&Message::Done(outcome))
+    });
+}
+
+/// Judges the pipeline of each seed, and tells `progress` of each. `child` makes a command that calls [`serve_seeds`].
+pub fn try_seeds_apart(
+    seeds: Range<u64>,
+    child: impl Fn(Range<u64>) -> Command + Sync,
+    progress: impl Fn(&str, Option<&Fault>) + Sync,
+) -> Tally {
+    let tally: Mutex<Tally> = Mutex::default();
+    in_parallel(seed_groups(seeds), |mut left: Range<u64>| {
+        while !left.is_empty() {
+            let command: Command = child(left.clone());
+            let mut record = |outcome: Result<Evidence, Fault>| {
+                let Some(name) = left.next().map(random::name) else { return };
+                progress(&name, outcome.as_ref().err());
+                tally.lock().expect("counting does not panic").add(&name, outcome);
+            };
+            listen(command, &mut record)
+                .unwrap_or_else(|error: io::Error| record(Err(Fault::new(Check::Crash, error))));
+        }
+    });
+    tally.into_inner().expect("counting does not panic")
+}
+
+/// Records what a child reports. If it dies, that is the outcome of the seed that it was at.
+fn listen(mut command: Command, record: &mut impl FnMut(Result<Evidence, Fault>)) -> io::Result<()> {
+    let mut child: Child = command.stdout(Stdio::piped()).spawn()?;
+    let mut unfinished: Option<Message> = None;
+    for line in BufReader::new(child.stdout.take().expect("the output is piped")).lines() {
+        unfinished = match serde_json::from_str(&line?)? {
+            Message::Done(outcome) => {
+                record(outcome);
+                None
+            }
+            drawing => Some(drawing),
+        };
+    }
+    let status: ExitStatus = child.wait()?;
+    match unfinished {
+        _ if status.success() => {}
+        Some(Message::DrawsUnlinked) => {
+            record(Ok(Evidence::NotDrawn("the driver crashes on the unlinked stages".into())))
+        }
+        Some(_) => record(Err(Fault::new(Check::Driver, format!("it crashes on the linked stages: {status}")))),
+        None => record(Err(Fault::new(Check::Crash, format!("the process ended early: {status}")))),
+    }
+    Ok(())
+}
