@@ -1,6 +1,7 @@
 //! Linking the pipelines of a manifest in parallel, and telling of them in a fixed order.
 
 mod manifest;
+mod runs;
 mod shared;
 
 pub use manifest::{Manifest, Pipeline};
@@ -11,16 +12,21 @@ use indicatif::{ProgressBar, ProgressStyle};
 use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::failure::{Failure, contain_panic};
-use crate::input::{SourceCache, StageFile, read_cached_stages};
+use crate::failure::Failure;
+use crate::input::SourceCache;
 use crate::options::{LinkOptions, ReportOptions};
 use crate::output::{OutputFolder, stop_if_interrupted};
-use crate::pipeline::{Done, LinkedPipeline};
+use crate::pipeline::Done;
 use crate::show::{Outcome, Reporter};
 use crate::verify::Verifier;
 
-/// The jobs whose outcomes and compiled sources are held at once. It bounds the memory that a long manifest takes.
+/// The pipelines or groups whose outcomes and compiled sources are held at once. It bounds the memory that a long manifest takes.
 const WINDOW: usize = 1024;
+
+/// The most pipelines that one thread takes at a time.
+const LONGEST_RUN: usize = 32;
+/// Runs are short enough for the threads to end at about the same time.
+const JOBS_PER_THREAD: usize = 12;
 
 /// As much as a main thread has, so that what compiles under `link` also does here.
 const STACK_BYTES: usize = 8 << 20;
@@ -47,28 +53,15 @@ impl Batch<'_> {
         let progress: ProgressBar = progress_bar("linking", pipelines.len(), self.report.quiet);
         let runner: Runner<'_> = Runner { pool, progress, batch: &self };
         if share_stages {
-            runner.run(&shared::groups(pipelines), reporter, |group: &Vec<&Pipeline>| {
+            runner.run(&shared::groups(pipelines), WINDOW, reporter, |group: &Vec<&Pipeline>| {
                 group.iter().copied().zip(shared::link_group(&self, group)).collect()
             })
         } else {
-            let all: Vec<&Pipeline> = pipelines.iter().collect();
-            runner.run(&all, reporter, |&pipeline: &&Pipeline| vec![(pipeline, self.link_and_write(pipeline))])
+            let shares: usize = pipelines.len() / (JOBS_PER_THREAD * runner.pool.current_num_threads());
+            let length: usize = if self.verifier.is_some() { 1 } else { shares.clamp(1, LONGEST_RUN) };
+            let runs: Vec<&[Pipeline]> = pipelines.chunks(length).collect();
+            runner.run(&runs, WINDOW / length, reporter, |run: &&[Pipeline]| self.link_run(run))
         }
-    }
-
-    fn link(&self, pipeline: &Pipeline, forecast: bool) -> Result<LinkedPipeline, Failure> {
-        let options: LinkOptions = self.manifest.options_of(pipeline, self.link);
-        let files: Vec<StageFile> =
-            read_cached_stages(&self.manifest.stages_of(pipeline), &options.for_sources(), &self.sources)?;
-        LinkedPipeline::link(files, &options, forecast)
-    }
-
-    fn link_and_write(&self, pipeline: &Pipeline) -> Result<Done, Failure> {
-        contain_panic(|| {
-            self.link(pipeline, self.report.wants_document())?
-                .verify(self.verifier, Some(&pipeline.name))?
-                .write(&self.folder, Some(pipeline.subfolder()))
-        })
     }
 }
 
@@ -103,6 +96,7 @@ impl Runner<'_> {
     fn run<'p, Job: Sync>(
         &self,
         jobs: &[Job],
+        window: usize,
         reporter: &mut Reporter<'_>,
         work: impl Fn(&Job) -> Results<'p> + Sync,
     ) -> Result<(), Failure> {
@@ -115,7 +109,7 @@ impl Runner<'_> {
                 .map(|(pipeline, result)| Outcome::named(&pipeline.name, result, self.batch.report))
                 .collect())
         };
-        for window in jobs.chunks(WINDOW) {
+        for window in jobs.chunks(window) {
             self.batch.sources.clear();
             let outcomes: Vec<Vec<Outcome>> = self
                 .pool

@@ -9,11 +9,12 @@ use stagelink::{Error, LinkedSet, StageRef};
 
 use super::Batch;
 use super::manifest::Pipeline;
+use super::runs::Loaded;
 use crate::failure::{Failure, contain_panic};
 use crate::input::{SourceOptions, StageArg, StageFile, compiled_name};
 use crate::options::LinkOptions;
 use crate::output::OutputFile;
-use crate::pipeline::{Done, ModulePaths};
+use crate::pipeline::{Done, LinkedPipeline, ModulePaths};
 use crate::verify::{Change, Finding, Verifier};
 
 /// Splits the pipelines into groups that write no file in common, ordered by their first members.
@@ -53,8 +54,12 @@ pub fn link_group(batch: &Batch<'_>, group: &[&Pipeline]) -> Vec<Result<Done, Fa
 
 /// Finds the pipelines that fail even alone, and refers the others to the first of them.
 fn explain(batch: &Batch<'_>, group: &[&Pipeline], of_group: &Failure) -> Vec<Failure> {
+    let link_alone = |pipeline: &Pipeline| {
+        let (files, options): Loaded = batch.read(pipeline)?;
+        LinkedPipeline::link(files, &options, false)
+    };
     let alone: Vec<Option<Failure>> =
-        group.iter().map(|pipeline: &&Pipeline| contain_panic(|| batch.link(pipeline, false)).err()).collect();
+        group.iter().map(|pipeline: &&Pipeline| contain_panic(|| link_alone(pipeline)).err()).collect();
     let otherwise: Failure = match alone.iter().position(Option::is_some) {
         Some(culprit) => Failure::new(format_args!("not written: shared stages tie it to {}", group[culprit].name)),
         None => of_group.clone(),

@@ -2,13 +2,14 @@
 
 use smallvec::SmallVec;
 
+use super::types::Shape;
 use super::{Block, Func, Handle, Id, Module, Op, Position, bit_set};
 
 pub(crate) type Ids = SmallVec<[Id; 4]>;
 
 bit_set! {
     /// The common decorations of an instruction, kept where they cost no lookup.
-    pub(crate) Flags(u16) {
+    pub(crate) Flags(u8) {
         RELAXED = 0,
         NO_CONTRACTION = 1,
         NON_UNIFORM = 2,
@@ -23,6 +24,7 @@ bit_set! {
 pub(super) struct Inst {
     pub op: Op,
     pub flags: Flags,
+    pub shape: Shape,
     pub ty: Id,
     pub args: u32,
     pub literals: u32,
@@ -85,7 +87,9 @@ impl Module {
     /// A copy of the [`args`](Self::args), to hold while the module changes.
     #[inline]
     pub(crate) fn arg_list(&self, id: Id) -> Ids {
-        self.args(id).collect()
+        let mut list: Ids = Ids::new();
+        self.args(id).for_each(|arg: Id| list.push(arg));
+        list
     }
 
     #[inline]
@@ -178,13 +182,14 @@ impl Module {
     }
 
     /// An id for something that is defined later, with `redefine`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn placeholder(&mut self) -> Id {
         let id: Id = Id(self.insts.len() as u32);
         self.forward.push(id);
         self.insts.push(Inst {
             op: Op::Nop,
             flags: Flags::NONE,
+            shape: Shape::OTHER,
             ty: Id::NONE,
             args: 0,
             literals: 0,
@@ -262,8 +267,9 @@ impl Module {
     pub(crate) fn redefine(&mut self, id: Id, op: Op, ty: Id, args: &[Id], literals: &[u32]) {
         self.set_args(id, args);
         self.set_literals(id, literals);
+        let shape: Shape = if op.is_type() { Shape::of(self, op, args, literals) } else { Shape::OTHER };
         let inst: &mut Inst = self.inst_mut(id);
-        (inst.op, inst.ty) = (op, ty);
+        (inst.op, inst.ty, inst.shape) = (op, ty, shape);
     }
 
     pub(crate) fn set_type(&mut self, id: Id, ty: Id) {
@@ -340,7 +346,7 @@ impl Module {
         self.join(block, id, before.unwrap_or(Id::NONE));
     }
 
-    #[inline]
+    #[inline(always)]
     fn join(&mut self, block: Block, previous: Id, next: Id) {
         match previous.some() {
             Some(previous) => self.inst_mut(previous).next = next,

@@ -91,25 +91,63 @@ impl Scalar {
     }
 }
 
+/// The scalar and the length of a scalar or vector type, kept in its instruction because every pass asks for them.
+#[derive(Clone, Copy)]
+pub(super) struct Shape(u8);
+
+impl Shape {
+    pub const OTHER: Shape = Shape::new(0, 1);
+
+    const SCALARS: [Option<Scalar>; 16] = {
+        const fn some(kind: ScalarKind, bits: u8) -> Option<Scalar> {
+            Some(Scalar::new(kind, bits))
+        }
+        let mut table: [Option<Scalar>; 16] = [None; 16];
+        table[1] = Some(Scalar::BOOL);
+        let mut size: usize = 0;
+        while size < 4 {
+            table[4 + size] = some(ScalarKind::Uint, 8 << size);
+            table[8 + size] = some(ScalarKind::Int, 8 << size);
+            table[12 + size] = some(ScalarKind::Float, 8 << size);
+            size += 1;
+        }
+        table
+    };
+
+    /// `scalar` is a position in `SCALARS`.
+    const fn new(scalar: u8, lanes: u8) -> Shape {
+        Shape(lanes << 4 | scalar)
+    }
+
+    /// The element of a vector must be defined already, as the validator checks.
+    #[cold]
+    pub fn of(module: &Module, op: Op, args: &[Id], literals: &[u32]) -> Shape {
+        let size = |bits: u32| bits.ilog2() as u8 - 3;
+        match (op, args, literals) {
+            (Op::TypeVector, &[element], &[lanes @ 2..=4]) => {
+                Shape::new(module.inst(module.resolve(element)).shape.0 & 15, lanes as u8)
+            }
+            (Op::TypeBool, ..) => Shape::new(1, 1),
+            (Op::TypeInt, _, &[bits @ (8 | 16 | 32 | 64), signed]) => {
+                Shape::new(if signed == 0 { 4 } else { 8 } + size(bits), 1)
+            }
+            (Op::TypeFloat, _, &[bits @ (16 | 32 | 64)]) => Shape::new(12 + size(bits), 1),
+            _ => Shape::OTHER,
+        }
+    }
+}
+
 impl Module {
     /// The scalar of a scalar or vector type. Floats in other encodings than IEEE 754 have none.
     #[inline]
     pub fn scalar(&self, ty: Id) -> Option<Scalar> {
-        let ty: Id = self.lane_type(ty);
-        match (self.op(ty), self.literals(ty)) {
-            (Op::TypeFloat, &[bits @ (16 | 32 | 64)]) => Some(Scalar::new(ScalarKind::Float, bits as u8)),
-            (Op::TypeInt, &[bits @ (8 | 16 | 32 | 64), signed]) => {
-                Some(Scalar::new(if signed == 0 { ScalarKind::Uint } else { ScalarKind::Int }, bits as u8))
-            }
-            (Op::TypeBool, _) => Some(Scalar::BOOL),
-            _ => None,
-        }
+        Shape::SCALARS[usize::from(self.inst(ty).shape.0 & 15)]
     }
 
     /// The length of a vector type, and 1 for any other type.
     #[inline(always)]
     pub fn lane_count(&self, ty: Id) -> u32 {
-        if self.op(ty) == Op::TypeVector { self.literal(ty, 0) } else { 1 }
+        u32::from(self.inst(ty).shape.0 >> 4)
     }
 
     /// The element of a vector type, or any other type itself.

@@ -212,7 +212,9 @@ fn check_type(module: &Module, ty: Id) -> Checked {
         (Op::TypeInt, literals) => matches!(literals, [8 | 16 | 32 | 64, 0 | 1]),
         (Op::TypeFloat, literals) => matches!(literals, [16 | 32 | 64] | [1..=16, _]),
         (Op::TypeVector, literals) => {
-            matches!(literals, [2..=4]) && matches!(module.op(part(0)), Op::TypeBool | Op::TypeInt | Op::TypeFloat)
+            matches!(literals, [2..=4])
+                && matches!(module.op(part(0)), Op::TypeBool | Op::TypeInt | Op::TypeFloat)
+                && module.scalar(ty) == module.scalar(part(0))
         }
         (Op::TypeMatrix, literals) => {
             matches!(literals, [2..=4])

@@ -220,6 +220,9 @@ impl Reader {
     #[inline(never)]
     fn instruction(&mut self, opcode: u32, mut words: &[u32]) -> Result {
         let mut op: Op = Op::from_opcode(Set::Core, opcode).ok_or_else(|| unsupported(format!("opcode {opcode}")))?;
+        if matches!(op, Op::Name | Op::MemberName) && !self.has_structs {
+            return self.name(op, words);
+        }
         let ty: Id = if op.info().has_type { self.take_id(op, &mut words)? } else { Id::NONE };
         let result: Id = if op.info().has_result { self.take_id(op, &mut words)? } else { Id::NONE };
         if op.info().has_type && !self.module.op(ty).is_type() {
@@ -246,7 +249,7 @@ impl Reader {
                 self.decode(op, &inner.info().operands, &words[1..])?;
             }
             Op::Switch => self.decode_switch(words)?,
-            Op::Name | Op::MemberName => return self.name(op, words),
+
             _ => self.decode(op, &op.info().operands, words)?,
         }
         match op {
@@ -259,12 +262,16 @@ impl Reader {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode(&mut self, op: Op, operands: &Operands, words: &[u32]) -> Result {
         if let Some(ids) = operands.plain_ids(words.len()) {
             words[ids..].iter().for_each(|&word: &u32| self.literals.push(word));
             return self.decode_ids(&words[..ids]);
         }
+        self.decode_by_grammar(op, operands, words)
+    }
+
+    fn decode_by_grammar(&mut self, op: Op, operands: &Operands, words: &[u32]) -> Result {
         let mut decoder: Decoder<'_> = Decoder { reader: self, words, bad_id: None };
         match (operands.walk(&mut decoder), decoder.bad_id) {
             (_, Some(id)) => Err(out_of_bounds(id)),
