@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use stagelink::{Error, ErrorKind, Linked, LinkedSet, Options, StageRef};
 use stagelink_testkit::check::{Freedoms, Size, boundary_sizes, broken_promises};
-use stagelink_testkit::{Case, join, validate_with};
+use stagelink_testkit::{Case, Source, join, validate_with};
 use stagelink_verify::{Outcome, Side, Verdict, Verifier};
 
 use crate::{expectations, flags, guard};
@@ -104,9 +104,11 @@ impl Judge {
         let modules: &[Vec<u32>] = joined.as_ref().map_or(modules, |joined: &[Vec<u32>; 1]| joined);
         let mut options: Options = flags::link_options(&case.settings.flags);
         let mut answer: Result<Linked, Error> = guard::link(&case.name, modules, &options)?;
+        // Outputs that no given stage reads count against the limit too, but are at no boundary here.
+        let is_open: bool = case.sources.last().is_some_and(|last: &Source| last.stage != "frag");
         if let (Err(error), Some(limit)) = (&answer, options.max_slots)
             && error.kind() == ErrorKind::TooManySlots
-            && boundary_sizes(modules).iter().any(|size: &Size| size.slots > limit as usize)
+            && (is_open || boundary_sizes(modules).iter().any(|size: &Size| size.slots > limit as usize))
         {
             options.max_slots = None;
             answer = guard::link(&case.name, modules, &options)?;

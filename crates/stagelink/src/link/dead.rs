@@ -1,15 +1,23 @@
 //! Removes the stores of lanes that nothing observes.
 
 use super::boundary::{Boundary, Lane};
+use super::pack::stays;
 use super::shader::{Shader, Stages};
+use crate::Stage;
 use crate::ir::{Io, Module, Semantics};
 
 /// Returns whether the producer changed. Its clean-up then takes the code that fed those lanes.
 pub(super) fn drop_stores(stages: &mut Stages, boundary: &mut Boundary, producer: usize) -> bool {
     boundary.refresh(stages);
+    // Lavapipe misplaces the slots of a mesh stage's array or matrix if some of them are never written.
+    let is_mesh: bool = stages.shaders[producer].stage == Stage::Mesh;
+    let whole: Vec<bool> =
+        (0..boundary.groups.len()).filter(|_| is_mesh).map(|group: usize| stays(boundary, group)).collect();
     let is_observed = |index: usize| {
         let lane: &Lane = &boundary.lanes[index];
-        lane.is_needed() || lane.qualifiers.has(Semantics::CAPTURED)
+        lane.is_needed()
+            || lane.qualifiers.has(Semantics::CAPTURED)
+            || lane.group.is_some_and(|group: usize| whole.get(group) == Some(&true))
     };
     let (module, shader): (&mut Module, &mut Shader) = stages.get_mut(producer);
     let mut changed: bool = false;

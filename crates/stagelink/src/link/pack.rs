@@ -175,7 +175,7 @@ pub(super) fn must_cross(boundary: &Boundary, lane: usize) -> bool {
 }
 
 /// Whether a group is held and something is left of it.
-fn stays(boundary: &Boundary, group: usize) -> bool {
+pub(super) fn stays(boundary: &Boundary, group: usize) -> bool {
     let matters = |(index, lane): (usize, &Lane)| {
         lane.group == Some(group)
             && (must_cross(boundary, index) || matches!(lane.uses.hold, Some(Reason::Captured | Reason::Escapes)))

@@ -269,7 +269,7 @@ impl Stages {
         for shader in &self.shaders {
             let module: &mut Module = &mut self.modules[shader.module];
             io::raise_entry(module, shader.entry);
-            if shader.is_dirty {
+            if opt::cut_unread_edges(module, shader.func).changed() || shader.is_dirty {
                 opt::clean_up(module, shader.func, shader.settings);
             }
             done.insert((shader.module, shader.func));

@@ -8,6 +8,8 @@ use crate::ir::{Block, Builder, Flags, Id, Ids, Module, Op, StorageClass};
 
 /// How many levels of arrays and structs a copy may have been rebuilt through.
 const DEEPEST_COPY: u32 = 4;
+/// How many members of a struct are traced to arrays of their own.
+const MOST_MEMBERS: usize = 64;
 
 pub(super) fn forward_array_copies(module: &mut Module, flow: &Flow, locals: &Locals) -> bool {
     let is_wanted = |local: usize| locals.list[local].is_indexed && !locals.list[local].escapes;
@@ -40,7 +42,13 @@ pub(super) fn forward_array_copies(module: &mut Module, flow: &Flow, locals: &Lo
             common_source(module, &parts, DEEPEST_COPY)
         };
         if let Some(source) = found {
-            loads.iter().for_each(|load: &Mention| changed |= read_source(module, load.inst, &source));
+            for load in loads {
+                let path: Vec<Index> = indices(module, module.arg(load.inst, 0)).collect();
+                changed |= read_source(module, load.inst, &source, path);
+            }
+        } else if module.op(ty) == Op::TypeArray && (!is_whole || module.op(parts[0]) == Op::CompositeConstruct) {
+            let elements: Ids = if is_whole { module.arg_list(parts[0]) } else { parts };
+            changed |= read_members(module, loads, &elements);
         }
     }
     changed
@@ -152,9 +160,49 @@ fn common_source(module: &Module, parts: &[Id], depth: u32) -> Option<Source> {
     })
 }
 
-fn read_source(module: &mut Module, load: Id, source: &Source) -> bool {
+/// Reads past an array of structs whose members were gathered from an array each, as HLSL compilers build a patch.
+fn read_members(module: &mut Module, loads: &[Mention], elements: &[Id]) -> bool {
+    let is_struct =
+        |&element: &Id| module.op(element) == Op::CompositeConstruct && module.op(module.ty(element)) == Op::TypeStruct;
+    if !elements.iter().all(is_struct) {
+        return false;
+    }
+    let gathered = |member: usize| {
+        let members: Ids = elements.iter().map(|&element: &Id| module.arg(element, member)).collect();
+        common_source(module, &members, DEEPEST_COPY)
+    };
+    let sources: Vec<Option<Source>> = (0..module.arg_count(elements[0]).min(MOST_MEMBERS)).map(gathered).collect();
+    let is_complete: bool = sources.iter().flatten().count() == module.arg_count(elements[0]);
+    let mut changed: bool = false;
+    for &Mention { inst, .. } in loads {
+        let pointer: Id = module.arg(inst, 0);
+        match *indices(module, pointer).collect::<Vec<Index>>() {
+            [element, Index::Fixed(member), ref rest @ ..] => {
+                let Some(Some(source)) = sources.get(member as usize) else { continue };
+                changed |= read_source(module, inst, source, [&[element], rest].concat());
+            }
+            [element] if is_complete => {
+                let mut members: Ids = Ids::new();
+                for (source, member) in sources.iter().flatten().zip(0..) {
+                    let mut b: Builder<'_> = module.before(inst);
+                    let member: Id = b.uint(member);
+                    let part: Id = b.access_chain(pointer, &[member]);
+                    let load: Id = b.load(part);
+                    read_source(module, load, source, vec![element]);
+                    members.push(load);
+                }
+                module.redefine(inst, Op::CompositeConstruct, module.ty(inst), &members, &[]);
+                changed = true;
+            }
+            _ => {}
+        }
+    }
+    changed
+}
+
+/// Makes a load read what `own` leads to within the source.
+fn read_source(module: &mut Module, load: Id, source: &Source, own: Vec<Index>) -> bool {
     // Arrays among push constants may only be indexed alike by all invocations.
-    let own: Vec<Index> = indices(module, module.arg(load, 0)).collect();
     let is_barred: bool = module.storage_class(source.root) == Some(StorageClass::PushConstant)
         && own.iter().any(|index: &Index| matches!(index, Index::Computed(_)));
     let found: Option<Source> = Source::follow(module, source.root, source.path.iter().copied().chain(own));

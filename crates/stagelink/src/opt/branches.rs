@@ -4,7 +4,7 @@ use super::Outcome;
 use super::edges::{bypass, ends_in};
 use super::once::dissolve_wrappers;
 use crate::analysis::{Flow, Structure};
-use crate::ir::{Block, Blocks, Builder, Effect, Flags, Id, Ids, Merge, Module, Op, Scalar, StorageClass};
+use crate::ir::{Block, Blocks, Builder, Effect, Flags, Id, Ids, Lane, Lanes, Merge, Module, Op, Scalar, StorageClass};
 
 /// How many instructions may run on a path that did not run them, and how many selects one `if` may become.
 const MOST_SPECULATED: usize = 6;
@@ -191,20 +191,47 @@ fn flatten_if(module: &mut Module, header: Block, merge: Block) -> bool {
     let condition: Id = module.arg(module.terminator(header), 0);
     let yes_side: usize = usize::from(module.preds(merge)[0] != if yes == merge { header } else { yes });
     let mut b: Builder<'_> = module.at_end(header);
-    moved.into_iter().for_each(|inst: Id| b.insert(inst));
+    moved.iter().for_each(|&inst: &Id| b.insert(inst));
     for phi in phis {
         let (ty, width): (Id, u32) = (b.ty(phi), b.width(phi));
-        let mut choice: Id = condition;
+        let arms: [Id; 2] = [b.arg(phi, yes_side), b.arg(phi, 1 - yes_side)];
+        let [mut choice, yes, no]: [Id; 3] =
+            join_choices(&mut b, condition, arms, &moved).unwrap_or([condition, arms[0], arms[1]]);
         if width > 1 && !b.version_at_least(4) {
             let booleans: Id = b.numeric_type(Scalar::BOOL, width);
-            choice = b.emit(Op::CompositeConstruct, booleans, &Ids::from_elem(condition, width as usize), &[]);
+            choice = b.emit(Op::CompositeConstruct, booleans, &Ids::from_elem(choice, width as usize), &[]);
         }
-        let args: [Id; 3] = [choice, b.arg(phi, yes_side), b.arg(phi, 1 - yes_side)];
-        b.redefine(phi, Op::Select, ty, &args, &[]);
+        b.redefine(phi, Op::Select, ty, &[choice, yes, no], &[]);
         b.insert(phi);
     }
     module.set_merge(header, Merge::None);
     module.branch(header, merge);
     module.retain_preds(merge, |pred: Block| pred == header);
     true
+}
+
+/// The operands of one select in place of two, where an arm chose between a new vector and the other arm's.
+fn join_choices(b: &mut Builder<'_>, condition: Id, arms: [Id; 2], speculated: &[Id]) -> Option<[Id; 3]> {
+    let is_inner = |&side: &usize| {
+        let select: Id = arms[side];
+        b.op(select) == Op::Select
+            && speculated.contains(&select)
+            && b.width(select) > 1
+            && !b.flags(select).has(Flags::DECORATED | Flags::NON_UNIFORM)
+            && b.args(select).skip(1).any(|arm: Id| arm == arms[1 - side])
+    };
+    let side: usize = (0..2).find(is_inner)?;
+    let (inner, shared): (Id, Id) = (arms[side], arms[1 - side]);
+    let lanes: Lanes = b.lanes_of(b.arg(inner, 0));
+    let mut choice: Id =
+        lanes.iter().all(|&lane: &Lane| lane == lanes[0] && b.width(lane.value) == 1).then_some(lanes[0].value)?;
+    let shared_side: usize = usize::from(b.arg(inner, 1) != shared);
+    let own: Id = b.arg(inner, 2 - shared_side);
+    if shared_side == side {
+        choice = b.emit(Op::LogicalNot, b.ty(choice), &[choice], &[]);
+    }
+    Some(match side {
+        0 => [b.binary(Op::LogicalAnd, condition, choice), own, shared],
+        _ => [b.binary(Op::LogicalOr, condition, choice), shared, own],
+    })
 }

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::branches::merge_blocks;
+
 use super::dead::remove_dead_code;
 use crate::analysis::Flow;
 use crate::ir::{Block, Flags, Func, Id, Keeps, Module, Op, Progress};

@@ -6,6 +6,7 @@ mod branches;
 mod call_graph;
 mod composites;
 mod copier;
+mod correlated;
 mod dead;
 mod edges;
 mod evaluate;
@@ -28,6 +29,7 @@ mod unroll;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use correlated::cut_unread_edges;
 pub(crate) use finish::finish;
 pub(crate) use specializations::fold_specializations;
 

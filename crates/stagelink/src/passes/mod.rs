@@ -50,7 +50,9 @@ pub fn optimize(module: &mut Module, exact: bool) -> Progress {
     for _ in 0..MOST_ROUNDS {
         let flattened: Progress = opt::flatten(module);
         let functions: Vec<Func> = module.functions();
-        let clean_up = |sum: Progress, func: Func| sum | opt::clean_up(module, func, opt::Settings { exact });
+        let clean_up = |sum: Progress, func: Func| {
+            sum | opt::clean_up(module, func, opt::Settings { exact }) | opt::cut_unread_edges(module, func)
+        };
         let cleaned: Progress = functions.iter().copied().fold(Progress::NONE, clean_up);
         progress |= flattened | cleaned;
         if !cleaned.changed() {

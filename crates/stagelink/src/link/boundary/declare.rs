@@ -152,8 +152,10 @@ impl Boundary {
     fn declare(&mut self, module: &Module, leaf: &Leaf, cell: Cell, origin: Origin) -> usize {
         let scalar: Scalar = module.scalar(leaf.access.ty).expect("a leaf is a scalar or vector");
         let semantics: Semantics = leaf.access.semantics;
+        // A lane that became `Invariant` with its slot might be rounded otherwise, and a later position with it.
+        let invariance: Semantics = if self.is_rasterized { Semantics::NONE } else { Semantics::INVARIANT };
         let class: Class = Class {
-            semantics: semantics & (Semantics::PATCH | Semantics::PER_PRIMITIVE),
+            semantics: semantics & (Semantics::PATCH | Semantics::PER_PRIMITIVE | invariance),
             stream: leaf.access.stream,
             narrow: (scalar.bits < 32).then_some(scalar),
         };

@@ -18,7 +18,7 @@ const FIRST_MOVED_LOCATION: u32 = 1 << 16;
 /// What lanes must have in common to share a slot or to stand in for each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Class {
-    /// The fragment stage's interpolation, and whether it is per patch or per primitive.
+    /// The fragment stage's interpolation or, before that stage, invariance; and whether it is per patch or primitive.
     pub semantics: Semantics,
     pub stream: u32,
     /// 16-bit values mix with no other type.

@@ -244,3 +244,52 @@ fn keeps_a_switch_for_a_nested_break() {
     @out:
     ");
 }
+
+#[test]
+fn an_if_around_a_choice_of_vectors_becomes_one_select() {
+    let nested = |outer: &str, inner: &str| {
+        let after = clean(&format!(
+            "@entry:
+             %old = load_input f32x3 location=0
+             %new = load_input f32x3 location=1
+             %x = load_input f32 location=2
+             %outer = FOrdLessThan bool %x 0.0
+             %inner = FOrdLessThan bool %x 1.0
+             SelectionMerge @end
+             BranchConditional %outer {outer}
+             @arm:
+             %choice = Select f32x3 %inner {inner}
+             Branch @end
+             @end:
+             %r = Phi f32x3 %choice @arm %old @entry
+             store_output %r location=0"
+        ));
+        after.lines().skip(5).collect::<Vec<_>>().join("\n")
+    };
+    assert_snapshot!(nested("@arm @end", "%new %old"), @"
+    %inner = FOrdLessThan bool %x 1.0
+    %0 = LogicalAnd bool %outer %inner
+    %r = Select f32x3 %0 %new %old
+    store_output %r location=0
+    ");
+    assert_snapshot!(nested("@arm @end", "%old %new"), @"
+    %inner = FOrdLessThan bool %x 1.0
+    %0 = LogicalNot bool %inner
+    %1 = LogicalAnd bool %outer %0
+    %r = Select f32x3 %1 %new %old
+    store_output %r location=0
+    ");
+    assert_snapshot!(nested("@end @arm", "%new %old"), @"
+    %inner = FOrdLessThan bool %x 1.0
+    %0 = LogicalNot bool %inner
+    %1 = LogicalOr bool %outer %0
+    %r = Select f32x3 %1 %old %new
+    store_output %r location=0
+    ");
+    assert_snapshot!(nested("@end @arm", "%old %new"), @"
+    %inner = FOrdLessThan bool %x 1.0
+    %0 = LogicalOr bool %outer %inner
+    %r = Select f32x3 %0 %old %new
+    store_output %r location=0
+    ");
+}

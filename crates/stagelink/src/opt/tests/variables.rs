@@ -179,3 +179,40 @@ fn keeps_what_a_stored_pointer_is_made_of() {
          Store %pointer 1.0 Aligned 4",
     );
 }
+
+#[test]
+fn an_array_of_structs_gathered_from_input_arrays_is_read_there() {
+    let gathered = |read: &str| {
+        clean(&format!(
+            "%Vertex = TypeStruct f32 i32
+             %weights = Variable ptr<Input, array<f32, 2>> [Location 0]
+             %kinds = Variable ptr<Input, array<i32, 2>> [Location 2]
+             %patch = Variable ptr<Function, array<%Vertex, 2>>
+             %i = load_input i32 location=4
+             %w = Load array<f32, 2> %weights
+             %k = Load array<i32, 2> %kinds
+             %w0 = CompositeExtract f32 %w 0
+             %w1 = CompositeExtract f32 %w 1
+             %k0 = CompositeExtract i32 %k 0
+             %k1 = CompositeExtract i32 %k 1
+             %v0 = CompositeConstruct %Vertex %w0 %k0
+             %v1 = CompositeConstruct %Vertex %w1 %k1
+             %all = CompositeConstruct array<%Vertex, 2> %v0 %v1
+             Store %patch %all
+             {read}
+             store_output %r location=0"
+        ))
+    };
+    let member = gathered("%at = AccessChain ptr<Function, i32> %patch %i 1\n%r = Load i32 %at");
+    assert_snapshot!(member, @"
+    %weights = Variable ptr<Input, array<f32, 2>> [Location 0]
+    %kinds = Variable ptr<Input, array<i32, 2>> [Location 2]
+    %i = load_input i32 location=4
+    %0 = AccessChain ptr<Input, i32> %kinds %i
+    %r = Load i32 %0
+    store_output %r location=0
+    ");
+    let whole =
+        "%at = AccessChain ptr<Function, %Vertex> %patch %i\n%v = Load %Vertex %at\n%r = CompositeExtract i32 %v 1";
+    assert!(gathered(whole).contains("%kinds %i") && !gathered(whole).contains("%patch"), "{}", gathered(whole));
+}
