@@ -11,6 +11,20 @@ use crate::report::Report;
 use crate::{Error, spirv};
 
 pub(super) fn run(inputs: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &Options) -> Result<LinkedSet, Error> {
+    // Code motion counts on clean-up to remove what it has replaced. Where that falls short, no code moves.
+    match attempt(inputs, pipelines, options, true)? {
+        Some(linked) => Ok(linked),
+        None => Ok(attempt(inputs, pipelines, options, false)?.expect("only code motion adds lanes")),
+    }
+}
+
+/// `None` if code motion has made a boundary larger.
+fn attempt(
+    inputs: &[&[u32]],
+    pipelines: &[Vec<StageRef<'_>>],
+    options: &Options,
+    moves_code: bool,
+) -> Result<Option<LinkedSet>, Error> {
     let Pipelines { mut stages, chains, copied } = pipeline::gather(inputs, pipelines, options)?;
     let mut reports: Vec<Report> = chains.iter().map(|chain| summary::start(&stages, chain)).collect();
     specialize::apply(&mut stages, options)?;
@@ -31,11 +45,14 @@ pub(super) fn run(inputs: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &
         settle(&mut stages, &mut boundaries);
     }
 
-    while mover.step(&mut stages, &mut boundaries) {
+    while moves_code && mover.step(&mut stages, &mut boundaries) {
         settle(&mut stages, &mut boundaries);
     }
 
     let plans: Vec<Plan> = boundaries.iter_mut().map(|boundary| Plan::choose(&stages, boundary)).collect();
+    if boundaries.iter().any(Plan::has_grown_by_motion) {
+        return Ok(None);
+    }
     for (report, chain) in reports.iter_mut().zip(&chains) {
         summary::add_boundaries(report, &stages, chain, &boundaries, &plans, options)?;
         report.new_resource_uses = mover.new_resource_uses(&stages, &chain.shaders);
@@ -52,7 +69,7 @@ pub(super) fn run(inputs: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &
         true => Ok(spirv::in_native_order(inputs[index])),
         false => spirv::write(module).map_err(|error| error.in_input(index)),
     };
-    Ok(LinkedSet { modules: stages.modules.iter().enumerate().map(write).collect::<Result<_, _>>()?, reports })
+    Ok(Some(LinkedSet { modules: stages.modules.iter().enumerate().map(write).collect::<Result<_, _>>()?, reports }))
 }
 
 /// Carries values forward and deadness backward until nothing changes.

@@ -78,8 +78,14 @@ impl Plan {
         fill(boundary).len() as u32 + held.map(|group| boundary.groups[group].locations.len() as u32).sum::<u32>()
     }
 
-    /// Whether more components would cross than the boundary had before linking.
-    pub fn has_gained_components(boundary: &Boundary) -> bool {
+    /// Whether lanes that code motion added take the boundary past the slots or components that it had before linking.
+    pub fn has_grown_by_motion(boundary: &Boundary) -> bool {
+        boundary.lanes.iter().any(|lane: &Lane| lane.is_moved() && lane.is_needed())
+            && (Plan::has_gained_components(boundary)
+                || Plan::slot_count(boundary) > Plan::original_slot_count(boundary))
+    }
+
+    fn has_gained_components(boundary: &Boundary) -> bool {
         let (mut before, mut after): (u32, u32) = (0, 0);
         for (index, lane) in boundary.lanes.iter().enumerate().filter(|(_, lane)| lane.cell.built_in.is_none()) {
             let crosses: bool = must_cross(boundary, index) || lane.group.is_some_and(|group| stays(boundary, group));

@@ -78,6 +78,16 @@ fn splat_number(module: &Module, value: Id) -> Option<f64> {
     module.scalar(module.ty(value)).filter(|scalar| scalar.is_float()).map(|scalar| scalar.float_value(bits))
 }
 
+fn is_identity(module: &Module, matrix: Id) -> bool {
+    let is_unit = |(column, position): (Id, u32)| {
+        let number =
+            |row: u32| Some(module.scalar(module.ty(column))?.float_value(constant_lane(module, column, row)?));
+        module.width(column) as usize == module.arg_count(matrix)
+            && (0..module.width(column)).all(|row: u32| number(row) == Some(f64::from(row == position)))
+    };
+    module.op(matrix) == Op::ConstantComposite && module.args(matrix).zip(0..).all(is_unit)
+}
+
 impl Rule<'_, '_> {
     fn becomes(&mut self, op: Op, args: &[Id]) -> Option<Id> {
         self.b.redefine(self.inst, op, self.ty, args, &[]);
@@ -272,6 +282,8 @@ impl Rule<'_, '_> {
             {
                 self.zero()
             }
+            Op::MatrixTimesVector if is_identity(self.b, x) && self.may_change() => Some(y),
+            Op::VectorTimesMatrix if is_identity(self.b, y) && self.may_change() => Some(x),
             Op::Dot if self.b.is_constant(y) => {
                 let one: u64 = self.b.scalar(self.ty)?.float_bits(1.0);
                 let mut weighted = (0..self.b.width(y)).filter(|&lane: &u32| constant_lane(self.b, y, lane) != Some(0));

@@ -16,6 +16,7 @@ mod inline;
 mod locals;
 mod numbering;
 mod once;
+mod outputs;
 mod privates;
 mod promote;
 mod shuffles;

@@ -4,6 +4,7 @@
 
 use super::edges::ends_in;
 use super::numbering::{Digest, Key, Numbering};
+use super::outputs::{Change, Outputs};
 use super::triggers::Operands;
 use super::{Outcome, Settings, algebra, composites, fold, shuffles};
 use crate::analysis::{Dominance, Flow, Invariance, Nesting, Structure, dense_length};
@@ -34,6 +35,14 @@ impl FloatRules {
         rules
     }
 
+    /// If `inst` is known to be invariant, so are the instructions from number `first_new` on, which were made for it.
+    fn inherit_invariance(&mut self, module: &Module, inst: Id, first_new: usize) -> Option<&mut Invariance> {
+        let invariance: &mut Invariance =
+            self.invariance.as_mut().filter(|found: &&mut Invariance| found.contains(inst))?;
+        (first_new..module.id_count()).for_each(|new: usize| invariance.insert(Id(new as u32)));
+        Some(invariance)
+    }
+
     /// Whether the result of an instruction may change by a rounding, the sign of a zero, or a NaN. Ask last: the
     /// first answer costs an analysis.
     pub fn may_change(&mut self, module: &Module, inst: Id) -> bool {
@@ -51,6 +60,7 @@ pub(super) fn simplify(module: &mut Module, flow: &mut Flow, settings: Settings)
         structure: flow.structure(module),
         floats: FloatRules::new(module, flow.func, settings),
         numbering: Numbering::new(dense_length(module, flow.func)),
+        outputs: Outputs::new(module, flow.func),
         is_dead: vec![false; blocks.len()],
         epoch: 0,
         last_store: Id::NONE,
@@ -93,6 +103,7 @@ struct Sweep<'a> {
     structure: &'a Structure,
     floats: FloatRules,
     numbering: Numbering,
+    outputs: Option<Outputs>,
     /// By position.
     is_dead: Vec<bool>,
     /// Changes with the block and with each write, so that loads of one epoch see the same memory.
@@ -116,9 +127,24 @@ impl Sweep<'_> {
 
     fn block(&mut self, module: &mut Module, block: Block) {
         (self.epoch, self.last_store) = (self.epoch + 1, Id::NONE);
+        self.outputs.iter_mut().for_each(Outputs::forget);
         let mut cursor: Option<Id> = module.first(block);
         while let Some(inst) = cursor {
             let op: Op = module.op(inst);
+            if let Some(outputs) =
+                self.outputs.as_mut().filter(|_| matches!(op.effect(), Effect::Reads | Effect::Immovable))
+            {
+                let known: usize = module.id_count();
+                match outputs.visit(module, inst) {
+                    Change::None => {}
+                    Change::Removed => self.changed = true,
+                    Change::Rewritten(first) => {
+                        self.floats.inherit_invariance(module, inst, known);
+                        (cursor, self.changed) = (Some(first), true);
+                        continue;
+                    }
+                }
+            }
             let (mut operands, mut digest, mut last): (Operands, Digest, Id) =
                 (Operands::NONE, Digest::default(), Id::NONE);
             module.settle(inst, |operand: Id, maker: Op| {
@@ -135,8 +161,7 @@ impl Sweep<'_> {
                 cursor = module.next(inst);
                 continue;
             };
-            if let Some(invariance) = self.floats.invariance.as_mut().filter(|found| found.contains(inst)) {
-                (known..module.id_count()).for_each(|new: usize| invariance.insert(Id(new as u32)));
+            if let Some(invariance) = self.floats.inherit_invariance(module, inst, known) {
                 invariance.insert(value);
             }
             module.replace(inst, value);

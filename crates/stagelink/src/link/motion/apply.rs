@@ -58,7 +58,9 @@ pub(super) fn apply(
         State::Unneeded => false,
         State::Crosses => holder.loads != solution.carriers[holder.node],
         State::Computed => {
-            holder.loads.is_some() || solution.choice.rebuilt.iter().any(|rebuilt| rebuilt.0 == holder.node)
+            holder.loads.is_some()
+                || holder.is_shortened
+                || solution.choice.rebuilt.iter().any(|rebuilt| rebuilt.0 == holder.node)
         }
     };
     let changing: Vec<&Holder> = problem.demand.holders.iter().filter(must_change).collect();

@@ -134,6 +134,10 @@ impl Graph {
         self[node].def == Def::Constant(value.to_bits().into())
     }
 
+    pub fn is_zero(&self, node: NodeId) -> bool {
+        self.is_float(node, 0.0) || self.is_float(node, -0.0)
+    }
+
     /// The node of an operation, or why it cannot change sides.
     pub fn apply(
         &mut self,
@@ -193,7 +197,7 @@ impl Graph {
         let (mut products, mut addends): (Operands, Operands) = Default::default();
         for pair in operands.chunks(2) {
             match *pair {
-                _ if pair.iter().any(|&factor| self.is_float(factor, 0.0)) => {}
+                _ if pair.iter().any(|&factor: &NodeId| self.is_zero(factor)) => {}
                 [one, other] | [other, one] if self.is_float(one, 1.0) => addends.push(other),
                 [left, right] if self.is_uniform(left) && !self.is_uniform(right) => products.extend([right, left]),
                 _ => products.extend_from_slice(pair),

@@ -23,6 +23,8 @@ pub(super) struct Holder {
     pub view: ViewId,
     /// The boundary's lane, if it is a load of one.
     pub loads: Option<usize>,
+    /// Whether its instruction reads terms that the node lacks, since they are multiplied by zero.
+    pub is_shortened: bool,
 }
 
 /// How the consumer uses the graph.
@@ -66,6 +68,7 @@ struct Expansion<'h, 'a> {
     depth: u32,
     /// Whether the result only sees an operand's node in a new view.
     is_view: bool,
+    is_shortened: bool,
 }
 
 impl Algebra for Expansion<'_, '_> {
@@ -85,6 +88,8 @@ impl Algebra for Expansion<'_, '_> {
     fn apply(&mut self, op: Op, scalar: Scalar, flags: Flags, operands: &[Value]) -> Option<Value> {
         let joint: Option<Value> = self.head.joint(op, scalar, flags, operands);
         self.is_view = joint.is_none();
+        let is_zero = |operand: &Value| matches!(*operand, Value::Uniform(node) | Value::Held(node, _) if self.head.graph.is_zero(node));
+        self.is_shortened |= op == Op::Dot && operands.iter().any(is_zero);
         joint.or_else(|| self.head.blend(op, operands).filter(|_| self.head.module.op(self.inst).is_lanewise()))
     }
 }
@@ -140,7 +145,7 @@ impl Head<'_> {
             let loads: Option<usize> = self.boundary.lane_of(self.module, &io, lane.index);
             if let Some(node) = loads.and_then(|index| nodes[index]) {
                 let view: ViewId = io.vertex.map_or(Views::PLAIN, |vertex| self.demand.views.add(View::Vertex(vertex)));
-                self.hold(Holder { lane, node, view, loads });
+                self.hold(Holder { lane, node, view, loads, is_shortened: false });
             }
         }
         self.demand.holders.len() > before
@@ -158,11 +163,16 @@ impl Head<'_> {
         let mut any: bool = false;
         for lane in self.live_lanes(inst, liveness).filter(|_| can_move) {
             let may_reassociate: bool = self.graph.rules.reassociates;
-            let mut expansion: Expansion<'_, '_> = Expansion { head: self, inst, depth: DEPTH, is_view: false };
+            let mut expansion: Expansion<'_, '_> =
+                Expansion { head: self, inst, depth: DEPTH, is_view: false, is_shortened: false };
             let part: Part = Part { value: inst, path: [lane.index][..usize::from(module.width(inst) > 1)].into() };
-            match (expand(module, &part, may_reassociate, &mut expansion), expansion.is_view) {
+            let value: Option<Value> = expand(module, &part, may_reassociate, &mut expansion);
+            let Expansion { is_view, is_shortened, .. } = expansion;
+            match (value, is_view) {
                 (Some(Value::Held(node, view)), true) => drop(self.held.insert(lane, (node, view))),
-                (Some(Value::Held(node, view)), false) => self.hold(Holder { lane, node, view, loads: None }),
+                (Some(Value::Held(node, view)), false) => {
+                    self.hold(Holder { lane, node, view, loads: None, is_shortened })
+                }
                 _ => {
                     outside |= 1 << lane.index;
                     continue;
@@ -272,7 +282,7 @@ impl Head<'_> {
             op if op.effect() == Effect::Pure && depth > 0 && !self.graph.is_full() => {
                 let may_reassociate: bool = self.graph.rules.reassociates;
                 let mut expansion: Expansion<'_, '_> =
-                    Expansion { head: self, inst: part.value, depth: depth - 1, is_view: false };
+                    Expansion { head: self, inst: part.value, depth: depth - 1, is_view: false, is_shortened: false };
                 match expand(module, &part, may_reassociate, &mut expansion) {
                     Some(Value::Uniform(node)) => Some(node),
                     _ => None,

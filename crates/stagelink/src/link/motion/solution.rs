@@ -32,7 +32,7 @@ impl Problem {
                     choose(&self.graph, &self.demand.roots, Terms { lane, reach: Reach::Allowed, adds_uniform_lanes });
                 match self.solution(boundary, family, choice) {
                     Some(solution) if Plan::slot_count(&solution.boundary) > slots_now => None,
-                    Some(solution) if Plan::has_gained_components(&solution.boundary) => None,
+                    Some(solution) if Plan::has_grown_by_motion(&solution.boundary) => None,
                     solution => Some(solution),
                 }
             })?

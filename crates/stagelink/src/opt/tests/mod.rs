@@ -4,6 +4,7 @@ mod calls;
 mod control_flow;
 mod lanes;
 mod loops;
+mod outputs;
 mod values;
 mod variables;
 

@@ -282,3 +282,14 @@ fn folds_specializations_once_they_are_fixed() {
     store_output %sum location=1
     ");
 }
+
+#[test]
+fn only_the_identity_matrix_leaves_a_vector_as_it_is() {
+    let product = |matrix: &str| {
+        format!(
+            "%v = load_input f32x2 location=0\n%r = MatrixTimesVector f32x2 {matrix} %v\nstore_output %r location=0"
+        )
+    };
+    assert!(!clean(&product("f32x2x2(f32x2(1.0, -0.0), f32x2(0.0, 1.0))")).contains("Matrix"));
+    assert_stays(&product("f32x2x2(f32x2(0.0, 1.0), f32x2(1.0, 0.0))"));
+}
