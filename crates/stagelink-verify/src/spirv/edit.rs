@@ -21,7 +21,7 @@ pub enum Edit {
     MarkVariables,
     /// Outputs start at a marker, unless invocations share them.
     MarkOutputs,
-    /// `Position` is `Invariant`, so that the driver computes it alike in both pipelines.
+    /// `Position` and the outputs that may move it are `Invariant`, so that the driver computes them alike in both pipelines.
     InvariantPosition,
     /// Nothing is `RelaxedPrecision`.
     FullPrecision,
@@ -51,7 +51,7 @@ impl Edit {
             Edit::MarkVariables => initialize(program, true, local),
             Edit::MarkOutputs => initialize(program, true, own_output),
             Edit::InvariantPosition => program
-                .edited(module.bound, module.insts.iter().flat_map(|inst| with_invariant(module, inst)).collect()),
+                .edited(module.bound, module.insts.iter().flat_map(|inst| with_invariant(program, inst)).collect()),
             Edit::FullPrecision => {
                 let relaxed = |inst: &Inst| decoration_operands(inst) == [decoration::RELAXED_PRECISION];
                 program.edited(module.bound, module.insts.iter().filter(|inst| !relaxed(inst)).cloned().collect())
@@ -69,9 +69,17 @@ fn decoration_operands(inst: &Inst) -> &[u32] {
     }
 }
 
-fn with_invariant(module: &Module, inst: &Inst) -> Vec<Inst> {
-    let mut insts: Vec<Inst> = vec![inst.clone()];
-    if decoration_operands(inst) == [decoration::BUILT_IN, built_in::POSITION] {
+fn with_invariant(program: &Program, inst: &Inst) -> Vec<Inst> {
+    let (module, mut insts): (&Module, Vec<Inst>) = (&program.module, vec![inst.clone()]);
+    // A later stage may make a position of any varying, and clipping moves the corners of a primitive.
+    let decides_depth: bool = match *decoration_operands(inst) {
+        [decoration::BUILT_IN, which] => matches!(which, built_in::POSITION | built_in::CLIP_DISTANCE),
+        [decoration::LOCATION, _] if program.stage != Stage::Fragment => {
+            inst.op == op::MEMBER_DECORATE || module.def(inst.arg(0)).arg(2) == storage::OUTPUT
+        }
+        _ => false,
+    };
+    if decides_depth {
         let target: &[u32] = &inst.args[..inst.args.len() - 2];
         if module.decoration_of((target[0], target.get(1).copied()), decoration::INVARIANT).is_none() {
             insts.push(Inst::new(inst.op, [target, &[decoration::INVARIANT]].concat()));

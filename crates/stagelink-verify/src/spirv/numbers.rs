@@ -188,6 +188,7 @@ pub mod storage {
 pub mod built_in {
     pub const POSITION: u32 = 0;
     pub const POINT_SIZE: u32 = 1;
+    pub const CLIP_DISTANCE: u32 = 3;
     pub const INVOCATION_ID: u32 = 8;
     pub const LAYER: u32 = 9;
     pub const VIEWPORT_INDEX: u32 = 10;

@@ -1,4 +1,6 @@
 //! Which values feed a position or an invariant output, through operands, branches and memory.
+//!
+//! Clip distances and tessellation levels count as positions.
 
 use super::{FunctionTable, Structure};
 use crate::Stage;
@@ -38,8 +40,14 @@ impl Invariance {
     }
 }
 
+/// Whether the last bit of a built-in can move a corner of what is rasterized, and so its depth.
+fn shapes_primitives(built_in: BuiltIn) -> bool {
+    matches!(built_in, BuiltIn::Position | BuiltIn::ClipDistance | BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner)
+}
+
 fn marks_invariant(found: &Annotation) -> bool {
-    found.kind == Decoration::Invariant || found.kind == Decoration::BuiltIn && found.value() == BuiltIn::Position.0
+    found.kind == Decoration::Invariant
+        || found.kind == Decoration::BuiltIn && shapes_primitives(BuiltIn(found.value()))
 }
 
 /// Whether a pointer may lead to a position or to an output that is `Invariant`.
@@ -104,7 +112,7 @@ impl Slice<'_> {
             return;
         }
         let is_root: bool = match module.io(inst) {
-            Some(io) => io.semantics.has(Semantics::INVARIANT) || io.built_in == Some(BuiltIn::Position),
+            Some(io) => io.semantics.has(Semantics::INVARIANT) || io.built_in.is_some_and(shapes_primitives),
             // A function that stayed a function may write the position itself.
             None if module.op(inst) == Op::FunctionCall => true,
             None => module.args(inst).any(|arg: Id| is_invariant_output(module, arg)),
