@@ -114,6 +114,19 @@ fn a_wrong_specialization_lists_the_constants() {
 }
 
 #[test]
+fn a_specialization_that_empties_an_array_is_refused() {
+    let own = "layout(constant_id = 4) const int TAPS = 2; float weights[TAPS - 1];";
+    let link_with = |taps: i32| {
+        let options = with(|options| options.specializations.push(Specialization::new(Stage::Vertex, 4, taps)));
+        two_varyings("", own, "weights[int(a.x)] = a.y; second = b * weights[int(a.z)];", &options)
+    };
+    assert!(link_with(3).is_ok());
+    for taps in [1, 0] {
+        assert!(link_with(taps).unwrap_err().to_string().contains("a length of 0 or less"));
+    }
+}
+
+#[test]
 fn a_newer_opcode_has_the_whole_pipeline_copied() {
     let producer = vertex("layout(location = 0) out vec4 unread;", "unread = a;");
     let mut consumer = fragment("", "vec4(1.0)");

@@ -1,7 +1,7 @@
 //! Fixes specialization constants, since sizes and offsets must be known from here on.
 
 use crate::ir::{Decoration, Id, Keeps, Module, Op, Progress, Scalar};
-use crate::opt;
+use crate::{Error, opt};
 
 pub(super) fn specialize(module: &mut Module, id: u32, bits: u64) {
     fix(module, |module: &Module, constant: Id| {
@@ -11,13 +11,14 @@ pub(super) fn specialize(module: &mut Module, id: u32, bits: u64) {
 }
 
 /// Gives every specialization constant its default.
-pub fn freeze_specializations(module: &mut Module) -> Progress {
+pub fn freeze_specializations(module: &mut Module) -> Result<Progress, Error> {
     let default = |module: &Module, constant: Id| {
         let words = module.literals(constant).iter().rev();
         let start: u64 = u64::from(module.op(constant) == Op::SpecConstantTrue);
         Some(words.fold(start, |bits: u64, &word: &u32| bits << 32 | u64::from(word)))
     };
-    fix(module, default) | opt::fold_specializations(module)
+    let progress: Progress = fix(module, default) | opt::fold_specializations(module);
+    opt::check_array_lengths(module).map(|()| progress)
 }
 
 fn fix(module: &mut Module, value: impl Fn(&Module, Id) -> Option<u64>) -> Progress {

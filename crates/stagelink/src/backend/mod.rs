@@ -37,7 +37,9 @@ use crate::{Error, Options, io, opt};
 /// Does what needs no knowledge of the other stages.
 pub fn preprocess(shader: &mut Shader, target: &Target) -> Result<(), Error> {
     target.check()?;
-    shader.run(target, "freeze-specializations", constants::freeze_specializations)?;
+    let frozen: Progress = constants::freeze_specializations(&mut shader.module)?;
+    shader.run(target, "freeze-specializations", |_: &mut Module| frozen)?;
+    slots::refuse_overlaps(&shader.module)?;
     shader.run(target, "flatten", opt::flatten)?;
     if let Some(size) = target.subgroup_size {
         shader.run(target, "lower-subgroups", |module: &mut Module| subgroups::lower_subgroups(module, size))?;

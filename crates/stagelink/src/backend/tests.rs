@@ -151,10 +151,18 @@ fn specialization_constants_take_their_value_or_their_default() {
         %flag = SpecConstantTrue bool [SpecId 2]
         %sum = SpecConstantOp i32 IAdd %given %left
         %chosen = Select i32 %flag %sum %left";
-    assert_snapshot!(run_pass(Stage::Compute, text, freeze_specializations), @"%chosen = Select i32 true -1 -2");
+    assert_snapshot!(run_pass(Stage::Compute, text, |module| freeze_specializations(module).unwrap()), @"%chosen = Select i32 true -1 -2");
     let mut module = parse(Stage::Compute, text);
     specialize(&mut module, 0, 40);
     specialize(&mut module, 2, 0);
-    freeze_specializations(&mut module);
+    freeze_specializations(&mut module).unwrap();
     assert_snapshot!(bare(&module), @"%chosen = Select i32 false 38 -2");
+}
+
+#[test]
+fn outputs_that_overlap_are_refused() {
+    let text = "%a = Variable ptr<Output, f32x2> [Location 3]\n%b = Variable ptr<Output, f32> [Location 3, Component 1]";
+    let mut shader = super::Shader::new(parse(Stage::Vertex, text));
+    let error = super::preprocess(&mut shader, &super::Target::scalar()).unwrap_err();
+    assert_eq!(error.to_string(), "the output at location 3 overlaps another");
 }

@@ -28,6 +28,7 @@ pub(super) fn apply(stages: &mut Stages, options: &Options) -> Result<(), Error>
             specialize_one_entry(module, shader, values).map_err(|error| error.in_input(shader.module))?;
         }
         opt::fold_specializations(module);
+        opt::check_array_lengths(module).map_err(|error: Error| error.in_input(shader.module))?;
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::fold::{constant_lane, constant_of, fold_lanes};
 use crate::grammar::Set;
 use crate::ir::{Flags, Id, Ids, Keeps, Module, Op, Progress};
+use crate::{Error, ErrorKind};
 
 /// Call it after turning specialization constants into plain ones.
 pub(crate) fn fold_specializations(module: &mut Module) -> Progress {
@@ -32,6 +33,15 @@ pub(crate) fn fold_specializations(module: &mut Module) -> Progress {
         changed = true;
     }
     Progress::new(changed, Keeps::CONTROL_FLOW)
+}
+
+/// Fails if fixing constants has left an array without elements, which no driver would take either.
+pub(crate) fn check_array_lengths(module: &Module) -> Result<(), Error> {
+    let is_empty = |&&ty: &&Id| module.op(ty) == Op::TypeArray && !crate::validate::is_length(module, module.arg(ty, 1));
+    match module.globals.iter().find(is_empty) {
+        Some(_) => Err(Error::new(ErrorKind::Options, "the specialization constants give an array a length of 0 or less")),
+        None => Ok(()),
+    }
 }
 
 fn fold_operation(module: &mut Module, id: Id, args: &[Id]) -> Option<Id> {

@@ -90,7 +90,7 @@ pub(super) static PASSES: &[PassInfo] = &[
     PassInfo {
         name: "freeze-specializations",
         about: "Give every specialization constant its default",
-        run: |module, _| Ok(constants::freeze_specializations(module)),
+        run: |module, _| constants::freeze_specializations(module),
         ..PLAIN
     },
     PassInfo {

@@ -250,7 +250,7 @@ fn check_type(module: &Module, ty: Id) -> Checked {
     ensure(holds, ty, "no such type can exist")
 }
 
-fn is_length(module: &Module, length: Id) -> bool {
+pub(crate) fn is_length(module: &Module, length: Id) -> bool {
     let is_positive = |bits: u64| match module.scalar(module.ty(length)) {
         Some(scalar) if scalar.kind == crate::ir::ScalarKind::Int => scalar.sign_extend(bits) > 0,
         _ => bits > 0,

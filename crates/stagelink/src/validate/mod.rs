@@ -16,6 +16,8 @@ mod storage;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use declarations::is_length;
+
 use crate::ir::{Id, Module, Table};
 use crate::{Error, ErrorKind};
 use operation::Shape;

@@ -101,6 +101,15 @@ pub(super) fn restore(module: &mut Module, layouts: &Layouts) -> Progress {
     each_side(module, layouts, restore::restore)
 }
 
+/// Vulkan forbids outputs that overlap, and no layout could give each its own place.
+pub(super) fn refuse_overlaps(module: &Module) -> Result<(), Error> {
+    let outputs: Interface = Interface::new(module, 0, Direction::Output);
+    match outputs.variables.iter().filter(|it: &&Variable| it.is_aliased).find_map(|it: &Variable| it.location) {
+        Some(location) => Err(Error::invalid(format!("the output at location {location} overlaps another"))),
+        None => Ok(()),
+    }
+}
+
 /// Without its layout, a slot says nothing about a variable.
 pub(super) fn refuse_slots(module: &Module) -> Result<(), Error> {
     let is_in_slot = |inst: Id| module.io(inst).is_some_and(|io: Io| io.semantics.has(Semantics::SLOT));

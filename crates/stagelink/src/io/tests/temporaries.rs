@@ -169,3 +169,9 @@ fn leaves_outputs_that_are_already_stored_whole_at_the_end() {
         store_output f32x2(1.0, 2.0) location=0";
     assert_unchanged(Stage::Vertex, text, outputs);
 }
+
+#[test]
+fn leaves_a_stage_whose_io_is_in_slots() {
+    let text = "%out = Variable ptr<Output, f32x2> [Location 0]\nstore_output 1.0 location=0 slot";
+    assert_unchanged(Stage::Vertex, text, outputs);
+}
