@@ -93,7 +93,12 @@ impl Solver<'_> {
                 if state.is_live() {
                     holds_live = true;
                     // The stores to a variable are sorted only after the sweep.
-                    if module.op(inst) == Op::Variable { self.revisit(inst) } else { self.visit(inst) }
+                    match (module.op(inst), state.lanes) {
+                        (Op::Variable, _) => self.revisit(inst),
+                        // The most common operations are spared the general way.
+                        (Op::FAdd | Op::FSub | Op::FMul | Op::FDiv, lanes) => self.need_args(inst, 0, lanes),
+                        _ => self.visit(inst),
+                    }
                 }
             }
             if holds_live {
@@ -140,8 +145,11 @@ impl Solver<'_> {
     #[inline]
     fn keep(&mut self, id: Id) {
         if !self.found.is_live(id) {
-            self.found.states[id].marks |= Marks::KEPT;
-            self.revisit(id);
+            let marks: &mut Marks = &mut self.found.states[id].marks;
+            *marks |= Marks::KEPT;
+            if marks.has(Marks::PASSED) {
+                self.revisit(id);
+            }
         }
     }
 
@@ -165,7 +173,7 @@ impl Solver<'_> {
         self.need(pointer, if is_path { lanes } else { ALL });
     }
 
-    #[inline]
+    #[inline(never)]
     fn revisit(&mut self, id: Id) {
         let marks: &mut Marks = &mut self.found.states[id].marks;
         if marks.has(Marks::PASSED) {
@@ -193,8 +201,8 @@ impl Solver<'_> {
     #[inline(always)]
     fn need_args(&mut self, inst: Id, skip: usize, lanes: u64) {
         let module: &Module = self.module;
-        for index in skip..module.arg_count(inst) {
-            self.need(module.arg(inst, index), lanes);
+        for arg in module.args(inst).skip(skip) {
+            self.need(arg, lanes);
         }
     }
 

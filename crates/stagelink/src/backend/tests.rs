@@ -161,7 +161,8 @@ fn specialization_constants_take_their_value_or_their_default() {
 
 #[test]
 fn outputs_that_overlap_are_refused() {
-    let text = "%a = Variable ptr<Output, f32x2> [Location 3]\n%b = Variable ptr<Output, f32> [Location 3, Component 1]";
+    let text =
+        "%a = Variable ptr<Output, f32x2> [Location 3]\n%b = Variable ptr<Output, f32> [Location 3, Component 1]";
     let mut shader = super::Shader::new(parse(Stage::Vertex, text));
     let error = super::preprocess(&mut shader, &super::Target::scalar()).unwrap_err();
     assert_eq!(error.to_string(), "the output at location 3 overlaps another");

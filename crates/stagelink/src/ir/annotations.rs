@@ -66,9 +66,12 @@ impl Module {
         self.inst_mut(id).flags |= Flags::DECORATED;
         let is_struct: bool = self.op(id) == Op::TypeStruct;
         let list: &mut Vec<Annotation> = self.annotations.entry(id).or_default();
-        let at: usize =
-            if is_struct { list.partition_point(|found| found.member <= annotation.member) } else { list.len() };
-        list.insert(at, annotation);
+        if is_struct {
+            list.insert(list.partition_point(|found: &Annotation| found.member <= annotation.member), annotation);
+        } else {
+            list.reserve(if annotation.member.is_some() && list.is_empty() { 16 } else { 1 });
+            list.push(annotation);
+        }
     }
 
     pub(super) fn sort_annotations(&mut self, structure: Id) {

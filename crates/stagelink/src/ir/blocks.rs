@@ -227,11 +227,7 @@ impl Module {
     /// block is left without a terminator. A loop header must go through `isolate_loop_header` first.
     pub(crate) fn split_block(&mut self, at: Id) -> Block {
         let (head, tail): (Block, Block) = (self.block_of(at), self.create_block());
-        let mut cursor: Option<Id> = Some(at);
-        while let Some(inst) = cursor {
-            cursor = self.next(inst);
-            self.place(inst, tail, None);
-        }
+        self.place_run(at, None, tail, None);
         self.move_edges(head, tail);
         if let selection @ Merge::Selection { .. } = self.merge(head) {
             self.set_merge(tail, selection);

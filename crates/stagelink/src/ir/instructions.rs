@@ -1,5 +1,7 @@
 //! Instructions: their operands, their place in a block, and replacing one with another.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::types::Shape;
@@ -70,7 +72,9 @@ impl Module {
     /// One of the [`args`](Self::args). Panics if there are not that many.
     #[inline]
     pub fn arg(&self, id: Id, index: usize) -> Id {
-        self.resolve(self.stored_args(id)[index])
+        let inst: &Inst = self.inst(id);
+        assert!(index < inst.arg_count as usize, "there is no such operand");
+        self.resolve(self.arg_pool[inst.args as usize + index])
     }
 
     /// In constant time, unlike `args(id).nth(index)`.
@@ -95,14 +99,14 @@ impl Module {
     #[inline]
     fn stored_args(&self, id: Id) -> &[Id] {
         let inst: &Inst = self.inst(id);
-        &self.arg_pool[inst.args as usize..][..inst.arg_count as usize]
+        &self.arg_pool[span(inst.args, inst.arg_count)]
     }
 
     /// The operands that are not ids, in SPIR-V's order.
     #[inline]
     pub fn literals(&self, id: Id) -> &[u32] {
         let inst: &Inst = self.inst(id);
-        &self.word_pool[inst.literals as usize..][..inst.literal_count as usize]
+        &self.word_pool[span(inst.literals, inst.literal_count)]
     }
 
     #[inline]
@@ -155,28 +159,31 @@ impl Module {
     }
 
     /// Stores the resolved operands of an instruction and shortens the chains that led to them. `visit` sees each
-    /// operand with its operation.
+    /// operand with its operation. Returns whether any had been replaced.
     #[inline]
-    pub(crate) fn settle(&mut self, id: Id, mut visit: impl FnMut(Id, Op)) {
+    pub(crate) fn settle(&mut self, id: Id, mut visit: impl FnMut(Id, Op)) -> bool {
+        let mut is_changed: bool = false;
         let Module { insts, forward, arg_pool, .. } = self;
         let inst: &Inst = &insts[id.index()];
-        for slot in &mut arg_pool[inst.args as usize..][..inst.arg_count as usize] {
+        for slot in &mut arg_pool[span(inst.args, inst.arg_count)] {
             let mut link: Id = *slot;
             while forward[slot.index()] != *slot {
                 *slot = forward[slot.index()];
             }
             while link != *slot {
                 link = std::mem::replace(&mut forward[link.index()], *slot);
+                is_changed = true;
             }
             visit(*slot, insts[slot.index()].op);
         }
+        is_changed
     }
 
     /// Replaces each operand of an instruction with what `change` makes of it.
     #[inline]
     pub(crate) fn map_args(&mut self, id: Id, change: impl Fn(Id) -> Id) {
         let inst: &Inst = self.inst(id);
-        for slot in inst.args as usize..inst.args as usize + inst.arg_count as usize {
+        for slot in span(inst.args, inst.arg_count) {
             self.arg_pool[slot] = change(self.resolve(self.arg_pool[slot]));
         }
     }
@@ -295,7 +302,7 @@ impl Module {
     }
 
     /// Makes every use of `old` a use of `new`, and removes `old`. A nameless `new` takes over its name.
-    #[inline]
+    #[inline(always)]
     pub fn replace(&mut self, old: Id, new: Id) {
         let new: Id = self.resolve(new);
         if old == new {
@@ -346,6 +353,25 @@ impl Module {
         self.join(block, id, before.unwrap_or(Id::NONE));
     }
 
+    /// Like `place`, for all from `first` up to `end` or the end of its block. They keep their order.
+    pub(crate) fn place_run(&mut self, first: Id, end: Option<Id>, block: Block, before: Option<Id>) {
+        let end: Id = end.unwrap_or(Id::NONE);
+        if first == end {
+            return;
+        }
+        let Inst { block: source, previous: above, .. } = *self.inst(first);
+        let (mut last, mut next): (Id, Id) = (first, first);
+        while next != end {
+            let inst: &mut Inst = self.inst_mut(next);
+            inst.block = block;
+            (last, next) = (next, inst.next);
+        }
+        self.join(source, above, end);
+        let previous: Id = before.map_or(self.blocks[block.index()].last, |next: Id| self.inst(next).previous);
+        self.join(block, previous, first);
+        self.join(block, last, before.unwrap_or(Id::NONE));
+    }
+
     #[inline(always)]
     fn join(&mut self, block: Block, previous: Id, next: Id) {
         match previous.some() {
@@ -386,6 +412,12 @@ impl Module {
     }
 }
 
+/// Where a list lies in its pool. As one range it costs one bounds check.
+#[inline(always)]
+fn span(start: u32, count: u16) -> Range<usize> {
+    start as usize..start as usize + count as usize
+}
+
 /// Writes a list over the old one where it fits, and otherwise at the end of the pool.
 #[inline]
 fn store_list<T: Copy>(pool: &mut Vec<T>, start: &mut u32, count: &mut u16, items: &[T]) {
@@ -401,5 +433,5 @@ fn store_list<T: Copy>(pool: &mut Vec<T>, start: &mut u32, count: &mut u16, item
 /// Copies a list to the end of its pool. Lists are too short for a call of `memcpy` to pay.
 #[inline]
 fn repeat_list<T: Copy>(pool: &mut Vec<T>, start: u32, count: u16) {
-    (start as usize..start as usize + count as usize).for_each(|index: usize| pool.push(pool[index]));
+    span(start, count).for_each(|index: usize| pool.push(pool[index]));
 }

@@ -35,6 +35,8 @@ pub(super) struct Shader {
     pub settings: opt::Settings,
     /// Whether it changed since it was last cleaned.
     pub is_dirty: bool,
+    /// How many ids the module had then.
+    settled: usize,
 }
 
 #[derive(Default)]
@@ -62,6 +64,7 @@ impl Shader {
             revision: 0,
             settings: opt::Settings::default(),
             is_dirty: true,
+            settled: 0,
         }
     }
 
@@ -198,6 +201,7 @@ impl Shader {
     fn clean(&mut self, module: &mut Module) {
         while std::mem::take(&mut self.is_dirty) {
             let liveness: Liveness = opt::clean_up_with_liveness(module, self.func, self.settings).1;
+            self.settled = module.id_count();
             self.is_dirty = !self.unlowered.is_empty() && self.lower(module);
             let is_indexed = |access: &Access| access.io.offset.is_some();
             if self.is_dirty || self.accesses.iter().any(is_indexed) || self.stage == Stage::TessControl {
@@ -270,7 +274,7 @@ impl Stages {
             let module: &mut Module = &mut self.modules[shader.module];
             io::raise_entry(module, shader.entry);
             if opt::cut_unread_edges(module, shader.func).changed() || shader.is_dirty {
-                opt::clean_up(module, shader.func, shader.settings);
+                opt::clean_up_from(module, shader.func, shader.settings, shader.settled);
             }
             done.insert((shader.module, shader.func));
         }

@@ -97,17 +97,16 @@ pub(super) fn merge_blocks(module: &mut Module, flow: &mut Flow, into_loops: boo
 /// Replaces the terminator of `block` with all of `next`.
 fn append(module: &mut Module, block: Block, next: Block) {
     module.remove(module.terminator(block));
-    while let Some(inst) = module.first(next) {
-        if module.op(inst) == Op::Phi {
-            let value: Id = module.arg(inst, 0);
-            if !module.flags(inst).has(Flags::NON_UNIFORM) {
-                module.replace(inst, value);
-                continue;
-            }
-            module.redefine(inst, Op::CopyObject, module.ty(inst), &[value], &[]);
+    while let Some(phi) = module.first(next).filter(|&inst: &Id| module.op(inst) == Op::Phi) {
+        let value: Id = module.arg(phi, 0);
+        if module.flags(phi).has(Flags::NON_UNIFORM) {
+            module.redefine(phi, Op::CopyObject, module.ty(phi), &[value], &[]);
+            module.place(phi, block, None);
+        } else {
+            module.replace(phi, value);
         }
-        module.place(inst, block, None);
     }
+    module.first(next).into_iter().for_each(|first: Id| module.place_run(first, None, block, None));
     module.move_edges(next, block);
     module.edges_mut(next).0.clear();
     if module.merge(next) != Merge::None {

@@ -101,10 +101,7 @@ fn splice(module: &mut Module, call: Id, body: &[Block]) {
     let returns: bool = matches!(module.op(exit), Op::Return | Op::ReturnValue);
     let result: Option<Id> = module.args(exit).next().filter(|_| returns);
     if body.len() == 1 && returns {
-        let block: Block = module.block_of(call);
-        while let Some(inst) = module.first(last).filter(|&inst: &Id| inst != exit) {
-            module.place(inst, block, Some(call));
-        }
+        module.place_run(module.first(last).unwrap_or(exit), Some(exit), module.block_of(call), Some(call));
     } else {
         module.isolate_loop_header(module.block_of(call));
         let head: Block = module.block_of(call);

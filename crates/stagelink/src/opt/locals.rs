@@ -68,6 +68,14 @@ impl Locals {
     #[inline]
     fn note(&mut self, module: &mut Module, owners: &mut FunctionTable<u32>, inst: Id) -> Option<Id> {
         let op: Op = module.op(inst);
+        if matches!(op, Op::Load | Op::Store)
+            && module.literals(inst).is_empty()
+            && (op == Op::Load || owners[module.arg(inst, 1)] == 0)
+        {
+            let local: usize = (owners[module.arg(inst, 0)] as usize).checked_sub(1)?;
+            self.accesses.push(Mention { inst, local });
+            return None;
+        }
         if op == Op::Variable {
             self.list.push(Local { variable: inst, ty: module.pointee(inst)?, escapes: false, is_indexed: false });
             owners[inst] = self.list.len() as u32;
@@ -77,9 +85,7 @@ impl Locals {
             let pointer: Id = module.arg(inst, index);
             let Some(local) = (owners[pointer] as usize).checked_sub(1) else { continue };
             match op {
-                Op::Load | Op::Store
-                    if index == 0 && (module.literals(inst).is_empty() || !module.is_volatile(inst)) =>
-                {
+                Op::Load | Op::Store if index == 0 && !module.is_volatile(inst) => {
                     self.accesses.push(Mention { inst, local })
                 }
                 Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject if index == 0 => {

@@ -65,13 +65,23 @@ pub(crate) fn clean_up(module: &mut Module, func: Func, settings: Settings) -> P
 
 /// Like `clean_up`, and also returns what it found to be live in the result.
 pub(crate) fn clean_up_with_liveness(module: &mut Module, func: Func, settings: Settings) -> (Progress, Liveness) {
+    clean_up_from(module, func, settings, 0)
+}
+
+/// Like `clean_up`, for a function that was clean when the module had `settled` ids. It looks first at what is new.
+pub(crate) fn clean_up_from(
+    module: &mut Module,
+    func: Func,
+    settings: Settings,
+    mut settled: usize,
+) -> (Progress, Liveness) {
     let mut flow: Flow = Flow::new(func);
     let mut unroll_budget: usize = unroll::FUNCTION_BUDGET;
     let mut total: Progress = Progress::NONE;
     for _ in 0..MOST_ROUNDS {
         total |= Progress::new(locals::promote_locals(module, &flow), Keeps::CONTROL_FLOW);
         total |= Progress::new(branches::merge_blocks(module, &mut flow, false), Keeps::NONE);
-        let simplified: Outcome = simplify::simplify(module, &mut flow, settings);
+        let simplified: Outcome = simplify::simplify(module, &mut flow, settings, std::mem::take(&mut settled));
         let (removed, liveness): (Outcome, Liveness) = dead::remove_dead_code(module, &mut flow);
         let reshaped: Outcome = branches::tidy_branches(module, &mut flow);
         total |= simplified.progress | removed.progress | reshaped.progress;

@@ -29,7 +29,7 @@ pub(super) fn promote(module: &mut Module, flow: &Flow, locals: &Locals) -> bool
         chosen: &chosen,
         declares: by_local(&locals.declares, |local: usize| chosen[local]),
         values: vec![Id::NONE; locals.list.len()],
-        undo: Vec::new(),
+        undo: Vec::with_capacity(locals.accesses.len() / 2),
     };
     if module.blocks(flow.func).len() == 1 {
         locals.accesses.iter().for_each(|&access: &Mention| renamer.access(module, access));
@@ -215,12 +215,17 @@ impl Renamer<'_> {
     }
 
     /// Notes that a variable holds `value` from the instruction `at` on.
-    #[inline]
+    #[inline(always)]
     fn set(&mut self, module: &mut Module, local: usize, value: Id, at: Id) {
         self.undo.push((local, std::mem::replace(&mut self.values[local], value)));
-        if self.declares.is_empty() {
-            return;
+        if !self.declares.is_empty() {
+            self.describe(module, local, value, at);
         }
+    }
+
+    /// Tells a debugger the new value.
+    #[cold]
+    fn describe(&self, module: &mut Module, local: usize, value: Id, at: Id) {
         for declare in mentions_of(&self.declares, local) {
             let (mut args, void): (Ids, Id) = (module.arg_list(declare.inst), module.ty(declare.inst));
             args[1] = value;
@@ -232,30 +237,25 @@ impl Renamer<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn access(&mut self, module: &mut Module, Mention { inst, local }: Mention) {
         if !self.chosen[local] {
             return;
         }
         let pointer: Id = module.arg(inst, 0);
-        let path: Ids = if module.op(pointer) == Op::Variable { Ids::new() } else { module.path(pointer) };
+        let is_whole: bool = pointer == self.locals.list[local].variable;
         if module.op(inst) == Op::Store {
             let mut value: Id = module.arg(inst, 1);
-            if !path.is_empty() {
-                let whole: Id = self.get(module, local);
+            if !is_whole {
+                let (whole, path): (Id, Ids) = (self.get(module, local), module.path(pointer));
                 value = insert(&mut module.before(inst), whole, &path, value);
             }
             self.set(module, local, value, inst);
             return module.remove(inst);
         }
         let mut value: Id = self.get(module, local);
-        for index in path {
-            let mut b: Builder<'_> = module.before(inst);
-            b.new_flags = b.flags(inst) & Flags::RELAXED;
-            value = match b.constant_u32(index) {
-                Some(index) => b.extract(value, index),
-                None => b.emit(Op::VectorExtractDynamic, Module::ty(&b, inst), &[value, index], &[]),
-            };
+        if !is_whole {
+            value = extract(module, inst, value);
         }
         if module.flags(inst).has(Flags::NON_UNIFORM) {
             module.redefine(inst, Op::CopyObject, module.ty(inst), &[value], &[]);
@@ -263,6 +263,18 @@ impl Renamer<'_> {
             module.replace(inst, value);
         }
     }
+}
+
+/// The part of `whole` that a load reads.
+#[inline(never)]
+fn extract(module: &mut Module, load: Id, whole: Id) -> Id {
+    let (path, ty): (Ids, Id) = (module.path(module.arg(load, 0)), module.ty(load));
+    let mut b: Builder<'_> = module.before(load);
+    b.new_flags = b.flags(load) & Flags::RELAXED;
+    path.into_iter().fold(whole, |value: Id, index: Id| match b.constant_u32(index) {
+        Some(index) => b.extract(value, index),
+        None => b.emit(Op::VectorExtractDynamic, ty, &[value, index], &[]),
+    })
 }
 
 /// `whole` with `part` at the end of a path of at most a column and a lane.

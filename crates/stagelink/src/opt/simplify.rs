@@ -53,7 +53,8 @@ impl FloatRules {
     }
 }
 
-pub(super) fn simplify(module: &mut Module, flow: &mut Flow, settings: Settings) -> Outcome {
+/// The instructions below number `settled` were simplified before, and are left unless an operand is new.
+pub(super) fn simplify(module: &mut Module, flow: &mut Flow, settings: Settings, settled: usize) -> Outcome {
     let blocks: Blocks = module.blocks(flow.func).into();
     let mut sweep: Sweep<'_> = Sweep {
         dominance: flow.dominance(module),
@@ -62,6 +63,7 @@ pub(super) fn simplify(module: &mut Module, flow: &mut Flow, settings: Settings)
         numbering: Numbering::new(dense_length(module, flow.func)),
         outputs: Outputs::new(module, flow.func),
         is_dead: vec![false; blocks.len()],
+        settled: Id(settled as u32),
         epoch: 0,
         last_store: Id::NONE,
         read_only_root: Id::NONE,
@@ -106,6 +108,7 @@ struct Sweep<'a> {
     outputs: Option<Outputs>,
     /// By position.
     is_dead: Vec<bool>,
+    settled: Id,
     /// Changes with the block and with each write, so that loads of one epoch see the same memory.
     epoch: u32,
     /// The store that began the epoch, if one did.
@@ -147,12 +150,18 @@ impl Sweep<'_> {
             }
             let (mut operands, mut digest, mut last): (Operands, Digest, Id) =
                 (Operands::NONE, Digest::default(), Id::NONE);
-            module.settle(inst, |operand: Id, maker: Op| {
+            let mut newest: Id = inst;
+            let is_changed: bool = module.settle(inst, |operand: Id, maker: Op| {
+                newest = newest.max(operand);
                 operands.note(op, std::mem::replace(&mut last, operand), operand, maker);
                 digest.add(operand);
             });
             if op.effect() == Effect::Immovable {
                 (self.epoch, self.last_store) = (self.epoch + 1, if op == Op::Store { inst } else { Id::NONE });
+            }
+            if newest < self.settled && !is_changed {
+                cursor = module.next(inst);
+                continue;
             }
             let (previous, known): (Option<Id>, usize) = (module.previous(inst), module.id_count());
             let simpler: Option<Id> =

@@ -22,6 +22,7 @@ impl Checker {
     pub(super) fn functions(&mut self, module: &Module) -> Checked {
         let mut flow: Flow = Flow::new(module);
         let mut calls: Vec<(Func, Func)> = Vec::new();
+        let mut room: Vec<Id> = Vec::new();
         for func in module.functions() {
             flow.check(module, func)?;
             let function: &Function = module.function(func);
@@ -33,7 +34,7 @@ impl Checker {
                 dominance: (function.blocks.len() > 1).then(|| Dominance::new(module, func)),
             };
             self.signature(&scope, function)?;
-            self.body(&scope, func, &mut calls)?;
+            self.body(&scope, func, &mut calls, &mut room)?;
             function.blocks.iter().try_for_each(|&block| self.phis(&scope, block))?;
         }
         call_graph(module, &calls)
@@ -50,9 +51,10 @@ impl Checker {
         parts.into_iter().try_for_each(|part| self.attributes(module, part, Position::NONE))
     }
 
-    fn body(&mut self, scope: &Scope<'_>, func: Func, calls: &mut Vec<(Func, Func)>) -> Checked {
+    /// `room` is for the operands of an instruction and their types.
+    fn body(&mut self, scope: &Scope<'_>, func: Func, calls: &mut Vec<(Func, Func)>, room: &mut Vec<Id>) -> Checked {
         let module: &Module = scope.module;
-        let (mut args, mut types): (Vec<Id>, Vec<Id>) = (Vec::new(), Vec::new());
+
         let mut position: Position = Position::NONE;
         let mut variables: usize = 0;
         for &block in module.blocks(func) {
@@ -72,11 +74,15 @@ impl Checker {
                 } else {
                     leads = false;
                     ensure(!op.is_terminator() || module.next(inst).is_none(), inst, "a terminator is not last")?;
-                    self.operands(scope, inst, &mut args, &mut types)?;
+                    let count: usize = module.arg_count(inst);
+                    if room.len() < 2 * count {
+                        room.resize(2 * count.max(8), Id::NONE);
+                    }
+                    let (args, types): (&mut [Id], &mut [Id]) = room[..2 * count].split_at_mut(count);
+                    self.operands(scope, inst, args, types)?;
                     let (ty, literals): (Id, &[u32]) = (module.ty(inst), module.literals(inst));
                     let Checker { shapes, twins, .. } = self;
-                    Operation { module, shapes, twins, inst, op, ty, args: &args, types: &types, literals }
-                        .check(scope.returned)?;
+                    Operation { module, shapes, twins, inst, op, ty, args, types, literals }.check(scope.returned)?;
                     if op.effect() == Effect::Immovable {
                         let callees = args.iter().filter(|&&arg| module.op(arg) == Op::Function);
                         calls.extend(callees.map(|&callee| (func, module.func_of(callee))));
@@ -91,18 +97,16 @@ impl Checker {
 
     /// Checks that each operand can be used here, and lists them with their types.
     #[inline]
-    fn operands(&self, scope: &Scope<'_>, inst: Id, args: &mut Vec<Id>, types: &mut Vec<Id>) -> Checked {
+    fn operands(&self, scope: &Scope<'_>, inst: Id, args: &mut [Id], types: &mut [Id]) -> Checked {
         let module: &Module = scope.module;
-        args.clear();
-        types.clear();
-        for arg in module.args(inst) {
+        for (arg, (listed, ty)) in module.args(inst).zip(args.iter_mut().zip(types)) {
             let home: Home = self.homes[arg];
             if home != Home::GLOBAL && !(home == scope.home && scope.reaches(arg, module.block_of(inst))) {
                 self.excuse(module, inst, arg)?;
             }
-            args.push(arg);
+            *listed = arg;
             // A function is no value, although it has its return type.
-            types.push(if module.op(arg) == Op::Function { Id::NONE } else { module.ty(arg) });
+            *ty = if module.op(arg) == Op::Function { Id::NONE } else { module.ty(arg) };
         }
         Ok(())
     }

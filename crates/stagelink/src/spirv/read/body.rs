@@ -131,7 +131,9 @@ impl Reader {
                 return Err(malformed(Op::Phi, "does not match its block's predecessors"));
             }
         }
-        self.body = Pending::default();
+        // Clearing takes as long as the table is large, which one long function must not make the others pay for.
+        self.body.blocks.clear();
+        self.body.blocks.shrink_to(64);
         self.func = None;
         Ok(())
     }

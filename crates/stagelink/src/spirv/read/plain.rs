@@ -1,10 +1,10 @@
-//! A short way for the bulk of a module: ordinary code whose operands are all defined.
+//! A short way for the bulk of a module: simple decorations, and ordinary code whose operands are all defined.
 //!
 //! It reports nothing. Whatever it declines, errors included, goes the general way.
 
 use super::Reader;
 use crate::grammar::{OpInfo, Set};
-use crate::ir::{Block, Func, Id, Merge, Op};
+use crate::ir::{Annotation, Block, Decoration, Func, Id, Merge, Op};
 
 const MOST_IDS: usize = 8;
 
@@ -58,6 +58,16 @@ impl Reader {
         };
         self.defined += usize::from(result.is_some());
         self.module.append(inst, (block, self.position), op, ty, args, literals);
+        Some(())
+    }
+
+    /// Adds a decoration whose operands are plain words, or changes nothing and gives `None`.
+    pub(super) fn plain_decoration(&mut self, op: Op, words: &[u32]) -> Option<()> {
+        let (head, operands): (&[u32], &[u32]) = words.split_at_checked(if op == Op::Decorate { 2 } else { 3 })?;
+        let kind: Decoration = Decoration(*head.last()?);
+        (Decoration::ENUMERATION.case(kind.0)?.operands.plain_ids(operands.len())? == 0).then_some(())?;
+        let target: Id = self.mention(head[0])?;
+        self.module.annotate(target, Annotation::new((op == Op::MemberDecorate).then_some(head[1]), kind, operands));
         Some(())
     }
 
