@@ -231,8 +231,8 @@ impl Module {
         literals: &[u32],
     ) {
         let starts: (u32, u32) = (self.arg_pool.len() as u32, self.word_pool.len() as u32);
-        args.iter().for_each(|&arg: &Id| self.arg_pool.push(arg));
-        literals.iter().for_each(|&word: &u32| self.word_pool.push(word));
+        push_list(&mut self.arg_pool, args);
+        push_list(&mut self.word_pool, literals);
         let previous: Id = std::mem::replace(&mut self.blocks[block.index()].last, id);
         match previous.some() {
             Some(previous) => self.inst_mut(previous).next = id,
@@ -423,14 +423,22 @@ fn span(start: u32, count: u16) -> Range<usize> {
 fn store_list<T: Copy>(pool: &mut Vec<T>, start: &mut u32, count: &mut u16, items: &[T]) {
     if items.len() > *count as usize {
         *start = pool.len() as u32;
-        items.iter().for_each(|&item: &T| pool.push(item));
+        push_list(pool, items);
     } else if !items.is_empty() {
         pool[*start as usize..][..items.len()].copy_from_slice(items);
     }
     *count = u16::try_from(items.len()).expect("an instruction has at most 65,535 words");
 }
 
-/// Copies a list to the end of its pool. Lists are too short for a call of `memcpy` to pay.
+/// Lists are too short for a call of `memcpy` to pay.
+#[inline(always)]
+fn push_list<T: Copy>(pool: &mut Vec<T>, items: &[T]) {
+    for &item in items {
+        pool.push(item);
+    }
+}
+
+/// Copies a list to the end of its pool.
 #[inline]
 fn repeat_list<T: Copy>(pool: &mut Vec<T>, start: u32, count: u16) {
     span(start, count).for_each(|index: usize| pool.push(pool[index]));

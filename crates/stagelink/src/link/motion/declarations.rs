@@ -33,6 +33,12 @@ impl Host<'_> {
         }
     }
 
+    /// Whether it is plain, without a look at offsets, that it may load nothing of what a pointer of `source` leads into.
+    pub fn ignores(&self, source: &Module, pointer: Id) -> bool {
+        let is_used = |buffer: Buffer| self.footprint.buffers.iter().any(|used: &(Buffer, Id)| used.0 == buffer);
+        !self.options.move_resources && !buffer_of(source, source.root(pointer)).is_some_and(is_used)
+    }
+
     /// The variable that declares a scalar, and the way to it.
     pub fn find(&self, module: &Module, address: &Address, scalar: Scalar) -> Option<(Id, Path)> {
         let within = |variable: Id| Some((variable, address.path_in(module, variable, scalar)?));

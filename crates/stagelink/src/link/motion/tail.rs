@@ -118,6 +118,11 @@ impl Tail<'_> {
             .ok_or(Reason::Independent)?;
         match op {
             Op::Phi => Err(Reason::Branches),
+            Op::Load
+                if is_uniform && !self.is_thorough && self.consumer.1.ignores(module, module.arg(first.value, 0)) =>
+            {
+                Err(Reason::NeedsResource)
+            }
             Op::Load if parts.len() == 1 => self.load(first, class, mixing, depth).ok_or(Reason::Independent),
             Op::Unwritten => Err(Reason::Independent),
             _ if !self.is_thorough && self.uniformity.is_some() && !is_uniform && is_long_sum(module, first.value) => {
