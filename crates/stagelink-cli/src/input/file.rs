@@ -37,7 +37,7 @@ pub fn read_words(path: &Path) -> Result<Vec<u32>, Failure> {
     } else if !bytes.len().is_multiple_of(4) {
         "truncated: its length is not a whole number of 32-bit words"
     } else {
-        return Ok(bytemuck::pod_collect_to_vec(&bytes));
+        return Ok(bytes.as_chunks::<4>().0.iter().copied().map(u32::from_ne_bytes).collect());
     };
     Err(Failure::at(path, fault))
 }

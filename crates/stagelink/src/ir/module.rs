@@ -86,18 +86,19 @@ impl Module {
             header: Vec::new(),
             globals: Vec::with_capacity(128),
             functions: Vec::new(),
-            blocks: vec![BlockData::default()],
-            insts: Vec::with_capacity(words / 3),
-            forward: Vec::with_capacity(words / 3),
-            arg_pool: Vec::with_capacity(words / 2),
-            word_pool: Vec::with_capacity(words / 3),
+            blocks: Vec::with_capacity(words / 32 + 2),
+            insts: Vec::with_capacity(words / 2),
+            forward: Vec::with_capacity(words / 2),
+            arg_pool: Vec::with_capacity(words),
+            word_pool: Vec::with_capacity(words / 2),
             annotations: FxHashMap::with_capacity_and_hasher(28, Default::default()),
             has_volatile: false,
             interned: FxHashMap::with_capacity_and_hasher(100, Default::default()),
             sites: vec![Site::NONE],
         };
-        // Word 0 of the pool stands for "no name", and instruction 0 for `Id::NONE`.
+        // Word 0 of the pool stands for "no name", instruction 0 for `Id::NONE`, and block 0 for `Block::NONE`.
         module.word_pool.push(0);
+        module.blocks.push(BlockData::default());
         module.placeholder();
         module
     }

@@ -110,7 +110,10 @@ impl Shader {
         }
         self.lower(module);
         self.shadow(module, &[]);
-        self.survey(module, None);
+        // Nothing asks about the inputs before the first clean-up.
+        if self.has_varyings() {
+            self.survey(module, None);
+        }
     }
 
     /// Lists its accesses anew. Without `liveness`, every lane of a load counts as live.
@@ -198,16 +201,20 @@ impl Shader {
         io::shadow_outputs(module, self.func, &self.outputs, flush, choose).changed()
     }
 
+    fn has_indexed_access(&self) -> bool {
+        self.accesses.iter().any(|access: &Access| access.io.offset.is_some())
+    }
+
     fn clean(&mut self, module: &mut Module) {
         while std::mem::take(&mut self.is_dirty) {
             let liveness: Liveness = opt::clean_up_with_liveness(module, self.func, self.settings).1;
             self.settled = module.id_count();
             self.is_dirty = !self.unlowered.is_empty() && self.lower(module);
-            let is_indexed = |access: &Access| access.io.offset.is_some();
-            if self.is_dirty || self.accesses.iter().any(is_indexed) || self.stage == Stage::TessControl {
+            let was_indexed: bool = self.has_indexed_access();
+            self.survey(module, (!self.is_dirty).then_some(liveness));
+            if self.is_dirty || was_indexed || self.has_indexed_access() || self.stage == Stage::TessControl {
                 self.is_dirty |= io::fold_offsets(module, self.func).changed() | self.shadow(module, &[]);
             }
-            self.survey(module, (!self.is_dirty).then_some(liveness));
         }
     }
 }
