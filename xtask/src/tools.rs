@@ -1,10 +1,9 @@
 //! The programs and files that the tests need, and how they get onto a machine.
 
-use std::env;
 use std::ffi::OsString;
-use std::iter;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, iter};
 
 use anyhow::{Context, anyhow, bail};
 use stagelink_testkit::tools::{cache_folder, run};
@@ -46,7 +45,7 @@ const TOOLS: &[Tool] = &[
 
 impl Tool {
     fn is_cached(&self) -> bool {
-        self.conda.is_some_and(|(prefix, _)| below(&cache_folder().join(prefix), self.file).is_some())
+        self.conda.is_some_and(|(prefix, _): (&str, &str)| below(&cache_folder().join(prefix), self.file).is_some())
     }
 
     fn is_on_system(&self) -> bool {
@@ -94,7 +93,7 @@ pub fn install() -> anyhow::Result<()> {
         command
     };
     crate::finish(apt_get().arg("update"))
-        .and_then(|()| crate::finish(apt_get().args(["install", "-y", "--no-install-recommends"]).args(&packages)))
+        .and_then(|(): ()| crate::finish(apt_get().args(["install", "-y", "--no-install-recommends"]).args(&packages)))
         .context(advice)
 }
 
@@ -103,7 +102,7 @@ fn install_from_conda(prefix: &str) -> anyhow::Result<()> {
         .iter()
         .filter(|tool: &&Tool| !tool.is_cached())
         .filter_map(|tool: &Tool| tool.conda.filter(|conda: &(&str, &str)| conda.0 == prefix))
-        .flat_map(|(_, packages)| packages.split(' '))
+        .flat_map(|(_, packages): (&str, &str)| packages.split(' '))
         .collect();
     if packages.is_empty() {
         return Ok(());

@@ -43,7 +43,9 @@ fn read_and_write(pipeline: &Pipeline) -> Result<Words, Error> {
 
 fn link(pipeline: &Pipeline) -> Result<Words, Error> {
     let inputs = pipeline.modules.iter().zip(&pipeline.entries);
-    let inputs = inputs.map(|(words, names)| names.iter().map(String::as_str).fold(Input::new(words), Input::entry));
+    let inputs = inputs.map(|(words, names): (&Vec<u32>, &Vec<String>)| {
+        names.iter().map(String::as_str).fold(Input::new(words), Input::entry)
+    });
     stagelink::link(inputs, &Options::default()).map(|linked: Linked| linked.modules)
 }
 
@@ -60,7 +62,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         "", "median µs", "slowest µs", "total ms", "ns/instruction"
     );
     for (name, work) in WORKS {
-        let mut times: Vec<(Duration, &str)> = pipelines.iter().map(|it| (Duration::MAX, it.name.as_str())).collect();
+        let mut times: Vec<(Duration, &str)> =
+            pipelines.iter().map(|it: &Pipeline| (Duration::MAX, it.name.as_str())).collect();
         // A round goes through the whole corpus, so that no pipeline finds its own data in the cache.
         for _ in 0..args.rounds.get() {
             for (pipeline, time) in pipelines.iter().zip(&mut times) {
@@ -68,7 +71,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             }
         }
         times.sort_unstable();
-        let sum: f64 = times.iter().map(|time| time.0.as_secs_f64()).sum();
+        let sum: f64 = times.iter().map(|time: &(Duration, &str)| time.0.as_secs_f64()).sum();
         let (median, slowest): ((Duration, &str), (Duration, &str)) = (times[times.len() / 2], times[times.len() - 1]);
         let (median, most): (u128, u128) = (median.0.as_micros(), slowest.0.as_micros());
         let each: f64 = sum * 1e9 / total as f64;
@@ -100,8 +103,8 @@ fn timed(work: impl FnOnce()) -> Duration {
 fn links_alike(pipelines: &[Pipeline], expected: &[Words], threads: usize) -> bool {
     let next: AtomicUsize = AtomicUsize::new(0);
     let work = || {
-        let mut taken =
-            std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&at| at < pipelines.len());
+        let mut taken = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
+            .take_while(|&at: &usize| at < pipelines.len());
         taken.all(|at: usize| link(&pipelines[at]).is_ok_and(|words: Words| words == expected[at]))
     };
     thread::scope(|scope| {

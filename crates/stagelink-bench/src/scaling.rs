@@ -42,7 +42,10 @@ fn measure(shape: &Shape, size: usize) -> anyhow::Result<[f64; 2]> {
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let mut steep: Vec<&str> = Vec::new();
     println!("{:20}  {:>15}  {:>24}  {:>22}", "shape", "size", "ms", "MiB");
-    for shape in SHAPES.iter().filter(|shape| args.shapes.is_empty() || args.shapes.iter().any(|it| it == shape.name)) {
+    for shape in SHAPES
+        .iter()
+        .filter(|shape: &&Shape| args.shapes.is_empty() || args.shapes.iter().any(|it: &String| it == shape.name))
+    {
         let size: usize = shape.size / args.shrink as usize;
         let [small_ms, small_mib]: [f64; 2] = measure(shape, size).context(shape.name)?;
         let [ms, mib]: [f64; 2] = measure(shape, 10 * size).context(shape.name)?;

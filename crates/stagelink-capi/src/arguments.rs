@@ -162,8 +162,11 @@ impl<'a> Modules<'a> {
         // SAFETY: the caller vouches for the words and the string.
         let (words, entry): (&'a [u32], Option<&'a str>) =
             unsafe { (slice::from_raw_parts(input.words, input.word_count), read_string(input.entry, "entry")?) };
-        let module: usize =
-            self.modules.iter().position(|(known, _)| std::ptr::eq(*known, words)).unwrap_or_else(|| {
+        let module: usize = self
+            .modules
+            .iter()
+            .position(|(known, _): &(&[u32], Vec<Option<&str>>)| std::ptr::eq(*known, words))
+            .unwrap_or_else(|| {
                 self.modules.push((words, Vec::new()));
                 self.modules.len() - 1
             });
@@ -177,9 +180,9 @@ impl<'a> Modules<'a> {
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = Input<'a>> {
-        self.modules
-            .iter()
-            .map(|(words, entries)| entries.iter().flatten().copied().fold(Input::new(words), Input::entry))
+        self.modules.iter().map(|(words, entries): &(&[u32], Vec<Option<&str>>)| {
+            entries.iter().flatten().copied().fold(Input::new(words), Input::entry)
+        })
     }
 }
 

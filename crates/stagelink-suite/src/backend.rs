@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Mutex;
 
 use stagelink::backend::{self, Shader, Statistics, Target};
-use stagelink::ir::{Module, Op, StorageClass};
+use stagelink::ir::{Id, Module, Op, StorageClass};
 use stagelink::{Error, Stage};
 use stagelink_testkit::{instructions, validate};
 use stagelink_verify::Options;
@@ -34,23 +34,24 @@ impl fmt::Display for Lowered {
 pub fn try_backend(judge: &Judge, target: &Target, pipelines: &[(String, Vec<Vec<u32>>)]) -> Lowered {
     let total: Mutex<Lowered> = Mutex::default();
     let lock = || total.lock().expect("counting does not panic");
-    in_parallel(pipelines.iter(), |(name, modules)| {
-        let outcome: Result<Evidence, Fault> = lower(name, modules, target).and_then(|(shaders, after)| {
-            for shader in &shaders {
-                let (statistics, mut total): (Statistics, _) = (shader.statistics(), lock());
-                total.accesses[0] += statistics.accesses_before_merging;
-                total.accesses[1] += statistics.accesses_after_merging;
-                total.unlowered += count_unlowered(shader);
-            }
-            for (shader, words) in shaders.iter().zip(&after) {
-                validate(words)
-                    .map_err(|why: String| Fault::new(Check::Validity, format!("{}: {why}", shader.stage())))?;
-            }
-            let before: Vec<Vec<u32>> = modules.iter().map(|words: &Vec<u32>| without_spec_ids(words)).collect();
-            let mut options: Options = Options::default();
-            options.lowered = true;
-            judge.compare(&before, &after, options)
-        });
+    in_parallel(pipelines.iter(), |(name, modules): &(String, Vec<Vec<u32>>)| {
+        let outcome: Result<Evidence, Fault> =
+            lower(name, modules, target).and_then(|(shaders, after): (Vec<Shader>, Vec<Vec<u32>>)| {
+                for shader in &shaders {
+                    let (statistics, mut total): (Statistics, _) = (shader.statistics(), lock());
+                    total.accesses[0] += statistics.accesses_before_merging;
+                    total.accesses[1] += statistics.accesses_after_merging;
+                    total.unlowered += count_unlowered(shader);
+                }
+                for (shader, words) in shaders.iter().zip(&after) {
+                    validate(words)
+                        .map_err(|why: String| Fault::new(Check::Validity, format!("{}: {why}", shader.stage())))?;
+                }
+                let before: Vec<Vec<u32>> = modules.iter().map(|words: &Vec<u32>| without_spec_ids(words)).collect();
+                let mut options: Options = Options::default();
+                options.lowered = true;
+                judge.compare(&before, &after, options)
+            });
         lock().tally.add(name, outcome);
     });
     total.into_inner().expect("counting does not panic")
@@ -79,10 +80,13 @@ fn lower(name: &str, modules: &[Vec<u32>], target: &Target) -> Result<(Vec<Shade
 fn count_unlowered(shader: &Shader) -> usize {
     use StorageClass as S;
     let module: &Module = shader.module();
-    let accesses = module.func_insts(shader.function()).filter(|&inst| matches!(module.op(inst), Op::Load | Op::Store));
-    let classes = accesses.filter_map(|inst| module.storage_class(module.arg(inst, 0)));
+    let accesses =
+        module.func_insts(shader.function()).filter(|&inst: &Id| matches!(module.op(inst), Op::Load | Op::Store));
+    let classes = accesses.filter_map(|inst: Id| module.storage_class(module.arg(inst, 0)));
     classes
-        .filter(|&class| !matches!(class, S::Function | S::Private | S::Input | S::Output | S::UniformConstant))
+        .filter(|&class: &StorageClass| {
+            !matches!(class, S::Function | S::Private | S::Input | S::Output | S::UniformConstant)
+        })
         .count()
 }
 
@@ -91,7 +95,9 @@ fn without_spec_ids(words: &[u32]) -> Vec<u32> {
     const DECORATE: u32 = 71;
     const SPEC_ID: u32 = 1;
     let mut kept: Vec<u32> = words[..5].to_vec();
-    for (opcode, operands) in instructions(words).filter(|inst| !matches!(inst, (DECORATE, [_, SPEC_ID, ..]))) {
+    for (opcode, operands) in
+        instructions(words).filter(|inst: &(u32, &[u32])| !matches!(inst, (DECORATE, [_, SPEC_ID, ..])))
+    {
         kept.push((operands.len() as u32 + 1) << 16 | opcode);
         kept.extend(operands);
     }

@@ -1,10 +1,9 @@
 //! Judges many pipelines on all cores and counts the outcomes.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::ops::Range;
 use std::sync::Mutex;
-use std::thread;
+use std::{fmt, thread};
 
 use stagelink_testkit::Case;
 

@@ -49,7 +49,7 @@ impl Damaged {
             Err(_) => Ok(Response::Refused),
             Ok(linked) if is_harmless() => {
                 let validity: Result<(), String> = linked.modules.iter().try_for_each(|it: &Vec<u32>| validate(it));
-                validity.map(|()| Response::Linked).map_err(|message: String| Fault::new(Check::Validity, message))
+                validity.map(|(): ()| Response::Linked).map_err(|message: String| Fault::new(Check::Validity, message))
             }
             Ok(_) => Ok(Response::Linked),
         }

@@ -12,7 +12,7 @@ pub fn unmet(case: &Case, linked: &[Vec<u32>]) -> Vec<String> {
     let components: usize = sizes.iter().map(|size: &Size| size.components).sum();
     let mut unmet: Vec<String> = Vec::new();
     let above = |count: usize, unit: &str, bound: Option<usize>| {
-        bound.filter(|&most: &usize| count > most).map(|most| format!("{count} {unit}, at most {most} expected"))
+        bound.filter(|&most: &usize| count > most).map(|most: usize| format!("{count} {unit}, at most {most} expected"))
     };
     unmet.extend(above(slots, "slots", settings.max_slots));
     unmet.extend(above(components, "components", settings.max_components));

@@ -3,8 +3,7 @@
 use std::cell::RefCell;
 use std::io::{self, Write};
 use std::panic::{self, PanicHookInfo, UnwindSafe};
-use std::sync::Once;
-use std::sync::mpsc;
+use std::sync::{Once, mpsc};
 use std::time::Duration;
 use std::{process, thread};
 

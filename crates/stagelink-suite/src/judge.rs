@@ -115,7 +115,7 @@ impl Judge {
         }
         let checked: Result<Linked, Fault> = answer
             .map_err(|error: Error| Fault::new(Check::Refusal, error))
-            .and_then(|linked: Linked| inspect(case, modules, &linked, &options).map(|()| linked));
+            .and_then(|linked: Linked| inspect(case, modules, &linked, &options).map(|(): ()| linked));
         // Validating the input only after a fault saves a process for each stage.
         let linked: Linked = checked.or_else(|fault: Fault| validate(case, modules, Check::Input).and(Err(fault)))?;
         let evidence: Evidence = self.draw(case, modules, &linked.modules, &options)?;
@@ -181,7 +181,7 @@ impl Judge {
 }
 
 fn validate(case: &Case, modules: &[Vec<u32>], check: Check) -> Result<(), Fault> {
-    modules.iter().zip(&case.sources).try_for_each(|(module, source)| {
+    modules.iter().zip(&case.sources).try_for_each(|(module, source): (&Vec<u32>, &Source)| {
         validate_with(module, &["--target-env", &case.settings.build.target])
             .map_err(|message: String| Fault::new(check, format!("{}: {message}", source.stage)))
     })

@@ -142,7 +142,7 @@ fn main() -> anyhow::Result<ExitCode> {
             mutate(&pipelines, validate, &run)
         }
         Task::Mutate { validate, run, .. } => mutate(&own_pipelines(), validate, &run),
-        Task::SeedCorpus { folder } => return seed_corpus(&folder).map(|()| ExitCode::SUCCESS),
+        Task::SeedCorpus { folder } => return seed_corpus(&folder).map(|(): ()| ExitCode::SUCCESS),
         Task::Faults { manifest, root, every, seed } => {
             let pipelines: Vec<NamedModules> = read_manifest(&manifest, root.as_deref())?;
             let catch: Catch = Catch::measure(pipelines.iter().step_by(every.get()), seed.into())?;
@@ -162,12 +162,15 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Passes { manifest, root, target_env, count, scenes, draw_every } => {
             let judge: PassJudge = PassJudge::new(scenes)?;
             if let Some(path) = manifest {
-                in_parallel(read_manifest(&path, root.as_deref())?.iter().enumerate(), |(index, (name, modules))| {
-                    judge.judge(name, modules, &target_env, index % draw_every == 0);
-                });
+                in_parallel(
+                    read_manifest(&path, root.as_deref())?.iter().enumerate(),
+                    |(index, (name, modules)): (usize, &(String, Vec<Vec<u32>>))| {
+                        judge.judge(name, modules, &target_env, index % draw_every == 0);
+                    },
+                );
             } else {
                 let cases: Vec<Case> = Case::all().into_iter().chain((0..count).map(random::pipeline)).collect();
-                in_parallel(cases.iter().zip(Case::compile_all(&cases)), |(case, modules)| {
+                in_parallel(cases.iter().zip(Case::compile_all(&cases)), |(case, modules): (&Case, Vec<Vec<u32>>)| {
                     judge.judge_case(case, &modules)
                 });
             }
@@ -175,7 +178,8 @@ fn main() -> anyhow::Result<ExitCode> {
             judge.tally().faults.len()
         }
         Task::Case { folders, scenes } => {
-            let read = |folder: &PathBuf| Case::read(folder).map_err(|error| anyhow!("{}: {error}", folder.display()));
+            let read =
+                |folder: &PathBuf| Case::read(folder).map_err(|error: String| anyhow!("{}: {error}", folder.display()));
             let cases: Vec<Case> = folders.iter().map(read).collect::<anyhow::Result<_>>()?;
             let tally: Tally = try_cases(&Judge::new(scenes)?, &cases);
             println!("{tally}");
@@ -223,7 +227,9 @@ fn try_random(run: &Run, scenes: u32, most_shrunk: usize) -> anyhow::Result<usiz
     for (case, modules) in failed.iter().zip(Case::compile_all(&failed)) {
         let files = case.sources.iter().map(|source: &Source| format!("main.{}.spv", source.stage));
         let folder: PathBuf = run.out.join(&case.name);
-        save(&folder, files.zip(&modules)).and_then(|()| case.write(&folder)).context(folder.display().to_string())?;
+        save(&folder, files.zip(&modules))
+            .and_then(|(): ()| case.write(&folder))
+            .context(folder.display().to_string())?;
     }
     Ok(tally.faults.len())
 }
@@ -259,7 +265,9 @@ fn seed_corpus(folder: &Path) -> anyhow::Result<()> {
     const MOST_WORDS: usize = 3000;
     let [binaries, texts]: [PathBuf; 2] = ["link", "parse"].map(|target: &str| folder.join(target));
     [&binaries, &texts].into_iter().try_for_each(fs::create_dir_all)?;
-    for (index, modules) in own_pipelines().iter().filter(|it| it.concat().len() <= MOST_WORDS).enumerate() {
+    for (index, modules) in
+        own_pipelines().iter().filter(|it: &&Vec<Vec<u32>>| it.concat().len() <= MOST_WORDS).enumerate()
+    {
         fs::write(binaries.join(index.to_string()), to_bytes(&modules.concat()))?;
         for (stage, words) in modules.iter().enumerate() {
             fs::write(texts.join(format!("{index}-{stage}")), Module::read(words)?.to_string())?;
@@ -290,7 +298,7 @@ fn save<'a>(folder: &Path, mut files: impl Iterator<Item = (String, &'a Vec<u32>
         fs::remove_dir_all(folder)?;
     }
     fs::create_dir_all(folder)?;
-    files.try_for_each(|(name, module)| fs::write(folder.join(name), to_bytes(module)))
+    files.try_for_each(|(name, module): (String, &Vec<u32>)| fs::write(folder.join(name), to_bytes(module)))
 }
 
 type NamedModules = (String, Vec<Vec<u32>>);

@@ -46,9 +46,9 @@ impl Catch {
             let result: Result<Vec<(Fault, Counts)>, String> = try_faults(&verifier, name, before, seed);
             let catch: &mut Catch = &mut catch.lock().expect("counting does not panic");
             match result {
-                Ok(found) => {
-                    found.into_iter().for_each(|(fault, counts)| catch.by_kind.entry(fault).or_default().add(counts))
-                }
+                Ok(found) => found
+                    .into_iter()
+                    .for_each(|(fault, counts): (Fault, Counts)| catch.by_kind.entry(fault).or_default().add(counts)),
                 Err(why) => {
                     println!("left out {name}: {why}");
                     catch.left_out += 1;

@@ -46,7 +46,7 @@ impl Build {
         let folder: TempDir = TempDir::new().expect("a temporary folder");
         let path = |index: usize| -> PathBuf { folder.path().join(format!("{index}.glsl")) };
         let batched: Vec<usize> =
-            (0..sources.len()).filter(|&it| !sources[it].is_assembly && !self.debug_info).collect();
+            (0..sources.len()).filter(|&it: &usize| !sources[it].is_assembly && !self.debug_info).collect();
         let mut glslc: Command = command("glslc");
         glslc.current_dir(&folder).args(["-c", "-w", if self.optimize { "-O" } else { "-O0" }]);
         glslc.arg(format!("--target-env={}", self.target)).args(self.lines.then_some("-g"));

@@ -74,7 +74,8 @@ impl Case {
 
     /// The case in `folder`.
     pub fn read(folder: &Path) -> Result<Case, String> {
-        let read = |file: &str| fs::read_to_string(folder.join(file)).map_err(|error| format!("{file}: {error}"));
+        let read =
+            |file: &str| fs::read_to_string(folder.join(file)).map_err(|error: io::Error| format!("{file}: {error}"));
         let settings: Settings = toml::from_str(&read(SETTINGS_FILE)?).map_err(|error| error.to_string())?;
         let mut sources: Vec<Source> = Vec::new();
         for (stage, is_assembly) in STAGES.into_iter().flat_map(|stage: &str| [(stage, false), (stage, true)]) {
@@ -94,7 +95,7 @@ impl Case {
     /// Writes what [`Case::read`] reads.
     pub fn write(&self, folder: &Path) -> io::Result<()> {
         fs::create_dir_all(folder)?;
-        self.twin.iter().try_for_each(|twin| twin.write(&folder.join(TWIN_FOLDER)))?;
+        self.twin.iter().try_for_each(|twin: &Box<Case>| twin.write(&folder.join(TWIN_FOLDER)))?;
         fs::write(folder.join(SETTINGS_FILE), toml::to_string(&self.settings).map_err(io::Error::other)?)?;
         self.sources
             .iter()
@@ -106,7 +107,8 @@ impl Case {
         let mut pipelines: Vec<Option<Vec<Vec<u32>>>> = vec![None; cases.len()];
         while let Some(first) = pipelines.iter().position(Option::is_none) {
             let build: &Build = &cases[first].settings.build;
-            let alike: Vec<usize> = (first..cases.len()).filter(|&it| cases[it].settings.build == *build).collect();
+            let alike: Vec<usize> =
+                (first..cases.len()).filter(|&it: &usize| cases[it].settings.build == *build).collect();
             let sources: Vec<&Source> = alike.iter().flat_map(|&it: &usize| &cases[it].sources).collect();
             let mut modules = build.compile(&sources).into_iter();
             for index in alike {

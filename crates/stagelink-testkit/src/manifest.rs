@@ -45,9 +45,10 @@ impl Table {
     fn read(self, root: &Path) -> Result<Pipeline, String> {
         let mut files: Vec<(&str, Vec<String>)> = Vec::new();
         for stage in &self.stages {
-            let (file, entry): (&str, Option<String>) =
-                stage.split_once(':').map_or((stage, None), |(file, entry)| (file, Some(entry.to_owned())));
-            match files.iter_mut().find(|known| known.0 == file) {
+            let (file, entry): (&str, Option<String>) = stage
+                .split_once(':')
+                .map_or((stage, None), |(file, entry): (&str, &str)| (file, Some(entry.to_owned())));
+            match files.iter_mut().find(|known: &&mut (&str, Vec<String>)| known.0 == file) {
                 Some(known) => known.1.extend(entry),
                 None => files.push((file, entry.into_iter().collect())),
             }
@@ -57,7 +58,12 @@ impl Table {
             let is_spirv: bool = words.len() > 5 && words[0] == spirv::MAGIC_NUMBER;
             is_spirv.then_some(words).ok_or_else(|| format!("{file} is not a little-endian SPIR-V module"))
         };
-        let modules: Vec<Vec<u32>> = files.iter().map(|file| read(file.0)).collect::<Result<_, _>>()?;
-        Ok(Pipeline { name: self.name, modules, entries: files.into_iter().map(|file| file.1).collect() })
+        let modules: Vec<Vec<u32>> =
+            files.iter().map(|file: &(&str, Vec<String>)| read(file.0)).collect::<Result<_, _>>()?;
+        Ok(Pipeline {
+            name: self.name,
+            modules,
+            entries: files.into_iter().map(|file: (&str, Vec<String>)| file.1).collect(),
+        })
     }
 }

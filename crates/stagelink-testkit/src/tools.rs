@@ -1,10 +1,9 @@
 //! Finds and runs the programs that `cargo xtask test` installs.
 
-use std::env;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, Command, Output, Stdio};
-use std::thread;
+use std::{env, thread};
 
 /// The folder for downloads: `$STAGELINK_CACHE`, or `stagelink` in the user's cache folder.
 pub fn cache_folder() -> PathBuf {

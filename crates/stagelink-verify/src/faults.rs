@@ -66,8 +66,9 @@ impl Fault {
                 }
             }
             Fault::WrongQualifier if consumer.stage == Stage::Fragment => {
-                let floats =
-                    |variable: &u32| inputs.iter().all(|each| each.variable != *variable || each.scalar == Scalar::F32);
+                let floats = |variable: &u32| {
+                    inputs.iter().all(|each: &Varying| each.variable != *variable || each.scalar == Scalar::F32)
+                };
                 for variable in variables.into_iter().filter(floats) {
                     for qualifier in [decoration::FLAT, decoration::NO_PERSPECTIVE] {
                         sites.push((*to, Box::new(move || toggle(module, variable, qualifier))));
@@ -80,10 +81,13 @@ impl Fault {
                 let mut outputs: Vec<Varying> = producer.varyings(storage::OUTPUT).unwrap_or_default();
                 outputs
                     .retain(|output: &Varying| inputs.iter().any(|input: &Varying| input.location == output.location));
-                for (position, store) in module.insts.iter().enumerate().filter(|(_, inst)| inst.op == op::STORE) {
+                for (position, store) in
+                    module.insts.iter().enumerate().filter(|(_, inst): &(usize, &Inst)| inst.op == op::STORE)
+                {
                     let root: u32 = producer.place(store.arg(0)).root;
-                    let is_float: bool =
-                        module.vector(module.type_of(store.arg(1))).is_some_and(|(scalar, _)| scalar == Scalar::F32);
+                    let is_float: bool = module
+                        .vector(module.type_of(store.arg(1)))
+                        .is_some_and(|(scalar, _): (Scalar, u32)| scalar == Scalar::F32);
                     match (self, outputs.iter().any(|output: &Varying| output.variable == root)) {
                         (Fault::DroppedStore, true) => sites.push((*from, Box::new(move || without(module, position)))),
                         (_, true) if is_float => sites.push((*from, Box::new(move || scaled(module, position)))),
@@ -108,7 +112,10 @@ fn decorates(inst: &Inst, id: u32, wanted: u32) -> bool {
 
 fn swap(module: &Module, a: u32, b: u32) -> Vec<u32> {
     edited(module, 0, |insts: &mut Vec<Inst>| {
-        for inst in insts.iter_mut().filter(|inst| [a, b].iter().any(|&id| decorates(inst, id, decoration::LOCATION))) {
+        for inst in insts
+            .iter_mut()
+            .filter(|inst: &&mut Inst| [a, b].iter().any(|&id: &u32| decorates(inst, id, decoration::LOCATION)))
+        {
             inst.args[0] ^= a ^ b;
         }
     })
@@ -116,8 +123,8 @@ fn swap(module: &Module, a: u32, b: u32) -> Vec<u32> {
 
 fn toggle(module: &Module, variable: u32, qualifier: u32) -> Vec<u32> {
     edited(module, 0, |insts: &mut Vec<Inst>| {
-        insts.retain(|inst| {
-            ![decoration::FLAT, decoration::NO_PERSPECTIVE].iter().any(|&old| decorates(inst, variable, old))
+        insts.retain(|inst: &Inst| {
+            ![decoration::FLAT, decoration::NO_PERSPECTIVE].iter().any(|&old: &u32| decorates(inst, variable, old))
         });
         let position: Option<usize> =
             insts.iter().position(|inst: &Inst| decorates(inst, variable, decoration::LOCATION));
@@ -135,7 +142,7 @@ fn scaled(module: &Module, store: usize) -> Vec<u32> {
     let (value, factor, product): (u32, u32, u32) = (module.insts[store].arg(1), module.bound, module.bound + 1);
     let ty: u32 = module.type_of(value);
     let (multiply, float): (u32, u32) =
-        module.def(ty).parts().first().map_or((op::F_MUL, ty), |&part| (op::VECTOR_TIMES_SCALAR, part));
+        module.def(ty).parts().first().map_or((op::F_MUL, ty), |&part: &u32| (op::VECTOR_TIMES_SCALAR, part));
     edited(module, 2, |insts: &mut Vec<Inst>| {
         insts[store].args[1] = product;
         insts.insert(store, Inst::new(multiply, [ty, product, value, factor]));

@@ -24,7 +24,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             module
                 .insts(block)
                 .filter_map(|inst: Id| select(module, block, inst))
-                .for_each(|line| println!("  {line}"));
+                .for_each(|line: String| println!("  {line}"));
         }
     }
     Ok(())

@@ -86,7 +86,10 @@ impl Manifest {
     }
 
     pub fn files(&self) -> impl Iterator<Item = PathBuf> {
-        self.pipelines.iter().flat_map(|pipeline| &pipeline.stages).map(|stage: &StageArg| self.root.join(&stage.path))
+        self.pipelines
+            .iter()
+            .flat_map(|pipeline: &Pipeline| &pipeline.stages)
+            .map(|stage: &StageArg| self.root.join(&stage.path))
     }
 
     pub fn stages_of(&self, pipeline: &Pipeline) -> Vec<StageArg> {
@@ -109,8 +112,11 @@ impl Manifest {
             strip: own.strip.unwrap_or(base.strip),
             source: base.source.clone(),
         };
-        options.source.define.extend(own.define.iter().map(|define| define.get_ref().clone()));
-        options.source.include.extend(own.include.iter().map(|folder| self.root.join(portable_path(folder.get_ref()))));
+        options.source.define.extend(own.define.iter().map(|define: &Spanned<String>| define.get_ref().clone()));
+        options
+            .source
+            .include
+            .extend(own.include.iter().map(|folder: &Spanned<String>| self.root.join(portable_path(folder.get_ref()))));
         options.source.target_env = own.target_env.or(base.source.target_env);
         options
     }
@@ -165,7 +171,7 @@ impl Reader<'_> {
 
     fn pipelines(&self) -> Result<Vec<Pipeline>, Failure> {
         let document: Document = toml::from_str(&self.text[self.start..]).map_err(|error: toml::de::Error| {
-            let offset: usize = error.span().map_or(0, |span| span.start);
+            let offset: usize = error.span().map_or(0, |span: Range<usize>| span.start);
             match error.message() {
                 message
                     if !message.contains("field `") && (message.contains("escape") || message.contains("unicode")) =>
@@ -235,10 +241,14 @@ impl Reader<'_> {
                 let cause: String = format!("the name `{name}` is already used on line {}", self.line_of(first));
                 return Err(self.fault(*offset, cause));
             }
-            parents.extend(name.match_indices('/').map(|(end, _)| &name[..end]));
+            parents.extend(name.match_indices('/').map(|(end, _): (usize, &str)| &name[..end]));
         }
-        let leaves: Vec<bool> = pipelines.iter().map(|pipeline| !parents.contains(pipeline.name.as_str())).collect();
-        pipelines.iter_mut().zip(leaves).for_each(|(pipeline, is_leaf)| pipeline.is_leaf = is_leaf);
+        let leaves: Vec<bool> =
+            pipelines.iter().map(|pipeline: &Pipeline| !parents.contains(pipeline.name.as_str())).collect();
+        pipelines
+            .iter_mut()
+            .zip(leaves)
+            .for_each(|(pipeline, is_leaf): (&mut Pipeline, bool)| pipeline.is_leaf = is_leaf);
         Ok(())
     }
 }

@@ -106,7 +106,9 @@ impl Runner<'_> {
             self.progress.inc(results.len() as u64);
             Ok(results
                 .into_iter()
-                .map(|(pipeline, result)| Outcome::named(&pipeline.name, result, self.batch.report))
+                .map(|(pipeline, result): (&Pipeline, Result<Done, Failure>)| {
+                    Outcome::named(&pipeline.name, result, self.batch.report)
+                })
                 .collect())
         };
         for window in jobs.chunks(window) {

@@ -98,7 +98,10 @@ fn link_and_write(batch: &Batch<'_>, group: &[&Pipeline]) -> Result<Vec<Done>, F
         .into_iter()
         .zip(&modules.used)
         .zip(findings)
-        .map(|((report, used), finding)| Done { finding, ..with_own_modules(report, used, &paths) })
+        .map(|((report, used), finding): ((Report, &Vec<usize>), Option<Finding>)| Done {
+            finding,
+            ..with_own_modules(report, used, &paths)
+        })
         .collect())
 }
 

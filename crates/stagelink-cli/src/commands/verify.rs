@@ -1,6 +1,6 @@
 //! `stagelink verify`: draws stages and their replacements, for one pipeline or a manifest of them.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -135,7 +135,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
 
 impl Args {
     fn manifest(&self) -> Result<Option<Manifest>, Failure> {
-        let is_manifest = |stage: &StageArg| stage.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml"));
+        let is_manifest =
+            |stage: &StageArg| stage.path.extension().is_some_and(|end: &OsStr| end.eq_ignore_ascii_case("toml"));
         let misuse: &str = match &self.stages[..] {
             [only] if is_manifest(only) => {
                 let root: &Path = self.root.as_deref().or(only.path.parent()).unwrap_or(Path::new(""));
@@ -158,7 +159,8 @@ impl Args {
             let stage_of = |input: usize| {
                 Some(worker::shader(&files[input].words, &files[input].entries).first_stage()?.extension())
             };
-            let folder: PathBuf = job.name.iter().fold(self.against.clone(), |folder: PathBuf, name| folder.join(name));
+            let folder: PathBuf =
+                job.name.iter().fold(self.against.clone(), |folder: PathBuf, name: &String| folder.join(name));
             names::of_stages(&files, stage_of)?.iter().map(|name: &OsString| folder.join(name)).collect()
         };
         let modules: Vec<Vec<u32>> =

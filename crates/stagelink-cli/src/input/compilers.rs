@@ -167,7 +167,8 @@ fn glslang_errors(said: &str) -> String {
 /// The files after the colon of the one Make rule that glslang writes.
 fn prerequisites(rule: &str) -> Vec<PathBuf> {
     let mut files: Vec<String> = vec![String::new()];
-    let mut chars: std::str::Chars<'_> = rule.split_once("out.spv: ").map_or("", |(_, files)| files).trim_end().chars();
+    let mut chars: std::str::Chars<'_> =
+        rule.split_once("out.spv: ").map_or("", |(_, files): (&str, &str)| files).trim_end().chars();
     while let Some(c) = chars.next() {
         let file: &mut String = files.last_mut().expect("never empty");
         match c {

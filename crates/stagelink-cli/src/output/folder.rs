@@ -90,7 +90,8 @@ impl<'a> OutputFolder<'a> {
         }
         let Ok(metadata): io::Result<Metadata> = fs::metadata(path) else { return Ok(Existing::Nothing) };
         self.inputs.protect_from(path)?;
-        let is_same: bool = metadata.len() == bytes.len() as u64 && fs::read(path).is_ok_and(|old| old == bytes);
+        let is_same: bool =
+            metadata.len() == bytes.len() as u64 && fs::read(path).is_ok_and(|old: Vec<u8>| old == bytes);
         Ok(if is_same { Existing::Same } else { Existing::Different })
     }
 }
@@ -121,7 +122,8 @@ fn replace_folder(staging: &Staging, folder: &Path, set: &[Member<'_>]) -> Resul
 fn holds_only(folder: &Path, set: &[Member<'_>]) -> bool {
     let is_member = |entry: DirEntry| set.iter().any(|member: &Member<'_>| member.file.name == entry.file_name());
     !folder.is_symlink()
-        && fs::read_dir(folder).is_ok_and(|mut entries| entries.all(|entry| entry.is_ok_and(is_member)))
+        && fs::read_dir(folder)
+            .is_ok_and(|mut entries| entries.all(|entry: Result<DirEntry, io::Error>| entry.is_ok_and(is_member)))
 }
 
 /// Returns false if the file system cannot carry an unchanged file over with its timestamp.
@@ -152,7 +154,7 @@ fn exchange(_: &Path, _: &Path) -> io::Result<()> {
 fn move_to(from: &Path, to: &Path) -> io::Result<()> {
     match (fs::rename(from, to), to.parent()) {
         (Err(error), Some(parent)) if error.kind() == ErrorKind::NotFound => {
-            fs::create_dir_all(parent).and_then(|()| fs::rename(from, to))
+            fs::create_dir_all(parent).and_then(|(): ()| fs::rename(from, to))
         }
         (result, _) => result,
     }
@@ -166,16 +168,26 @@ fn replace_files(staging: &Staging, set: &[Member<'_>]) -> Result<(), Failure> {
         .collect();
     let mut moves: Vec<(&Path, PathBuf, PathBuf)> = Vec::new();
     // A single file is replaced by the rename itself.
-    for (member, _) in changed.iter().filter(|(member, _)| member.existing == Existing::Different && changed.len() > 1)
+    for (member, _) in changed
+        .iter()
+        .filter(|(member, _): &&(&Member<'_>, PathBuf)| member.existing == Existing::Different && changed.len() > 1)
     {
         moves.push((&member.path, member.path.clone(), staging.new_path()));
     }
-    moves.extend(changed.iter().map(|(member, staged)| (member.path.as_path(), staged.clone(), member.path.clone())));
+    moves.extend(
+        changed.iter().map(|(member, staged): &(&Member<'_>, PathBuf)| {
+            (member.path.as_path(), staged.clone(), member.path.clone())
+        }),
+    );
 
     let mut moved: usize = 0;
     let result: Result<(), Failure> = (changed.iter())
-        .try_for_each(|(member, staged)| fs::write(staged, member.file.bytes).at(&member.path))
-        .and_then(|()| moves.iter().try_for_each(|(path, from, to)| move_to(from, to).at(path).map(|()| moved += 1)));
+        .try_for_each(|(member, staged): &(&Member<'_>, PathBuf)| fs::write(staged, member.file.bytes).at(&member.path))
+        .and_then(|(): ()| {
+            moves.iter().try_for_each(|(path, from, to): &(&Path, PathBuf, PathBuf)| {
+                move_to(from, to).at(path).map(|(): ()| moved += 1)
+            })
+        });
     if result.is_err() {
         for (_, from, to) in moves[..moved].iter().rev() {
             let _ = fs::rename(to, from);

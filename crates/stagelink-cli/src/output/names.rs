@@ -11,7 +11,11 @@ use crate::input::{StageFile, compiled_name};
 /// Each output has its input's name. Inputs of one name get their stage before the extension: `main.vert.spv`.
 pub fn of_pipeline(files: &[StageFile], report: &Report) -> Result<Vec<OsString>, Failure> {
     of_stages(files, |input: usize| {
-        report.stages.iter().find(|stage: &&StageReport| stage.input == input).map(|stage| stage.stage.extension())
+        report
+            .stages
+            .iter()
+            .find(|stage: &&StageReport| stage.input == input)
+            .map(|stage: &StageReport| stage.stage.extension())
     })
 }
 

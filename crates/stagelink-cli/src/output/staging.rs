@@ -1,6 +1,6 @@
 //! The hidden folder in which files are written before they get their names.
 
-use std::fs::{self, DirEntry, File};
+use std::fs::{self, DirEntry, File, Metadata};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -76,7 +76,8 @@ impl Staging {
 /// Removes the staging folders of runs that were killed. One that cannot be removed does no harm.
 pub fn remove_abandoned(destination: &Path) {
     let is_staging = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes());
-    let is_released = |lock: File| lock.metadata().is_ok_and(|data| data.len() == 1) && lock.try_lock().is_ok();
+    let is_released =
+        |lock: File| lock.metadata().is_ok_and(|data: Metadata| data.len() == 1) && lock.try_lock().is_ok();
     for entry in fs::read_dir(destination).into_iter().flatten().flatten().filter(is_staging) {
         if File::open(entry.path().join(LOCK)).is_ok_and(is_released) {
             let _ = fs::remove_dir_all(entry.path());
@@ -106,6 +107,6 @@ impl PendingFile {
     }
 
     pub fn finish(mut self) -> Result<(), Failure> {
-        self.writer.flush().and_then(|()| fs::rename(&self.staged, &self.path)).at(&self.path)
+        self.writer.flush().and_then(|(): ()| fs::rename(&self.staged, &self.path)).at(&self.path)
     }
 }

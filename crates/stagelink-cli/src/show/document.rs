@@ -85,7 +85,7 @@ impl<'a> Document<'a> {
 
     pub fn finish(mut self, totals: &Totals) -> Result<(), Failure> {
         self.append(&format!("\n],\"totals\":{}}}\n", to_json(totals)))?;
-        self.page.map_or(Ok(()), |mut page: PendingFile| page.append(PAGE_END).and_then(|()| page.finish()))
+        self.page.map_or(Ok(()), |mut page: PendingFile| page.append(PAGE_END).and_then(|(): ()| page.finish()))
     }
 
     fn append(&mut self, json: &str) -> Result<(), Failure> {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde::Serialize;
-use stagelink::report::{Report, Size};
+use stagelink::report::{Report, Size, StageReport};
 
 use self::document::Document;
 pub use self::document::to_json;
@@ -49,7 +49,7 @@ impl Amounts {
 fn instructions(report: &Report) -> (usize, usize) {
     let mut sums: (usize, usize) = (0, 0);
     for (index, stage) in report.stages.iter().enumerate() {
-        if report.stages[..index].iter().all(|earlier| earlier.input != stage.input) {
+        if report.stages[..index].iter().all(|earlier: &StageReport| earlier.input != stage.input) {
             sums = (sums.0 + stage.instructions_before, sums.1 + stage.instructions_after);
         }
     }

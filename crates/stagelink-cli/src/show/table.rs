@@ -4,7 +4,7 @@ use stagelink::report::{BoundaryReport, Fate, Lane, Place, Report, Resource, Res
 
 use super::terminal::printable;
 use super::{Amounts, Totals};
-use crate::pipeline::Done;
+use crate::pipeline::{Done, ModulePaths};
 
 /// A longer list is cut to its ends.
 const LONGEST_LIST: usize = 4;
@@ -14,13 +14,17 @@ pub fn pipeline(done: &Done) -> String {
     let mut text: String = report.boundaries.iter().map(boundary).collect();
     let module_row = |(input, output): (usize, String)| {
         let stage: Option<&StageReport> = report.stages.iter().find(|stage: &&StageReport| stage.input == input);
-        let counts: Option<String> =
-            stage.map(|stage| format!("{} -> {} instructions", stage.instructions_before, stage.instructions_after));
+        let counts: Option<String> = stage.map(|stage: &StageReport| {
+            format!("{} -> {} instructions", stage.instructions_before, stage.instructions_after)
+        });
         [format!("wrote {output}"), counts.unwrap_or_default()]
     };
-    text += &align(done.modules.iter().map(|paths| paths.output.display().to_string()).enumerate().map(module_row), "");
+    text += &align(
+        done.modules.iter().map(|paths: &ModulePaths| paths.output.display().to_string()).enumerate().map(module_row),
+        "",
+    );
     if let Some(Size { slots, components, .. }) =
-        report.saving_if_resources_move.filter(|&size| size != Size::default())
+        report.saving_if_resources_move.filter(|&size: &Size| size != Size::default())
     {
         let (slots, components): (String, String) =
             (count(slots.into(), "slot"), count(components.into(), "component"));
@@ -50,7 +54,7 @@ fn varying_rows(varying: &Varying) -> impl Iterator<Item = [String; 5]> {
         let part: String = if lanes.len() == varying.lanes.len() {
             String::new()
         } else {
-            paths(lanes.iter().map(|lane| lane.path.as_str()))
+            paths(lanes.iter().map(|lane: &Lane| lane.path.as_str()))
         };
         [
             format!("{}{part}", varying.name),
@@ -84,12 +88,12 @@ fn paths<'a>(paths: impl Iterator<Item = &'a str>) -> String {
     let mut last_vector: Option<&str> = None;
     for path in paths {
         let swizzle: Option<(&str, &str)> =
-            path.rsplit_once('.').filter(|(_, lane)| ["x", "y", "z", "w"].contains(lane));
+            path.rsplit_once('.').filter(|(_, lane): &(&str, &str)| ["x", "y", "z", "w"].contains(lane));
         match (swizzle, joined.last_mut()) {
             (Some((vector, lane)), Some(last)) if last_vector == Some(vector) => last.push_str(lane),
             _ => joined.push(path.to_owned()),
         }
-        last_vector = swizzle.map(|(vector, _)| vector);
+        last_vector = swizzle.map(|(vector, _): (&str, &str)| vector);
     }
     list(joined, ", ")
 }
@@ -98,7 +102,7 @@ fn paths<'a>(paths: impl Iterator<Item = &'a str>) -> String {
 fn places(lanes: &[Lane], place_of: fn(&Lane) -> Option<Place>) -> String {
     let mut names: Vec<String> = Vec::new();
     for (Place { patch, location, component, .. }, width) in
-        lanes.iter().filter_map(|lane| Some((place_of(lane)?, lane.width)))
+        lanes.iter().filter_map(|lane: &Lane| Some((place_of(lane)?, lane.width)))
     {
         let letters = "xyzw".chars().skip(component as usize).take(width as usize);
         names.extend(letters.map(|letter: char| format!("{}{location}.{letter}", if patch { "patch " } else { "" })));
@@ -139,7 +143,7 @@ pub fn totals(totals: &Totals) -> String {
         ("instructions", old.instructions, new.instructions),
     ];
     let width: usize = old.instructions.max(old.components).to_string().len();
-    for (name, before, after) in rows.into_iter().filter(|&(_, before, _)| before > 0) {
+    for (name, before, after) in rows.into_iter().filter(|&(_, before, _): &(&str, u64, u64)| before > 0) {
         let change: f64 = 100.0 * (after as f64 - before as f64) / before as f64;
         text += &format!("  {name:<12}  {before:>width$} -> {after:>width$}  {change:>+6.1}%\n");
     }
@@ -157,12 +161,14 @@ fn count(number: u64, noun: &str) -> String {
 /// Pads the cells of each column to one width, up to a limit that keeps one long name from stretching every row.
 fn align<const N: usize>(rows: impl Iterator<Item = [String; N]>, indent: &str) -> String {
     const WIDEST: usize = 60;
-    let rows: Vec<[String; N]> = rows.map(|row| row.map(|cell: String| printable(&cell).into_owned())).collect();
+    let rows: Vec<[String; N]> =
+        rows.map(|row: [String; N]| row.map(|cell: String| printable(&cell).into_owned())).collect();
     let widths: [usize; N] = std::array::from_fn(|column: usize| {
-        rows.iter().map(|row| row[column].chars().count().min(WIDEST)).max().unwrap_or(0)
+        rows.iter().map(|row: &[String; N]| row[column].chars().count().min(WIDEST)).max().unwrap_or(0)
     });
     let line = |row: &[String; N]| {
-        let cells: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        let cells: String =
+            row.iter().zip(widths).map(|(cell, width): (&String, usize)| format!("{cell:width$}  ")).collect();
         format!("{indent}{}\n", cells.trim_end())
     };
     rows.iter().map(line).collect()

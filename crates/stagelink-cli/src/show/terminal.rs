@@ -21,7 +21,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// Writes to standard output. A reader that has left, such as `head`, is no error.
 pub fn print(bytes: &[u8]) -> Result<(), Failure> {
     let mut stdout: io::StdoutLock<'_> = io::stdout().lock();
-    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+    match stdout.write_all(bytes).and_then(|(): ()| stdout.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::new(error).within("standard output")),
         _ => Ok(()),
     }

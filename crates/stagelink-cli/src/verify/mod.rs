@@ -130,7 +130,8 @@ impl<'a> Verifier<'a> {
         link: &stagelink::Options,
     ) -> Result<Finding, Failure> {
         let idle: Option<Child> = locked(&self.idle).pop();
-        let mut child: Child = idle.map_or_else(|| self.options.spawn().map(|(child, _)| child), Ok)?;
+        let mut child: Child =
+            idle.map_or_else(|| self.options.spawn().map(|(child, _): (Child, String)| child), Ok)?;
         let VerifyOptions { scenes, seed, bitwise, .. } = *self.options;
         let job: Job = Job { lowered: self.options.lowered, ..Job::new(changes, link, scenes.get(), seed, bitwise) };
         let result: Result<Answer, Loss> = child.ask(&job);
@@ -173,7 +174,10 @@ impl<'a> Verifier<'a> {
     }
 
     fn save(&self, name: Option<&str>, pictures: &[Vec<u8>]) -> Result<Vec<String>, Failure> {
-        let files = PICTURE_NAMES.iter().zip(pictures).map(|(name, bytes)| OutputFile { name: Path::new(name), bytes });
+        let files = PICTURE_NAMES
+            .iter()
+            .zip(pictures)
+            .map(|(name, bytes): (&&str, &Vec<u8>)| OutputFile { name: Path::new(name), bytes });
         let subfolder: Option<Subfolder<'_>> =
             name.map(|name: &str| Subfolder { name: Path::new(name), is_leaf: false });
         let paths: Vec<PathBuf> = self.pictures.write(subfolder, &files.collect::<Vec<OutputFile<'_>>>())?;

@@ -1,9 +1,8 @@
 //! The hidden subcommand that is the child process: it opens the device and compares what it is sent.
 
-use std::io;
 use std::process::{self, ExitCode};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::thread;
+use std::{io, thread};
 
 use stagelink_verify::{Error, Options, Outcome, Pictures, Shader, Side, Specialization, Stage, Verifier};
 
@@ -55,7 +54,7 @@ fn answer(verifier: &Verifier, job: &Job) -> Result<(), Error> {
     for (stage, id, value) in &job.specializations {
         options
             .specializations
-            .extend(Stage::from_extension(stage).map(|stage| Specialization::new(stage, *id, value)));
+            .extend(Stage::from_extension(stage).map(|stage: Stage| Specialization::new(stage, *id, value)));
     }
     let before = job.changes.iter().map(|change: &Change| shader(&change.before, &change.entries));
     let after = job.changes.iter().map(|change: &Change| shader(&change.after, &change.entries));

@@ -111,7 +111,7 @@ impl Writer<'_> {
     fn call(&self, mut dice: Dice, ty: Vector) -> Option<String> {
         let functions =
             self.functions.iter().filter(|it: &&Function| !it.is_procedure && it.result.scalar == ty.scalar);
-        let function: &Function = dice.pick_keyed(functions, |it| it.key)?;
+        let function: &Function = dice.pick_keyed(functions, |it: &&Function| it.key)?;
         let call: String = format!("{}({})", function.name, self.expression(dice.fork(), function.parameter, 0));
         Some(swizzled(dice, &call, function.result.len, ty.len))
     }
@@ -137,7 +137,7 @@ impl Writer<'_> {
             let simple =
                 self.values.iter().filter(|it: &&Value| it.ty.scalar != Scalar::Float && !it.text.contains('#'));
             let allowed = simple.filter(|it: &&Value| origin != Some(Origin::Uniform) || it.origin == Origin::Uniform);
-            match dice.pick_keyed(allowed, |it| it.key) {
+            match dice.pick_keyed(allowed, |it: &&Value| it.key) {
                 Some(value) if self.parts.sometimes(&mut dice, 25) => {
                     let reach: usize = if dice.chance(75) { bound } else { constant + 1 };
                     format!("uint({}) % {reach}u", value.text)
@@ -157,7 +157,7 @@ impl Writer<'_> {
                 let is_usable: bool = if ty.scalar == Scalar::Float { is_float || !same_kind } else { !is_float };
                 is_usable && origin.is_none_or(|origin: Origin| origin == value.origin)
             };
-            dice.vary(0).pick_keyed(self.values.iter().filter(fits), |it| it.key)
+            dice.vary(0).pick_keyed(self.values.iter().filter(fits), |it: &&Value| it.key)
         };
         let value: Option<&Value> = match origin {
             Some(_) => pick(origin, wants_same_kind),
@@ -195,6 +195,7 @@ pub fn swizzled(mut dice: Dice, text: &str, len: usize, wanted: usize) -> String
     if len == wanted && (is_in_order || len == 1) {
         return text.to_owned();
     }
-    let lanes: String = (0..wanted).map(|lane| LANES[if is_in_order { lane % len } else { dice.below(len) }]).collect();
+    let lanes: String =
+        (0..wanted).map(|lane: usize| LANES[if is_in_order { lane % len } else { dice.below(len) }]).collect();
     format!("{text}.{lanes}")
 }

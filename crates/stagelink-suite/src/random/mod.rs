@@ -39,7 +39,7 @@ fn generate(seed: u64, parts: &Parts) -> Case {
         case.settings.one_module = true;
     } else if parts.sometimes(&mut dice, 8) {
         let stages = case.sources.iter().map(|source: &Source| source.stage);
-        case.twin = Some(Box::new(generate_variant(seed, parts, dice.pick_keyed(stages, |it| stage_key(it)))));
+        case.twin = Some(Box::new(generate_variant(seed, parts, dice.pick_keyed(stages, |it: &&str| stage_key(it)))));
     }
     case
 }
@@ -128,8 +128,8 @@ fn flags(mut dice: Dice, parts: &Parts) -> Vec<String> {
     let budget: &str = if dice.chance(75) { "--smallest" } else { &max_slots };
     [(target, 25), ("--exact", 15), ("--move-resources", 40), (budget, 45), ("--drop-unused", 20), ("--strip", 15)]
         .into_iter()
-        .filter(|&(_, percent)| parts.sometimes(&mut dice, percent))
-        .map(|(flag, _)| flag.to_owned())
+        .filter(|&(_, percent): &(&str, usize)| parts.sometimes(&mut dice, percent))
+        .map(|(flag, _): (&str, usize)| flag.to_owned())
         .collect()
 }
 

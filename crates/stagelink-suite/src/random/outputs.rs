@@ -40,7 +40,7 @@ impl Writer<'_> {
             ("mesh", _) => format!("{}[(id + LANE) % 4u]", output.name),
             _ => output.name.clone(),
         };
-        let original: Option<&Varying> = inputs.iter().find(|it| Some(&it.name) == output.copy_of.as_ref());
+        let original: Option<&Varying> = inputs.iter().find(|it: &&Varying| Some(&it.name) == output.copy_of.as_ref());
         let is_aggregate: bool = !matches!(output.ty, Type::Vector(_)) && !output.is_block;
         if let (Some(input), Authors::One) = (original, authors) {
             let vertex: &str = match (self.stage, input.rate) {

@@ -46,7 +46,8 @@ pub fn shrink(seed: u64, mut fails: impl FnMut(&Case, &[Vec<u32>]) -> bool) -> C
     let mut tried: BTreeSet<Vec<u64>> = BTreeSet::new();
     while run > 0 {
         let written: Vec<u64> = parts.written.get_mut().clone();
-        let groups: Vec<&[u64]> = written.chunks(run).filter(|group| !tried.contains(*group)).take(BATCH).collect();
+        let groups: Vec<&[u64]> =
+            written.chunks(run).filter(|group: &&[u64]| !tried.contains(*group)).take(BATCH).collect();
         if groups.is_empty() {
             run /= 2;
             continue;

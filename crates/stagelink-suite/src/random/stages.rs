@@ -57,7 +57,9 @@ pub fn write(mut dice: Dice, parts: &Parts, plan: &Plan) -> (String, Vec<String>
 impl Writer<'_> {
     fn header(&mut self, plan: &Plan) {
         let varyings = || plan.inputs.iter().chain(plan.outputs);
-        let has_scalar = |scalar: Scalar| varyings().flat_map(|it| it.ty.leaves()).any(|leaf| leaf.1.scalar == scalar);
+        let has_scalar = |scalar: Scalar| {
+            varyings().flat_map(|it: &Varying| it.ty.leaves()).any(|leaf: (String, Vector)| leaf.1.scalar == scalar)
+        };
         let has_rate = |rate: Rate| plan.inputs.iter().any(|it: &Varying| it.rate == rate);
         self.line("#version 460");
         for (is_needed, extension) in [

@@ -74,7 +74,7 @@ impl Writer<'_> {
 
     fn procedure_call(&mut self, mut dice: Dice) {
         let procedures = self.functions.iter().filter(|it: &&Function| it.is_procedure);
-        let Some(procedure) = dice.pick_keyed(procedures, |it| it.key).cloned() else { return };
+        let Some(procedure) = dice.pick_keyed(procedures, |it: &&Function| it.key).cloned() else { return };
         let result: String = self.variable(dice.fork(), procedure.result);
         self.line(format!("{}({}, {result});", procedure.name, self.expression(dice.fork(), procedure.parameter, 1)));
     }

@@ -143,9 +143,11 @@ impl Type {
             Type::Vector(vector) => vec![(String::new(), *vector)],
             Type::Matrix(column, count) => vec![(format!("[#{count}]"), *column)],
             Type::Array(element, count) => below(format!("[#{count}]"), element).collect(),
-            Type::Struct(_, members) => {
-                members.iter().enumerate().flat_map(|(index, member)| below(format!(".m{index}"), member)).collect()
-            }
+            Type::Struct(_, members) => members
+                .iter()
+                .enumerate()
+                .flat_map(|(index, member): (usize, &Type)| below(format!(".m{index}"), member))
+                .collect(),
         }
     }
 
@@ -155,7 +157,8 @@ impl Type {
             Type::Vector(_) | Type::Matrix(..) => Vec::new(),
             Type::Array(element, _) => element.structs(),
             Type::Struct(name, members) => {
-                let body: String = members.iter().enumerate().map(|(index, ty)| format!(" {ty} m{index};")).collect();
+                let body: String =
+                    members.iter().enumerate().map(|(index, ty): (usize, &Type)| format!(" {ty} m{index};")).collect();
                 members.iter().flat_map(Type::structs).chain([format!("struct {name} {{{body} }};")]).collect()
             }
         }

@@ -78,7 +78,7 @@ impl Varying {
         let scalars: &[Scalar] = if dice.chance(60) { &[Scalar::Float] } else { palette.scalars };
         let copyable = inputs.iter().filter(|it: &&Varying| it.is_read && !it.is_block && it.shortened.is_none());
         let original: Option<&Varying> =
-            dice.pick_keyed(copyable, |it| it.dice.key()).filter(|_| own.vary(0).chance(35) && !is_block);
+            dice.pick_keyed(copyable, |it: &&Varying| it.dice.key()).filter(|_| own.vary(0).chance(35) && !is_block);
         let ty: Type = match original {
             Some(input) => input.ty.clone(),
             None if is_block => {
@@ -92,7 +92,7 @@ impl Varying {
         let is_rare: bool = dice.chance(8);
         let interpolation: &str = match rate {
             Rate::Patch | Rate::Raw => "",
-            _ if !ty.leaves().iter().all(|(_, vector)| vector.scalar.can_interpolate()) => "flat ",
+            _ if !ty.leaves().iter().all(|(_, vector): &(String, Vector)| vector.scalar.can_interpolate()) => "flat ",
             Rate::Primitive => "",
             Rate::Vertex if is_rare => rare,
             Rate::Vertex => any,
@@ -111,7 +111,7 @@ impl Varying {
             location: 0,
             component: 0,
         };
-        let whole: Option<Vector> = varying.plain_vector().filter(|it| palette.shortens && it.len > 2);
+        let whole: Option<Vector> = varying.plain_vector().filter(|it: &Vector| palette.shortens && it.len > 2);
         varying.shortened = whole.filter(|_| dice.chance(30)).map(|it: Vector| it.scalar.times(it.len - 1));
         varying
     }
@@ -180,7 +180,8 @@ impl Varying {
             return format!("{layout}{storage} {block} {{{body} }} {name};");
         }
         let component: String = if *component > 0 { format!(", component = {component}") } else { String::new() };
-        let is_relaxed: bool = self.plain_vector().is_some_and(|it| it.scalar == Scalar::Float) && dice.chance(8);
+        let is_relaxed: bool =
+            self.plain_vector().is_some_and(|it: Vector| it.scalar == Scalar::Float) && dice.chance(8);
         let precision: &str = if is_relaxed { "mediump " } else { "" };
         format!("layout(location = {location}{component}{capture}) {interpolation}{storage} {precision}{ty} {name};")
     }

@@ -27,8 +27,8 @@ pub fn changes(old: &Shader, new: &Shader, freedoms: Freedoms) -> Vec<String> {
     let mut changes: Vec<String> = Vec::new();
     let mut compare = |facts: fn(&Shader) -> Facts, may_gain: bool, may_lose: bool| {
         let (before, after): (Facts, Facts) = (facts(old), facts(new));
-        changes.extend(after.difference(&before).filter(|_| !may_gain).map(|fact| format!("gained {fact}")));
-        changes.extend(before.difference(&after).filter(|_| !may_lose).map(|fact| format!("lost {fact}")));
+        changes.extend(after.difference(&before).filter(|_| !may_gain).map(|fact: &String| format!("gained {fact}")));
+        changes.extend(before.difference(&after).filter(|_| !may_lose).map(|fact: &String| format!("lost {fact}")));
     };
     compare(identity, false, false);
     compare(fixed_outputs, false, false);
@@ -77,19 +77,24 @@ fn fixed_outputs(shader: &Shader) -> Facts {
         let mut parts: Vec<(u32, Marks)> = vec![(ty, variable.marks.clone())];
         if let (Op::TypeStruct, members) = shader.ty(ty) {
             let marks = |index: u32| variable.marks.overridden_by(&shader.marks(ty, Some(index)));
-            parts.extend((0..).zip(members).map(|(index, &member)| (member, marks(index))));
+            parts.extend((0..).zip(members).map(|(index, &member): (u32, &u32)| (member, marks(index))));
         }
-        parts.retain(|(_, marks)| marks.has(Decoration::Offset) && marks.has(Decoration::XfbBuffer));
-        facts.extend(parts.iter().map(|(ty, marks)| format!("{:?} of {}", marks.among(&CAPTURE), layout(shader, *ty))));
+        parts.retain(|(_, marks): &(u32, Marks)| marks.has(Decoration::Offset) && marks.has(Decoration::XfbBuffer));
+        facts.extend(
+            parts
+                .iter()
+                .map(|(ty, marks): &(u32, Marks)| format!("{:?} of {}", marks.among(&CAPTURE), layout(shader, *ty))),
+        );
     }
     facts
 }
 
 fn sample_rate(shader: &Shader) -> Facts {
     let forcing: [Option<u32>; 2] = [Some(BuiltIn::SampleId as u32), Some(BuiltIn::SamplePosition as u32)];
-    let is_per_sample: bool =
-        shader.interface(StorageClass::Input).any(|input| forcing.contains(&input.marks.get(Decoration::BuiltIn)))
-            || Side::of(shader, StorageClass::Input).cells.values().any(|cell| cell.marks.has(Decoration::Sample));
+    let is_per_sample: bool = shader
+        .interface(StorageClass::Input)
+        .any(|input: Variable| forcing.contains(&input.marks.get(Decoration::BuiltIn)))
+        || Side::of(shader, StorageClass::Input).cells.values().any(|cell| cell.marks.has(Decoration::Sample));
     (is_per_sample && shader.stage() == "frag").then(|| "per-sample shading".to_owned()).into_iter().collect()
 }
 
@@ -103,7 +108,9 @@ fn layout(shader: &Shader, ty: u32) -> String {
     let shape: String = match shader.ty(ty) {
         (Op::TypeStruct, members) => (0..)
             .zip(members)
-            .map(|(index, &it)| format!("{:?}{};", shader.marks(ty, Some(index)).among(&LAYOUT), layout(shader, it)))
+            .map(|(index, &it): (u32, &u32)| {
+                format!("{:?}{};", shader.marks(ty, Some(index)).among(&LAYOUT), layout(shader, it))
+            })
             .collect(),
         (Op::TypeArray, &[element, length]) => format!("{}[{:?}]", layout(shader, element), shader.constant(length)),
         (
@@ -147,13 +154,16 @@ fn resource_uses(shader: &Shader) -> Facts {
     let mut facts: Facts = Facts::new();
     for variable in shader.variables() {
         let Some(name) = resource_name(&variable) else { continue };
-        for user in code.iter().filter(|instruction| pointers(instruction).contains(&variable.id)) {
+        for user in code.iter().filter(|instruction: &&Instruction<'_>| pointers(instruction).contains(&variable.id)) {
             facts.insert(format!("a use of {name}"));
             if variable.storage == StorageClass::PushConstant as u32 {
                 let is_chain: bool = matches!(user.op, Op::AccessChain | Op::InBoundsAccessChain);
-                let only: Option<u32> = user.operands.get(3).filter(|_| is_chain).and_then(|&id| shader.constant(id));
-                let members = (0..shader.ty(variable.pointee).1.len() as u32).filter(|&it| only.unwrap_or(it) == it);
-                let offsets = members.filter_map(|it| shader.marks(variable.pointee, Some(it)).get(Decoration::Offset));
+                let only: Option<u32> =
+                    user.operands.get(3).filter(|_| is_chain).and_then(|&id: &u32| shader.constant(id));
+                let members =
+                    (0..shader.ty(variable.pointee).1.len() as u32).filter(|&it: &u32| only.unwrap_or(it) == it);
+                let offsets =
+                    members.filter_map(|it: u32| shader.marks(variable.pointee, Some(it)).get(Decoration::Offset));
                 facts.extend(offsets.map(|offset: u32| format!("a use of the push constant at byte {offset}")));
             }
         }

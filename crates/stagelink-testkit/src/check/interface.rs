@@ -64,10 +64,12 @@ impl Side {
     /// Gives the next free location. Built-ins have none.
     fn lay_out(&mut self, shader: &Shader, ty: u32, location: Option<u32>, marks: &Marks) -> Option<u32> {
         match shader.ty(ty) {
-            (Op::TypeStruct, members) => (0..).zip(members).fold(location, |next: Option<u32>, (index, &member)| {
-                let own: Marks = shader.marks(ty, Some(index));
-                self.lay_out(shader, member, own.get(Decoration::Location).or(next), &marks.overridden_by(&own))
-            }),
+            (Op::TypeStruct, members) => {
+                (0..).zip(members).fold(location, |next: Option<u32>, (index, &member): (u32, &u32)| {
+                    let own: Marks = shader.marks(ty, Some(index));
+                    self.lay_out(shader, member, own.get(Decoration::Location).or(next), &marks.overridden_by(&own))
+                })
+            }
             (op @ (Op::TypeArray | Op::TypeMatrix), &[element, length]) => {
                 let length: u32 = if op == Op::TypeArray { shader.constant(length).unwrap_or(1) } else { length };
                 (0..length).fold(location, |next: Option<u32>, _| self.lay_out(shader, element, next, marks))
@@ -122,18 +124,21 @@ impl Boundary {
     }
 
     pub fn size(&self) -> Size {
-        let places: BTreeSet<&Place> = self.cells().map(|(place, _)| place).collect();
-        let slots: BTreeSet<(u32, u32)> = places.iter().map(|place| (place.space, place.location)).collect();
+        let places: BTreeSet<&Place> = self.cells().map(|(place, _): (&Place, &Cell)| place).collect();
+        let slots: BTreeSet<(u32, u32)> = places.iter().map(|place: &&Place| (place.space, place.location)).collect();
         Size { slots: slots.len(), components: places.len() }
     }
 
     fn has_components(&self) -> bool {
-        self.cells().any(|(_, cell)| cell.marks.has(Decoration::Component))
+        self.cells().any(|(_, cell): (&Place, &Cell)| cell.marks.has(Decoration::Component))
     }
 
     fn needs_maintenance4(&self) -> bool {
         let written = |place: &Place| self.outputs.cells.get(place).map(|cell: &Cell| cell.vector_length);
-        self.inputs.cells.iter().any(|(place, input)| written(place).is_some_and(|it: u32| it != input.vector_length))
+        self.inputs
+            .cells
+            .iter()
+            .any(|(place, input): (&Place, &Cell)| written(place).is_some_and(|it: u32| it != input.vector_length))
     }
 
     /// What is wrong with this boundary as the successor of `old`.
@@ -151,7 +156,7 @@ impl Boundary {
             }
             let mut neighbours = self.inputs.cells.range(Place { component: 0, ..*place }..*place);
             let differs = |cell: &Cell| cell.marks.among(&INTERPOLATIONS) != input.marks.among(&INTERPOLATIONS);
-            if self.consumer == "frag" && neighbours.any(|(_, cell)| differs(cell)) {
+            if self.consumer == "frag" && neighbours.any(|(_, cell): (&Place, &Cell)| differs(cell)) {
                 report("mixes interpolations");
             }
         }

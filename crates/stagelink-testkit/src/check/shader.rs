@@ -33,7 +33,7 @@ impl Marks {
     }
 
     pub fn overridden_by(&self, inner: &Marks) -> Marks {
-        Marks(self.0.iter().chain(&inner.0).map(|(&key, &value)| (key, value)).collect())
+        Marks(self.0.iter().chain(&inner.0).map(|(&key, &value): (&u32, &u32)| (key, value)).collect())
     }
 }
 
@@ -77,7 +77,8 @@ impl<'a> Shader<'a> {
         let mut stages: Vec<Shader> = Vec::new();
         for module in modules.iter().map(|words: &Vec<u32>| Shader::read(words)) {
             for point in module.all(Op::EntryPoint) {
-                if let Some(order) = STAGES.iter().position(|stage| stage.0 as u32 == point[0]) {
+                if let Some(order) = STAGES.iter().position(|stage: &(ExecutionModel, &str)| stage.0 as u32 == point[0])
+                {
                     let (name, listed): (String, &[u32]) = split_string(&point[2..]);
                     stages.push(Shader { name, entry: point[1], order, listed, ..module.clone() });
                 }
@@ -127,7 +128,10 @@ impl<'a> Shader<'a> {
 
     /// The operands of each global instruction of one kind.
     pub fn all(&self, op: Op) -> impl Iterator<Item = &'a [u32]> {
-        self.globals.iter().filter(move |global| global.op == op).map(|global| global.operands)
+        self.globals
+            .iter()
+            .filter(move |global: &&Instruction<'_>| global.op == op)
+            .map(|global: &Instruction<'_>| global.operands)
     }
 
     /// A type's opcode and the operands after its id.
@@ -166,7 +170,11 @@ impl<'a> Shader<'a> {
         while let Some(function) = pending.pop() {
             if seen.insert(function) {
                 let body: &[Instruction] = &self.functions[&function];
-                pending.extend(body.iter().filter(|it| it.op == Op::FunctionCall).map(|call| call.operands[2]));
+                pending.extend(
+                    body.iter()
+                        .filter(|it: &&Instruction<'_>| it.op == Op::FunctionCall)
+                        .map(|call: &Instruction<'_>| call.operands[2]),
+                );
                 code.extend(body);
             }
         }

@@ -129,8 +129,11 @@ fn sampler(scope: &mut Scope<'_>, plan: &Plan, binding: &Binding) -> VkResult<vk
         let features: vk::FormatFeatureFlags = scope.device.format_properties(shape.format()).optimal_tiling_features;
         !shape.texel.scalar.is_integer() && features.contains(vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR)
     };
-    let mut separate =
-        plan.bindings.values().filter(|each| each.kind == Type::SAMPLED_IMAGE).filter_map(|each| each.shape);
+    let mut separate = plan
+        .bindings
+        .values()
+        .filter(|each: &&Binding| each.kind == Type::SAMPLED_IMAGE)
+        .filter_map(|each: &Binding| each.shape);
     let (filter, between_levels): (vk::Filter, vk::SamplerMipmapMode) =
         if binding.shape.map_or_else(|| separate.all(filterable), filterable) {
             (vk::Filter::LINEAR, vk::SamplerMipmapMode::LINEAR)

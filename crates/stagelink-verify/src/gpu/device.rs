@@ -132,6 +132,7 @@ fn choose(mut all: Vec<Candidate>, wanted: Option<&str>) -> Result<(Candidate, u
         vk::PhysicalDeviceType::CPU => 2,
         _ => 1,
     });
-    let suitable: Option<(Candidate, u32)> = all.into_iter().find_map(|each| each.family.map(|family| (each, family)));
+    let suitable: Option<(Candidate, u32)> =
+        all.into_iter().find_map(|each| each.family.map(|family: u32| (each, family)));
     suitable.ok_or_else(|| format!("found no device that draws with Vulkan 1.3; {ADVICE}"))
 }

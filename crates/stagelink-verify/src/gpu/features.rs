@@ -33,7 +33,7 @@ pub struct Features {
 impl Features {
     /// Why a module that declares `capability` cannot be run, if it cannot.
     pub fn lack(&self, capability: u32) -> Option<String> {
-        match self.optional.iter().find(|row| row.0 == capability) {
+        match self.optional.iter().find(|row: &&(u32, &str, bool)| row.0 == capability) {
             Some((_, _, true)) => None,
             Some((_, name, false)) => Some(format!("the capability {name} is not available")),
             None if ALWAYS.contains(&capability) => None,
@@ -116,7 +116,8 @@ pub fn create_device(
         vk::PhysicalDeviceProperties2::default().push_next(&mut p11).push_next(&mut p12);
     unsafe { instance.get_physical_device_properties2(physical, &mut properties) };
     let rows = by_feature(&core, &chain).into_iter().chain(by_property(&p11, &p12, &enabled));
-    let optional: Vec<(u32, &str, bool)> = rows.map(|(number, name, has)| (number, name, has == vk::TRUE)).collect();
+    let optional: Vec<(u32, &str, bool)> =
+        rows.map(|(number, name, has): (u32, &str, u32)| (number, name, has == vk::TRUE)).collect();
     Ok((device, Features { core, null_descriptors: chain.robustness.null_descriptor == vk::TRUE, optional }))
 }
 

@@ -60,8 +60,11 @@ impl Device {
             ("uniform buffers", [Type::UNIFORM_BUFFER; 2], limits.max_per_stage_descriptor_uniform_buffers),
             ("storage buffers", [Type::STORAGE_BUFFER; 2], limits.max_per_stage_descriptor_storage_buffers),
         ] {
-            let counts =
-                plan.bindings.values().filter(|each| kinds.contains(&each.kind)).map(|each| each.count as usize);
+            let counts = plan
+                .bindings
+                .values()
+                .filter(|each: &&Binding| kinds.contains(&each.kind))
+                .map(|each: &Binding| each.count as usize);
             at_most(what, counts.sum(), limit)?;
         }
         for binding in plan.bindings.values() {
@@ -87,7 +90,7 @@ impl Device {
             ("independent blending", plan.targets.len() > 1, core.independent_blend == vk::TRUE),
             ("several viewports", plan.viewports > 1, core.multi_viewport == vk::TRUE),
         ];
-        match needs.iter().find(|&&(_, needed, offered)| needed && !offered) {
+        match needs.iter().find(|&&(_, needed, offered): &&(&str, bool, bool)| needed && !offered) {
             Some((what, ..)) => Err(Stop::unsupported(format!("the device lacks {what}"))),
             None => Ok(()),
         }

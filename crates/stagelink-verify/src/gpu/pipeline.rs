@@ -9,7 +9,7 @@ use super::scope::Scope;
 use crate::Stage;
 use crate::outcome::Stop;
 use crate::plan::specialization::Constant;
-use crate::plan::{Plan, SIZE};
+use crate::plan::{Plan, SIZE, Target};
 use crate::spirv::{Program, Specialized};
 
 pub const AREA: vk::Rect2D =
@@ -52,7 +52,7 @@ impl<'a> Rig<'a> {
             programs.iter().map(|program: &Program| Constants::of(program, self.plan)).collect();
         let specializations: Vec<vk::SpecializationInfo<'_>> = constants
             .iter()
-            .map(|each| vk::SpecializationInfo::default().map_entries(&each.entries).data(&each.data))
+            .map(|each: &Constants| vk::SpecializationInfo::default().map_entries(&each.entries).data(&each.data))
             .collect();
         let mut stages: Vec<vk::PipelineShaderStageCreateInfo<'_>> = Vec::new();
         for (program, specialization) in programs.iter().zip(&specializations) {
@@ -167,7 +167,7 @@ fn blends(plan: &Plan) -> Vec<vk::PipelineColorBlendAttachmentState> {
         vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::from_raw(mask))
     };
     let mut blends: Vec<vk::PipelineColorBlendAttachmentState> =
-        plan.targets.iter().map(|target| plain(target.mask)).collect();
+        plan.targets.iter().map(|target: &Target| plain(target.mask)).collect();
     if let Some(first) = blends.first_mut().filter(|_| plan.dual_source) {
         // The target receives first * (1 - second), so that both sources show.
         *first = first

@@ -30,7 +30,7 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn end(self) -> VkResult<vk::CommandBuffer> {
-        unsafe { self.device.raw.end_command_buffer(self.commands) }.map(|()| self.commands)
+        unsafe { self.device.raw.end_command_buffer(self.commands) }.map(|(): ()| self.commands)
     }
 
     pub fn barrier(&self) {

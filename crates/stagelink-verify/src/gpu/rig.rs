@@ -79,7 +79,10 @@ impl<'a> Rig<'a> {
                 resource.image.inspect(|image: &Image| recorder.upload(image));
             }
         }
-        self.vertices.iter().zip(&scene.attributes).for_each(|(buffer, contents)| buffer.write(contents));
+        self.vertices
+            .iter()
+            .zip(&scene.attributes)
+            .for_each(|(buffer, contents): (&Buffer, &Vec<u8>)| buffer.write(contents));
         self.heap.inspect(|heap: &Buffer| heap.write(&scene.heap));
         self.feedback.inspect(|feedback: &Buffer| feedback.write(&vec![0; FEEDBACK_BYTES]));
         recorder.barrier();
@@ -91,8 +94,10 @@ impl<'a> Rig<'a> {
         images.for_each(|image: Image| recorder.download(&image));
         recorder.barrier();
         device.execute(recorder.end()?)?;
-        let results =
-            targets.iter().map(|image: &Image| image.staging).chain(written().map(|resource| resource.memory));
+        let results = targets
+            .iter()
+            .map(|image: &Image| image.staging)
+            .chain(written().map(|resource: &Resource| resource.memory));
         Ok(results.chain(self.heap).chain(self.feedback).map(|buffer: Buffer| buffer.read()).collect())
     }
 }

@@ -84,7 +84,7 @@ impl<'a> Scope<'a> {
             needs.memory_type_bits >> index & 1 == 1 && types[index].property_flags.contains(wish)
         };
         let index: Option<usize> =
-            wishes.iter().find_map(|&wish: &Memory| (0..types.len()).find(|&index| suits(index, wish)));
+            wishes.iter().find_map(|&wish: &Memory| (0..types.len()).find(|&index: &usize| suits(index, wish)));
         let index: usize = index.ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
         let mut flags: vk::MemoryAllocateFlagsInfo<'_> = vk::MemoryAllocateFlagsInfo::default();
         if addressed {

@@ -83,7 +83,7 @@ impl<'a> Reference<'a> {
         // Jitter moves every rasterized depth, which says nothing about the colours.
         (0..wrong.len())
             .filter(|&which: &usize| self.is_rasterized_depth(which))
-            .for_each(|which| wrong[which].clear());
+            .for_each(|which: usize| wrong[which].clear());
         self.extra_strays = 2 * self.wrong_pixels(&wrong);
         self.allow_response(last);
     }
@@ -94,8 +94,8 @@ impl<'a> Reference<'a> {
             if self.is_rasterized_depth(which) {
                 response
                     .iter_mut()
-                    .filter(|each| !self.plan.discards || **each < COVERAGE_CHANGE)
-                    .for_each(|each| *each = 0.0);
+                    .filter(|each: &&mut f64| !self.plan.discards || **each < COVERAGE_CHANGE)
+                    .for_each(|each: &mut f64| *each = 0.0);
             }
             if self.outputs[which].is_picture() {
                 response = spread(&response, self.outputs[which].channels());
@@ -112,7 +112,8 @@ impl<'a> Reference<'a> {
             let changed = distances.chunks(channels).map(|pixel: &[f64]| pixel.iter().any(|&apart: &f64| apart > 0.0));
             self.allow(
                 which,
-                changed.flat_map(|changed| std::iter::repeat_n(if changed { f64::INFINITY } else { 0.0 }, channels)),
+                changed
+                    .flat_map(|changed: bool| std::iter::repeat_n(if changed { f64::INFINITY } else { 0.0 }, channels)),
             );
         }
     }
@@ -139,8 +140,9 @@ impl<'a> Reference<'a> {
             let values = written.map(|channel: usize| output.value(4 * pixel + channel, old, old).abs());
             values.filter(|value: &f64| value.is_finite()).fold(0.0, f64::max)
         };
-        let drawn = coverage(self.plan, self.old).into_iter().enumerate().filter(|&(_, covered)| covered);
-        let mut magnitudes: Vec<f64> = drawn.map(|(pixel, _)| magnitude(pixel)).collect();
+        let drawn =
+            coverage(self.plan, self.old).into_iter().enumerate().filter(|&(_, covered): &(usize, bool)| covered);
+        let mut magnitudes: Vec<f64> = drawn.map(|(pixel, _): (usize, bool)| magnitude(pixel)).collect();
         magnitudes.sort_unstable_by(f64::total_cmp);
         magnitudes.get(magnitudes.len() / 2).map_or(1.0, |median: &f64| median.max(LEAST_TYPICAL))
     }
@@ -177,11 +179,13 @@ impl<'a> Reference<'a> {
 
     fn wrong_pixels(&self, wrong: &[Vec<bool>]) -> usize {
         let mut pixels: Vec<bool> = vec![false; (SIZE * SIZE * self.plan.layers) as usize];
-        for (output, wrong) in self.outputs.iter().zip(wrong).filter(|(output, _)| output.is_picture()) {
+        for (output, wrong) in
+            self.outputs.iter().zip(wrong).filter(|(output, _): &(&Output, &Vec<bool>)| output.is_picture())
+        {
             pixels
                 .iter_mut()
                 .zip(wrong.chunks(output.channels()))
-                .for_each(|(pixel, own)| *pixel |= own.contains(&true));
+                .for_each(|(pixel, own): (&mut bool, &[bool])| *pixel |= own.contains(&true));
         }
         pixels.into_iter().filter(|&wrong: &bool| wrong).count()
     }
@@ -189,8 +193,11 @@ impl<'a> Reference<'a> {
     pub fn compare(&self, new: &Frame) -> Option<Mismatch> {
         let mut wrong: Vec<Vec<bool>> = self.all_wrong(new);
         let pixels: usize = self.wrong_pixels(&wrong);
-        let drawn: usize =
-            if pixels == 0 { 0 } else { coverage(self.plan, self.old).into_iter().filter(|&covered| covered).count() };
+        let drawn: usize = if pixels == 0 {
+            0
+        } else {
+            coverage(self.plan, self.old).into_iter().filter(|&covered: &bool| covered).count()
+        };
         let strays: usize = if self.options.bitwise {
             0
         } else {

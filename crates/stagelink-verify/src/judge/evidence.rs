@@ -40,8 +40,11 @@ impl Evidence {
         reference: &Reference<'_>,
     ) -> f64 {
         let mut written: usize = 0;
-        for (which, (output, bytes)) in
-            outputs.iter().zip(frame).enumerate().filter(|(_, (output, _))| !output.is_picture())
+        for (which, (output, bytes)) in outputs
+            .iter()
+            .zip(frame)
+            .enumerate()
+            .filter(|(_, (output, _)): &(usize, (&Output, &Vec<u8>))| !output.is_picture())
         {
             let initial: &[u8] = output.initial(scene);
             let is_new = |&index: &usize| {

@@ -113,7 +113,7 @@ impl Pair {
             let wanted: u32 = options.scenes.saturating_mul(if large && next == 0 { ATTEMPTS } else { 1 });
             let counted: Evidence = evidence.clone();
             let end: Result<End, Stop> = Trial::new(device, plan, &self, options, progress)
-                .and_then(|mut trial| trial.run(wanted, &mut evidence));
+                .and_then(|mut trial: Trial<'_>| trial.run(wanted, &mut evidence));
             match end {
                 Ok(End::Agreed) => next += 1,
                 Ok(End::Decided(outcome)) => return Ok(outcome),

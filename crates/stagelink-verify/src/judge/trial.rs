@@ -172,7 +172,9 @@ impl<'a> Trial<'a> {
     }
 
     fn conclude(&mut self, scene: &Scene, before: &Frame, after: &Frame, mismatch: &Mismatch) -> Result<End, Stop> {
-        for (test, cure, remark) in FREEDOMS.into_iter().filter(|(_, cure, _)| !self.pair.edits.contains(cure)) {
+        for (test, cure, remark) in
+            FREEDOMS.into_iter().filter(|(_, cure, _): &(Option<Edit>, Edit, &str)| !self.pair.edits.contains(cure))
+        {
             let matters: bool = match test {
                 Some(edit) => self.probe(edit, scene)?.is_some_and(|frame: Frame| {
                     Reference::new(self.plan, &self.outputs, before, self.options).compare(&frame).is_some()

@@ -56,7 +56,7 @@ pub fn stand_ins(programs: &[Program], no_fragment: bool) -> Result<Vec<Program>
         has_position: true,
         writes_point_size: [built_in::POINT_SIZE, built_in::POINT_COORD]
             .iter()
-            .any(|each| first.built_ins.contains(each)),
+            .any(|each: &u32| first.built_ins.contains(each)),
     };
     let mut made: Vec<Program> = Vec::new();
     for stage in head {

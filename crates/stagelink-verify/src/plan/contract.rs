@@ -74,9 +74,14 @@ fn unfed(pair: &[Program]) -> Result<Option<u32>, Stop> {
         let same_kind = |output: &&Varying| {
             (output.scalar.is_float(), output.scalar.bytes) == (input.scalar.is_float(), input.scalar.bytes)
         };
-        words(input).all(|word: u64| outputs.iter().filter(same_kind).any(|output| words(output).contains(&word)))
+        words(input)
+            .all(|word: u64| outputs.iter().filter(same_kind).any(|output: &Varying| words(output).contains(&word)))
     };
-    Ok(pair[1].used_varyings(storage::INPUT)?.iter().find(|input| !is_fed(input)).map(|input| input.location))
+    Ok(pair[1]
+        .used_varyings(storage::INPUT)?
+        .iter()
+        .find(|input: &&Varying| !is_fed(input))
+        .map(|input: &Varying| input.location))
 }
 
 /// The components that a varying takes, counted over all locations.

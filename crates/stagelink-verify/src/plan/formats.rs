@@ -101,8 +101,11 @@ impl Shape {
         let texel: Option<Texel> = if compared {
             Some(Texel::DEPTH)
         } else if stored && declared != 0 {
-            let row = DECLARED.iter().find(|row| row.0 == declared);
-            row.map(|&(_, kind, bytes, channels)| Texel { scalar: Scalar::new(kind, bytes), channels })
+            let row = DECLARED.iter().find(|row: &&(u32, Kind, usize, usize)| row.0 == declared);
+            row.map(|&(_, kind, bytes, channels): &(u32, Kind, usize, usize)| Texel {
+                scalar: Scalar::new(kind, bytes),
+                channels,
+            })
         } else {
             module.scalar(image.arg(1)).map(|scalar: Scalar| Texel { scalar: Scalar::new(scalar.kind, 4), channels: 4 })
         };

@@ -73,7 +73,8 @@ impl Plan {
         let plain: Plan = Plan::plain(programs, options)?;
         let fragment: Option<&Program> = find(programs, Stage::Fragment);
         let mut plans: Vec<Plan> = vec![plain];
-        let vertex_last: bool = programs.iter().all(|each| matches!(each.stage, Stage::Vertex | Stage::Fragment));
+        let vertex_last: bool =
+            programs.iter().all(|each: &Program| matches!(each.stage, Stage::Vertex | Stage::Fragment));
         if vertex_last && programs[0].built_ins.contains(&built_in::POINT_SIZE) {
             let assembly: Assembly =
                 Assembly { topology: vk::PrimitiveTopology::POINT_LIST, corners: 1, ..plans[0].assembly };
@@ -123,7 +124,7 @@ impl Plan {
         }
         if options.move_resources {
             plan.push_stages = plan.stages;
-            for binding in plan.bindings.values_mut().filter(|binding| !binding.is_attachment()) {
+            for binding in plan.bindings.values_mut().filter(|binding: &&mut Binding| !binding.is_attachment()) {
                 binding.visible_to = plan.stages;
             }
         }
@@ -160,7 +161,9 @@ impl Plan {
 
     /// Every buffer and image that must be made, with its binding and its number there.
     pub fn resources(&self) -> impl Iterator<Item = ((u32, u32), &Binding, u32)> {
-        self.bindings.iter().flat_map(|(&slot, binding)| (0..binding.distinct()).map(move |at| (slot, binding, at)))
+        self.bindings.iter().flat_map(|(&slot, binding): (&(u32, u32), &Binding)| {
+            (0..binding.distinct()).map(move |at: u32| (slot, binding, at))
+        })
     }
 }
 
@@ -178,7 +181,10 @@ fn flows(programs: &[Program]) -> Result<Vec<Flow>, Stop> {
         }
         let flow: Flow = Flow::of(program, &variables);
         let inputs = program.varyings(storage::INPUT)?.into_iter();
-        steering = inputs.filter(|input| flow.steering.contains(&input.variable)).map(|input| input.location).collect();
+        steering = inputs
+            .filter(|input: &Varying| flow.steering.contains(&input.variable))
+            .map(|input: Varying| input.location)
+            .collect();
         flows.push(flow);
     }
     flows.reverse();

@@ -18,7 +18,8 @@ pub struct Constant {
 
 impl Constant {
     pub fn all_of(module: &Module) -> impl Iterator<Item = Constant> {
-        let declared = module.insts.iter().filter(|inst| matches!(inst.op, op::SPEC_CONSTANT_TRUE..=op::SPEC_CONSTANT));
+        let declared =
+            module.insts.iter().filter(|inst: &&Inst| matches!(inst.op, op::SPEC_CONSTANT_TRUE..=op::SPEC_CONSTANT));
         declared.filter_map(|inst: &Inst| {
             let spec_id: u32 = module.decoration(inst.arg(1), decoration::SPEC_ID)?;
             Some(Constant { spec_id, id: inst.arg(1), scalar: module.scalar(inst.arg(0)) })
@@ -31,7 +32,10 @@ impl Constant {
 
     fn parse(self, text: &str) -> Option<u64> {
         let Some(scalar) = self.scalar else {
-            return [("false", 0), ("0", 0), ("true", 1), ("1", 1)].iter().find(|row| row.0 == text).map(|row| row.1);
+            return [("false", 0), ("0", 0), ("true", 1), ("1", 1)]
+                .iter()
+                .find(|row: &&(&str, u64)| row.0 == text)
+                .map(|row: &(&str, u64)| row.1);
         };
         if scalar == Scalar::F32 {
             // Going through a double would round twice.
@@ -41,7 +45,7 @@ impl Constant {
             return text.parse().ok().map(|value: f64| scalar.encode(value));
         }
         let value: i128 =
-            text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| i128::from_str_radix(hex, 16)).ok()?;
+            text.strip_prefix("0x").map_or_else(|| text.parse(), |hex: &str| i128::from_str_radix(hex, 16)).ok()?;
         let span: i128 = 1 << (8 * scalar.bytes);
         let least: i128 = if scalar.kind == Kind::Signed { -span / 2 } else { 0 };
         (least..span).contains(&value).then_some(value as u64)
@@ -83,7 +87,8 @@ pub fn fix(before: &mut [Program], after: &mut [Program], wanted: &[Specializati
 
 /// Sets of values other than the defaults. Where stages share an id, one set gives it two values.
 pub fn alternatives(programs: &[Program]) -> Vec<BTreeMap<Stage, Specialized>> {
-    let mut all: BTreeMap<Stage, Specialized> = programs.iter().map(|each| (each.stage, other_values(each))).collect();
+    let mut all: BTreeMap<Stage, Specialized> =
+        programs.iter().map(|each: &Program| (each.stage, other_values(each))).collect();
     // Stages that agree on a size must go on agreeing.
     let sizing: HashSet<u32> = programs.iter().flat_map(sizing_spec_ids).collect();
     all.values_mut().for_each(|values: &mut Specialized| values.retain(|id: &u32, _| !sizing.contains(id)));
@@ -91,7 +96,7 @@ pub fn alternatives(programs: &[Program]) -> Vec<BTreeMap<Stage, Specialized>> {
     let mut seen: HashSet<u32> = HashSet::new();
     let shared: bool = all.values().flat_map(Specialized::keys).any(|&id: &u32| !seen.insert(id));
     let alternate: BTreeMap<Stage, Specialized> = all.clone().into_iter().step_by(2).filter(|_| shared).collect();
-    [all, alternate].into_iter().filter(|set| !set.is_empty()).collect()
+    [all, alternate].into_iter().filter(|set: &BTreeMap<Stage, BTreeMap<u32, u64>>| !set.is_empty()).collect()
 }
 
 fn other_values(program: &Program) -> Specialized {

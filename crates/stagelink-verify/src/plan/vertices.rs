@@ -6,7 +6,7 @@ use super::{Texel, find};
 use crate::Stage;
 use crate::outcome::Stop;
 use crate::scalar::Scalar;
-use crate::spirv::{Flow, Inst, Program, built_in, mode, storage};
+use crate::spirv::{Flow, Inst, Program, Varying, built_in, mode, storage};
 
 const GEOMETRY_INPUTS: [(u32, Topology, u32); 5] = [
     (mode::INPUT_POINTS, Topology::POINT_LIST, 1),
@@ -81,8 +81,10 @@ impl Assembly {
 
 /// The size of the patches between the two tessellation stages.
 pub fn output_patch_size(programs: &[Program]) -> u32 {
-    let tessellation = programs.iter().filter(|each| matches!(each.stage, Stage::TessControl | Stage::TessEvaluation));
-    let stated: Option<u32> = tessellation.filter_map(|each| each.mode(mode::OUTPUT_VERTICES)?.first().copied()).next();
+    let tessellation =
+        programs.iter().filter(|each: &&Program| matches!(each.stage, Stage::TessControl | Stage::TessEvaluation));
+    let stated: Option<u32> =
+        tessellation.filter_map(|each: &Program| each.mode(mode::OUTPUT_VERTICES)?.first().copied()).next();
     let implied = |evaluation: &Program| {
         let has = |domain: u32| evaluation.mode(domain).is_some();
         patch_size(evaluation, if has(mode::QUADS) { 4 } else { 3 - u32::from(has(mode::ISOLINES)) })
@@ -96,8 +98,8 @@ fn patch_size(program: &Program, least: u32) -> u32 {
         .varyings(storage::INPUT)
         .into_iter()
         .flatten()
-        .filter(|input| input.patch)
-        .map(|input| input.variable)
+        .filter(|input: &Varying| input.patch)
+        .map(|input: Varying| input.variable)
         .collect();
     let per_vertex = |variable: &u32| {
         let level: bool =

@@ -79,7 +79,9 @@ impl Maker<'_> {
         }
         for vector in values.chunks_mut(field.components) {
             for (component, value) in (0..).zip(vector) {
-                let own = switches.iter().filter(|switch| switch.component.is_none_or(|which: u32| which == component));
+                let own = switches
+                    .iter()
+                    .filter(|switch: &&&Switch| switch.component.is_none_or(|which: u32| which == component));
                 let choices: Vec<u64> = own.map(|switch: &&Switch| switch.bits).collect();
                 if !choices.is_empty() && self.random.chance(SWITCH_SHARE) {
                     *value = self.random.pick(&choices);

@@ -11,7 +11,7 @@ use style::{STYLES, Style};
 use textures::Pattern;
 
 use crate::Stage;
-use crate::plan::Plan;
+use crate::plan::{Binding, Plan, Shape};
 use crate::scalar::Scalar;
 
 /// The size of the memory that buffer addresses point into.
@@ -45,8 +45,9 @@ pub struct Scenes<'a> {
 impl<'a> Scenes<'a> {
     pub fn new(plan: &'a Plan, seed: u64, heap_address: u64) -> Scenes<'a> {
         let mut random: Random = Random::new(seed, u64::MAX);
-        let patterns =
-            plan.resources().map(|(_, binding, _)| binding.shape.map(|shape| Pattern::new(shape, &mut random)));
+        let patterns = plan.resources().map(|(_, binding, _): ((u32, u32), &Binding, u32)| {
+            binding.shape.map(|shape: Shape| Pattern::new(shape, &mut random))
+        });
         Scenes { plan, seed, heap_address, patterns: patterns.collect() }
     }
 

@@ -98,7 +98,9 @@ impl Style {
     /// The range that a name suggests.
     pub fn hint(&self, name: &str, components: usize) -> Option<Limits> {
         let hints: &[(&[&str], Limits)] = if components == 1 { &SCALAR_HINTS } else { &VECTOR_HINTS };
-        let found = hints.iter().find(|(words, _)| self.hinted && words.iter().any(|word: &&str| name.contains(word)));
-        found.map(|&(_, limits)| limits)
+        let found = hints.iter().find(|(words, _): &&(&[&str], (f64, f64))| {
+            self.hinted && words.iter().any(|word: &&str| name.contains(word))
+        });
+        found.map(|&(_, limits): &(&[&str], (f64, f64))| limits)
     }
 }

@@ -18,7 +18,7 @@ impl Pattern {
     pub fn new(shape: Shape, random: &mut Random) -> Pattern {
         let channels: usize = shape.texel.channels;
         let waves: Vec<[f32; 3]> =
-            (0..channels).map(|_| [(); 3].map(|()| random.pick(&[-2.0, -1.0, 1.0, 2.0]))).collect();
+            (0..channels).map(|_| [(); 3].map(|(): ()| random.pick(&[-2.0, -1.0, 1.0, 2.0]))).collect();
         let phases: Vec<f32> =
             (0..channels * shape.layers as usize).map(|_| random.within((0.0, 1.0)) as f32).collect();
         let mut values: Vec<f32> = Vec::with_capacity(shape.bytes() / shape.texel.scalar.bytes);

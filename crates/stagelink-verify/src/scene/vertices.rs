@@ -39,8 +39,13 @@ impl Maker<'_> {
         if candidates.iter().any(|each: &&Attribute| each.positions) {
             candidates.retain(|each: &&Attribute| each.positions);
         }
-        let named = candidates.iter().filter(|each| each.name.contains("pos")).min_by_key(|each| each.name.len());
-        named.or_else(|| candidates.get(self.round / 2 % candidates.len().max(1))).map(|each| each.location)
+        let named = candidates
+            .iter()
+            .filter(|each: &&&Attribute| each.name.contains("pos"))
+            .min_by_key(|each: &&&Attribute| each.name.len());
+        named
+            .or_else(|| candidates.get(self.round / 2 % candidates.len().max(1)))
+            .map(|each: &&Attribute| each.location)
     }
 
     /// One plump primitive to each cell of a grid, in either winding. Slivers would magnify rounding errors.
@@ -73,7 +78,7 @@ impl Maker<'_> {
         let (low, high): Limits = self.style.hint(&attribute.name, channels).unwrap_or(self.style.attributes);
         let may_be_point_size: bool = channels == 1 && self.plan.assembly.corners == 1;
         let scale: f64 = if may_be_point_size { self.random.pick(&[1.0, 4.0]) } else { 1.0 };
-        (0..count).map(|_| [(); 4].map(|()| scale * self.random.within((low, high)))).collect()
+        (0..count).map(|_| [(); 4].map(|(): ()| scale * self.random.within((low, high)))).collect()
     }
 }
 

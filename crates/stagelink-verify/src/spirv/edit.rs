@@ -50,11 +50,14 @@ impl Edit {
             Edit::ZeroVariables => initialize(program, false, local),
             Edit::MarkVariables => initialize(program, true, local),
             Edit::MarkOutputs => initialize(program, true, own_output),
-            Edit::InvariantPosition => program
-                .edited(module.bound, module.insts.iter().flat_map(|inst| with_invariant(program, inst)).collect()),
+            Edit::InvariantPosition => program.edited(
+                module.bound,
+                module.insts.iter().flat_map(|inst: &Inst| with_invariant(program, inst)).collect(),
+            ),
             Edit::FullPrecision => {
                 let relaxed = |inst: &Inst| decoration_operands(inst) == [decoration::RELAXED_PRECISION];
-                program.edited(module.bound, module.insts.iter().filter(|inst| !relaxed(inst)).cloned().collect())
+                program
+                    .edited(module.bound, module.insts.iter().filter(|inst: &&Inst| !relaxed(inst)).cloned().collect())
             }
         }
     }

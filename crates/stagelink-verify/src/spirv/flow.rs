@@ -124,7 +124,9 @@ impl Graph {
                 op::LOAD | op::COPY_OBJECT | op::COPY_LOGICAL | op::COMPOSITE_EXTRACT | op::IMAGE => {
                     graph.copy(result, inst.arg(2));
                 }
-                op::PHI | op::SAMPLED_IMAGE => inst.args_from(2).iter().for_each(|&from| graph.copy(result, from)),
+                op::PHI | op::SAMPLED_IMAGE => {
+                    inst.args_from(2).iter().for_each(|&from: &u32| graph.copy(result, from))
+                }
                 _ if inst.is_chain() => graph.copy(result, inst.arg(2)),
                 op::U_MOD | op::BITWISE_AND if small(inst.arg(3)) => {}
                 op::VECTOR_SHUFFLE | op::COMPOSITE_INSERT => graph.compute(result, &[inst.arg(2), inst.arg(3)]),
@@ -202,12 +204,13 @@ fn steering_operands(program: &Program) -> Vec<u32> {
 fn loop_conditions(program: &Program) -> Vec<u32> {
     let body: Vec<&Inst> = program.body().collect();
     let mut exits: HashSet<u32> =
-        body.iter().filter(|inst| inst.op == op::LOOP_MERGE).map(|inst| inst.arg(0)).collect();
+        body.iter().filter(|inst: &&&Inst| inst.op == op::LOOP_MERGE).map(|inst: &&Inst| inst.arg(0)).collect();
     let is_break = |two: &&[&Inst]| (two[0].op, two[1].op) == (op::LABEL, op::BRANCH) && exits.contains(&two[1].arg(0));
     let breaks: Vec<u32> = body.windows(2).filter(is_break).map(|two: &[&Inst]| two[0].arg(0)).collect();
     exits.extend(breaks);
-    let leaves =
-        |inst: &&Inst| inst.op == op::BRANCH_CONDITIONAL && [1, 2].iter().any(|&at| exits.contains(&inst.arg(at)));
+    let leaves = |inst: &&Inst| {
+        inst.op == op::BRANCH_CONDITIONAL && [1, 2].iter().any(|&at: &usize| exits.contains(&inst.arg(at)))
+    };
     body.into_iter().filter(leaves).map(|branch: &Inst| branch.arg(0)).collect()
 }
 

@@ -106,9 +106,9 @@ impl Walk<'_> {
         }
         let inst: &Inst = self.program.module.def(ty);
         match inst.op {
-            op::TYPE_STRUCT => {
-                (0..).zip(inst.parts()).try_for_each(|(index, &part)| self.declared((ty, Some(index)), part, like))
-            }
+            op::TYPE_STRUCT => (0..)
+                .zip(inst.parts())
+                .try_for_each(|(index, &part): (u32, &u32)| self.declared((ty, Some(index)), part, like)),
             op::TYPE_ARRAY => (0..self.program.array_length(inst)?).try_for_each(|_| self.walk(inst.arg(1), like)),
             op::TYPE_MATRIX => (0..inst.arg(2).min(4))
                 .try_for_each(|column: u32| self.walk(inst.arg(1), Varying { column: Some(column), ..like })),

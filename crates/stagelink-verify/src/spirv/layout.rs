@@ -39,7 +39,7 @@ impl Field {
         let vectors = self
             .starts
             .iter()
-            .flat_map(move |start: &usize| (0..self.vectors).map(move |at| start + at * self.vector_stride));
+            .flat_map(move |start: &usize| (0..self.vectors).map(move |at: usize| start + at * self.vector_stride));
         vectors.flat_map(move |start: usize| (0..self.components).map(move |at: usize| start + at * self.scalar.bytes))
     }
 
@@ -112,7 +112,8 @@ fn repeated(starts: &[usize], length: usize, stride: usize) -> Result<Vec<usize>
     if length.saturating_mul(stride.max(starts.len())) > MAX_BYTES {
         return Err(too_large());
     }
-    let mut all: Vec<usize> = starts.iter().flat_map(|start| (0..length).map(move |at| start + at * stride)).collect();
+    let mut all: Vec<usize> =
+        starts.iter().flat_map(|start: &usize| (0..length).map(move |at: usize| start + at * stride)).collect();
     all.sort_unstable();
     Ok(all)
 }
@@ -141,7 +142,8 @@ impl Walk<'_> {
         }
         let program: &Program = self.program;
         let inst: &Inst = program.module.def(ty);
-        let stride: Option<usize> = program.module.decoration(ty, decoration::ARRAY_STRIDE).map(|bytes| bytes as usize);
+        let stride: Option<usize> =
+            program.module.decoration(ty, decoration::ARRAY_STRIDE).map(|bytes: u32| bytes as usize);
         let field: Field = match inst.op {
             op::TYPE_STRUCT => {
                 let mut members: std::ops::Range<u32> = 0..inst.parts().len() as u32;

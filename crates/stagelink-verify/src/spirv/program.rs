@@ -50,7 +50,8 @@ impl Program {
                 return Err(Stop::input(format!("there is no entry point called {name:?}")));
             }
         }
-        let wanted = |entry: &&Inst| shader.entries.is_empty() || shader.entries.iter().any(|name| named(entry, name));
+        let wanted =
+            |entry: &&Inst| shader.entries.is_empty() || shader.entries.iter().any(|name: &&str| named(entry, name));
         module.all(op::ENTRY_POINT).filter(wanted).map(|entry: &Inst| Program::new(&module, entry)).collect()
     }
 
@@ -138,7 +139,7 @@ impl Program {
         let of_members = members.map(|member: u32| (block, Some(member)));
         let found = of_members
             .chain([(place.root, None)])
-            .filter_map(|target| self.module.decoration_of(target, decoration::BUILT_IN));
+            .filter_map(|target: (u32, Option<u32>)| self.module.decoration_of(target, decoration::BUILT_IN));
         self.built_ins.extend(found);
     }
 
@@ -161,7 +162,7 @@ impl Program {
 
     /// The global variables of one storage class that the code touches, in the order of their ids.
     pub fn used(&self, class: u32) -> Vec<u32> {
-        let mut found: Vec<u32> = self.touched.iter().map(|&(variable, _)| variable).collect();
+        let mut found: Vec<u32> = self.touched.iter().map(|&(variable, _): &(u32, Option<u32>)| variable).collect();
         found.dedup();
         found.retain(|&variable: &u32| self.module.def(variable).arg(2) == class);
         found
@@ -169,7 +170,9 @@ impl Program {
 
     /// The buffers, images and samplers that the code touches.
     pub fn resources(&self) -> Vec<u32> {
-        [storage::UNIFORM_CONSTANT, storage::UNIFORM, storage::STORAGE_BUFFER].map(|class| self.used(class)).concat()
+        [storage::UNIFORM_CONSTANT, storage::UNIFORM, storage::STORAGE_BUFFER]
+            .map(|class: u32| self.used(class))
+            .concat()
     }
 
     pub fn uses(&self, variable: u32) -> bool {

@@ -26,14 +26,20 @@ impl Dominance {
     pub fn new(module: &Module, func: Func) -> Dominance {
         let blocks: &[Block] = module.blocks(func);
         let order: BlockIndex = BlockIndex::new(blocks);
-        let nodes: Vec<Node> =
-            blocks.iter().map(|&block| Node { block, parent: 0, jump: 0, depth: 0, start: 0, size: 1 }).collect();
+        let nodes: Vec<Node> = blocks
+            .iter()
+            .map(|&block: &Block| Node { block, parent: 0, jump: 0, depth: 0, start: 0, size: 1 })
+            .collect();
         let mut tree: Dominance = Dominance { nodes, order };
         // Structured control flow is reducible, so one sweep that ignores back edges is enough.
         for (index, &block) in blocks.iter().enumerate() {
-            let earlier =
-                module.preds(block).iter().map(|&pred| tree.order.of(pred)).filter(|&pred| (pred as usize) < index);
-            let parent: u32 = earlier.reduce(|left, right| tree.meet(left, right)).unwrap_or(tree.nodes[index].parent);
+            let earlier = module
+                .preds(block)
+                .iter()
+                .map(|&pred: &Block| tree.order.of(pred))
+                .filter(|&pred: &u32| (pred as usize) < index);
+            let parent: u32 =
+                earlier.reduce(|left: u32, right: u32| tree.meet(left, right)).unwrap_or(tree.nodes[index].parent);
             if index > 0 {
                 tree.attach(index, parent);
             }
@@ -80,7 +86,7 @@ impl Dominance {
 
     /// The position of a block in its function, or `None` for a block of another.
     pub fn index(&self, block: Block) -> Option<usize> {
-        Some(self.order.of(block) as usize).filter(|&index| index < self.nodes.len())
+        Some(self.order.of(block) as usize).filter(|&index: &usize| index < self.nodes.len())
     }
 
     /// The nearest other block that dominates this one. The entry has none.

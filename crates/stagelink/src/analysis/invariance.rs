@@ -4,7 +4,9 @@
 
 use super::{FunctionTable, Structure};
 use crate::Stage;
-use crate::ir::{Annotation, Block, BuiltIn, Decoration, Effect, Func, Id, Merge, Module, Op, Semantics, StorageClass};
+use crate::ir::{
+    Annotation, Block, BuiltIn, Decoration, Effect, Entry, Func, Id, Merge, Module, Op, Semantics, StorageClass,
+};
 
 pub(crate) struct Invariance {
     members: FunctionTable<bool>,
@@ -12,11 +14,11 @@ pub(crate) struct Invariance {
 
 impl Invariance {
     pub fn new(module: &Module, func: Func) -> Invariance {
-        if !module.entries.iter().any(|entry| entry.func == func) {
+        if !module.entries.iter().any(|entry: &Entry| entry.func == func) {
             // Its callers are out of sight, so all of it may feed a position.
             let is_marked = |variable: Id| is_invariant_output(module, variable);
             let has_position = |stage: Stage| !matches!(stage, Stage::Fragment | Stage::Compute);
-            let feeds: bool = module.entries.iter().any(|entry| has_position(entry.stage))
+            let feeds: bool = module.entries.iter().any(|entry: &Entry| has_position(entry.stage))
                 || module.global_variables().any(is_marked);
             return Invariance { members: FunctionTable::with_dense(0, feeds) };
         }
@@ -126,7 +128,9 @@ impl Slice<'_> {
 
     fn add_writers(&mut self, place: Place) {
         let mut next: usize = self.writes.partition_point(|write: &(Place, Id)| write.0 < place);
-        while let Some(write) = self.writes.get_mut(next).filter(|write| write.0 == place && write.1 != Id::NONE) {
+        while let Some(write) =
+            self.writes.get_mut(next).filter(|write: &&mut (Place, Id)| write.0 == place && write.1 != Id::NONE)
+        {
             let writer: Id = std::mem::replace(&mut write.1, Id::NONE);
             self.add(writer);
             next += 1;

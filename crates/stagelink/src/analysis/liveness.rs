@@ -193,7 +193,11 @@ impl Solver<'_> {
     }
 
     fn keep_edges_into(&mut self, block: Block) {
-        if self.entered.get_mut(self.structure.index(block)).is_some_and(|seen| !std::mem::replace(seen, true)) {
+        if self
+            .entered
+            .get_mut(self.structure.index(block))
+            .is_some_and(|seen: &mut bool| !std::mem::replace(seen, true))
+        {
             self.module.preds(block).iter().for_each(|&pred: &Block| self.keep(self.module.terminator(pred)));
         }
     }
@@ -294,14 +298,19 @@ impl Solver<'_> {
         self.need_args(inst, 1, ALL);
         if self.module.block_of(base) != Block::NONE {
             let window: Option<Window> = self.window_of(base, self.module.args(inst).skip(1));
-            self.read_through(base, if lanes == 0 { 0 } else { window.map_or(ALL, |found| found.widen(lanes)) });
+            self.read_through(
+                base,
+                if lanes == 0 { 0 } else { window.map_or(ALL, |found: Window| found.widen(lanes)) },
+            );
         }
     }
 
     fn visit_variable(&mut self, variable: Id, lanes: u64) {
         self.need_args(variable, 0, lanes);
         let mut next: usize = self.stores.partition_point(|store: &(Id, Id)| store.0 < variable);
-        while let Some(&(_, store)) = self.stores.get(next).filter(|store| lanes != 0 && store.0 == variable) {
+        while let Some(&(_, store)) =
+            self.stores.get(next).filter(|store: &&(Id, Id)| lanes != 0 && store.0 == variable)
+        {
             let path = self.module.path(self.module.arg(store, 0)).into_iter();
             self.need(store, self.window_of(variable, path).map_or(ALL, |window: Window| window.narrow(lanes)));
             next += 1;
@@ -336,8 +345,10 @@ impl Solver<'_> {
                 }
             }
             Op::VectorShuffle => {
-                let picked = module.literals(inst).iter().zip(0..64).filter(|pick| lanes >> pick.1 & 1 != 0);
-                let both: u64 = picked.fold(0, |sum: u64, pick| sum | 1u64.checked_shl(*pick.0).unwrap_or(0));
+                let picked =
+                    module.literals(inst).iter().zip(0..64).filter(|pick: &(&u32, i32)| lanes >> pick.1 & 1 != 0);
+                let both: u64 =
+                    picked.fold(0, |sum: u64, pick: (&u32, i32)| sum | 1u64.checked_shl(*pick.0).unwrap_or(0));
                 let width: u32 = module.width(module.arg(inst, 0));
                 self.need(module.arg(inst, 0), both & low_bits(width));
                 self.need(module.arg(inst, 1), both.checked_shr(width).unwrap_or(0));

@@ -1,10 +1,11 @@
 //! How widely a value is the same: everywhere, over the draw, over the primitive, or not at all.
 
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 use super::Flow;
 use crate::Stage;
-use crate::ir::{Block, BuiltIn, Decoration, Effect, Func, Id, Module, Op, StorageClass};
+use crate::ir::{Annotation, Block, BuiltIn, Decoration, Effect, Func, Id, Module, Op, StorageClass};
 
 /// A longer chain of operands, or more blocks between a branch and its phi, count as varying.
 const DEPTH: u32 = 48;
@@ -48,7 +49,7 @@ impl<'a> Uniformity<'a> {
         }
         // This also ends a cycle through the phi of a loop.
         self.levels.insert(value, Level::Varying);
-        let mut level: Level = depth.checked_sub(1).map_or(Level::Varying, |depth| self.derive(value, depth));
+        let mut level: Level = depth.checked_sub(1).map_or(Level::Varying, |depth: u32| self.derive(value, depth));
         // One geometry invocation makes all vertices of a primitive, so what it computes once is the same for them.
         if self.stage == Stage::Geometry && !self.is_in_loop(self.module.block_of(value)) {
             level = level.min(Level::Primitive);
@@ -79,7 +80,7 @@ impl<'a> Uniformity<'a> {
                 let reads_image: bool = module
                     .args(value)
                     .next()
-                    .is_some_and(|arg| matches!(module.op(module.ty(arg)), Op::TypeImage | Op::TypeSampledImage));
+                    .is_some_and(|arg: Id| matches!(module.op(module.ty(arg)), Op::TypeImage | Op::TypeSampledImage));
                 if reads_image && !self.memory_is_constant { Level::Varying } else { Level::Constant }
             }
             _ => Level::Varying,
@@ -122,13 +123,13 @@ impl<'a> Uniformity<'a> {
         let module: &Module = self.module;
         let dominance: &super::Dominance = self.flow.dominance(module);
         let region = || Some(dominance.index(dominance.parent(block)?)?..dominance.index(block)?);
-        let Some(region) =
-            region().filter(|region| region.len() <= LONGEST_REGION && module.merge(block).continuing().is_none())
-        else {
+        let Some(region) = region().filter(|region: &Range<usize>| {
+            region.len() <= LONGEST_REGION && module.merge(block).continuing().is_none()
+        }) else {
             return Level::Varying;
         };
-        let terminators = module.blocks(self.func)[region].iter().map(|&block| module.terminator(block));
-        self.highest(Level::Constant, terminators.flat_map(|terminator| module.args(terminator)), depth)
+        let terminators = module.blocks(self.func)[region].iter().map(|&block: &Block| module.terminator(block));
+        self.highest(Level::Constant, terminators.flat_map(|terminator: Id| module.args(terminator)), depth)
     }
 }
 
@@ -136,11 +137,12 @@ impl Module {
     /// Whether a pointer leads into a storage buffer that is not declared as changing under the shader's hands.
     pub(crate) fn is_quiet_storage(&self, pointer: Id) -> bool {
         let root: Id = self.root(pointer);
-        let is_coherent = |id: Id| self.annotations(id).iter().any(|found| found.kind == Decoration::Coherent);
+        let is_coherent =
+            |id: Id| self.annotations(id).iter().any(|found: &Annotation| found.kind == Decoration::Coherent);
         self.is_storage_buffer(pointer)
             && self.op(root) == Op::Variable
             && !self.has_capability(crate::ir::Capability::VulkanMemoryModel)
             && !is_coherent(root)
-            && !self.pointee(root).is_some_and(|ty| is_coherent(self.innermost_element(ty)))
+            && !self.pointee(root).is_some_and(|ty: Id| is_coherent(self.innermost_element(ty)))
     }
 }

@@ -18,7 +18,7 @@ pub fn freeze_specializations(module: &mut Module) -> Result<Progress, Error> {
         Some(words.fold(start, |bits: u64, &word: &u32| bits << 32 | u64::from(word)))
     };
     let progress: Progress = fix(module, default) | opt::fold_specializations(module);
-    opt::check_array_lengths(module).map(|()| progress)
+    opt::check_array_lengths(module).map(|(): ()| progress)
 }
 
 fn fix(module: &mut Module, value: impl Fn(&Module, Id) -> Option<u64>) -> Progress {

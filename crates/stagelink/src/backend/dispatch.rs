@@ -16,7 +16,8 @@ pub(super) fn dispatch_size(task: &Module) -> DispatchSize {
     });
     let launches: Vec<Id> = launches.collect();
     [0, 1, 2].map(|axis: usize| {
-        common_count(task, &mut launches.iter().map(|&launch: &Id| task.arg(launch, axis)), DEPTH).filter(|&it| it != 0)
+        common_count(task, &mut launches.iter().map(|&launch: &Id| task.arg(launch, axis)), DEPTH)
+            .filter(|&it: &u32| it != 0)
     })
 }
 

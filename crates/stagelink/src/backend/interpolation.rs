@@ -3,7 +3,9 @@
 use super::Shader;
 use crate::Stage;
 use crate::io::{Direction, Interface, Leaf, Variable};
-use crate::ir::{Annotation, Builder, Capability, Decoration, Id, Io, Keeps, Module, Op, Progress, Scalar, Semantics};
+use crate::ir::{
+    Annotation, Builder, Capability, Decoration, Func, Id, Io, Keeps, Module, Op, Progress, Scalar, Semantics,
+};
 
 const STEPS_PER_PIXEL: f64 = 16.0;
 
@@ -101,7 +103,7 @@ impl Shader {
     pub fn interpolates_at_sample_index(&self) -> bool {
         let module: &Module = &self.module;
         let does = |inst: Id| matches!(module.op(inst), Op::BarycentricAtSample | Op::InterpolateAtSample);
-        module.functions_reached(module.entries[0].func).into_iter().any(|func| module.func_insts(func).any(does))
+        module.functions_reached(module.entries[0].func).into_iter().any(|func: Func| module.func_insts(func).any(does))
     }
 }
 

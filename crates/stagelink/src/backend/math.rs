@@ -4,7 +4,7 @@ use std::cell::{RefCell, RefMut};
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Block, Builder, Flags, Id, Ids, Lane, Lanes, Module, Op, Scalar, ScalarKind};
+use crate::ir::{Block, Builder, Flags, Func, Id, Ids, Lane, Lanes, Module, Op, Scalar, ScalarKind};
 
 pub(super) struct Math<'a, 'm>(RefCell<&'a mut Builder<'m>>);
 
@@ -55,7 +55,7 @@ impl<'a, 'm> Math<'a, 'm> {
 
     /// The builder, until the end of the statement, which must therefore call nothing else of this.
     pub fn b(&self) -> RefMut<'_, Builder<'m>> {
-        RefMut::map(self.0.borrow_mut(), |b| &mut **b)
+        RefMut::map(self.0.borrow_mut(), |b: &mut &mut Builder<'_>| &mut **b)
     }
 
     pub fn ty(&self, value: Id) -> Id {
@@ -140,7 +140,7 @@ impl<'a, 'm> Math<'a, 'm> {
     }
 
     pub fn lane(&self, value: Id, index: u32) -> Id {
-        self.moving(|b| b.lane(value, index))
+        self.moving(|b: &mut Builder<'_>| b.lane(value, index))
     }
 
     /// Lane `index` of a vector, or a scalar whatever the index.
@@ -154,7 +154,7 @@ impl<'a, 'm> Math<'a, 'm> {
 
     pub fn gather(&self, lanes: impl Iterator<Item = Lane>) -> Id {
         let lanes: Lanes = lanes.collect();
-        self.moving(|b| b.gather(&lanes))
+        self.moving(|b: &mut Builder<'_>| b.gather(&lanes))
     }
 
     /// What only moves values has no precision to keep.
@@ -173,12 +173,12 @@ impl<'a, 'm> Math<'a, 'm> {
     }
 
     pub fn part(&self, composite: Id, index: u32) -> Id {
-        self.moving(|b| b.extract(composite, index))
+        self.moving(|b: &mut Builder<'_>| b.extract(composite, index))
     }
 
     pub fn construct(&self, ty: Id, parts: impl IntoIterator<Item = Id>) -> Id {
         let parts: Ids = parts.into_iter().collect();
-        self.moving(|b| b.emit(Op::CompositeConstruct, ty, &parts, &[]))
+        self.moving(|b: &mut Builder<'_>| b.emit(Op::CompositeConstruct, ty, &parts, &[]))
     }
 
     /// A vector or a scalar times a scalar.
@@ -244,7 +244,10 @@ impl PhiSplitter {
         let flags: Flags = module.flags(phi);
         let mut parts: Ids = Ids::new();
         for (&ty, index) in types.iter().zip(0..) {
-            let args: Ids = edges.iter().map(|&(pred, value)| split(&mut module.at_end(pred), value, index)).collect();
+            let args: Ids = edges
+                .iter()
+                .map(|&(pred, value): &(Block, Id)| split(&mut module.at_end(pred), value, index))
+                .collect();
             let mut b: Builder<'_> = module.before(phi);
             b.new_flags = flags;
             parts.push(b.emit(Op::Phi, ty, &args, &[]));
@@ -269,5 +272,10 @@ impl PhiSplitter {
 
 /// The instructions of every function that `accept` takes, in order.
 pub(super) fn select_insts(module: &Module, accept: impl Fn(Id) -> bool) -> Vec<Id> {
-    module.functions().into_iter().flat_map(|func| module.func_insts(func)).filter(|&inst| accept(inst)).collect()
+    module
+        .functions()
+        .into_iter()
+        .flat_map(|func: Func| module.func_insts(func))
+        .filter(|&inst: &Id| accept(inst))
+        .collect()
 }

@@ -72,11 +72,13 @@ pub fn postprocess(shader: &mut Shader, target: &Target) -> Result<(), Error> {
         "offsets-to-sixteenths",
         interpolation::offsets_to_sixteenths,
     )?;
-    shader
-        .run(target, "lower-indirect-indexing", |m| io::lower_indirect_indexing(m, fixed & io, MAX_INDEXED_LENGTH))?;
-    shader.run_if(target.vectorize_io, target, "vectorize-io", |m| io::vectorize_io(m, io))?;
+    shader.run(target, "lower-indirect-indexing", |m: &mut Module| {
+        io::lower_indirect_indexing(m, fixed & io, MAX_INDEXED_LENGTH)
+    })?;
+    shader.run_if(target.vectorize_io, target, "vectorize-io", |m: &mut Module| io::vectorize_io(m, io))?;
     shader.run_if(!target.vectorize_io, target, "combine-stores", io::combine_stores)?;
-    shader.run_if(!target.vectorize_io, target, "scalarize-io", |m| io::scalarize_io(m, io, |_, _| true))?;
+    shader
+        .run_if(!target.vectorize_io, target, "scalarize-io", |m: &mut Module| io::scalarize_io(m, io, |_, _| true))?;
     shader.run(target, "optimize", optimize)?;
     if target.slot_maps {
         slots::assign_slots(shader, target)?;
@@ -84,8 +86,10 @@ pub fn postprocess(shader: &mut Shader, target: &Target) -> Result<(), Error> {
 
     // Memory.
     let locals: Modes = fixed & Modes::LOCALS;
-    shader.run(target, "lower-scratch", |m| memory::lower_scratch(m, target.scratch_threshold))?;
-    shader.run(target, "lower-indirect-indexing", |m| io::lower_indirect_indexing(m, locals, MAX_INDEXED_LENGTH))?;
+    shader.run(target, "lower-scratch", |m: &mut Module| memory::lower_scratch(m, target.scratch_threshold))?;
+    shader.run(target, "lower-indirect-indexing", |m: &mut Module| {
+        io::lower_indirect_indexing(m, locals, MAX_INDEXED_LENGTH)
+    })?;
     shader.run(target, "lower-memory", memory::lower_memory)?;
     shader.run(target, "lower-vector-functions", arithmetic::lower_vector_functions)?;
     shader.run(target, "split-composites", arithmetic::split_composites)?;
@@ -93,10 +97,11 @@ pub fn postprocess(shader: &mut Shader, target: &Target) -> Result<(), Error> {
     shader.run(target, "combine-barriers", memory::combine_barriers)?;
     shader.run(target, "shrink-loads", memory::shrink_loads)?;
     shader.accesses[0] = memory::count_accesses(&shader.module);
-    shader
-        .run(target, "vectorize-memory", |m| vectorize_memory(m, target.robust_buffer_access, target.legal_access))?;
+    shader.run(target, "vectorize-memory", |m: &mut Module| {
+        vectorize_memory(m, target.robust_buffer_access, target.legal_access)
+    })?;
     shader.accesses[1] = memory::count_accesses(&shader.module);
-    shader.run(target, "split-memory", |m| split_memory(m, target.legal_access))?;
+    shader.run(target, "split-memory", |m: &mut Module| split_memory(m, target.legal_access))?;
 
     // Arithmetic.
     shader.run_if(is_scalar, target, "scalarize-arithmetic", arithmetic::scalarize_arithmetic)?;

@@ -87,7 +87,8 @@ fn replace_entry_point(module: &mut Module, vertices: u32) -> Block {
         module.remove(module.function(func).id);
     }
     let header: Vec<Id> = std::mem::take(&mut module.header);
-    module.header = header.into_iter().filter(|&id| matches!(module.op(id), Op::Extension | Op::MemoryModel)).collect();
+    module.header =
+        header.into_iter().filter(|&id: &Id| matches!(module.op(id), Op::Extension | Op::MemoryModel)).collect();
 
     let void: Id = module.void_type();
     let signature: Id = module.intern(Op::TypeFunction, Id::NONE, &[void], &[]);

@@ -1,13 +1,13 @@
 //! The subgroup size and masks for a known width.
 
 use super::math::Math;
-use crate::ir::{Builder, BuiltIn, Decoration, Id, Ids, Keeps, Module, Op, Progress, Scalar, StorageClass};
+use crate::ir::{Builder, BuiltIn, Decoration, Entry, Id, Ids, Keeps, Module, Op, Progress, Scalar, StorageClass};
 
 /// Makes `SubgroupSize` the constant `size`, and computes the five subgroup masks from the invocation's index.
 /// It works on variables, so it comes before IO is lowered.
 pub fn lower_subgroups(module: &mut Module, size: u32) -> Progress {
     let mut index_variable: Option<Id> = None;
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
+    module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
         let pointer: Id = (b.op(inst) == Op::Load).then(|| b.arg(inst, 0))?;
         let (variable, ty): (Id, Id) = (b.root(pointer), b.ty(inst));
         let built_in: BuiltIn = BuiltIn(b.decoration(variable, Decoration::BuiltIn)?);
@@ -18,8 +18,9 @@ pub fn lower_subgroups(module: &mut Module, size: u32) -> Progress {
             return None;
         }
         let index: Id = *index_variable.get_or_insert_with(|| invocation_index(b));
-        for entry in
-            (0..b.entries.len()).filter(|&entry| b.entries[entry].interface.contains(&variable)).collect::<Vec<usize>>()
+        for entry in (0..b.entries.len())
+            .filter(|&entry: &usize| b.entries[entry].interface.contains(&variable))
+            .collect::<Vec<usize>>()
         {
             b.list_in_interface(entry, index);
         }
@@ -40,7 +41,7 @@ fn invocation_index(b: &mut Builder<'_>) -> Id {
         let pointer: Id = b.pointer_type(StorageClass::Input, word);
         let variable: Id = b.add_global(Op::Variable, pointer, &[], &[StorageClass::Input.0]);
         b.decorate(variable, Decoration::BuiltIn, &[wanted]);
-        if b.entries.iter().any(|entry| entry.stage == crate::Stage::Fragment) {
+        if b.entries.iter().any(|entry: &Entry| entry.stage == crate::Stage::Fragment) {
             b.decorate(variable, Decoration::Flat, &[]);
         }
         variable

@@ -62,12 +62,12 @@ impl Texturing {
     }
 
     fn operand(&self, bits: u32) -> Option<Id> {
-        self.operands.iter().find(|operand| operand.0 & bits != 0).map(|operand| operand.1)
+        self.operands.iter().find(|operand: &&(u32, Id)| operand.0 & bits != 0).map(|operand: &(u32, Id)| operand.1)
     }
 
     fn take(&mut self, bits: u32) -> Option<Id> {
         let taken: Option<Id> = self.operand(bits);
-        self.operands.retain(|operand| operand.0 & bits == 0);
+        self.operands.retain(|operand: &mut (u32, Id)| operand.0 & bits == 0);
         self.mask &= !bits;
         taken
     }
@@ -83,7 +83,8 @@ impl Texturing {
 
     /// A copy of `original` with these operands.
     fn emit(&self, m: &Math<'_, '_>, original: Id) -> Id {
-        let args: Ids = self.fixed.iter().copied().chain(self.operands.iter().map(|operand| operand.1)).collect();
+        let args: Ids =
+            self.fixed.iter().copied().chain(self.operands.iter().map(|operand: &(u32, Id)| operand.1)).collect();
         let mut b = m.b();
         let (inst, ty): (Id, Id) = (b.duplicate(original), b.ty(original));
         b.redefine(inst, self.op, ty, &args, Some(self.mask).filter(|&mask: &u32| mask != 0).as_slice());
@@ -133,9 +134,10 @@ impl Texturing {
             single(lod)
         } else if self.mask & GRAD != 0 {
             let size: Id = self.size(m, image, m.uint(0));
-            let gradients = self.operands.iter().filter(|operand| operand.0 == GRAD);
-            let squares =
-                gradients.map(|operand| m.fmul(single(operand.1), size)).map(|texels: Id| m.dot(texels, texels));
+            let gradients = self.operands.iter().filter(|operand: &&(u32, Id)| operand.0 == GRAD);
+            let squares = gradients
+                .map(|operand: &(u32, Id)| m.fmul(single(operand.1), size))
+                .map(|texels: Id| m.dot(texels, texels));
             m.fmul(m.call(Op::Log2, &[m.reduce(Op::FMax, squares)]), 0.5)
         } else {
             let dimensions: u32 = self.dimensions(&m.b());
@@ -157,7 +159,7 @@ fn first_lanes(m: &Math<'_, '_>, value: Id, count: u32) -> Id {
 
 /// Divides the coordinate and the depth reference of each projective sample by its last coordinate.
 pub fn lower_projection(module: &mut Module) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
+    module.rewrite(Keeps::CONTROL_FLOW, |b, inst: Id| {
         let op: Op = match b.op(inst) {
             Op::ImageSampleProjImplicitLod => Op::ImageSampleImplicitLod,
             Op::ImageSampleProjExplicitLod => Op::ImageSampleExplicitLod,
@@ -192,7 +194,7 @@ pub fn lower_sample_offsets(module: &mut Module) -> Progress {
 }
 
 fn lower_offsets(module: &mut Module, accept: impl Fn(&Texturing) -> bool) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
+    module.rewrite(Keeps::CONTROL_FLOW, |b, inst: Id| {
         let mut texturing: Texturing = Texturing::of(b, inst).filter(&accept)?;
         let m: Math<'_, '_> = Math::new(b);
         if let Some(offset) = texturing.take(CONST_OFFSET | OFFSET) {

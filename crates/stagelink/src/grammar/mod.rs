@@ -106,7 +106,7 @@ impl Op {
             Set::Debug => &DEBUG_OPCODES,
             Set::Intrinsic => &[],
         };
-        table.get(opcode as usize).filter(|&&index| index != u16::MAX).map(|&index| Op(index))
+        table.get(opcode as usize).filter(|&&index: &&u16| index != u16::MAX).map(|&index: &u16| Op(index))
     }
 
     /// Its position in `OPS`.

@@ -81,7 +81,7 @@ impl Operands {
 
     /// What follows the leading ids, such as the controls behind the labels of a merge instruction.
     pub fn after_ids(&self) -> Operands {
-        let ids: usize = self.kinds.iter().take_while(|&&kind| kind == Operand::Id).count();
+        let ids: usize = self.kinds.iter().take_while(|&&kind: &&Operand| kind == Operand::Id).count();
         Operands::new(&self.kinds[ids..], 0, 0)
     }
 
@@ -127,7 +127,7 @@ impl Enumeration {
 
 /// The words that the string at the start of `words` takes.
 pub(crate) fn text_length(words: &[u32]) -> Option<usize> {
-    words.iter().position(|word| word.to_le_bytes().contains(&0)).map(|last| last + 1)
+    words.iter().position(|word: &u32| word.to_le_bytes().contains(&0)).map(|last: usize| last + 1)
 }
 
 /// The string at the start of `words`.
@@ -150,6 +150,6 @@ pub(crate) fn text_words(text: &str) -> impl Iterator<Item = u32> + '_ {
 }
 
 pub(crate) fn byte_words(text: &[u8]) -> impl Iterator<Item = u32> + '_ {
-    let pack = |chunk: &[u8]| chunk.iter().rev().fold(0, |word: u32, &byte| word << 8 | u32::from(byte));
+    let pack = |chunk: &[u8]| chunk.iter().rev().fold(0, |word: u32, &byte: &u8| word << 8 | u32::from(byte));
     text.chunks(4).map(pack).chain(text.len().is_multiple_of(4).then_some(0))
 }

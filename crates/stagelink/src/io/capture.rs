@@ -1,7 +1,7 @@
 //! Where transform feedback puts what an output store writes.
 
 use super::{Cell, Direction, Interface, Variable};
-use crate::ir::{Decoration, Func, Id, Io, Module, Op, Semantics};
+use crate::ir::{Decoration, Entry, Func, Id, Io, Module, Op, Semantics};
 
 /// A place in a transform feedback buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,10 +20,10 @@ pub struct Capture {
 /// It follows from the location and component, so it stays true however a pass splits the store.
 pub fn capture(module: &Module, func: Func, io: &Io) -> Option<Capture> {
     let entry: usize =
-        module.entries.iter().position(|entry| entry.func == func && io.semantics.has(Semantics::CAPTURED))?;
+        module.entries.iter().position(|entry: &Entry| entry.func == func && io.semantics.has(Semantics::CAPTURED))?;
     let outputs: Interface = Interface::new(module, entry, Direction::Output);
     let (variable, leaf, lane): (usize, usize, u32) = outputs.find(Cell::of(module, io, 0))?;
-    let variable: &Variable = Some(&outputs.variables[variable]).filter(|variable| variable.is_complete)?;
+    let variable: &Variable = Some(&outputs.variables[variable]).filter(|variable: &&Variable| variable.is_complete)?;
     let read = |kind: Decoration| module.decoration(variable.id, kind).unwrap_or(0);
     let mut found: Capture = Capture {
         buffer: read(Decoration::XfbBuffer),

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::lower::add_scaled;
 use super::{Direction, Interface, Modes, reachable_offsets};
+use crate::io::Variable;
 use crate::ir::{Block, Blocks, Builder, Flags, Func, Id, Ids, Io, Keeps, Merge, Module, Op, Progress, Scalar, Table};
 
 /// The most elements that [`lower_indirect_indexing`] chooses among.
@@ -70,8 +71,9 @@ pub(crate) fn lower_indexing_in(
 fn arrayed_variables(module: &Module) -> FxHashSet<Id> {
     let sides =
         (0..module.entries.len()).flat_map(|entry: usize| [(entry, Direction::Input), (entry, Direction::Output)]);
-    let variables = sides.flat_map(|(entry, direction)| Interface::new(module, entry, direction).variables);
-    variables.filter(|variable| variable.vertices.is_some()).map(|variable| variable.id).collect()
+    let variables =
+        sides.flat_map(|(entry, direction): (usize, Direction)| Interface::new(module, entry, direction).variables);
+    variables.filter(|variable: &Variable| variable.vertices.is_some()).map(|variable: Variable| variable.id).collect()
 }
 
 /// An access, and the values of its selector that are in range.

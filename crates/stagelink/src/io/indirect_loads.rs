@@ -18,7 +18,7 @@ use super::temporaries::is_known_from_the_start;
 use super::{Modes, reachable_offsets};
 use crate::analysis::Liveness;
 use crate::ir::{
-    Builder, BuiltIn, Flags, Func, Id, Ids, Io, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Semantics,
+    Builder, BuiltIn, Entry, Flags, Func, Id, Ids, Io, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Semantics,
 };
 use crate::{Error, ErrorKind, Stage};
 
@@ -33,7 +33,7 @@ use crate::{Error, ErrorKind, Stage};
 ///
 /// `OUTPUTS` applies to control stages only. If the module has none, it is left as it was.
 pub fn lower_indirect_io_loads(module: &mut Module, modes: Modes) -> Result<Progress, Error> {
-    if modes.has(Modes::OUTPUTS) && !module.entries.iter().any(|entry| entry.stage == Stage::TessControl) {
+    if modes.has(Modes::OUTPUTS) && !module.entries.iter().any(|entry: &Entry| entry.stage == Stage::TessControl) {
         let message: &str = "lower-indirect-io-loads takes `outputs` only for a tessellation control stage";
         return Err(Error::new(ErrorKind::Options, message));
     }
@@ -62,7 +62,7 @@ pub(crate) fn lower_indirect_loads(
 ) -> Progress {
     let loads: Vec<(Id, Io)> = (module.func_insts(func))
         .filter_map(|inst: Id| Some((inst, module.io(inst)?)))
-        .filter(|(_, io)| io.value.is_none() && io.offset.is_some() && filter(module, io))
+        .filter(|(_, io): &(Id, Io)| io.value.is_none() && io.offset.is_some() && filter(module, io))
         .collect();
     if loads.is_empty() {
         return Progress::NONE;
@@ -100,7 +100,8 @@ pub(crate) fn lower_indirect_loads(
         let value: Id = match values.get(&inst) {
             Some(lanes) => {
                 let known: Lane = *lanes.iter().flatten().next().expect("a piece has a lane");
-                let wide: Id = b.gather(&lanes.iter().map(|lane| lane.unwrap_or(known)).collect::<Lanes>());
+                let wide: Id =
+                    b.gather(&lanes.iter().map(|lane: &Option<Lane>| lane.unwrap_or(known)).collect::<Lanes>());
                 b.resize(io.ty, wide)
             }
             None => b.zero(io.ty),
@@ -158,7 +159,7 @@ impl Piece {
                 true => (4 * location + component, 0),
                 false => (location, component / lane_components(module, io)),
             };
-            match pieces.last_mut().filter(|last| last.load == load && last.start == start) {
+            match pieces.last_mut().filter(|last: &&mut Piece| last.load == load && last.start == start) {
                 Some(last) => last.positions.end = position + 1,
                 None => pieces.push(Piece {
                     source,
@@ -179,8 +180,8 @@ impl Piece {
         let factor: Option<u32> =
             (module.op(offset) == Op::IMul).then(|| module.constant_u32(module.arg(offset, 1))).flatten();
         factor
-            .filter(|factor| (1..self.io.slots).contains(factor))
-            .map_or((offset, 1), |factor| (module.arg(offset, 0), factor))
+            .filter(|factor: &u32| (1..self.io.slots).contains(factor))
+            .map_or((offset, 1), |factor: u32| (module.arg(offset, 0), factor))
     }
 }
 
@@ -221,8 +222,10 @@ impl Array {
         }
         let (first, last): (u32, u32) = (*rows.keys().next().unwrap_or(&0), *rows.keys().next_back().unwrap_or(&0));
         let factor: u32 = group[0].scaled_offset(b).1;
-        let is_regular: bool = rows.keys().all(|row| (row - first) % factor == 0)
-            && group.iter().all(|piece| piece.scaled_offset(b).1 == factor && piece.start % factor == first % factor);
+        let is_regular: bool = rows.keys().all(|row: &u32| (row - first) % factor == 0)
+            && group
+                .iter()
+                .all(|piece: &Piece| piece.scaled_offset(b).1 == factor && piece.start % factor == first % factor);
         let stride: u32 = if is_regular { factor } else { 1 };
 
         let mut direct: Io = Io { offset: None, slots: 1, ..group[0].io };

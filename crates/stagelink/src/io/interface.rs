@@ -7,7 +7,9 @@ use smallvec::SmallVec;
 
 use crate::Stage;
 use crate::grammar::ExecutionModel;
-use crate::ir::{BuiltIn, Decoration, Entry, ExecutionMode, Id, Io, Module, Op, Scalar, Semantics, StorageClass};
+use crate::ir::{
+    Annotation, BuiltIn, Decoration, Entry, ExecutionMode, Id, Io, Module, Op, Scalar, Semantics, StorageClass,
+};
 
 /// No device has nearly this many locations. A variable past them is left alone.
 const MAX_LOCATIONS: u32 = 1024;
@@ -89,7 +91,7 @@ impl Cell {
 
 impl Leaf {
     pub fn cells<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = Cell> + 'a {
-        (0..module.lane_count(self.access.ty)).map(|lane| Cell::of(module, &self.access, lane))
+        (0..module.lane_count(self.access.ty)).map(|lane: u32| Cell::of(module, &self.access, lane))
     }
 }
 
@@ -102,17 +104,17 @@ impl Variable {
         };
         self.is_complete
             && !self.is_aliased
-            && self.leaves.iter().all(|leaf| leaf.access.built_in.is_none_or(is_passed))
+            && self.leaves.iter().all(|leaf: &Leaf| leaf.access.built_in.is_none_or(is_passed))
     }
 
     /// The leaves below a path.
     pub fn leaves_at(&self, path: &[u32]) -> &[Leaf] {
-        let rest: &[Leaf] = &self.leaves[self.leaves.partition_point(|leaf| *leaf.path < *path)..];
-        &rest[..rest.partition_point(|leaf| leaf.path.starts_with(path))]
+        let rest: &[Leaf] = &self.leaves[self.leaves.partition_point(|leaf: &Leaf| *leaf.path < *path)..];
+        &rest[..rest.partition_point(|leaf: &Leaf| leaf.path.starts_with(path))]
     }
 
     pub fn has(&self, semantics: Semantics) -> bool {
-        self.leaves.iter().any(|leaf| leaf.access.semantics.has(semantics))
+        self.leaves.iter().any(|leaf: &Leaf| leaf.access.semantics.has(semantics))
     }
 }
 
@@ -149,7 +151,10 @@ impl Interface {
             for (cell, lane) in leaf.cells(module).zip(0..) {
                 if let Some((other, ..)) = self.cells.insert(cell, (index, leaf_index, lane)) {
                     variable.is_aliased = true;
-                    self.variables.get_mut(other as usize).into_iter().for_each(|other| other.is_aliased = true);
+                    self.variables
+                        .get_mut(other as usize)
+                        .into_iter()
+                        .for_each(|other: &mut Variable| other.is_aliased = true);
                 }
             }
         }
@@ -158,11 +163,11 @@ impl Interface {
 
     /// The positions of the variable and the leaf, and the lane, that start at a cell.
     pub fn find(&self, cell: Cell) -> Option<(usize, usize, u32)> {
-        self.cells.get(&cell).map(|&(variable, leaf, lane)| (variable as usize, leaf as usize, lane))
+        self.cells.get(&cell).map(|&(variable, leaf, lane): &(u32, u32, u32)| (variable as usize, leaf as usize, lane))
     }
 
     pub fn leaf_at(&self, cell: Cell) -> Option<&Leaf> {
-        self.find(cell).map(|(variable, leaf, _)| &self.variables[variable].leaves[leaf])
+        self.find(cell).map(|(variable, leaf, _): (usize, usize, u32)| &self.variables[variable].leaves[leaf])
     }
 }
 
@@ -173,7 +178,7 @@ pub(crate) fn slot_count(module: &Module, ty: Id) -> Option<u32> {
     for _ in 0..16 * MAX_LOCATIONS {
         let Some((ty, copies)) = pending.pop() else { return Some(total) };
         match module.op(ty) {
-            Op::TypeStruct => pending.extend(module.args(ty).map(|member| (member, copies))),
+            Op::TypeStruct => pending.extend(module.args(ty).map(|member: Id| (member, copies))),
             Op::TypeArray | Op::TypeMatrix => {
                 pending.push((module.arg(ty, 0), copies.checked_mul(module.part_count(ty)?)?))
             }
@@ -215,7 +220,10 @@ impl Layout<'_> {
         variable.is_complete &= is_laid_out;
         let block: Id = module.innermost_element(ty);
         let places = module.annotations(id).iter().chain(module.annotations(block));
-        variable.location = places.filter(|found| found.kind == Decoration::Location).map(|found| found.value()).min();
+        variable.location = places
+            .filter(|found: &&Annotation| found.kind == Decoration::Location)
+            .map(|found: &Annotation| found.value())
+            .min();
         variable
     }
 
@@ -241,7 +249,7 @@ impl Layout<'_> {
         if member.is_none() && self.module.has_decoration(target, Decoration::RelaxedPrecision) {
             access.semantics |= Semantics::RELAXED;
         }
-        for annotation in self.module.annotations(target).iter().filter(|found| found.member == member) {
+        for annotation in self.module.annotations(target).iter().filter(|found: &&Annotation| found.member == member) {
             let value: u32 = annotation.value();
             match annotation.kind {
                 Decoration::Location => access.location = value,
@@ -251,8 +259,10 @@ impl Layout<'_> {
                 Decoration::Index if value == 1 => access.semantics |= Semantics::SECOND_SOURCE,
                 Decoration::Offset if self.captures => access.semantics |= Semantics::CAPTURED,
                 kind => {
-                    access.semantics |=
-                        QUALIFIERS.iter().find(|pair| pair.1 == kind).map_or(Semantics::NONE, |pair| pair.0)
+                    access.semantics |= QUALIFIERS
+                        .iter()
+                        .find(|pair: &&(Semantics, Decoration)| pair.1 == kind)
+                        .map_or(Semantics::NONE, |pair: &(Semantics, Decoration)| pair.0)
                 }
             }
         }
@@ -273,10 +283,10 @@ impl Layout<'_> {
         let mut location: u32 = access.location;
         variable.is_complete &= module.part_count(ty).is_some();
         let default_length = || {
-            let length: Id = module.args(ty).nth(1).filter(|&length| module.op(length) == Op::SpecConstant)?;
+            let length: Id = module.args(ty).nth(1).filter(|&length: &Id| module.op(length) == Op::SpecConstant)?;
             module.literals(length).first().copied()
         };
-        for index in 0..module.part_count(ty).or_else(default_length).filter(|&count| count > 0)? {
+        for index in 0..module.part_count(ty).or_else(default_length).filter(|&count: &u32| count > 0)? {
             let mut part: Io = Io { ty: module.part_type(ty, index)?, location, ..access };
             if module.op(ty) == Op::TypeStruct {
                 self.qualify(&mut part, ty, Some(index));
@@ -293,8 +303,10 @@ impl Layout<'_> {
     fn leaf(&self, variable: &mut Variable, path: &[u32], mut access: Io, scalar: Scalar) -> Option<u32> {
         let end: u32 = access.component.saturating_add(scalar.components() * self.module.lane_count(access.ty));
         let fits: bool = end <= 4 || access.component == 0 && scalar.bits == 64 && end <= 8;
-        let is_mixed: bool =
-            variable.leaves.first().is_some_and(|first| first.access.built_in.is_some() != access.built_in.is_some());
+        let is_mixed: bool = variable
+            .leaves
+            .first()
+            .is_some_and(|first: &Leaf| first.access.built_in.is_some() != access.built_in.is_some());
         if access.location >= MAX_LOCATIONS || !fits || is_mixed || self.is_unknown(variable.id) {
             return None;
         }
@@ -324,10 +336,12 @@ impl Layout<'_> {
     fn is_unknown(&self, variable: Id) -> bool {
         let block: Id = self.module.innermost_element(self.module.pointee(variable).unwrap_or(Id::NONE));
         let is_nv_mesh: bool = matches!(self.entry.model, ExecutionModel::MeshNV | ExecutionModel::TaskNV);
-        self.module.annotations(variable).iter().chain(self.module.annotations(block)).any(|found| match found.kind {
-            Decoration::ExplicitInterpAMD | Decoration::PassthroughNV | Decoration::Volatile => true,
-            Decoration::PerViewNV | Decoration::PerTaskNV => is_nv_mesh,
-            _ => false,
+        self.module.annotations(variable).iter().chain(self.module.annotations(block)).any(|found: &Annotation| {
+            match found.kind {
+                Decoration::ExplicitInterpAMD | Decoration::PassthroughNV | Decoration::Volatile => true,
+                Decoration::PerViewNV | Decoration::PerTaskNV => is_nv_mesh,
+                _ => false,
+            }
         })
     }
 }

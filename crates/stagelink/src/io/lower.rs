@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{Direction, Interface, Leaf, Usage, Variable, slot_count, usage};
 use crate::Stage;
-use crate::ir::{Builder, Flags, Func, Id, Ids, Io, Keeps, Module, Op, Progress, Scalar};
+use crate::ir::{Builder, Entry, Flags, Func, Id, Ids, Io, Keeps, Module, Op, Progress, Scalar};
 
 /// Replaces the accesses to inputs and outputs with IO intrinsics, after inlining calls. The pass `lower-io`.
 ///
@@ -38,7 +38,7 @@ pub(crate) fn lower_variables<'a>(
     variables: impl IntoIterator<Item = &'a Variable>,
     uses: &FxHashMap<Id, Usage>,
 ) -> Progress {
-    lower_laid_out(module, entry, variables.into_iter().filter(|variable| variable.can_be_lowered()), uses)
+    lower_laid_out(module, entry, variables.into_iter().filter(|variable: &&Variable| variable.can_be_lowered()), uses)
 }
 
 /// Like `lower_variables`, for any built-in too. The variables must be complete and not aliased.
@@ -50,7 +50,7 @@ pub(crate) fn lower_laid_out<'a>(
 ) -> Progress {
     let func: Func = module.entries[entry].func;
     let is_shared: bool = matches!(module.entries[entry].stage, Stage::TessControl | Stage::Mesh);
-    if module.entries.iter().filter(|other| other.func == func).count() > 1 {
+    if module.entries.iter().filter(|other: &&Entry| other.func == func).count() > 1 {
         return Progress::NONE;
     }
     let mut changed: bool = false;
@@ -59,10 +59,10 @@ pub(crate) fn lower_laid_out<'a>(
         let found: &Usage = uses.get(&variable.id).unwrap_or(&unused);
         let initializer: Option<Id> = module.args(variable.id).next();
         let is_listed_twice =
-            || module.entries.iter().filter(|other| other.interface.contains(&variable.id)).count() > 1;
+            || module.entries.iter().filter(|other: &&Entry| other.interface.contains(&variable.id)).count() > 1;
         if found.escapes
             || initializer.is_some() && (is_shared || is_listed_twice())
-            || found.accesses.iter().any(|&access| !can_lower(module, variable, access, is_shared))
+            || found.accesses.iter().any(|&access: &Id| !can_lower(module, variable, access, is_shared))
         {
             continue;
         }
@@ -71,8 +71,8 @@ pub(crate) fn lower_laid_out<'a>(
             let mut b: Builder<'_> = module.at_start(module.entry_block(func));
             Target::new(&mut b, variable, variable.id).store(&mut b, value);
         }
-        found.accesses.iter().for_each(|&access| lower_access(module, func, variable, access));
-        found.pointers.iter().for_each(|&pointer| module.remove(pointer));
+        found.accesses.iter().for_each(|&access: &Id| lower_access(module, func, variable, access));
+        found.pointers.iter().for_each(|&pointer: &Id| module.remove(pointer));
         changed |= initializer.is_some() || !found.accesses.is_empty() || !found.pointers.is_empty();
     }
     Progress::new(changed, Keeps::CONTROL_FLOW)
@@ -83,17 +83,18 @@ fn can_lower(module: &Module, variable: &Variable, access: Id, is_shared: bool) 
     let Some(pointer) = module.args(access).find(is_ours) else { return true };
     let Some(pointee) = module.pointee(pointer) else { return false };
     let takes_apart: bool = module.scalar(pointee).is_none();
-    let is_narrow = |leaf: &Leaf| module.scalar(leaf.access.ty).is_some_and(|scalar| !module.can_compute_with(scalar));
+    let is_narrow =
+        |leaf: &Leaf| module.scalar(leaf.access.ty).is_some_and(|scalar: Scalar| !module.can_compute_with(scalar));
     let path: Ids = module.path(pointer);
     let step = |ty: Option<Id>, &index: &Id| module.part_type(ty?, module.constant_u32(index).unwrap_or(0));
-    let picks_run_time_lane: bool = path.split_last().is_some_and(|(&last, parents)| {
+    let picks_run_time_lane: bool = path.split_last().is_some_and(|(&last, parents): (&Id, &[Id])| {
         let parent: Option<Id> = parents.iter().fold(module.pointee(variable.id), step);
-        module.constant_bits(last).is_none() && parent.is_some_and(|ty| module.op(ty) == Op::TypeVector)
+        module.constant_bits(last).is_none() && parent.is_some_and(|ty: Id| module.op(ty) == Op::TypeVector)
     });
     let is_read: bool = module.op(access) == Op::Load;
     // Taking a whole array of vertices apart needs its length.
     let knows_vertices: bool = !path.is_empty()
-        || variable.vertices.is_none_or(|length| module.constant_u32(length).is_some_and(|n| n <= 1024));
+        || variable.vertices.is_none_or(|length: Id| module.constant_u32(length).is_some_and(|n: u32| n <= 1024));
     let needs_arithmetic: bool = takes_apart || picks_run_time_lane;
     knows_vertices
         && !(needs_arithmetic && variable.leaves.iter().any(is_narrow) || is_shared && picks_run_time_lane && !is_read)
@@ -169,7 +170,7 @@ impl<'a> Target<'a> {
         let ty: Id = b.pointee(variable.id).expect("an interface variable is a typed pointer");
         let whole: Target<'a> =
             Target { variable, ty, path: Some(SmallVec::new()), vertex: None, offset: None, slots: 1, lane: None };
-        b.path(pointer).into_iter().fold(whole, |target, index| target.step(b, index))
+        b.path(pointer).into_iter().fold(whole, |target: Target<'_>, index: Id| target.step(b, index))
     }
 
     fn step(mut self, b: &mut Builder<'_>, index: Id) -> Target<'a> {
@@ -178,7 +179,7 @@ impl<'a> Target<'a> {
         self.ty = b.part_type(whole, constant.unwrap_or(0) as u32).expect("the indices fit the type");
         if self.variable.vertices.is_some() && self.vertex.is_none() {
             self.vertex = Some(index);
-        } else if constant.is_some_and(|index| index >= count.into()) {
+        } else if constant.is_some_and(|index: u64| index >= count.into()) {
             self.path = None;
         } else if b.op(whole) == Op::TypeVector {
             self.lane = Some(index);
@@ -202,18 +203,19 @@ impl<'a> Target<'a> {
     fn access(&self, b: &Builder<'_>, path: &[u32]) -> Io {
         let leaf: &Leaf = &self.variable.leaves_at(path)[0];
         let io: Io = Io { vertex: self.vertex, offset: self.offset, slots: self.slots, ..leaf.access };
-        self.lane.and_then(|lane| b.constant_u32(lane)).map_or(io, |lane| io.lane(b, lane))
+        self.lane.and_then(|lane: Id| b.constant_u32(lane)).map_or(io, |lane: u32| io.lane(b, lane))
     }
 
     fn run_time_lane(&self, b: &Builder<'_>) -> Option<Id> {
-        self.lane.filter(|&lane| b.constant_bits(lane).is_none())
+        self.lane.filter(|&lane: &Id| b.constant_bits(lane).is_none())
     }
 
     fn load(&self, b: &mut Builder<'_>, sampling: Option<(Op, Option<Id>)>) -> Id {
         let Some(path) = &self.path else { return b.zero(self.ty) };
         if b.scalar(self.ty).is_none() {
-            let parts: Ids =
-                (0..b.part_count(self.ty).unwrap_or(0)).map(|index| self.part(b, index).load(b, sampling)).collect();
+            let parts: Ids = (0..b.part_count(self.ty).unwrap_or(0))
+                .map(|index: u32| self.part(b, index).load(b, sampling))
+                .collect();
             return b.emit(Op::CompositeConstruct, self.ty, &parts, &[]);
         }
         let mut io: Io = self.access(b, path);
@@ -249,7 +251,7 @@ impl<'a> Target<'a> {
 
 /// `sum + index * stride`, in 32 bits.
 pub(crate) fn add_scaled(b: &mut Builder<'_>, sum: Option<Id>, mut index: Id, stride: u32) -> Id {
-    if b.scalar(b.ty(index)).is_some_and(|scalar| scalar.bits != 32) {
+    if b.scalar(b.ty(index)).is_some_and(|scalar: Scalar| scalar.bits != 32) {
         let ty: Id = b.scalar_type(Scalar::I32);
         index = b.emit(Op::SConvert, ty, &[index], &[]);
     }
@@ -257,5 +259,5 @@ pub(crate) fn add_scaled(b: &mut Builder<'_>, sum: Option<Id>, mut index: Id, st
         let stride: Id = b.constant_like(index, stride.into());
         index = b.binary(Op::IMul, index, stride);
     }
-    sum.map_or(index, |sum| b.binary(Op::IAdd, sum, index))
+    sum.map_or(index, |sum: Id| b.binary(Op::IAdd, sum, index))
 }

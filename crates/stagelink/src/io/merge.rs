@@ -13,6 +13,7 @@ use super::scalarize::must_be_stored_as_it_is;
 use super::temporaries::is_known_from_the_start;
 use super::{Cell, Direction, Interface, Modes, slot_count};
 use crate::analysis::Dominance;
+use crate::io::Leaf;
 use crate::ir::{
     Block, Builder, BuiltIn, Effect, Flags, Func, Id, Io, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Semantics,
 };
@@ -152,7 +153,7 @@ fn find_groups(module: &Module, func: Func, key_of: impl Fn(Id, &Io) -> Option<K
 impl Key {
     fn of(module: &Module, interface: &Interface, reach: Reach, inst: Id, io: &Io) -> Key {
         let first: Cell = Cell::of(module, io, 0);
-        let vector: &Io = interface.leaf_at(first).map_or(io, |leaf| &leaf.access);
+        let vector: &Io = interface.leaf_at(first).map_or(io, |leaf: &Leaf| &leaf.access);
         let slots: u32 = slot_count(module, vector.ty).unwrap_or(1);
         // An offset belongs to one variable, and a vector of two slots is not torn apart.
         let stays_in_vector: bool =
@@ -179,7 +180,7 @@ impl Footprint {
         let count: u32 = module.lane_count(io.ty);
         let bits: u32 = (1 << module.scalar(io.ty).map_or(1, Scalar::components)) - 1;
         let written =
-            (0..count).filter(|lane| io.mask >> lane & 1 != 0).map(|lane: u32| bits << io.cell(module, lane).1);
+            (0..count).filter(|lane: &u32| io.mask >> lane & 1 != 0).map(|lane: u32| bits << io.cell(module, lane).1);
         let is_exact: bool = is_store && !(io.offset.is_some() && io.semantics.has(Semantics::COMPACT));
         Footprint {
             built_in: io.built_in,
@@ -193,7 +194,7 @@ impl Footprint {
     fn conflicts_with(&self, other: &Footprint) -> bool {
         (self.is_store || other.is_store)
             && self.built_in == other.built_in
-            && self.vertex.zip(other.vertex).is_none_or(|(one, another)| one == another)
+            && self.vertex.zip(other.vertex).is_none_or(|(one, another): (u64, u64)| one == another)
             && self.slots.start < other.slots.end
             && other.slots.start < self.slots.end
             && self.components & other.components != 0
@@ -230,14 +231,15 @@ impl Group {
     fn merge_stores<'a>(&self, module: &mut Module, mut whole: Io, parts: impl Iterator<Item = (&'a Io, u32)>) {
         let mut lanes: SmallVec<[Option<Lane>; 4]> = smallvec::smallvec![None; module.lane_count(whole.ty) as usize];
         for (io, first) in parts {
-            for lane in (0..module.lane_count(io.ty)).filter(|lane| io.mask >> lane & 1 != 0) {
+            for lane in (0..module.lane_count(io.ty)).filter(|lane: &u32| io.mask >> lane & 1 != 0) {
                 lanes[(first + lane) as usize] = io.value.map(|value: Id| Lane::new(value, lane));
             }
         }
         whole.mask = lanes.iter().rev().fold(0, |mask: u32, lane: &Option<Lane>| mask << 1 | u32::from(lane.is_some()));
         let filler: Lane = *lanes.iter().flatten().next().expect("no mask is empty");
         let mut b: Builder<'_> = module.before(self.members[self.members.len() - 1]);
-        whole.value = Some(b.gather_stored(&lanes.iter().map(|lane| lane.unwrap_or(filler)).collect::<Lanes>()));
+        whole.value =
+            Some(b.gather_stored(&lanes.iter().map(|lane: &Option<Lane>| lane.unwrap_or(filler)).collect::<Lanes>()));
         b.io(&whole);
         self.members.iter().for_each(|&store: &Id| module.remove(store));
     }

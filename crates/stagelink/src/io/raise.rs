@@ -18,7 +18,8 @@ enum Component {
 
 /// Raises the IO of every entry point, keeping the size of each access where its variable allows.
 pub(crate) fn raise(module: &mut Module) -> Progress {
-    (0..module.entries.len()).fold(Progress::NONE, |sum, entry| sum | raise_with(module, entry, Component::Alone))
+    (0..module.entries.len())
+        .fold(Progress::NONE, |sum: Progress, entry: usize| sum | raise_with(module, entry, Component::Alone))
 }
 
 /// Raises the IO of one entry point, with whole loads of input vectors.
@@ -28,8 +29,10 @@ pub(crate) fn raise_entry(module: &mut Module, entry: usize) -> Progress {
 
 fn raise_with(module: &mut Module, entry: usize, component: Component) -> Progress {
     let func: Func = module.entries[entry].func;
-    let intrinsics: Vec<Id> =
-        module.func_insts(func).filter(|&inst| module.op(inst).is_io() || module.op(inst).is_barycentric()).collect();
+    let intrinsics: Vec<Id> = module
+        .func_insts(func)
+        .filter(|&inst: &Id| module.op(inst).is_io() || module.op(inst).is_barycentric())
+        .collect();
     let mut interfaces: [Option<Interface>; 2] = [None, None];
     for &inst in &intrinsics {
         let Some(io) = module.io(inst) else { continue };
@@ -46,7 +49,7 @@ fn raise_with(module: &mut Module, entry: usize, component: Component) -> Progre
             }
         }
     }
-    intrinsics.iter().for_each(|&inst| module.remove(inst));
+    intrinsics.iter().for_each(|&inst: &Id| module.remove(inst));
     Progress::new(!intrinsics.is_empty(), Keeps::CONTROL_FLOW)
 }
 
@@ -101,22 +104,23 @@ fn load(b: &mut Builder<'_>, interface: &Interface, io: &Io, flags: Flags, compo
         let width: u32 = b.width(value);
         let ty: Id = b.vector_type(lane_type, width);
         let value: Id = b.bitcast(ty, value);
-        lanes.extend((0..run.count).map(|lane| Lane::new(value, if alone { 0 } else { run.first_in_leaf + lane })));
+        lanes
+            .extend((0..run.count).map(|lane: u32| Lane::new(value, if alone { 0 } else { run.first_in_leaf + lane })));
     }
     b.gather_stored(&lanes)
 }
 
 fn read(b: &mut Builder<'_>, pointer: Id, leaf: &Leaf, barycentric: Option<Id>) -> Id {
     let explicit: Option<Id> = barycentric
-        .filter(|&at| leaf.access.op == Op::LoadInterpolatedInput && b.op(at) != leaf.access.semantics.sampling());
-    let op: Op = match explicit.map(|at| b.op(at)) {
+        .filter(|&at: &Id| leaf.access.op == Op::LoadInterpolatedInput && b.op(at) != leaf.access.semantics.sampling());
+    let op: Op = match explicit.map(|at: Id| b.op(at)) {
         Some(Op::BarycentricCentroid) => Op::InterpolateAtCentroid,
         Some(Op::BarycentricAtSample) => Op::InterpolateAtSample,
         Some(Op::BarycentricAtOffset) => Op::InterpolateAtOffset,
         _ => return b.load(pointer),
     };
     b.require_capability(Capability::InterpolationFunction);
-    let args: Ids = std::iter::once(pointer).chain(explicit.into_iter().flat_map(|at| b.args(at))).collect();
+    let args: Ids = std::iter::once(pointer).chain(explicit.into_iter().flat_map(|at: Id| b.args(at))).collect();
     b.emit(op, b.pointee(pointer).expect("a chain is a typed pointer"), &args, &[])
 }
 
@@ -126,8 +130,8 @@ fn store(b: &mut Builder<'_>, interface: &Interface, io: &Io, value: Id) {
         let Some((variable, leaf)) = run.home.filter(|_| mask != 0) else { continue };
         let indices: Ids = indices(b, variable, leaf, io);
         let write = |b: &mut Builder<'_>, indices: &[Id], lanes: std::ops::Range<u32>| {
-            let part: Id =
-                b.gather_stored(&lanes.map(|lane| Lane::new(value, run.first_in_access + lane)).collect::<Lanes>());
+            let part: Id = b
+                .gather_stored(&lanes.map(|lane: u32| Lane::new(value, run.first_in_access + lane)).collect::<Lanes>());
             let pointer: Id = b.access_chain(variable.id, indices);
             let part: Id = b.bitcast(b.pointee(pointer).expect("a chain is a typed pointer"), part);
             b.store(pointer, part);
@@ -136,7 +140,7 @@ fn store(b: &mut Builder<'_>, interface: &Interface, io: &Io, value: Id) {
             write(b, &indices, 0..run.count);
             continue;
         }
-        for lane in (0..run.count).filter(|lane| mask >> lane & 1 != 0) {
+        for lane in (0..run.count).filter(|lane: &u32| mask >> lane & 1 != 0) {
             let mut indices: Ids = indices.clone();
             indices.push(b.uint(run.first_in_leaf + lane));
             write(b, &indices, lane..lane + 1);
@@ -182,7 +186,7 @@ fn quotient(b: &mut Builder<'_>, offset: Id, stride: u32) -> Id {
 
 fn unsigned(b: &mut Builder<'_>, op: Op, left: Id, right: Id) -> Id {
     let ty: Id = b.scalar_type(crate::ir::Scalar::U32);
-    let [left, right]: [Id; 2] = [left, right].map(|operand| match b.constant_u32(operand) {
+    let [left, right]: [Id; 2] = [left, right].map(|operand: Id| match b.constant_u32(operand) {
         Some(constant) => b.uint(constant),
         None => b.bitcast(ty, operand),
     });

@@ -36,10 +36,17 @@ pub fn scalarize_io(
         Candidate::of(b, inst).filter(|candidate: &Candidate| modes.has(candidate.mode) && filter(b, candidate))?;
         Some(match (Module::io(b, inst), Module::access(b, inst)) {
             (Some(io), _) => split_io(b, inst, &io),
-            (_, Some(access)) => split_lanes(b, inst, access.ty, access.value, u32::MAX, |b, lane, value| {
-                let piece: Access = Access { value, ..access.lane(b, lane) };
-                b.access(&piece)
-            }),
+            (_, Some(access)) => split_lanes(
+                b,
+                inst,
+                access.ty,
+                access.value,
+                u32::MAX,
+                |b: &mut Builder<'_>, lane: u32, value: Option<Id>| {
+                    let piece: Access = Access { value, ..access.lane(b, lane) };
+                    b.access(&piece)
+                },
+            ),
             _ => split_through_pointer(b, inst),
         })
     });
@@ -56,15 +63,15 @@ impl Candidate {
                     Modes::of_pointer(module, pointer).without(Modes::INPUTS | Modes::OUTPUTS | Modes::LOCALS);
                 let ty: Id = module
                     .pointee(pointer)
-                    .filter(|&ty| mode != Modes::NONE && can_split_through_pointer(module, ty))?;
+                    .filter(|&ty: &Id| mode != Modes::NONE && can_split_through_pointer(module, ty))?;
                 (mode, ty, (op == Op::Store).then(|| module.arg(inst, 1)))
             }
             op if op.is_io() => {
-                module.io(inst).filter(|io| is_vector(io.ty)).map(|io| (Modes::of_io(&io), io.ty, io.value))?
+                module.io(inst).filter(|io: &Io| is_vector(io.ty)).map(|io: Io| (Modes::of_io(&io), io.ty, io.value))?
             }
             _ => {
                 let access: Access =
-                    module.access(inst).filter(|access| access.atomic.is_none() && is_vector(access.ty))?;
+                    module.access(inst).filter(|access: &Access| access.atomic.is_none() && is_vector(access.ty))?;
                 (Modes::of_space(access.space), access.ty, access.value)
             }
         };
@@ -80,7 +87,7 @@ pub(super) fn must_be_stored_as_it_is(module: &Module, value: Id) -> bool {
 
 /// Adds the scalar pieces of an IO intrinsic, and returns what replaces it.
 pub(crate) fn split_io(b: &mut Builder<'_>, inst: Id, io: &Io) -> Id {
-    split_lanes(b, inst, io.ty, io.value, io.mask, |b, lane, value| {
+    split_lanes(b, inst, io.ty, io.value, io.mask, |b: &mut Builder<'_>, lane: u32, value: Option<Id>| {
         let piece: Io = Io { value, ..io.lane(b, lane) };
         b.io(&piece)
     })
@@ -103,7 +110,7 @@ pub(super) fn split_lanes(
         return b.gather_stored(&lanes);
     };
     let wide: Id = b.widen(value);
-    for lane in (0..count).filter(|lane| mask >> lane & 1 != 0) {
+    for lane in (0..count).filter(|lane: &u32| mask >> lane & 1 != 0) {
         let part: Id = b.lane(wide, lane);
         let part: Id = b.resize(lane_type, part);
         piece(b, lane, Some(part));

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Cell, Interface, Leaf, Variable};
-use crate::ir::{Builder, Func, Id, Io, Keeps, Lane, Lanes, Module, Op, Progress, Semantics};
+use crate::ir::{Builder, Entry, Func, Id, Io, Keeps, Lane, Lanes, Module, Op, Progress, Semantics};
 
 /// When a shadow's value goes to its output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,14 +37,14 @@ pub(crate) fn shadow_outputs(
             Op::Return => returns.push(inst),
             op if is_emit(op) => emits.push(inst),
             op if op.is_output_load() || op.is_output_store() => {
-                let home = module.io(inst).and_then(|io| Some((outputs.find(Cell::of(module, &io, 0))?.0, io)));
-                home.into_iter().for_each(|(variable, io)| accesses[variable].push((inst, io)));
+                let home = module.io(inst).and_then(|io: Io| Some((outputs.find(Cell::of(module, &io, 0))?.0, io)));
+                home.into_iter().for_each(|(variable, io): (usize, Io)| accesses[variable].push((inst, io)));
             }
             _ => {}
         }
     }
     let is_geometry: bool =
-        module.entries.iter().any(|entry| entry.func == func && entry.stage == crate::Stage::Geometry);
+        module.entries.iter().any(|entry: &Entry| entry.func == func && entry.stage == crate::Stage::Geometry);
     let exits: &[Id] = if is_geometry { &emits } else { &returns };
     let mut changed: bool = false;
     for (index, (variable, accesses)) in outputs.variables.iter().zip(&accesses).enumerate() {
@@ -74,7 +74,7 @@ pub(super) fn is_flushed_at(module: &Module, leaf: &Leaf, exit: Id) -> bool {
         _ => None,
     };
     // Drivers differ in which stream's vertex they take built-ins from.
-    leaf.access.built_in.is_some() || stream.is_none_or(|stream| stream == leaf.access.stream)
+    leaf.access.built_in.is_some() || stream.is_none_or(|stream: u32| stream == leaf.access.stream)
 }
 
 struct Shadow<'a> {
@@ -90,7 +90,7 @@ impl<'a> Shadow<'a> {
     fn new(module: &mut Module, func: Func, variable: &'a Variable, accesses: &[(Id, Io)]) -> Shadow<'a> {
         let count: usize = variable.leaves.len();
         let mut shadow: Shadow<'a> = Shadow { variable, func, homes: vec![None; count], written: vec![None; count] };
-        if accesses.iter().any(|access| access.1.offset.is_some()) {
+        if accesses.iter().any(|access: &(Id, Io)| access.1.offset.is_some()) {
             shadow.make_arrays(module);
         }
         shadow
@@ -108,8 +108,8 @@ impl<'a> Shadow<'a> {
                     .variable
                     .leaves
                     .iter()
-                    .filter(|other| kind(&other.access) == kind(&leaf.access))
-                    .map(|other| slot(&other.access));
+                    .filter(|other: &&Leaf| kind(&other.access) == kind(&leaf.access))
+                    .map(|other: &Leaf| slot(&other.access));
                 let (first, last): (u32, u32) = (slots.clone().min().unwrap_or(0), slots.max().unwrap_or(0));
                 let ty: Id = module.array_type(leaf.access.ty, last - first + 1);
                 (unwritten_local(module, self.func, ty), first)
@@ -144,27 +144,32 @@ impl<'a> Shadow<'a> {
             let (count, whole): (u32, u32) = (b.lane_count(io.ty), b.lane_count(self.variable.leaves[leaf].access.ty));
             let Some(value) = io.value else {
                 let old: Id = b.load(pointer);
-                let value: Id = b.gather(&(first..first + count).map(|lane| Lane::new(old, lane)).collect::<Lanes>());
+                let value: Id =
+                    b.gather(&(first..first + count).map(|lane: u32| Lane::new(old, lane)).collect::<Lanes>());
                 b.replace(inst, value);
                 continue;
             };
             let old: Id = if io.mask.count_ones() == whole { value } else { b.load(pointer) };
-            let pick = |lane: u32| match lane.checked_sub(first).filter(|&own| own < count && io.mask >> own & 1 != 0) {
-                Some(own) => Lane::new(value, own),
-                None => Lane::new(old, lane),
-            };
+            let pick =
+                |lane: u32| match lane.checked_sub(first).filter(|&own: &u32| own < count && io.mask >> own & 1 != 0) {
+                    Some(own) => Lane::new(value, own),
+                    None => Lane::new(old, lane),
+                };
             let new: Id = if old == value { value } else { b.gather(&(0..whole).map(pick).collect::<Lanes>()) };
             b.store(pointer, new);
             if flush == Flush::AtExits {
                 for offset in super::reachable_offsets(&b, &io) {
                     if let Some((_, leaf, _)) = outputs.find(Cell::of(&b, &io.at_offset(offset), 0)) {
-                        self.written.get_mut(leaf).into_iter().for_each(|written| *written = Some(io.semantics));
+                        self.written
+                            .get_mut(leaf)
+                            .into_iter()
+                            .for_each(|written: &mut Option<Semantics>| *written = Some(io.semantics));
                     }
                 }
                 b.remove(inst);
             }
         }
-        exits.iter().for_each(|&exit| self.flush(module, exit));
+        exits.iter().for_each(|&exit: &Id| self.flush(module, exit));
     }
 
     fn flush(&mut self, module: &mut Module, exit: Id) {

@@ -12,7 +12,9 @@ use super::{
     Cell, Direction, Interface, Leaf, Modes, QUALIFIERS, Usage, Variable, lower_variables, raise_entry, usage,
 };
 use crate::Stage;
-use crate::ir::{Annotation, Decoration, Func, Id, Ids, Io, Keeps, Module, Op, Progress, Semantics, StorageClass};
+use crate::ir::{
+    Annotation, Decoration, Entry, Func, Id, Ids, Io, Keeps, Module, Op, Progress, Semantics, StorageClass,
+};
 
 /// Replaces interface variables with one variable per component. The pass `scalarize-io-variables`.
 ///
@@ -34,7 +36,7 @@ pub fn scalarize_io_variables(module: &mut Module, modes: Modes) -> Progress {
                 (Stage::Fragment, Direction::Output) => Modes::NONE,
                 _ => Modes::of_direction(direction),
             };
-            if modes.has(mode) && module.entries.iter().filter(|other| other.func == func).count() == 1 {
+            if modes.has(mode) && module.entries.iter().filter(|other: &&Entry| other.func == func).count() == 1 {
                 progress |= split_interface(module, entry, direction);
             }
         }
@@ -50,7 +52,7 @@ fn split_interface(module: &mut Module, entry: usize, direction: Direction) -> P
     let interface: Interface = Interface::new(module, entry, direction);
     let uses: FxHashMap<Id, Usage> = usage(module, func);
     let mut chosen: Vec<&Variable> =
-        interface.variables.iter().filter(|variable| is_wanted(module, variable)).collect();
+        interface.variables.iter().filter(|variable: &&Variable| is_wanted(module, variable)).collect();
     chosen.retain(|variable: &&Variable| uses.get(&variable.id).is_none_or(|found: &Usage| !found.escapes));
     if chosen.is_empty() {
         return Progress::NONE;
@@ -75,7 +77,7 @@ fn split_interface(module: &mut Module, entry: usize, direction: Direction) -> P
         family(&io) != family(&io.at_offset(io.slots.saturating_sub(1)))
     });
     let uses: FxHashMap<Id, Usage> = usage(module, func);
-    for variable in chosen.into_iter().filter(|variable| !uses.contains_key(&variable.id)) {
+    for variable in chosen.into_iter().filter(|variable: &&Variable| !uses.contains_key(&variable.id)) {
         if module.arg_count(variable.id) == 0 {
             exchange(module, entry, direction.storage(), variable);
             progress |= Progress::new(true, Keeps::CONTROL_FLOW);
@@ -147,8 +149,11 @@ fn exchange(module: &mut Module, entry: usize, storage: StorageClass, variable: 
     listed.splice(position..position, scalars);
     let is_named =
         |func: Func| module.func_insts(func).flat_map(|inst: Id| module.args(inst)).any(|arg: Id| arg == variable.id);
-    let others: Vec<Func> = module.functions().into_iter().filter(|&func| func != module.entries[entry].func).collect();
-    if !module.entries.iter().any(|other| other.interface.contains(&variable.id)) && !others.into_iter().any(is_named) {
+    let others: Vec<Func> =
+        module.functions().into_iter().filter(|&func: &Func| func != module.entries[entry].func).collect();
+    if !module.entries.iter().any(|other: &Entry| other.interface.contains(&variable.id))
+        && !others.into_iter().any(is_named)
+    {
         module.remove(variable.id);
     }
 }

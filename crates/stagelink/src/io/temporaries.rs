@@ -91,7 +91,8 @@ fn delay_outputs(module: &mut Module, entry: usize) -> Progress {
     }
     let split: Progress = module.rewrite_in(func, Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
         let io: Io = Module::io(b, inst).filter(|io: &Io| !io.is_input())?;
-        let leaf = |lane: u32| outputs.find(Cell::of(b, &io, lane)).map(|found| (found.0, found.1));
+        let leaf =
+            |lane: u32| outputs.find(Cell::of(b, &io, lane)).map(|found: (usize, usize, u32)| (found.0, found.1));
         (leaf(0) != leaf(b.lane_count(io.ty) - 1)).then(|| split_io(b, inst, &io))
     });
     split
@@ -145,7 +146,7 @@ impl Delayed<'_> {
             }
         }
         let is_complete = |&(leaf, count): &(&Leaf, usize)| {
-            exits.iter().filter(|&&exit| is_flushed_at(module, leaf, exit)).count() == count
+            exits.iter().filter(|&&exit: &&Id| is_flushed_at(module, leaf, exit)).count() == count
         };
         stores.values().all(is_complete)
     }

@@ -44,7 +44,10 @@ impl Flags {
     ];
 
     fn of(kind: Decoration) -> Option<Flags> {
-        Flags::DECORATIONS.iter().find(|pair| pair.1 == kind).map(|pair| pair.0)
+        Flags::DECORATIONS
+            .iter()
+            .find(|pair: &&(Flags, Decoration)| pair.1 == kind)
+            .map(|pair: &(Flags, Decoration)| pair.0)
     }
 }
 
@@ -75,7 +78,10 @@ impl Module {
     }
 
     pub(super) fn sort_annotations(&mut self, structure: Id) {
-        self.annotations.get_mut(&structure).into_iter().for_each(|list| list.sort_by_key(|found| found.member));
+        self.annotations
+            .get_mut(&structure)
+            .into_iter()
+            .for_each(|list: &mut Vec<Annotation>| list.sort_by_key(|found: &Annotation| found.member));
     }
 
     /// The annotations of one member of a struct, or of the instruction itself.
@@ -90,7 +96,9 @@ impl Module {
     #[inline]
     pub(crate) fn live_annotations(&self, id: Id) -> impl Iterator<Item = &Annotation> {
         let is_gone = |&word: &u32| self.is_removed(self.resolve(Id(word)));
-        self.annotations(id).iter().filter(move |found| found.form != Form::Ids || !found.operands.iter().any(is_gone))
+        self.annotations(id)
+            .iter()
+            .filter(move |found: &&Annotation| found.form != Form::Ids || !found.operands.iter().any(is_gone))
     }
 
     pub(crate) fn decorate(&mut self, id: Id, kind: Decoration, operands: &[u32]) {
@@ -124,12 +132,12 @@ impl Module {
     }
 
     fn find_annotation(&self, id: Id, member: Option<u32>, kind: Decoration) -> Option<u32> {
-        self.annotations_of(id, member).iter().find(|found| found.kind == kind).map(Annotation::value)
+        self.annotations_of(id, member).iter().find(|found: &&Annotation| found.kind == kind).map(Annotation::value)
     }
 
     /// The debug name of an instruction, if it has one that is not empty.
     pub fn name(&self, id: Id) -> Option<String> {
-        self.name_words(id).map(text_of).filter(|name| !name.is_empty())
+        self.name_words(id).map(text_of).filter(|name: &String| !name.is_empty())
     }
 
     pub(crate) fn name_words(&self, id: Id) -> Option<&[u32]> {
@@ -157,7 +165,7 @@ impl Module {
 
     pub(crate) fn member_name(&self, structure: Id, member: u32) -> Option<String> {
         let start: u32 = self.member_decoration(structure, member, NO_DECORATION)?;
-        Some(text_of(self.pooled_text(start))).filter(|name| !name.is_empty())
+        Some(text_of(self.pooled_text(start))).filter(|name: &String| !name.is_empty())
     }
 
     pub(crate) fn set_member_name(&mut self, structure: Id, member: u32, words: impl IntoIterator<Item = u32>) {

@@ -125,12 +125,12 @@ impl Module {
 
     #[inline]
     pub(crate) fn phis(&self, block: Block) -> impl Iterator<Item = Id> + '_ {
-        self.insts(block).take_while(|&id| self.op(id) == Op::Phi)
+        self.insts(block).take_while(|&id: &Id| self.op(id) == Op::Phi)
     }
 
     /// The first instruction that is neither a phi nor a variable.
     pub(crate) fn body_start(&self, block: Block) -> Option<Id> {
-        self.insts(block).find(|&id| !matches!(self.op(id), Op::Phi | Op::Variable | Op::UntypedVariableKHR))
+        self.insts(block).find(|&id: &Id| !matches!(self.op(id), Op::Phi | Op::Variable | Op::UntypedVariableKHR))
     }
 
     /// The lists of edges themselves, for code that keeps them and the phis in step on its own.
@@ -154,7 +154,7 @@ impl Module {
     pub(crate) fn set_phi_edges(&mut self, phi: Id, edges: &mut [(Block, Id)]) -> bool {
         let preds: &[Block] = self.preds(self.block_of(phi));
         edges.sort_unstable();
-        let value = |pred: &Block| Some(edges[edges.binary_search_by_key(pred, |edge| edge.0).ok()?].1);
+        let value = |pred: &Block| Some(edges[edges.binary_search_by_key(pred, |edge: &(Block, Id)| edge.0).ok()?].1);
         let args: Option<Ids> = if edges.len() == preds.len() { preds.iter().map(value).collect() } else { None };
         args.inspect(|args: &Ids| self.set_args(phi, args)).is_some()
     }
@@ -186,10 +186,10 @@ impl Module {
         };
         let (old, new): (Blocks, Blocks) = (sorted(self.targets(block)), sorted(targets));
         self.blocks[block.index()].targets = targets.into();
-        for &gone in old.iter().filter(|target| new.binary_search(target).is_err()) {
-            self.retain_preds(gone, |pred| pred != block);
+        for &gone in old.iter().filter(|target: &&Block| new.binary_search(target).is_err()) {
+            self.retain_preds(gone, |pred: Block| pred != block);
         }
-        for &added in new.iter().filter(|target| old.binary_search(target).is_err()) {
+        for &added in new.iter().filter(|target: &&Block| old.binary_search(target).is_err()) {
             self.blocks[added.index()].preds.push(block);
             for phi in self.phis(added).collect::<Ids>() {
                 let mut args: Ids = self.arg_list(phi);
@@ -201,22 +201,24 @@ impl Module {
 
     /// Drops predecessors, and their operands from the block's phis.
     pub(crate) fn retain_preds(&mut self, block: Block, keep: impl Fn(Block) -> bool) {
-        if self.preds(block).iter().all(|&pred| keep(pred)) {
+        if self.preds(block).iter().all(|&pred: &Block| keep(pred)) {
             return;
         }
         for phi in self.phis(block).collect::<Ids>() {
-            let kept = self.args(phi).zip(self.preds(block)).filter(|edge| keep(*edge.1));
-            let args: Ids = kept.map(|edge| edge.0).collect();
+            let kept = self.args(phi).zip(self.preds(block)).filter(|edge: &(Id, &Block)| keep(*edge.1));
+            let args: Ids = kept.map(|edge: (Id, &Block)| edge.0).collect();
             self.set_args(phi, &args);
         }
-        self.blocks[block.index()].preds.retain(|pred| keep(*pred));
+        self.blocks[block.index()].preds.retain(|pred: &mut Block| keep(*pred));
     }
 
     /// Hands the outgoing edges of `from` to `to`, which has none. Phis keep their operands.
     pub(crate) fn move_edges(&mut self, from: Block, to: Block) {
         let targets: Blocks = std::mem::take(&mut self.blocks[from.index()].targets);
         for &target in &targets {
-            if let Some(pred) = self.blocks[target.index()].preds.iter_mut().rev().find(|pred| **pred == from) {
+            if let Some(pred) =
+                self.blocks[target.index()].preds.iter_mut().rev().find(|pred: &&mut Block| **pred == from)
+            {
                 *pred = to;
             }
         }
@@ -247,7 +249,7 @@ impl Module {
             continuing = body;
         } else if let &[yes, no] = self.targets(body)
             && yes != no
-            && ![yes, no].iter().any(|&target| target == merge || target == continuing)
+            && ![yes, no].iter().any(|&target: &Block| target == merge || target == continuing)
         {
             // A loop header may branch two ways into its body; any other block needs a construct for that.
             let never: Block = self.create_block();

@@ -122,7 +122,7 @@ impl Builder<'_> {
         let head: Block = self.block_of(at);
         self.block = self.split_block(at);
         let arms: [Block; ARMS] = std::array::from_fn(|_| self.create_block());
-        arms.iter().for_each(|&arm| self.module.branch(arm, self.block));
+        arms.iter().for_each(|&arm: &Block| self.module.branch(arm, self.block));
         let targets: [Block; 2] = [arms[0], arms.get(1).copied().unwrap_or(self.block)];
         self.terminate(head, Op::BranchConditional, &[condition], &[], &targets);
         self.module.set_merge(head, super::Merge::Selection { merge: self.block, control: 0 });

@@ -87,7 +87,7 @@ impl Module {
     fn has_null(&self, ty: Id) -> bool {
         !self.type_contains(ty, |part: Id| match self.op(part) {
             Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeStruct | Op::TypeCooperativeMatrixKHR => false,
-            _ => !self.scalar(part).is_some_and(|scalar| self.can_compute_with(scalar)),
+            _ => !self.scalar(part).is_some_and(|scalar: Scalar| self.can_compute_with(scalar)),
         })
     }
 

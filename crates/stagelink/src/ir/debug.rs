@@ -5,6 +5,7 @@
 
 use super::{Decoration, Form, Id, Ids, Module, Op};
 use crate::grammar::{Set, text_of};
+use crate::ir::Annotation;
 
 /// A handle to a [`Site`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -82,10 +83,10 @@ impl Module {
             if is_debug {
                 doomed.push(id);
             } else if self.op(id) == Op::TypeStruct {
-                self.retain_annotations(id, |found| found.form != Form::MemberName);
+                self.retain_annotations(id, |found: &mut Annotation| found.form != Form::MemberName);
             }
         }
-        doomed.into_iter().for_each(|id| self.remove(id));
+        doomed.into_iter().for_each(|id: Id| self.remove(id));
     }
 
     /// Whether reflection may look for this instruction although no code uses it.
@@ -93,9 +94,10 @@ impl Module {
         match self.op(id) {
             Op::Variable | Op::UntypedVariableKHR | Op::ExtInst => true,
             op if op.is_type() => false,
-            op if op.is_constant() => {
-                self.annotations(id).iter().any(|found| matches!(found.kind, Decoration::SpecId | Decoration::BuiltIn))
-            }
+            op if op.is_constant() => self
+                .annotations(id)
+                .iter()
+                .any(|found: &Annotation| matches!(found.kind, Decoration::SpecId | Decoration::BuiltIn)),
             Op::Nop => false,
             _ => true,
         }

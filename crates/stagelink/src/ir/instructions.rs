@@ -66,7 +66,7 @@ impl Module {
     /// The operands that are ids, in SPIR-V's order, without labels and without the set of an extended instruction.
     #[inline]
     pub fn args(&self, id: Id) -> impl DoubleEndedIterator<Item = Id> + ExactSizeIterator + Clone + '_ {
-        self.stored_args(id).iter().map(|&arg| self.resolve(arg))
+        self.stored_args(id).iter().map(|&arg: &Id| self.resolve(arg))
     }
 
     /// One of the [`args`](Self::args). Panics if there are not that many.
@@ -80,7 +80,7 @@ impl Module {
     /// In constant time, unlike `args(id).nth(index)`.
     #[inline]
     pub(crate) fn get_arg(&self, id: Id, index: usize) -> Option<Id> {
-        self.stored_args(id).get(index).map(|&arg| self.resolve(arg))
+        self.stored_args(id).get(index).map(|&arg: &Id| self.resolve(arg))
     }
 
     #[inline]
@@ -347,7 +347,7 @@ impl Module {
     #[inline]
     pub(crate) fn place(&mut self, id: Id, block: Block, before: Option<Id>) {
         self.detach(id);
-        let previous: Id = before.map_or(self.blocks[block.index()].last, |next| self.inst(next).previous);
+        let previous: Id = before.map_or(self.blocks[block.index()].last, |next: Id| self.inst(next).previous);
         self.inst_mut(id).block = block;
         self.join(block, previous, id);
         self.join(block, id, before.unwrap_or(Id::NONE));
@@ -402,13 +402,13 @@ impl Module {
     /// The instructions of a block: phis or variables first, the terminator last.
     #[inline]
     pub fn insts(&self, block: Block) -> impl Iterator<Item = Id> + '_ {
-        std::iter::successors(self.first(block), |&id| self.next(id))
+        std::iter::successors(self.first(block), |&id: &Id| self.next(id))
     }
 
     /// The instructions of a function, each after those that it uses, phis aside.
     #[inline]
     pub fn func_insts(&self, func: Func) -> impl Iterator<Item = Id> + '_ {
-        self.blocks(func).iter().flat_map(|&block| self.insts(block))
+        self.blocks(func).iter().flat_map(|&block: &Block| self.insts(block))
     }
 }
 

@@ -78,7 +78,7 @@ impl Module {
 
     /// The source of each lane of a scalar or vector.
     pub(crate) fn lanes_of(&self, value: Id) -> Lanes {
-        (0..self.width(value)).map(|index| self.source_of(Lane::new(value, index))).collect()
+        (0..self.width(value)).map(|index: u32| self.source_of(Lane::new(value, index))).collect()
     }
 
     /// The bits of a lane that `source_of` returned, if it is constant.
@@ -106,12 +106,12 @@ impl Builder<'_> {
 
     /// A vector of scalars of one type, or the one scalar itself.
     pub fn vector(&mut self, scalars: &[Id]) -> Id {
-        self.gather(&scalars.iter().map(|&value| Lane::scalar(value)).collect::<Lanes>())
+        self.gather(&scalars.iter().map(|&value: &Id| Lane::scalar(value)).collect::<Lanes>())
     }
 
     /// The scalar or vector that has these lanes, in few instructions.
     pub(crate) fn gather(&mut self, lanes: &[Lane]) -> Id {
-        let lanes: Lanes = lanes.iter().map(|&lane| self.source_of(lane)).collect();
+        let lanes: Lanes = lanes.iter().map(|&lane: &Lane| self.source_of(lane)).collect();
         let first: Lane = lanes[0];
         if lanes.len() == 1 {
             return self.lane(first.value, first.index);
@@ -121,7 +121,7 @@ impl Builder<'_> {
         }
         let lane_type: Id = self.lane_type(self.ty(first.value));
         let ty: Id = self.vector_type(lane_type, lanes.len() as u32);
-        if lanes.iter().all(|&lane| self.lane_bits(lane).is_some()) {
+        if lanes.iter().all(|&lane: &Lane| self.lane_bits(lane).is_some()) {
             return self.constant_lanes(ty, &lanes);
         }
         let mut parts: Ids = Ids::new();
@@ -135,7 +135,8 @@ impl Builder<'_> {
             {
                 return shuffled;
             }
-            let run: usize = whole.max(rest.iter().take_while(|next| whole == 0 && next.value == lane.value).count());
+            let run: usize =
+                whole.max(rest.iter().take_while(|next: &&Lane| whole == 0 && next.value == lane.value).count());
             parts.push(if whole > 0 { lane.value } else { self.gather(&rest[..run]) });
             rest = &rest[run..];
         }
@@ -146,15 +147,15 @@ impl Builder<'_> {
     fn whole_run(&self, lanes: &[Lane]) -> usize {
         let width: u32 = self.width(lanes[0].value);
         let is_whole: bool =
-            (0..width).all(|index| lanes.get(index as usize) == Some(&Lane::new(lanes[0].value, index)));
+            (0..width).all(|index: u32| lanes.get(index as usize) == Some(&Lane::new(lanes[0].value, index)));
         if is_whole { width as usize } else { 0 }
     }
 
     /// The constant lanes in their places, with zero in the others.
     fn constant_lanes(&mut self, ty: Id, lanes: &[Lane]) -> Id {
         let lane_type: Id = self.lane_type(ty);
-        let bits: SmallVec<[u64; 4]> = lanes.iter().map(|&lane| self.lane_bits(lane).unwrap_or(0)).collect();
-        let parts: Ids = bits.into_iter().map(|bits| self.constant(lane_type, bits)).collect();
+        let bits: SmallVec<[u64; 4]> = lanes.iter().map(|&lane: &Lane| self.lane_bits(lane).unwrap_or(0)).collect();
+        let parts: Ids = bits.into_iter().map(|bits: u64| self.constant(lane_type, bits)).collect();
         self.constant_composite(ty, &parts)
     }
 

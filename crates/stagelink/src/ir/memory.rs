@@ -281,7 +281,9 @@ impl Module {
         keeps: Keeps,
         mut visit: impl FnMut(&mut Builder<'_>, Id, Access) -> Option<Id>,
     ) -> Progress {
-        self.rewrite(keeps, |b, inst| Module::access(b, inst).and_then(|access: Access| visit(b, inst, access)))
+        self.rewrite(keeps, |b: &mut Builder<'_>, inst: Id| {
+            Module::access(b, inst).and_then(|access: Access| visit(b, inst, access))
+        })
     }
 }
 

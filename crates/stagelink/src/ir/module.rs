@@ -129,7 +129,7 @@ impl Module {
 
     /// The name, stage and function of each entry point.
     pub fn entry_points(&self) -> impl Iterator<Item = (&str, Stage, Func)> {
-        self.entries.iter().map(|entry| (entry.name.as_str(), entry.stage, entry.func))
+        self.entries.iter().map(|entry: &Entry| (entry.name.as_str(), entry.stage, entry.func))
     }
 
     /// The `ExecutionMode` and `ExecutionModeId` instructions of an entry point's function.
@@ -137,20 +137,25 @@ impl Module {
         let function: Id = self.function(func).id;
         self.header
             .iter()
-            .filter(move |&&id| {
+            .filter(move |&&id: &&Id| {
                 matches!(self.op(id), Op::ExecutionMode | Op::ExecutionModeId) && self.arg(id, 0) == function
             })
-            .map(|&id| (ExecutionMode(self.literal(id, 0)), id))
+            .map(|&id: &Id| (ExecutionMode(self.literal(id, 0)), id))
     }
 
     /// The literal operands of a mode, if the entry point has it.
     pub(crate) fn execution_mode(&self, func: Func, mode: ExecutionMode) -> Option<&[u32]> {
-        self.execution_modes(func).find(|found| found.0 == mode).map(|found| &self.literals(found.1)[1..])
+        self.execution_modes(func)
+            .find(|found: &(ExecutionMode, Id)| found.0 == mode)
+            .map(|found: (ExecutionMode, Id)| &self.literals(found.1)[1..])
     }
 
     /// Every function that has not been removed.
     pub fn functions(&self) -> Vec<Func> {
-        (0..self.functions.len() as u32).map(Func).filter(|&func| !self.is_removed(self.function(func).id)).collect()
+        (0..self.functions.len() as u32)
+            .map(Func)
+            .filter(|&func: &Func| !self.is_removed(self.function(func).id))
+            .collect()
     }
 
     pub(crate) fn function(&self, func: Func) -> &Function {
@@ -178,15 +183,18 @@ impl Module {
     /// `root` and the functions that it names, directly or not.
     pub(crate) fn functions_reached(&self, root: Func) -> Vec<Func> {
         let mut reached: Vec<Func> = vec![root];
-        if self.functions.iter().filter(|function| !self.is_removed(function.id)).nth(1).is_none() {
+        if self.functions.iter().filter(|function: &&Function| !self.is_removed(function.id)).nth(1).is_none() {
             return reached;
         }
         let mut seen: rustc_hash::FxHashSet<Func> = reached.iter().copied().collect();
         let mut next: usize = 0;
         while let Some(&func) = reached.get(next) {
-            let named =
-                self.func_insts(func).flat_map(|inst| self.args(inst)).filter(|&arg| self.op(arg) == Op::Function);
-            reached.extend(named.map(|function| self.func_of(function)).filter(|&callee| seen.insert(callee)));
+            let named = self
+                .func_insts(func)
+                .flat_map(|inst: Id| self.args(inst))
+                .filter(|&arg: &Id| self.op(arg) == Op::Function);
+            reached
+                .extend(named.map(|function: Id| self.func_of(function)).filter(|&callee: &Func| seen.insert(callee)));
             next += 1;
         }
         reached
@@ -217,7 +225,7 @@ impl Module {
 
     /// The global variables that have not been removed.
     pub(crate) fn global_variables(&self) -> impl Iterator<Item = Id> + '_ {
-        self.globals.iter().copied().filter(|&id| matches!(self.op(id), Op::Variable | Op::UntypedVariableKHR))
+        self.globals.iter().copied().filter(|&id: &Id| matches!(self.op(id), Op::Variable | Op::UntypedVariableKHR))
     }
 
     /// The instructions of a function as SPIR-V tools count them: with merges, without labels and lines.

@@ -5,7 +5,7 @@ use super::{Builder, Id, Lane, Lanes, Module, Op, Scalar, ScalarKind};
 impl Module {
     /// A scalar or vector type itself if the module may compute with it, and otherwise its 32-bit counterpart.
     pub(crate) fn computable_type(&mut self, ty: Id) -> Id {
-        match self.scalar(ty).filter(|&scalar| !self.can_compute_with(scalar)) {
+        match self.scalar(ty).filter(|&scalar: &Scalar| !self.can_compute_with(scalar)) {
             Some(scalar) => self.numeric_type(Scalar::new(scalar.kind, 32), self.lane_count(ty)),
             None => ty,
         }
@@ -41,8 +41,11 @@ impl Builder<'_> {
         }
         let mut wide: Lanes = Lanes::new();
         for lane in lanes {
-            let earlier: Option<Id> =
-                lanes.iter().zip(&wide).find(|pair| pair.0.value == lane.value).map(|pair| pair.1.value);
+            let earlier: Option<Id> = lanes
+                .iter()
+                .zip(&wide)
+                .find(|pair: &(&Lane, &Lane)| pair.0.value == lane.value)
+                .map(|pair: (&Lane, &Lane)| pair.1.value);
             wide.push(Lane::new(earlier.unwrap_or_else(|| self.widen(lane.value)), lane.index));
         }
         let (value, ty): (Id, Id) = (self.gather(&wide), self.vector_type(lane_type, lanes.len() as u32));

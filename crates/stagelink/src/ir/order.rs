@@ -20,7 +20,7 @@ impl Module {
         let mut live: Vec<Block> = vec![entry];
         let mut next: usize = 0;
         while let Some(&block) = live.get(next) {
-            live.extend(self.targets(block).iter().filter(|&&target| reached.insert(target)));
+            live.extend(self.targets(block).iter().filter(|&&target: &&Block| reached.insert(target)));
             next += 1;
         }
 
@@ -28,9 +28,15 @@ impl Module {
         let mut stubs: Vec<(Block, Option<Block>)> = Vec::new();
         for &header in &live {
             let merge: Merge = self.merge(header);
-            stubs.extend(merge.block().filter(|block| !reached.contains(block)).map(|block| (block, None)));
-            stubs
-                .extend(merge.continuing().filter(|block| !reached.contains(block)).map(|block| (block, Some(header))));
+            stubs.extend(
+                merge.block().filter(|block: &Block| !reached.contains(block)).map(|block: Block| (block, None)),
+            );
+            stubs.extend(
+                merge
+                    .continuing()
+                    .filter(|block: &Block| !reached.contains(block))
+                    .map(|block: Block| (block, Some(header))),
+            );
         }
         let mut kept: FxHashSet<Block> = reached;
         let mut spoiled: Vec<(Block, Option<Block>)> = Vec::new();
@@ -43,19 +49,20 @@ impl Module {
             }
         }
         for &block in &live {
-            self.retain_preds(block, |pred| kept.contains(&pred));
+            self.retain_preds(block, |pred: Block| kept.contains(&pred));
         }
-        let mut dead: Vec<Block> = self.blocks(func).iter().copied().filter(|block| !kept.contains(block)).collect();
-        dead.extend(spoiled.iter().map(|stub| stub.0));
+        let mut dead: Vec<Block> =
+            self.blocks(func).iter().copied().filter(|block: &Block| !kept.contains(block)).collect();
+        dead.extend(spoiled.iter().map(|stub: &(Block, Option<Block>)| stub.0));
         for block in dead {
             changed = true;
             self.clear_block(block);
         }
         // A continue target that was already empty may have passed on what other dead blocks computed.
-        for header in stubs.iter().filter_map(|stub| stub.1).filter(|_| changed) {
+        for header in stubs.iter().filter_map(|stub: &(Block, Option<Block>)| stub.1).filter(|_| changed) {
             for phi in self.phis(header).collect::<Ids>() {
                 for index in (0..self.arg_count(phi))
-                    .filter(|&index| self.is_removed(self.arg(phi, index)))
+                    .filter(|&index: &usize| self.is_removed(self.arg(phi, index)))
                     .collect::<Vec<usize>>()
                 {
                     let zero: Id = self.zero(self.ty(phi));
@@ -103,7 +110,7 @@ impl Module {
                 stack.push((block, true));
                 let merge: Merge = self.merge(block);
                 let successors = self.targets(block).iter().copied().chain(merge.continuing()).chain(merge.block());
-                stack.extend(successors.filter(|next| !seen.contains(next)).map(|next| (next, false)));
+                stack.extend(successors.filter(|next: &Block| !seen.contains(next)).map(|next: Block| (next, false)));
             }
         }
     }

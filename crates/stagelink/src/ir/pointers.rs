@@ -1,6 +1,7 @@
 //! What a pointer leads to.
 
 use super::{BuiltIn, Decoration, Id, Module, Op, StorageClass};
+use crate::ir::Annotation;
 
 const VOLATILE_ACCESS: u32 = 1;
 
@@ -58,7 +59,7 @@ impl Module {
             Some(StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer) => true,
             Some(StorageClass::Uniform) => !self
                 .pointee(self.root(pointer))
-                .is_some_and(|ty| self.has_decoration(self.innermost_element(ty), Decoration::Block)),
+                .is_some_and(|ty: Id| self.has_decoration(self.innermost_element(ty), Decoration::Block)),
             _ => false,
         }
     }
@@ -68,7 +69,7 @@ impl Module {
         match self.storage_class(pointer) {
             Some(StorageClass::UniformConstant | StorageClass::PushConstant) => true,
             Some(StorageClass::Uniform) => !self.is_storage_buffer(pointer),
-            Some(StorageClass::Input) => !self.annotations(self.root(pointer)).iter().any(|found| {
+            Some(StorageClass::Input) => !self.annotations(self.root(pointer)).iter().any(|found: &Annotation| {
                 let changes = |built_in: BuiltIn| matches!(built_in, BuiltIn::HelperInvocation | BuiltIn::RayTmaxKHR);
                 found.kind == Decoration::Volatile
                     || found.kind == Decoration::BuiltIn && changes(BuiltIn(found.value()))
@@ -80,7 +81,7 @@ impl Module {
     /// Whether a `Load` or `Store` must happen exactly as written.
     #[inline]
     pub(crate) fn is_volatile(&self, access: Id) -> bool {
-        self.literals(access).first().is_some_and(|mask| mask & VOLATILE_ACCESS != 0)
+        self.literals(access).first().is_some_and(|mask: &u32| mask & VOLATILE_ACCESS != 0)
             || self.has_volatile && self.is_declared_volatile(self.arg(access, 0))
     }
 
@@ -88,9 +89,10 @@ impl Module {
         if self.storage_class(pointer) == Some(StorageClass::Function) {
             return false;
         }
-        let is_marked = |id: Id| self.annotations(id).iter().any(|found| found.kind == Decoration::Volatile);
+        let is_marked =
+            |id: Id| self.annotations(id).iter().any(|found: &Annotation| found.kind == Decoration::Volatile);
         let root: Id = self.root(pointer);
-        let block_is_marked = || self.pointee(root).is_some_and(|ty| is_marked(self.innermost_element(ty)));
+        let block_is_marked = || self.pointee(root).is_some_and(|ty: Id| is_marked(self.innermost_element(ty)));
         is_marked(root) || self.is_storage_buffer(pointer) && block_is_marked()
     }
 }

@@ -76,7 +76,7 @@ impl Module {
             }
             // Equal arrays and pointers may be distinct types, and stay so.
             _ if op.is_type() && is_plain => self.offer_for_interning(id).and(None),
-            Op::ConstantComposite if !self.args(id).all(|part| self.is_constant(part)) => {
+            Op::ConstantComposite if !self.args(id).all(|part: Id| self.is_constant(part)) => {
                 // Some compilers put specialization constants into one; passes must not take it for known.
                 let parts: Ids = self.arg_list(id);
                 self.redefine(id, Op::SpecConstantComposite, self.ty(id), &parts, &[]);

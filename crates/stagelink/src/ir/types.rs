@@ -249,7 +249,7 @@ impl Module {
     fn find_interned(&self, op: Op, ty: Id, args: &[Id], literals: &[u32]) -> Result<Id, u64> {
         let mut hasher: FxHasher = FxHasher::default();
         (op, ty).hash(&mut hasher);
-        args.iter().map(|arg| arg.0).chain(literals.iter().copied()).for_each(|word| hasher.write_u32(word));
+        args.iter().map(|arg: &Id| arg.0).chain(literals.iter().copied()).for_each(|word: u32| hasher.write_u32(word));
         let mut key: u64 = hasher.finish();
         while let Some(&id) = self.interned.get(&key) {
             let same_head: bool = self.op(id) == op && self.ty(id) == ty;

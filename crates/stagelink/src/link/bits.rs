@@ -7,8 +7,8 @@ use crate::ir::{Builder, Flags, Id, Lane, Lanes, Op, Scalar, ScalarKind};
 /// The value of type `ty` that has these lanes, which are all of one type and of its width.
 pub(super) fn gather_as(b: &mut Builder<'_>, ty: Id, lanes: &[Lane]) -> Id {
     let source: Id = lanes[0].value;
-    let is_whole: bool = lanes.iter().copied().eq((0..b.width(source)).map(|index| Lane::new(source, index)));
-    let Some(narrow) = b.scalar(ty).filter(|&scalar| !is_whole && !b.can_compute_with(scalar)) else {
+    let is_whole: bool = lanes.iter().copied().eq((0..b.width(source)).map(|index: u32| Lane::new(source, index)));
+    let Some(narrow) = b.scalar(ty).filter(|&scalar: &Scalar| !is_whole && !b.can_compute_with(scalar)) else {
         let value: Id = b.gather(lanes);
         return b.bitcast(ty, value);
     };
@@ -35,15 +35,18 @@ pub(super) fn gather_as(b: &mut Builder<'_>, ty: Id, lanes: &[Lane]) -> Id {
 pub(super) fn unpack(b: &mut Builder<'_>, ty: Id, sources: &[Option<Lane>]) -> Id {
     let lane_type: Id = b.lane_type(ty);
     let first: Lane = sources.iter().flatten().copied().next().expect("a packed load has a live lane");
-    let is_wide = |b: &Builder<'_>, ty: Id| b.scalar(ty).is_some_and(|scalar| scalar.bits == 64);
+    let is_wide = |b: &Builder<'_>, ty: Id| b.scalar(ty).is_some_and(|scalar: Scalar| scalar.bits == 64);
     let is_split = |b: &Builder<'_>, lane: Lane| is_wide(b, ty) && !is_wide(b, b.ty(lane.value));
     let filler = |b: &Builder<'_>, index: u32| {
         if index < b.width(first.value) && !is_split(b, first) { Lane::new(first.value, index) } else { first }
     };
-    let lanes: Lanes =
-        sources.iter().zip(0..).map(|(source, index)| source.unwrap_or_else(|| filler(b, index))).collect();
+    let lanes: Lanes = sources
+        .iter()
+        .zip(0..)
+        .map(|(source, index): (&Option<Lane>, u32)| source.unwrap_or_else(|| filler(b, index)))
+        .collect();
     let source_type: Id = b.lane_type(b.ty(first.value));
-    if !is_split(b, first) && lanes.iter().all(|lane| b.lane_type(b.ty(lane.value)) == source_type) {
+    if !is_split(b, first) && lanes.iter().all(|lane: &Lane| b.lane_type(b.ty(lane.value)) == source_type) {
         return gather_as(b, ty, &lanes);
     }
     let mut scalars: Lanes = Lanes::new();
@@ -72,12 +75,15 @@ pub(super) fn pack(b: &mut Builder<'_>, ty: Id, values: &[Option<Lane>; 4]) -> S
             (lanes[index], lanes[index + 1]) = (Some(Lane::new(words, 0)), Some(Lane::new(words, 1)));
             continue;
         }
-        if !casts.iter().any(|cast| cast.0 == value.value) {
+        if !casts.iter().any(|cast: &(Id, Id)| cast.0 == value.value) {
             let width: u32 = b.lane_count(source_type);
             let cast_type: Id = b.vector_type(lane_type, width);
             casts.push((value.value, b.bitcast(cast_type, value.value)));
         }
-        lanes[index] = casts.iter().find(|cast| cast.0 == value.value).map(|cast| Lane::new(cast.1, value.index));
+        lanes[index] = casts
+            .iter()
+            .find(|cast: &&(Id, Id)| cast.0 == value.value)
+            .map(|cast: &(Id, Id)| Lane::new(cast.1, value.index));
     }
     lanes
 }

@@ -17,7 +17,8 @@ type Signature = SmallVec<[(u32, u32); 2]>;
 /// Returns whether a consumer changed.
 pub(super) fn merge(stages: &mut Stages, boundary: &mut Boundary) -> bool {
     boundary.refresh(stages);
-    let mut candidates: Vec<usize> = (0..boundary.lanes.len()).filter(|&lane| boundary.is_transparent(lane)).collect();
+    let mut candidates: Vec<usize> =
+        (0..boundary.lanes.len()).filter(|&lane: &usize| boundary.is_transparent(lane)).collect();
     if candidates.len() < 2 {
         return false;
     }
@@ -26,13 +27,14 @@ pub(super) fn merge(stages: &mut Stages, boundary: &mut Boundary) -> bool {
         let mut numbering: Numbering<'_> = Numbering::new(stages.get(producer).0);
         let stores: Vec<Stores> = boundary.stores(stages, producer);
         for &lane in &candidates {
-            signatures[lane].extend(stores[lane].iter().map(|&(site, value)| (site, numbering.number(value, DEPTH))));
+            signatures[lane]
+                .extend(stores[lane].iter().map(|&(site, value): &(u32, Lane)| (site, numbering.number(value, DEPTH))));
             signatures[lane].push((0, 0));
         }
     }
     // A lane that stays anyway serves for the others, and otherwise one that is not of lower precision.
     let is_relaxed = |boundary: &Boundary, lane: usize| boundary.lanes[lane].qualifiers.has(Semantics::RELAXED);
-    candidates.sort_by_key(|&lane| {
+    candidates.sort_by_key(|&lane: &usize| {
         (boundary.hold(lane).is_none() && !boundary.lanes[lane].uses.is_read_back, is_relaxed(boundary, lane))
     });
     let mut survivors: FxHashMap<(Class, u8, &Signature), usize> = FxHashMap::default();
@@ -60,8 +62,8 @@ pub(super) fn merge(stages: &mut Stages, boundary: &mut Boundary) -> bool {
     }
     let can_stand_in = |module: &Module, twin: usize| module.can_compute_with(boundary.lanes[twin].scalar);
     twins.iter().any(Option::is_some)
-        && replace_loads(stages, boundary, |b, lane, io| {
-            let twin: usize = twins[lane].filter(|&twin| can_stand_in(b, twin))?;
+        && replace_loads(stages, boundary, |b, lane: usize, io: &Io| {
+            let twin: usize = twins[lane].filter(|&twin: &usize| can_stand_in(b, twin))?;
             let load: Io = boundary.load_like(b, twin, io);
             let value: Id = b.io(&load);
             Some(b.bitcast(io.ty, value))

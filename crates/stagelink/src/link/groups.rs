@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::boundary::Boundary;
 use super::shader::{Shader, Stages};
-use crate::io::{Cell, Direction, Variable};
-use crate::ir::{Decoration, Module};
+use crate::io::{Cell, Direction, Leaf, Variable};
+use crate::ir::{Annotation, Decoration, Module};
 use crate::report::Reason;
 
 #[derive(Clone, Copy, Debug)]
@@ -37,7 +37,7 @@ impl Member {
 
 impl Variable {
     pub(super) fn cells<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = Cell> + 'a {
-        self.leaves.iter().flat_map(|leaf| leaf.cells(module))
+        self.leaves.iter().flat_map(|leaf: &Leaf| leaf.cells(module))
     }
 }
 
@@ -50,13 +50,12 @@ impl Group {
                 singles.extend(Group::single(stages, Member { shader, direction, variable }));
             }
         }
-        singles.sort_by_key(|group| (group.is_patch, group.locations.start));
+        singles.sort_by_key(|group: &Group| (group.is_patch, group.locations.start));
         let mut groups: Vec<Group> = Vec::new();
         for single in singles {
-            match groups
-                .last_mut()
-                .filter(|last| last.is_patch == single.is_patch && single.locations.start < last.locations.end)
-            {
+            match groups.last_mut().filter(|last: &&mut Group| {
+                last.is_patch == single.is_patch && single.locations.start < last.locations.end
+            }) {
                 Some(last) => {
                     last.locations.end = last.locations.end.max(single.locations.end);
                     last.is_anchored |= single.is_anchored;
@@ -66,9 +65,9 @@ impl Group {
             }
         }
         for (index, group) in groups.iter_mut().enumerate() {
-            group.is_sealed = boundary.ceiling.is_some_and(|ceiling| group.locations.end > ceiling.0);
-            for (module, variable) in group.members.iter().map(|member| member.get(stages)) {
-                for cell in variable.cells(module).filter(|cell| cell.built_in.is_none()) {
+            group.is_sealed = boundary.ceiling.is_some_and(|ceiling: (u32, Reason)| group.locations.end > ceiling.0);
+            for (module, variable) in group.members.iter().map(|member: &Member| member.get(stages)) {
+                for cell in variable.cells(module).filter(|cell: &Cell| cell.built_in.is_none()) {
                     let lane: usize = boundary.find(cell).expect("each declared cell has a lane");
                     boundary.lanes[lane].group = Some(index);
                 }
@@ -79,14 +78,15 @@ impl Group {
 
     fn single(stages: &Stages, member: Member) -> Option<Group> {
         let (module, variable): (&Module, &Variable) = member.get(stages);
-        let cells = || variable.cells(module).filter(|cell| cell.built_in.is_none());
+        let cells = || variable.cells(module).filter(|cell: &Cell| cell.built_in.is_none());
         let locations: Range<u32> =
-            cells().map(|cell| cell.location).min()?..cells().map(|cell| cell.location).max()? + 1;
-        let has_locations = |ty| module.annotations(ty).iter().any(|found| found.kind == Decoration::Location);
+            cells().map(|cell: Cell| cell.location).min()?..cells().map(|cell: Cell| cell.location).max()? + 1;
+        let has_locations =
+            |ty| module.annotations(ty).iter().any(|found: &Annotation| found.kind == Decoration::Location);
         Some(Group {
             members: vec![member],
             locations,
-            is_patch: cells().any(|cell| cell.apart),
+            is_patch: cells().any(|cell: Cell| cell.apart),
             is_anchored: module.type_contains(variable.ty, has_locations),
             is_sealed: false,
             hold: None,
@@ -96,25 +96,28 @@ impl Group {
     /// Derives the hold of each group from the uses of its lanes.
     pub fn refresh(boundary: &mut Boundary) {
         let mut is_disputed: Vec<bool> = vec![false; boundary.groups.len()];
-        boundary.groups.iter_mut().for_each(|group| group.hold = None);
+        boundary.groups.iter_mut().for_each(|group: &mut Group| group.hold = None);
         boundary
             .lanes
             .iter()
             .filter(|lane| lane.is_disputed)
             .filter_map(|lane| lane.group)
-            .for_each(|group| is_disputed[group] = true);
+            .for_each(|group: usize| is_disputed[group] = true);
         for lane in &mut boundary.lanes {
             let Some(index) = lane.group else { continue };
             let group: &mut Group = &mut boundary.groups[index];
             if group.is_sealed || is_disputed[index] {
-                let reason: Reason =
-                    boundary.ceiling.filter(|_| group.is_sealed).map_or(Reason::SharedStage, |ceiling| ceiling.1);
-                lane.uses.hold = lane.uses.hold.filter(|&own| own == Reason::Captured).or(Some(reason));
+                let reason: Reason = boundary
+                    .ceiling
+                    .filter(|_| group.is_sealed)
+                    .map_or(Reason::SharedStage, |ceiling: (u32, Reason)| ceiling.1);
+                lane.uses.hold = lane.uses.hold.filter(|&own: &Reason| own == Reason::Captured).or(Some(reason));
                 lane.uses.is_read |= group.is_sealed;
                 (lane.uses.has_hidden_loads, lane.uses.has_hidden_stores) = (true, true);
             }
             // A run-time index is the one hold that can be lifted, so any other goes first.
-            group.hold = group.hold.filter(|&old| old != Reason::RunTimeIndex).or(lane.uses.hold).or(group.hold);
+            group.hold =
+                group.hold.filter(|&old: &Reason| old != Reason::RunTimeIndex).or(lane.uses.hold).or(group.hold);
         }
     }
 }

@@ -6,6 +6,7 @@ use super::shader::{Shader, Stages};
 use super::{Options, Target};
 use crate::io::{Cell, Leaf, Variable};
 use crate::ir::{Module, Scalar};
+use crate::report::Reason;
 use crate::{Error, ErrorKind};
 
 /// The consumers must be clean, so that only live reads count.
@@ -15,28 +16,34 @@ pub(super) fn check(stages: &Stages, boundary: &Boundary, options: &Options) -> 
             (stages.get(producer), stages.get(consumer));
         let loaded =
             consumer.accesses.iter().filter(|access| access.io.is_input()).flat_map(|access| access.cells(module));
-        let unlowered = consumer.inputs.variables.iter().filter(|variable| consumer.unlowered.contains(&variable.id));
-        let is_checked =
-            |cell: &Cell| cell.built_in.is_none() && boundary.ceiling.is_none_or(|ceiling| cell.location < ceiling.0);
-        for cell in
-            loaded.map(|read| read.1).chain(unlowered.flat_map(|variable| variable.cells(module))).filter(is_checked)
+        let unlowered =
+            consumer.inputs.variables.iter().filter(|variable: &&Variable| consumer.unlowered.contains(&variable.id));
+        let is_checked = |cell: &Cell| {
+            cell.built_in.is_none() && boundary.ceiling.is_none_or(|ceiling: (u32, Reason)| cell.location < ceiling.0)
+        };
+        for cell in loaded
+            .map(|read: (u32, Cell)| read.1)
+            .chain(unlowered.flat_map(|variable: &Variable| variable.cells(module)))
+            .filter(is_checked)
         {
             let Some((variable, leaf, _)) = consumer.inputs.find(cell) else { continue };
             let input: &Variable = &consumer.inputs.variables[variable];
             let wanted: Option<Scalar> = module.scalar(input.leaves[leaf].access.ty);
             let output: Option<&Leaf> = producer.outputs.leaf_at(cell);
-            let problem: String = match output.and_then(|leaf| Some((source.scalar(leaf.access.ty)?, leaf.access.ty))) {
-                Some((found, _))
-                    if wanted
-                        .is_some_and(|wanted| wanted.bits == found.bits && wanted.is_float() == found.is_float()) =>
-                {
-                    continue;
-                }
-                Some((_, ty)) => format!("the {} stage writes a {} there", producer.stage, type_name(source, ty)),
-                // OpenGL leaves such an input undefined.
-                None if options.target == Target::OpenGl => continue,
-                None => format!("the {} stage has no output there", producer.stage),
-            };
+            let problem: String =
+                match output.and_then(|leaf: &Leaf| Some((source.scalar(leaf.access.ty)?, leaf.access.ty))) {
+                    Some((found, _))
+                        if wanted.is_some_and(|wanted: Scalar| {
+                            wanted.bits == found.bits && wanted.is_float() == found.is_float()
+                        }) =>
+                    {
+                        continue;
+                    }
+                    Some((_, ty)) => format!("the {} stage writes a {} there", producer.stage, type_name(source, ty)),
+                    // OpenGL leaves such an input undefined.
+                    None if options.target == Target::OpenGl => continue,
+                    None => format!("the {} stage has no output there", producer.stage),
+                };
             let (name, ty): (String, String) = (variable_name(module, input), type_name(module, input.ty));
             let place: String = format!("location {}, component {}", cell.location, cell.component);
             let message: String = format!("the {} stage reads {ty} {name:?} at {place}, but {problem}", consumer.stage);

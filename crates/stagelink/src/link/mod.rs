@@ -101,7 +101,7 @@ pub fn link<'a>(inputs: impl IntoIterator<Item = impl Into<Input<'a>>>, options:
     let mut stages: Vec<StageRef<'a>> = Vec::new();
     for (index, input) in inputs.into_iter().map(Into::into).enumerate() {
         modules.push(input.words);
-        stages.extend(input.entries.iter().map(|&entry| StageRef::new(index, Some(entry))));
+        stages.extend(input.entries.iter().map(|&entry: &&str| StageRef::new(index, Some(entry))));
         stages.extend(input.entries.is_empty().then_some(StageRef::new(index, None)));
     }
     let LinkedSet { modules, mut reports } = link_shared(&modules, &[stages], options)?;

@@ -3,7 +3,7 @@
 use super::boundary::{Boundary, Lane, Origin};
 use super::pack::Slot;
 use super::shader::Stages;
-use crate::io::{Leaf, Variable};
+use crate::io::{Cell, Leaf, Variable};
 use crate::ir::{Id, Module, Op, Scalar, ScalarKind};
 
 /// Longer names of packed varyings are cut.
@@ -56,7 +56,7 @@ pub(super) fn lane_name(stages: &Stages, lane: &Lane) -> String {
 /// Letters, digits and single underscores, which every shading language takes.
 fn identifier(name: &str) -> String {
     name.split(|letter: char| !letter.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty())
+        .filter(|word: &&str| !word.is_empty())
         .collect::<Vec<&str>>()
         .join("_")
 }
@@ -71,21 +71,23 @@ pub(super) fn slot_names(stages: &Stages, boundary: &Boundary, slots: &mut [Slot
             variable
                 .cells(module)
                 .next()
-                .and_then(|cell| boundary.find(cell))
-                .is_some_and(|lane| boundary.hold(lane).is_none())
+                .and_then(|cell: Cell| boundary.find(cell))
+                .is_some_and(|lane: usize| boundary.hold(lane).is_none())
         };
-        let stays = |&id: &Id| !ours.iter().any(|variable| variable.id == id && goes(variable));
-        taken.extend(module.global_variables().filter(stays).filter_map(|id| module.name(id)));
+        let stays = |&id: &Id| !ours.iter().any(|variable: &Variable| variable.id == id && goes(variable));
+        taken.extend(module.global_variables().filter(stays).filter_map(|id: Id| module.name(id)));
     }
     for slot in slots {
         let is_named = |lane: &&Lane| {
             let (module, variable, _): (&Module, &Variable, &Leaf) = resolve(stages, &lane.origin);
             given_name(module, variable).is_some()
         };
-        let mut sources: Vec<&Lane> = slot.lanes.iter().map(|&lane| &boundary.lanes[lane]).filter(is_named).collect();
-        sources.dedup_by_key(|lane| (lane.origin.variable, lane.origin.leaf, lane.is_moved()));
-        let mut name: String =
-            identifier(&sources.iter().map(|lane| vector_name(stages, lane)).collect::<Vec<String>>().join("_"));
+        let mut sources: Vec<&Lane> =
+            slot.lanes.iter().map(|&lane: &usize| &boundary.lanes[lane]).filter(is_named).collect();
+        sources.dedup_by_key(|lane: &mut &Lane| (lane.origin.variable, lane.origin.leaf, lane.is_moved()));
+        let mut name: String = identifier(
+            &sources.iter().map(|lane: &&Lane| vector_name(stages, lane)).collect::<Vec<String>>().join("_"),
+        );
         if name.starts_with(|first: char| first.is_ascii_digit()) || name.starts_with("gl_") {
             name.insert_str(0, "v_");
         }
@@ -105,7 +107,7 @@ pub(super) fn slot_names(stages: &Stages, boundary: &Boundary, slots: &mut [Slot
 pub(super) fn type_name(module: &Module, mut ty: Id) -> String {
     let mut lengths: String = String::new();
     while module.op(ty) == Op::TypeArray {
-        lengths += &module.part_count(ty).map_or("[]".into(), |length| format!("[{length}]"));
+        lengths += &module.part_count(ty).map_or("[]".into(), |length: u32| format!("[{length}]"));
         ty = module.arg(ty, 0);
     }
     let column: Id = if module.op(ty) == Op::TypeMatrix { module.arg(ty, 0) } else { ty };

@@ -26,22 +26,23 @@ impl Slot {
     /// The type of its components: that of its lanes, or unsigned integers if they differ.
     pub fn scalar(&self, boundary: &Boundary) -> Scalar {
         let first: Scalar = boundary.lanes[self.lanes[0]].scalar;
-        if self.lanes.iter().all(|&lane| boundary.lanes[lane].scalar == first) { first } else { Scalar::U32 }
+        if self.lanes.iter().all(|&lane: &usize| boundary.lanes[lane].scalar == first) { first } else { Scalar::U32 }
     }
 
     /// How many variables it is declared as.
     pub fn variable_count(&self, boundary: &Boundary, target: Target) -> u32 {
-        let can_split: bool = !self.lanes.iter().any(|&lane| boundary.lanes[lane].uses.is_storage_only);
+        let can_split: bool = !self.lanes.iter().any(|&lane: &usize| boundary.lanes[lane].uses.is_storage_only);
         if target == Target::Scalar && can_split { self.components / self.scalar(boundary).components() } else { 1 }
     }
 
     /// The decorations of its variables.
     pub fn semantics(&self, boundary: &Boundary) -> Semantics {
-        let qualifiers = || self.lanes.iter().map(|&lane| boundary.lanes[lane].qualifiers);
+        let qualifiers = || self.lanes.iter().map(|&lane: &usize| boundary.lanes[lane].qualifiers);
         let mut semantics: Semantics =
-            qualifiers().fold(self.class.semantics, |all, own| all | own & Semantics::INVARIANT);
-        let is_one_type: bool = self.lanes.iter().all(|&lane| boundary.lanes[lane].scalar == self.scalar(boundary));
-        if is_one_type && qualifiers().all(|own| own.has(Semantics::RELAXED)) {
+            qualifiers().fold(self.class.semantics, |all: Semantics, own: Semantics| all | own & Semantics::INVARIANT);
+        let is_one_type: bool =
+            self.lanes.iter().all(|&lane: &usize| boundary.lanes[lane].scalar == self.scalar(boundary));
+        if is_one_type && qualifiers().all(|own: Semantics| own.has(Semantics::RELAXED)) {
             semantics |= Semantics::RELAXED;
         }
         if boundary.is_rasterized && (!self.scalar(boundary).is_float() || self.scalar(boundary).bits == 64) {
@@ -68,14 +69,15 @@ pub(super) struct Plan {
 type Item = SmallVec<[usize; 4]>;
 
 fn size(boundary: &Boundary, lanes: &[usize]) -> u32 {
-    lanes.iter().map(|&lane| boundary.lanes[lane].scalar.components()).sum()
+    lanes.iter().map(|&lane: &usize| boundary.lanes[lane].scalar.components()).sum()
 }
 
 impl Plan {
     /// The slots that the boundary would take, going by its lanes' uses and its groups' holds.
     pub fn slot_count(boundary: &Boundary) -> u32 {
-        let held = (0..boundary.groups.len()).filter(|&group| stays(boundary, group));
-        fill(boundary).len() as u32 + held.map(|group| boundary.groups[group].locations.len() as u32).sum::<u32>()
+        let held = (0..boundary.groups.len()).filter(|&group: &usize| stays(boundary, group));
+        fill(boundary).len() as u32
+            + held.map(|group: usize| boundary.groups[group].locations.len() as u32).sum::<u32>()
     }
 
     /// Whether lanes that code motion added take the boundary past the slots or components that it had before linking.
@@ -87,8 +89,11 @@ impl Plan {
 
     fn has_gained_components(boundary: &Boundary) -> bool {
         let (mut before, mut after): (u32, u32) = (0, 0);
-        for (index, lane) in boundary.lanes.iter().enumerate().filter(|(_, lane)| lane.cell.built_in.is_none()) {
-            let crosses: bool = must_cross(boundary, index) || lane.group.is_some_and(|group| stays(boundary, group));
+        for (index, lane) in
+            boundary.lanes.iter().enumerate().filter(|(_, lane): &(usize, &Lane)| lane.cell.built_in.is_none())
+        {
+            let crosses: bool =
+                must_cross(boundary, index) || lane.group.is_some_and(|group: usize| stays(boundary, group));
             before += if lane.is_moved() { 0 } else { lane.scalar.components() };
             after += if crosses { lane.scalar.components() } else { 0 };
         }
@@ -97,7 +102,7 @@ impl Plan {
 
     /// The slots that it took before linking.
     pub fn original_slot_count(boundary: &Boundary) -> u32 {
-        boundary.groups.iter().map(|group| group.locations.len() as u32).sum()
+        boundary.groups.iter().map(|group: &Group| group.locations.len() as u32).sum()
     }
 
     pub fn choose(stages: &Stages, boundary: &mut Boundary) -> Plan {
@@ -117,19 +122,19 @@ impl Plan {
         let mut taken: Vec<bool> = Vec::new();
         let mut take = |start: Option<u32>, length: u32| {
             let is_free =
-                |start: &u32| (*start..start + length).all(|location| taken.get(location as usize) != Some(&true));
+                |start: &u32| (*start..start + length).all(|location: u32| taken.get(location as usize) != Some(&true));
             let start: u32 = start.or_else(|| (0..).find(is_free)).expect("some location is free");
             taken.resize(taken.len().max((start + length) as usize), false);
             taken[start as usize..][..length as usize].fill(true);
             start
         };
         let (fixed, mut movable): (Vec<usize>, Vec<usize>) = (0..boundary.groups.len())
-            .filter(|&group| stays(boundary, group))
-            .partition(|&group| boundary.groups[group].is_anchored || boundary.groups[group].is_sealed);
-        movable.sort_by_key(|&group| boundary.groups[group].locations.start);
+            .filter(|&group: &usize| stays(boundary, group))
+            .partition(|&group: &usize| boundary.groups[group].is_anchored || boundary.groups[group].is_sealed);
+        movable.sort_by_key(|&group: &usize| boundary.groups[group].locations.start);
         let (mut end, mut count): (u32, u32) = (0, plan.slots.len() as u32);
         for (&index, is_fixed) in
-            fixed.iter().map(|group| (group, true)).chain(movable.iter().map(|group| (group, false)))
+            fixed.iter().map(|group: &usize| (group, true)).chain(movable.iter().map(|group: &usize| (group, false)))
         {
             let group: &Group = &boundary.groups[index];
             let length: u32 = group.locations.len() as u32;
@@ -146,15 +151,15 @@ impl Plan {
                 component += boundary.lanes[lane].scalar.components();
             }
         }
-        let has_moved_lanes: bool = boundary.lanes.iter().any(|lane| lane.is_moved() && lane.is_needed());
-        let fits: bool =
-            count <= Plan::original_slot_count(boundary) && boundary.ceiling.is_none_or(|ceiling| end <= ceiling.0);
+        let has_moved_lanes: bool = boundary.lanes.iter().any(|lane: &Lane| lane.is_moved() && lane.is_needed());
+        let fits: bool = count <= Plan::original_slot_count(boundary)
+            && boundary.ceiling.is_none_or(|ceiling: (u32, Reason)| end <= ceiling.0);
         (fits || has_moved_lanes).then_some(plan)
     }
 
     fn in_place(boundary: &mut Boundary) -> Plan {
-        boundary.groups.iter_mut().for_each(|group| group.hold = group.hold.or(Some(Reason::NoGain)));
-        boundary.lanes.iter_mut().for_each(|lane| lane.uses.hold = lane.uses.hold.or(Some(Reason::NoGain)));
+        boundary.groups.iter_mut().for_each(|group: &mut Group| group.hold = group.hold.or(Some(Reason::NoGain)));
+        boundary.lanes.iter_mut().for_each(|lane: &mut Lane| lane.uses.hold = lane.uses.hold.or(Some(Reason::NoGain)));
         let start = |group: usize| stays(boundary, group).then_some(boundary.groups[group].locations.start);
         Plan {
             slots: Vec::new(),
@@ -195,8 +200,8 @@ fn fill(boundary: &Boundary) -> Vec<Slot> {
         must_cross(boundary, lane) && boundary.hold(lane).is_none() && boundary.lanes[lane].cell.built_in.is_none()
     };
     let mut lanes: Vec<usize> = (0..boundary.lanes.len()).filter(is_free).collect();
-    lanes.sort_by_key(|&lane| boundary.lanes[lane].cell);
-    let mut classes: Vec<Class> = lanes.iter().map(|&lane| boundary.lanes[lane].class).collect();
+    lanes.sort_by_key(|&lane: &usize| boundary.lanes[lane].cell);
+    let mut classes: Vec<Class> = lanes.iter().map(|&lane: &usize| boundary.lanes[lane].class).collect();
     reclassify_convergent(boundary, &lanes, &mut classes);
     let mut items: Vec<(Class, Item)> = Vec::new();
     for (&index, &class) in lanes.iter().zip(&classes) {
@@ -213,17 +218,20 @@ fn fill(boundary: &Boundary) -> Vec<Slot> {
         }
     }
     // Doubles go first, so that they find even components, and then the longest vectors.
-    items.sort_by_key(|(class, item)| {
+    items.sort_by_key(|(class, item): &(Class, SmallVec<[usize; 4]>)| {
         (*class, boundary.lanes[item[0]].scalar.bits != 64, std::cmp::Reverse(size(boundary, item)))
     });
-    let mut slots: Vec<Slot> =
-        items.chunk_by(|left, right| left.0 == right.0).flat_map(|items| fill_class(boundary, items)).collect();
-    slots.sort_by_key(|slot| boundary.lanes[slot.lanes[0]].cell);
+    let mut slots: Vec<Slot> = items
+        .chunk_by(|left: &(Class, SmallVec<[usize; 4]>), right: &(Class, SmallVec<[usize; 4]>)| left.0 == right.0)
+        .flat_map(|items: &[(Class, SmallVec<[usize; 4]>)]| fill_class(boundary, items))
+        .collect();
+    slots.sort_by_key(|slot: &Slot| boundary.lanes[slot.lanes[0]].cell);
     slots
 }
 
 fn fill_class(boundary: &Boundary, items: &[(Class, Item)]) -> Vec<Slot> {
-    let count: u32 = items.iter().map(|item| size(boundary, &item.1)).sum::<u32>().div_ceil(4);
+    let count: u32 =
+        items.iter().map(|item: &(Class, SmallVec<[usize; 4]>)| size(boundary, &item.1)).sum::<u32>().div_ceil(4);
     let empty: Slot =
         Slot { class: items[0].0, lanes: SmallVec::new(), components: 0, location: 0, name: String::new() };
     let mut slots: Vec<Slot> = vec![empty; count as usize];
@@ -231,12 +239,12 @@ fn fill_class(boundary: &Boundary, items: &[(Class, Item)]) -> Vec<Slot> {
     let mut leftovers: Vec<usize> = Vec::new();
     for (_, item) in items {
         // A slot of its own type needs no casts, and one of its own precision keeps that.
-        let rank = |slot: &&mut Slot| match slot.lanes.first().map(|&first| kind(first)) {
+        let rank = |slot: &&mut Slot| match slot.lanes.first().map(|&first: &usize| kind(first)) {
             Some(other) if other == kind(item[0]) => (0, 4 - slot.components),
             None => (1, 0),
             Some(other) => (if other.0 == kind(item[0]).0 { 2 } else { 3 }, 4 - slot.components),
         };
-        match slots.iter_mut().filter(|slot| slot.components + size(boundary, item) <= 4).min_by_key(rank) {
+        match slots.iter_mut().filter(|slot: &&mut Slot| slot.components + size(boundary, item) <= 4).min_by_key(rank) {
             Some(slot) => slot.add(boundary, item),
             None => leftovers.extend(item),
         }
@@ -263,14 +271,14 @@ fn reclassify_convergent(boundary: &Boundary, lanes: &[usize], classes: &mut [Cl
         if class.is_interpolated(boundary.is_rasterized) && class.narrow.is_none() && class.stream == flat.stream
             || class == flat
         {
-            let index: usize = holes.iter().position(|hole| hole.0 == class).unwrap_or(holes.len());
+            let index: usize = holes.iter().position(|hole: &(Class, u32)| hole.0 == class).unwrap_or(holes.len());
             holes.extend((index == holes.len()).then_some((class, 0)));
             holes[index].1 = (holes[index].1 + 4 - size(boundary, &[lanes[position]])) % 4;
         }
     }
     let (count, flat_holes): (u32, u32) = (convergent.len() as u32, holes[0].1);
-    let new_slots: u32 = count.saturating_sub(holes.iter().map(|hole| hole.1).sum()).div_ceil(4);
+    let new_slots: u32 = count.saturating_sub(holes.iter().map(|hole: &(Class, u32)| hole.1).sum()).div_ceil(4);
     holes[0].1 = flat_holes + 4 * new_slots;
-    let places = holes.iter().flat_map(|&(class, room)| std::iter::repeat_n(class, room as usize));
-    convergent.iter().zip(places).for_each(|(&position, class)| classes[position] = class);
+    let places = holes.iter().flat_map(|&(class, room): &(Class, u32)| std::iter::repeat_n(class, room as usize));
+    convergent.iter().zip(places).for_each(|(&position, class): (&usize, Class)| classes[position] = class);
 }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::shader::{Shader, Stages};
 use super::{Options, StageRef};
-use crate::ir::Module;
+use crate::ir::{Entry, Module};
 use crate::{Error, ErrorKind, Stage};
 
 /// The shaders of one pipeline, in the order in which they run.
@@ -26,7 +26,7 @@ pub(super) fn gather(
     pipelines: &[Vec<StageRef<'_>>],
     options: &Options,
 ) -> Result<Pipelines, Error> {
-    if let Some(stray) = pipelines.iter().flatten().find(|stage| stage.module >= inputs.len()) {
+    if let Some(stray) = pipelines.iter().flatten().find(|stage: &&StageRef<'_>| stage.module >= inputs.len()) {
         return Err(Error::new(ErrorKind::Options, format!("there is no module number {}", stray.module)));
     }
     let mut stages: Stages = Stages::default();
@@ -42,7 +42,9 @@ pub(super) fn gather(
         });
     }
     spread_obstacles(&mut obstacles, pipelines);
-    for (module, _) in stages.modules.iter_mut().zip(&obstacles).filter(|pair| pair.1.is_some()) {
+    for (module, _) in
+        stages.modules.iter_mut().zip(&obstacles).filter(|pair: &(&mut Module, &Option<String>)| pair.1.is_some())
+    {
         *module = Module::empty(0, 0);
     }
     let mut known: FxHashMap<(usize, usize), usize> = FxHashMap::default();
@@ -51,14 +53,16 @@ pub(super) fn gather(
         let first: &StageRef<'_> = pipeline.first().ok_or_else(|| mismatch("a pipeline has no stages".into()))?;
         let mut chain: Chain = Chain { shaders: Vec::new(), warning: obstacles[first.module].clone() };
         for stage in pipeline.iter().filter(|_| chain.warning.is_none()) {
-            for entry in entries(&stages.modules[stage.module], stage).map_err(|error| error.in_input(stage.module))? {
+            for entry in
+                entries(&stages.modules[stage.module], stage).map_err(|error: Error| error.in_input(stage.module))?
+            {
                 chain.shaders.push(*known.entry((stage.module, entry)).or_insert_with(|| {
                     stages.shaders.push(Shader::new(&stages.modules[stage.module], stage.module, entry));
                     stages.shaders.len() - 1
                 }));
             }
         }
-        chain.shaders.sort_by_key(|&shader| stages.shaders[shader].stage);
+        chain.shaders.sort_by_key(|&shader: &usize| stages.shaders[shader].stage);
         check_order(&stages, &chain.shaders)?;
         stages.note_neighbours(&chain.shaders, options);
         chains.push(chain);
@@ -71,7 +75,10 @@ fn spread_obstacles(obstacles: &mut [Option<String>], pipelines: &[Vec<StageRef<
     let mut spreading: bool = obstacles.iter().any(Option::is_some);
     while std::mem::take(&mut spreading) {
         for pipeline in pipelines {
-            let Some(obstacle) = pipeline.iter().find_map(|stage| obstacles[stage.module].clone()) else { continue };
+            let Some(obstacle) = pipeline.iter().find_map(|stage: &StageRef<'_>| obstacles[stage.module].clone())
+            else {
+                continue;
+            };
             for stage in pipeline {
                 spreading |= obstacles[stage.module].is_none();
                 obstacles[stage.module].get_or_insert_with(|| obstacle.clone());
@@ -85,12 +92,12 @@ fn mismatch(message: String) -> Error {
 }
 
 fn entries(module: &Module, stage: &StageRef<'_>) -> Result<Vec<usize>, Error> {
-    let is_named = |&entry: &usize| stage.entry.is_none_or(|name| module.entries[entry].name == name);
+    let is_named = |&entry: &usize| stage.entry.is_none_or(|name: &str| module.entries[entry].name == name);
     let found: Vec<usize> = (0..module.entries.len()).filter(is_named).collect();
     match stage.entry {
         _ if !found.is_empty() => Ok(found),
         Some(name) if !module.entries.is_empty() => {
-            let names: Vec<String> = module.entries.iter().map(|entry| format!("{:?}", entry.name)).collect();
+            let names: Vec<String> = module.entries.iter().map(|entry: &Entry| format!("{:?}", entry.name)).collect();
             Err(mismatch(format!("there is no entry point {name:?}; the module has {}", names.join(", "))))
         }
         _ => Err(Error::invalid("the module has no entry point; it may be truncated")),
@@ -126,12 +133,12 @@ impl Chain {
     /// Each stage that has varyings, with the one that reads them.
     pub fn boundaries<'a>(&'a self, stages: &'a Stages) -> impl Iterator<Item = (usize, Option<usize>)> + 'a {
         let next = |position: usize| {
-            self.shaders.get(position + 1).copied().filter(|&next| stages.shaders[next].stage.is_graphics())
+            self.shaders.get(position + 1).copied().filter(|&next: &usize| stages.shaders[next].stage.is_graphics())
         };
         self.shaders
             .iter()
             .enumerate()
-            .filter(|found| stages.shaders[*found.1].has_varyings())
-            .map(move |(position, &shader)| (shader, next(position)))
+            .filter(|found: &(usize, &usize)| stages.shaders[*found.1].has_varyings())
+            .map(move |(position, &shader): (usize, &usize)| (shader, next(position)))
     }
 }

@@ -43,12 +43,14 @@ pub(super) fn constants(stages: &mut Stages, boundary: &mut Boundary) -> bool {
         };
     }
     constants.iter().any(Option::is_some)
-        && replace_loads(stages, boundary, |b, lane, io| constants[lane].map(|bits| b.constant(io.ty, bits)))
+        && replace_loads(stages, boundary, |b: &mut Builder<'_>, lane: usize, io: &Io| {
+            constants[lane].map(|bits: u64| b.constant(io.ty, bits))
+        })
 }
 
 /// For each lane, whether every producer leaves one constant in it or nothing.
 pub(super) fn constant_lanes(stages: &Stages, boundary: &Boundary) -> Vec<bool> {
-    known_values(stages, boundary).into_iter().map(|value| value != Known::Varies).collect()
+    known_values(stages, boundary).into_iter().map(|value: Known| value != Known::Varies).collect()
 }
 
 fn known_values(stages: &Stages, boundary: &Boundary) -> Vec<Known> {
@@ -58,7 +60,9 @@ fn known_values(stages: &Stages, boundary: &Boundary) -> Vec<Known> {
     for &producer in &boundary.producers {
         let stores: Vec<Stores> = boundary.stores(stages, producer);
         for (value, stores) in values.iter_mut().zip(&stores) {
-            *value = stores.iter().fold(*value, |value, store| value.or(known(stages.get(producer).0, store.1)));
+            *value = stores
+                .iter()
+                .fold(*value, |value: Known, store: &(u32, Lane)| value.or(known(stages.get(producer).0, store.1)));
         }
     }
     values
@@ -131,11 +135,11 @@ pub(super) fn replace_loads(
 /// Gives some lanes of the instruction behind the builder new values. Without `keeps_rest`, its others are dead.
 pub(super) fn replace_lanes(b: &mut Builder<'_>, inst: Id, values: &[(u32, Lane)], keeps_rest: bool) {
     let rest: Option<Id> = (keeps_rest && values.len() < b.width(inst) as usize).then(|| b.duplicate(inst));
-    rest.into_iter().for_each(|rest| b.insert(rest));
+    rest.into_iter().for_each(|rest: Id| b.insert(rest));
     let ty: Id = b.ty(inst);
-    let pick = |index: u32| match values.iter().find(|found| found.0 == index) {
+    let pick = |index: u32| match values.iter().find(|found: &&(u32, Lane)| found.0 == index) {
         Some(found) => found.1,
-        None => rest.map_or(values[0].1, |rest| Lane::new(rest, index)),
+        None => rest.map_or(values[0].1, |rest: Id| Lane::new(rest, index)),
     };
     let lanes: Lanes = (0..b.width(inst)).map(pick).collect();
     let whole: Id = b.gather(&lanes);

@@ -16,16 +16,19 @@ use crate::ir::{Block, Builder, Flags, Id, Io, Lane, Lanes, Module, Op, Scalar, 
 
 pub(super) fn apply(stages: &mut Stages, boundary: &Boundary, plan: &Plan, options: &Options) {
     let sides: Vec<(usize, Direction)> = boundary.sides();
-    let changes: Vec<Changes> = sides.iter().map(|&side| Changes::new(stages, boundary, plan, side, options)).collect();
+    let changes: Vec<Changes> =
+        sides.iter().map(|&side: &(usize, Direction)| Changes::new(stages, boundary, plan, side, options)).collect();
     for (&side, changes) in sides.iter().zip(changes) {
         let (module, shader): (&mut Module, &mut Shader) = stages.get_mut(side.0);
         let mut rewriter: Rewriter<'_> =
             Rewriter { boundary, plan, leaves_work: options.target == super::Target::Scalar };
-        let ours = shader.accesses.iter().filter(|access| access.io.is_input() == (side.1 == Direction::Input));
+        let ours =
+            shader.accesses.iter().filter(|access: &&Access| access.io.is_input() == (side.1 == Direction::Input));
         let (packed, others): (Vec<&Access>, Vec<&Access>) =
-            ours.partition(|access| rewriter.is_packed(module, access));
-        let (stores, loads): (Vec<&Access>, Vec<&Access>) = packed.into_iter().partition(|access| access.is_store());
-        others.into_iter().for_each(|access| rewriter.relocate(module, access));
+            ours.partition(|access: &&Access| rewriter.is_packed(module, access));
+        let (stores, loads): (Vec<&Access>, Vec<&Access>) =
+            packed.into_iter().partition(|access: &&Access| access.is_store());
+        others.into_iter().for_each(|access: &Access| rewriter.relocate(module, access));
         rewriter.loads(module, shader, &loads);
         rewriter.stores(module, &stores);
         shader.is_dirty |= rewriter.leaves_work;
@@ -49,14 +52,15 @@ impl Rewriter<'_> {
     }
 
     fn is_packed(&self, module: &Module, access: &Access) -> bool {
-        access.io.offset.is_none() && access.lane_indices().any(|lane| self.home(module, &access.io, lane).is_some())
+        access.io.offset.is_none()
+            && access.lane_indices().any(|lane: u32| self.home(module, &access.io, lane).is_some())
     }
 
     /// Moves an access along with its held variable. A store is made whole again, which is shorter.
     fn relocate(&mut self, module: &mut Module, access: &Access) {
         let Some(mut io) = module.io(access.inst) else { return };
         let lane: Option<usize> = self.boundary.lane_of(module, &io, 0).filter(|_| io.built_in.is_none());
-        match lane.map(|lane| self.plan.cell(self.boundary, lane).filter(|_| self.plan.homes[lane].is_none())) {
+        match lane.map(|lane: usize| self.plan.cell(self.boundary, lane).filter(|_| self.plan.homes[lane].is_none())) {
             Some(Some(cell)) => io.location = cell.location,
             Some(None) if access.is_store() => return module.remove(access.inst),
             Some(None) => {
@@ -91,7 +95,7 @@ impl Rewriter<'_> {
 
     fn load_slot(&self, b: &mut Builder<'_>, (slot, _, sampling): LoadKey, model: &Io) -> Id {
         let mut io: Io = self.slot_access(b, &self.plan.slots[slot], model);
-        io.barycentric = sampling.map(|(op, at)| b.barycentric_at(op, io.semantics, at));
+        io.barycentric = sampling.map(|(op, at): (Op, Option<Id>)| b.barycentric_at(op, io.semantics, at));
         if io.op == Op::LoadInterpolatedInput && sampling.is_none() {
             io.op = Op::LoadInput;
         }
@@ -107,12 +111,13 @@ impl Rewriter<'_> {
         let mut index: FxHashMap<LoadKey, usize> = FxHashMap::default();
         // A branch may be what keeps a vertex index in range, and an explicit position has its own place.
         let can_move = |key: &LoadKey| {
-            key.1.is_none_or(|vertex| module.is_constant(vertex)) && key.2.is_none_or(|at| at.1.is_none())
+            key.1.is_none_or(|vertex: Id| module.is_constant(vertex))
+                && key.2.is_none_or(|at: (Op, Option<Id>)| at.1.is_none())
         };
-        for &access in loads.iter().filter(|access| access.io.is_input()) {
+        for &access in loads.iter().filter(|access: &&&Access| access.io.is_input()) {
             let block: Block = module.block_of(access.inst);
-            let slots = access.lane_indices().filter_map(|lane| self.home(module, &access.io, lane));
-            for key in slots.map(|home| self.load_key(module, home.0, &access.io)).filter(can_move) {
+            let slots = access.lane_indices().filter_map(|lane: u32| self.home(module, &access.io, lane));
+            for key in slots.map(|home: (usize, u32)| self.load_key(module, home.0, &access.io)).filter(can_move) {
                 let place: usize = *index.entry(key).or_insert(places.len());
                 places.extend((place == places.len()).then_some((key, block, access)));
                 if places[place].1 != block {
@@ -139,11 +144,12 @@ impl Rewriter<'_> {
             let mut sources: SmallVec<[Option<Lane>; 4]> = smallvec::smallvec![None; b.lane_count(io.ty) as usize];
             for lane in access.lane_indices() {
                 let Some((slot, component)) = self.home(&b, &io, lane) else { continue };
-                if !loaded.iter().any(|found| found.0 == slot) {
+                if !loaded.iter().any(|found: &(usize, Id)| found.0 == slot) {
                     let key: LoadKey = self.load_key(&b, slot, &io);
                     loaded.push((slot, shared.get(&key).copied().unwrap_or_else(|| self.load_slot(&mut b, key, &io))));
                 }
-                let value: Id = loaded.iter().find(|found| found.0 == slot).expect("it was just loaded").1;
+                let value: Id =
+                    loaded.iter().find(|found: &&(usize, Id)| found.0 == slot).expect("it was just loaded").1;
                 sources[lane as usize] =
                     Some(Lane::new(value, component / self.plan.slots[slot].scalar(self.boundary).components()));
             }
@@ -181,7 +187,9 @@ impl Rewriter<'_> {
                 b.io(&store);
                 continue;
             }
-            for (index, lane) in lanes.into_iter().zip(0..).filter_map(|(lane, index)| Some((index, lane?))) {
+            for (index, lane) in
+                lanes.into_iter().zip(0..).filter_map(|(lane, index): (Option<Lane>, u32)| Some((index, lane?)))
+            {
                 let part: Io = whole.lane(&b, index);
                 let value: Id = gather_as(&mut b, part.ty, &[lane]);
                 let store: Io = part.storing(&b, value);
@@ -189,6 +197,6 @@ impl Rewriter<'_> {
             }
             self.leaves_work = true;
         }
-        stores.iter().for_each(|access| module.remove(access.inst));
+        stores.iter().for_each(|access: &&Access| module.remove(access.inst));
     }
 }

@@ -6,7 +6,7 @@ use super::Options;
 use super::survey::{self, Access};
 use crate::analysis::Liveness;
 use crate::io::{self, Direction, Flush, Interface, Usage, Variable};
-use crate::ir::{BuiltIn, Decoration, Func, Id, Io, Module, Op};
+use crate::ir::{Annotation, BuiltIn, Decoration, Entry, Func, Id, Io, Module, Op};
 use crate::{Stage, opt};
 
 /// One entry point that some pipeline uses.
@@ -83,9 +83,10 @@ impl Shader {
     }
 
     pub fn has_invariant_output(&self, module: &Module) -> bool {
-        let is_invariant = |id: Id| module.annotations(id).iter().any(|found| found.kind == Decoration::Invariant);
+        let is_invariant =
+            |id: Id| module.annotations(id).iter().any(|found: &Annotation| found.kind == Decoration::Invariant);
         let is_output = |id: Id| module.storage_class(id) == Some(Direction::Output.storage());
-        module.entries[self.entry].interface.iter().any(|&id| is_output(id) && is_invariant(id))
+        module.entries[self.entry].interface.iter().any(|&id: &Id| is_output(id) && is_invariant(id))
     }
 
     fn prepare(&mut self, module: &mut Module) {
@@ -98,7 +99,7 @@ impl Shader {
         }
         self.shadowed = vec![false; self.outputs.variables.len()];
         let emits = |func: Func| {
-            module.func_insts(func).any(|inst| matches!(module.op(inst), Op::EmitVertex | Op::EmitStreamVertex))
+            module.func_insts(func).any(|inst: Id| matches!(module.op(inst), Op::EmitVertex | Op::EmitStreamVertex))
         };
         self.flushes = !self.shares_outputs() && !module.functions_reached(self.func).into_iter().skip(1).any(emits);
         if !matches!(self.stage, Stage::Vertex | Stage::Fragment) {
@@ -132,23 +133,32 @@ impl Shader {
         if module.entries.len() == 1 {
             return;
         }
-        let others = || module.entries.iter().enumerate().filter(|other| other.0 != self.entry).map(|other| other.1);
-        let foreign: Vec<Func> = others().flat_map(|other| module.functions_reached(other.func)).collect();
+        let others = || {
+            module
+                .entries
+                .iter()
+                .enumerate()
+                .filter(|other: &(usize, &Entry)| other.0 != self.entry)
+                .map(|other: (usize, &Entry)| other.1)
+        };
+        let foreign: Vec<Func> = others().flat_map(|other: &Entry| module.functions_reached(other.func)).collect();
         let uses: FxHashMap<Id, Usage> = io::usage(module, self.func);
         let is_io = |id: Id| {
-            [Direction::Input, Direction::Output].iter().any(|side| module.storage_class(id) == Some(side.storage()))
+            [Direction::Input, Direction::Output]
+                .iter()
+                .any(|side: &Direction| module.storage_class(id) == Some(side.storage()))
         };
         let is_shared = |&id: &Id| {
-            module.op(id) == Op::Variable && is_io(id) && others().any(|other| other.interface.contains(&id))
+            module.op(id) == Op::Variable && is_io(id) && others().any(|other: &Entry| other.interface.contains(&id))
         };
         let shared: Vec<Id> = module.entries[self.entry].interface.iter().copied().filter(is_shared).collect();
-        self.is_entangled =
-            foreign.contains(&self.func) || shared.iter().any(|id| uses.get(id).is_some_and(|found| found.escapes));
+        self.is_entangled = foreign.contains(&self.func)
+            || shared.iter().any(|id: &Id| uses.get(id).is_some_and(|found: &Usage| found.escapes));
         if self.is_entangled {
             return;
         }
         let copies: FxHashMap<Id, Id> =
-            shared.into_iter().map(|original| (original, module.duplicate(original))).collect();
+            shared.into_iter().map(|original: Id| (original, module.duplicate(original))).collect();
         for listed in &mut module.entries[self.entry].interface {
             if let Some(&copy) = copies.get(listed) {
                 *listed = copy;
@@ -167,32 +177,34 @@ impl Shader {
         let changed: bool =
             !self.is_entangled && io::lower_variables(module, self.entry, variables.clone(), &uses).changed();
         let names = |variable: Id, user: Id| {
-            !module.is_removed(user) && module.args(user).any(|arg| module.root(arg) == variable)
+            !module.is_removed(user) && module.args(user).any(|arg: Id| module.root(arg) == variable)
         };
-        uses.retain(|&id, found| {
-            found.escapes || found.accesses.iter().chain(&found.pointers).any(|&user| names(id, user))
+        uses.retain(|&id: &Id, found: &mut Usage| {
+            found.escapes || found.accesses.iter().chain(&found.pointers).any(|&user: &Id| names(id, user))
         });
         let is_named = |variable: &&Variable| uses.contains_key(&variable.id) || module.arg_count(variable.id) > 0;
         let is_varying = |variable: &&Variable| {
             variable.location.is_some() || variable.vertices.is_some() || variable.can_be_lowered()
         };
-        self.unlowered = variables.filter(is_named).filter(is_varying).map(|variable| variable.id).collect();
+        self.unlowered = variables.filter(is_named).filter(is_varying).map(|variable: &Variable| variable.id).collect();
         changed
     }
 
     /// Shadows the outputs whose accesses are all direct, and those at the positions in `also`.
     pub fn shadow(&mut self, module: &mut Module, also: &[usize]) -> bool {
         let flush: Flush = if self.flushes { Flush::AtExits } else { Flush::WriteThrough };
-        if self.shadowed.iter().all(|&done| done) || !self.flushes && self.stage != Stage::TessControl {
+        if self.shadowed.iter().all(|&done: &bool| done) || !self.flushes && self.stage != Stage::TessControl {
             return false;
         }
         let choose = |module: &Module, index: usize, accesses: &[(Id, Io)]| {
-            let is_own = |access: &(Id, Io)| access.1.vertex.is_some_and(|vertex| is_invocation_id(module, vertex));
+            let is_own = |access: &(Id, Io)| access.1.vertex.is_some_and(|vertex: Id| is_invocation_id(module, vertex));
             let is_chosen: bool = match flush {
                 _ if self.shadowed[index] => false,
-                Flush::AtExits => accesses.iter().all(|access| access.1.offset.is_none()) || also.contains(&index),
+                Flush::AtExits => {
+                    accesses.iter().all(|access: &(Id, Io)| access.1.offset.is_none()) || also.contains(&index)
+                }
                 Flush::WriteThrough => {
-                    accesses.iter().all(is_own) && accesses.iter().any(|access| access.1.value.is_none())
+                    accesses.iter().all(is_own) && accesses.iter().any(|access: &(Id, Io)| access.1.value.is_none())
                 }
             };
             self.shadowed[index] |= is_chosen;
@@ -237,7 +249,7 @@ impl Stages {
     }
 
     pub fn note_neighbours(&mut self, chain: &[usize], options: &Options) {
-        chain.iter().for_each(|&shader| self.shaders[shader].settings.exact |= options.exact);
+        chain.iter().for_each(|&shader: &usize| self.shaders[shader].settings.exact |= options.exact);
         for pair in chain.windows(2) {
             let (module, consumer): (&Module, &Shader) = self.get(pair[1]);
             if self.shaders[pair[0]].has_varyings() && consumer.stage.is_graphics() {
@@ -247,7 +259,7 @@ impl Stages {
                 self.shaders[pair[1]].has_producer = true;
             }
         }
-        if let Some(&last) = chain.iter().rfind(|&&shader| self.shaders[shader].stage.is_graphics()) {
+        if let Some(&last) = chain.iter().rfind(|&&shader: &&usize| self.shaders[shader].stage.is_graphics()) {
             self.shaders[last].settings.exact |= self.shaders[last].has_varyings() && !options.no_fragment;
         }
     }
@@ -259,12 +271,12 @@ impl Stages {
             }
             opt::flatten(module);
         }
-        self.shaders.iter_mut().for_each(|shader| shader.prepare(&mut self.modules[shader.module]));
+        self.shaders.iter_mut().for_each(|shader: &mut Shader| shader.prepare(&mut self.modules[shader.module]));
     }
 
     pub fn last_first(&self) -> Vec<usize> {
         let mut order: Vec<usize> = (0..self.shaders.len()).collect();
-        order.sort_by_key(|&shader| std::cmp::Reverse(self.shaders[shader].stage));
+        order.sort_by_key(|&shader: &usize| std::cmp::Reverse(self.shaders[shader].stage));
         order
     }
 

@@ -5,27 +5,27 @@ use rustc_hash::FxHashMap;
 use super::names::type_name;
 use super::shader::{Shader, Stages};
 use super::{Options, Specialization};
-use crate::ir::{Decoration, Id, Ids, Module, Op, Scalar, ScalarKind};
+use crate::ir::{Decoration, Entry, ExecutionMode, Func, Id, Ids, Module, Op, Scalar, ScalarKind};
 use crate::{Error, ErrorKind, opt};
 
 pub(super) fn apply(stages: &mut Stages, options: &Options) -> Result<(), Error> {
-    let is_absent = |given: &&Specialization| !stages.shaders.iter().any(|shader| shader.stage == given.stage);
+    let is_absent = |given: &&Specialization| !stages.shaders.iter().any(|shader: &Shader| shader.stage == given.stage);
     if let Some(given) = options.specializations.iter().find(is_absent).filter(|_| !stages.shaders.is_empty()) {
         return Err(Error::new(ErrorKind::Options, format!("there is no {} stage to specialize", given.stage)));
     }
     for shader in &stages.shaders {
         let module: &mut Module = &mut stages.modules[shader.module];
         let mut values: FxHashMap<Id, Id> = FxHashMap::default();
-        for given in options.specializations.iter().filter(|given| given.stage == shader.stage) {
-            values.extend(resolve(module, given).map_err(|error| error.in_input(shader.module))?);
+        for given in options.specializations.iter().filter(|given: &&Specialization| given.stage == shader.stage) {
+            values.extend(resolve(module, given).map_err(|error: Error| error.in_input(shader.module))?);
         }
         if values.is_empty() {
             continue;
         }
         if module.entries.len() == 1 {
-            values.into_iter().for_each(|(constant, value)| module.replace(constant, value));
+            values.into_iter().for_each(|(constant, value): (Id, Id)| module.replace(constant, value));
         } else {
-            specialize_one_entry(module, shader, values).map_err(|error| error.in_input(shader.module))?;
+            specialize_one_entry(module, shader, values).map_err(|error: Error| error.in_input(shader.module))?;
         }
         opt::fold_specializations(module);
         opt::check_array_lengths(module).map_err(|error: Error| error.in_input(shader.module))?;
@@ -44,7 +44,7 @@ fn resolve(module: &mut Module, given: &Specialization) -> Result<Vec<(Id, Id)>,
     let all: Vec<(u32, Id)> = constants(module);
     let fail = |module: &Module, problem: String| {
         let describe = |&(number, id): &(u32, Id)| {
-            let name: String = module.name(id).map_or(String::new(), |name| format!(" {name}"));
+            let name: String = module.name(id).map_or(String::new(), |name: String| format!(" {name}"));
             format!("{number} ({}{name})", type_name(module, module.ty(id)))
         };
         let list: String =
@@ -52,9 +52,9 @@ fn resolve(module: &mut Module, given: &Specialization) -> Result<Vec<(Id, Id)>,
         Error::new(ErrorKind::Options, format!("{problem}; the module's specialization constants: {list}"))
     };
     let mut values: Vec<(Id, Id)> = Vec::new();
-    for &(_, constant) in all.iter().filter(|found| found.0 == given.id) {
+    for &(_, constant) in all.iter().filter(|found: &&(u32, Id)| found.0 == given.id) {
         let ty: Id = module.ty(constant);
-        let Some(bits) = module.scalar(ty).and_then(|scalar| parse(scalar, given.value.trim())) else {
+        let Some(bits) = module.scalar(ty).and_then(|scalar: Scalar| parse(scalar, given.value.trim())) else {
             let problem: String =
                 format!("{:?} is no value for constant {} of the {} stage", given.value, given.id, given.stage);
             return Err(fail(module, problem));
@@ -69,38 +69,42 @@ fn resolve(module: &mut Module, given: &Specialization) -> Result<Vec<(Id, Id)>,
 
 fn parse(scalar: Scalar, text: &str) -> Option<u64> {
     let integer =
-        || text.strip_prefix("0x").map_or_else(|| text.parse::<i128>(), |hex| i128::from_str_radix(hex, 16)).ok();
+        || text.strip_prefix("0x").map_or_else(|| text.parse::<i128>(), |hex: &str| i128::from_str_radix(hex, 16)).ok();
     let half: i128 = 1 << (scalar.bits - 1);
     match scalar.kind {
         ScalarKind::Bool => [("false", "0"), ("true", "1")]
             .iter()
-            .position(|words| text == words.0 || text == words.1)
-            .map(|bit| bit as u64),
-        ScalarKind::Float if scalar.bits == 32 => text.parse::<f32>().ok().map(|value| value.to_bits().into()),
-        ScalarKind::Float => text.parse::<f64>().ok().map(|value| scalar.float_bits(value)),
-        ScalarKind::Int => integer().filter(|value| (-half..half).contains(value)).map(|value| value as u64),
-        ScalarKind::Uint => integer().filter(|value| (0..2 * half).contains(value)).map(|value| value as u64),
+            .position(|words: &(&str, &str)| text == words.0 || text == words.1)
+            .map(|bit: usize| bit as u64),
+        ScalarKind::Float if scalar.bits == 32 => text.parse::<f32>().ok().map(|value: f32| value.to_bits().into()),
+        ScalarKind::Float => text.parse::<f64>().ok().map(|value: f64| scalar.float_bits(value)),
+        ScalarKind::Int => {
+            integer().filter(|value: &i128| (-half..half).contains(value)).map(|value: i128| value as u64)
+        }
+        ScalarKind::Uint => {
+            integer().filter(|value: &i128| (0..2 * half).contains(value)).map(|value: i128| value as u64)
+        }
     }
 }
 
 /// Other entry points keep the constants, so this one's code gets copies of all that derives from them.
 fn specialize_one_entry(module: &mut Module, shader: &Shader, mut values: FxHashMap<Id, Id>) -> Result<(), Error> {
     opt::flatten(module);
-    let others = module.entries.iter().enumerate().filter(|other| other.0 != shader.entry);
-    let foreign: Vec<_> = others.flat_map(|other| module.functions_reached(other.1.func)).collect();
+    let others = module.entries.iter().enumerate().filter(|other: &(usize, &Entry)| other.0 != shader.entry);
+    let foreign: Vec<_> = others.flat_map(|other: (usize, &Entry)| module.functions_reached(other.1.func)).collect();
     let own: Vec<_> = module.functions_reached(shader.func);
-    let mut is_shared: bool = own.iter().any(|func| foreign.contains(func));
+    let mut is_shared: bool = own.iter().any(|func: &Func| foreign.contains(func));
     for global in module
         .globals
         .clone()
         .into_iter()
-        .chain(module.execution_modes(shader.func).map(|mode| mode.1))
+        .chain(module.execution_modes(shader.func).map(|mode: (ExecutionMode, Id)| mode.1))
         .collect::<Vec<Id>>()
     {
-        if module.is_removed(global) || !module.args(global).any(|arg| values.contains_key(&arg)) {
+        if module.is_removed(global) || !module.args(global).any(|arg: Id| values.contains_key(&arg)) {
             continue;
         }
-        let args: Ids = module.args(global).map(|arg| values.get(&arg).copied().unwrap_or(arg)).collect();
+        let args: Ids = module.args(global).map(|arg: Id| values.get(&arg).copied().unwrap_or(arg)).collect();
         match module.op(global) {
             Op::ExecutionModeId => module.set_args(global, &args),
             op if op.is_constant() && module.annotations(global).is_empty() => {
@@ -117,6 +121,6 @@ fn specialize_one_entry(module: &mut Module, shader: &Shader, mut values: FxHash
         );
         return Err(Error::new(ErrorKind::Options, message));
     }
-    own.into_iter().for_each(|func| module.substitute_in(func, &values));
+    own.into_iter().for_each(|func: Func| module.substitute_in(func, &values));
     Ok(())
 }

@@ -9,12 +9,12 @@ use super::pipeline::Chain;
 use super::shader::{Shader, Stages};
 use super::variables::{declares, survives};
 use crate::io::{Cell, Direction, Variable};
-use crate::ir::{Module, Scalar, Semantics};
+use crate::ir::{Func, Module, Scalar, Semantics};
 use crate::report::{self, BoundaryReport, Fate, Place, Reason, Report, Size, StageReport, Varying};
 use crate::{Error, ErrorKind};
 
 fn instruction_count(module: &Module) -> usize {
-    module.functions().into_iter().map(|func| module.instruction_count(func)).sum()
+    module.functions().into_iter().map(|func: Func| module.instruction_count(func)).sum()
 }
 
 pub(super) fn start(stages: &Stages, chain: &Chain) -> Report {
@@ -39,7 +39,7 @@ pub(super) fn finish(report: &mut Report, stages: &Stages) {
     report
         .stages
         .iter_mut()
-        .for_each(|stage| stage.instructions_after = instruction_count(&stages.modules[stage.input]));
+        .for_each(|stage: &mut StageReport| stage.instructions_after = instruction_count(&stages.modules[stage.input]));
 }
 
 /// It must be called before the plans are carried out. Fails if a boundary is past `max_slots`.
@@ -54,15 +54,15 @@ pub(super) fn add_boundaries(
     for (producer, consumer) in chain.boundaries(stages) {
         let index: usize = boundaries
             .iter()
-            .position(|boundary| boundary.producers.contains(&producer))
+            .position(|boundary: &Boundary| boundary.producers.contains(&producer))
             .expect("each producer has a boundary");
         let sides: Vec<(usize, Direction)> = [(producer, Direction::Output)]
             .into_iter()
-            .chain(consumer.map(|consumer| (consumer, Direction::Input)))
+            .chain(consumer.map(|consumer: usize| (consumer, Direction::Input)))
             .collect();
         let view: View<'_> = View { stages, boundary: &boundaries[index], plan: &plans[index], sides, options };
         let found: BoundaryReport = view.report();
-        if let Some(most) = options.max_slots.filter(|&most| found.after.slots > most) {
+        if let Some(most) = options.max_slots.filter(|&most: &u32| found.after.slots > most) {
             return Err(too_many_slots(&found, most));
         }
         if found.after.slots > found.before.slots || found.after.components > found.before.components {
@@ -103,13 +103,14 @@ fn place(cell: Cell) -> Place {
 fn size(mut places: Vec<Place>) -> Size {
     places.sort_unstable();
     places.dedup();
-    let slots: usize =
-        places.chunk_by(|left, right| (left.patch, left.location) == (right.patch, right.location)).count();
+    let slots: usize = places
+        .chunk_by(|left: &Place, right: &Place| (left.patch, left.location) == (right.patch, right.location))
+        .count();
     Size { slots: slots as u32, components: places.len() as u32 }
 }
 
 fn components(start: Place, count: u32) -> impl Iterator<Item = Place> {
-    (0..count).map(move |offset| Place { component: start.component + offset, ..start })
+    (0..count).map(move |offset: u32| Place { component: start.component + offset, ..start })
 }
 
 fn qualifiers(semantics: Semantics) -> String {
@@ -124,7 +125,12 @@ fn qualifiers(semantics: Semantics) -> String {
         (Semantics::SAMPLE, "sample"),
         (Semantics::RELAXED, "mediump"),
     ];
-    WORDS.iter().filter(|word| semantics.has(word.0)).map(|word| word.1).collect::<Vec<&str>>().join(" ")
+    WORDS
+        .iter()
+        .filter(|word: &&(Semantics, &str)| semantics.has(word.0))
+        .map(|word: &(Semantics, &str)| word.1)
+        .collect::<Vec<&str>>()
+        .join(" ")
 }
 
 impl View<'_> {
@@ -132,7 +138,8 @@ impl View<'_> {
         let (mut before, mut after): (Vec<Place>, Vec<Place>) = (Vec::new(), Vec::new());
         let (mut varyings, mut variables): (Vec<Varying>, Vec<report::Variable>) = (Vec::new(), Vec::new());
         for (group, start) in self.boundary.groups.iter().zip(&self.plan.starts) {
-            for member in group.members.iter().filter(|member| self.sides.contains(&(member.shader, member.direction)))
+            for member in
+                group.members.iter().filter(|member: &&Member| self.sides.contains(&(member.shader, member.direction)))
             {
                 let (module, variable): (&Module, &Variable) = member.get(self.stages);
                 let outputs: &crate::io::Interface = &self.stages.shaders[self.sides[0].0].outputs;
@@ -141,14 +148,16 @@ impl View<'_> {
                     let of_leaf = |leaf: &crate::io::Leaf| {
                         let width: u32 = module.scalar(leaf.access.ty).map_or(1, Scalar::components);
                         leaf.cells(module)
-                            .flat_map(|cell| components(Place { location: shift(cell.location), ..place(cell) }, width))
+                            .flat_map(|cell: Cell| {
+                                components(Place { location: shift(cell.location), ..place(cell) }, width)
+                            })
                             .collect::<Vec<Place>>()
                     };
                     variable.leaves.iter().flat_map(of_leaf).collect()
                 };
-                before.extend(places(&|location| location));
+                before.extend(places(&|location: u32| location));
                 if let Some(start) = start.filter(|_| survives(self.stages, self.boundary, group, member)) {
-                    let moved: Vec<Place> = places(&|location| location - group.locations.start + start);
+                    let moved: Vec<Place> = places(&|location: u32| location - group.locations.start + start);
                     variables
                         .extend(variable.cells(module).any(is_new).then(|| held_variable(module, variable, &moved)));
                     after.extend(moved);
@@ -157,7 +166,9 @@ impl View<'_> {
             }
         }
         let is_declared = |slot: &&Slot| {
-            self.sides.iter().any(|&side| declares(self.stages, self.boundary, slot, side, self.options))
+            self.sides
+                .iter()
+                .any(|&side: &(usize, Direction)| declares(self.stages, self.boundary, slot, side, self.options))
         };
         for slot in self.plan.slots.iter().filter(is_declared) {
             let start: Place =
@@ -184,7 +195,7 @@ impl View<'_> {
         let count: u32 = slot.components / scalar.components();
         let parts: u32 = slot.variable_count(self.boundary, self.options.target);
         let name: String = if slot.name.is_empty() { format!("location{}", slot.location) } else { slot.name.clone() };
-        variables.extend((0..parts).map(|part| report::Variable {
+        variables.extend((0..parts).map(|part: u32| report::Variable {
             name: name.clone() + &swizzle(parts, part).replace('.', "_"),
             type_name: numeric_name(scalar, count / parts),
             qualifiers: qualifiers(slot.semantics(self.boundary)),
@@ -198,9 +209,9 @@ impl View<'_> {
         let mut lanes: Vec<report::Lane> = Vec::new();
         for leaf in &variable.leaves {
             let path: String = leaf_path(module, variable, leaf);
-            for (cell, index) in leaf.cells(module).zip(0..).filter(|found| is_listed(found.0)) {
+            for (cell, index) in leaf.cells(module).zip(0..).filter(|found: &(Cell, u32)| is_listed(found.0)) {
                 let path: String = path.clone() + swizzle(module.lane_count(leaf.access.ty), index);
-                lanes.extend(self.boundary.find(cell).map(|lane| self.lane(lane, path)));
+                lanes.extend(self.boundary.find(cell).map(|lane: usize| self.lane(lane, path)));
             }
         }
         Varying { name: variable_name(module, variable), type_name: type_name(module, variable.ty), lanes }
@@ -209,17 +220,20 @@ impl View<'_> {
     fn moved_varyings(&self) -> Vec<Varying> {
         let lanes: &[Lane] = &self.boundary.lanes;
         let moved: Vec<usize> =
-            (0..lanes.len()).filter(|&lane| lanes[lane].is_moved() && lanes[lane].is_needed()).collect();
+            (0..lanes.len()).filter(|&lane: &usize| lanes[lane].is_moved() && lanes[lane].is_needed()).collect();
         let describe = |vector: &[usize]| Varying {
             name: vector_name(self.stages, &lanes[vector[0]]),
             type_name: numeric_name(lanes[vector[0]].scalar, vector.len() as u32),
             lanes: vector
                 .iter()
                 .zip(0..)
-                .map(|(&lane, index)| self.lane(lane, swizzle(vector.len() as u32, index).into()))
+                .map(|(&lane, index): (&usize, u32)| self.lane(lane, swizzle(vector.len() as u32, index).into()))
                 .collect(),
         };
-        moved.chunk_by(|&left, &right| lanes[left].cell.location == lanes[right].cell.location).map(describe).collect()
+        moved
+            .chunk_by(|&left: &usize, &right: &usize| lanes[left].cell.location == lanes[right].cell.location)
+            .map(describe)
+            .collect()
     }
 
     fn lane(&self, index: usize, path: String) -> report::Lane {
@@ -232,9 +246,10 @@ impl View<'_> {
             _ if must_cross(self.boundary, index) => Fate::Kept(lane.reason),
             _ => lane.fate.clone().unwrap_or(Fate::Unread),
         };
-        let twins =
-            std::iter::successors(lane.twin, |&twin| self.boundary.lanes[twin].twin).take(self.boundary.lanes.len());
-        let after: Option<Cell> = cell.or_else(|| twins.filter_map(|twin| self.plan.cell(self.boundary, twin)).next());
+        let twins = std::iter::successors(lane.twin, |&twin: &usize| self.boundary.lanes[twin].twin)
+            .take(self.boundary.lanes.len());
+        let after: Option<Cell> =
+            cell.or_else(|| twins.filter_map(|twin: usize| self.plan.cell(self.boundary, twin)).next());
         report::Lane {
             path,
             width: lane.scalar.components(),
@@ -252,6 +267,6 @@ fn held_variable(module: &Module, variable: &Variable, places: &[Place]) -> repo
         type_name: type_name(module, variable.ty),
         qualifiers: qualifiers(variable.leaves[0].access.semantics),
         place: first,
-        slots: places.iter().map(|place| place.location).max().unwrap_or(first.location) - first.location + 1,
+        slots: places.iter().map(|place: &Place| place.location).max().unwrap_or(first.location) - first.location + 1,
     }
 }

@@ -25,17 +25,17 @@ impl Access {
 
     pub fn lane_indices(&self) -> impl Iterator<Item = u32> + use<> {
         let lanes: u32 = self.lanes;
-        (0..u32::BITS - lanes.leading_zeros()).filter(move |lane| lanes >> lane & 1 != 0)
+        (0..u32::BITS - lanes.leading_zeros()).filter(move |lane: &u32| lanes >> lane & 1 != 0)
     }
 
     /// Each of its lanes with each cell that the lane may touch.
     pub fn cells(&self, module: &Module) -> SmallVec<[(u32, Cell); 4]> {
-        let at = |io: Io| self.lane_indices().map(move |lane| (lane, Cell::of(module, &io, lane)));
+        let at = |io: Io| self.lane_indices().map(move |lane: u32| (lane, Cell::of(module, &io, lane)));
         match self.io.offset {
             None => at(self.io).collect(),
             Some(_) => reachable_offsets(module, &self.io)
                 .into_iter()
-                .flat_map(|offset| at(self.io.at_offset(offset)))
+                .flat_map(|offset: u32| at(self.io.at_offset(offset)))
                 .collect(),
         }
     }
@@ -95,7 +95,7 @@ impl Sites {
                 _ => Some(vertex),
             };
             let slot: Cell = Cell { component: 0, ..Cell::of(module, io, 0) };
-            if self.bases.get(&slot).is_some_and(|&earlier| earlier != base) {
+            if self.bases.get(&slot).is_some_and(|&earlier: &Option<Id>| earlier != base) {
                 self.close();
             }
             self.bases.insert(slot, base);

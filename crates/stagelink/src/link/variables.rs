@@ -6,8 +6,8 @@ use super::pack::{Plan, Slot};
 use super::shader::{Shader, Stages};
 use super::{Options, Target};
 use crate::Stage;
-use crate::io::{Direction, QUALIFIERS, Variable};
-use crate::ir::{Capability, Decoration, Flags, Id, Module, Scalar, Semantics};
+use crate::io::{Cell, Direction, QUALIFIERS, Variable};
+use crate::ir::{Annotation, Capability, Decoration, Flags, Id, Module, Scalar, Semantics};
 
 /// Whether a shader has a variable for a slot. It must be called before its accesses are rewritten.
 pub(super) fn declares(
@@ -18,21 +18,22 @@ pub(super) fn declares(
     options: &Options,
 ) -> bool {
     let (module, shader): (&Module, &Shader) = stages.get(index);
-    let declared =
-        |side: Direction| slot.lanes.iter().any(|&lane| shader.side(side).find(boundary.lanes[lane].cell).is_some());
+    let declared = |side: Direction| {
+        slot.lanes.iter().any(|&lane: &usize| shader.side(side).find(boundary.lanes[lane].cell).is_some())
+    };
     if direction == Direction::Output {
         return boundary.producers.len() == 1
             || declared(direction)
-            || slot.lanes.iter().any(|&lane| boundary.lanes[lane].is_moved());
+            || slot.lanes.iter().any(|&lane: &usize| boundary.lanes[lane].is_moved());
     }
-    let keeps_rate: bool = slot.lanes.iter().any(|&lane| boundary.sample_keeper == Some(lane));
+    let keeps_rate: bool = slot.lanes.iter().any(|&lane: &usize| boundary.sample_keeper == Some(lane));
     // Metal passes a struct between tessellation stages, which must be the same on both sides.
     let must_mirror: bool =
         options.target == Target::Portable && boundary.producers.len() == 1 && shader.stage != Stage::Fragment;
     let loads = shader.accesses.iter().filter(|access| access.io.is_input()).flat_map(|access| access.cells(module));
     must_mirror
-        || keeps_rate && shader.inputs.variables.iter().any(|variable| variable.has(Semantics::SAMPLE))
-        || loads.filter_map(|load| boundary.find(load.1)).any(|lane| slot.lanes.contains(&lane))
+        || keeps_rate && shader.inputs.variables.iter().any(|variable: &Variable| variable.has(Semantics::SAMPLE))
+        || loads.filter_map(|load: (u32, Cell)| boundary.find(load.1)).any(|lane: usize| slot.lanes.contains(&lane))
 }
 
 /// Whether a variable of a held group is still wanted.
@@ -42,18 +43,22 @@ pub(super) fn survives(stages: &Stages, boundary: &Boundary, group: &Group, memb
     let is_input: bool = member.direction == Direction::Input;
     let touches = |access: &super::survey::Access| {
         access.io.is_input() == is_input
-            && access
-                .cells(module)
-                .iter()
-                .any(|found| shader.side(member.direction).find(found.1).is_some_and(|home| home.0 == member.variable))
+            && access.cells(module).iter().any(|found: &(u32, Cell)| {
+                shader
+                    .side(member.direction)
+                    .find(found.1)
+                    .is_some_and(|home: (usize, usize, u32)| home.0 == member.variable)
+            })
     };
     let overlaps = |other: &Member| {
         let (other_module, other): (&Module, &Variable) = other.get(stages);
-        other.cells(other_module).any(|cell| shader.outputs.find(cell).is_some_and(|home| home.0 == member.variable))
+        other.cells(other_module).any(|cell: Cell| {
+            shader.outputs.find(cell).is_some_and(|home: (usize, usize, u32)| home.0 == member.variable)
+        })
     };
     let keeps_rate: bool = variable
         .cells(module)
-        .any(|cell| boundary.sample_keeper.is_some() && boundary.find(cell) == boundary.sample_keeper);
+        .any(|cell: Cell| boundary.sample_keeper.is_some() && boundary.find(cell) == boundary.sample_keeper);
     group.is_sealed
         || keeps_rate
         || variable.is_aliased
@@ -61,7 +66,7 @@ pub(super) fn survives(stages: &Stages, boundary: &Boundary, group: &Group, memb
         || shader.unlowered.contains(&variable.id)
         || shader.accesses.iter().any(touches)
         || !is_input
-            && group.members.iter().any(|other| {
+            && group.members.iter().any(|other: &Member| {
                 other.direction == Direction::Input && overlaps(other) && survives(stages, boundary, group, other)
             })
 }
@@ -83,11 +88,11 @@ impl Changes {
     ) -> Changes {
         let mut old: Vec<(Id, Option<i64>)> = Vec::new();
         for (group, start) in boundary.groups.iter().zip(&plan.starts) {
-            for member in group.members.iter().filter(|member| (member.shader, member.direction) == side) {
+            for member in group.members.iter().filter(|member: &&Member| (member.shader, member.direction) == side) {
                 let start: Option<u32> = start.filter(|_| survives(stages, boundary, group, member));
                 old.push((
                     member.get(stages).1.id,
-                    start.map(|start| i64::from(start) - i64::from(group.locations.start)),
+                    start.map(|start: u32| i64::from(start) - i64::from(group.locations.start)),
                 ));
             }
         }
@@ -104,7 +109,7 @@ impl Changes {
         options: &Options,
     ) {
         let (module, shader): (&mut Module, &mut Shader) = stages.get_mut(index);
-        for slot in self.slots.iter().map(|&slot| &plan.slots[slot]) {
+        for slot in self.slots.iter().map(|&slot: &usize| &plan.slots[slot]) {
             let scalar: Scalar = slot.scalar(boundary);
             let count: u32 = slot.components / scalar.components();
             let mut semantics: Semantics = slot.semantics(boundary);
@@ -127,7 +132,7 @@ impl Changes {
                 let variable: Id = match reusable(module, shader, boundary, slot, direction, ty).filter(|_| parts == 1)
                 {
                     Some(variable) => {
-                        self.old.retain(|old| old.0 != variable);
+                        self.old.retain(|old: &(Id, Option<i64>)| old.0 != variable);
                         variable
                     }
                     None => declare(module, shader, direction, ty, semantics),
@@ -145,7 +150,7 @@ impl Changes {
                 module.remove(variable);
                 continue;
             };
-            module.retain_annotations(variable, |found| {
+            module.retain_annotations(variable, |found: &mut Annotation| {
                 if found.kind == Decoration::Location {
                     found.operands[0] = (i64::from(found.operands[0]) + shift) as u32;
                 }
@@ -166,8 +171,8 @@ fn reusable(
 ) -> Option<Id> {
     let first: (usize, usize, u32) = shader.side(direction).find(boundary.lanes[slot.lanes[0]].cell)?;
     let variable: &Variable = &shader.side(direction).variables[first.0];
-    let is_same: bool =
-        variable.ty == ty && variable.cells(module).eq(slot.lanes.iter().map(|&lane| boundary.lanes[lane].cell));
+    let is_same: bool = variable.ty == ty
+        && variable.cells(module).eq(slot.lanes.iter().map(|&lane: &usize| boundary.lanes[lane].cell));
     is_same.then_some(variable.id)
 }
 
@@ -182,11 +187,16 @@ fn declare(module: &mut Module, shader: &Shader, direction: Direction, mut ty: I
             variable.has(Semantics::PER_PRIMITIVE) == semantics.has(Semantics::PER_PRIMITIVE)
                 && variable.location.is_some()
         };
-        let lengths = shader.side(direction).variables.iter().filter(is_alike).filter_map(|variable| variable.vertices);
-        let length: Option<Id> = lengths.max_by_key(|&length| module.constant_u32(length).unwrap_or(u32::MAX));
+        let lengths = shader
+            .side(direction)
+            .variables
+            .iter()
+            .filter(is_alike)
+            .filter_map(|variable: &Variable| variable.vertices);
+        let length: Option<Id> = lengths.max_by_key(|&length: &Id| module.constant_u32(length).unwrap_or(u32::MAX));
         // Only a variable that mirrors the producer's can lack a model. 32 is the least limit on a patch's vertices.
         let length: Id = length
-            .or_else(|| shader.side(direction).variables.iter().find_map(|variable| variable.vertices))
+            .or_else(|| shader.side(direction).variables.iter().find_map(|variable: &Variable| variable.vertices))
             .unwrap_or_else(|| module.uint(32));
         ty = module.intern(crate::ir::Op::TypeArray, Id::NONE, &[ty, length], &[]);
     }
@@ -196,11 +206,14 @@ fn declare(module: &mut Module, shader: &Shader, direction: Direction, mut ty: I
 fn decorate(module: &mut Module, variable: Id, semantics: Semantics, [location, component, stream]: [u32; 3]) {
     let is_ours = |kind: Decoration| {
         matches!(kind, Decoration::Location | Decoration::Component | Decoration::Stream)
-            || QUALIFIERS.iter().any(|pair| pair.1 == kind)
+            || QUALIFIERS.iter().any(|pair: &(Semantics, Decoration)| pair.1 == kind)
     };
-    module.retain_annotations(variable, |found| !is_ours(found.kind));
+    module.retain_annotations(variable, |found: &mut Annotation| !is_ours(found.kind));
     module.set_flags(variable, Flags::NONE);
-    QUALIFIERS.iter().filter(|pair| semantics.has(pair.0)).for_each(|pair| module.decorate(variable, pair.1, &[]));
+    QUALIFIERS
+        .iter()
+        .filter(|pair: &&(Semantics, Decoration)| semantics.has(pair.0))
+        .for_each(|pair: &(Semantics, Decoration)| module.decorate(variable, pair.1, &[]));
     module.decorate(variable, Decoration::Location, &[location]);
     for (kind, value) in [(Decoration::Component, component), (Decoration::Stream, stream)] {
         if value != 0 {

@@ -67,7 +67,7 @@ fn splat_bits(module: &Module, value: Id) -> Option<u64> {
             lanes
                 .next()
                 .filter(|&first: &Id| lanes.all(|lane: Id| lane == first))
-                .and_then(|lane| module.constant_bits(lane))
+                .and_then(|lane: Id| module.constant_bits(lane))
         }
         _ => None,
     }
@@ -75,7 +75,10 @@ fn splat_bits(module: &Module, value: Id) -> Option<u64> {
 
 fn splat_number(module: &Module, value: Id) -> Option<f64> {
     let bits: u64 = splat_bits(module, value)?;
-    module.scalar(module.ty(value)).filter(|scalar| scalar.is_float()).map(|scalar| scalar.float_value(bits))
+    module
+        .scalar(module.ty(value))
+        .filter(|scalar: &Scalar| scalar.is_float())
+        .map(|scalar: Scalar| scalar.float_value(bits))
 }
 
 fn is_identity(module: &Module, matrix: Id) -> bool {
@@ -195,7 +198,8 @@ impl Rule<'_, '_> {
         match (op, splat_bits(self.b, y)) {
             (Op::LogicalNot, _) => self.inside(x, op).or_else(|| {
                 let mut pairs = OPPOSITES.into_iter().flat_map(|(one, other): (Op, Op)| [(one, other), (other, one)]);
-                let (left, opposite): (Id, Op) = pairs.find_map(|(one, other)| Some((self.inside(x, one)?, other)))?;
+                let (left, opposite): (Id, Op) =
+                    pairs.find_map(|(one, other): (Op, Op)| Some((self.inside(x, one)?, other)))?;
                 let flags: Flags = self.b.flags(x);
                 self.b.set_flags(self.inst, flags);
                 self.becomes(opposite, &[left, self.b.arg(x, 1)])
@@ -275,7 +279,9 @@ impl Rule<'_, '_> {
             Op::FMix if (x == y || self.number(z) == Some(0.0)) && self.may_change() => Some(x),
             Op::FMix if self.number(z) == Some(1.0) && self.may_change() => Some(y),
             Op::FMix if self.number(x) == Some(0.0) && self.may_change() => self.becomes(Op::FMul, &[y, z]),
-            Op::Fma if [x, y].iter().any(|&factor| self.number(factor) == Some(0.0)) && self.may_change() => Some(z),
+            Op::Fma if [x, y].iter().any(|&factor: &Id| self.number(factor) == Some(0.0)) && self.may_change() => {
+                Some(z)
+            }
             Op::Fma if self.number(z) == Some(0.0) && self.may_change() => self.becomes(Op::FMul, &[x, y]),
             Op::Dot | Op::Cross | Op::MatrixTimesVector | Op::VectorTimesMatrix
                 if [x, y].iter().any(|&factor: &Id| self.number(factor) == Some(0.0)) && self.may_change() =>
@@ -341,11 +347,12 @@ impl Rule<'_, '_> {
             }
         }
         self.b.is_constant(y).then_some(())?;
-        let (variable, constant): (Id, Id) = self.with_constant(x, op).filter(|pair| self.b.ty(pair.0) == ty)?;
+        let (variable, constant): (Id, Id) =
+            self.with_constant(x, op).filter(|pair: &(Id, Id)| self.b.ty(pair.0) == ty)?;
         let factor_type: Id = self.b.ty(y);
         let joined: Id = fold_lanes(self.b, Op::FMul, factor_type, &[constant, y])?;
         let is_alike: bool = self.b.flags(x) == self.b.flags(self.inst) && !self.b.flags(x).has(Flags::RELAXED);
-        let vanishes: bool = (0..self.b.width(y)).any(|lane| constant_lane(self.b, joined, lane) == Some(0));
+        let vanishes: bool = (0..self.b.width(y)).any(|lane: u32| constant_lane(self.b, joined, lane) == Some(0));
         (is_alike && !vanishes && self.may_change()).then(|| self.becomes(op, &[variable, joined]))?
     }
 }

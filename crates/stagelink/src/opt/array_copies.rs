@@ -14,16 +14,21 @@ const MOST_MEMBERS: usize = 64;
 pub(super) fn forward_array_copies(module: &mut Module, flow: &Flow, locals: &Locals) -> bool {
     let is_wanted = |local: usize| locals.list[local].is_indexed && !locals.list[local].escapes;
     let mut changed: bool = false;
-    for group in by_local(&locals.accesses, is_wanted).chunk_by(|left, right| left.local == right.local) {
+    for group in
+        by_local(&locals.accesses, is_wanted).chunk_by(|left: &Mention, right: &Mention| left.local == right.local)
+    {
         let Local { variable, ty, .. } = locals.list[group[0].local];
-        let stores: usize = group.iter().take_while(|access| module.op(access.inst) == Op::Store).count();
+        let stores: usize = group.iter().take_while(|access: &&Mention| module.op(access.inst) == Op::Store).count();
         let (stores, loads): (&[Mention], &[Mention]) = group.split_at(stores);
         let block: Block = module.block_of(group[0].inst);
         let follows = |load: &Mention| {
             let dominates = || flow.dominance(module).dominates(block, module.block_of(load.inst));
             module.op(load.inst) == Op::Load && (stores.is_empty() || dominates())
         };
-        if loads.is_empty() || !loads.iter().all(follows) || stores.iter().any(|at| module.block_of(at.inst) != block) {
+        if loads.is_empty()
+            || !loads.iter().all(follows)
+            || stores.iter().any(|at: &Mention| module.block_of(at.inst) != block)
+        {
             continue;
         }
         let Some(parts) = stored_parts(module, variable, ty, stores) else { continue };
@@ -133,7 +138,10 @@ fn source_of(module: &Module, value: Id, depth: u32) -> Option<Source> {
         Op::CopyLogical => source_of(module, module.arg(value, 0), depth.checked_sub(1)?),
         Op::CompositeExtract => {
             let whole: Source = source_of(module, module.arg(value, 0), depth.checked_sub(1)?)?;
-            module.literals(value).iter().try_fold(whole, |source, &index| source.step(module, Index::Fixed(index)))
+            module
+                .literals(value)
+                .iter()
+                .try_fold(whole, |source: Source, &index: &u32| source.step(module, Index::Fixed(index)))
         }
         Op::CompositeConstruct if module.op(module.ty(value)) != Op::TypeVector => {
             common_source(module, &module.arg_list(value), depth)
@@ -155,7 +163,7 @@ fn common_source(module: &Module, parts: &[Id], depth: u32) -> Option<Source> {
         common = Some(whole);
     }
     // Only an array takes a run-time index where the copy does.
-    common.filter(|whole| {
+    common.filter(|whole: &Source| {
         module.op(whole.ty) != Op::TypeStruct && module.part_count(whole.ty) == Some(parts.len() as u32)
     })
 }

@@ -63,7 +63,8 @@ pub(super) fn merge_blocks(module: &mut Module, flow: &mut Flow, into_loops: boo
             continue;
         }
         kept.push(block);
-        while let Some(next) = leads_alone(module, block).filter(|&next| structure.index(next) > structure.index(block))
+        while let Some(next) =
+            leads_alone(module, block).filter(|&next: &Block| structure.index(next) > structure.index(block))
         {
             let owner: Block = named_by[structure.index(next)];
             if let Some(continuing) = module.merge(block).continuing() {
@@ -179,7 +180,8 @@ fn flatten_if(module: &mut Module, header: Block, merge: Block) -> bool {
     let arms = [yes, no].into_iter().filter(|&arm: &Block| arm != merge);
     let moved: Ids = arms.flat_map(|arm: Block| work(module, arm)).take(MOST_SPECULATED + 1).collect();
     let phis: Ids = module.phis(merge).take(MOST_SELECTS + 1).collect();
-    let is_selectable = |&phi: &Id| module.scalar(module.ty(phi)).is_some_and(|scalar| module.can_compute_with(scalar));
+    let is_selectable =
+        |&phi: &Id| module.scalar(module.ty(phi)).is_some_and(|scalar: Scalar| module.can_compute_with(scalar));
     if moved.len() > MOST_SPECULATED
         || phis.len() > MOST_SELECTS
         || !phis.iter().all(is_selectable)

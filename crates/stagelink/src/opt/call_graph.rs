@@ -2,7 +2,7 @@
 
 use super::single_exit::make_single_exit;
 use crate::analysis::{Flow, Nesting};
-use crate::ir::{Block, Effect, Func, Id, Module, Op, StorageClass, Table};
+use crate::ir::{Block, Effect, Entry, Func, Id, Module, Op, StorageClass, Table};
 
 /// Inlining may add this many instructions, and `GROWTH_FACTOR` for each that the reached functions have.
 const FREE_GROWTH: u64 = 50_000;
@@ -53,7 +53,7 @@ pub(super) struct CallGraph {
 impl CallGraph {
     pub fn new(module: &mut Module) -> CallGraph {
         let mut graph: CallGraph = CallGraph { nodes: Table::new(0, Node::default()), reached: vec![], changed: false };
-        module.entries.iter().for_each(|entry| graph.reach(entry.func).is_root = true);
+        module.entries.iter().for_each(|entry: &Entry| graph.reach(entry.func).is_root = true);
         let mut next: usize = 0;
         while let Some(&func) = graph.reached.get(next) {
             if !graph.nodes[func].is_root {
@@ -108,7 +108,8 @@ impl CallGraph {
 
     /// Callers before their callees. Functions in or behind a cycle of calls are left out, and so stay.
     fn callers_first(&mut self) -> Vec<Func> {
-        let mut order: Vec<Func> = self.reached.iter().copied().filter(|&func| self.nodes[func].callers == 0).collect();
+        let mut order: Vec<Func> =
+            self.reached.iter().copied().filter(|&func: &Func| self.nodes[func].callers == 0).collect();
         let mut next: usize = 0;
         while let Some(&func) = order.get(next) {
             for index in 0..self.nodes[func].calls.len() {
@@ -135,7 +136,7 @@ impl CallGraph {
             }
         }
         let mut budget: u64 =
-            FREE_GROWTH + GROWTH_FACTOR * order.iter().map(|&func| self.nodes[func].size).sum::<u64>();
+            FREE_GROWTH + GROWTH_FACTOR * order.iter().map(|&func: &Func| self.nodes[func].size).sum::<u64>();
         budget = budget.min(MOST_IDS.saturating_sub(module.id_count() as u64));
         for func in order {
             let node: &mut Node = &mut self.nodes[func];

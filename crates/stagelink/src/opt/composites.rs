@@ -97,7 +97,7 @@ fn insert(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
     if !is_open && parts.contains(&Id::NONE) {
         return None;
     }
-    for (slot, index) in parts.iter_mut().zip(0..).filter(|slot| *slot.0 == Id::NONE) {
+    for (slot, index) in parts.iter_mut().zip(0..).filter(|slot: &(&mut Id, u32)| *slot.0 == Id::NONE) {
         *slot = b.extract(whole, index);
     }
     b.redefine(inst, Op::CompositeConstruct, ty, &parts, &[]);
@@ -114,7 +114,11 @@ fn construct(module: &mut Module, inst: Id) -> Option<Id> {
         return Some(module.unwritten(ty));
     }
     let whole: Id = extracted_from(module, module.arg(inst, 0), 0).filter(|&whole: &Id| module.ty(whole) == ty)?;
-    module.args(inst).zip(0..).all(|(part, index)| extracted_from(module, part, index) == Some(whole)).then_some(whole)
+    module
+        .args(inst)
+        .zip(0..)
+        .all(|(part, index): (Id, u32)| extracted_from(module, part, index) == Some(whole))
+        .then_some(whole)
 }
 
 /// Makes one access chain of two.

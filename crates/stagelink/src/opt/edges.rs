@@ -31,14 +31,19 @@ pub(super) fn gather_edges(module: &mut Module, block: Block, is_chosen: impl Fn
 
 /// Changes one end of an edge only: the caller sees to the predecessors.
 pub(super) fn rename_target(module: &mut Module, block: Block, old: Block, new: Block) {
-    module.edges_mut(block).1.iter_mut().filter(|target| **target == old).for_each(|target| *target = new);
+    module
+        .edges_mut(block)
+        .1
+        .iter_mut()
+        .filter(|target: &&mut Block| **target == old)
+        .for_each(|target: &mut Block| *target = new);
 }
 
 /// Lets the one predecessor of a block that only branches on lead there directly.
 pub(super) fn bypass(module: &mut Module, pred: Block, empty: Block) {
     let target: Block = module.targets(empty)[0];
     rename_target(module, pred, empty, target);
-    if let Some(slot) = module.edges_mut(target).0.iter_mut().find(|slot| **slot == empty) {
+    if let Some(slot) = module.edges_mut(target).0.iter_mut().find(|slot: &&mut Block| **slot == empty) {
         *slot = pred;
     }
     let (preds, targets): (&mut Blocks, &mut Blocks) = module.edges_mut(empty);

@@ -44,7 +44,8 @@ pub(super) fn fold_lanes(module: &mut Module, op: Op, ty: Id, args: &[Id]) -> Op
     let result: Scalar = module.scalar(ty).filter(|&scalar: &Scalar| module.can_compute_with(scalar))?;
     let operand: Scalar = module.scalar(module.ty(*args.first()?))?;
     if matches!(op, Op::Any | Op::All) {
-        let lanes: Option<Bits> = (0..module.width(args[0])).map(|lane| constant_lane(module, args[0], lane)).collect();
+        let lanes: Option<Bits> =
+            (0..module.width(args[0])).map(|lane: u32| constant_lane(module, args[0], lane)).collect();
         let is_true: bool = if op == Op::Any { lanes?.contains(&1) } else { !lanes?.contains(&0) };
         return Some(module.constant(ty, is_true.into()));
     }
@@ -76,7 +77,7 @@ fn numbers(module: &Module, constant: Id) -> Option<Numbers> {
     let lanes = |index: u32| (0..module.lane_count(column_type)).map(move |lane: u32| (index, lane));
     (0..count)
         .flat_map(lanes)
-        .map(|(index, lane)| float_operand(scalar, constant_lane(module, column(index), lane)?))
+        .map(|(index, lane): (u32, u32)| float_operand(scalar, constant_lane(module, column(index), lane)?))
         .collect()
 }
 
@@ -85,25 +86,28 @@ fn fold_geometry(module: &mut Module, op: Op, ty: Id, args: &[Id]) -> Option<Id>
     let scalar: Scalar = module.scalar(column_type).filter(|scalar: &Scalar| scalar.is_float())?;
     let rows: usize = module.lane_count(column_type) as usize;
     let (left, right): (Numbers, Numbers) = (numbers(module, args[0])?, numbers(module, args[args.len() - 1])?);
-    let dot = |x: &[f64], y: &[f64]| x.iter().zip(y).map(|(x, y)| x * y).sum::<f64>();
+    let dot = |x: &[f64], y: &[f64]| x.iter().zip(y).map(|(x, y): (&f64, &f64)| x * y).sum::<f64>();
     let length = |x: &[f64]| libm::sqrt(dot(x, x));
     let row = |index: usize, step: usize| left.iter().copied().skip(index).step_by(step).collect::<Numbers>();
     let values: Numbers = match op {
         Op::Dot | Op::VectorTimesMatrix => right.chunks(left.len()).map(|column: &[f64]| dot(&left, column)).collect(),
         Op::MatrixTimesVector | Op::MatrixTimesMatrix => {
-            let product = |column: &[f64]| (0..rows).map(|index| dot(&row(index, rows), column)).collect::<Numbers>();
+            let product =
+                |column: &[f64]| (0..rows).map(|index: usize| dot(&row(index, rows), column)).collect::<Numbers>();
             right.chunks((left.len() / rows).max(1)).flat_map(product).collect()
         }
         Op::MatrixTimesScalar => left.iter().map(|x: &f64| x * right[0]).collect(),
         Op::Transpose => (0..count as usize).flat_map(|index: usize| row(index, count as usize)).collect(),
         Op::Length => Numbers::from_elem(length(&left), 1),
-        Op::Distance => {
-            Numbers::from_elem(length(&left.iter().zip(&right).map(|(x, y)| x - y).collect::<Numbers>()), 1)
-        }
+        Op::Distance => Numbers::from_elem(
+            length(&left.iter().zip(&right).map(|(x, y): (&f64, &f64)| x - y).collect::<Numbers>()),
+            1,
+        ),
         Op::Normalize => left.iter().map(|x: &f64| x / length(&left)).collect(),
-        Op::Cross if left.len() == 3 && right.len() == 3 => {
-            [(1, 2), (2, 0), (0, 1)].into_iter().map(|(i, j)| left[i] * right[j] - left[j] * right[i]).collect()
-        }
+        Op::Cross if left.len() == 3 && right.len() == 3 => [(1, 2), (2, 0), (0, 1)]
+            .into_iter()
+            .map(|(i, j): (usize, usize)| left[i] * right[j] - left[j] * right[i])
+            .collect(),
         _ => return None,
     };
     let bits: Bits = values.into_iter().map(|value: f64| float_result(scalar, value)).collect::<Option<Bits>>()?;

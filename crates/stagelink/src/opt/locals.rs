@@ -120,12 +120,13 @@ impl Locals {
 
     /// Removes the chosen variables and the pointers into them.
     pub fn remove(&self, module: &mut Module, is_chosen: impl Fn(usize) -> bool) {
-        for mention in self.pointers.iter().chain(&self.declares).filter(|mention| is_chosen(mention.local)) {
+        for mention in self.pointers.iter().chain(&self.declares).filter(|mention: &&Mention| is_chosen(mention.local))
+        {
             module.remove(mention.inst);
         }
         (0..self.list.len())
-            .filter(|&local| is_chosen(local))
-            .for_each(|local| module.remove(self.list[local].variable));
+            .filter(|&local: &usize| is_chosen(local))
+            .for_each(|local: usize| module.remove(self.list[local].variable));
     }
 }
 
@@ -144,7 +145,8 @@ fn return_both_parts(module: &mut Module, inst: Id) -> Id {
 
 /// Groups mentions by variable, keeping their order.
 pub(super) fn by_local(mentions: &[Mention], is_wanted: impl Fn(usize) -> bool) -> Vec<Mention> {
-    let mut wanted: Vec<Mention> = mentions.iter().copied().filter(|mention| is_wanted(mention.local)).collect();
+    let mut wanted: Vec<Mention> =
+        mentions.iter().copied().filter(|mention: &Mention| is_wanted(mention.local)).collect();
     wanted.sort_by_key(|mention: &Mention| mention.local);
     wanted
 }

@@ -21,7 +21,8 @@ pub(super) fn dissolve_wrappers(module: &mut Module, flow: &mut Flow) -> bool {
     // What is known of a construct no longer holds once one inside it, or at its end, has changed.
     let mut first_changed: usize = usize::MAX;
     for &header in headers.iter().rev() {
-        let Some(merge) = module.merge(header).block().filter(|&merge| structure.index(merge) < first_changed) else {
+        let Some(merge) = module.merge(header).block().filter(|&merge: &Block| structure.index(merge) < first_changed)
+        else {
             continue;
         };
         let changed: bool = match module.merge(header).continuing() {
@@ -67,7 +68,7 @@ fn dissolve(module: &mut Module, structure: &Structure, dominance: &Dominance, h
     // The merge block may head a loop, whose back edge is no break.
     let span: std::ops::Range<usize> = structure.span(header, merge);
     let breaks: Blocks =
-        module.preds(merge).iter().copied().filter(|&pred| span.contains(&structure.index(pred))).collect();
+        module.preds(merge).iter().copied().filter(|&pred: &Block| span.contains(&structure.index(pred))).collect();
     let Some(mut ifs) = breaking_ifs(module, structure, header, &breaks) else {
         let is_loop: bool = module.merge(header).continuing().is_some();
         let leaves_switch =
@@ -84,8 +85,10 @@ fn dissolve(module: &mut Module, structure: &Structure, dominance: &Dominance, h
     let mut edges: Vec<(Block, Block)> = breaks.iter().map(|&pred: &Block| (pred, pred)).collect();
     ifs.sort_unstable_by_key(|&block: &Block| structure.index(block));
     for &block in ifs.iter().rev() {
-        let inside: Blocks =
-            edges.extract_if(.., |edge| dominance.dominates(block, edge.1)).map(|edge| edge.0).collect();
+        let inside: Blocks = edges
+            .extract_if(.., |edge: &mut (Block, Block)| dominance.dominates(block, edge.1))
+            .map(|edge: (Block, Block)| edge.0)
+            .collect();
         let joint: Block = gather_edges(module, merge, |pred: Block| inside.contains(&pred));
         let control: u32 = if let Merge::Selection { control, .. } = module.merge(block) { control } else { 0 };
         module.set_merge(block, Merge::Selection { merge: joint, control });
@@ -99,7 +102,7 @@ fn dissolve(module: &mut Module, structure: &Structure, dominance: &Dominance, h
 /// The conditional branches that the breaks sit behind, if each can become an `if` that ends where the wrapper does.
 fn breaking_ifs(module: &Module, structure: &Structure, wrapper: Block, breaks: &[Block]) -> Option<Blocks> {
     let mut ifs: Blocks = Blocks::new();
-    for &pred in breaks.iter().filter(|&&pred| pred != wrapper) {
+    for &pred in breaks.iter().filter(|&&pred: &&Block| pred != wrapper) {
         let mut block: Block = if ends_in(module, pred, Op::Branch) { structure.around(pred).header } else { pred };
         while block != wrapper && !ifs.contains(&block) {
             let goes_on_alone: bool = match module.merge(block) {

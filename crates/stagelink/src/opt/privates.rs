@@ -1,6 +1,6 @@
 //! Turns private variables into variables of the entry points that use them.
 
-use crate::ir::{Effect, Func, Id, Ids, Module, Op, StorageClass, Table};
+use crate::ir::{Effect, Entry, Func, Id, Ids, Module, Op, StorageClass, Table};
 
 /// A use of a private variable, or of a pointer into one.
 struct Use {
@@ -26,7 +26,7 @@ pub(super) fn localize_privates(module: &mut Module) -> bool {
         module.args(id).for_each(|initializer: Id| stays[initializer] = true);
     }
     let mut is_entry: Table<Func, bool> = Table::new(0, false);
-    module.entries.iter().for_each(|entry| is_entry[entry.func] = true);
+    module.entries.iter().for_each(|entry: &Entry| is_entry[entry.func] = true);
     let mut uses: Vec<Use> = Vec::new();
     for func in module.functions() {
         for inst in module.func_insts(func) {

@@ -89,7 +89,7 @@ fn extents(module: &Module, dominance: &Dominance, locals: &Locals) -> Vec<Exten
 /// The dominance frontier of each block, by position.
 fn frontiers(module: &Module, dominance: &Dominance, blocks: &[Block]) -> Vec<Blocks> {
     let mut frontiers: Vec<Blocks> = vec![Blocks::new(); blocks.len()];
-    for &block in blocks.iter().filter(|&&block| module.preds(block).len() > 1) {
+    for &block in blocks.iter().filter(|&&block: &&Block| module.preds(block).len() > 1) {
         let stop: Option<Block> = dominance.parent(block);
         for &pred in module.preds(block) {
             let mut runner: Option<Block> = Some(pred);
@@ -191,13 +191,13 @@ impl Renamer<'_> {
 
         let mut open: Vec<(Block, usize)> = Vec::new();
         for block in blocks {
-            while let Some((_, mark)) = open.pop_if(|above| !dominance.dominates(above.0, block)) {
+            while let Some((_, mark)) = open.pop_if(|above: &mut (Block, usize)| !dominance.dominates(above.0, block)) {
                 self.undo.drain(mark..).rev().for_each(|(local, value): (usize, Id)| self.values[local] = value);
             }
             open.push((block, self.undo.len()));
             let own: &Work = &work[position(dominance, block)];
             phis[own.phis.clone()].iter().for_each(|phi: &Mention| self.set(module, phi.local, phi.inst, phi.inst));
-            self.locals.accesses[own.accesses.clone()].iter().for_each(|&access| self.access(module, access));
+            self.locals.accesses[own.accesses.clone()].iter().for_each(|&access: &Mention| self.access(module, access));
             for &(join, index) in &own.edges {
                 for phi in &phis[work[join as usize].phis.clone()] {
                     let value: Id = self.get(module, phi.local);

@@ -38,8 +38,11 @@ pub(super) fn simplify_vector(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
         return None;
     }
     if b.literals(inst).contains(&UNDEFINED_LANE) {
-        let defined: u32 = b.literals(inst).iter().copied().find(|&index| index != UNDEFINED_LANE).unwrap_or(0);
-        b.literals_mut(inst).iter_mut().filter(|index| **index == UNDEFINED_LANE).for_each(|index| *index = defined);
+        let defined: u32 = b.literals(inst).iter().copied().find(|&index: &u32| index != UNDEFINED_LANE).unwrap_or(0);
+        b.literals_mut(inst)
+            .iter_mut()
+            .filter(|index: &&mut u32| **index == UNDEFINED_LANE)
+            .for_each(|index: &mut u32| *index = defined);
         return Some(inst);
     }
     let lanes: Origins = (0..b.lane_count(ty)).map(|index: u32| origin(b, Lane::new(inst, index))).collect();
@@ -103,7 +106,7 @@ fn whole_parts(b: &mut Builder<'_>, lanes: &[Origin], extracts: bool) -> Option<
         if length == 0 {
             length = rest
                 .iter()
-                .take_while(|lane| extracts && lane.source.value == source.value && lane.scalar != Id::NONE)
+                .take_while(|lane: &&Origin| extracts && lane.source.value == source.value && lane.scalar != Id::NONE)
                 .count();
         }
         let (run, tail): (&[Origin], &[Origin]) = (length > 0).then(|| rest.split_at(length))?;
@@ -152,9 +155,10 @@ fn as_shuffle(module: &mut Module, ty: Id, lanes: &[Origin]) -> Option<([Id; 2],
 
 /// The scalar, the vector and the lane, if all other lanes are that vector's own.
 fn as_insert(module: &Module, ty: Id, lanes: &[Origin]) -> Option<(Id, Id, u32)> {
-    lanes.iter().take(2).map(|lane| lane.source.value).filter(|&base: &Id| module.ty(base) == ty).find_map(
+    lanes.iter().take(2).map(|lane: &Origin| lane.source.value).filter(|&base: &Id| module.ty(base) == ty).find_map(
         |base: Id| {
-            let mut others = lanes.iter().zip(0..).filter(|&(lane, index)| lane.source != Lane::new(base, index));
+            let mut others =
+                lanes.iter().zip(0..).filter(|&(lane, index): &(&Origin, u32)| lane.source != Lane::new(base, index));
             let (lane, index): (&Origin, u32) = others.next().filter(|_| others.next().is_none())?;
             Some((lane.scalar.some()?, base, index))
         },

@@ -8,7 +8,7 @@ use super::outputs::{Change, Outputs};
 use super::triggers::Operands;
 use super::{Outcome, Settings, algebra, composites, fold, shuffles};
 use crate::analysis::{Dominance, Flow, Invariance, Nesting, Structure, dense_length};
-use crate::ir::{Block, Blocks, Builder, Effect, ExecutionMode, Flags, Func, Id, Merge, Module, Op};
+use crate::ir::{Block, Blocks, Builder, Effect, Entry, ExecutionMode, Flags, Func, Id, Merge, Module, Op};
 
 /// What the shader and the settings allow to be done with floats.
 pub(super) struct FloatRules {
@@ -23,8 +23,8 @@ impl FloatRules {
     fn new(module: &Module, func: Func, settings: Settings) -> FloatRules {
         let mut rules: FloatRules =
             FloatRules { func, exact: settings.exact, has_own_rounding: false, invariance: None };
-        let is_entry: bool = module.entries.iter().any(|entry| entry.func == func);
-        for entry in module.entries.iter().filter(|entry| !is_entry || entry.func == func) {
+        let is_entry: bool = module.entries.iter().any(|entry: &Entry| entry.func == func);
+        for entry in module.entries.iter().filter(|entry: &&Entry| !is_entry || entry.func == func) {
             for (mode, _) in module.execution_modes(entry.func) {
                 rules.has_own_rounding |=
                     matches!(mode, ExecutionMode::RoundingModeRTZ | ExecutionMode::DenormFlushToZero);

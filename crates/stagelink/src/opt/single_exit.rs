@@ -84,7 +84,8 @@ impl Exits<'_> {
             .collect();
         for &header in untested.iter().rev() {
             let Merge::Loop { merge, continuing, control } = module.merge(header) else { continue };
-            let onward: Block = outer(&header).and_then(|outer| self.tests.get(&outer).copied()).unwrap_or(self.end);
+            let onward: Block =
+                outer(&header).and_then(|outer: Block| self.tests.get(&outer).copied()).unwrap_or(self.end);
             // The merge block may head the next loop, whose back edge stays where it is.
             let back_edge: Option<Block> =
                 module.merge(merge).continuing().and_then(|_| self.structure.latch(module, merge));

@@ -31,7 +31,9 @@ pub(super) fn split_aggregates(module: &mut Module, func: Func, locals: &mut Loc
     let is_wanted = |local: usize| locals.list[local].is_indexed && !locals.list[local].escapes;
     let declares: Vec<Mention> = by_local(&locals.declares, is_wanted);
     let mut pieces: BTreeMap<usize, Piece> = BTreeMap::new();
-    for (order, &Mention { inst, local }) in locals.accesses.iter().enumerate().filter(|at| is_wanted(at.1.local)) {
+    for (order, &Mention { inst, local }) in
+        locals.accesses.iter().enumerate().filter(|at: &(usize, &Mention)| is_wanted(at.1.local))
+    {
         let piece: &mut Piece = pieces.entry(local).or_insert_with(|| Piece {
             variable: locals.list[local].variable,
             accesses: Vec::new(),

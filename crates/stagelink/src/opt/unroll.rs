@@ -75,7 +75,7 @@ struct Counted<'a> {
 fn value_of(module: &Module, counters: &Counters, value: Id, depth: u32) -> Option<u64> {
     let op: Op = module.op(value);
     if op == Op::Phi {
-        return counters.iter().find(|counter| counter.0 == value).map(|counter| counter.1);
+        return counters.iter().find(|counter: &&(Id, u64)| counter.0 == value).map(|counter: &(Id, u64)| counter.1);
     }
     if !(op.is_lanewise() || op == Op::Bitcast) || is_approximate(op) {
         return module.constant_bits(value);
@@ -100,10 +100,10 @@ impl<'a> Counted<'a> {
             block == header || structure.around(block).header == header && module.merge(block) == Merge::None
         };
         let leads_out =
-            |pred: Block| module.targets(pred).iter().all(|&target| target == continuing || target == merge);
+            |pred: Block| module.targets(pred).iter().all(|&target: &Block| target == continuing || target == merge);
         let continues: &[Block] = if continuing == header { &[] } else { module.preds(continuing) };
         let has_continues: bool =
-            continues.len() > 1 || continues.iter().any(|&pred| !is_outermost(pred) || !leads_out(pred));
+            continues.len() > 1 || continues.iter().any(|&pred: &Block| !is_outermost(pred) || !leads_out(pred));
         let leaves_switch =
             |&pred: &Block| structure.around(pred).breakable != header || ends_in(module, pred, Op::Switch);
         let splits_header: bool = module.targets(header).len() > 1 && !module.targets(header).contains(&merge);
@@ -128,7 +128,7 @@ impl<'a> Counted<'a> {
             .copied()
             .filter(is_always_reached)
             .take(4)
-            .find_map(|test| Some((test, counted.count(module, test)?)))?;
+            .find_map(|test: Block| Some((test, counted.count(module, test)?)))?;
         Some(counted)
     }
 
@@ -157,8 +157,8 @@ impl<'a> Counted<'a> {
         let insts = || {
             self.body
                 .iter()
-                .flat_map(|&block| module.insts(block))
-                .filter(|&inst| module.op(inst).effect() != Effect::Debug)
+                .flat_map(|&block: &Block| module.insts(block))
+                .filter(|&inst: &Id| module.op(inst).effect() != Effect::Debug)
         };
         let size: usize = insts().take(LOOP_BUDGET + 1).count();
         let iterations: usize = self.passes + usize::from(self.test != self.body[0]);
@@ -190,7 +190,7 @@ impl<'a> Counted<'a> {
         let phis: Ids = module.phis(header).collect();
         let exits: Blocks = module.preds(self.merge).into();
         let mut joined: Vec<(Id, Ids)> =
-            module.phis(self.merge).chain(results.iter().copied()).map(|id| (id, Ids::new())).collect();
+            module.phis(self.merge).chain(results.iter().copied()).map(|id: Id| (id, Ids::new())).collect();
         let merge_phis: usize = joined.len() - results.len();
         let mut carried: Ids = phis.iter().map(|&phi: &Id| module.arg(phi, 1 - self.back)).collect();
         let (mut new_exits, mut first, mut previous): (Blocks, Block, Block) =
@@ -204,7 +204,8 @@ impl<'a> Counted<'a> {
                 module.replace(copier.value(phi), value);
             }
             carried = phis.iter().map(|&phi: &Id| copier.value(module.arg(phi, self.back))).collect();
-            for (position, &exit) in exits.iter().enumerate().filter(|exit| *exit.1 != self.test || pass == self.passes)
+            for (position, &exit) in
+                exits.iter().enumerate().filter(|exit: &(usize, &Block)| *exit.1 != self.test || pass == self.passes)
             {
                 new_exits.push(copier.block(exit));
                 for (index, (id, args)) in joined.iter_mut().enumerate() {
@@ -212,7 +213,7 @@ impl<'a> Counted<'a> {
                 }
             }
             let goes_on: Block =
-                module.targets(test).iter().copied().find(|&target| target != self.merge).unwrap_or(self.merge);
+                module.targets(test).iter().copied().find(|&target: &Block| target != self.merge).unwrap_or(self.merge);
             if pass == self.passes {
                 module.retain_preds(goes_on, |pred: Block| pred != test);
             }

@@ -71,18 +71,21 @@ pub(crate) struct Snapshot {
 
 impl Snapshot {
     pub fn of(module: &Module) -> Snapshot {
-        let blocks =
-            module.functions().into_iter().flat_map(|func| module.blocks(func).iter().map(move |&b| (func, b)));
+        let blocks = module
+            .functions()
+            .into_iter()
+            .flat_map(|func: Func| module.blocks(func).iter().map(move |&b: &Block| (func, b)));
         // Swapping the two ways of a branch changes no edge.
         let targets = |block: Block| module.targets(block).iter().copied().collect();
-        let flow = blocks.map(|(func, block)| (func, block, module.merge(block), targets(block)));
+        let flow = blocks.map(|(func, block): (Func, Block)| (func, block, module.merge(block), targets(block)));
         Snapshot { text: module.to_string(), flow: flow.collect() }
     }
 
     /// What is wrong with a pass that turned this into `module` and reported `progress`.
     pub fn misdeed(mut self, module: &Module, progress: Progress) -> Option<String> {
         let after: Snapshot = Snapshot::of(module);
-        self.flow.retain(|block| !module.is_removed(module.function(block.0).id));
+        self.flow
+            .retain(|block: &(Func, Block, Merge, BTreeSet<Block>)| !module.is_removed(module.function(block.0).id));
         let spoils_flow: bool = progress.keeps(Keeps::CONTROL_FLOW) && self.flow != after.flow;
         Some(match (progress.changed(), self.text != after.text) {
             (false, true) => "changed the IR but reported no progress".into(),

@@ -55,7 +55,7 @@ impl PassInfo {
             Some(Setting::Number { name, .. }) => vec![format!("{name}=N")],
             None => Vec::new(),
         };
-        self.modes.iter().map(|&mode| mode_name(mode)).chain(setting).collect()
+        self.modes.iter().map(|&mode: &Modes| mode_name(mode)).chain(setting).collect()
     }
 
     /// The options that hold unless others of their kind are given.
@@ -64,12 +64,16 @@ impl PassInfo {
             Some(Setting::Number { name, usual, .. }) => Some(format!("{name}={usual}")),
             _ => None,
         };
-        self.modes[..self.usual_modes].iter().map(|&mode| mode_name(mode)).chain(number).collect()
+        self.modes[..self.usual_modes].iter().map(|&mode: &Modes| mode_name(mode)).chain(number).collect()
     }
 }
 
 fn mode_name(mode: Modes) -> String {
-    Modes::NAMES.iter().filter(|named| named.1 == mode).map(|named| named.0.to_ascii_lowercase()).collect()
+    Modes::NAMES
+        .iter()
+        .filter(|named: &&(&str, Modes)| named.1 == mode)
+        .map(|named: &(&str, Modes)| named.0.to_ascii_lowercase())
+        .collect()
 }
 
 /// One of stagelink's passes with its options. Parse it from `NAME` or `NAME=OPTION,OPTION`.
@@ -93,11 +97,14 @@ impl Pass {
     }
 
     fn set(&mut self, option: &str) -> Result<(), String> {
-        let mode: Option<&Modes> = self.info.modes.iter().find(|&&mode| mode_name(mode) == option);
+        let mode: Option<&Modes> = self.info.modes.iter().find(|&&mode: &&Modes| mode_name(mode) == option);
         match (mode, self.info.setting, option.split_once('=')) {
             (Some(&mode), ..) => self.modes |= mode,
             (_, Some(Setting::Switches(words)), _) if words.contains(&option) => {
-                self.switches.iter_mut().zip(words).for_each(|(is_on, &word)| *is_on |= word == option);
+                self.switches
+                    .iter_mut()
+                    .zip(words)
+                    .for_each(|(is_on, &word): (&mut bool, &&str)| *is_on |= word == option);
             }
             (_, Some(Setting::Number { name, least, most, .. }), Some((key, text))) if key == name => {
                 let number: Option<u32> = text.parse().ok().filter(|number: &u32| (least..=most).contains(number));
@@ -114,8 +121,9 @@ impl FromStr for Pass {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Pass, Error> {
-        let (name, options): (&str, Option<&str>) = text.split_once('=').map_or((text, None), |at| (at.0, Some(at.1)));
-        let Some(info) = PASSES.iter().find(|info| info.name == name) else {
+        let (name, options): (&str, Option<&str>) =
+            text.split_once('=').map_or((text, None), |at: (&str, &str)| (at.0, Some(at.1)));
+        let Some(info) = PASSES.iter().find(|info: &&PassInfo| info.name == name) else {
             let names: Vec<&str> = PASSES.iter().map(PassInfo::name).collect();
             return Err(Error::new(
                 ErrorKind::Options,
@@ -128,7 +136,7 @@ impl FromStr for Pass {
             pass.set(option.trim()).map_err(|why: String| Error::new(ErrorKind::Options, format!("{name} {why}")))?;
         }
         if pass.modes == Modes::NONE {
-            info.modes[..info.usual_modes].iter().for_each(|&mode| pass.modes |= mode);
+            info.modes[..info.usual_modes].iter().for_each(|&mode: &Modes| pass.modes |= mode);
         }
         Ok(pass)
     }

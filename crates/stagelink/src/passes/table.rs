@@ -26,7 +26,7 @@ pub(super) static PASSES: &[PassInfo] = &[
         about: "Split loads and stores into one for each component",
         modes: &[M::INPUTS, M::OUTPUTS, M::UBO, M::SSBO, M::GLOBAL, M::SHARED],
         usual_modes: 2,
-        run: |module, pass| Ok(io::scalarize_io(module, pass.modes, |_, _| true)),
+        run: |module, pass: &Pass| Ok(io::scalarize_io(module, pass.modes, |_, _| true)),
         ..PLAIN
     },
     PassInfo {
@@ -34,7 +34,7 @@ pub(super) static PASSES: &[PassInfo] = &[
         about: "Split interface variables into one for each component; run it on both sides of a boundary",
         modes: &[M::INPUTS, M::OUTPUTS, M::ATTRIBUTES],
         usual_modes: 2,
-        run: |module, pass| Ok(io::scalarize_io_variables(module, pass.modes)),
+        run: |module, pass: &Pass| Ok(io::scalarize_io_variables(module, pass.modes)),
         ..PLAIN
     },
     PassInfo {
@@ -42,7 +42,7 @@ pub(super) static PASSES: &[PassInfo] = &[
         about: "Merge the accesses to one slot into one load or store",
         modes: &[M::INPUTS, M::OUTPUTS],
         usual_modes: 2,
-        run: |module, pass| Ok(io::vectorize_io(module, pass.modes)),
+        run: |module, pass: &Pass| Ok(io::vectorize_io(module, pass.modes)),
         ..PLAIN
     },
     PassInfo {
@@ -56,7 +56,7 @@ pub(super) static PASSES: &[PassInfo] = &[
         about: "Store outputs only at the end or at each emitted vertex, and load inputs only at the start",
         modes: &[M::OUTPUTS, M::INPUTS],
         usual_modes: 1,
-        run: |module, pass| Ok(io::io_to_temporaries(module, pass.modes)),
+        run: |module, pass: &Pass| Ok(io::io_to_temporaries(module, pass.modes)),
         ..PLAIN
     },
     PassInfo {
@@ -64,7 +64,7 @@ pub(super) static PASSES: &[PassInfo] = &[
         about: "Replace IO loads that have a run-time slot with direct loads into a local array",
         modes: &[M::INPUTS, M::OUTPUTS],
         usual_modes: 1,
-        run: |module, pass| io::lower_indirect_io_loads(module, pass.modes),
+        run: |module, pass: &Pass| io::lower_indirect_io_loads(module, pass.modes),
         ..PLAIN
     },
     PassInfo {
@@ -78,13 +78,13 @@ pub(super) static PASSES: &[PassInfo] = &[
             most: MAX_INDEXED_LENGTH,
             usual: MAX_INDEXED_LENGTH,
         }),
-        run: |module, pass| Ok(io::lower_indirect_indexing(module, pass.modes, pass.number)),
+        run: |module, pass: &Pass| Ok(io::lower_indirect_indexing(module, pass.modes, pass.number)),
     },
     PassInfo {
         name: "optimize",
         about: "Inline calls, turn variables into values, fold, and remove what is dead or repeated",
         setting: Some(Setting::Switches(&["exact"])),
-        run: |module, pass| Ok(super::optimize(module, pass.switches[0])),
+        run: |module, pass: &Pass| Ok(super::optimize(module, pass.switches[0])),
         ..PLAIN
     },
     PassInfo {
@@ -97,7 +97,7 @@ pub(super) static PASSES: &[PassInfo] = &[
         name: "lower-subgroups",
         about: "Make the subgroup size a constant and compute the subgroup masks",
         setting: Some(Setting::Number { name: "size", least: 1, most: 128, usual: 32 }),
-        run: |module, pass| Ok(subgroups::lower_subgroups(module, pass.number)),
+        run: |module, pass: &Pass| Ok(subgroups::lower_subgroups(module, pass.number)),
         ..PLAIN
     },
     PassInfo {
@@ -146,7 +146,7 @@ pub(super) static PASSES: &[PassInfo] = &[
         name: "lower-scratch",
         about: "Move indexed local variables of more than so many bytes to scratch memory",
         setting: Some(Setting::Number { name: "threshold", least: 0, most: u32::MAX, usual: 128 }),
-        run: |module, pass| Ok(memory::lower_scratch(module, pass.number)),
+        run: |module, pass: &Pass| Ok(memory::lower_scratch(module, pass.number)),
         ..PLAIN
     },
     PassInfo {
@@ -171,14 +171,14 @@ pub(super) static PASSES: &[PassInfo] = &[
         name: "vectorize-memory",
         about: "Merge neighbouring explicit accesses as far as the scalar or the vec4 target allows",
         setting: Some(Setting::Switches(&["vec4", "robust"])),
-        run: |module, pass| Ok(memory::vectorize_memory(module, pass.switches[1], target(pass).legal_access)),
+        run: |module, pass: &Pass| Ok(memory::vectorize_memory(module, pass.switches[1], target(pass).legal_access)),
         ..PLAIN
     },
     PassInfo {
         name: "split-memory",
         about: "Split explicit accesses into those that the scalar or the vec4 target allows",
         setting: Some(Setting::Switches(&["vec4"])),
-        run: |module, pass| Ok(memory::split_memory(module, target(pass).legal_access)),
+        run: |module, pass: &Pass| Ok(memory::split_memory(module, target(pass).legal_access)),
         ..PLAIN
     },
     PassInfo {

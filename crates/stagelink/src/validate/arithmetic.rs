@@ -11,8 +11,8 @@ impl Operation<'_> {
         let (&a, &last): (&Id, &Id) = types.first().zip(types.last())?;
         let (result, first): (Shape, Shape) = (self.shape(ty), self.shape(a));
         let (is_float, is_integer): (bool, bool) = (result.class == Class::Float, result.class == Class::Integer);
-        let all_are = |wanted: Id| types.iter().all(|&found| found == wanted);
-        let all_like = |wanted: Shape| types.iter().all(|&found| self.shape(found) == wanted);
+        let all_are = |wanted: Id| types.iter().all(|&found: &Id| found == wanted);
+        let all_like = |wanted: Shape| types.iter().all(|&found: &Id| self.shape(found) == wanted);
         let is_unsigned = || module.scalar(ty).is_some_and(|scalar| scalar.kind == ScalarKind::Uint);
         let compares = |class: Class| first.class == class && result.is(Class::Bool, first.lanes);
         Some(match self.op {
@@ -30,7 +30,9 @@ impl Operation<'_> {
             }
             ops!(BitFieldInsert BitFieldSExtract BitFieldUExtract) => {
                 let (values, range): (&[Id], &[Id]) = types.split_at(types.len() - 2);
-                is_integer && values.iter().all(|&value| value == ty) && range.iter().all(|&end| self.is_index(end))
+                is_integer
+                    && values.iter().all(|&value: &Id| value == ty)
+                    && range.iter().all(|&end: &Id| self.is_index(end))
             }
             Op::BitReverse => is_integer && a == ty,
             Op::BitCount => is_integer && first.is(Class::Integer, result.lanes),
@@ -132,7 +134,9 @@ impl Operation<'_> {
             _ if first.class != Class::Float => false,
             ops!(Length Distance) => a == last && module.lane_type(a) == ty,
             Op::ModfStruct => self.pair() == Some((a, a)),
-            Op::FrexpStruct => self.pair().is_some_and(|(value, exponent)| value == a && is_exponent(exponent)),
+            Op::FrexpStruct => {
+                self.pair().is_some_and(|(value, exponent): (Id, Id)| value == a && is_exponent(exponent))
+            }
             _ if a != ty => false,
             Op::Modf => self.points_to(last, ty),
             Op::Frexp => self.is_pointer(last) && self.pointee(last).is_none_or(is_exponent),
@@ -140,7 +144,7 @@ impl Operation<'_> {
             Op::Refract => self.types[1] == ty && self.shape(last).is(Class::Float, 1),
             Op::Cross => result.lanes == 3 && last == ty,
             Op::IMix => false,
-            _ => self.types.iter().all(|&found| found == ty),
+            _ => self.types.iter().all(|&found: &Id| found == ty),
         }
     }
 

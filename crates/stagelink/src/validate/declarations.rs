@@ -4,7 +4,9 @@ use super::operation::Shape;
 use super::{Checked, Checker, Fault, Home, ensure, within_limit};
 use crate::ErrorKind;
 use crate::grammar::Set;
-use crate::ir::{Annotation, Capability, Decoration, Flags, Form, Id, Module, Op, Position, Site, StorageClass, Table};
+use crate::ir::{
+    Annotation, Capability, Decoration, Entry, Flags, Form, Func, Id, Module, Op, Position, Site, StorageClass, Table,
+};
 
 const MOST_GLOBAL_VARIABLES: usize = 65_535;
 const MOST_MEMBERS: usize = 16_383;
@@ -29,15 +31,15 @@ impl Checker {
             shapes: Table::new(module.id_count(), Shape::OTHER),
             twins: Default::default(),
         };
-        let functions = module.functions().into_iter().map(|func| module.function(func).id);
-        for id in module.header.iter().copied().chain(functions).filter(|&id| !module.is_removed(id)) {
+        let functions = module.functions().into_iter().map(|func: Func| module.function(func).id);
+        for id in module.header.iter().copied().chain(functions).filter(|&id: &Id| !module.is_removed(id)) {
             checker.homes[id] = Home::GLOBAL;
         }
         checker.learn(module, &module.globals);
         checker.header(module)?;
         let mut depths: Table<Id, Depth> = Table::new(0, Depth::default());
         let mut variables: usize = 0;
-        for id in module.globals.iter().copied().filter(|&id| !module.is_removed(id)) {
+        for id in module.globals.iter().copied().filter(|&id: &Id| !module.is_removed(id)) {
             checker.global(module, id)?;
             if matches!(module.op(id), Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray) {
                 nesting(module, id, &mut depths)?;
@@ -49,7 +51,7 @@ impl Checker {
     }
 
     pub(super) fn learn(&mut self, module: &Module, globals: &[Id]) {
-        for &id in globals.iter().filter(|&&id| !module.is_removed(id)) {
+        for &id in globals.iter().filter(|&&id: &&Id| !module.is_removed(id)) {
             self.homes[id] = Home::GLOBAL;
             if module.op(id).is_type() {
                 self.shapes[id] = Shape::of(module, id);
@@ -71,10 +73,10 @@ impl Checker {
             let mut args = module.args(id);
             let holds: bool = match module.op(id) {
                 Op::ExecutionMode | Op::ExecutionModeId => {
-                    args.next().is_some_and(|function| module.op(function) == Op::Function)
-                        && args.all(|arg| module.op(arg).is_constant() || module.op(arg).is_type())
+                    args.next().is_some_and(|function: Id| module.op(function) == Op::Function)
+                        && args.all(|arg: Id| module.op(arg).is_constant() || module.op(arg).is_type())
                 }
-                Op::Source => args.all(|file| module.op(file) == Op::String),
+                Op::Source => args.all(|file: Id| module.op(file) == Op::String),
                 _ => true,
             };
             ensure(holds, id, "an operand is of the wrong kind")?;
@@ -87,7 +89,7 @@ impl Checker {
             let is_plain: bool =
                 module.op(module.ty(id)) == Op::TypeVoid && module.function(entry.func).params.is_empty();
             ensure(is_plain && !module.is_removed(id), id, "an entry point takes nothing and returns nothing")?;
-            for &listed in entry.interface.iter().filter(|&&listed| !module.is_removed(listed)) {
+            for &listed in entry.interface.iter().filter(|&&listed: &&Id| !module.is_removed(listed)) {
                 let is_variable: bool = module.op(listed).is_variable() && self.is_global(listed);
                 ensure(is_variable, listed, "an entry point lists something that is not a global variable")?;
             }
@@ -122,7 +124,7 @@ impl Checker {
     fn rare_attributes(&self, module: &Module, id: Id, known: Position) -> Checked {
         if module.position(id) != known {
             let Site { line, debug_line, scope } = module.site(module.position(id));
-            ensure(module.args(line).all(|file| module.op(file) == Op::String), id, "its line names no file")?;
+            ensure(module.args(line).all(|file: Id| module.op(file) == Op::String), id, "its line names no file")?;
             let is_known = |arg: Id| self.is_global(arg) || module.op(arg).is_opaque_extended();
             let is_placed: bool = module.args(debug_line).chain(module.args(scope)).all(is_known);
             ensure(is_placed, id, "its debug line or scope names something that is not debug information")?;
@@ -134,12 +136,14 @@ impl Checker {
     }
 
     fn annotations(&self, module: &Module, id: Id) -> Checked {
-        for of_one in module.annotations(id).chunk_by(|left, right| left.member == right.member) {
+        for of_one in
+            module.annotations(id).chunk_by(|left: &Annotation, right: &Annotation| left.member == right.member)
+        {
             within_limit(of_one.len(), MOST_DECORATIONS, id, "something has more than 256 decorations")?;
         }
         for annotation in module.live_annotations(id) {
             let members: usize = if module.op(id) == Op::TypeStruct { module.arg_count(id) } else { 0 };
-            let has_member: bool = annotation.member.is_none_or(|member| (member as usize) < members);
+            let has_member: bool = annotation.member.is_none_or(|member: u32| (member as usize) < members);
             ensure(has_member, id, "a decoration or name is for a member that does not exist")?;
             let is_global = |&word: &u32| self.is_global(module.resolve(Id(word)));
             let is_placed: bool = annotation.form != Form::Ids || annotation.operands.iter().all(is_global);
@@ -150,7 +154,7 @@ impl Checker {
 
     fn is_constant(&self, module: &Module, id: Id) -> bool {
         let (ty, shape): (Id, Shape) = (module.ty(id), self.shapes[module.ty(id)]);
-        let has_constant_parts = || module.args(id).all(|part| module.op(part).is_constant());
+        let has_constant_parts = || module.args(id).all(|part: Id| module.op(part).is_constant());
         match module.op(id) {
             Op::ConstantTrue | Op::ConstantFalse | Op::SpecConstantTrue | Op::SpecConstantFalse => shape == Shape::BOOL,
             Op::Constant | Op::SpecConstant => {
@@ -158,7 +162,7 @@ impl Checker {
             }
             Op::ConstantComposite | Op::SpecConstantComposite => {
                 has_constant_parts()
-                    && super::composites::are_parts(module, ty, module.args(id).map(|part| module.ty(part)))
+                    && super::composites::are_parts(module, ty, module.args(id).map(|part: Id| module.ty(part)))
             }
             Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => {
                 has_constant_parts() && super::composites::repeats(module, ty, module.ty(module.arg(id, 0)))
@@ -178,7 +182,7 @@ impl Checker {
         }
         // Inliners leave an unused variable of type void for the result of a call.
         ensure(
-            module.pointee(id).is_some_and(|ty| module.op(ty) != Op::TypeFunction),
+            module.pointee(id).is_some_and(|ty: Id| module.op(ty) != Op::TypeFunction),
             id,
             "a variable cannot hold this type",
         )?;
@@ -192,11 +196,11 @@ impl Checker {
 
 /// Code that singles out one entry point may leave the modes of the others behind, so only input is held to this.
 pub(super) fn modes_have_entry_points(module: &Module) -> Checked {
-    let mut functions: Vec<Id> = module.entries.iter().map(|entry| module.function(entry.func).id).collect();
+    let mut functions: Vec<Id> = module.entries.iter().map(|entry: &Entry| module.function(entry.func).id).collect();
     functions.sort_unstable();
     let mut modes =
-        module.header.iter().filter(|&&id| matches!(module.op(id), Op::ExecutionMode | Op::ExecutionModeId));
-    modes.try_for_each(|&mode| {
+        module.header.iter().filter(|&&id: &&Id| matches!(module.op(id), Op::ExecutionMode | Op::ExecutionModeId));
+    modes.try_for_each(|&mode: &Id| {
         ensure(functions.binary_search(&module.arg(mode, 0)).is_ok(), mode, "an execution mode is for no entry point")
     })
 }
@@ -233,11 +237,11 @@ fn check_type(module: &Module, ty: Id) -> Checked {
                 ty,
                 "a struct mixes built-ins with other members",
             )?;
-            module.args(ty).all(|member| is_data(module, member))
+            module.args(ty).all(|member: Id| is_data(module, member))
         }
         (Op::TypeFunction, _) => {
             within_limit(module.arg_count(ty) - 1, MOST_PARAMETERS, ty, "a function has more than 255 parameters")?;
-            module.op(part(0)).is_type() && module.args(ty).skip(1).all(|param| is_data(module, param))
+            module.op(part(0)).is_type() && module.args(ty).skip(1).all(|param: Id| is_data(module, param))
         }
         (Op::TypeVectorIdEXT | Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV, _) => {
             matches!(module.op(part(0)), Op::TypeBool | Op::TypeInt | Op::TypeFloat)
@@ -265,7 +269,7 @@ fn nesting(module: &Module, ty: Id, depths: &mut Table<Id, Depth>) -> Checked {
         composites: left.composites.max(right.composites),
         structs: left.structs.max(right.structs),
     };
-    let mut depth: Depth = module.args(ty).map(|part| depths[part]).fold(Depth::default(), deeper);
+    let mut depth: Depth = module.args(ty).map(|part: Id| depths[part]).fold(Depth::default(), deeper);
     depth.composites += 1;
     // As in `spirv-val`, an array between two structs starts the count anew.
     depth.structs = if module.op(ty) == Op::TypeStruct { depth.structs + 1 } else { 0 };

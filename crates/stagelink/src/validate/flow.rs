@@ -46,7 +46,7 @@ impl Flow {
 
     pub fn check(&mut self, module: &Module, func: Func) -> Checked {
         let function: Id = module.function(func).id;
-        let has_entry: bool = module.blocks(func).first().is_some_and(|&entry| module.preds(entry).is_empty());
+        let has_entry: bool = module.blocks(func).first().is_some_and(|&entry: &Block| module.preds(entry).is_empty());
         ensure(has_entry, function, "a function needs a first block that no branch leads to")?;
         const NONE: Block = Block::NONE;
         let mut current: Construct = Construct {
@@ -89,7 +89,8 @@ impl Flow {
 
     fn open(&mut self, module: &Module, block: Block, last: Id, current: &mut Construct) -> Checked {
         let Some(merge) = module.merge(block).block() else { return Ok(()) };
-        let continuing: Option<Block> = module.merge(block).continuing().filter(|&continuing| continuing != block);
+        let continuing: Option<Block> =
+            module.merge(block).continuing().filter(|&continuing: &Block| continuing != block);
         for named in continuing.into_iter().chain([merge]) {
             let is_taken: bool = std::mem::replace(&mut self.marks[named].is_named, true);
             let rule: &str = "a merge block or continue target is named twice, or comes before its header";

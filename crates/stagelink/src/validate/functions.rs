@@ -35,7 +35,7 @@ impl Checker {
             };
             self.signature(&scope, function)?;
             self.body(&scope, func, &mut calls, &mut room)?;
-            function.blocks.iter().try_for_each(|&block| self.phis(&scope, block))?;
+            function.blocks.iter().try_for_each(|&block: &Block| self.phis(&scope, block))?;
         }
         call_graph(module, &calls)
     }
@@ -45,10 +45,10 @@ impl Checker {
         let parts = [id].into_iter().chain(function.params.iter().copied());
         let ty: Id = module.args(id).next().unwrap_or(Id::NONE);
         let fits: bool =
-            module.op(ty) == Op::TypeFunction && module.args(ty).eq(parts.clone().map(|part| module.ty(part)));
+            module.op(ty) == Op::TypeFunction && module.args(ty).eq(parts.clone().map(|part: Id| module.ty(part)));
         ensure(fits, id, "the return type and parameters do not match the function's type")?;
-        function.params.iter().for_each(|&param| self.homes[param] = scope.home);
-        parts.into_iter().try_for_each(|part| self.attributes(module, part, Position::NONE))
+        function.params.iter().for_each(|&param: &Id| self.homes[param] = scope.home);
+        parts.into_iter().try_for_each(|part: Id| self.attributes(module, part, Position::NONE))
     }
 
     /// `room` is for the operands of an instruction and their types.
@@ -66,7 +66,7 @@ impl Checker {
                     let rule: &str = "variables must open the first block, and phis any other";
                     ensure(leads && (op == Op::Phi) != (block == scope.entry), inst, rule)?;
                     if op != Op::Phi {
-                        let is_global: bool = module.args(inst).all(|arg| self.homes[arg] == Home::GLOBAL);
+                        let is_global: bool = module.args(inst).all(|arg: Id| self.homes[arg] == Home::GLOBAL);
                         ensure(is_global, inst, "the initializer is not a constant")?;
                         self.variable(module, inst, true)?;
                         variables += 1;
@@ -84,8 +84,8 @@ impl Checker {
                     let Checker { shapes, twins, .. } = self;
                     Operation { module, shapes, twins, inst, op, ty, args, types, literals }.check(scope.returned)?;
                     if op.effect() == Effect::Immovable {
-                        let callees = args.iter().filter(|&&arg| module.op(arg) == Op::Function);
-                        calls.extend(callees.map(|&callee| (func, module.func_of(callee))));
+                        let callees = args.iter().filter(|&&arg: &&Id| module.op(arg) == Op::Function);
+                        calls.extend(callees.map(|&callee: &Id| (func, module.func_of(callee))));
                     }
                 }
                 self.homes[inst] = scope.home;
@@ -149,7 +149,7 @@ impl Scope<'_> {
         home == block
             || home == self.entry
             || home == Block::NONE
-            || self.dominance.as_ref().is_some_and(|dominance| dominance.dominates(home, block))
+            || self.dominance.as_ref().is_some_and(|dominance: &Dominance| dominance.dominates(home, block))
     }
 }
 
@@ -166,8 +166,8 @@ fn call_graph(module: &Module, calls: &[(Func, Func)]) -> Checked {
         return Ok(());
     }
     let calls_of = |func: Func| {
-        let rest: &[(Func, Func)] = &calls[calls.partition_point(|call| call.0 < func)..];
-        rest.iter().take_while(move |call| call.0 == func)
+        let rest: &[(Func, Func)] = &calls[calls.partition_point(|call: &(Func, Func)| call.0 < func)..];
+        rest.iter().take_while(move |call: &&(Func, Func)| call.0 == func)
     };
     let mut states: Table<Func, State> = Table::new(0, State::New);
     let mut stack = Vec::new();

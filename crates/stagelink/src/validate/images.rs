@@ -54,8 +54,8 @@ impl Operation<'_> {
             _ => return None,
         };
         let image: Option<Id> = if reading == Reading::Fetch { Some(self.types[0]) } else { image_of(self.types[0]) };
-        let image: Option<Id> = image.filter(|&image| module.op(image) == Op::TypeImage && self.has_values_only());
-        Some(image.is_some_and(|image| self.reads(image, reading, projects)))
+        let image: Option<Id> = image.filter(|&image: &Id| module.op(image) == Op::TypeImage && self.has_values_only());
+        Some(image.is_some_and(|image: Id| self.reads(image, reading, projects)))
     }
 
     fn reads(&self, image: Id, reading: Reading, projects: bool) -> bool {
@@ -68,9 +68,9 @@ impl Operation<'_> {
         };
         let class: Class = if reading == Reading::Fetch { Class::Integer } else { Class::Float };
         let coordinate: Shape = self.shape(self.types[1]);
-        let texel: Shape = self.shape(self.pair().map_or(self.ty, |sparse| sparse.1));
+        let texel: Shape = self.shape(self.pair().map_or(self.ty, |sparse: (Id, Id)| sparse.1));
         let mut rest = self.types[2..].iter().copied();
-        let mut next_is = |class: Class, lanes: u8| rest.next().is_some_and(|ty| self.shape(ty).is(class, lanes));
+        let mut next_is = |class: Class, lanes: u8| rest.next().is_some_and(|ty: Id| self.shape(ty).is(class, lanes));
         let mask: u32 = self.literals.first().copied().unwrap_or(0);
         let lacks = |bit: u32| mask & bit == 0;
         let holds: bool = texel.is_number()
@@ -87,15 +87,15 @@ impl Operation<'_> {
             && (lacks(GRAD) || next_is(Class::Float, dimensions) && next_is(Class::Float, dimensions))
             && [CONST_OFFSET, OFFSET]
                 .iter()
-                .all(|&bit| lacks(bit) || dim != CUBE && next_is(Class::Integer, dimensions));
+                .all(|&bit: &u32| lacks(bit) || dim != CUBE && next_is(Class::Integer, dimensions));
         let are_offsets = |ty: Id| {
             let is_four: bool = module.op(ty) == Op::TypeArray && module.part_count(ty) == Some(4);
             is_four && dimensions == 2 && self.shape(module.arg(ty, 0)).is(Class::Integer, 2)
         };
         holds
             && (lacks(CONST_OFFSETS) || rest.next().is_some_and(are_offsets))
-            && (lacks(SAMPLE) || rest.next().is_some_and(|ty| self.is_index(ty)))
-            && (lacks(MIN_LOD) || rest.next().is_some_and(|ty| self.shape(ty).is(Class::Float, 1)))
+            && (lacks(SAMPLE) || rest.next().is_some_and(|ty: Id| self.is_index(ty)))
+            && (lacks(MIN_LOD) || rest.next().is_some_and(|ty: Id| self.shape(ty).is(Class::Float, 1)))
             && (lacks(OFFSETS) || rest.last().is_some_and(are_offsets))
     }
 }

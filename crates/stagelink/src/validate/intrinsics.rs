@@ -10,18 +10,18 @@ impl Operation<'_> {
     /// Whether the operands are right, if the operation is one of these.
     pub(super) fn intrinsic(&self) -> Option<bool> {
         let module: &Module = self.module;
-        let is_register = || self.args.first().is_some_and(|&register| module.op(register) == Op::Register);
+        let is_register = || self.args.first().is_some_and(|&register: &Id| module.op(register) == Op::Register);
         Some(match self.op {
-            op if op.is_io() => self.has_values_only() && module.io(self.inst).is_some_and(|io| self.io(&io)),
+            op if op.is_io() => self.has_values_only() && module.io(self.inst).is_some_and(|io: Io| self.io(&io)),
             op if op.is_memory_access() => {
-                self.has_values_only() && module.access(self.inst).is_some_and(|access| self.access(&access))
+                self.has_values_only() && module.access(self.inst).is_some_and(|access: Access| self.access(&access))
             }
             op if op.is_barycentric() => {
                 let places: usize = usize::from(matches!(op, Op::BarycentricAtOffset | Op::BarycentricAtSample));
                 self.shape(self.ty) == Shape::float(32, 2)
                     && matches!(self.literals, [0 | 1])
                     && self.types.len() == places
-                    && self.types.iter().all(|&place| self.is_sampling_place(place))
+                    && self.types.iter().all(|&place: &Id| self.is_sampling_place(place))
             }
             Op::Register => self.args.is_empty(),
             Op::LoadRegister => is_register() && self.types == [self.ty],
@@ -46,9 +46,9 @@ impl Operation<'_> {
             && is_placed
             && module.scalar(io.ty).is_some()
             && (io.value.is_none() || io.mask >> shape.lanes == 0)
-            && io.vertex.is_none_or(|vertex| self.is_index(module.ty(vertex)))
-            && io.offset.is_none_or(|offset| self.shape(module.ty(offset)) == Shape::integer(32, 1))
-            && io.barycentric.is_none_or(|at| module.op(at).is_barycentric() && shape.class == Class::Float)
+            && io.vertex.is_none_or(|vertex: Id| self.is_index(module.ty(vertex)))
+            && io.offset.is_none_or(|offset: Id| self.shape(module.ty(offset)) == Shape::integer(32, 1))
+            && io.barycentric.is_none_or(|at: Id| module.op(at).is_barycentric() && shape.class == Class::Float)
     }
 
     fn access(&self, access: &Access) -> bool {
@@ -65,8 +65,8 @@ impl Operation<'_> {
             && self.shape(access.ty).is_number()
             && access.alignment.modulus.is_power_of_two()
             && access.alignment.remainder < access.alignment.modulus
-            && access.variable.is_none_or(|variable| module.op(variable).is_variable())
-            && access.index.into_iter().chain(access.sample).all(|index| self.is_index(module.ty(index)))
-            && access.value.into_iter().chain(access.comparator).all(|value| module.ty(value) == access.ty)
+            && access.variable.is_none_or(|variable: Id| module.op(variable).is_variable())
+            && access.index.into_iter().chain(access.sample).all(|index: Id| self.is_index(module.ty(index)))
+            && access.value.into_iter().chain(access.comparator).all(|value: Id| module.ty(value) == access.ty)
     }
 }

@@ -98,12 +98,12 @@ impl Operation<'_> {
     }
 
     pub fn has_values_only(&self) -> bool {
-        self.types.iter().all(|&ty| super::declarations::is_data(self.module, ty))
+        self.types.iter().all(|&ty: &Id| super::declarations::is_data(self.module, ty))
     }
 
     /// Extensions take types and functions as operands, and debug information takes strings.
     fn may_name_anything(&self) -> bool {
-        let names_function: bool = self.args.iter().any(|&arg| self.module.op(arg) == Op::Function);
+        let names_function: bool = self.args.iter().any(|&arg: &Id| self.module.op(arg) == Op::Function);
         self.op.is_opaque_extended()
             || self.op.is_extension() && (self.op.effect() == Effect::Immovable || !names_function)
     }
@@ -136,11 +136,11 @@ impl Operation<'_> {
                 let signature: Option<Id> = module.args(self.args[0]).next();
                 module.op(self.args[0]) == Op::Function
                     && signature
-                        .is_some_and(|ty| module.args(ty).eq([self.ty].into_iter().chain(given.iter().copied())))
+                        .is_some_and(|ty: Id| module.args(ty).eq([self.ty].into_iter().chain(given.iter().copied())))
             }
             (Op::EmitMeshTasksEXT, types) => {
-                types[..3].iter().all(|&count| self.shape(count) == Shape::integer(32, 1))
-                    && self.args[3..].iter().all(|&payload| module.op(payload).is_variable())
+                types[..3].iter().all(|&count: &Id| self.shape(count) == Shape::integer(32, 1))
+                    && self.args[3..].iter().all(|&payload: &Id| module.op(payload).is_variable())
             }
             (Op::ExtInst, _) => module.op(self.args[0]) == Op::ExtInstImport,
             _ => return None,

@@ -7,7 +7,7 @@ use crate::grammar::{Operand, OperandError, Operands, Set, Source, text_length};
 use crate::ir::{Block, Func, Id, Module, Op, Table};
 
 pub(super) fn check(module: &Module) -> Checked {
-    let live = |ids: &'_ [Id]| ids.iter().copied().filter(|&id| !module.is_removed(id)).collect::<Vec<Id>>();
+    let live = |ids: &'_ [Id]| ids.iter().copied().filter(|&id: &Id| !module.is_removed(id)).collect::<Vec<Id>>();
     for id in live(&module.header) {
         ensure(module.op(id).is_header() && fits_grammar(module, id), id, "this cannot stand in the header")?;
     }
@@ -43,14 +43,14 @@ fn instructions(module: &Module, block: Block) -> Checked {
 }
 
 fn edges(module: &Module, func: Func) -> Checked {
-    let leaving = |&block: &Block| module.targets(block).iter().map(move |&target| (block, target));
+    let leaving = |&block: &Block| module.targets(block).iter().map(move |&target: &Block| (block, target));
     let mut edges: FxHashSet<(Block, Block)> = module.blocks(func).iter().flat_map(leaving).collect();
     for &block in module.blocks(func) {
-        let is_matched: bool = module.preds(block).iter().all(|&pred| edges.remove(&(pred, block)));
+        let is_matched: bool = module.preds(block).iter().all(|&pred: &Block| edges.remove(&(pred, block)));
         ensure(is_matched, module.terminator(block), "a block lists a predecessor that does not lead to it")?;
     }
-    let culprit: Option<Id> = edges.iter().map(|edge| module.terminator(edge.0)).min();
-    culprit.map_or(Ok(()), |branch| ensure(false, branch, "a target does not list this block as a predecessor"))
+    let culprit: Option<Id> = edges.iter().map(|edge: &(Block, Block)| module.terminator(edge.0)).min();
+    culprit.map_or(Ok(()), |branch: Id| ensure(false, branch, "a target does not list this block as a predecessor"))
 }
 
 /// The operands of an instruction that are left.
@@ -90,7 +90,7 @@ fn fits_grammar(module: &Module, inst: Id) -> bool {
         Op::Phi | Op::Branch | Op::BranchConditional | Op::Switch => return true,
         _ if matches!(op.info().set, Set::Debug | Set::Intrinsic) => return true,
         Op::SpecConstantOp => {
-            match rest.literals.split_off_first().and_then(|&word| Op::from_opcode(Set::Core, word)) {
+            match rest.literals.split_off_first().and_then(|&word: &u32| Op::from_opcode(Set::Core, word)) {
                 Some(inner) => &inner.info().operands,
                 None => return false,
             }

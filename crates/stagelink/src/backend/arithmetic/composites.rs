@@ -56,11 +56,18 @@ fn is_small(module: &Module, ty: Id) -> bool {
 
 /// Returns the instructions that move the parts.
 fn split(module: &mut Module, splitter: &mut PhiSplitter, inst: Id, ty: Id) -> Ids {
-    let types: Ids = (0..module.part_count(ty).unwrap_or(0)).filter_map(|index| module.part_type(ty, index)).collect();
+    let types: Ids =
+        (0..module.part_count(ty).unwrap_or(0)).filter_map(|index: u32| module.part_type(ty, index)).collect();
     let join = |b: &mut Builder<'_>, parts: &[Id]| b.emit(Op::CompositeConstruct, ty, parts, &[]);
     let (op, args): (Op, Ids) = (module.op(inst), module.arg_list(inst));
     if op == Op::Phi {
-        return splitter.split(module, inst, &types, |b, value, index| b.extract(value, index), join);
+        return splitter.split(
+            module,
+            inst,
+            &types,
+            |b: &mut Builder<'_>, value: Id, index: u32| b.extract(value, index),
+            join,
+        );
     }
     let mut b: Builder<'_> = module.before(inst);
     let m: Math<'_, '_> = Math::new(&mut b);

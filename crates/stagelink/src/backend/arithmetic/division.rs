@@ -7,7 +7,7 @@ use crate::ir::{Id, Keeps, Lane, Module, Op, Progress, Scalar};
 
 /// Replaces `UDiv`, `UMod`, `SDiv`, `SRem` and `SMod` by constants other than zero.
 pub fn lower_constant_division(module: &mut Module) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
+    module.rewrite(Keeps::CONTROL_FLOW, |b, inst: Id| {
         let (op, ty): (Op, Id) = (b.op(inst), b.ty(inst));
         if !matches!(op, Op::UDiv | Op::UMod | Op::SDiv | Op::SRem | Op::SMod) {
             return None;
@@ -23,7 +23,9 @@ pub fn lower_constant_division(module: &mut Module) -> Progress {
         };
         let result: Id = match divisors.iter().all(|&divisor: &u64| divisor == divisors[0]) {
             true => divide(dividend, divisors[0]),
-            false => m.vector(divisors.iter().zip(0..).map(|(&divisor, lane)| divide(m.lane(dividend, lane), divisor))),
+            false => m.vector(
+                divisors.iter().zip(0..).map(|(&divisor, lane): (&u64, u32)| divide(m.lane(dividend, lane), divisor)),
+            ),
         };
         Some(m.cast(ty, m.resize(Op::UConvert, scalar.bits.into(), result)))
     })

@@ -6,7 +6,7 @@ use crate::ir::{Id, Ids, Keeps, Lane, Module, Op, Progress};
 /// Leaves no operation on matrices, and no `Length`, `Distance`, `Normalize`, `Cross`, `FaceForward`, `Reflect` or
 /// `Refract`. An `FMix` by a condition becomes a `Select`.
 pub fn lower_vector_functions(module: &mut Module) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
+    module.rewrite(Keeps::CONTROL_FLOW, |b, inst: Id| {
         let (op, ty, args): (Op, Id, Ids) = (b.op(inst), b.ty(inst), b.arg_list(inst));
         let columns: u32 = b.part_count(ty).unwrap_or(0);
         // A cooperative matrix has no columns.
@@ -16,23 +16,27 @@ pub fn lower_vector_functions(module: &mut Module) -> Progress {
         let m: Math<'_, '_> = Math::replacing(b, inst);
         let matrix = |column: &dyn Fn(u32) -> Id| m.construct(ty, (0..columns).map(column));
         Some(match (op, &args[..]) {
-            (Op::MatrixTimesScalar, &[left, factor]) => matrix(&|column| m.scale(m.part(left, column), factor)),
+            (Op::MatrixTimesScalar, &[left, factor]) => matrix(&|column: u32| m.scale(m.part(left, column), factor)),
             (Op::MatrixTimesVector, &[left, vector]) => transform(&m, left, vector),
             (Op::VectorTimesMatrix, &[vector, right]) => {
                 m.vector((0..columns).map(|column: u32| m.dot(vector, m.part(right, column))))
             }
-            (Op::MatrixTimesMatrix, &[left, right]) => matrix(&|column| transform(&m, left, m.part(right, column))),
-            (Op::OuterProduct, &[left, right]) => matrix(&|column| m.scale(left, m.lane(right, column))),
+            (Op::MatrixTimesMatrix, &[left, right]) => {
+                matrix(&|column: u32| transform(&m, left, m.part(right, column)))
+            }
+            (Op::OuterProduct, &[left, right]) => matrix(&|column: u32| m.scale(left, m.lane(right, column))),
             (Op::Transpose, &[source]) => {
                 let old: Ids = columns_of(&m, source);
-                matrix(&|row| m.gather(old.iter().map(|&column: &Id| Lane::new(column, row))))
+                matrix(&|row: u32| m.gather(old.iter().map(|&column: &Id| Lane::new(column, row))))
             }
             (Op::Determinant, &[source]) => Square::new(&m, source).determinant(),
             (Op::MatrixInverse, &[source]) => {
                 let square: Square<'_, '_, '_> = Square::new(&m, source);
                 let determinant: Id = square.determinant();
                 let factor: Id = m.fdiv(m.like(determinant, 1.0), determinant);
-                matrix(&|column| m.scale(m.vector((0..columns).map(|row: u32| square.cofactor(row, column))), factor))
+                matrix(&|column: u32| {
+                    m.scale(m.vector((0..columns).map(|row: u32| square.cofactor(row, column))), factor)
+                })
             }
             _ => geometric(&m, op, &args)?,
         })

@@ -3,7 +3,7 @@
 use crate::analysis::Invariance;
 use crate::backend::math::Math;
 use crate::ir::{
-    Builder, Decoration, Effect, ExecutionMode, Flags, Func, Id, Keeps, Lane, Module, Op, Progress, Table,
+    Builder, Decoration, Effect, Entry, ExecutionMode, Flags, Func, Id, Keeps, Lane, Module, Op, Progress, Table,
 };
 
 /// A bit of SPIR-V's `FPFastMathMode`.
@@ -23,9 +23,9 @@ pub fn fuse_multiply_add(module: &mut Module) -> Progress {
     module.functions().into_iter().fold(Progress::NONE, |sum: Progress, func: Func| {
         let fusable: Table<Id, bool> = fusable_products(module, func);
         let mut fused: Vec<Id> = Vec::new();
-        let progress: Progress = module.rewrite_in(func, Keeps::CONTROL_FLOW, |b, inst| {
+        let progress: Progress = module.rewrite_in(func, Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
             let side: usize =
-                (b.op(inst).effect() != Effect::Debug).then(|| b.args(inst).position(|arg| fusable[arg]))??;
+                (b.op(inst).effect() != Effect::Debug).then(|| b.args(inst).position(|arg: Id| fusable[arg]))??;
             fused.push(b.arg(inst, side));
             Some(fuse(b, inst, side))
         });
@@ -37,11 +37,13 @@ pub fn fuse_multiply_add(module: &mut Module) -> Progress {
 /// The products to fuse. No addition has two of them.
 fn fusable_products(module: &Module, func: Func) -> Table<Id, bool> {
     let invariance: Invariance = Invariance::new(module, func);
-    let defaults = module.entries.iter().flat_map(|entry| module.execution_modes(entry.func));
+    let defaults = module.entries.iter().flat_map(|entry: &Entry| module.execution_modes(entry.func));
     let strict_types: Vec<Id> = defaults
-        .filter(|&(mode, _)| mode == ExecutionMode::FPFastMathDefault)
-        .filter(|&(_, mode)| module.constant_u32(module.arg(mode, 2)).unwrap_or(0) & ALLOW_CONTRACT == 0)
-        .map(|(_, mode)| module.arg(mode, 1))
+        .filter(|&(mode, _): &(ExecutionMode, Id)| mode == ExecutionMode::FPFastMathDefault)
+        .filter(|&(_, mode): &(ExecutionMode, Id)| {
+            module.constant_u32(module.arg(mode, 2)).unwrap_or(0) & ALLOW_CONTRACT == 0
+        })
+        .map(|(_, mode): (ExecutionMode, Id)| module.arg(mode, 1))
         .collect();
     let is_free = |inst: Id| {
         let is_strict: bool = strict_types.contains(&module.lane_type(module.ty(inst)))
@@ -54,7 +56,8 @@ fn fusable_products(module: &Module, func: Func) -> Table<Id, bool> {
         let is_product: bool = matches!(module.op(inst), Op::FMul | Op::VectorTimesScalar);
         fusable[inst] = is_product && is_free(inst) && !has_zero_factor(module, inst);
     }
-    for user in module.func_insts(func).filter(|&user| module.op(user).effect() != Effect::Debug && !is_sum(user)) {
+    for user in module.func_insts(func).filter(|&user: &Id| module.op(user).effect() != Effect::Debug && !is_sum(user))
+    {
         module.args(user).for_each(|arg: Id| fusable[arg] = false);
     }
     for sum in module.func_insts(func).filter(|&inst: &Id| is_sum(inst)) {

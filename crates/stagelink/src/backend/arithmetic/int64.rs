@@ -14,7 +14,8 @@ pub fn lower_int64(module: &mut Module) -> Progress {
     let touches =
         |module: &Module, inst: Id| module.args(inst).chain([inst]).any(|id: Id| is_wide(module, module.ty(id)));
     let mut progress: Progress = split_where(module, is_wide);
-    progress |= module.rewrite(Keeps::CONTROL_FLOW, |b, inst| touches(b, inst).then(|| scalarize(b, inst))?);
+    progress |= module
+        .rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| touches(b, inst).then(|| scalarize(b, inst))?);
     let mut splitter: PhiSplitter = PhiSplitter::default();
     for phi in select_insts(module, |inst: Id| module.op(inst) == Op::Phi && touches(module, inst)) {
         let (ty, words): (Id, Id) = (module.ty(phi), module.numeric_type(Scalar::U32, 2));
@@ -22,12 +23,14 @@ pub fn lower_int64(module: &mut Module) -> Progress {
             module,
             phi,
             &[words],
-            |b, value, _| b.bitcast(words, value),
-            |b, parts| b.bitcast(ty, parts[0]),
+            |b: &mut Builder<'_>, value: Id, _| b.bitcast(words, value),
+            |b: &mut Builder<'_>, parts: &[Id]| b.bitcast(ty, parts[0]),
         );
         progress |= Progress::new(true, Keeps::CONTROL_FLOW);
     }
-    progress | module.rewrite(Keeps::CONTROL_FLOW, |b, inst| touches(b, inst).then(|| lower(b, inst))?)
+    progress
+        | module
+            .rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| touches(b, inst).then(|| lower(b, inst))?)
 }
 
 fn is_wide(module: &Module, ty: Id) -> bool {
@@ -153,7 +156,7 @@ fn narrow_switch(p: &Pairs<'_, '_, '_>, switch: Id) -> Id {
     let selector: Pair = p.unpack(selector);
     let words: Vec<u32> = m.b().literals(switch).to_vec();
     let numbers: Vec<u32> = (1..=words.len() as u32 / 2).collect();
-    let chosen: Id = words.chunks(2).zip(&numbers).fold(m.uint(0), |other: Id, (case, &number)| {
+    let chosen: Id = words.chunks(2).zip(&numbers).fold(m.uint(0), |other: Id, (case, &number): (&[u32], &u32)| {
         m.select(p.equal(selector, Pair { low: m.uint(case[0]), high: m.uint(case[1]) }), m.uint(number), other)
     });
     m.b().redefine(switch, Op::Switch, Id::NONE, &[chosen], &numbers);

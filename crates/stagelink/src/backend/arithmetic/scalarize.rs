@@ -2,7 +2,7 @@
 
 use super::composites::split_where;
 use crate::backend::math::{Math, allow_arithmetic};
-use crate::ir::{Builder, Effect, Id, Ids, Keeps, Module, Op, Progress};
+use crate::ir::{Annotation, Builder, Effect, Id, Ids, Keeps, Module, Op, Progress};
 
 /// Leaves vectors only where an instruction needs its lanes together: in IO, memory, images, packing and ballots.
 /// Run [`lower_vector_functions`](super::lower_vector_functions) first.
@@ -22,11 +22,12 @@ pub(super) fn scalarize(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
     }
     let is_plain_dot: bool = b.scalar(ty).is_some() && b.scalar(b.ty(args[0])) == b.scalar(ty);
     let m: Math<'_, '_> = Math::replacing(b, inst);
-    let each = |value: Id| (0..lanes).map(move |lane: u32| (value, lane)).map(|(value, lane)| m.lane(value, lane));
+    let each =
+        |value: Id| (0..lanes).map(move |lane: u32| (value, lane)).map(|(value, lane): (Id, u32)| m.lane(value, lane));
     let is_lane = |index: Id, lane: u32| m.compare(Op::IEqual, index, u64::from(lane));
     Some(match (op, &args[..]) {
         (Op::Dot, &[left, right]) if is_plain_dot => {
-            m.reduce(Op::FAdd, each(left).zip(each(right)).map(|(left, right)| m.fmul(left, right)))
+            m.reduce(Op::FAdd, each(left).zip(each(right)).map(|(left, right): (Id, Id)| m.fmul(left, right)))
         }
         (Op::Any, &[value]) => m.reduce(Op::LogicalOr, each(value)),
         (Op::All, &[value]) => m.reduce(Op::LogicalAnd, each(value)),
@@ -34,7 +35,7 @@ pub(super) fn scalarize(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
             m.select(is_lane(index, lane), m.lane(vector, lane), other)
         }),
         (Op::VectorInsertDynamic, &[vector, value, index]) => {
-            m.vector(each(vector).zip(0..).map(|(old, lane)| m.select(is_lane(index, lane), value, old)))
+            m.vector(each(vector).zip(0..).map(|(old, lane): (Id, u32)| m.select(is_lane(index, lane), value, old)))
         }
         (
             Op::ModfStruct | Op::FrexpStruct | Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended,
@@ -77,7 +78,7 @@ fn lanewise(b: &mut Builder<'_>, inst: Id) -> Id {
         let operands: Ids = args.iter().map(|&arg: &Id| m.lane_or_scalar(arg, lane)).collect();
         let mut b = m.b();
         let scalar: Id = b.emit(op, lane_type, &operands, &literals);
-        b.annotations(inst).to_vec().into_iter().for_each(|annotation| b.annotate(scalar, annotation));
+        b.annotations(inst).to_vec().into_iter().for_each(|annotation: Annotation| b.annotate(scalar, annotation));
         scalar
     }))
 }

@@ -18,7 +18,7 @@ struct Barrier {
 /// Replaces each run of memory and control barriers with one that does what all of them did.
 pub fn combine_barriers(module: &mut Module) -> Progress {
     let mut previous: Option<(Id, Barrier)> = None;
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
+    module.rewrite(Keeps::CONTROL_FLOW, |b, inst: Id| {
         let Some(barrier) = Barrier::of(b, inst) else {
             previous = previous
                 .filter(|_| matches!(b.op(inst).effect(), Effect::Pure | Effect::ReadsConstant | Effect::Debug));
@@ -27,7 +27,7 @@ pub fn combine_barriers(module: &mut Module) -> Progress {
         let (earlier, first): (Id, Barrier) = previous.replace((inst, barrier))?;
         let both: Barrier = first.and(barrier);
         let args: Ids =
-            both.execution.into_iter().chain([both.scope, both.semantics]).map(|word| b.uint(word)).collect();
+            both.execution.into_iter().chain([both.scope, both.semantics]).map(|word: u32| b.uint(word)).collect();
         b.redefine(
             inst,
             if both.execution.is_some() { Op::ControlBarrier } else { Op::MemoryBarrier },

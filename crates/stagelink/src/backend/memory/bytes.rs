@@ -47,7 +47,7 @@ impl Bytes {
 
     fn whole_lane(&self, m: &Math<'_, '_>, start: u32, size: u32) -> Option<Lane> {
         let piece: &Piece =
-            self.0.iter().find(|piece| piece.start <= start && start + size <= piece.start + piece.bytes)?;
+            self.0.iter().find(|piece: &&Piece| piece.start <= start && start + size <= piece.start + piece.bytes)?;
         let fits: bool = lane_bytes(m, piece.value) == size && (start - piece.start).is_multiple_of(size);
         fits.then(|| Lane::new(piece.value, (start - piece.start) / size))
     }

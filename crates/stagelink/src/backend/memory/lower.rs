@@ -11,7 +11,7 @@ use super::variables::{Home, Layouts, Uses, house, space_of};
 use super::{ALIGNED, MAKE_AVAILABLE, MAKE_VISIBLE, NON_PRIVATE, VOLATILE};
 use crate::backend::math::{Math, PhiSplitter, allow_arithmetic, select_insts, unsigned};
 use crate::ir::{
-    Access, Alignment, Builder, Decoration, Id, Ids, Keeps, Module, Op, Progress, Qualifiers, Scalar, Space,
+    Access, Alignment, Annotation, Builder, Decoration, Id, Ids, Keeps, Module, Op, Progress, Qualifiers, Scalar, Space,
 };
 
 /// Makes uniform, push-constant, storage, physical, shared and task-payload memory explicit, and image atomics too.
@@ -44,7 +44,7 @@ pub fn lower_scratch(module: &mut Module, threshold: u32) -> Progress {
 
 /// Turns each `CopyMemory` into a load and a store.
 fn expand_copies(module: &mut Module) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
+    module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
         let ty: Id = (b.op(inst) == Op::CopyMemory).then(|| b.pointee(b.arg(inst, 1)))??;
         let (args, literals): (Ids, Vec<u32>) = (b.arg_list(inst), b.literals(inst).to_vec());
         let mask: u32 = literals.first().copied().unwrap_or(0);
@@ -69,7 +69,7 @@ fn number_address_phis(module: &mut Module) -> Progress {
     for &phi in &phis {
         let (pointer, number): (Id, Id) = (module.ty(phi), module.scalar_type(unsigned(64)));
         let join = |b: &mut Builder<'_>, parts: &[Id]| b.emit(Op::ConvertUToPtr, pointer, parts, &[]);
-        splitter.split(module, phi, &[number], |b, value, _| address_of(b, value), join);
+        splitter.split(module, phi, &[number], |b: &mut Builder<'_>, value: Id, _| address_of(b, value), join);
     }
     Progress::new(!phis.is_empty(), Keeps::CONTROL_FLOW)
 }
@@ -81,7 +81,10 @@ fn descriptor_of(module: &Module, image: Id) -> Option<(Id, Option<Id>)> {
 }
 
 fn variable_qualifiers(module: &Module, variable: Id) -> Qualifiers {
-    module.annotations(variable).iter().fold(Qualifiers::NONE, |all, found| all | qualifier_of(found.kind))
+    module
+        .annotations(variable)
+        .iter()
+        .fold(Qualifiers::NONE, |all: Qualifiers, found: &Annotation| all | qualifier_of(found.kind))
 }
 
 struct Lowering {
@@ -99,7 +102,8 @@ impl Lowering {
         let mut lowering: Lowering =
             Lowering { layouts, homes, pointers: FxHashMap::default(), spent: Vec::new(), lowers_addresses };
         variables.iter().for_each(|&variable: &Id| lowering.enter(module, variable));
-        let progress: Progress = module.rewrite(Keeps::CONTROL_FLOW, |b, inst| lowering.lower(b, inst));
+        let progress: Progress =
+            module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| lowering.lower(b, inst));
         lowering.spent.iter().for_each(|&inst: &Id| module.remove(inst));
         progress | Progress::new(!lowering.spent.is_empty(), Keeps::CONTROL_FLOW)
     }
@@ -247,7 +251,10 @@ fn with_memory_operands(module: &Module, inst: Id, mut pointer: Pointer) -> Poin
         (MAKE_AVAILABLE | MAKE_VISIBLE, Qualifiers::COHERENT),
         (NON_PRIVATE, Qualifiers::NON_PRIVATE),
     ];
-    meanings.iter().filter(|meaning| mask & meaning.0 != 0).for_each(|meaning| pointer.place.qualifiers |= meaning.1);
+    meanings
+        .iter()
+        .filter(|meaning: &&(u32, Qualifiers)| mask & meaning.0 != 0)
+        .for_each(|meaning: &(u32, Qualifiers)| pointer.place.qualifiers |= meaning.1);
     if mask & (MAKE_AVAILABLE | MAKE_VISIBLE) != 0 {
         pointer.start.scope =
             module.args(inst).next_back().and_then(|scope: Id| module.constant_u32(scope)).unwrap_or(0);

@@ -19,7 +19,7 @@ pub(in crate::backend) fn raise_memory(module: &mut Module) -> Result<(), Error>
     trust_alignments(module);
     super::split_memory(module, |_| false);
     let mut raiser: Raiser = Raiser { views: Vec::new(), numbers: FxHashMap::default(), failure: None };
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| match Module::access(b, inst) {
+    module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| match Module::access(b, inst) {
         Some(access) => raiser.access(b, &access),
         None => (b.op(inst) == Op::BufferSize).then(|| raiser.buffer_size(b, inst)),
     });
@@ -29,7 +29,7 @@ pub(in crate::backend) fn raise_memory(module: &mut Module) -> Result<(), Error>
 
 /// Forces each offset to the alignment that its access claims, as hardware would, so that a false claim shows.
 fn trust_alignments(module: &mut Module) {
-    module.rewrite_accesses(Keeps::CONTROL_FLOW, |b, _, access| {
+    module.rewrite_accesses(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, _, access: Access| {
         if access.space == Space::Image || b.is_constant(access.offset) {
             return None;
         }
@@ -87,7 +87,7 @@ impl Raiser {
             b.add_flags(pointer, Flags::NON_UNIFORM);
         }
         let values: Ids =
-            access.value.into_iter().chain(access.comparator).map(|value| b.bitcast(element, value)).collect();
+            access.value.into_iter().chain(access.comparator).map(|value: Id| b.bitcast(element, value)).collect();
         let result: Id = match access.atomic {
             Some(op) => atomic(b, op, access, pointer, &values),
             None => load_or_store(b, access, pointer, &values),
@@ -144,7 +144,7 @@ impl Raiser {
                 }
                 let is_coherent: bool = view.is_coherent && !super::has_vulkan_model(module);
                 let marks = [(!view.is_written, Decoration::NonWritable), (is_coherent, Decoration::Coherent)];
-                for (_, kind) in marks.into_iter().filter(|mark| mark.0) {
+                for (_, kind) in marks.into_iter().filter(|mark: &(bool, Decoration)| mark.0) {
                     module.annotate(view.block, Annotation::new(Some(0), kind, &[]));
                 }
             }
@@ -164,7 +164,8 @@ impl View {
         let bytes: u32 =
             Layouts::new().measure_variable(module, original, space).map_or(0, |extent: Extent| extent.bytes);
         // A stage's range of push constants need not start at 0.
-        let offsets = module.annotations(old_block).iter().filter(|found| found.kind == Decoration::Offset);
+        let offsets =
+            module.annotations(old_block).iter().filter(|found: &&Annotation| found.kind == Decoration::Offset);
         let start: u32 =
             offsets.map(Annotation::value).min().filter(|_| space == Space::PushConstant).unwrap_or(0) & !3;
 
@@ -191,7 +192,7 @@ impl View {
         }
         let (variable, pointer): (Id, Id) = (module.duplicate(original), module.pointer_type(storage, pointee));
         module.set_type(variable, pointer);
-        module.retain_annotations(variable, |found| found.kind != Decoration::Restrict);
+        module.retain_annotations(variable, |found: &mut Annotation| found.kind != Decoration::Restrict);
         add_in_place_of(module, variable, &[original].into_iter().collect());
         View { original, variable, block, start, is_written: false, is_coherent: false }
     }

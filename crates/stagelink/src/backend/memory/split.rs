@@ -4,7 +4,7 @@ use super::bytes::Bytes;
 use crate::analysis::Liveness;
 use crate::backend::Shape;
 use crate::backend::math::{Math, allow_arithmetic, scalar_of, unsigned};
-use crate::ir::{Access, Alignment, Builder, Id, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Space};
+use crate::ir::{Access, Alignment, Builder, Func, Id, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Space};
 
 impl Shape {
     /// Of `lanes` lanes of `bits` bits at the place of `access`.
@@ -30,10 +30,11 @@ impl Shape {
 
 /// Drops the lanes that nothing uses from both ends of each load.
 pub fn shrink_loads(module: &mut Module) -> Progress {
-    module.functions().into_iter().fold(Progress::NONE, |sum: Progress, func| {
+    module.functions().into_iter().fold(Progress::NONE, |sum: Progress, func: Func| {
         let liveness: Liveness = Liveness::new(module, func);
-        sum | module.rewrite_in(func, Keeps::CONTROL_FLOW, |b, inst| {
-            let load: Access = Module::access(b, inst).filter(|access| access.is_plain() && !access.is_store())?;
+        sum | module.rewrite_in(func, Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
+            let load: Access =
+                Module::access(b, inst).filter(|access: &Access| access.is_plain() && !access.is_store())?;
             let count: u32 = b.lane_count(load.ty);
             let live: u64 = liveness.lanes(inst) & ((1 << count) - 1);
             let (first, end): (u32, u32) = (live.trailing_zeros(), 64 - live.leading_zeros());
@@ -55,7 +56,7 @@ pub fn shrink_loads(module: &mut Module) -> Progress {
 /// An aligned 32-bit scalar is always taken to be legal. Where nothing else is, a load takes the word around its
 /// bytes, and a store changes them in that word: with two atomics, unless the memory is the invocation's own.
 pub fn split_memory(module: &mut Module, mut legal: impl FnMut(&Shape) -> bool) -> Progress {
-    module.rewrite_accesses(Keeps::CONTROL_FLOW, |b, _, access| {
+    module.rewrite_accesses(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, _, access: Access| {
         let (scalar, size): (Scalar, u32) = (scalar_of(b, access.ty), b.byte_size(access.ty));
         let mut legal = |shape: &Shape| (shape.bits, shape.lanes) == (32, 1) && shape.alignment >= 4 || legal(shape);
         if access.atomic.is_some() || legal(&Shape::at(&access, scalar.bits.into(), b.lane_count(access.ty))) {

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::{Extent, Layout};
 use crate::backend::math::select_insts;
-use crate::ir::{Block, Decoration, Effect, Id, Module, Op, Scalar, Space, StorageClass, Table};
+use crate::ir::{Block, Decoration, Effect, Entry, Id, Module, Op, Scalar, Space, StorageClass, Table};
 
 /// A load or store of more scalars and vectors than this is not taken apart.
 const MOST_LEAVES: u32 = 1 << 14;
@@ -53,8 +53,9 @@ impl Layouts {
             let extent: Option<Extent> = pointee.and_then(|ty: Id| layouts.explicit.measure(module, ty));
             extent.is_some_and(|extent: Extent| extent.leaves <= MOST_LEAVES)
         };
-        let are_known =
-            |first: usize, count: usize| module.args(user).skip(first).take(count).all(|arg| module.is_constant(arg));
+        let are_known = |first: usize, count: usize| {
+            module.args(user).skip(first).take(count).all(|arg: Id| module.is_constant(arg))
+        };
         match module.op(user) {
             Op::EmitMeshTasksEXT => true,
             _ if position != 0 => false,
@@ -118,7 +119,7 @@ impl Uses {
                 if !layouts.can_lower(module, user, position) {
                     uses.pinned.insert(root);
                 } else if module.is_access_chain(user)
-                    && !module.args(user).skip(1).all(|index| module.is_constant(index))
+                    && !module.args(user).skip(1).all(|index: Id| module.is_constant(index))
                 {
                     uses.indexed.insert(root);
                 }
@@ -178,7 +179,8 @@ fn declare_words(module: &mut Module, memory: Id, bytes: u32, tenants: &[Id]) {
     let words: Id = module.array_type(word, bytes.div_ceil(4).max(1));
     let pointer: Id = module.pointer_type(storage, words);
     // Only null can initialize workgroup memory.
-    let is_zeroed: bool = storage == StorageClass::Workgroup && tenants.iter().any(|&old| module.arg_count(old) > 0);
+    let is_zeroed: bool =
+        storage == StorageClass::Workgroup && tenants.iter().any(|&old: &Id| module.arg_count(old) > 0);
     let initializer: Option<Id> = is_zeroed.then(|| module.zero(words));
     module.redefine(memory, Op::Variable, pointer, initializer.as_slice(), &[storage.0]);
     let name: &str = match storage {
@@ -197,8 +199,10 @@ fn declare_words(module: &mut Module, memory: Id, bytes: u32, tenants: &[Id]) {
 /// Enters a global variable into the module, and into the entry points that list one of `old`.
 pub(super) fn add_in_place_of(module: &mut Module, variable: Id, old: &FxHashSet<Id>) {
     module.globals.push(variable);
-    for entry in
-        module.entries.iter_mut().filter(|entry| entry.interface.iter().any(|listed: &Id| old.contains(listed)))
+    for entry in module
+        .entries
+        .iter_mut()
+        .filter(|entry: &&mut Entry| entry.interface.iter().any(|listed: &Id| old.contains(listed)))
     {
         entry.interface.push(variable);
     }

@@ -35,7 +35,7 @@ pub fn vectorize_memory(module: &mut Module, robust: bool, mut legal: impl FnMut
         for block in module.blocks(func).to_vec() {
             insts.clear();
             insts.extend(module.insts(block));
-            insts.iter().enumerate().for_each(|(order, &inst)| pass.visit(module, inst, order));
+            insts.iter().enumerate().for_each(|(order, &inst): (usize, &Id)| pass.visit(module, inst, order));
             pass.close(module, |_| true);
         }
     }
@@ -96,7 +96,7 @@ fn locate(module: &Module, access: &Access) -> (Origin, Range<i64>) {
         let arg = |index: usize| module.arg(value, index);
         let known = |index: usize| module.constant_bits(arg(index));
         let is_alike =
-            |ty: Id| module.scalar(ty).is_some_and(|scalar| scalar.is_integer() && scalar.bits == width.bits);
+            |ty: Id| module.scalar(ty).is_some_and(|scalar: Scalar| scalar.is_integer() && scalar.bits == width.bits);
         if let Some(bits) = module.constant_bits(value) {
             constant = constant.wrapping_add(bits.wrapping_mul(factor));
             continue;
@@ -112,7 +112,7 @@ fn locate(module: &Module, access: &Access) -> (Origin, Range<i64>) {
                 pending.push((arg(0), factor << (known(1).unwrap_or(0) % 64)))
             }
             Op::Bitcast if is_alike(module.ty(arg(0))) => pending.push((arg(0), factor)),
-            _ => match origin.terms.iter_mut().find(|term| term.0 == value) {
+            _ => match origin.terms.iter_mut().find(|term: &&mut (Id, u64)| term.0 == value) {
                 Some(term) => term.1 = term.1.wrapping_add(factor) & width.mask(),
                 None => origin.terms.push((value, factor & width.mask())),
             },
@@ -147,7 +147,10 @@ impl Vectorizer<'_> {
             true => group.members.iter().any(|member: &Member| overlap(&member.bytes, &bytes)),
             false => joins(group) && group.clobbered.iter().any(|written: &Range<i64>| overlap(written, &bytes)),
         });
-        for group in self.groups.iter_mut().filter(|group| writes && !group.model.is_store() && group.origin == origin)
+        for group in self
+            .groups
+            .iter_mut()
+            .filter(|group: &&mut Group| writes && !group.model.is_store() && group.origin == origin)
         {
             group.clobbered.push(bytes.clone());
         }
@@ -258,7 +261,8 @@ fn merge(module: &mut Module, run: &[Member], (anchor, merged): (Id, Access)) {
     } else {
         let whole: Id = m.b().access(&merged);
         let bytes: Bytes = Bytes::of(&m, whole);
-        let parts: Vec<Id> = run.iter().map(|member| bytes.get(&m, offset(member), m.ty(member.inst))).collect();
-        run.iter().zip(parts).for_each(|(member, part)| module.replace(member.inst, part));
+        let parts: Vec<Id> =
+            run.iter().map(|member: &Member| bytes.get(&m, offset(member), m.ty(member.inst))).collect();
+        run.iter().zip(parts).for_each(|(member, part): (&Member, Id)| module.replace(member.inst, part));
     }
 }

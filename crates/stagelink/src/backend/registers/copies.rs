@@ -15,7 +15,7 @@ pub(super) enum Place<T> {
 pub(super) fn sequence<T: Copy + Eq + Hash>(moves: &[(T, T)]) -> Vec<(Place<T>, Place<T>)> {
     let mut sources: FxHashMap<T, T> = FxHashMap::default();
     let mut readers: FxHashMap<T, usize> = FxHashMap::default();
-    for &(to, from) in moves.iter().filter(|(to, from)| to != from) {
+    for &(to, from) in moves.iter().filter(|(to, from): &&(T, T)| to != from) {
         if sources.insert(to, from).is_none() {
             *readers.entry(from).or_default() += 1;
         }

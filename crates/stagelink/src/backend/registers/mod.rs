@@ -56,8 +56,11 @@ fn assign_registers(module: &mut Module, func: Func) {
     let mut b: Builder<'_> = module.at_start(module.entry_block(func));
     let mut of_web: FxHashMap<usize, Id> = FxHashMap::default();
     let mut registers: FxHashMap<Id, Id> = FxHashMap::default();
-    for (phi, web) in
-        insts.iter().filter(|&&inst| b.op(inst) == Op::Phi).map(|&phi| (phi, webs.of(phi))).collect::<Vec<_>>()
+    for (phi, web) in insts
+        .iter()
+        .filter(|&&inst: &&Id| b.op(inst) == Op::Phi)
+        .map(|&phi: &Id| (phi, webs.of(phi)))
+        .collect::<Vec<_>>()
     {
         of_web.entry(web.expect("a phi has a web")).or_insert_with(|| {
             let register: Id = declare(&mut b, phi);
@@ -116,7 +119,7 @@ fn use_registers(module: &mut Module, inst: Id, registers: &FxHashMap<Id, Id>) {
 /// Gives each register of `moves` its value, as if all at once.
 fn copy_in_parallel(module: &mut Module, func: Func, before: Id, moves: &[(Id, Id)], registers: &FxHashMap<Id, Id>) {
     let moves: Vec<(Id, Id)> =
-        moves.iter().map(|&(to, value)| (to, registers.get(&value).copied().unwrap_or(value))).collect();
+        moves.iter().map(|&(to, value): &(Id, Id)| (to, registers.get(&value).copied().unwrap_or(value))).collect();
     let mut spare: Id = Id::NONE;
     for (to, from) in copies::sequence(&moves) {
         if let (Place::Spare, Place::Named(saved)) = (to, from) {
@@ -133,7 +136,7 @@ fn copy_in_parallel(module: &mut Module, func: Func, before: Id, moves: &[(Id, I
 /// Writes registers as SPIR-V: each becomes a variable.
 pub(super) fn raise_registers(module: &mut Module) {
     for func in module.functions() {
-        module.rewrite_in(func, Keeps::CONTROL_FLOW, |b, inst| {
+        module.rewrite_in(func, Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
             let (ty, args): (Id, Ids) = (b.ty(inst), b.arg_list(inst));
             match b.op(inst) {
                 Op::Register => return Some(b.add_local(func, ty, None)),

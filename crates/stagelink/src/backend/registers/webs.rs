@@ -86,7 +86,12 @@ impl Webs {
                 uses[number].push((block, position));
             }
         });
-        webs.spans = webs.members.iter().zip(uses).map(|(web, uses)| spans_of(module, &order, web[0], uses)).collect();
+        webs.spans = webs
+            .members
+            .iter()
+            .zip(uses)
+            .map(|(web, uses): (&Vec<Id>, Vec<(Block, u32)>)| spans_of(module, &order, web[0], uses))
+            .collect();
         // The last operand of a loop's phi is the one whose copy would run in every round.
         for phi in phis {
             module.args(phi).rev().for_each(|value: Id| webs.try_join(phi, value));
@@ -105,7 +110,9 @@ impl Webs {
         }
         let Ok([Some(from), Some(into)]) = self.spans.get_disjoint_mut([small, large]) else { return };
         let collides = |(&start, &(end, value)): (&u32, &(u32, Id))| {
-            into.range(..end).next_back().is_some_and(|(_, other)| other.0 > start && other.1 != value)
+            into.range(..end)
+                .next_back()
+                .is_some_and(|(_, other): (&u32, &(u32, Id))| other.0 > start && other.1 != value)
         };
         if from.iter().any(collides) {
             return;

@@ -109,7 +109,9 @@ impl Needs {
         ];
         let sizes: PatchSizes = PatchSizes::declared(module);
         let patch: &mut Patch = self.patch.get_or_insert(Patch { domain: None, vertices: None });
-        patch.domain = patch.domain.or(domains.into_iter().find_map(|(it, domain)| mode(it).map(|_| domain)));
+        patch.domain = patch
+            .domain
+            .or(domains.into_iter().find_map(|(it, domain): (ExecutionMode, Domain)| mode(it).map(|_| domain)));
         patch.vertices = patch.vertices.or(sizes.output).or(sizes.input);
     }
 

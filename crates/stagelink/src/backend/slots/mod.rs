@@ -60,7 +60,9 @@ pub(super) fn share_layout(producer: &mut Shader, consumer: &mut Shader, target:
             })
         };
         check("packed", [&layout, &layout])?;
-        if let [Ok(outputs), Ok(inputs)] = sides.map(|(module, direction)| own_layout(module, direction, target)) {
+        if let [Ok(outputs), Ok(inputs)] =
+            sides.map(|(module, direction): (&Module, Direction)| own_layout(module, direction, target))
+        {
             check("fixed", [&outputs, &inputs])?;
         }
     }
@@ -124,9 +126,13 @@ fn each_side(
     layouts: &Layouts,
     pass: fn(&mut Module, Direction, &Layout) -> Progress,
 ) -> Progress {
-    let sides =
-        DIRECTIONS.into_iter().zip(layouts).filter_map(|(direction, layout)| Some((direction, layout.as_ref()?)));
-    sides.fold(Progress::NONE, |sum: Progress, (direction, layout)| sum | pass(module, direction, layout))
+    let sides = DIRECTIONS
+        .into_iter()
+        .zip(layouts)
+        .filter_map(|(direction, layout): (Direction, &Option<Layout>)| Some((direction, layout.as_ref()?)));
+    sides.fold(Progress::NONE, |sum: Progress, (direction, layout): (Direction, &Layout)| {
+        sum | pass(module, direction, layout)
+    })
 }
 
 impl Shader {

@@ -63,7 +63,8 @@ fn trace(original: &Module, direction: Direction, layout: &Layout) -> Result<Vec
     split_scattered(&mut module, direction, layout);
     let is_passed = |found: &(Id, Io)| needs_slot(original.entries[0].stage, &found.1);
     let accesses: Vec<(Id, Io)> = intrinsics(&module, direction).filter(is_passed).collect();
-    let probes: Vec<(Id, Io, Vec<u32>)> = accesses.into_iter().map(|(inst, io)| probe(&mut module, inst, io)).collect();
+    let probes: Vec<(Id, Io, Vec<u32>)> =
+        accesses.into_iter().map(|(inst, io): (Id, Io)| probe(&mut module, inst, io)).collect();
     assign(&mut module, direction, layout);
 
     let vertices: u32 = layout.most_vertices();

@@ -8,7 +8,8 @@ use crate::io::Direction;
 use crate::ir::{Builder, BuiltIn, Id, Io, Keeps, Module, Op, Progress, Scalar, Semantics};
 
 pub(super) fn restore(module: &mut Module, direction: Direction, layout: &Layout) -> Progress {
-    let invert = |part: Part| layout.map(part).addresses.iter().map(|(&content, &at)| (at, content)).collect();
+    let invert =
+        |part: Part| layout.map(part).addresses.iter().map(|(&content, &at): (&Content, &u32)| (at, content)).collect();
     let contents: [BTreeMap<u32, Content>; 3] = Part::ALL.map(invert);
     module.rewrite_io(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id, mut io: Io| {
         if io.is_input() != (direction == Direction::Input) || !io.semantics.has(Semantics::SLOT) {

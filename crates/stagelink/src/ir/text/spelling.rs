@@ -41,7 +41,7 @@ pub(super) fn op_name(op: Op) -> Cow<'static, str> {
 
 /// Whether a name needs no quotes.
 pub(super) fn is_bare_name(name: &[u8]) -> bool {
-    name.first().is_some_and(|first| !first.is_ascii_digit()) && name.iter().all(|&byte| is_name_byte(byte))
+    name.first().is_some_and(|first: &u8| !first.is_ascii_digit()) && name.iter().all(|&byte: &u8| is_name_byte(byte))
 }
 
 pub(super) fn is_name_byte(byte: u8) -> bool {
@@ -50,8 +50,10 @@ pub(super) fn is_name_byte(byte: u8) -> bool {
 
 /// The flags that are no decoration of SPIR-V, with their names in upper case.
 pub(super) fn private_flags() -> impl Iterator<Item = (&'static str, Flags)> {
-    let is_private = |flag: Flags| flag != Flags::DECORATED && Flags::DECORATIONS.iter().all(|pair| pair.0 != flag);
-    Flags::NAMES.iter().copied().filter(move |named| is_private(named.1))
+    let is_private = |flag: Flags| {
+        flag != Flags::DECORATED && Flags::DECORATIONS.iter().all(|pair: &(Flags, Decoration)| pair.0 != flag)
+    };
+    Flags::NAMES.iter().copied().filter(move |named: &(&str, Flags)| is_private(named.1))
 }
 
 /// The operands of a decoration, and the form that they usually have.

@@ -4,7 +4,7 @@ use super::{Boundary, Class, FIRST_MOVED_LOCATION, Lane, Origin, Uses};
 use rustc_hash::FxHashMap;
 
 use crate::Stage;
-use crate::io::{Cell, Direction, Leaf};
+use crate::io::{Cell, Direction, Leaf, Variable};
 use crate::ir::{BuiltIn, Capability, Io, Module, Op, Scalar, Semantics};
 use crate::link::groups::Group;
 use crate::link::pipeline::Chain;
@@ -40,7 +40,9 @@ impl Boundary {
         }
         let mut boundaries: Vec<Boundary> = Vec::new();
         let mut of_leader: FxHashMap<usize, usize> = FxHashMap::default();
-        for producer in stages.last_first().into_iter().rev().filter(|&shader| stages.shaders[shader].has_varyings()) {
+        for producer in
+            stages.last_first().into_iter().rev().filter(|&shader: &usize| stages.shaders[shader].has_varyings())
+        {
             let index: usize = *of_leader.entry(leader(&mut leaders, producer)).or_insert(boundaries.len());
             boundaries.extend((index == boundaries.len()).then(Boundary::empty));
             boundaries[index].producers.push(producer);
@@ -54,15 +56,16 @@ impl Boundary {
             boundary.consumers.push(consumer);
         }
         // A consumer that also starts a pipeline has a producer that is not known.
-        let heads: Vec<usize> = chains.iter().filter_map(|chain| chain.shaders.first().copied()).collect();
+        let heads: Vec<usize> = chains.iter().filter_map(|chain: &Chain| chain.shaders.first().copied()).collect();
         for boundary in &mut boundaries {
             boundary.consumers.sort_unstable();
             boundary.consumers.dedup();
-            if boundary.consumers.iter().any(|consumer| heads.contains(consumer)) {
+            if boundary.consumers.iter().any(|consumer: &usize| heads.contains(consumer)) {
                 boundary.ceiling = Some((0, Reason::SharedStage));
             }
-            let ends: bool =
-                chains.iter().any(|chain| chain.shaders.last().is_some_and(|last| boundary.producers.contains(last)));
+            let ends: bool = chains.iter().any(|chain: &Chain| {
+                chain.shaders.last().is_some_and(|last: &usize| boundary.producers.contains(last))
+            });
             boundary.declare_lanes(stages, ends, options.target);
         }
         boundaries
@@ -85,7 +88,8 @@ impl Boundary {
     }
 
     fn declare_lanes(&mut self, stages: &Stages, ends_a_pipeline: bool, target: Target) {
-        self.is_rasterized = self.consumers.iter().any(|&consumer| stages.shaders[consumer].stage == Stage::Fragment);
+        self.is_rasterized =
+            self.consumers.iter().any(|&consumer: &usize| stages.shaders[consumer].stage == Stage::Fragment);
         for (shader, direction) in self.sides() {
             let (module, found): (&Module, &Shader) = stages.get(shader);
             if found.is_entangled {
@@ -93,16 +97,17 @@ impl Boundary {
             } else if found.stage == Stage::Geometry && module.has_capability(Capability::GeometryShaderPassthroughNV) {
                 self.lower_ceiling(0, Reason::Passthrough);
             }
-            for variable in found.side(direction).variables.iter().filter(|variable| !variable.is_complete) {
+            for variable in found.side(direction).variables.iter().filter(|variable: &&Variable| !variable.is_complete)
+            {
                 let is_specialized: bool = module
                     .type_contains(variable.ty, |ty| module.op(ty) == Op::TypeArray && module.part_count(ty).is_none());
                 let reason: Reason = if is_specialized { Reason::SpecializedLength } else { Reason::Escapes };
-                variable.location.into_iter().for_each(|location| self.lower_ceiling(location, reason));
+                variable.location.into_iter().for_each(|location: u32| self.lower_ceiling(location, reason));
             }
         }
         let has_hidden_built_ins = |&consumer: &usize| {
             let shader: &Shader = &stages.shaders[consumer];
-            shader.inputs.variables.iter().any(|variable| {
+            shader.inputs.variables.iter().any(|variable: &Variable| {
                 variable.location.is_none() && variable.vertices.is_some() && !variable.can_be_lowered()
             })
         };
@@ -118,7 +123,7 @@ impl Boundary {
                     if leaf
                         .access
                         .built_in
-                        .is_some_and(|built_in| !links_built_ins || !is_for_next_stage(built_in, target))
+                        .is_some_and(|built_in: BuiltIn| !links_built_ins || !is_for_next_stage(built_in, target))
                     {
                         continue;
                     }
@@ -139,14 +144,14 @@ impl Boundary {
             self.lanes
                 .iter_mut()
                 .zip(classified)
-                .filter(|pair| !pair.1)
-                .for_each(|pair| pair.0.class.semantics |= Semantics::FLAT);
+                .filter(|pair: &(&mut Lane, bool)| !pair.1)
+                .for_each(|pair: (&mut Lane, bool)| pair.0.class.semantics |= Semantics::FLAT);
         }
         self.groups = Group::form(stages, self);
     }
 
     fn lower_ceiling(&mut self, location: u32, reason: Reason) {
-        self.ceiling = self.ceiling.filter(|old| old.0 <= location).or(Some((location, reason)));
+        self.ceiling = self.ceiling.filter(|old: &(u32, Reason)| old.0 <= location).or(Some((location, reason)));
     }
 
     fn declare(&mut self, module: &Module, leaf: &Leaf, cell: Cell, origin: Origin) -> usize {

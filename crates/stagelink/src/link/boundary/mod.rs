@@ -120,14 +120,14 @@ pub(super) struct Boundary {
 impl Boundary {
     /// The producers' outputs and then the consumers' inputs.
     pub fn sides(&self) -> Vec<(usize, Direction)> {
-        let outputs = self.producers.iter().map(|&shader| (shader, Direction::Output));
-        outputs.chain(self.consumers.iter().map(|&shader| (shader, Direction::Input))).collect()
+        let outputs = self.producers.iter().map(|&shader: &usize| (shader, Direction::Output));
+        outputs.chain(self.consumers.iter().map(|&shader: &usize| (shader, Direction::Input))).collect()
     }
 
     /// Adds lanes that are to cross as one vector, named after `model`.
     pub fn add_moved(&mut self, model: usize, class: Class, scalar: Scalar, count: usize) -> std::ops::Range<usize> {
         let first: usize = self.lanes.len();
-        for component in (0..count as u32).map(|lane| lane * scalar.components()) {
+        for component in (0..count as u32).map(|lane: u32| lane * scalar.components()) {
             let model: &Lane = &self.lanes[model];
             let cell: Cell =
                 Cell { location: self.next_moved_location + component / 4, component: component % 4, ..model.cell };

@@ -2,7 +2,7 @@
 
 use super::{Boundary, Lane, Uses};
 
-use crate::io::{Direction, Variable};
+use crate::io::{Direction, Leaf, Variable};
 use crate::ir::{BuiltIn, Decoration, Id, Module, Semantics};
 use crate::link::groups::Group;
 use crate::link::shader::{Shader, Stages};
@@ -23,7 +23,8 @@ impl Boundary {
         }
         for (shader, direction) in self.sides() {
             let (module, found): (&Module, &Shader) = stages.get(shader);
-            for access in found.accesses.iter().filter(|access| access.io.is_input() == (direction == Direction::Input))
+            for access in
+                found.accesses.iter().filter(|access: &&Access| access.io.is_input() == (direction == Direction::Input))
             {
                 self.note_access(module, found, access);
             }
@@ -39,7 +40,8 @@ impl Boundary {
 
     fn note_access(&mut self, module: &Module, shader: &Shader, access: &Access) {
         let is_narrow: bool = module.scalar(access.io.ty).is_some_and(|scalar| !module.can_compute_with(scalar));
-        let is_explicit: bool = access.io.barycentric.is_some_and(|at| module.op(at) != access.io.semantics.sampling());
+        let is_explicit: bool =
+            access.io.barycentric.is_some_and(|at: Id| module.op(at) != access.io.semantics.sampling());
         let hold: Option<Reason> = match access.io.offset {
             Some(_) if is_narrow => Some(Reason::NarrowStorage),
             Some(_) if !access.io.is_input() && !shader.flushes => Some(Reason::SharedIndexed),
@@ -50,7 +52,7 @@ impl Boundary {
             let Some(lane) = self.find(cell) else { continue };
             let Lane { uses, scalar, .. } = &mut self.lanes[lane];
             uses.is_retyped |= module.scalar(access.io.ty) != Some(*scalar);
-            uses.hold = uses.hold.filter(|&old| old != Reason::RunTimeIndex).or(hold).or(uses.hold);
+            uses.hold = uses.hold.filter(|&old: &Reason| old != Reason::RunTimeIndex).or(hold).or(uses.hold);
             uses.is_reinterpolated |= is_explicit;
             uses.is_read |= access.io.is_input();
             uses.is_read_back |= access.io.op.is_output_load();
@@ -61,7 +63,7 @@ impl Boundary {
     }
 
     fn note_unlowered(&mut self, module: &Module, variable: &Variable, direction: Direction) {
-        for cell in variable.leaves.iter().flat_map(|leaf| leaf.cells(module)) {
+        for cell in variable.leaves.iter().flat_map(|leaf: &Leaf| leaf.cells(module)) {
             let Some(lane) = self.find(cell) else { continue };
             let uses: &mut Uses = &mut self.lanes[lane].uses;
             uses.hold = Some(Reason::Escapes);
@@ -81,11 +83,12 @@ impl Boundary {
                 .interface
                 .iter()
                 .filter_map(built_in)
-                .any(|found| matches!(found, BuiltIn::SampleId | BuiltIn::SamplePosition))
+                .any(|found: BuiltIn| matches!(found, BuiltIn::SampleId | BuiltIn::SamplePosition))
         };
         let first: Option<usize> =
             self.lanes.iter().position(is_sampled).filter(|_| !self.consumers.iter().all(lists_sample_id));
-        self.sample_keeper = first
-            .map(|first| self.lanes.iter().position(|lane| is_sampled(lane) && lane.uses.is_read).unwrap_or(first));
+        self.sample_keeper = first.map(|first: usize| {
+            self.lanes.iter().position(|lane: &Lane| is_sampled(lane) && lane.uses.is_read).unwrap_or(first)
+        });
     }
 }

@@ -30,7 +30,7 @@ pub(super) fn apply(
         let last: &Access = producer
             .accesses
             .iter()
-            .rfind(|access| access.is_store() && access.site == site && access.io.built_in.is_none())
+            .rfind(|access: &&Access| access.is_store() && access.site == site && access.io.built_in.is_none())
             .expect("a site has a store");
         let model: Io = module.io(last.inst).expect("the survey is current");
         let mut b: Builder<'_> = module.before(last.inst);
@@ -60,19 +60,19 @@ pub(super) fn apply(
         State::Computed => {
             holder.loads.is_some()
                 || holder.is_shortened
-                || solution.choice.rebuilt.iter().any(|rebuilt| rebuilt.0 == holder.node)
+                || solution.choice.rebuilt.iter().any(|rebuilt: &(usize, Expression)| rebuilt.0 == holder.node)
         }
     };
     let changing: Vec<&Holder> = problem.demand.holders.iter().filter(must_change).collect();
     // Last to first, so that no instruction is gone before those that name it as a weight or a vertex are done.
-    for holders in changing.chunk_by(|left, right| left.lane.value == right.lane.value).rev() {
+    for holders in changing.chunk_by(|left: &&Holder, right: &&Holder| left.lane.value == right.lane.value).rev() {
         let mut b: Builder<'_> = module.before(holders[0].lane.value);
         let mut values: SmallVec<[(u32, Lane); 4]> = SmallVec::new();
-        for holders in holders.chunk_by(|left, right| left.view == right.view) {
+        for holders in holders.chunk_by(|left: &&Holder, right: &&Holder| left.view == right.view) {
             let side: Consumer<'_> = Consumer { problem, solution, view: holders[0].view };
             let lanes: Lanes = Emitter::new(side, scene.hosts[1])
-                .lanes(&mut b, &holders.iter().map(|holder| holder.node).collect::<Operands>());
-            values.extend(holders.iter().map(|holder| holder.lane.index).zip(lanes));
+                .lanes(&mut b, &holders.iter().map(|holder: &&Holder| holder.node).collect::<Operands>());
+            values.extend(holders.iter().map(|holder: &&Holder| holder.lane.index).zip(lanes));
         }
         replace_lanes(&mut b, holders[0].lane.value, &values, true);
     }
@@ -84,14 +84,14 @@ pub(super) fn apply(
 fn import_uniforms(stages: &mut Stages, scene: &Scene<'_>, problem: &Problem, solution: &Solution) -> Option<()> {
     let graph: &Graph = &problem.graph;
     let for_consumer = (0..graph.nodes.len())
-        .filter(|&node| solution.choice.states[node] == State::Computed && graph.nodes[node].in_producer);
+        .filter(|&node: &usize| solution.choice.states[node] == State::Computed && graph.nodes[node].in_producer);
     let for_producer = solution
         .added
         .iter()
         .flatten()
-        .flat_map(|&node| problem.below(node))
-        .filter(|&node| !graph.nodes[node].in_producer);
-    for (node, side) in for_consumer.map(|node| (node, 1)).chain(for_producer.map(|node| (node, 0))) {
+        .flat_map(|&node: &usize| problem.below(node))
+        .filter(|&node: &usize| !graph.nodes[node].in_producer);
+    for (node, side) in for_consumer.map(|node: usize| (node, 1)).chain(for_producer.map(|node: usize| (node, 0))) {
         let (Def::Load(address), scalar) = (&graph[node].def, graph[node].scalar) else { continue };
         let [to, from]: [usize; 2] =
             [side, 1 - side].map(|side: usize| stages.shaders[[scene.producer, scene.consumer][side]].module);
@@ -173,8 +173,10 @@ impl Consumer<'_> {
             b.gather(&lanes)
         };
         let value: Id = match self.problem.demand.views.get(view) {
-            View::Plain => return nodes.iter().map(|&node| self.load(b, node, None)).collect(),
-            View::Vertex(vertex) => return nodes.iter().map(|&node| self.load(b, node, Some(vertex))).collect(),
+            View::Plain => return nodes.iter().map(|&node: &usize| self.load(b, node, None)).collect(),
+            View::Vertex(vertex) => {
+                return nodes.iter().map(|&node: &usize| self.load(b, node, Some(vertex))).collect();
+            }
             View::Scaled(inner, weight) => {
                 let (inner, weight): (Id, Id) = (vector(b, inner), b.gather(&[weight]));
                 b.binary(if nodes.len() == 1 { Op::FMul } else { Op::VectorTimesScalar }, inner, weight)
@@ -189,7 +191,7 @@ impl Consumer<'_> {
                 b.emit(Op::FMix, b.ty(args[0]), &args, &[])
             }
         };
-        (0..nodes.len() as u32).map(|index| Lane::new(value, index)).collect()
+        (0..nodes.len() as u32).map(|index: u32| Lane::new(value, index)).collect()
     }
 
     fn load(&self, b: &mut Builder<'_>, node: NodeId, vertex: Option<Id>) -> Lane {

@@ -8,6 +8,7 @@ use super::cut::{Network, UNCUTTABLE};
 use super::graph::{Def, Expression, Graph, Node, NodeId, Operands};
 use super::resources::Reach;
 use crate::ir::{Flags, Op, Scalar};
+use crate::link::boundary::Class;
 
 const MULTIPLY_ADD: u64 = 1 << 14;
 
@@ -67,7 +68,7 @@ fn cost(graph: &Graph, node: &Expression) -> u64 {
         _ => 0,
     };
     // Hardware has cheaper ways for what is the same in all fragments, and constants fold.
-    match node.operands.iter().all(|&operand| matches!(graph[operand].def, Def::Constant(_))) {
+    match node.operands.iter().all(|&operand: &usize| matches!(graph[operand].def, Def::Constant(_))) {
         true if matches!(node.def, Def::Op(..)) => 0,
         _ => quarters * MULTIPLY_ADD / if node.class.is_none() { 16 } else { 4 },
     }
@@ -114,11 +115,11 @@ pub(super) fn choose(graph: &Graph, roots: &[NodeId], terms: Terms) -> Choice {
     let is_consumers: Vec<bool> = network.cut(source, sink);
     // Walking down from the roots leaves out what only the way back along an edge put on the consumer's side.
     let mut states: Vec<State> = vec![State::Unneeded; count];
-    roots.iter().for_each(|&root| states[root] = State::Crosses);
+    roots.iter().for_each(|&root: &usize| states[root] = State::Crosses);
     for index in (0..count).rev() {
         if states[index] == State::Crosses && (is_consumers[2 * index + 1] || is_free(&graph.nodes[index])) {
             states[index] = State::Computed;
-            graph[index].operands.iter().for_each(|&operand| states[operand] = State::Crosses);
+            graph[index].operands.iter().for_each(|&operand: &usize| states[operand] = State::Crosses);
         }
     }
     let mut choice: Choice = Choice { states, rebuilt: Vec::new() };
@@ -134,14 +135,15 @@ impl Choice {
             let expression: &Expression = &node.expression;
             let (Def::Op(Op::FSub, _), &[left, right]) = (&expression.def, &expression.operands[..]) else { continue };
             let (large, uniform): (NodeId, NodeId) = if graph.is_uniform(left) { (right, left) } else { (left, right) };
-            let is_mixed: bool = expression.class.is_some_and(|class| class.is_interpolated(graph.is_rasterized));
+            let is_mixed: bool =
+                expression.class.is_some_and(|class: Class| class.is_interpolated(graph.is_rasterized));
             let is_offset: bool = graph.is_uniform(uniform) && !matches!(graph[uniform].def, Def::Constant(_));
             if !is_mixed || !is_offset || node.lanes.is_empty() || self.states[difference] != State::Computed {
                 continue;
             }
             if self.states[large] == State::Crosses
                 && graph.nodes[large].in_producer
-                && self.rebuilt.iter().all(|other| !other.1.operands.contains(&large))
+                && self.rebuilt.iter().all(|other: &(usize, Expression)| !other.1.operands.contains(&large))
             {
                 let (op, operands): (Op, Operands) =
                     (if large == right { Op::FSub } else { Op::FAdd }, [uniform, difference][..].into());
@@ -153,6 +155,9 @@ impl Choice {
     }
 
     pub fn expression<'a>(&'a self, graph: &'a Graph, node: NodeId) -> &'a Expression {
-        self.rebuilt.iter().find(|rebuilt| rebuilt.0 == node).map_or(&graph[node], |rebuilt| &rebuilt.1)
+        self.rebuilt
+            .iter()
+            .find(|rebuilt: &&(usize, Expression)| rebuilt.0 == node)
+            .map_or(&graph[node], |rebuilt: &(usize, Expression)| &rebuilt.1)
     }
 }

@@ -36,7 +36,7 @@ impl Network {
         loop {
             self.measure(source, &mut levels, &mut scratch);
             if levels[sink] == NONE {
-                return levels.iter().map(|&level| level != NONE).collect();
+                return levels.iter().map(|&level: &u32| level != NONE).collect();
             }
             self.saturate(source, sink, &levels, &mut scratch);
         }
@@ -68,9 +68,9 @@ impl Network {
         let mut untried: Vec<u32> = self.first.clone();
         path.clear();
         loop {
-            let vertex: usize = path.last().map_or(source, |&edge| self.edges[edge as usize].to as usize);
+            let vertex: usize = path.last().map_or(source, |&edge: &u32| self.edges[edge as usize].to as usize);
             if vertex == sink {
-                let flow: u64 = path.iter().map(|&edge| self.edges[edge as usize].capacity).min().unwrap_or(0);
+                let flow: u64 = path.iter().map(|&edge: &u32| self.edges[edge as usize].capacity).min().unwrap_or(0);
                 for edge in path.drain(..) {
                     self.edges[edge as usize].capacity -= flow;
                     self.edges[edge as usize ^ 1].capacity += flow;

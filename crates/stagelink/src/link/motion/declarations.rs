@@ -1,10 +1,12 @@
 //! Finds or makes, in one stage, the declaration through which it can load another stage's uniform.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::ops::Range;
 
 use super::parts::Path;
 use super::resources::{Address, Buffer, Footprint, Reach, buffer_of, bytes_at};
-use crate::ir::{Annotation, Decoration, Form, Id, Ids, Module, Op, Scalar, StorageClass};
+use crate::ir::{Annotation, Decoration, Form, Func, Id, Ids, Module, Op, Scalar, StorageClass};
 use crate::link::{Options, Target};
 
 /// Deeper types are not copied.
@@ -22,9 +24,15 @@ pub(super) struct Host<'a> {
 impl Host<'_> {
     /// Its variables for a buffer. An entry point can use only one block of push constants.
     fn candidates(&self, module: &Module, buffer: Buffer) -> Ids {
-        let used: Ids = self.footprint.buffers.iter().filter(|used| used.0 == buffer).map(|used| used.1).collect();
+        let used: Ids = self
+            .footprint
+            .buffers
+            .iter()
+            .filter(|used: &&(Buffer, Id)| used.0 == buffer)
+            .map(|used: &(Buffer, Id)| used.1)
+            .collect();
         let declared =
-            module.global_variables().filter(|id| !used.contains(id) && buffer_of(module, *id) == Some(buffer));
+            module.global_variables().filter(|id: &Id| !used.contains(id) && buffer_of(module, *id) == Some(buffer));
         match buffer {
             Buffer::PushConstants if !used.is_empty() => used,
             Buffer::PushConstants => declared.take(1).collect(),
@@ -42,15 +50,21 @@ impl Host<'_> {
     /// The variable that declares a scalar, and the way to it.
     pub fn find(&self, module: &Module, address: &Address, scalar: Scalar) -> Option<(Id, Path)> {
         let within = |variable: Id| Some((variable, address.path_in(module, variable, scalar)?));
-        let mut used = self.footprint.buffers.iter().filter(|used| used.0 == address.buffer).map(|used| used.1);
+        let mut used = self
+            .footprint
+            .buffers
+            .iter()
+            .filter(|used: &&(Buffer, Id)| used.0 == address.buffer)
+            .map(|used: &(Buffer, Id)| used.1);
         used.find_map(within).or_else(|| self.candidates(module, address.buffer).into_iter().find_map(within))
     }
 
     /// Whether it may load all that `path` leads to.
     pub fn may_load(&self, module: &Module, address: &Address, variable: Id, path: &[u32]) -> bool {
-        let path = path.iter().map(|&index| (index != super::resources::RUN_TIME).then_some(index));
+        let path = path.iter().map(|&index: &u32| (index != super::resources::RUN_TIME).then_some(index));
         let bytes = if address.buffer == Buffer::PushConstants { bytes_at(module, variable, path) } else { Some(0..0) };
-        self.options.move_resources || bytes.is_some_and(|bytes| self.footprint.covers(address.buffer, &bytes))
+        self.options.move_resources
+            || bytes.is_some_and(|bytes: Range<u32>| self.footprint.covers(address.buffer, &bytes))
     }
 
     /// Whether it can load what `source` loads through `variable`.
@@ -75,10 +89,10 @@ impl Host<'_> {
             Buffer::PushConstants => match existing.first() {
                 Some(&block) => address
                     .path_in(source, variable, scalar)
-                    .is_some_and(|path| fits_beside(module, block, source, variable, path[0])),
-                None => {
-                    !module.global_variables().any(|id| module.storage_class(id) == Some(StorageClass::PushConstant))
-                }
+                    .is_some_and(|path: SmallVec<[u32; 3]>| fits_beside(module, block, source, variable, path[0])),
+                None => !module
+                    .global_variables()
+                    .any(|id: Id| module.storage_class(id) == Some(StorageClass::PushConstant)),
             },
             // Translators and OpenGL take only one declaration of a binding.
             Buffer::Binding { is_storage, .. } => {
@@ -87,7 +101,7 @@ impl Host<'_> {
         };
         has_room
             && address.path_in(source, variable, scalar).is_some()
-            && source.pointee(variable).is_some_and(|ty| can_copy(source, ty, DEEPEST_TYPE))
+            && source.pointee(variable).is_some_and(|ty: Id| can_copy(source, ty, DEEPEST_TYPE))
     }
 
     /// Declares a scalar that `find` does not find. Returns whether it could.
@@ -113,20 +127,20 @@ impl Host<'_> {
         let ty: Id = copier.copy_type(module, block);
         let copy: Id =
             module.add_variable(self.entry, source.storage_class(variable).expect("a variable is a pointer"), ty);
-        copier.copy_annotations(module, variable, copy, |member| member);
+        copier.copy_annotations(module, variable, copy, |member: Option<u32>| member);
         true
     }
 }
 
 fn can_copy(module: &Module, ty: Id, depth: u32) -> bool {
     let is_plain: bool =
-        module.annotations(ty).iter().all(|found| matches!(found.form, Form::Literals | Form::MemberName));
+        module.annotations(ty).iter().all(|found: &Annotation| matches!(found.form, Form::Literals | Form::MemberName));
     let mut budget: u32 = 1024;
     let is_foreign = |part: Id| {
         budget = budget.saturating_sub(1);
         let is_composite: bool = matches!(module.op(part), Op::TypeStruct | Op::TypeArray | Op::TypeMatrix)
             && module.part_count(part).is_some();
-        budget == 0 || !is_composite && module.scalar(part).is_none_or(|scalar| scalar.bits != 32)
+        budget == 0 || !is_composite && module.scalar(part).is_none_or(|scalar: Scalar| scalar.bits != 32)
     };
     is_plain && !module.type_contains(ty, is_foreign) && is_shallow(module, ty, depth)
 }
@@ -135,7 +149,8 @@ fn can_copy(module: &Module, ty: Id, depth: u32) -> bool {
 fn is_shallow(module: &Module, ty: Id, depth: u32) -> bool {
     let mut level: Ids = smallvec::smallvec![ty];
     for _ in 0..depth {
-        level = level.iter().flat_map(|&ty| module.args(ty)).filter(|&part| module.op(part).is_type()).collect();
+        level =
+            level.iter().flat_map(|&ty: &Id| module.args(ty)).filter(|&part: &Id| module.op(part).is_type()).collect();
         level.sort_unstable();
         level.dedup();
     }
@@ -149,21 +164,22 @@ fn fits_beside(module: &Module, block: Id, source: &Module, variable: Id, member
     let padded = |module: &Module, variable: Id, member: u32| {
         let is_rounded: bool = module
             .pointee(variable)
-            .and_then(|ty| module.part_type(ty, member))
-            .is_some_and(|ty| module.scalar(ty).is_none());
+            .and_then(|ty: Id| module.part_type(ty, member))
+            .is_some_and(|ty: Id| module.scalar(ty).is_none());
         bytes_at(module, variable, [Some(member)].into_iter())
-            .map(|bytes| bytes.start..bytes.end.next_multiple_of(if is_rounded { 16 } else { 1 }))
+            .map(|bytes: Range<u32>| bytes.start..bytes.end.next_multiple_of(if is_rounded { 16 } else { 1 }))
     };
     let (Some(ty), Some(new)) = (module.pointee(block), padded(source, variable, member)) else { return false };
-    let is_clear =
-        |old: u32| padded(module, block, old).is_some_and(|old| old.end <= new.start || new.end <= old.start);
+    let is_clear = |old: u32| {
+        padded(module, block, old).is_some_and(|old: Range<u32>| old.end <= new.start || new.end <= old.start)
+    };
     let has_block_type = |id: Id| {
         module.ty(id) == ty
-            || module.op(id) != Op::TypePointer && module.op(id).is_type() && module.args(id).any(|arg| arg == ty)
+            || module.op(id) != Op::TypePointer && module.op(id).is_type() && module.args(id).any(|arg: Id| arg == ty)
             || id != block && module.pointee(id) == Some(ty)
     };
     (0..module.arg_count(ty) as u32).all(is_clear)
-        && !(1..module.id_count() as u32).map(Id).filter(|&id| !module.is_removed(id)).any(has_block_type)
+        && !(1..module.id_count() as u32).map(Id).filter(|&id: &Id| !module.is_removed(id)).any(has_block_type)
 }
 
 struct Copier<'a> {
@@ -187,7 +203,7 @@ impl Copier<'_> {
         let copy: Id = match source.op(ty) {
             op @ (Op::TypeStruct | Op::TypeArray) => {
                 let copy: Id = module.add_global(op, Id::NONE, &args, &[]);
-                self.copy_annotations(module, ty, copy, |member| member);
+                self.copy_annotations(module, ty, copy, |member: Option<u32>| member);
                 copy
             }
             op => module.intern(op, Id::NONE, &args, source.literals(ty)),
@@ -201,7 +217,9 @@ impl Copier<'_> {
         if let (Some(name), None) = (self.source.name_words(from), place(None)) {
             module.set_name_words(to, name.iter().copied());
         }
-        for annotation in self.source.annotations(from).iter().filter(|found| place(found.member) != Some(u32::MAX)) {
+        for annotation in
+            self.source.annotations(from).iter().filter(|found: &&Annotation| place(found.member) != Some(u32::MAX))
+        {
             let member: Option<u32> = place(annotation.member);
             match (annotation.form, member) {
                 (Form::MemberName, Some(member)) => {
@@ -222,16 +240,19 @@ impl Copier<'_> {
         let mut members: Ids = module.arg_list(block);
         members.insert(position as usize, ty);
         module.set_args(block, &members);
-        module.retain_annotations(block, |found| {
-            found.member = found.member.map(|old| old + u32::from(old >= position));
+        module.retain_annotations(block, |found: &mut Annotation| {
+            found.member = found.member.map(|old: u32| old + u32::from(old >= position));
             true
         });
-        self.copy_annotations(module, from, block, |old| Some(if old == Some(member) { position } else { u32::MAX }));
-        for chain in module.functions().into_iter().flat_map(|func| module.func_insts(func)).collect::<Vec<Id>>() {
+        self.copy_annotations(module, from, block, |old: Option<u32>| {
+            Some(if old == Some(member) { position } else { u32::MAX })
+        });
+        for chain in module.functions().into_iter().flat_map(|func: Func| module.func_insts(func)).collect::<Vec<Id>>()
+        {
             let enters_block: bool =
                 module.is_access_chain(chain) && module.pointee(module.arg(chain, 0)) == Some(block);
             let member: Option<Id> = module.args(chain).nth(1).filter(|_| enters_block);
-            if let Some(old) = member.and_then(|index| module.constant_u32(index)) {
+            if let Some(old) = member.and_then(|index: Id| module.constant_u32(index)) {
                 let new: Id = module.constant_like(module.arg(chain, 1), (old + u32::from(old >= position)).into());
                 module.set_arg(chain, 1, new);
             }

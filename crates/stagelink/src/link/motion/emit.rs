@@ -49,7 +49,7 @@ impl<'a, S: Side> Emitter<'a, S> {
             let lanes: Lanes = if self.side.has(first) { self.side.fetch(b, &group) } else { self.compute(b, &group) };
             self.made.extend(group.into_iter().zip(lanes));
         }
-        nodes.iter().map(|node| self.made[node]).collect()
+        nodes.iter().map(|node: &usize| self.made[node]).collect()
     }
 
     fn vector(&mut self, b: &mut Builder<'_>, nodes: &[NodeId]) -> Id {
@@ -63,7 +63,10 @@ impl<'a, S: Side> Emitter<'a, S> {
         }
         let (left, right): (&Expression, &Expression) = (self.side.expression(left), self.side.expression(right));
         let scalars = |node: &Expression| {
-            node.operands.iter().map(|&operand| self.side.expression(operand).scalar).collect::<SmallVec<[Scalar; 8]>>()
+            node.operands
+                .iter()
+                .map(|&operand: &usize| self.side.expression(operand).scalar)
+                .collect::<SmallVec<[Scalar; 8]>>()
         };
         // The offset and the count of a bit field are scalars even in a vector operation.
         let has_vector_form: bool = matches!(left.def, Def::Op(op, _) if !matches!(op, Op::BitFieldInsert | Op::BitFieldSExtract | Op::BitFieldUExtract));
@@ -73,8 +76,9 @@ impl<'a, S: Side> Emitter<'a, S> {
     fn compute(&mut self, b: &mut Builder<'_>, group: &[NodeId]) -> Lanes {
         let first: Expression = self.side.expression(group[0]).clone();
         let ty: Id = b.numeric_type(first.scalar, group.len() as u32);
-        let column =
-            |index: usize| group.iter().map(|&node| self.side.expression(node).operands[index]).collect::<Operands>();
+        let column = |index: usize| {
+            group.iter().map(|&node: &usize| self.side.expression(node).operands[index]).collect::<Operands>()
+        };
         let columns: SmallVec<[Operands; 3]> = (0..first.operands.len()).map(column).collect();
         let value: Id = match first.def {
             Def::Constant(bits) => b.constant(ty, bits),
@@ -86,23 +90,28 @@ impl<'a, S: Side> Emitter<'a, S> {
                 b.emit(Op::Dot, ty, &args, &[])
             }
             Def::Op(Op::Dot | Op::FMul, flags) => {
-                let products: Ids =
-                    columns.chunks(2).map(|pair| self.product(b, ty, flags, &pair[0], &pair[1])).collect();
-                products.into_iter().reduce(|sum, product| b.binary(Op::FAdd, sum, product)).expect("a sum has a term")
+                let products: Ids = columns
+                    .chunks(2)
+                    .map(|pair: &[SmallVec<[usize; 4]>]| self.product(b, ty, flags, &pair[0], &pair[1]))
+                    .collect();
+                products
+                    .into_iter()
+                    .reduce(|sum: Id, product: Id| b.binary(Op::FAdd, sum, product))
+                    .expect("a sum has a term")
             }
             Def::Op(op, flags) => {
-                let args: Ids = columns.iter().map(|column| self.vector(b, column)).collect();
+                let args: Ids = columns.iter().map(|column: &SmallVec<[usize; 4]>| self.vector(b, column)).collect();
                 let value: Id = b.emit(op, ty, &args, &[]);
                 b.set_flags(value, flags);
                 value
             }
             Def::Source(_) => unreachable!("only the producer has a source, and it has them all"),
         };
-        (0..group.len() as u32).map(|index| Lane::new(value, index)).collect()
+        (0..group.len() as u32).map(|index: u32| Lane::new(value, index)).collect()
     }
 
     fn product(&mut self, b: &mut Builder<'_>, ty: Id, flags: Flags, left: &[NodeId], right: &[NodeId]) -> Id {
-        let is_splat = |nodes: &[NodeId]| nodes.len() > 1 && nodes.iter().all(|&node| node == nodes[0]);
+        let is_splat = |nodes: &[NodeId]| nodes.len() > 1 && nodes.iter().all(|&node: &usize| node == nodes[0]);
         let (op, left, right): (Op, &[NodeId], &[NodeId]) = match (is_splat(left), is_splat(right)) {
             (_, true) => (Op::VectorTimesScalar, left, &right[..1]),
             (true, false) => (Op::VectorTimesScalar, right, &left[..1]),
@@ -120,7 +129,7 @@ impl<'a, S: Side> Emitter<'a, S> {
             self.host.find(b, address, node.scalar).expect("the uniform was imported");
         let step = |ty: Option<Id>, &index: &u32| b.part_type(ty?, if index == RUN_TIME { 0 } else { index });
         let parent: Option<Id> = path[..path.len() - 1].iter().fold(b.pointee(variable), step);
-        let takes_vector: bool = parent.is_some_and(|ty| b.op(ty) == Op::TypeVector)
+        let takes_vector: bool = parent.is_some_and(|ty: Id| b.op(ty) == Op::TypeVector)
             && self.host.may_load(b, address, variable, &path[..path.len() - 1]);
         let lane: u32 = if takes_vector { path.pop().unwrap_or(0) } else { 0 };
         let mut run_time = node.operands.iter();
@@ -132,7 +141,7 @@ impl<'a, S: Side> Emitter<'a, S> {
             });
         }
         b.list_in_interface(self.host.entry, variable);
-        let value: Id = *self.loads.entry((variable, indices)).or_insert_with_key(|(variable, indices)| {
+        let value: Id = *self.loads.entry((variable, indices)).or_insert_with_key(|(variable, indices): &(Id, Ids)| {
             let pointer: Id = b.access_chain(*variable, indices);
             b.load(pointer)
         });

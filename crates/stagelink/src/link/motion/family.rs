@@ -49,7 +49,7 @@ impl Family {
                 semantics: lane.class.semantics & (Semantics::PATCH | Semantics::PER_PRIMITIVE | Semantics::PER_VERTEX),
                 ..lane.class
             };
-            match families.iter_mut().find(|family| family.sites == sites && family.kind == kind) {
+            match families.iter_mut().find(|family: &&mut Family| family.sites == sites && family.kind == kind) {
                 Some(family) => family.lanes.push(index),
                 None => families.push(Family { sites, kind, lanes: vec![index] }),
             }
@@ -98,10 +98,12 @@ impl Problem {
             let mixing: Mixing =
                 if lane.class.is_interpolated(boundary.is_rasterized) { Mixing::Affine } else { Mixing::None };
             nodes[index] = match fixed_reason(lane) {
-                None => tail.node(parts, lane.class, mixing).filter(|&node| tail.graph[node].scalar == lane.scalar),
+                None => {
+                    tail.node(parts, lane.class, mixing).filter(|&node: &usize| tail.graph[node].scalar == lane.scalar)
+                }
                 Some(_) => None,
             };
-            nodes[index].into_iter().for_each(|node| tail.graph.nodes[node].lanes.push(index));
+            nodes[index].into_iter().for_each(|node: usize| tail.graph.nodes[node].lanes.push(index));
         }
         let head: Head<'_> = Head {
             graph: &mut graph,
@@ -123,8 +125,8 @@ impl Problem {
     pub fn note_convergence(&self, boundary: &mut Boundary) {
         let is_rasterized: bool = boundary.is_rasterized;
         for (lane, node) in boundary.lanes.iter_mut().zip(&self.nodes) {
-            lane.is_convergent |=
-                lane.class.is_interpolated(is_rasterized) && node.is_some_and(|node| self.graph.is_uniform(node));
+            lane.is_convergent |= lane.class.is_interpolated(is_rasterized)
+                && node.is_some_and(|node: usize| self.graph.is_uniform(node));
         }
     }
 
@@ -134,7 +136,7 @@ impl Problem {
         let mut seen: rustc_hash::FxHashSet<NodeId> = Default::default();
         let mut next: usize = 0;
         while let Some(&node) = nodes.get(next) {
-            nodes.extend(self.graph[node].operands.iter().filter(|&&operand| seen.insert(operand)));
+            nodes.extend(self.graph[node].operands.iter().filter(|&&operand: &&usize| seen.insert(operand)));
             next += 1;
         }
         nodes

@@ -111,7 +111,7 @@ impl Graph {
     }
 
     pub fn add(&mut self, def: Def, scalar: Scalar, class: Option<Class>, operands: Operands) -> NodeId {
-        *self.index.entry(Expression { def, scalar, class, operands }).or_insert_with_key(|expression| {
+        *self.index.entry(Expression { def, scalar, class, operands }).or_insert_with_key(|expression: &Expression| {
             self.nodes.push(Node {
                 expression: expression.clone(),
                 in_producer: false,
@@ -147,12 +147,13 @@ impl Graph {
         operands: &[NodeId],
         mixing: Mixing,
     ) -> Result<NodeId, Reason> {
-        let mut classes = operands.iter().filter_map(|&operand| self[operand].class);
+        let mut classes = operands.iter().filter_map(|&operand: &usize| self[operand].class);
         let class: Option<Class> = classes.next();
-        if classes.any(|other| Some(other) != class) {
+        if classes.any(|other: Class| Some(other) != class) {
             return Err(Reason::Independent);
         }
-        let has_floats: bool = scalar.is_float() || operands.iter().any(|&operand| self[operand].scalar.is_float());
+        let has_floats: bool =
+            scalar.is_float() || operands.iter().any(|&operand: &usize| self[operand].scalar.is_float());
         let is_mixed: bool = class.is_some() && mixing != Mixing::None;
         if is_mixed && !(scalar.is_float() && self.commutes(op, operands, mixing)) {
             return Err(Reason::NotAffine);
@@ -164,7 +165,7 @@ impl Graph {
         match op {
             Op::Dot => return Ok(self.dot(scalar, &operands)),
             Op::FAdd | Op::FMul | Op::IAdd | Op::IMul => {
-                operands.sort_unstable_by_key(|&operand| (self.is_uniform(operand), operand))
+                operands.sort_unstable_by_key(|&operand: &usize| (self.is_uniform(operand), operand))
             }
             _ => {}
         }
@@ -185,9 +186,9 @@ impl Graph {
             Op::Fma => is_product(0, 1) && is_term(varies(0) || varies(1)) && is_term(varies(2)),
             Op::FMix => is_product(0, 2) && is_product(1, 2) && is_term(varies(0)) && is_term(varies(1)),
             Op::Select => !varies(0) && is_term(varies(1)) && is_term(varies(2)),
-            Op::Dot => {
-                (0..operands.len()).step_by(2).all(|k| is_product(k, k + 1) && is_term(varies(k) || varies(k + 1)))
-            }
+            Op::Dot => (0..operands.len())
+                .step_by(2)
+                .all(|k: usize| is_product(k, k + 1) && is_term(varies(k) || varies(k + 1))),
             _ => false,
         }
     }
@@ -204,13 +205,15 @@ impl Graph {
             }
         }
         let node = |graph: &mut Graph, op: Op, operands: Operands| {
-            let class: Option<Class> = operands.iter().find_map(|&operand| graph[operand].class);
+            let class: Option<Class> = operands.iter().find_map(|&operand: &usize| graph[operand].class);
             graph.add(Def::Op(op, Flags::NONE), scalar, class, operands)
         };
         let product: Option<NodeId> =
             (!products.is_empty()).then(|| node(self, if products.len() == 2 { Op::FMul } else { Op::Dot }, products));
-        let sum =
-            product.into_iter().chain(addends).reduce(|sum, addend| node(self, Op::FAdd, [sum, addend][..].into()));
+        let sum = product
+            .into_iter()
+            .chain(addends)
+            .reduce(|sum: usize, addend: usize| node(self, Op::FAdd, [sum, addend][..].into()));
         sum.unwrap_or_else(|| self.constant(scalar, 0))
     }
 

@@ -1,5 +1,6 @@
 //! Puts the start of the consumer into the graph: what it computes from the lanes that the producer could compute.
 
+use smallvec::SmallVec;
 use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
@@ -12,7 +13,7 @@ use super::tail::DEPTH;
 use super::views::{View, ViewId, Views};
 use crate::analysis::{Invariance, Liveness};
 use crate::ir::{Effect, Flags, Id, Lane, Module, Op, Scalar, Table};
-use crate::link::boundary::Boundary;
+use crate::link::boundary::{Boundary, Class};
 use crate::link::shader::Shader;
 
 /// A lane of the consumer that holds a node.
@@ -78,7 +79,7 @@ impl Algebra for Expansion<'_, '_> {
         let module: &Module = self.head.module;
         let part: Part = Part::new(module, module.arg(self.inst, arg), path);
         let lane: Option<Lane> = part.lane(module);
-        if let Some(&(node, view)) = lane.and_then(|lane| self.head.held.get(&lane)) {
+        if let Some(&(node, view)) = lane.and_then(|lane: Lane| self.head.held.get(&lane)) {
             return Some(Value::Held(node, view));
         }
         let is_per_vertex: bool = !self.head.demand.views.is_empty();
@@ -110,7 +111,7 @@ impl Head<'_> {
                 phis.push(inst);
                 continue;
             }
-            let uses_held: bool = op.effect() != Effect::Debug && module.args(inst).any(|arg| is_touched[arg]);
+            let uses_held: bool = op.effect() != Effect::Debug && module.args(inst).any(|arg: Id| is_touched[arg]);
             let moves_lanes: bool =
                 matches!(op, Op::VectorShuffle | Op::CompositeExtract | Op::CompositeConstruct | Op::CompositeInsert);
             if uses_held && moves_lanes && module.scalar(module.ty(inst)).is_some() {
@@ -122,15 +123,15 @@ impl Head<'_> {
                 is_touched[inst] = self.load(inst, liveness, nodes);
             }
         }
-        phis.into_iter().for_each(|phi| self.demand_operands(phi, liveness.lanes(phi), liveness, &is_touched));
+        phis.into_iter().for_each(|phi: Id| self.demand_operands(phi, liveness.lanes(phi), liveness, &is_touched));
         self.demand
     }
 
     fn live_lanes(&self, value: Id, liveness: &Liveness) -> impl Iterator<Item = Lane> + use<> {
         let live: u64 = liveness.lanes(value);
         (0..self.module.width(value))
-            .filter(move |index| live >> index & 1 != 0)
-            .map(move |index| Lane::new(value, index))
+            .filter(move |index: &u32| live >> index & 1 != 0)
+            .map(move |index: u32| Lane::new(value, index))
     }
 
     fn hold(&mut self, holder: Holder) {
@@ -143,8 +144,9 @@ impl Head<'_> {
         let Some(io) = self.module.io(inst).filter(|io| io.offset.is_none()) else { return false };
         for lane in self.live_lanes(inst, liveness) {
             let loads: Option<usize> = self.boundary.lane_of(self.module, &io, lane.index);
-            if let Some(node) = loads.and_then(|index| nodes[index]) {
-                let view: ViewId = io.vertex.map_or(Views::PLAIN, |vertex| self.demand.views.add(View::Vertex(vertex)));
+            if let Some(node) = loads.and_then(|index: usize| nodes[index]) {
+                let view: ViewId =
+                    io.vertex.map_or(Views::PLAIN, |vertex: Id| self.demand.views.add(View::Vertex(vertex)));
                 self.hold(Holder { lane, node, view, loads, is_shortened: false });
             }
         }
@@ -157,7 +159,7 @@ impl Head<'_> {
         // The branch around a division may be what keeps the divisor from being zero.
         let can_move: bool = module.op(inst).effect() == Effect::Pure
             && module.scalar(module.ty(inst)).is_some_and(is_movable)
-            && !self.invariance.is_some_and(|slice| slice.contains(inst))
+            && !self.invariance.is_some_and(|slice: &Invariance| slice.contains(inst))
             && !self.graph.is_full();
         let mut outside: u64 = if can_move { 0 } else { u64::MAX };
         let mut any: bool = false;
@@ -195,14 +197,14 @@ impl Head<'_> {
     fn demand_operands(&mut self, inst: Id, lanes: u64, liveness: &Liveness, is_touched: &Table<Id, bool>) {
         let module: &Module = self.module;
         let is_lanewise: bool = module.op(inst).is_lanewise() || module.op(inst) == Op::Phi;
-        for (position, arg) in module.args(inst).enumerate().filter(|arg| is_touched[arg.1]) {
+        for (position, arg) in module.args(inst).enumerate().filter(|arg: &(usize, Id)| is_touched[arg.1]) {
             let used: u64 = match module.io(inst) {
                 Some(io) if io.value.is_some() && position == 0 => io.mask.into(),
                 _ if is_lanewise && module.width(arg) > 1 && module.width(arg) == module.width(inst) => lanes,
                 _ => u64::MAX,
             };
-            for lane in self.live_lanes(arg, liveness).filter(|lane| used >> lane.index & 1 != 0) {
-                self.demand.roots.extend(self.held.get(&module.source_of(lane)).map(|held| held.0));
+            for lane in self.live_lanes(arg, liveness).filter(|lane: &Lane| used >> lane.index & 1 != 0) {
+                self.demand.roots.extend(self.held.get(&module.source_of(lane)).map(|held: &(usize, usize)| held.0));
             }
         }
     }
@@ -230,19 +232,19 @@ impl Head<'_> {
         }
         let is_interpolated: bool = nodes
             .iter()
-            .filter_map(|&node| self.graph[node].class)
-            .any(|class| class.is_interpolated(self.graph.is_rasterized));
+            .filter_map(|&node: &usize| self.graph[node].class)
+            .any(|class: Class| class.is_interpolated(self.graph.is_rasterized));
         let mixing: Mixing = if is_interpolated {
             Mixing::Affine
         } else {
-            view.map_or(Mixing::None, |view| self.demand.views.mixing(view))
+            view.map_or(Mixing::None, |view: usize| self.demand.views.mixing(view))
         };
         let node: NodeId = self.graph.apply(op, scalar, flags, &nodes, mixing).ok()?;
         // Dropping terms that are zero may leave nothing that varies, which a weighted sum would scale.
         if mixing == Mixing::Linear && self.graph.is_uniform(node) {
             return None;
         }
-        Some(view.or(any_view).map_or(Value::Uniform(node), |view| Value::Held(node, view)))
+        Some(view.or(any_view).map_or(Value::Uniform(node), |view: usize| Value::Held(node, view)))
     }
 
     /// The operation as a weighted sum of the vertices of one node, as evaluation stages write it out.
@@ -270,7 +272,7 @@ impl Head<'_> {
     /// The node of an expression of constants and of uniforms that the producer may load too.
     fn uniform(&mut self, part: Part, depth: u32) -> Option<NodeId> {
         let module: &Module = self.module;
-        let scalar: Scalar = part.scalar(module).filter(|&scalar| is_movable(scalar))?;
+        let scalar: Scalar = part.scalar(module).filter(|&scalar: &Scalar| is_movable(scalar))?;
         if let Some(bits) = part.bits(module) {
             return Some(self.graph.constant(scalar, bits));
         }
@@ -290,7 +292,7 @@ impl Head<'_> {
             }
             _ => None,
         };
-        node.into_iter().for_each(|node| self.graph.mark(node, |node| &mut node.is_native));
+        node.into_iter().for_each(|node: usize| self.graph.mark(node, |node| &mut node.is_native));
         self.uniforms.insert(part, node);
         node
     }
@@ -299,8 +301,10 @@ impl Head<'_> {
     fn uniform_load(&mut self, part: &Part, scalar: Scalar) -> Option<NodeId> {
         let module: &Module = self.module;
         let pointer: Id = Some(module.arg(part.value, 0))
-            .filter(|&pointer| module.is_read_only(pointer) && !module.is_volatile(part.value))?;
-        let address: Address = Address::of(module, part.value, &part.path).filter(|found| found.1.is_empty())?.0;
+            .filter(|&pointer: &Id| module.is_read_only(pointer) && !module.is_volatile(part.value))?;
+        let address: Address = Address::of(module, part.value, &part.path)
+            .filter(|found: &(Address, SmallVec<[Id; 4]>)| found.1.is_empty())?
+            .0;
         let variable: Id = module.root(pointer);
         if self.producer.1.reach(self.producer.0, &address, scalar, (module, variable)) != Reach::Allowed {
             return None;

@@ -31,6 +31,7 @@ use super::pack::Plan;
 use super::shader::{Shader, Stages};
 use crate::Stage;
 use crate::analysis::Invariance;
+use crate::io::{Cell, Variable};
 use crate::ir::{ExecutionMode, Io, Module, Semantics};
 use crate::report::{Fate, Reason, ResourceUse};
 
@@ -73,8 +74,8 @@ impl<'a> Mover<'a> {
         if self.rounds > boundaries.len().min(4) {
             return false;
         }
-        boundaries.iter_mut().rev().for_each(|boundary| mark_invariant_lanes(stages, boundary));
-        boundaries.iter_mut().fold(false, |moved, boundary| self.improve(stages, boundary) | moved)
+        boundaries.iter_mut().rev().for_each(|boundary: &mut Boundary| mark_invariant_lanes(stages, boundary));
+        boundaries.iter_mut().fold(false, |moved: bool, boundary: &mut Boundary| self.improve(stages, boundary) | moved)
     }
 
     fn improve(&self, stages: &mut Stages, boundary: &mut Boundary) -> bool {
@@ -90,9 +91,9 @@ impl<'a> Mover<'a> {
         let mut done: Vec<bool> = vec![false; boundary.lanes.len()];
         for _ in 0..MOST_FAMILIES {
             let stores: Vec<Stores> = boundary.stores(stages, producer);
-            let is_new = |family: &Family| family.lanes.iter().all(|&lane| done.get(lane) == Some(&false));
+            let is_new = |family: &Family| family.lanes.iter().all(|&lane: &usize| done.get(lane) == Some(&false));
             let Some(family) = Family::all(boundary, &stores).into_iter().find(is_new) else { break };
-            family.lanes.iter().for_each(|&lane| done[lane] = true);
+            family.lanes.iter().for_each(|&lane: &usize| done[lane] = true);
             let invariance: Option<Invariance> = invariance(stages, consumer);
             let scene: Scene<'_> = self.scene(stages, producer, consumer, invariance.as_ref());
             let is_thorough: bool = self.options.smallest || self.options.max_slots.is_some();
@@ -128,7 +129,7 @@ impl<'a> Mover<'a> {
         consumer: usize,
         invariance: Option<&'s Invariance>,
     ) -> Scene<'s> {
-        let [ours, theirs]: [FloatModes; 2] = [producer, consumer].map(|shader| float_modes(stages.get(shader)));
+        let [ours, theirs]: [FloatModes; 2] = [producer, consumer].map(|shader: usize| float_modes(stages.get(shader)));
         let moves_floats: bool = ours.is_some() && ours == theirs;
         let host = |shader: usize| Host {
             entry: stages.shaders[shader].entry,
@@ -141,13 +142,15 @@ impl<'a> Mover<'a> {
             hosts: [host(producer), host(consumer)],
             rules: Rules {
                 moves_floats,
-                reassociates: moves_floats && !self.options.exact && ours.is_some_and(|modes| modes.is_empty()),
+                reassociates: moves_floats
+                    && !self.options.exact
+                    && ours.is_some_and(|modes: Vec<Vec<u32>>| modes.is_empty()),
             },
             // Only a whole pipeline shows all that may write.
-            memory_is_constant: !self.footprints.iter().any(|footprint| footprint.writes_memory)
-                && stages.shaders.iter().all(|shader| shader.stage != Stage::Task)
-                && stages.shaders.iter().any(|shader| shader.stage == Stage::Fragment)
-                && stages.shaders.iter().any(|shader| matches!(shader.stage, Stage::Vertex | Stage::Mesh)),
+            memory_is_constant: !self.footprints.iter().any(|footprint: &Footprint| footprint.writes_memory)
+                && stages.shaders.iter().all(|shader: &Shader| shader.stage != Stage::Task)
+                && stages.shaders.iter().any(|shader: &Shader| shader.stage == Stage::Fragment)
+                && stages.shaders.iter().any(|shader: &Shader| matches!(shader.stage, Stage::Vertex | Stage::Mesh)),
             invariance,
         }
     }
@@ -160,7 +163,7 @@ impl<'a> Mover<'a> {
         };
         shaders
             .iter()
-            .filter(|&&shader| self.options.move_resources && stages.shaders[shader].stage.is_graphics())
+            .filter(|&&shader: &&usize| self.options.move_resources && stages.shaders[shader].stage.is_graphics())
             .flat_map(additions)
             .collect()
     }
@@ -202,11 +205,11 @@ fn mark_invariant_lanes(stages: &mut Stages, boundary: &mut Boundary) {
             .inputs
             .variables
             .iter()
-            .filter(|variable| shader.unlowered.contains(&variable.id))
-            .flat_map(|variable| variable.cells(module));
+            .filter(|variable: &&Variable| shader.unlowered.contains(&variable.id))
+            .flat_map(|variable: &Variable| variable.cells(module));
         let loads = shader.accesses.iter().filter(|access| access.io.is_input() && slice.contains(access.inst));
-        for cell in loads.flat_map(|access| access.cells(module)).map(|found| found.1).chain(unlowered) {
-            boundary.find(cell).into_iter().for_each(|lane| boundary.lanes[lane].feeds_invariant = true);
+        for cell in loads.flat_map(|access| access.cells(module)).map(|found: (u32, Cell)| found.1).chain(unlowered) {
+            boundary.find(cell).into_iter().for_each(|lane: usize| boundary.lanes[lane].feeds_invariant = true);
         }
     }
     let is_open: bool = boundary.ceiling.is_some();
@@ -215,7 +218,7 @@ fn mark_invariant_lanes(stages: &mut Stages, boundary: &mut Boundary) {
         let may_feed: bool = is_open && shader.stage == Stage::TessControl;
         for access in shader.accesses.iter().filter(|access| access.is_store()) {
             let feeds = |found: &(u32, crate::io::Cell)| {
-                boundary.find(found.1).is_some_and(|lane| boundary.lanes[lane].feeds_invariant)
+                boundary.find(found.1).is_some_and(|lane: usize| boundary.lanes[lane].feeds_invariant)
             };
             if let Some(io) = module.io(access.inst).filter(|_| may_feed || access.cells(module).iter().any(feeds)) {
                 module.set_io(access.inst, &Io { semantics: io.semantics | Semantics::INVARIANT, ..io });

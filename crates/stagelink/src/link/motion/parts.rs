@@ -71,7 +71,9 @@ impl Part {
     }
 
     pub fn scalar(&self, module: &Module) -> Option<Scalar> {
-        module.scalar(self.path.iter().try_fold(module.ty(self.value), |ty, &index| module.part_type(ty, index))?)
+        module.scalar(
+            self.path.iter().try_fold(module.ty(self.value), |ty: Id, &index: &u32| module.part_type(ty, index))?,
+        )
     }
 
     pub fn bits(&self, module: &Module) -> Option<u64> {
@@ -98,7 +100,7 @@ pub(super) fn expand<A: Algebra>(
     algebra: &mut A,
 ) -> Option<A::Value> {
     let (inst, op): (Id, Op) = (part.value, module.op(part.value));
-    let scalar: Scalar = part.scalar(module).filter(|&scalar| is_movable(scalar))?;
+    let scalar: Scalar = part.scalar(module).filter(|&scalar: &Scalar| is_movable(scalar))?;
     if module.flags(inst).has(Flags::DECORATED | Flags::NON_UNIFORM) {
         return None;
     }
@@ -120,11 +122,13 @@ pub(super) fn expand<A: Algebra>(
     let length = |arg: usize| module.part_count(module.ty(module.arg(inst, arg))).unwrap_or(1);
     let mut sum = Sum { algebra, scalar };
     match (op, &part.path[..]) {
-        (Op::Dot, []) => sum.dot(length(0), |k| [(0, smallvec![k]), (1, smallvec![k])]),
-        (Op::MatrixTimesVector, &[row]) => sum.dot(length(1), |k| [(0, smallvec![k, row]), (1, smallvec![k])]),
-        (Op::VectorTimesMatrix, &[column]) => sum.dot(length(0), |k| [(1, smallvec![column, k]), (0, smallvec![k])]),
+        (Op::Dot, []) => sum.dot(length(0), |k: u32| [(0, smallvec![k]), (1, smallvec![k])]),
+        (Op::MatrixTimesVector, &[row]) => sum.dot(length(1), |k: u32| [(0, smallvec![k, row]), (1, smallvec![k])]),
+        (Op::VectorTimesMatrix, &[column]) => {
+            sum.dot(length(0), |k: u32| [(1, smallvec![column, k]), (0, smallvec![k])])
+        }
         (Op::MatrixTimesMatrix, &[column, row]) => {
-            sum.dot(length(0), |k| [(0, smallvec![k, row]), (1, smallvec![column, k])])
+            sum.dot(length(0), |k: u32| [(0, smallvec![k, row]), (1, smallvec![column, k])])
         }
         (Op::MatrixTimesScalar, path) => sum.dot(1, |_| [(0, path.into()), (1, smallvec![])]),
         (Op::OuterProduct, &[column, row]) => sum.dot(1, |_| [(0, smallvec![row]), (1, smallvec![column])]),
@@ -135,11 +139,11 @@ pub(super) fn expand<A: Algebra>(
             sum.apply(Op::FSub, &[left, right])
         }
         (Op::Length, []) if length(0) > 1 => {
-            let square: A::Value = sum.dot(length(0), |k| [(0, smallvec![k]), (0, smallvec![k])])?;
+            let square: A::Value = sum.dot(length(0), |k: u32| [(0, smallvec![k]), (0, smallvec![k])])?;
             sum.apply(Op::Sqrt, &[square])
         }
         (Op::Normalize, &[lane]) => {
-            let square: A::Value = sum.dot(length(0), |k| [(0, smallvec![k]), (0, smallvec![k])])?;
+            let square: A::Value = sum.dot(length(0), |k: u32| [(0, smallvec![k]), (0, smallvec![k])])?;
             let operands: [A::Value; 2] = [sum.algebra.operand(0, &[lane])?, sum.apply(Op::InverseSqrt, &[square])?];
             sum.apply(Op::FMul, &operands)
         }
@@ -163,8 +167,10 @@ impl<A: Algebra> Sum<'_, A> {
     }
 
     fn dot(&mut self, terms: u32, factors: impl Fn(u32) -> [(usize, Path); 2]) -> Option<A::Value> {
-        let operands: Option<SmallVec<[A::Value; 8]>> =
-            (0..terms).flat_map(factors).map(|(arg, path)| self.algebra.operand(arg, &path)).collect();
+        let operands: Option<SmallVec<[A::Value; 8]>> = (0..terms)
+            .flat_map(factors)
+            .map(|(arg, path): (usize, SmallVec<[u32; 3]>)| self.algebra.operand(arg, &path))
+            .collect();
         self.apply(if terms == 1 { Op::FMul } else { Op::Dot }, &operands?)
     }
 }

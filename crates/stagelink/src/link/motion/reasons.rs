@@ -16,28 +16,36 @@ impl Problem {
             let states: Vec<State> =
                 choose(graph, &self.demand.roots, Terms { lane: HEAVIEST_LANE, reach, adds_uniform_lanes: true })
                     .states;
-            (states.iter().filter(|&&state| state == State::Crosses).count(), states)
+            (states.iter().filter(|&&state: &&State| state == State::Crosses).count(), states)
         };
         let is_computable = |node: NodeId| !matches!(graph[node].def, Def::Source(_));
         let stays = |&lane: &usize| boundary.lanes[lane].uses.is_read;
         let count: usize = (0..boundary.lanes.len())
             .filter(stays)
-            .filter(|&lane| self.nodes.get(lane).is_none_or(Option::is_some))
+            .filter(|&lane: &usize| self.nodes.get(lane).is_none_or(Option::is_some))
             .count();
-        let has_computable: bool =
-            family.lanes.iter().filter(|lane| stays(lane)).filter_map(|&lane| self.nodes[lane]).any(is_computable);
+        let has_computable: bool = family
+            .lanes
+            .iter()
+            .filter(|lane: &&usize| stays(lane))
+            .filter_map(|&lane: &usize| self.nodes[lane])
+            .any(is_computable);
         let dearer: Option<(usize, Vec<State>)> = has_computable.then(|| crossing(Reach::Allowed));
         let freer: Option<(usize, Vec<State>)> = (has_computable
             && graph.nodes.iter().any(|node| node.reach == Reach::NeedsFlag))
         .then(|| crossing(Reach::NeedsFlag));
-        let fewest: usize = dearer.as_ref().map_or(count, |found| found.0);
+        let fewest: usize = dearer.as_ref().map_or(count, |found: &(usize, Vec<State>)| found.0);
         for &index in &family.lanes {
             let goes = |other: &Option<(usize, Vec<State>)>, than: usize, node: NodeId| {
-                other.as_ref().is_some_and(|found| found.0 < than && found.1[node] != State::Crosses)
+                other
+                    .as_ref()
+                    .is_some_and(|found: &(usize, Vec<State>)| found.0 < than && found.1[node] != State::Crosses)
             };
             let is_specialized = |node: NodeId| {
-                let mut sources = self.below(node).into_iter().filter(|&below| !is_computable(below)).peekable();
-                sources.peek().is_some() && sources.all(|source| graph.nodes[source].obstacle == Reason::Specialized)
+                let mut sources =
+                    self.below(node).into_iter().filter(|&below: &usize| !is_computable(below)).peekable();
+                sources.peek().is_some()
+                    && sources.all(|source: usize| graph.nodes[source].obstacle == Reason::Specialized)
             };
             let lane: &mut Lane = &mut boundary.lanes[index];
             lane.reason = match self.nodes[index] {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::parts::Path;
-use crate::ir::{Decoration, Effect, Func, Id, Ids, Module, Op, Scalar, StorageClass};
+use crate::ir::{Annotation, Decoration, Effect, Func, Id, Ids, Module, Op, Scalar, StorageClass};
 use crate::link::shader::Shader;
 use crate::report::{Resource, ResourceUse};
 
@@ -38,7 +38,9 @@ pub(super) enum Reach {
 
 /// The buffer behind a variable. An array of descriptors has none.
 pub(super) fn buffer_of(module: &Module, variable: Id) -> Option<Buffer> {
-    module.pointee(variable).filter(|&ty| module.op(ty) == Op::TypeStruct && module.op(variable) == Op::Variable)?;
+    module
+        .pointee(variable)
+        .filter(|&ty: &Id| module.op(ty) == Op::TypeStruct && module.op(variable) == Op::Variable)?;
     match module.storage_class(variable)? {
         StorageClass::PushConstant if !module.flags(variable).has(crate::ir::Flags::DECORATED) => {
             Some(Buffer::PushConstants)
@@ -70,24 +72,24 @@ impl Cursor {
     /// The distance between the parts of an array, matrix or vector.
     fn stride(&self, module: &Module) -> Option<u32> {
         match module.op(self.ty) {
-            Op::TypeMatrix => self.matrix.map(|strides| strides.0),
-            Op::TypeVector if self.is_column => self.matrix.map(|strides| strides.1),
-            Op::TypeVector => module.scalar(self.ty).map(|scalar| u32::from(scalar.bits) / 8),
+            Op::TypeMatrix => self.matrix.map(|strides: (u32, u32)| strides.0),
+            Op::TypeVector if self.is_column => self.matrix.map(|strides: (u32, u32)| strides.1),
+            Op::TypeVector => module.scalar(self.ty).map(|scalar: Scalar| u32::from(scalar.bits) / 8),
             _ => module.decoration(self.ty, Decoration::ArrayStride),
         }
-        .filter(|&stride| stride > 0)
+        .filter(|&stride: &u32| stride > 0)
     }
 
     fn step(self, module: &Module, index: u32) -> Option<Cursor> {
         let ty: Id = module
             .part_type(self.ty, index)
-            .filter(|_| module.part_count(self.ty).is_none_or(|count| index < count))?;
+            .filter(|_| module.part_count(self.ty).is_none_or(|count: u32| index < count))?;
         if module.op(self.ty) != Op::TypeStruct {
             let offset: u32 = self.offset.checked_add(index.checked_mul(self.stride(module)?)?)?;
             return Some(Cursor { ty, offset, is_column: module.op(self.ty) == Op::TypeMatrix, ..self });
         }
         let decoration = |kind: Decoration| module.member_decoration(self.ty, index, kind);
-        let matrix: Option<(u32, u32)> = decoration(Decoration::MatrixStride).and_then(|stride| {
+        let matrix: Option<(u32, u32)> = decoration(Decoration::MatrixStride).and_then(|stride: u32| {
             let size: u32 = u32::from(module.scalar(module.part_type(module.innermost_element(ty), 0)?)?.bits) / 8;
             Some(if decoration(Decoration::RowMajor).is_some() { (size, stride) } else { (stride, size) })
         });
@@ -96,10 +98,10 @@ impl Cursor {
 
     /// The member that starts last, but not past `offset`.
     fn member_at(&self, module: &Module, offset: u32) -> Option<u32> {
-        let starts = module.annotations(self.ty).iter().filter(|found| found.kind == Decoration::Offset);
+        let starts = module.annotations(self.ty).iter().filter(|found: &&Annotation| found.kind == Decoration::Offset);
         starts
-            .filter(|found| self.offset.saturating_add(found.value()) <= offset)
-            .max_by_key(|found| found.value())?
+            .filter(|found: &&Annotation| self.offset.saturating_add(found.value()) <= offset)
+            .max_by_key(|found: &&Annotation| found.value())?
             .member
     }
 
@@ -135,10 +137,11 @@ impl Address {
                 address.arrays.push((cursor.stride(module).filter(|_| is_array)?, module.part_count(cursor.ty)));
                 indices.push(index);
             }
-            cursor =
-                cursor.step(module, module.constant_bits(index).map_or(Some(0), |bits| u32::try_from(bits).ok())?)?;
+            cursor = cursor
+                .step(module, module.constant_bits(index).map_or(Some(0), |bits: u64| u32::try_from(bits).ok())?)?;
         }
-        address.offset = path.iter().try_fold(cursor, |cursor, &index| cursor.step(module, index))?.offset;
+        address.offset =
+            path.iter().try_fold(cursor, |cursor: Cursor, &index: &u32| cursor.step(module, index))?.offset;
         Some((address, indices))
     }
 
@@ -151,10 +154,9 @@ impl Address {
             let index: u32 = match module.op(cursor.ty) {
                 Op::TypeStruct => cursor.member_at(module, self.offset)?,
                 // The rows of a row-major matrix lie further apart than its columns.
-                Op::TypeMatrix => cursor
-                    .matrix
-                    .filter(|strides| strides.0 > 0 && strides.1 > 0)
-                    .map(|(columns, rows)| (if columns < rows { distance % rows } else { distance }) / columns)?,
+                Op::TypeMatrix => cursor.matrix.filter(|strides: &(u32, u32)| strides.0 > 0 && strides.1 > 0).map(
+                    |(columns, rows): (u32, u32)| (if columns < rows { distance % rows } else { distance }) / columns,
+                )?,
                 // Its length may be specialized to anything.
                 Op::TypeArray if module.part_count(cursor.ty).is_none() => return None,
                 _ => distance / cursor.stride(module)?,
@@ -175,8 +177,8 @@ pub(super) const RUN_TIME: u32 = u32::MAX;
 
 /// The bytes that a load through `path` may read.
 pub(super) fn bytes_at(module: &Module, variable: Id, path: impl Iterator<Item = Option<u32>>) -> Option<Range<u32>> {
-    path.map_while(|index| index)
-        .try_fold(Cursor::new(module, variable)?, |cursor, index| cursor.step(module, index))?
+    path.map_while(|index: Option<u32>| index)
+        .try_fold(Cursor::new(module, variable)?, |cursor: Cursor, index: u32| cursor.step(module, index))?
         .bytes(module)
 }
 
@@ -196,15 +198,17 @@ impl Footprint {
         let mut footprint: Footprint = Footprint::default();
         let mut seen: rustc_hash::FxHashSet<Id> = Default::default();
         let mut latest: Id = Id::NONE;
-        for inst in module.functions_reached(entry).into_iter().flat_map(|func| module.func_insts(func)) {
+        for inst in module.functions_reached(entry).into_iter().flat_map(|func: Func| module.func_insts(func)) {
             let op: Op = module.op(inst);
             if op == Op::Load
-                && module.storage_class(module.arg(inst, 0)).is_some_and(|class| class != StorageClass::Function)
+                && module
+                    .storage_class(module.arg(inst, 0))
+                    .is_some_and(|class: StorageClass| class != StorageClass::Function)
             {
                 let pointer: Id = module.arg(inst, 0);
                 let variable: Id = module.root(pointer);
                 if std::mem::replace(&mut latest, variable) != variable && seen.insert(variable) {
-                    footprint.buffers.extend(buffer_of(module, variable).map(|buffer| (buffer, variable)));
+                    footprint.buffers.extend(buffer_of(module, variable).map(|buffer: Buffer| (buffer, variable)));
                 }
                 if module.storage_class(pointer) == Some(StorageClass::PushConstant)
                     && module.op(variable) == Op::Variable
@@ -213,7 +217,7 @@ impl Footprint {
                     footprint.push_bytes.extend(bytes_at(
                         module,
                         variable,
-                        path.iter().map(|&index| module.constant_u32(index)),
+                        path.iter().map(|&index: &Id| module.constant_u32(index)),
                     ));
                 }
             } else if op.effect() == Effect::Immovable && !op.is_io() {
@@ -222,8 +226,8 @@ impl Footprint {
                 footprint.writes_memory |= op == Op::ImageWrite || module.args(inst).any(is_memory);
             }
         }
-        footprint.push_bytes.sort_by_key(|range| range.start);
-        footprint.push_bytes.dedup_by(|next, last| {
+        footprint.push_bytes.sort_by_key(|range: &Range<u32>| range.start);
+        footprint.push_bytes.dedup_by(|next: &mut Range<u32>, last: &mut Range<u32>| {
             let touches: bool = next.start <= last.end;
             last.end = if touches { last.end.max(next.end) } else { last.end };
             touches
@@ -234,9 +238,9 @@ impl Footprint {
     pub fn covers(&self, buffer: Buffer, bytes: &Range<u32>) -> bool {
         match buffer {
             Buffer::PushConstants => {
-                self.push_bytes.iter().any(|range| range.start <= bytes.start && bytes.end <= range.end)
+                self.push_bytes.iter().any(|range: &Range<u32>| range.start <= bytes.start && bytes.end <= range.end)
             }
-            _ => self.buffers.iter().any(|used| used.0 == buffer),
+            _ => self.buffers.iter().any(|used: &(Buffer, Id)| used.0 == buffer),
         }
     }
 
@@ -244,14 +248,14 @@ impl Footprint {
     pub fn additions(&self, module: &Module, shader: &Shader) -> Vec<ResourceUse> {
         let mut now: Footprint = Footprint::new(module, shader.func);
         now.buffers.sort_unstable();
-        now.buffers.dedup_by_key(|used| used.0);
+        now.buffers.dedup_by_key(|used: &mut (Buffer, Id)| used.0);
         let describe = |&(buffer, variable): &(Buffer, Id)| {
             let resource: Resource = match buffer {
                 Buffer::Binding { set, binding, .. } => {
                     (!self.covers(buffer, &(0..0))).then_some(Resource::Binding { set, binding })?
                 }
                 Buffer::PushConstants => {
-                    now.push_bytes.iter().find(|range| !self.covers(buffer, range))?;
+                    now.push_bytes.iter().find(|range: &&Range<u32>| !self.covers(buffer, range))?;
                     Resource::PushConstants { bytes: now.push_bytes.first()?.start..now.push_bytes.last()?.end }
                 }
             };

@@ -27,7 +27,7 @@ impl Problem {
     pub fn solve(&self, boundary: &Boundary, family: &Family, host: Host<'_>) -> Option<Solution> {
         let slots_now: u32 = Plan::slot_count(boundary);
         let attempt = |lane: u64| {
-            [true, false].into_iter().find_map(|adds_uniform_lanes| {
+            [true, false].into_iter().find_map(|adds_uniform_lanes: bool| {
                 let choice: Choice =
                     choose(&self.graph, &self.demand.roots, Terms { lane, reach: Reach::Allowed, adds_uniform_lanes });
                 match self.solution(boundary, family, choice) {
@@ -38,8 +38,8 @@ impl Problem {
             })?
         };
         let is_too_large = |solution: &Option<Solution>| {
-            host.options.max_slots.is_some_and(|most| {
-                solution.as_ref().map_or(slots_now, |found| Plan::slot_count(&found.boundary)) > most
+            host.options.max_slots.is_some_and(|most: u32| {
+                solution.as_ref().map_or(slots_now, |found: &Solution| Plan::slot_count(&found.boundary)) > most
             })
         };
         let mut weight: u64 = if host.options.smallest { HEAVIEST_LANE } else { LANE };
@@ -64,7 +64,7 @@ impl Problem {
         let is_exact: Vec<bool> = self.exact_nodes(&boundary, &choice);
         let mut carriers: Vec<Option<usize>> = vec![None; graph.nodes.len()];
         let mut fresh: Vec<NodeId> = Vec::new();
-        for node in (0..graph.nodes.len()).filter(|&node| choice.states[node] == State::Crosses) {
+        for node in (0..graph.nodes.len()).filter(|&node: &usize| choice.states[node] == State::Crosses) {
             let is_fit =
                 |&lane: &usize| !is_exact[node] || !boundary.lanes[lane].class.is_interpolated(graph.is_rasterized);
             carriers[node] = graph.nodes[node].lanes.iter().copied().find(is_fit);
@@ -84,25 +84,27 @@ impl Problem {
         };
         let vector =
             |node: NodeId| (graph[node].class, graph[node].scalar, graph.nodes[node].in_producer, place(node).0);
-        fresh.sort_by_key(|&node| (vector(node), place(node).1));
+        fresh.sort_by_key(|&node: &usize| (vector(node), place(node).1));
         let added: Vec<Operands> = fresh
-            .chunk_by(|&left, &right| vector(left) == vector(right))
-            .flat_map(|run| run.chunks(4))
+            .chunk_by(|&left: &usize, &right: &usize| vector(left) == vector(right))
+            .flat_map(|run: &[usize]| run.chunks(4))
             .map(Operands::from)
             .collect();
         for nodes in &added {
             let (class, scalar): (Class, Scalar) =
                 (graph[nodes[0]].class.unwrap_or(family.uniform_class(&boundary)), graph[nodes[0]].scalar);
             let lanes = boundary.add_moved(graph.nodes[nodes[0]].namesake, class, scalar, nodes.len());
-            nodes.iter().zip(lanes).for_each(|(&node, lane)| carriers[node] = Some(lane));
+            nodes.iter().zip(lanes).for_each(|(&node, lane): (&usize, usize)| carriers[node] = Some(lane));
         }
         let mut is_operand: Vec<bool> = vec![false; graph.nodes.len()];
         for node in (0..graph.nodes.len())
-            .filter(|&node| choice.states[node] == State::Computed && graph.nodes[node].in_producer)
+            .filter(|&node: &usize| choice.states[node] == State::Computed && graph.nodes[node].in_producer)
         {
-            choice.expression(graph, node).operands.iter().for_each(|&operand| is_operand[operand] = true);
+            choice.expression(graph, node).operands.iter().for_each(|&operand: &usize| is_operand[operand] = true);
         }
-        for (index, node) in self.nodes.iter().enumerate().filter_map(|(index, node)| Some((index, (*node)?))) {
+        for (index, node) in
+            self.nodes.iter().enumerate().filter_map(|(index, node): (usize, &Option<usize>)| Some((index, (*node)?)))
+        {
             let carrier: Option<usize> = carriers[node];
             let lane: &mut Lane = &mut boundary.lanes[index];
             if carrier == Some(index) {
@@ -127,21 +129,21 @@ impl Problem {
         let graph: &Graph = &self.graph;
         let is_flat = |&lane: &usize| !boundary.lanes[lane].class.is_interpolated(graph.is_rasterized);
         let mut is_exact: Vec<bool> = graph.nodes.iter().map(|node| node.lanes.iter().any(is_flat)).collect();
-        for node in (0..graph.nodes.len()).rev().filter(|&node| choice.states[node] == State::Computed) {
-            let feeds_flat: bool =
-                is_exact[node] || graph[node].class.is_some_and(|class| !class.is_interpolated(graph.is_rasterized));
+        for node in (0..graph.nodes.len()).rev().filter(|&node: &usize| choice.states[node] == State::Computed) {
+            let feeds_flat: bool = is_exact[node]
+                || graph[node].class.is_some_and(|class: Class| !class.is_interpolated(graph.is_rasterized));
             let is_sensitive: bool = feeds_flat || graph.is_uniform(node) && graph.nodes[node].in_producer;
             graph[node]
                 .operands
                 .iter()
-                .filter(|&&operand| graph.is_uniform(operand))
-                .for_each(|&operand| is_exact[operand] |= is_sensitive);
+                .filter(|&&operand: &&usize| graph.is_uniform(operand))
+                .for_each(|&operand: &usize| is_exact[operand] |= is_sensitive);
         }
         is_exact
     }
 
     /// Whether the consumer computes a node without any lane.
     fn is_self_contained(&self, choice: &Choice, node: NodeId) -> bool {
-        !self.below(node).into_iter().any(|below| choice.states[below] == State::Crosses)
+        !self.below(node).into_iter().any(|below: usize| choice.states[below] == State::Crosses)
     }
 }

@@ -1,6 +1,7 @@
 //! Puts the end of the producer into the graph: what each lane is computed from, as far as that could move.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::declarations::Host;
 use super::graph::{Def, Graph, Mixing, NodeId, Operands, Parts};
@@ -45,7 +46,8 @@ impl Algebra for Expansion<'_, '_> {
 
     fn operand(&mut self, arg: usize, path: &[u32]) -> Option<NodeId> {
         let module: &Module = self.tail.module;
-        let parts: Parts = self.parts.iter().map(|part| Part::new(module, module.arg(part.value, arg), path)).collect();
+        let parts: Parts =
+            self.parts.iter().map(|part: &Part| Part::new(module, module.arg(part.value, arg), path)).collect();
         self.tail.node_within(parts, self.class, self.mixing, self.depth)
     }
 
@@ -53,7 +55,7 @@ impl Algebra for Expansion<'_, '_> {
         self.tail
             .graph
             .apply(op, scalar, flags, operands, self.mixing)
-            .map_err(|obstacle| self.obstacle = obstacle)
+            .map_err(|obstacle: Reason| self.obstacle = obstacle)
             .ok()
     }
 }
@@ -68,14 +70,14 @@ impl Tail<'_> {
 
     fn node_within(&mut self, mut parts: Parts, class: Class, mixing: Mixing, depth: u32) -> Option<NodeId> {
         let module: &Module = self.module;
-        if parts.iter().all(|part| *part == parts[0]) {
+        if parts.iter().all(|part: &Part| *part == parts[0]) {
             parts.truncate(1);
         }
-        let scalar: Scalar = parts[0]
-            .scalar(module)
-            .filter(|&scalar| is_movable(scalar) && parts.iter().all(|part| part.scalar(module) == Some(scalar)))?;
+        let scalar: Scalar = parts[0].scalar(module).filter(|&scalar: &Scalar| {
+            is_movable(scalar) && parts.iter().all(|part: &Part| part.scalar(module) == Some(scalar))
+        })?;
         if let Some(bits) =
-            parts[0].bits(module).filter(|&bits| parts.iter().all(|part| part.bits(module) == Some(bits)))
+            parts[0].bits(module).filter(|&bits: &u64| parts.iter().all(|part: &Part| part.bits(module) == Some(bits)))
         {
             return Some(self.graph.constant(scalar, bits));
         }
@@ -85,7 +87,10 @@ impl Tail<'_> {
         }
         let parts: &Parts = &key.0;
         let is_uniform: bool = parts.len() == 1
-            && self.uniformity.as_mut().is_some_and(|levels| levels.level(parts[0].value) != Level::Varying);
+            && self
+                .uniformity
+                .as_mut()
+                .is_some_and(|levels: &mut Uniformity<'_>| levels.level(parts[0].value) != Level::Varying);
         let node: NodeId = self.computed(parts, class, mixing, is_uniform, depth).unwrap_or_else(|obstacle: Reason| {
             let node: NodeId =
                 self.graph.add(Def::Source(parts.clone()), scalar, (!is_uniform).then_some(class), Operands::new());
@@ -108,7 +113,7 @@ impl Tail<'_> {
         let (module, first): (&Module, &Part) = (self.module, &parts[0]);
         let op: Op = module.op(first.value);
         let shape = |part: &Part| (module.op(part.value), module.flags(part.value), module.ty(part.value));
-        let operand_types = |part: &Part| module.args(part.value).map(|arg| module.ty(arg));
+        let operand_types = |part: &Part| module.args(part.value).map(|arg: Id| module.ty(arg));
         let is_alike = |part: &Part| {
             shape(part) == shape(first) && part.path == first.path && operand_types(part).eq(operand_types(first))
         };
@@ -148,13 +153,13 @@ impl Tail<'_> {
         if !is_constant || module.is_volatile(part.value) {
             return None;
         }
-        let (address, indices) =
-            Address::of(module, part.value, &part.path).filter(|found| self.trusts_indices || found.1.is_empty())?;
+        let (address, indices) = Address::of(module, part.value, &part.path)
+            .filter(|found: &(Address, SmallVec<[Id; 4]>)| self.trusts_indices || found.1.is_empty())?;
         let mut operands: Operands = Operands::new();
         for index in indices {
             operands.push(self.node_within([Part::new(module, index, &[])].into(), class, mixing, depth)?);
         }
-        let varies: bool = operands.iter().any(|&index| !self.graph.is_uniform(index));
+        let varies: bool = operands.iter().any(|&index: &usize| !self.graph.is_uniform(index));
         if varies && mixing != Mixing::None {
             return None;
         }

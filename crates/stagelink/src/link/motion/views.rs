@@ -73,8 +73,9 @@ impl Views {
             }
             View::Sum(left, right) => {
                 let both = self.entries[left].corners.zip(self.entries[right].corners);
-                let corners: Option<u8> =
-                    both.filter(|(left, right)| left & right == 0).map(|(left, right)| left | right);
+                let corners: Option<u8> = both
+                    .filter(|(left, right): &(u8, u8)| left & right == 0)
+                    .map(|(left, right): (u8, u8)| left | right);
                 (corners == Some(0b111), size(left) + size(right), corners)
             }
             View::Mix(left, right, _) => (adds_up(left) && adds_up(right), size(left) + size(right), None),
@@ -98,7 +99,8 @@ fn corner(module: &Module, shader: &Shader, weight: Lane) -> Option<u8> {
     let pointer: Id = module.args(weight.value).next().filter(|_| module.op(weight.value) == Op::Load)?;
     module
         .decoration(module.root(pointer), Decoration::BuiltIn)
-        .filter(|&found| BuiltIn(found) == BuiltIn::TessCoord)?;
-    let lane: u32 = module.path(pointer).first().map_or(Some(weight.index), |&index| module.constant_u32(index))?;
+        .filter(|&found: &u32| BuiltIn(found) == BuiltIn::TessCoord)?;
+    let lane: u32 =
+        module.path(pointer).first().map_or(Some(weight.index), |&index: &Id| module.constant_u32(index))?;
     (lane < 3).then(|| 1 << lane)
 }

@@ -36,8 +36,8 @@ impl Reader {
                 // Debug instructions may come first in the binary; in the IR, phis do.
                 let phi: Id = self.define(op, ty, result);
                 let previous: Option<Id> =
-                    self.body.phis.last().copied().filter(|&last| self.module.block_of(last) == block);
-                let before: Option<Id> = previous.map_or(self.module.first(block), |last| self.module.next(last));
+                    self.body.phis.last().copied().filter(|&last: &Id| self.module.block_of(last) == block);
+                let before: Option<Id> = previous.map_or(self.module.first(block), |last: Id| self.module.next(last));
                 self.module.place(phi, block, before);
                 self.body.phis.push(phi);
             }
@@ -109,7 +109,7 @@ impl Reader {
             _ => self.args.len(),
         };
         let labels: Ids = self.args.drain(values..).collect();
-        let targets: Blocks = labels.into_iter().map(|label| self.block_at(label)).collect();
+        let targets: Blocks = labels.into_iter().map(|label: Id| self.block_at(label)).collect();
         self.check_order(op, Id::NONE);
         let inst: Id = self.define(op, Id::NONE, Id::NONE);
         self.module.place(inst, block, None);
@@ -127,7 +127,7 @@ impl Reader {
         for phi in std::mem::take(&mut self.body.phis) {
             let edge = |pair: &[Id]| Some((*self.body.blocks.get(pair.get(1)?)?, pair[0]));
             let edges: Option<SmallVec<[(Block, Id); 4]>> = self.module.arg_list(phi).chunks(2).map(edge).collect();
-            if !edges.is_some_and(|mut edges| self.module.set_phi_edges(phi, &mut edges)) {
+            if !edges.is_some_and(|mut edges: SmallVec<[(Block, Id); 4]>| self.module.set_phi_edges(phi, &mut edges)) {
                 return Err(malformed(Op::Phi, "does not match its block's predecessors"));
             }
         }

@@ -90,7 +90,7 @@ impl Reader {
             annotation.form = form;
         }
         if annotation.form == Form::Ids {
-            annotation.operands = self.args[1..].iter().map(|id| id.0).collect();
+            annotation.operands = self.args[1..].iter().map(|id: &Id| id.0).collect();
         }
         self.module.annotate(self.args[0], annotation);
     }
@@ -108,14 +108,15 @@ impl Reader {
         if annotations.len() > LARGEST_GROUP {
             return Err(unsupported(format!("a group of more than {LARGEST_GROUP} decorations")));
         }
-        let flagged = Flags::DECORATIONS.into_iter().filter(|pair| self.module.flags(group).has(pair.0));
-        annotations.extend(flagged.map(|pair| Annotation::new(None, pair.1, &[])));
+        let flagged =
+            Flags::DECORATIONS.into_iter().filter(|pair: &(Flags, Decoration)| self.module.flags(group).has(pair.0));
+        annotations.extend(flagged.map(|pair: (Flags, Decoration)| Annotation::new(None, pair.1, &[])));
         if self.grouped.len() + annotations.len() * self.args.len() > MOST_HANDED_OUT {
             return Err(crate::Error::new(crate::ErrorKind::Limit, "groups hand out more than a million decorations"));
         }
         for (index, &target) in self.args[1..].iter().enumerate() {
             self.grouped.extend(std::iter::repeat_n(target, annotations.len()));
-            for annotation in annotations.iter().filter(|annotation| annotation.member.is_none()) {
+            for annotation in annotations.iter().filter(|annotation: &&Annotation| annotation.member.is_none()) {
                 self.module
                     .annotate(target, Annotation { member: self.literals.get(index).copied(), ..annotation.clone() });
             }
@@ -142,7 +143,7 @@ impl Reader {
             });
         }
         if result == Id::NONE
-            || op.is_opaque_extended() && self.args.iter().any(|&arg| self.module.op(arg) == Op::Function)
+            || op.is_opaque_extended() && self.args.iter().any(|&arg: &Id| self.module.op(arg) == Op::Function)
         {
             return Err(unsupported(format!("this use of Op{}", op.name())));
         }

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::{MAGIC, MAX_ID_BOUND, MAX_MODULE_BYTES};
 use crate::grammar::{Operand, OperandError, Operands, Set, Source, text_length};
 use crate::ir::{Block, Flags, Func, Id, Module, Op, Position, Site};
+use crate::validate::Fault;
 use crate::{Error, ErrorKind};
 
 type Result<T = ()> = std::result::Result<T, Error>;
@@ -17,7 +18,7 @@ type Result<T = ()> = std::result::Result<T, Error>;
 /// Reads and validates a module in either byte order.
 pub(crate) fn read(words: &[u32]) -> Result<Module> {
     let mut module: Module = decode(words)?;
-    crate::validate::admit(&mut module).map_err(|fault| fault.into_error(&module))?;
+    crate::validate::admit(&mut module).map_err(|fault: Fault| fault.into_error(&module))?;
     Ok(module)
 }
 
@@ -29,7 +30,7 @@ pub(super) fn decode(words: &[u32]) -> Result<Module> {
         [MAGIC, version, generator, bound, _, ..] => Reader::new(words, version, generator, bound)?.run(words),
         [MAGIC, ..] => Err(Error::invalid("the module is truncated: it ends inside its header")),
         [first, ..] if first.swap_bytes() == MAGIC => {
-            decode(&words.iter().map(|word| word.swap_bytes()).collect::<Vec<u32>>())
+            decode(&words.iter().map(|word: &u32| word.swap_bytes()).collect::<Vec<u32>>())
         }
         _ => Err(Error::invalid("not a SPIR-V module: it does not start with the magic number")),
     }
@@ -171,7 +172,7 @@ impl Reader {
     }
 
     fn finish(mut self) -> Result<Module> {
-        let has_memory_model: bool = self.module.header.iter().any(|&id| self.module.op(id) == Op::MemoryModel);
+        let has_memory_model: bool = self.module.header.iter().any(|&id: &Id| self.module.op(id) == Op::MemoryModel);
         if self.func.is_some() || !has_memory_model {
             return Err(Error::invalid("the module is truncated: it ends before its last function does"));
         }
@@ -180,13 +181,13 @@ impl Reader {
             let id: usize = self.ids.iter().position(is_undefined).unwrap_or(0);
             return Err(Error::invalid(format!("id {id} is used but never defined; the module may be truncated")));
         }
-        if self.early_uses.iter().chain(&self.entry_functions).any(|&id| self.module.op(id) != Op::Function) {
+        if self.early_uses.iter().chain(&self.entry_functions).any(|&id: &Id| self.module.op(id) != Op::Function) {
             return Err(Error::invalid("an id that is not a function is used before its definition"));
         }
         if self
             .forward_pointers
             .iter()
-            .any(|&id| self.module.op(id) != Op::TypePointer && self.module.op(id) != Op::TypeUntypedPointerKHR)
+            .any(|&id: &Id| self.module.op(id) != Op::TypePointer && self.module.op(id) != Op::TypeUntypedPointerKHR)
         {
             return Err(malformed(Op::TypeForwardPointer, "names no pointer type"));
         }
@@ -248,7 +249,7 @@ impl Reader {
         match op {
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => op = self.extended(op, result, words)?,
             Op::SpecConstantOp => {
-                let inner: Option<Op> = words.first().and_then(|&opcode| Op::from_opcode(Set::Core, opcode));
+                let inner: Option<Op> = words.first().and_then(|&opcode: &u32| Op::from_opcode(Set::Core, opcode));
                 self.literals.extend(words.first());
                 let inner: Op = inner.ok_or_else(|| malformed(op, "has no known operation"))?;
                 self.decode(op, &inner.info().operands, &words[1..])?;
@@ -306,17 +307,17 @@ impl Reader {
             self.module.add_flags(result, Flags::FORWARD_REFERENCES);
         }
         let set: Option<Set> = self.sets.get(&import).copied();
-        match set.and_then(|set| Op::from_opcode(set, number)) {
+        match set.and_then(|set: Set| Op::from_opcode(set, number)) {
             Some(known) if set == Some(Set::Glsl) => {
-                self.decode(known, &known.info().operands, operands).map(|()| known)
+                self.decode(known, &known.info().operands, operands).map(|(): ()| known)
             }
             // Compilers differ in how many of the trailing debug operands they write.
-            Some(known) => self.decode_ids(operands).map(|()| known),
+            Some(known) => self.decode_ids(operands).map(|(): ()| known),
             None if set == Some(Set::Glsl) => Err(unsupported(format!("GLSL.std.450 instruction {number}"))),
             None => {
                 self.args.push(import);
                 self.literals.push(number);
-                self.decode_ids(operands).map(|()| Op::ExtInst)
+                self.decode_ids(operands).map(|(): ()| Op::ExtInst)
             }
         }
     }

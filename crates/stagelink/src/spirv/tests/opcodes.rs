@@ -4,7 +4,8 @@ use stagelink_testkit::instructions;
 
 use crate::grammar::{ENUMERATIONS, Operand, OperandError, Set, Source, text_words};
 use crate::ir::{DEBUG_SET, GLSL_SET, Op};
-use crate::spirv::{MAGIC, read::decode, write};
+use crate::spirv::read::decode;
+use crate::spirv::{MAGIC, write};
 
 const OTHER_IMPORT: u32 = 1;
 const IMPORT: u32 = 2;

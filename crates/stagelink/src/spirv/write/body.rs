@@ -10,9 +10,9 @@ impl Writer<'_> {
         self.site = Site::NONE;
         self.move_line(module.function(func).id);
         self.instruction(module.function(func).id);
-        module.function(func).params.iter().for_each(|&param| self.instruction(param));
+        module.function(func).params.iter().for_each(|&param: &Id| self.instruction(param));
         for &block in module.blocks(func) {
-            let named: Option<Id> = module.label(block).filter(|&label| module.name_words(label).is_some());
+            let named: Option<Id> = module.label(block).filter(|&label: &Id| module.name_words(label).is_some());
             self.labels[block] = match named {
                 Some(label) => self.number(label),
                 None => self.fresh(),
@@ -20,7 +20,7 @@ impl Writer<'_> {
         }
         for &block in module.blocks(func) {
             self.raw(Op::Label, &[self.labels[block]]);
-            module.insts(block).for_each(|inst| self.body_instruction(block, inst));
+            module.insts(block).for_each(|inst: Id| self.body_instruction(block, inst));
             self.site = Site::NONE;
         }
         self.raw(Op::FunctionEnd, &[]);
@@ -30,7 +30,7 @@ impl Writer<'_> {
     fn body_instruction(&mut self, block: Block, inst: Id) {
         let module: &Module = self.module;
         let op: Op = module.op(inst);
-        if op.effect() == Effect::Debug && module.args(inst).any(|arg| module.is_removed(arg)) {
+        if op.effect() == Effect::Debug && module.args(inst).any(|arg: Id| module.is_removed(arg)) {
             return;
         }
         if module.site(module.position(inst)) != self.site {
@@ -69,7 +69,7 @@ impl Writer<'_> {
             }
         }
         let start: usize = self.begin(module.op(inst));
-        module.args(inst).for_each(|arg| self.push_id(arg));
+        module.args(inst).for_each(|arg: Id| self.push_id(arg));
         let (targets, literals): (&[Block], &[u32]) = (module.targets(block), module.literals(inst));
         if module.op(inst) == Op::Switch {
             self.out.push(self.labels[targets[0]]);
@@ -79,7 +79,7 @@ impl Writer<'_> {
                 self.out.push(self.labels[target]);
             }
         } else {
-            self.out.extend(targets.iter().map(|&target| self.labels[target]));
+            self.out.extend(targets.iter().map(|&target: &Block| self.labels[target]));
             self.out.extend(literals);
         }
         self.end(start);

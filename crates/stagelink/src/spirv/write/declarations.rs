@@ -2,7 +2,7 @@
 
 use super::Writer;
 use crate::grammar::{Set, text_of, text_words};
-use crate::ir::{Annotation, Block, DEBUG_SET, Flags, Form, GLSL_SET, Id, Module, Op, Site, Table};
+use crate::ir::{Annotation, Block, Capability, DEBUG_SET, Flags, Form, GLSL_SET, Id, Module, Op, Site, Table};
 
 impl Writer<'_> {
     pub(super) fn mention_roots(&mut self) {
@@ -13,7 +13,7 @@ impl Writer<'_> {
         for &id in &module.header {
             match module.op(id) {
                 Op::ExecutionMode | Op::ExecutionModeId | Op::Source => {
-                    module.args(id).for_each(|arg| self.mention(arg))
+                    module.args(id).for_each(|arg: Id| self.mention(arg))
                 }
                 Op::ExtInstImport if text_of(module.literals(id)).starts_with(DEBUG_SET) => {
                     self.numbers[id] = self.import(Set::Debug)
@@ -21,7 +21,7 @@ impl Writer<'_> {
                 _ => {}
             }
         }
-        module.globals.iter().filter(|&&id| module.is_declaration(id)).for_each(|&id| self.mention(id));
+        module.globals.iter().filter(|&&id: &&Id| module.is_declaration(id)).for_each(|&id: &Id| self.mention(id));
     }
 
     fn mention(&mut self, id: Id) {
@@ -32,8 +32,8 @@ impl Writer<'_> {
     #[inline]
     pub(super) fn mention_needs(&mut self, id: Id) {
         let module: &Module = self.module;
-        for annotation in module.live_annotations(id).filter(|annotation| annotation.form == Form::Ids) {
-            annotation.operands.iter().for_each(|&operand| self.mention(module.resolve(Id(operand))));
+        for annotation in module.live_annotations(id).filter(|annotation: &&Annotation| annotation.form == Form::Ids) {
+            annotation.operands.iter().for_each(|&operand: &u32| self.mention(module.resolve(Id(operand))));
         }
         if module.block_of(id) != Block::NONE {
             return;
@@ -52,7 +52,7 @@ impl Writer<'_> {
         self.site = Site::NONE;
         // What is not waiting counts as written.
         let mut waiting: Table<Id, bool> = Table::new(module.id_count(), false);
-        module.globals.iter().for_each(|&id| waiting[id] = self.numbers[id] != 0);
+        module.globals.iter().for_each(|&id: &Id| waiting[id] = self.numbers[id] != 0);
         let mut announced: Table<Id, bool> = Table::new(0, false);
         let mut stack: Vec<(Id, bool)> = Vec::new();
         for &root in &module.globals {
@@ -67,8 +67,10 @@ impl Writer<'_> {
                 } else if std::mem::take(&mut waiting[id]) {
                     stack.push((id, true));
                     let may_look_ahead: bool = module.flags(id).has(Flags::FORWARD_REFERENCES);
-                    let needs = module.args(id).filter(|&arg| !may_look_ahead && !announced[arg]);
-                    stack.extend(needs.chain([module.ty(id)]).filter(|&need| waiting[need]).map(|need| (need, false)));
+                    let needs = module.args(id).filter(|&arg: &Id| !may_look_ahead && !announced[arg]);
+                    stack.extend(
+                        needs.chain([module.ty(id)]).filter(|&need: &Id| waiting[need]).map(|need: Id| (need, false)),
+                    );
                 }
             }
         }
@@ -81,7 +83,7 @@ impl Writer<'_> {
         let module: &Module = self.module;
         if self.debug_none == 0
             && module.op(id).info().set == Set::Debug
-            && module.args(id).any(|arg| module.is_removed(arg))
+            && module.args(id).any(|arg: Id| module.is_removed(arg))
         {
             self.debug_none = self.fresh();
             let (void, import): (u32, u32) = (self.number(module.ty(id)), self.import(Set::Debug));
@@ -93,11 +95,12 @@ impl Writer<'_> {
 
     pub(super) fn header(&mut self) {
         let module: &Module = self.module;
-        module.capabilities.iter().for_each(|capability| self.raw(Op::Capability, &[capability.0]));
+        module.capabilities.iter().for_each(|capability: &Capability| self.raw(Op::Capability, &[capability.0]));
         self.section(&[Op::Extension]);
         let debug_set: Option<&Id> =
-            module.header.iter().find(|&&id| self.debug_import != 0 && self.numbers[id] == self.debug_import);
-        let debug_set: String = debug_set.map_or_else(|| format!("{DEBUG_SET}100"), |&id| text_of(module.literals(id)));
+            module.header.iter().find(|&&id: &&Id| self.debug_import != 0 && self.numbers[id] == self.debug_import);
+        let debug_set: String =
+            debug_set.map_or_else(|| format!("{DEBUG_SET}100"), |&id: &Id| text_of(module.literals(id)));
         for (number, name) in [(self.glsl_import, GLSL_SET), (self.debug_import, &debug_set)] {
             if number != 0 {
                 self.raw(Op::ExtInstImport, &[number].into_iter().chain(text_words(name)).collect::<Vec<u32>>());
@@ -110,8 +113,9 @@ impl Writer<'_> {
             let start: usize = self.begin(Op::EntryPoint);
             self.out.extend([entry.model.0, self.numbers[module.function(entry.func).id]]);
             self.out.extend(text_words(&entry.name));
-            self.out
-                .extend(entry.interface.iter().map(|&variable| self.numbers[variable]).filter(|&number| number != 0));
+            self.out.extend(
+                entry.interface.iter().map(|&variable: &Id| self.numbers[variable]).filter(|&number: &u32| number != 0),
+            );
             self.end(start);
         }
         self.section(&[Op::ExecutionMode, Op::ExecutionModeId]);
@@ -122,7 +126,7 @@ impl Writer<'_> {
 
     fn section(&mut self, ops: &[Op]) {
         let module: &Module = self.module;
-        for &id in module.header.iter().filter(|&&id| ops.contains(&module.op(id))) {
+        for &id in module.header.iter().filter(|&&id: &&Id| ops.contains(&module.op(id))) {
             let number: u32 = self.numbers[id];
             if !module.op(id).info().has_result || number != 0 && number != self.debug_import {
                 self.instruction(id);
@@ -137,7 +141,9 @@ impl Writer<'_> {
             if let Some(name) = module.name_words(id) {
                 self.annotation_words(Op::Name, &[self.numbers[id]], name);
             }
-            for member in module.annotations(id).iter().filter(|annotation| annotation.form == Form::MemberName) {
+            for member in
+                module.annotations(id).iter().filter(|annotation: &&Annotation| annotation.form == Form::MemberName)
+            {
                 let head: [u32; 2] = [self.numbers[id], member.member.unwrap_or(0)];
                 self.annotation_words(Op::MemberName, &head, module.pooled_text(member.value()));
             }
@@ -156,7 +162,9 @@ impl Writer<'_> {
                     self.raw(Op::Decorate, &[self.numbers[id], decoration.0]);
                 }
             }
-            module.live_annotations(id).for_each(|annotation| self.decoration(self.numbers[id], annotation));
+            module
+                .live_annotations(id)
+                .for_each(|annotation: &Annotation| self.decoration(self.numbers[id], annotation));
         }
     }
 

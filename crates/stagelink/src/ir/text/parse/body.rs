@@ -162,7 +162,7 @@ impl Parser<'_> {
         }
         let function: &crate::ir::Function = self.module.function(body.func);
         let id: Id = function.id;
-        let signature: Ids = [id].iter().chain(&function.params).map(|&part| self.module.ty(part)).collect();
+        let signature: Ids = [id].iter().chain(&function.params).map(|&part: &Id| self.module.ty(part)).collect();
         if signature.len() > MOST_WORDS {
             return Err(self.cursor.problem("this function has too many parameters"));
         }

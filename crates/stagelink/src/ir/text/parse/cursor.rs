@@ -36,7 +36,7 @@ impl<'a> Cursor<'a> {
         let found: String = match self.peek() {
             None => "the end of the line".into(),
             Some(first) => {
-                let rest = self.rest.chars().skip(1).take_while(|&letter| is_word_letter(letter)).take(40);
+                let rest = self.rest.chars().skip(1).take_while(|&letter: &char| is_word_letter(letter)).take(40);
                 format!("{:?}", std::iter::once(first).chain(rest).collect::<String>())
             }
         };
@@ -49,7 +49,7 @@ impl<'a> Cursor<'a> {
         if self.rest.starts_with(';') {
             self.rest = &self.rest[self.rest.find('\n').unwrap_or(self.rest.len())..];
         }
-        self.rest.chars().next().filter(|&letter| letter != '\n')
+        self.rest.chars().next().filter(|&letter: &char| letter != '\n')
     }
 
     /// Skips empty lines. Returns whether anything follows.
@@ -118,7 +118,7 @@ impl<'a> Cursor<'a> {
             Some(b'"') => self.string()?,
             Some(b'0'..=b'9') => return Ok(Name::Number(self.number()?)),
             Some(&first) if is_name_byte(first) => {
-                self.run(|letter| u8::try_from(letter).is_ok_and(is_name_byte)).into()
+                self.run(|letter: char| u8::try_from(letter).is_ok_and(is_name_byte)).into()
             }
             _ => return Err(self.expected("a name")),
         };
@@ -132,7 +132,7 @@ impl<'a> Cursor<'a> {
         }
         let mut bytes: Vec<u8> = Vec::new();
         loop {
-            bytes.extend(self.run(|letter| !matches!(letter, '"' | '\\' | '\n' | '\0')).bytes());
+            bytes.extend(self.run(|letter: char| !matches!(letter, '"' | '\\' | '\n' | '\0')).bytes());
             let (byte, length): (Option<u8>, usize) = match self.rest.as_bytes() {
                 [b'"', ..] => break,
                 [b'\\', b'n', ..] => (Some(b'\n'), 2),
@@ -140,12 +140,12 @@ impl<'a> Cursor<'a> {
                 [b'\\', b't', ..] => (Some(b'\t'), 2),
                 [b'\\', byte @ (b'"' | b'\\'), ..] => (Some(*byte), 2),
                 [b'\\', b'x', high, _, ..] if high.is_ascii_hexdigit() => {
-                    (self.rest.get(2..4).and_then(|digits| u8::from_str_radix(digits, 16).ok()), 4)
+                    (self.rest.get(2..4).and_then(|digits: &str| u8::from_str_radix(digits, 16).ok()), 4)
                 }
                 [b'\\' | 0, ..] => (None, 0),
                 _ => return Err(self.problem("a string does not end on its line")),
             };
-            let byte: Option<u8> = byte.filter(|&byte| byte != 0);
+            let byte: Option<u8> = byte.filter(|&byte: &u8| byte != 0);
             bytes.push(byte.ok_or_else(|| self.problem("a string has an unknown escape or a zero byte"))?);
             self.rest = &self.rest[length..];
         }
@@ -160,6 +160,7 @@ fn is_word_letter(letter: char) -> bool {
 
 /// A decimal or hexadecimal number without a sign.
 pub(super) fn number<T: TryFrom<u64>>(word: &str) -> Option<T> {
-    let value: u64 = word.strip_prefix("0x").map_or(word.parse(), |digits| u64::from_str_radix(digits, 16)).ok()?;
+    let value: u64 =
+        word.strip_prefix("0x").map_or(word.parse(), |digits: &str| u64::from_str_radix(digits, 16)).ok()?;
     value.try_into().ok()
 }

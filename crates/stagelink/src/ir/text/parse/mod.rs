@@ -58,12 +58,12 @@ pub(crate) struct Lines<'a> {
 impl Lines<'_> {
     /// The line that defines an instruction, or that first needs a type or constant that is written in place.
     pub fn of(&self, id: Id) -> Option<usize> {
-        Some(self.offsets[id]).filter(|&offset| offset != 0).map(|offset| line_at(self.text, offset))
+        Some(self.offsets[id]).filter(|&offset: &usize| offset != 0).map(|offset: usize| line_at(self.text, offset))
     }
 }
 
 fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.as_bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count()
+    1 + text.as_bytes()[..offset].iter().filter(|&&byte: &&u8| byte == b'\n').count()
 }
 
 /// The module, which is yet to be validated and to have its blocks sorted.
@@ -75,18 +75,18 @@ pub(crate) fn parse(text: &str) -> std::result::Result<(Module, Lines<'_>), Erro
         Error::new(kind, format!("line {}: {}", line_at(text, problem.offset), problem.message))
     };
     let mut parser: Parser<'_> = Parser::new(text);
-    let version: u32 = parser.format_version().map_err(|problem| error(ErrorKind::Invalid, problem))?;
+    let version: u32 = parser.format_version().map_err(|problem: Problem| error(ErrorKind::Invalid, problem))?;
     if version != VERSION {
         let message: String = format!("version {version} of the text form is not known to this release");
         return Err(error(ErrorKind::Unsupported, parser.cursor.problem(message)));
     }
-    parser.lines().map_err(|problem| error(ErrorKind::Invalid, problem))?;
+    parser.lines().map_err(|problem: Problem| error(ErrorKind::Invalid, problem))?;
     Ok((parser.module, Lines { text, offsets: parser.offsets }))
 }
 
 pub(super) fn op_named(name: &str) -> Option<Op> {
     static OPS: LazyLock<FxHashMap<Cow<'static, str>, Op>> =
-        LazyLock::new(|| (0..Op::COUNT).map(Op::from_index).map(|op| (op_name(op), op)).collect());
+        LazyLock::new(|| (0..Op::COUNT).map(Op::from_index).map(|op: Op| (op_name(op), op)).collect());
     OPS.get(name).copied()
 }
 
@@ -147,22 +147,31 @@ impl<'a> Parser<'a> {
     fn finish(&mut self) -> Result {
         let is = |id: Id, ops: &[Op]| ops.contains(&self.module.op(self.module.resolve(id)));
         let refuse = |offset: Option<usize>, message: &str| -> Result {
-            offset.map_or(Ok(()), |offset| Err(Problem { offset, message: message.into() }))
+            offset.map_or(Ok(()), |offset: usize| Err(Problem { offset, message: message.into() }))
         };
-        let undefined = self.ids.values().filter(|&&id| is(id, &[Op::Nop]));
-        refuse(undefined.map(|&id| self.offsets[id]).min(), "a name is used but never defined")?;
-        let early = self.early_uses.iter().find(|early| !is(early.0, &[Op::Function]));
-        refuse(early.map(|early| early.1), "a name that is not a function's is used before its definition")?;
-        let entry = self.entry_functions.iter().find(|&&id| !is(id, &[Op::Function]));
-        refuse(entry.map(|&id| self.offsets[id]), "an entry point names this, which is not a function")?;
+        let undefined = self.ids.values().filter(|&&id: &&Id| is(id, &[Op::Nop]));
+        refuse(undefined.map(|&id: &Id| self.offsets[id]).min(), "a name is used but never defined")?;
+        let early = self.early_uses.iter().find(|early: &&(Id, usize)| !is(early.0, &[Op::Function]));
+        refuse(
+            early.map(|early: &(Id, usize)| early.1),
+            "a name that is not a function's is used before its definition",
+        )?;
+        let entry = self.entry_functions.iter().find(|&&id: &&Id| !is(id, &[Op::Function]));
+        refuse(entry.map(|&id: &Id| self.offsets[id]), "an entry point names this, which is not a function")?;
         let announced =
-            self.forward_pointers.iter().filter(|&&id| !is(id, &[Op::TypePointer, Op::TypeUntypedPointerKHR]));
-        refuse(announced.map(|&id| self.offsets[id]).min(), "TypeForwardPointer names this, which is not a pointer")?;
+            self.forward_pointers.iter().filter(|&&id: &&Id| !is(id, &[Op::TypePointer, Op::TypeUntypedPointerKHR]));
+        refuse(
+            announced.map(|&id: &Id| self.offsets[id]).min(),
+            "TypeForwardPointer names this, which is not a pointer",
+        )?;
         for (index, &function) in self.entry_functions.iter().enumerate() {
             self.module.entries[index].func = self.module.func_of(function);
         }
-        for &ty in
-            self.distinct_types.iter().filter(|&&ty| !self.module.flags(ty).has(Flags::DECORATED)).collect::<Vec<&Id>>()
+        for &ty in self
+            .distinct_types
+            .iter()
+            .filter(|&&ty: &&Id| !self.module.flags(ty).has(Flags::DECORATED))
+            .collect::<Vec<&Id>>()
         {
             self.module.offer_for_interning(ty);
         }
@@ -243,14 +252,14 @@ impl<'a> Parser<'a> {
         self.check_length()?;
         let known: usize = self.early_uses.len();
         if !(op.is_header() || matches!(op, Op::Phi | Op::TypeForwardPointer)) {
-            (0..self.args.len()).for_each(|index| self.check_defined(self.args[index], op));
+            (0..self.args.len()).for_each(|index: usize| self.check_defined(self.args[index], op));
         }
         self.module.redefine(id, op, ty, &self.args, &self.literals);
         self.module.set_position(id, self.position);
         // Whatever the line wrote in place is blamed on it.
         let made: Vec<Id> =
-            self.module.globals.iter().rev().copied().take_while(|&made| self.offsets[made] == 0).collect();
-        made.into_iter().for_each(|made| self.offsets[made] = self.cursor.offset());
+            self.module.globals.iter().rev().copied().take_while(|&made: &Id| self.offsets[made] == 0).collect();
+        made.into_iter().for_each(|made: Id| self.offsets[made] = self.cursor.offset());
         if op.info().has_result {
             // A struct's annotations are sorted once when it is declared, and not one by one as they come.
             self.module.inst_mut(id).op = Op::Nop;

@@ -129,7 +129,9 @@ impl Parser<'_> {
         while !self.cursor.ends_operands() {
             let start: super::Cursor<'_> = self.cursor;
             let key: &str = self.cursor.word();
-            if let Some(named) = Semantics::NAMES.iter().find(|named| named.0.eq_ignore_ascii_case(key)) {
+            if let Some(named) =
+                Semantics::NAMES.iter().find(|named: &&(&str, Semantics)| named.0.eq_ignore_ascii_case(key))
+            {
                 io.semantics |= named.1;
                 continue;
             }
@@ -169,7 +171,9 @@ impl Parser<'_> {
         while !self.cursor.ends_operands() {
             let start: super::Cursor<'_> = self.cursor;
             let key: &str = self.cursor.word();
-            if let Some(named) = Qualifiers::NAMES.iter().find(|named| named.0.eq_ignore_ascii_case(key)) {
+            if let Some(named) =
+                Qualifiers::NAMES.iter().find(|named: &&(&str, Qualifiers)| named.0.eq_ignore_ascii_case(key))
+            {
                 access.qualifiers |= named.1;
                 continue;
             }
@@ -220,7 +224,7 @@ impl Parser<'_> {
             self.module.set_member_name(id, member, byte_words(&self.cursor.string()?));
             return Ok(());
         }
-        let flag = |word: &str| private_flags().find(|named| named.0.eq_ignore_ascii_case(word));
+        let flag = |word: &str| private_flags().find(|named: &(&str, Flags)| named.0.eq_ignore_ascii_case(word));
         if let Some((_, flag)) = self.cursor.try_word::<(&str, Flags)>(flag) {
             self.module.add_flags(id, flag);
             return Ok(());
@@ -232,7 +236,7 @@ impl Parser<'_> {
         self.walk(&operands)?;
         let mut annotation: Annotation = Annotation::new(member, kind, &self.literals);
         if usual == Form::Ids {
-            annotation.operands = self.args.iter().map(|arg| arg.0).collect();
+            annotation.operands = self.args.iter().map(|arg: &Id| arg.0).collect();
         }
         if !(is_plain && usual == Form::Text) {
             annotation.form = usual;
@@ -243,11 +247,13 @@ impl Parser<'_> {
 
     pub(super) fn selector_scalar(&self) -> Result<Scalar> {
         let scalar: Option<Scalar> = self.module.scalar(self.module.ty(self.args[0]));
-        scalar.filter(|scalar| scalar.is_integer()).ok_or_else(|| self.cursor.problem("a switch needs an integer"))
+        scalar
+            .filter(|scalar: &Scalar| scalar.is_integer())
+            .ok_or_else(|| self.cursor.problem("a switch needs an integer"))
     }
 }
 
 fn lane_mask(word: &str) -> Option<u32> {
     let add = |mask: u32, letter: char| Some(mask | 1 << LANE_LETTERS.find(letter)?);
-    number(word).or_else(|| word.chars().try_fold(0, add).filter(|&mask| mask != 0))
+    number(word).or_else(|| word.chars().try_fold(0, add).filter(|&mask: &u32| mask != 0))
 }

@@ -20,7 +20,7 @@ impl Parser<'_> {
     fn nested_type(&mut self, depth: u32) -> Result<Id> {
         let start: super::Cursor<'_> = self.cursor;
         let ty: Option<Id> = if start.ends_operands() { None } else { Some(self.nested_value(None, depth)?) };
-        ty.filter(|&ty| self.module.op(ty).is_type() || depth > 0 && self.forward_pointers.contains(&ty))
+        ty.filter(|&ty: &Id| self.module.op(ty).is_type() || depth > 0 && self.forward_pointers.contains(&ty))
             .ok_or_else(|| start.expected("a type that is already declared"))
     }
 
@@ -50,7 +50,7 @@ impl Parser<'_> {
             word if self.cursor.eat('<') => {
                 let id: Option<Id> = self.bracketed(word, depth + 1)?;
                 let id: Id = id.ok_or_else(|| start.expected("ptr, array, fn, null, undef or unwritten"))?;
-                self.cursor.expect('>').map(|()| id)
+                self.cursor.expect('>').map(|(): ()| id)
             }
             _ => Err(start.expected("a value or a type")),
         }
@@ -79,7 +79,9 @@ impl Parser<'_> {
                 self.module.intern(Op::TypeFunction, Id::NONE, &parts, &[])
             }
             _ => {
-                let Some(&(op, _)) = TYPED_WORDS.iter().find(|pair| pair.1 == word) else { return Ok(None) };
+                let Some(&(op, _)) = TYPED_WORDS.iter().find(|pair: &&(Op, &str)| pair.1 == word) else {
+                    return Ok(None);
+                };
                 let ty: Id = self.nested_type(depth)?;
                 self.module.intern(op, ty, &[], &[])
             }
@@ -122,12 +124,12 @@ fn numeric_type(word: &str) -> Option<(Scalar, Vec<u32>)> {
     let scalar: Scalar = match parts.next()? {
         "bool" => Scalar::BOOL,
         name => {
-            let kind: ScalarKind = SCALAR_LETTERS.iter().find(|pair| name.starts_with(pair.1))?.0;
+            let kind: ScalarKind = SCALAR_LETTERS.iter().find(|pair: &&(ScalarKind, char)| name.starts_with(pair.1))?.0;
             let is_width = |&bits: &u8| matches!(bits, 16 | 32 | 64) || bits == 8 && kind != ScalarKind::Float;
             Scalar::new(kind, name[1..].parse().ok().filter(is_width)?)
         }
     };
-    let counts: Vec<u32> = parts.take(3).map(|count| count.parse().ok()).collect::<Option<_>>()?;
+    let counts: Vec<u32> = parts.take(3).map(|count: &str| count.parse().ok()).collect::<Option<_>>()?;
     (counts.len() <= 2).then_some((scalar, counts))
 }
 
@@ -140,7 +142,7 @@ fn bare_constant(word: &str, implied: Option<Scalar>) -> Option<(Scalar, u64)> {
         _ if word.contains(['.', 'e']) && !word.starts_with("0x") => (Scalar::F32, word),
         _ => (Scalar::I32, word),
     };
-    scalar_bits(word, scalar).map(|bits| (scalar, bits))
+    scalar_bits(word, scalar).map(|bits: u64| (scalar, bits))
 }
 
 /// A hexadecimal number gives the bits themselves.

@@ -36,8 +36,8 @@ impl fmt::Display for Module {
         if !plan.globals.is_empty() {
             printer.out.push('\n');
         }
-        plan.globals.iter().for_each(|&id| printer.line("", id));
-        self.functions().into_iter().for_each(|func| printer.function(func));
+        plan.globals.iter().for_each(|&id: &Id| printer.line("", id));
+        self.functions().into_iter().for_each(|func: Func| printer.function(func));
         f.write_str(&printer.out)
     }
 }
@@ -60,7 +60,8 @@ impl fmt::Debug for Module {
 
 /// Adds a string in quotes. Nothing in it can end the line or steer a terminal.
 fn push_quoted(out: &mut String, bytes: &[u8]) {
-    let push_escaped = |out: &mut String, bytes: &[u8]| out.extend(bytes.iter().map(|byte| format!("\\x{byte:02x}")));
+    let push_escaped =
+        |out: &mut String, bytes: &[u8]| out.extend(bytes.iter().map(|byte: &u8| format!("\\x{byte:02x}")));
     out.push('"');
     for chunk in bytes.utf8_chunks() {
         for letter in chunk.valid().chars() {
@@ -94,18 +95,18 @@ impl Printer<'_> {
             _ => 4,
         };
         let mut lines: Vec<Id> = self.plan.header.clone();
-        lines.sort_by_key(|&id| rank(id));
-        let (before, after): (&[Id], &[Id]) = lines.split_at(lines.partition_point(|&id| rank(id) < 3));
-        before.iter().for_each(|&id| self.line("", id));
+        lines.sort_by_key(|&id: &Id| rank(id));
+        let (before, after): (&[Id], &[Id]) = lines.split_at(lines.partition_point(|&id: &Id| rank(id) < 3));
+        before.iter().for_each(|&id: &Id| self.line("", id));
         for entry in &module.entries {
             put!(self, "EntryPoint {:?}", entry.model);
             self.operand(module.function(entry.func).id);
             self.out.push(' ');
             push_quoted(&mut self.out, entry.name.as_bytes());
-            entry.interface.iter().filter(|&&id| !module.is_removed(id)).for_each(|&id| self.operand(id));
+            entry.interface.iter().filter(|&&id: &&Id| !module.is_removed(id)).for_each(|&id: &Id| self.operand(id));
             self.out.push('\n');
         }
-        after.iter().for_each(|&id| self.line("", id));
+        after.iter().for_each(|&id: &Id| self.line("", id));
     }
 
     fn function(&mut self, func: Func) {
@@ -114,20 +115,20 @@ impl Printer<'_> {
         self.out.push('\n');
         self.move_site("", id);
         self.head(id);
-        let params = module.function(func).params.iter().map(|&param| module.ty(param));
+        let params = module.function(func).params.iter().map(|&param: &Id| module.ty(param));
         let is_implied = |ty: Id| self.plan.depth[ty] != 0 && module.args(ty).skip(1).eq(params.clone());
         if module.literals(id) != [0] || !module.args(id).all(is_implied) {
             self.operands(id);
         }
         self.annotations(id);
         self.out.push_str(" {\n");
-        module.function(func).params.iter().for_each(|&param| self.line(INDENT, param));
+        module.function(func).params.iter().for_each(|&param: &Id| self.line(INDENT, param));
         let order: rustc_hash::FxHashMap<Block, usize> = module.blocks(func).iter().copied().zip(0..).collect();
         for &block in module.blocks(func) {
             if !self.plan.labels[block].is_empty() {
                 put!(self, "{}:\n", self.plan.labels[block]);
             }
-            for inst in module.insts(block).filter(|&inst| !is_lost(module, inst)) {
+            for inst in module.insts(block).filter(|&inst: &Id| !is_lost(module, inst)) {
                 self.move_site(INDENT, inst);
                 if module.op(inst).is_terminator() {
                     self.merge(block);
@@ -205,8 +206,8 @@ impl Printer<'_> {
     fn phi(&mut self, phi: Id, order: impl Fn(Block) -> Option<usize>) {
         let mut preds = self.module.preds(self.module.block_of(phi)).iter().copied();
         let mut edges: Vec<(Id, Block)> =
-            self.module.args(phi).map(|value| (value, preds.next().unwrap_or(Block::NONE))).collect();
-        edges.sort_by_key(|edge| order(edge.1));
+            self.module.args(phi).map(|value: Id| (value, preds.next().unwrap_or(Block::NONE))).collect();
+        edges.sort_by_key(|edge: &(Id, Block)| order(edge.1));
         for (value, pred) in edges {
             self.operand(value);
             self.label(pred);
@@ -221,7 +222,7 @@ impl Printer<'_> {
         };
         put!(self, "{INDENT}{}", op.name());
         let merge: Merge = self.module.merge(block);
-        merge.block().into_iter().chain(merge.continuing()).for_each(|named| self.label(named));
+        merge.block().into_iter().chain(merge.continuing()).for_each(|named: Block| self.label(named));
         if !matches!(control, [] | [0]) {
             self.walk(&op.info().operands.after_ids(), &[], control);
         }
@@ -231,11 +232,11 @@ impl Printer<'_> {
     fn branch(&mut self, inst: Id) {
         let module: &Module = self.module;
         let (targets, literals): (&[Block], &[u32]) = (module.targets(module.block_of(inst)), module.literals(inst));
-        module.args(inst).for_each(|arg| self.operand(arg));
+        module.args(inst).for_each(|arg: Id| self.operand(arg));
         let (Op::Switch, Some(selector), [default, cases @ ..]) = (module.op(inst), module.args(inst).next(), targets)
         else {
-            targets.iter().for_each(|&target| self.label(target));
-            return literals.iter().for_each(|weight| put!(self, " {weight}"));
+            targets.iter().for_each(|&target: &Block| self.label(target));
+            return literals.iter().for_each(|weight: &u32| put!(self, " {weight}"));
         };
         self.label(*default);
         for (value, &target) in literals.chunks(literals.len().div_ceil(cases.len().max(1)).max(1)).zip(cases) {
@@ -250,11 +251,11 @@ impl Printer<'_> {
         let flagged = Flags::DECORATIONS.into_iter().filter(|pair| module.flags(id).has(pair.0));
         let mut list: Vec<Annotation> = flagged.map(|pair| Annotation::new(None, pair.1, &[])).collect();
         list.extend(module.live_annotations(id).cloned());
-        list.sort_by_key(|found| (found.member, found.form != Form::MemberName));
-        for (name, _) in private_flags().filter(|named| module.flags(id).has(named.1)) {
+        list.sort_by_key(|found: &Annotation| (found.member, found.form != Form::MemberName));
+        for (name, _) in private_flags().filter(|named: &(&str, Flags)| module.flags(id).has(named.1)) {
             put!(self, " [{}]", name.to_ascii_lowercase());
         }
-        for group in list.chunk_by(|left, right| left.member == right.member) {
+        for group in list.chunk_by(|left: &Annotation, right: &Annotation| left.member == right.member) {
             match group[0].member {
                 Some(member) => put!(self, "\n{INDENT}{INDENT}[{member}: "),
                 None => self.out.push_str(" ["),
@@ -277,8 +278,8 @@ impl Printer<'_> {
         }
         put!(self, "{:?}", annotation.kind);
         if annotation.form == Form::Ids {
-            let ids: Ids = annotation.operands.iter().map(|&word| self.module.resolve(Id(word))).collect();
-            ids.into_iter().for_each(|id| self.operand(id));
+            let ids: Ids = annotation.operands.iter().map(|&word: &u32| self.module.resolve(Id(word))).collect();
+            ids.into_iter().for_each(|id: Id| self.operand(id));
         } else {
             self.walk(&operands, &[], &annotation.operands);
         }

@@ -55,14 +55,16 @@ impl Printer<'_> {
         if let Some(access) = module.access(id) {
             return self.access(&access);
         }
-        let inner: Option<Op> = literals.first().and_then(|&opcode| Op::from_opcode(Set::Core, opcode));
+        let inner: Option<Op> = literals.first().and_then(|&opcode: &u32| Op::from_opcode(Set::Core, opcode));
         match (op, inner) {
             (Op::Constant | Op::SpecConstant, _) => self.typed_words(module.ty(id), literals),
             (Op::SpecConstantOp, Some(inner)) => {
                 put!(self, " {}", op_name(inner));
                 self.walk(&inner.info().operands, args, &literals[1..]);
             }
-            (Op::Variable, _) if module.storage_class(id).is_some_and(|storage| literals == [storage.0]) => {
+            (Op::Variable, _)
+                if module.storage_class(id).is_some_and(|storage: StorageClass| literals == [storage.0]) =>
+            {
                 self.walk(&Operands::INTRINSIC, args, &[]);
             }
             _ if op.is_barycentric() && matches!(literals, [0 | 1]) => {
@@ -79,12 +81,12 @@ impl Printer<'_> {
     pub(super) fn walk(&mut self, operands: &Operands, args: &[Id], literals: &[u32]) {
         let mut walk: Walk<'_, '_> = Walk { printer: self, args, literals };
         let _ = operands.walk(&mut walk);
-        walk.args.iter().for_each(|&arg| walk.printer.operand(arg));
-        walk.literals.iter().for_each(|word| put!(walk.printer, " #{word}"));
+        walk.args.iter().for_each(|&arg: &Id| walk.printer.operand(arg));
+        walk.literals.iter().for_each(|word: &u32| put!(walk.printer, " #{word}"));
     }
 
     fn enumerant(&mut self, enumeration: &Enumeration, word: u32) {
-        let bits = (0..32).map(|bit: u32| word & 1 << bit).filter(|&bit| bit != 0);
+        let bits = (0..32).map(|bit: u32| word & 1 << bit).filter(|&bit: &u32| bit != 0);
         let values: Vec<u32> = if enumeration.is_mask && word != 0 { bits.collect() } else { vec![word] };
         for (index, value) in values.into_iter().enumerate() {
             self.out.push_str(if index == 0 { "" } else { "|" });
@@ -96,7 +98,7 @@ impl Printer<'_> {
     }
 
     fn io(&mut self, io: &Io) {
-        io.value.into_iter().for_each(|value| self.operand(value));
+        io.value.into_iter().for_each(|value: Id| self.operand(value));
         if let Some(built_in) = io.built_in {
             put!(self, " built_in={built_in:?}");
         }
@@ -111,16 +113,16 @@ impl Printer<'_> {
             put!(self, " slots={}", io.slots);
         }
         if io.mask != whole_mask(self.module, io) {
-            let lanes = LANE_LETTERS.chars().enumerate().filter(|lane| io.mask >> lane.0 & 1 != 0);
+            let lanes = LANE_LETTERS.chars().enumerate().filter(|lane: &(usize, char)| io.mask >> lane.0 & 1 != 0);
             match io.mask {
-                1..16 => put!(self, " mask={}", lanes.map(|lane| lane.1).collect::<String>()),
+                1..16 => put!(self, " mask={}", lanes.map(|lane: (usize, char)| lane.1).collect::<String>()),
                 mask => put!(self, " mask={mask}"),
             }
         }
         if io.stream != 0 {
             put!(self, " stream={}", io.stream);
         }
-        for (name, _) in Semantics::NAMES.iter().filter(|named| io.semantics.has(named.1)) {
+        for (name, _) in Semantics::NAMES.iter().filter(|named: &&(&str, Semantics)| io.semantics.has(named.1)) {
             put!(self, " {}", name.to_ascii_lowercase());
         }
     }
@@ -142,10 +144,12 @@ impl Printer<'_> {
             }
         }
         self.fields(&[("value", access.value), ("comparator", access.comparator)]);
-        for (key, word) in [("scope", access.scope), ("ordering", access.ordering)].into_iter().filter(|it| it.1 != 0) {
+        for (key, word) in
+            [("scope", access.scope), ("ordering", access.ordering)].into_iter().filter(|it: &(&str, u32)| it.1 != 0)
+        {
             put!(self, " {key}={word}");
         }
-        for (name, _) in Qualifiers::NAMES.iter().filter(|named| access.qualifiers.has(named.1)) {
+        for (name, _) in Qualifiers::NAMES.iter().filter(|named: &&(&str, Qualifiers)| access.qualifiers.has(named.1)) {
             put!(self, " {}", name.to_ascii_lowercase());
         }
     }
@@ -190,7 +194,7 @@ impl Printer<'_> {
                 return put!(self, "x{}", module.literal(ty, 0));
             }
             (_, Some(scalar)) => {
-                return match SCALAR_LETTERS.iter().find(|pair| pair.0 == scalar.kind) {
+                return match SCALAR_LETTERS.iter().find(|pair: &&(ScalarKind, char)| pair.0 == scalar.kind) {
                     Some((_, letter)) => put!(self, "{letter}{}", scalar.bits),
                     None => self.out.push_str("bool"),
                 };
@@ -214,7 +218,7 @@ impl Printer<'_> {
 
     fn inline_constant(&mut self, id: Id) {
         let (op, ty): (Op, Id) = (self.module.op(id), self.module.ty(id));
-        if let Some((_, word)) = TYPED_WORDS.iter().find(|pair| pair.0 == op) {
+        if let Some((_, word)) = TYPED_WORDS.iter().find(|pair: &&(Op, &str)| pair.0 == op) {
             put!(self, "{word}<");
             self.value(ty);
             return self.out.push('>');
@@ -229,7 +233,7 @@ impl Printer<'_> {
             (_, number) => {
                 self.value(ty);
                 self.out.push('(');
-                number.into_iter().for_each(|(scalar, bits)| self.number(scalar, bits));
+                number.into_iter().for_each(|(scalar, bits): (Scalar, u64)| self.number(scalar, bits));
                 self.list(id, |printer: &mut Self, part: Id| match printer.inline_number(part) {
                     Some((scalar, bits)) => printer.number(scalar, bits),
                     None => printer.value(part),
@@ -244,10 +248,10 @@ impl Printer<'_> {
         match self.module.scalar(ty) {
             Some(scalar) => {
                 self.out.push(' ');
-                let bits: u64 = words.iter().rev().fold(0, |bits: u64, &word| bits << 32 | u64::from(word));
+                let bits: u64 = words.iter().rev().fold(0, |bits: u64, &word: &u32| bits << 32 | u64::from(word));
                 self.number(scalar, bits & scalar.mask());
             }
-            None => words.iter().for_each(|word| put!(self, " #{word}")),
+            None => words.iter().for_each(|word: &u32| put!(self, " #{word}")),
         }
     }
 
