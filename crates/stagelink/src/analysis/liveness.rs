@@ -12,7 +12,9 @@ pub(crate) struct Liveness {
     states: FunctionTable<State>,
 }
 
+/// Packed, since the table of these is cleared for every round of clean-up.
 #[derive(Clone, Copy, Default)]
+#[repr(Rust, packed)]
 struct State {
     lanes: u64,
     marks: Marks,

@@ -18,7 +18,7 @@ pub(crate) struct Usage {
 pub(crate) fn usage(module: &Module, entry: Func) -> FxHashMap<Id, Usage> {
     let mut usage: FxHashMap<Id, Usage> = FxHashMap::default();
     for func in module.functions_reached(entry) {
-        for inst in module.func_insts(func) {
+        for inst in module.func_insts(func).filter(|&inst: &Id| !module.op(inst).is_plain_arithmetic()) {
             for (position, arg) in module.args(inst).enumerate() {
                 if !matches!(module.storage_class(arg), Some(StorageClass::Input | StorageClass::Output)) {
                     continue;

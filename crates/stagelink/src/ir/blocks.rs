@@ -46,6 +46,8 @@ impl Merge {
 pub(super) struct BlockData {
     pub first: Id,
     pub last: Id,
+    /// For a walk over the blocks, which must clear it again.
+    pub is_marked: bool,
     pub targets: Blocks,
     pub preds: Blocks,
     pub merge: Merge,
@@ -56,7 +58,15 @@ pub(super) struct BlockData {
 impl Default for BlockData {
     fn default() -> BlockData {
         let (targets, preds): (Blocks, Blocks) = Default::default();
-        BlockData { first: Id::NONE, last: Id::NONE, targets, preds, merge: Merge::None, label: Id::NONE }
+        BlockData {
+            first: Id::NONE,
+            last: Id::NONE,
+            targets,
+            preds,
+            merge: Merge::None,
+            label: Id::NONE,
+            is_marked: false,
+        }
     }
 }
 

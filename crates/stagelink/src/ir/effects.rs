@@ -133,6 +133,12 @@ impl Op {
         matches!(self.effect(), Effect::Constant)
     }
 
+    /// Whether it is among the commonest operations that take only numbers, which a search for pointers can skip.
+    #[inline]
+    pub(crate) fn is_plain_arithmetic(self) -> bool {
+        matches!(self, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::VectorTimesScalar | Op::Dot | Op::VectorShuffle)
+    }
+
     /// Whether lane `n` of its result depends only on lane `n` of its vector operands, and on its scalar operands.
     #[inline]
     pub(crate) fn is_lanewise(self) -> bool {

@@ -1,7 +1,8 @@
 //! Puts the blocks of a function in structured order and drops those that cannot run.
 
-use super::{Block, Func, Id, Ids, Merge, Module, Op};
 use rustc_hash::FxHashSet;
+
+use super::{Block, Func, Handle, Id, Ids, Merge, Module, Op};
 
 impl Module {
     /// Orders the blocks so that each construct is one run that starts at its header and ends before its merge
@@ -14,13 +15,15 @@ impl Module {
         if self.blocks(func).len() == 1 && self.targets(entry).is_empty() {
             return false;
         }
-        let mut reached: FxHashSet<Block> = FxHashSet::default();
-        reached.reserve(self.blocks(func).len());
-        reached.insert(entry);
-        let mut live: Vec<Block> = vec![entry];
+        self.mark(entry);
+        let mut live: Vec<Block> = Vec::with_capacity(self.blocks(func).len());
+        live.push(entry);
         let mut next: usize = 0;
         while let Some(&block) = live.get(next) {
-            live.extend(self.targets(block).iter().filter(|&&target: &&Block| reached.insert(target)));
+            for index in 0..self.targets(block).len() {
+                let target: Block = self.targets(block)[index];
+                live.extend(self.mark(target).then_some(target));
+            }
             next += 1;
         }
 
@@ -29,30 +32,34 @@ impl Module {
         for &header in &live {
             let merge: Merge = self.merge(header);
             stubs.extend(
-                merge.block().filter(|block: &Block| !reached.contains(block)).map(|block: Block| (block, None)),
+                merge.block().filter(|&block: &Block| !self.is_marked(block)).map(|block: Block| (block, None)),
             );
             stubs.extend(
                 merge
                     .continuing()
-                    .filter(|block: &Block| !reached.contains(block))
+                    .filter(|&block: &Block| !self.is_marked(block))
                     .map(|block: Block| (block, Some(header))),
             );
         }
-        let mut kept: FxHashSet<Block> = reached;
+
         let mut spoiled: Vec<(Block, Option<Block>)> = Vec::new();
         for &(stub, header) in &stubs {
             if self.is_stub(stub, header) {
-                kept.insert(stub);
+                self.mark(stub);
                 self.edges_mut(stub).0.clear();
             } else {
                 spoiled.push((stub, header));
             }
         }
         for &block in &live {
-            self.retain_preds(block, |pred: Block| kept.contains(&pred));
+            if !self.preds(block).iter().all(|&pred: &Block| self.is_marked(pred)) {
+                let kept: FxHashSet<Block> =
+                    self.preds(block).iter().copied().filter(|&pred: &Block| self.is_marked(pred)).collect();
+                self.retain_preds(block, |pred: Block| kept.contains(&pred));
+            }
         }
         let mut dead: Vec<Block> =
-            self.blocks(func).iter().copied().filter(|block: &Block| !kept.contains(block)).collect();
+            self.blocks(func).iter().copied().filter(|&block: &Block| !self.is_marked(block)).collect();
         dead.extend(spoiled.iter().map(|stub: &(Block, Option<Block>)| stub.0));
         for block in dead {
             changed = true;
@@ -76,11 +83,25 @@ impl Module {
                 None => self.terminate(stub, Op::Unreachable, &[], &[], &[]),
             }
         }
-        live.clear();
-        self.push_postorder(entry, &mut live, &mut kept);
+        self.unmark(live.drain(..).chain(stubs.iter().map(|stub: &(Block, Option<Block>)| stub.0)));
+        self.push_postorder(entry, &mut live);
+        self.unmark(live.iter().copied());
         live.reverse();
         self.function_mut(func).blocks = live;
         changed
+    }
+
+    /// Returns whether the mark is new.
+    fn mark(&mut self, block: Block) -> bool {
+        !std::mem::replace(&mut self.blocks[block.index()].is_marked, true)
+    }
+
+    fn is_marked(&self, block: Block) -> bool {
+        self.blocks[block.index()].is_marked
+    }
+
+    fn unmark(&mut self, blocks: impl Iterator<Item = Block>) {
+        blocks.for_each(|block: Block| self.blocks[block.index()].is_marked = false);
     }
 
     fn is_stub(&self, block: Block, header: Option<Block>) -> bool {
@@ -100,17 +121,16 @@ impl Module {
     }
 
     /// The merge block and the continue target are visited first, so that they come last in reverse.
-    fn push_postorder(&self, entry: Block, order: &mut Vec<Block>, seen: &mut FxHashSet<Block>) {
-        seen.clear();
+    fn push_postorder(&mut self, entry: Block, order: &mut Vec<Block>) {
         let mut stack: Vec<(Block, bool)> = vec![(entry, false)];
         while let Some((block, finished)) = stack.pop() {
             if finished {
                 order.push(block);
-            } else if seen.insert(block) {
+            } else if self.mark(block) {
                 stack.push((block, true));
                 let merge: Merge = self.merge(block);
                 let successors = self.targets(block).iter().copied().chain(merge.continuing()).chain(merge.block());
-                stack.extend(successors.filter(|next: &Block| !seen.contains(next)).map(|next: Block| (next, false)));
+                stack.extend(successors.filter(|&next: &Block| !self.is_marked(next)).map(|next: Block| (next, false)));
             }
         }
     }

@@ -80,6 +80,9 @@ impl Locals {
             self.list.push(Local { variable: inst, ty: module.pointee(inst)?, escapes: false, is_indexed: false });
             owners[inst] = self.list.len() as u32;
         }
+        if op.is_plain_arithmetic() {
+            return None;
+        }
         let first: usize = module.args(inst).position(|arg: Id| owners[arg] != 0)?;
         for index in first..module.arg_count(inst) {
             let pointer: Id = module.arg(inst, index);

@@ -29,7 +29,7 @@ pub(super) fn localize_privates(module: &mut Module) -> bool {
     module.entries.iter().for_each(|entry: &Entry| is_entry[entry.func] = true);
     let mut uses: Vec<Use> = Vec::new();
     for func in module.functions() {
-        for inst in module.func_insts(func) {
+        for inst in module.func_insts(func).filter(|&inst: &Id| !module.op(inst).is_plain_arithmetic()) {
             for (index, arg) in module.args(inst).enumerate() {
                 let Some(variable) = roots[arg].some() else { continue };
                 let op: Op = module.op(inst);
