@@ -8,6 +8,7 @@ mod installing;
 mod interruptions;
 mod link;
 mod manifests;
+mod manual;
 mod passes;
 mod project;
 mod reports;
