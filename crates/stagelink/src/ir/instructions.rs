@@ -1,4 +1,4 @@
-//! Instructions: their operands, their place in a block, and replacing one with another.
+//! Instructions: their operands, and replacing one with another.
 
 use std::ops::Range;
 
@@ -331,84 +331,6 @@ impl Module {
     pub fn remove(&mut self, id: Id) {
         self.detach(id);
         self.inst_mut(id).op = Op::Nop;
-    }
-
-    /// Takes an instruction out of its block. `next` still leads on from it until it is placed again.
-    #[inline(always)]
-    pub(crate) fn detach(&mut self, id: Id) {
-        let Inst { block, previous, next, .. } = *self.inst(id);
-        if block != Block::NONE {
-            self.join(block, previous, next);
-            self.inst_mut(id).block = Block::NONE;
-        }
-    }
-
-    /// Puts an instruction into `block` in front of `before`, or at the end, taking it from where it was.
-    #[inline]
-    pub(crate) fn place(&mut self, id: Id, block: Block, before: Option<Id>) {
-        self.detach(id);
-        let previous: Id = before.map_or(self.blocks[block.index()].last, |next: Id| self.inst(next).previous);
-        self.inst_mut(id).block = block;
-        self.join(block, previous, id);
-        self.join(block, id, before.unwrap_or(Id::NONE));
-    }
-
-    /// Like `place`, for all from `first` up to `end` or the end of its block. They keep their order.
-    pub(crate) fn place_run(&mut self, first: Id, end: Option<Id>, block: Block, before: Option<Id>) {
-        let end: Id = end.unwrap_or(Id::NONE);
-        if first == end {
-            return;
-        }
-        let Inst { block: source, previous: above, .. } = *self.inst(first);
-        let (mut last, mut next): (Id, Id) = (first, first);
-        while next != end {
-            let inst: &mut Inst = self.inst_mut(next);
-            inst.block = block;
-            (last, next) = (next, inst.next);
-        }
-        self.join(source, above, end);
-        let previous: Id = before.map_or(self.blocks[block.index()].last, |next: Id| self.inst(next).previous);
-        self.join(block, previous, first);
-        self.join(block, last, before.unwrap_or(Id::NONE));
-    }
-
-    #[inline(always)]
-    fn join(&mut self, block: Block, previous: Id, next: Id) {
-        match previous.some() {
-            Some(previous) => self.inst_mut(previous).next = next,
-            None => self.blocks[block.index()].first = next,
-        }
-        match next.some() {
-            Some(next) => self.inst_mut(next).previous = previous,
-            None => self.blocks[block.index()].last = previous,
-        }
-    }
-
-    #[inline]
-    pub(crate) fn first(&self, block: Block) -> Option<Id> {
-        self.blocks[block.index()].first.some()
-    }
-
-    #[inline]
-    pub(crate) fn next(&self, id: Id) -> Option<Id> {
-        self.inst(id).next.some()
-    }
-
-    #[inline]
-    pub(crate) fn previous(&self, id: Id) -> Option<Id> {
-        self.inst(id).previous.some()
-    }
-
-    /// The instructions of a block: phis or variables first, the terminator last.
-    #[inline]
-    pub fn insts(&self, block: Block) -> impl Iterator<Item = Id> + '_ {
-        std::iter::successors(self.first(block), |&id: &Id| self.next(id))
-    }
-
-    /// The instructions of a function, each after those that it uses, phis aside.
-    #[inline]
-    pub fn func_insts(&self, func: Func) -> impl Iterator<Item = Id> + '_ {
-        self.blocks(func).iter().flat_map(|&block: &Block| self.insts(block))
     }
 }
 

@@ -10,6 +10,7 @@ mod handles;
 mod instructions;
 mod io;
 mod lanes;
+mod lists;
 mod memory;
 mod module;
 mod narrow;

@@ -16,15 +16,11 @@ pub(super) fn check(stages: &Stages, boundary: &Boundary, options: &Options) -> 
             (stages.get(producer), stages.get(consumer));
         let loaded =
             consumer.accesses.iter().filter(|access| access.io.is_input()).flat_map(|access| access.cells(module));
-        let unlowered =
-            consumer.inputs.variables.iter().filter(|variable: &&Variable| consumer.unlowered.contains(&variable.id));
         let is_checked = |cell: &Cell| {
             cell.built_in.is_none() && boundary.ceiling.is_none_or(|ceiling: (u32, Reason)| cell.location < ceiling.0)
         };
-        for cell in loaded
-            .map(|read: (u32, Cell)| read.1)
-            .chain(unlowered.flat_map(|variable: &Variable| variable.cells(module)))
-            .filter(is_checked)
+        for cell in
+            loaded.map(|read: (u32, Cell)| read.1).chain(consumer.unlowered_input_cells(module)).filter(is_checked)
         {
             let Some((variable, leaf, _)) = consumer.inputs.find(cell) else { continue };
             let input: &Variable = &consumer.inputs.variables[variable];

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Options;
 use super::survey::{self, Access};
 use crate::analysis::Liveness;
-use crate::io::{self, Direction, Flush, Interface, Usage, Variable};
+use crate::io::{self, Cell, Direction, Flush, Interface, Usage, Variable};
 use crate::ir::{Annotation, BuiltIn, Decoration, Entry, Func, Id, Io, Module, Op};
 use crate::{Stage, opt};
 
@@ -70,6 +70,13 @@ impl Shader {
 
     pub fn side(&self, direction: Direction) -> &Interface {
         if direction == Direction::Input { &self.inputs } else { &self.outputs }
+    }
+
+    /// The cells of the inputs that its code still names as variables, so that any use of them is possible.
+    pub fn unlowered_input_cells<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = Cell> + 'a {
+        let unlowered =
+            self.inputs.variables.iter().filter(|variable: &&Variable| self.unlowered.contains(&variable.id));
+        unlowered.flat_map(|variable: &Variable| variable.cells(module))
     }
 
     /// Whether its invocations write one set of outputs together.

@@ -1,8 +1,8 @@
 //! Algebraic identities. No rule makes more instructions than it removes, and none lets an error grow.
 
+use super::floats::FloatRules;
 use super::fold::{constant_lane, fold_lanes};
 use super::numbering::is_commutative;
-use super::simplify::FloatRules;
 use crate::ir::{Builder, Flags, Id, Lane, Module, Op, Scalar};
 
 /// Comparisons that are each other's negation.

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::evaluate::{evaluate, float_operand, float_result, is_approximate};
-use super::simplify::FloatRules;
+use super::floats::FloatRules;
 use crate::ir::{Id, Ids, Lane, Module, Op, Scalar};
 
 type Bits = SmallVec<[u64; 4]>;

@@ -11,6 +11,7 @@ mod dead;
 mod edges;
 mod evaluate;
 mod finish;
+mod floats;
 mod fold;
 mod inline;
 mod locals;

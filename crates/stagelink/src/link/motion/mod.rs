@@ -31,7 +31,7 @@ use super::pack::Plan;
 use super::shader::{Shader, Stages};
 use crate::Stage;
 use crate::analysis::Invariance;
-use crate::io::{Cell, Variable};
+use crate::io::Cell;
 use crate::ir::{ExecutionMode, Io, Module, Semantics};
 use crate::report::{Fate, Reason, ResourceUse};
 
@@ -200,15 +200,12 @@ fn mark_invariant_lanes(stages: &mut Stages, boundary: &mut Boundary) {
     for consumer in boundary.consumers.clone() {
         let Some(slice) = invariance(stages, consumer) else { continue };
         let (module, shader): (&Module, &Shader) = stages.get(consumer);
-        // What an unlowered input is used for cannot be told from its loads.
-        let unlowered = shader
-            .inputs
-            .variables
-            .iter()
-            .filter(|variable: &&Variable| shader.unlowered.contains(&variable.id))
-            .flat_map(|variable: &Variable| variable.cells(module));
         let loads = shader.accesses.iter().filter(|access| access.io.is_input() && slice.contains(access.inst));
-        for cell in loads.flat_map(|access| access.cells(module)).map(|found: (u32, Cell)| found.1).chain(unlowered) {
+        for cell in loads
+            .flat_map(|access| access.cells(module))
+            .map(|found: (u32, Cell)| found.1)
+            .chain(shader.unlowered_input_cells(module))
+        {
             boundary.find(cell).into_iter().for_each(|lane: usize| boundary.lanes[lane].feeds_invariant = true);
         }
     }
