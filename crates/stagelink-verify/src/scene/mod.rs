@@ -71,10 +71,12 @@ impl<'a> Scenes<'a> {
         let (count, repeats): (u32, u32) = maker.size(number);
         let attributes: Vec<Vec<u8>> = maker.attributes(count as usize);
         let push: Vec<u8> = maker.buffer(&plan.push, plan.push.size().next_multiple_of(4));
-        let contents = plan.resources().zip(&self.patterns).map(|((_, binding, _), pattern)| match pattern {
-            Some(pattern) => pattern.texels(&maker.style, binding.used_by.contains(Stage::Vertex.flag())),
-            None => maker.buffer(&binding.layout, binding.bytes()),
-        });
+        let contents = plan.resources().zip(&self.patterns).map(
+            |((_, binding, _), pattern): (((u32, u32), &Binding, u32), &Option<Pattern>)| match pattern {
+                Some(pattern) => pattern.texels(&maker.style, binding.used_by.contains(Stage::Vertex.flag())),
+                None => maker.buffer(&binding.layout, binding.bytes()),
+            },
+        );
         let resources: Vec<Vec<u8>> = contents.collect();
         maker.heap.resize(if plan.has_addresses() { HEAP_BYTES } else { 0 }, 0);
         Scene { key: (number, jitter), count, repeats, attributes, push, heap: maker.heap, resources }

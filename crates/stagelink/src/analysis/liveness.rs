@@ -6,7 +6,7 @@
 
 use super::lane_layout::{ALL, Window, low_bits, size};
 use super::{FunctionTable, Structure};
-use crate::ir::{Block, Effect, Func, Id, Merge, Module, Op, bit_set};
+use crate::ir::{Block, Effect, Func, Id, Io, Merge, Module, Op, bit_set};
 
 pub(crate) struct Liveness {
     states: FunctionTable<State>,
@@ -260,7 +260,7 @@ impl Solver<'_> {
                 self.need(source, if keeps_lanes { lanes } else { ALL });
             }
             Op::StoreOutput | Op::StorePerVertexOutput | Op::StorePerPrimitiveOutput => {
-                self.need(module.arg(inst, 0), module.io(inst).map_or(ALL, |io| io.mask.into()));
+                self.need(module.arg(inst, 0), module.io(inst).map_or(ALL, |io: Io| io.mask.into()));
                 self.need_args(inst, 1, ALL);
             }
             Op::Select | Op::BitFieldInsert | Op::BitFieldSExtract | Op::BitFieldUExtract => {

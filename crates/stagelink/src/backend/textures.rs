@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::math::Math;
-use crate::ir::{Capability, Flags, Id, Ids, Keeps, Lane, Module, Op, Progress, Scalar};
+use crate::ir::{Builder, Capability, Flags, Id, Ids, Keeps, Lane, Module, Op, Progress, Scalar};
 
 // Bits of SPIR-V's `ImageOperands`.
 const BIAS: u32 = 0x1;
@@ -159,7 +159,7 @@ fn first_lanes(m: &Math<'_, '_>, value: Id, count: u32) -> Id {
 
 /// Divides the coordinate and the depth reference of each projective sample by its last coordinate.
 pub fn lower_projection(module: &mut Module) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst: Id| {
+    module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
         let op: Op = match b.op(inst) {
             Op::ImageSampleProjImplicitLod => Op::ImageSampleImplicitLod,
             Op::ImageSampleProjExplicitLod => Op::ImageSampleExplicitLod,
@@ -194,7 +194,7 @@ pub fn lower_sample_offsets(module: &mut Module) -> Progress {
 }
 
 fn lower_offsets(module: &mut Module, accept: impl Fn(&Texturing) -> bool) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst: Id| {
+    module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
         let mut texturing: Texturing = Texturing::of(b, inst).filter(&accept)?;
         let m: Math<'_, '_> = Math::new(b);
         if let Some(offset) = texturing.take(CONST_OFFSET | OFFSET) {

@@ -1,6 +1,6 @@
 //! What the offset of an IO intrinsic can be, and folding it into the location where it is constant.
 
-use crate::ir::{Func, Id, Io, Keeps, Module, Op, Progress, Scalar, ScalarKind};
+use crate::ir::{Builder, Func, Id, Io, Keeps, Module, Op, Progress, Scalar, ScalarKind};
 
 /// How far an index expression is followed.
 const DEPTH: u32 = 6;
@@ -15,7 +15,7 @@ pub fn fold_io_offsets(module: &mut Module) -> Progress {
 
 /// Makes each access with a constant offset direct. Out of range, a load gives zero and a store does nothing.
 pub(crate) fn fold_offsets(module: &mut Module, func: Func) -> Progress {
-    module.rewrite_in(func, Keeps::CONTROL_FLOW, |b, inst: Id| {
+    module.rewrite_in(func, Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
         let io: Io = Module::io(b, inst)?;
         match b.constant_u32(io.offset?)? {
             offset if offset < io.slots => b.set_io(inst, &io.at_offset(offset)),

@@ -5,7 +5,7 @@
 use smallvec::SmallVec;
 
 use super::{Cell, Direction, Interface, Leaf, Variable, slot_count};
-use crate::ir::{Builder, Capability, Flags, Func, Id, Ids, Io, Keeps, Lane, Lanes, Module, Op, Progress};
+use crate::ir::{Builder, Capability, Flags, Func, Id, Ids, Io, Keeps, Lane, Lanes, Module, Op, Progress, Scalar};
 
 /// How a load of one component of an input vector is raised.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,7 +63,7 @@ struct Run<'a> {
 
 fn runs<'a>(module: &Module, interface: &'a Interface, io: &Io) -> SmallVec<[Run<'a>; 2]> {
     let mut runs: SmallVec<[Run<'a>; 2]> = SmallVec::new();
-    let bits = |ty: Id| module.scalar(ty).map(|scalar| scalar.bits);
+    let bits = |ty: Id| module.scalar(ty).map(|scalar: Scalar| scalar.bits);
     let mut lane: u32 = 0;
     while lane < module.lane_count(io.ty) {
         let mut run: Run<'a> = Run { home: None, first_in_access: lane, first_in_leaf: 0, count: 1 };
@@ -90,7 +90,7 @@ fn load(b: &mut Builder<'_>, interface: &Interface, io: &Io, flags: Flags, compo
             continue;
         };
         let mut indices: Ids = indices(b, variable, leaf, io);
-        let can_extract: bool = b.scalar(io.ty).is_some_and(|scalar| b.can_compute_with(scalar));
+        let can_extract: bool = b.scalar(io.ty).is_some_and(|scalar: Scalar| b.can_compute_with(scalar));
         // One lane is read alone where another invocation may be writing its neighbours, or they cannot be split off.
         let alone: bool = run.count == 1
             && b.lane_count(leaf.access.ty) > 1

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Cell, Interface, Leaf, Variable};
-use crate::ir::{Builder, Entry, Func, Id, Io, Keeps, Lane, Lanes, Module, Op, Progress, Semantics};
+use crate::ir::{Builder, Entry, Func, Id, Io, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Semantics};
 
 /// When a shadow's value goes to its output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +58,8 @@ pub(crate) fn shadow_outputs(
 
 /// Whether function variables can hold what a variable holds.
 pub(super) fn can_shadow(module: &Module, variable: &Variable) -> bool {
-    let fits = |leaf: &Leaf| module.scalar(leaf.access.ty).is_some_and(|scalar| module.can_compute_with(scalar));
+    let fits =
+        |leaf: &Leaf| module.scalar(leaf.access.ty).is_some_and(|scalar: Scalar| module.can_compute_with(scalar));
     variable.leaves.iter().all(fits)
 }
 

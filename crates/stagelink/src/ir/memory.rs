@@ -5,6 +5,7 @@
 
 use super::{Builder, Flags, Id, Ids, Keeps, Module, Op, Progress, bit_set};
 use crate::grammar::Set;
+use crate::ir::Scalar;
 
 /// A kind of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -233,7 +234,7 @@ impl Access {
 impl Module {
     /// The bytes of a scalar or vector type of numbers.
     pub(crate) fn byte_size(&self, ty: Id) -> u32 {
-        self.scalar(ty).map_or(0, |scalar| u32::from(scalar.bits) / 8) * self.lane_count(ty)
+        self.scalar(ty).map_or(0, |scalar: Scalar| u32::from(scalar.bits) / 8) * self.lane_count(ty)
     }
 
     /// Whether a variable is an array, which for a buffer or image means one of descriptors.

@@ -5,7 +5,8 @@ use super::pack::stays;
 use super::shader::{Shader, Stages};
 use crate::Stage;
 use crate::io::Cell;
-use crate::ir::{Io, Module, Semantics};
+use crate::ir::{Io, Module, Scalar, Semantics};
+use crate::link::survey::Access;
 
 /// Returns whether the producer changed. Its clean-up then takes the code that fed those lanes.
 pub(super) fn drop_stores(stages: &mut Stages, boundary: &mut Boundary, producer: usize) -> bool {
@@ -22,13 +23,13 @@ pub(super) fn drop_stores(stages: &mut Stages, boundary: &mut Boundary, producer
     };
     let (module, shader): (&mut Module, &mut Shader) = stages.get_mut(producer);
     let mut changed: bool = false;
-    for access in shader.accesses.iter_mut().filter(|access| access.is_store()) {
+    for access in shader.accesses.iter_mut().filter(|access: &&mut Access| access.is_store()) {
         let observed = access
             .cells(module)
             .into_iter()
             .filter(|&(_, cell): &(u32, Cell)| boundary.find(cell).is_none_or(is_observed));
         let mask: u32 = observed.fold(0, |mask: u32, (lane, _): (u32, Cell)| mask | 1 << lane);
-        let can_split: bool = module.scalar(access.io.ty).is_some_and(|scalar| module.can_compute_with(scalar));
+        let can_split: bool = module.scalar(access.io.ty).is_some_and(|scalar: Scalar| module.can_compute_with(scalar));
         if mask == access.lanes || mask != 0 && !can_split {
             continue;
         }

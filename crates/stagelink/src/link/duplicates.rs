@@ -8,7 +8,7 @@ use super::names::lane_name;
 use super::propagate::replace_loads;
 use super::shader::Stages;
 use crate::io::Cell;
-use crate::ir::{Block, Effect, Flags, Id, Io, Lane, Module, Op, Scalar, Semantics};
+use crate::ir::{Block, Builder, Effect, Flags, Id, Io, Lane, Module, Op, Scalar, Semantics};
 use crate::report::Fate;
 
 /// For each producer in turn: the site and the number of the value of each store.
@@ -62,7 +62,7 @@ pub(super) fn merge(stages: &mut Stages, boundary: &mut Boundary) -> bool {
     }
     let can_stand_in = |module: &Module, twin: usize| module.can_compute_with(boundary.lanes[twin].scalar);
     twins.iter().any(Option::is_some)
-        && replace_loads(stages, boundary, |b, lane: usize, io: &Io| {
+        && replace_loads(stages, boundary, |b: &mut Builder<'_>, lane: usize, io: &Io| {
             let twin: usize = twins[lane].filter(|&twin: &usize| can_stand_in(b, twin))?;
             let load: Io = boundary.load_like(b, twin, io);
             let value: Id = b.io(&load);

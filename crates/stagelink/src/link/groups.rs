@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::boundary::Boundary;
 use super::shader::{Shader, Stages};
 use crate::io::{Cell, Direction, Leaf, Variable};
-use crate::ir::{Annotation, Decoration, Module};
+use crate::ir::{Annotation, Decoration, Id, Module};
+use crate::link::boundary::Lane;
 use crate::report::Reason;
 
 #[derive(Clone, Copy, Debug)]
@@ -82,7 +83,7 @@ impl Group {
         let locations: Range<u32> =
             cells().map(|cell: Cell| cell.location).min()?..cells().map(|cell: Cell| cell.location).max()? + 1;
         let has_locations =
-            |ty| module.annotations(ty).iter().any(|found: &Annotation| found.kind == Decoration::Location);
+            |ty: Id| module.annotations(ty).iter().any(|found: &Annotation| found.kind == Decoration::Location);
         Some(Group {
             members: vec![member],
             locations,
@@ -100,8 +101,8 @@ impl Group {
         boundary
             .lanes
             .iter()
-            .filter(|lane| lane.is_disputed)
-            .filter_map(|lane| lane.group)
+            .filter(|lane: &&Lane| lane.is_disputed)
+            .filter_map(|lane: &Lane| lane.group)
             .for_each(|group: usize| is_disputed[group] = true);
         for lane in &mut boundary.lanes {
             let Some(index) = lane.group else { continue };

@@ -6,6 +6,7 @@ use super::shader::{Shader, Stages};
 use super::{Options, Target};
 use crate::io::{Cell, Leaf, Variable};
 use crate::ir::{Module, Scalar};
+use crate::link::survey::Access;
 use crate::report::Reason;
 use crate::{Error, ErrorKind};
 
@@ -14,8 +15,11 @@ pub(super) fn check(stages: &Stages, boundary: &Boundary, options: &Options) -> 
     for &(producer, consumer) in &boundary.edges {
         let ((source, producer), (module, consumer)): ((&Module, &Shader), (&Module, &Shader)) =
             (stages.get(producer), stages.get(consumer));
-        let loaded =
-            consumer.accesses.iter().filter(|access| access.io.is_input()).flat_map(|access| access.cells(module));
+        let loaded = consumer
+            .accesses
+            .iter()
+            .filter(|access: &&Access| access.io.is_input())
+            .flat_map(|access: &Access| access.cells(module));
         let is_checked = |cell: &Cell| {
             cell.built_in.is_none() && boundary.ceiling.is_none_or(|ceiling: (u32, Reason)| cell.location < ceiling.0)
         };

@@ -7,6 +7,7 @@ use super::shader::{Shader, Stages};
 
 use crate::analysis::Liveness;
 use crate::ir::{Builder, Id, Io, Lane, Lanes, Module, Op, Scalar, ScalarKind};
+use crate::link::survey::Access;
 use crate::report::Fate;
 
 /// The values that a lane may have.
@@ -110,7 +111,9 @@ pub(super) fn replace_loads(
     for &consumer in &boundary.consumers {
         let (module, shader): (&mut Module, &mut Shader) = stages.get_mut(consumer);
         let mut replaced: bool = false;
-        for access in shader.accesses.iter().filter(|access| access.io.is_input() && access.io.offset.is_none()) {
+        for access in
+            shader.accesses.iter().filter(|access: &&Access| access.io.is_input() && access.io.offset.is_none())
+        {
             let io: Io = module.io(access.inst).expect("the survey is current");
             let mut b: Builder<'_> = module.before(access.inst);
             let mut offer = |index: u32| {

@@ -8,6 +8,7 @@ use super::{Options, Target};
 use crate::Stage;
 use crate::io::{Cell, Direction, QUALIFIERS, Variable};
 use crate::ir::{Annotation, Capability, Decoration, Flags, Id, Module, Scalar, Semantics};
+use crate::link::survey::Access;
 
 /// Whether a shader has a variable for a slot. It must be called before its accesses are rewritten.
 pub(super) fn declares(
@@ -30,7 +31,11 @@ pub(super) fn declares(
     // Metal passes a struct between tessellation stages, which must be the same on both sides.
     let must_mirror: bool =
         options.target == Target::Portable && boundary.producers.len() == 1 && shader.stage != Stage::Fragment;
-    let loads = shader.accesses.iter().filter(|access| access.io.is_input()).flat_map(|access| access.cells(module));
+    let loads = shader
+        .accesses
+        .iter()
+        .filter(|access: &&Access| access.io.is_input())
+        .flat_map(|access: &Access| access.cells(module));
     must_mirror
         || keeps_rate && shader.inputs.variables.iter().any(|variable: &Variable| variable.has(Semantics::SAMPLE))
         || loads.filter_map(|load: (u32, Cell)| boundary.find(load.1)).any(|lane: usize| slot.lanes.contains(&lane))

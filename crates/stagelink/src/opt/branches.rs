@@ -4,7 +4,9 @@ use super::Outcome;
 use super::edges::{bypass, ends_in};
 use super::once::dissolve_wrappers;
 use crate::analysis::{Flow, Structure};
-use crate::ir::{Block, Blocks, Builder, Effect, Flags, Id, Ids, Lane, Lanes, Merge, Module, Op, Scalar, StorageClass};
+use crate::ir::{
+    Block, Blocks, Builder, Effect, Flags, Id, Ids, Io, Lane, Lanes, Merge, Module, Op, Scalar, StorageClass,
+};
 
 /// How many instructions may run on a path that did not run them, and how many selects one `if` may become.
 const MOST_SPECULATED: usize = 6;
@@ -164,7 +166,7 @@ fn may_speculate(module: &Module, inst: Id) -> bool {
     match op {
         Op::AccessChain | Op::InBoundsAccessChain => is_fixed(inst),
         Op::Load => is_fixed(module.arg(inst, 0)) && !module.is_volatile(inst),
-        Op::LoadInput | Op::LoadInterpolatedInput => module.io(inst).is_some_and(|io| io.offset.is_none()),
+        Op::LoadInput | Op::LoadInterpolatedInput => module.io(inst).is_some_and(|io: Io| io.offset.is_none()),
         Op::Phi | Op::MatrixTimesMatrix | Op::MatrixTimesVector | Op::VectorTimesMatrix | Op::MatrixInverse => false,
         Op::Determinant | Op::VectorExtractDynamic | Op::VectorInsertDynamic | Op::Normalize | Op::Refract => false,
         _ => op.effect() == Effect::Pure && !super::evaluate::is_approximate(op),

@@ -4,7 +4,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Builder, Flags, Id, Ids, Lane, Module, Op};
+use crate::ir::{Builder, Flags, Id, Ids, Lane, Module, Op, Scalar};
 
 /// How many inserts are searched for a part, and how many parts a chain of them may have to become a construct.
 const LONGEST_CHAIN: usize = 64;
@@ -25,7 +25,7 @@ fn extract(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
     let &[index] = b.literals(inst) else {
         let path: SmallVec<[u32; 4]> = b.literals(inst).into();
         // Storage capabilities do not allow a composite of small scalars to be taken out.
-        if b.scalar(ty).is_some_and(|scalar| !b.can_compute_with(scalar)) {
+        if b.scalar(ty).is_some_and(|scalar: Scalar| !b.can_compute_with(scalar)) {
             return None;
         }
         return Some(path.into_iter().fold(original, |whole: Id, index: u32| b.extract(whole, index)));

@@ -36,7 +36,7 @@ pub(crate) use finish::finish;
 pub(crate) use specializations::{check_array_lengths, fold_specializations};
 
 use crate::analysis::{Flow, Liveness};
-use crate::ir::{Func, Keeps, Module, Op, Progress};
+use crate::ir::{Func, Id, Keeps, Module, Op, Progress};
 
 /// Real shaders settle in a few rounds. The limit keeps the time linear where each round would uncover one more step.
 const MOST_ROUNDS: usize = 24;
@@ -86,7 +86,8 @@ pub(crate) fn clean_up_from(
         let (removed, liveness): (Outcome, Liveness) = dead::remove_dead_code(module, &mut flow);
         let reshaped: Outcome = branches::tidy_branches(module, &mut flow);
         total |= simplified.progress | removed.progress | reshaped.progress;
-        let has_locals: bool = module.first(module.entry_block(func)).is_some_and(|id| module.op(id) == Op::Variable);
+        let has_locals: bool =
+            module.first(module.entry_block(func)).is_some_and(|id: Id| module.op(id) == Op::Variable);
         let may_promote: bool = has_locals && (simplified.progress | removed.progress).changed();
         if simplified.uncovers || removed.uncovers || reshaped.uncovers || may_promote {
             continue;

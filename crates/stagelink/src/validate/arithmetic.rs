@@ -2,7 +2,7 @@
 
 use super::operation::{Class, Operation, Shape};
 use crate::grammar::{Set, ops};
-use crate::ir::{Id, Module, Op, ScalarKind};
+use crate::ir::{Id, Module, Op, Scalar, ScalarKind};
 
 impl Operation<'_> {
     /// Whether the types are right, if the operation is one of these.
@@ -13,7 +13,7 @@ impl Operation<'_> {
         let (is_float, is_integer): (bool, bool) = (result.class == Class::Float, result.class == Class::Integer);
         let all_are = |wanted: Id| types.iter().all(|&found: &Id| found == wanted);
         let all_like = |wanted: Shape| types.iter().all(|&found: &Id| self.shape(found) == wanted);
-        let is_unsigned = || module.scalar(ty).is_some_and(|scalar| scalar.kind == ScalarKind::Uint);
+        let is_unsigned = || module.scalar(ty).is_some_and(|scalar: Scalar| scalar.kind == ScalarKind::Uint);
         let compares = |class: Class| first.class == class && result.is(Class::Bool, first.lanes);
         Some(match self.op {
             ops!(FNegate FAdd FSub FMul FDiv FRem FMod FmaKHR QuantizeToF16)

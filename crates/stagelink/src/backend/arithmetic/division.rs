@@ -3,11 +3,11 @@
 //! With `m = floor(2^p / d) + 1` and `e = m * d - 2^p`, `floor(n * m / 2^p)` is `floor(n / d)` whenever `n * e < 2^p`.
 
 use crate::backend::math::Math;
-use crate::ir::{Id, Keeps, Lane, Module, Op, Progress, Scalar};
+use crate::ir::{Builder, Id, Keeps, Lane, Module, Op, Progress, Scalar};
 
 /// Replaces `UDiv`, `UMod`, `SDiv`, `SRem` and `SMod` by constants other than zero.
 pub fn lower_constant_division(module: &mut Module) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst: Id| {
+    module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
         let (op, ty): (Op, Id) = (b.op(inst), b.ty(inst));
         if !matches!(op, Op::UDiv | Op::UMod | Op::SDiv | Op::SRem | Op::SMod) {
             return None;

@@ -1,12 +1,12 @@
 //! Expands matrix operations and geometric functions into lanewise arithmetic and dot products.
 
 use crate::backend::math::Math;
-use crate::ir::{Id, Ids, Keeps, Lane, Module, Op, Progress};
+use crate::ir::{Builder, Id, Ids, Keeps, Lane, Module, Op, Progress};
 
 /// Leaves no operation on matrices, and no `Length`, `Distance`, `Normalize`, `Cross`, `FaceForward`, `Reflect` or
 /// `Refract`. An `FMix` by a condition becomes a `Select`.
 pub fn lower_vector_functions(module: &mut Module) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst: Id| {
+    module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
         let (op, ty, args): (Op, Id, Ids) = (b.op(inst), b.ty(inst), b.arg_list(inst));
         let columns: u32 = b.part_count(ty).unwrap_or(0);
         // A cooperative matrix has no columns.

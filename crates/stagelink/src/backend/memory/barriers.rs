@@ -1,7 +1,7 @@
 //! Combines barriers that have only arithmetic between them.
 
 use super::{ACQUIRE, ACQUIRE_RELEASE, RELEASE, SEQUENTIAL};
-use crate::ir::{Effect, Id, Ids, Keeps, Module, Op, Progress};
+use crate::ir::{Builder, Effect, Id, Ids, Keeps, Module, Op, Progress};
 
 /// SPIR-V's scopes from the narrowest to the widest: invocation, subgroup, shader call, workgroup, queue family,
 /// device and all devices.
@@ -18,7 +18,7 @@ struct Barrier {
 /// Replaces each run of memory and control barriers with one that does what all of them did.
 pub fn combine_barriers(module: &mut Module) -> Progress {
     let mut previous: Option<(Id, Barrier)> = None;
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst: Id| {
+    module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
         let Some(barrier) = Barrier::of(b, inst) else {
             previous = previous
                 .filter(|_| matches!(b.op(inst).effect(), Effect::Pure | Effect::ReadsConstant | Effect::Debug));

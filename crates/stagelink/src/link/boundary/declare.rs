@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Stage;
 use crate::io::{Cell, Direction, Leaf, Variable};
-use crate::ir::{BuiltIn, Capability, Io, Module, Op, Scalar, Semantics};
+use crate::ir::{BuiltIn, Capability, Id, Io, Module, Op, Scalar, Semantics};
 use crate::link::groups::Group;
 use crate::link::pipeline::Chain;
 use crate::link::shader::{Shader, Stages};
@@ -99,8 +99,9 @@ impl Boundary {
             }
             for variable in found.side(direction).variables.iter().filter(|variable: &&Variable| !variable.is_complete)
             {
-                let is_specialized: bool = module
-                    .type_contains(variable.ty, |ty| module.op(ty) == Op::TypeArray && module.part_count(ty).is_none());
+                let is_specialized: bool = module.type_contains(variable.ty, |ty: Id| {
+                    module.op(ty) == Op::TypeArray && module.part_count(ty).is_none()
+                });
                 let reason: Reason = if is_specialized { Reason::SpecializedLength } else { Reason::Escapes };
                 variable.location.into_iter().for_each(|location: u32| self.lower_ceiling(location, reason));
             }

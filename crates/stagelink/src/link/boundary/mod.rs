@@ -10,6 +10,7 @@ use super::groups::Group;
 use super::shader::{Shader, Stages};
 use crate::io::{Cell, Direction};
 use crate::ir::{self, Io, Module, Scalar, Semantics};
+use crate::link::survey::Access;
 use crate::report::{Fate, Reason};
 
 /// Lanes that code motion adds are numbered from here until they are packed.
@@ -169,7 +170,7 @@ impl Boundary {
     pub fn stores(&self, stages: &Stages, producer: usize) -> Vec<Stores> {
         let (module, shader): (&Module, &Shader) = stages.get(producer);
         let mut stores: Vec<Stores> = vec![Stores::new(); self.lanes.len()];
-        for access in shader.accesses.iter().filter(|access| access.io.offset.is_none()) {
+        for access in shader.accesses.iter().filter(|access: &&Access| access.io.offset.is_none()) {
             let Some(value) = access.io.value else { continue };
             for index in access.lane_indices() {
                 if let Some(lane) = self.lane_of(module, &access.io, index) {

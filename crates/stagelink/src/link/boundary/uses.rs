@@ -3,7 +3,7 @@
 use super::{Boundary, Lane, Uses};
 
 use crate::io::{Direction, Leaf, Variable};
-use crate::ir::{BuiltIn, Decoration, Id, Module, Semantics};
+use crate::ir::{BuiltIn, Decoration, Id, Module, Scalar, Semantics};
 use crate::link::groups::Group;
 use crate::link::shader::{Shader, Stages};
 use crate::link::survey::Access;
@@ -39,7 +39,8 @@ impl Boundary {
     }
 
     fn note_access(&mut self, module: &Module, shader: &Shader, access: &Access) {
-        let is_narrow: bool = module.scalar(access.io.ty).is_some_and(|scalar| !module.can_compute_with(scalar));
+        let is_narrow: bool =
+            module.scalar(access.io.ty).is_some_and(|scalar: Scalar| !module.can_compute_with(scalar));
         let is_explicit: bool =
             access.io.barycentric.is_some_and(|at: Id| module.op(at) != access.io.semantics.sampling());
         let hold: Option<Reason> = match access.io.offset {

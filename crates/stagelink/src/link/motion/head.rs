@@ -12,7 +12,7 @@ use super::resources::{Address, Reach};
 use super::tail::DEPTH;
 use super::views::{View, ViewId, Views};
 use crate::analysis::{Invariance, Liveness};
-use crate::ir::{Effect, Flags, Id, Lane, Module, Op, Scalar, Table};
+use crate::ir::{Effect, Flags, Id, Io, Lane, Module, Op, Scalar, Table};
 use crate::link::boundary::{Boundary, Class};
 use crate::link::shader::Shader;
 
@@ -141,7 +141,7 @@ impl Head<'_> {
 
     fn load(&mut self, inst: Id, liveness: &Liveness, nodes: &[Option<NodeId>]) -> bool {
         let before: usize = self.demand.holders.len();
-        let Some(io) = self.module.io(inst).filter(|io| io.offset.is_none()) else { return false };
+        let Some(io) = self.module.io(inst).filter(|io: &Io| io.offset.is_none()) else { return false };
         for lane in self.live_lanes(inst, liveness) {
             let loads: Option<usize> = self.boundary.lane_of(self.module, &io, lane.index);
             if let Some(node) = loads.and_then(|index: usize| nodes[index]) {

@@ -33,6 +33,8 @@ use crate::Stage;
 use crate::analysis::Invariance;
 use crate::io::Cell;
 use crate::ir::{ExecutionMode, Io, Module, Semantics};
+use crate::link::boundary::Lane;
+use crate::link::survey::Access;
 use crate::report::{Fate, Reason, ResourceUse};
 
 /// More families than this at one boundary come only from outputs that are written in many separate places.
@@ -80,7 +82,7 @@ impl<'a> Mover<'a> {
 
     fn improve(&self, stages: &mut Stages, boundary: &mut Boundary) -> bool {
         let (&[producer], &[consumer]) = (&boundary.producers[..], &boundary.consumers[..]) else {
-            boundary.lanes.iter_mut().for_each(|lane| lane.reason = Reason::SharedStage);
+            boundary.lanes.iter_mut().for_each(|lane: &mut Lane| lane.reason = Reason::SharedStage);
             return false;
         };
         boundary.refresh(stages);
@@ -200,9 +202,10 @@ fn mark_invariant_lanes(stages: &mut Stages, boundary: &mut Boundary) {
     for consumer in boundary.consumers.clone() {
         let Some(slice) = invariance(stages, consumer) else { continue };
         let (module, shader): (&Module, &Shader) = stages.get(consumer);
-        let loads = shader.accesses.iter().filter(|access| access.io.is_input() && slice.contains(access.inst));
+        let loads =
+            shader.accesses.iter().filter(|access: &&Access| access.io.is_input() && slice.contains(access.inst));
         for cell in loads
-            .flat_map(|access| access.cells(module))
+            .flat_map(|access: &Access| access.cells(module))
             .map(|found: (u32, Cell)| found.1)
             .chain(shader.unlowered_input_cells(module))
         {
@@ -213,7 +216,7 @@ fn mark_invariant_lanes(stages: &mut Stages, boundary: &mut Boundary) {
     for &producer in &boundary.producers {
         let (module, shader): (&mut Module, &mut Shader) = stages.get_mut(producer);
         let may_feed: bool = is_open && shader.stage == Stage::TessControl;
-        for access in shader.accesses.iter().filter(|access| access.is_store()) {
+        for access in shader.accesses.iter().filter(|access: &&Access| access.is_store()) {
             let feeds = |found: &(u32, crate::io::Cell)| {
                 boundary.find(found.1).is_some_and(|lane: usize| boundary.lanes[lane].feeds_invariant)
             };

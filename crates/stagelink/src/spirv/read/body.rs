@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Reader, Result, malformed};
 use crate::Error;
-use crate::ir::{Block, Blocks, Func, Id, Ids, Merge, Op, Position, Site};
+use crate::ir::{Block, Blocks, Func, Id, Ids, Merge, Op, Position, Scalar, Site};
 
 /// What is known of the current function that cannot be used before its end.
 #[derive(Default)]
@@ -92,7 +92,8 @@ impl Reader {
             return Err(malformed(Op::Switch, "lacks operands"));
         };
         self.decode_ids(head)?;
-        let is_wide: bool = self.module.scalar(self.module.ty(self.args[0])).is_some_and(|scalar| scalar.bits == 64);
+        let is_wide: bool =
+            self.module.scalar(self.module.ty(self.args[0])).is_some_and(|scalar: Scalar| scalar.bits == 64);
         let width: usize = if is_wide { 2 } else { 1 };
         for case in cases.chunks(width + 1) {
             let label: &u32 = case.get(width).ok_or_else(|| malformed(Op::Switch, "has a case without a label"))?;

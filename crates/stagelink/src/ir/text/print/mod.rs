@@ -8,7 +8,7 @@ use std::fmt::{self, Write as _};
 use super::spelling::{PLAIN, decoration_shape, op_name, private_flags};
 use super::{MAGIC, VERSION};
 use crate::grammar::text_bytes;
-use crate::ir::{Annotation, Block, Flags, Form, Func, Id, Ids, Merge, Module, Op, Site};
+use crate::ir::{Annotation, Block, Decoration, Flags, Form, Func, Id, Ids, Merge, Module, Op, Site};
 use plan::{Plan, is_lost};
 
 const INDENT: &str = "  ";
@@ -248,8 +248,9 @@ impl Printer<'_> {
     /// The decorations of the instruction in brackets, and those of each member on a line of their own.
     fn annotations(&mut self, id: Id) {
         let module: &Module = self.module;
-        let flagged = Flags::DECORATIONS.into_iter().filter(|pair| module.flags(id).has(pair.0));
-        let mut list: Vec<Annotation> = flagged.map(|pair| Annotation::new(None, pair.1, &[])).collect();
+        let flagged = Flags::DECORATIONS.into_iter().filter(|pair: &(Flags, Decoration)| module.flags(id).has(pair.0));
+        let mut list: Vec<Annotation> =
+            flagged.map(|pair: (Flags, Decoration)| Annotation::new(None, pair.1, &[])).collect();
         list.extend(module.live_annotations(id).cloned());
         list.sort_by_key(|found: &Annotation| (found.member, found.form != Form::MemberName));
         for (name, _) in private_flags().filter(|named: &(&str, Flags)| module.flags(id).has(named.1)) {
