@@ -6,11 +6,14 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
+use stagelink_testkit::Case;
 use stagelink_verify::Side;
 
 use crate::campaign::{Tally, in_parallel, judge_seeds, seed_groups};
 use crate::judge::{Check, Evidence, Fault, Judge};
 use crate::random;
+
+const UNLINKED_CRASH: &str = "the driver crashes on the unlinked stages";
 
 /// One line from a child.
 #[derive(Deserialize, Serialize)]
@@ -34,18 +37,44 @@ pub fn serve_seeds(judge: Judge, seeds: Range<u64>) {
     });
 }
 
-/// Judges the pipeline of each seed, and tells `progress` of each. `child` makes a command that calls [`serve_seeds`].
+/// The child's part in a second opinion: draws each seed's pipeline as the compiler's own optimizer leaves it.
+pub fn serve_optimized(judge: Judge, seeds: Range<u64>) {
+    let judge: Judge = judge.telling(|_: Side| send(&Message::DrawsUnlinked));
+    for mut case in seeds.map(random::pipeline) {
+        (case.settings.build.optimize, case.settings.build.debug_info) = (true, false);
+        let modules: Vec<Vec<u32>> = Case::compile_all(&[case]).concat();
+        send(&Message::Done(judge.compare(&modules, &modules, Default::default())));
+    }
+}
+
+/// What a child is to do with its seeds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Errand {
+    /// [`serve_seeds`]
+    Link,
+    /// [`serve_optimized`]
+    Optimize,
+}
+
+/// Judges the pipeline of each seed, and tells `progress` of each. `child` makes the command for an errand.
 pub fn try_seeds_apart(
     seeds: Range<u64>,
-    child: impl Fn(Range<u64>) -> Command + Sync,
+    child: impl Fn(Errand, Range<u64>) -> Command + Sync,
     progress: impl Fn(&str, Option<&Fault>) + Sync,
 ) -> Tally {
     let tally: Mutex<Tally> = Mutex::default();
     in_parallel(seed_groups(seeds), |mut left: Range<u64>| {
         while !left.is_empty() {
-            let command: Command = child(left.clone());
-            let mut record = |outcome: Result<Evidence, Fault>| {
-                let Some(name) = left.next().map(random::name) else { return };
+            let command: Command = child(Errand::Link, left.clone());
+            let mut record = |mut outcome: Result<Evidence, Fault>| {
+                let Some(seed) = left.next() else { return };
+                let is_crash: bool = outcome.as_ref().is_err_and(|fault: &Fault| fault.check == Check::Driver);
+                if is_crash && crashes(child(Errand::Optimize, seed..seed + 1)) {
+                    outcome = Ok(Evidence::NotDrawn(
+                        "the driver crashes on the linked stages, and after `glslc -O` too".into(),
+                    ));
+                }
+                let name: String = random::name(seed);
                 progress(&name, outcome.as_ref().err());
                 tally.lock().expect("counting does not panic").add(&name, outcome);
             };
@@ -54,6 +83,12 @@ pub fn try_seeds_apart(
         }
     });
     tally.into_inner().expect("counting does not panic")
+}
+
+fn crashes(child: Command) -> bool {
+    let mut has_crashed: bool = false;
+    let crash: Result<Evidence, Fault> = Ok(Evidence::NotDrawn(UNLINKED_CRASH.into()));
+    listen(child, &mut |outcome: Result<Evidence, Fault>| has_crashed = outcome == crash).is_ok() && has_crashed
 }
 
 /// Records what a child reports. If it dies, that is the outcome of the seed that it was at.
@@ -72,9 +107,7 @@ fn listen(mut command: Command, record: &mut impl FnMut(Result<Evidence, Fault>)
     let status: ExitStatus = child.wait()?;
     match unfinished {
         _ if status.success() => {}
-        Some(Message::DrawsUnlinked) => {
-            record(Ok(Evidence::NotDrawn("the driver crashes on the unlinked stages".into())))
-        }
+        Some(Message::DrawsUnlinked) => record(Ok(Evidence::NotDrawn(UNLINKED_CRASH.into()))),
         Some(_) => record(Err(Fault::new(Check::Driver, format!("it crashes on the linked stages: {status}")))),
         None => record(Err(Fault::new(Check::Crash, format!("the process ended early: {status}")))),
     }

@@ -16,7 +16,7 @@ mod seeded;
 pub use backend::{Lowered, try_backend};
 pub use campaign::{Tally, in_parallel, try_cases, try_seeds};
 pub use damage::{Damaged, Response};
-pub use isolation::{serve_seeds, try_seeds_apart};
+pub use isolation::{Errand, serve_optimized, serve_seeds, try_seeds_apart};
 pub use judge::{Check, Evidence, Fault, Judge};
 pub use passes::{Coverage, PassJudge, PassTally, RECIPES};
 pub use seeded::Catch;

@@ -12,8 +12,8 @@ use clap::Parser;
 use stagelink::backend::Target;
 use stagelink::ir::Module;
 use stagelink_suite::{
-    Catch, Check, Damaged, Fault, Judge, Lowered, PassJudge, Response, Tally, in_parallel, random, serve_seeds,
-    try_backend, try_cases, try_seeds_apart,
+    Catch, Check, Damaged, Errand, Fault, Judge, Lowered, PassJudge, Response, Tally, in_parallel, random,
+    serve_optimized, serve_seeds, try_backend, try_cases, try_seeds_apart,
 };
 use stagelink_testkit::{Case, Pipeline, Source, to_bytes};
 
@@ -111,7 +111,13 @@ enum Task {
     },
     /// The child process of `random`
     #[command(hide = true)]
-    ServeSeeds { first: u64, end: u64, scenes: u32 },
+    ServeSeeds {
+        first: u64,
+        end: u64,
+        scenes: u32,
+        #[arg(long)]
+        optimized: bool,
+    },
     /// Write first inputs for the fuzz targets
     SeedCorpus { folder: PathBuf },
 }
@@ -132,8 +138,9 @@ struct Run {
 fn main() -> anyhow::Result<ExitCode> {
     let failures: usize = match Task::parse() {
         Task::Random { run, scenes, shrink } => try_random(&run, scenes, shrink)?,
-        Task::ServeSeeds { first, end, scenes } => {
-            serve_seeds(Judge::new(scenes)?, first..end);
+        Task::ServeSeeds { first, end, scenes, optimized } => {
+            let serve: fn(Judge, Range<u64>) = if optimized { serve_optimized } else { serve_seeds };
+            serve(Judge::new(scenes)?, first..end);
             0
         }
         Task::Mutate { manifest: Some(path), root, validate, run } => {
@@ -192,9 +199,10 @@ fn main() -> anyhow::Result<ExitCode> {
 /// Gives the number of failures.
 fn try_random(run: &Run, scenes: u32, most_shrunk: usize) -> anyhow::Result<usize> {
     let (judge, program): (Judge, PathBuf) = (Judge::new(scenes)?, std::env::current_exe()?);
-    let child = |seeds: Range<u64>| {
+    let child = |errand: Errand, seeds: Range<u64>| {
         let mut command: Command = Command::new(&program);
         command.arg("serve-seeds").args([seeds.start, seeds.end, scenes.into()].map(|number: u64| number.to_string()));
+        command.args((errand == Errand::Optimize).then_some("--optimized"));
         command
     };
     let seeds: Range<u64> = run.seed..run.seed + run.count;

@@ -14,6 +14,7 @@ use crate::plan::Plan;
 use crate::scene::{Scene, Scenes};
 use crate::spirv::Program;
 use crate::spirv::edit::Edit;
+use crate::spirv::repairs::derives_after_discard;
 use crate::{Options, Outcome, Side, Verdict};
 
 /// How many scenes are tried for each one that is wanted.
@@ -25,16 +26,27 @@ const REPEATS: usize = 4;
 /// A shader that walks a made-up linked list can be very slow. With enough evidence, the scenes stop after this long.
 const PATIENCE: Duration = Duration::from_secs(20);
 
-/// Ways in which a driver is free to treat two correct pipelines differently: an edit to the old pipeline that shows
-/// whether this freedom matters, the edit to both that takes it away, and what the verdict then says.
-const FREEDOMS: [(Option<Edit>, Edit, &str); 3] = [
-    (None, Edit::InvariantPosition, "depth matches once Position is Invariant"),
+/// What shows that a freedom of the driver may explain a difference.
+#[derive(Clone, Copy)]
+enum Sign {
+    DepthDiffers,
+    /// The old pipeline draws something else after this edit.
+    RespondsTo(Edit),
+    DerivesAfterDiscard,
+}
+
+/// Ways in which a driver is free to treat two correct pipelines differently: the sign that this freedom matters,
+/// the edit to both that takes it away, and what the verdict then says.
+const FREEDOMS: [(Sign, Edit, &str); 5] = [
+    (Sign::DepthDiffers, Edit::InvariantPosition, "depth matches once Position is Invariant"),
     (
-        Some(Edit::MarkVariables),
+        Sign::RespondsTo(Edit::MarkVariables),
         Edit::ZeroVariables,
         "variables that are read before they are written were set to zero",
     ),
-    (Some(Edit::FullPrecision), Edit::FullPrecision, "compared without RelaxedPrecision"),
+    (Sign::RespondsTo(Edit::FullPrecision), Edit::FullPrecision, "compared without RelaxedPrecision"),
+    (Sign::RespondsTo(Edit::ClampIndices), Edit::ClampIndices, "indices that were out of range were clamped"),
+    (Sign::DerivesAfterDiscard, Edit::DemoteDiscards, "discarded fragments stayed as helpers for later derivatives"),
 ];
 
 /// How a trial ends.
@@ -172,14 +184,15 @@ impl<'a> Trial<'a> {
     }
 
     fn conclude(&mut self, scene: &Scene, before: &Frame, after: &Frame, mismatch: &Mismatch) -> Result<End, Stop> {
-        for (test, cure, remark) in
-            FREEDOMS.into_iter().filter(|(_, cure, _): &(Option<Edit>, Edit, &str)| !self.pair.edits.contains(cure))
+        for (sign, cure, remark) in
+            FREEDOMS.into_iter().filter(|(_, cure, _): &(Sign, Edit, &str)| !self.pair.edits.contains(cure))
         {
-            let matters: bool = match test {
-                Some(edit) => self.probe(edit, scene)?.is_some_and(|frame: Frame| {
+            let matters: bool = match sign {
+                Sign::RespondsTo(edit) => self.probe(edit, scene)?.is_some_and(|frame: Frame| {
                     Reference::new(self.plan, &self.outputs, before, self.options).compare(&frame).is_some()
                 }),
-                None => mismatch.in_depth,
+                Sign::DepthDiffers => mismatch.in_depth,
+                Sign::DerivesAfterDiscard => self.pair.before.iter().any(derives_after_discard),
             };
             if matters {
                 return Ok(End::Edit(cure, remark));

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Inst, Module, Program, built_in, decoration, op, storage};
+use super::{Inst, Module, Program, built_in, decoration, op, repairs, storage};
 use crate::Stage;
 use crate::outcome::Stop;
 use crate::scalar::Scalar;
@@ -25,6 +25,10 @@ pub enum Edit {
     InvariantPosition,
     /// Nothing is `RelaxedPrecision`.
     FullPrecision,
+    /// An index past the end of an array reaches its last element.
+    ClampIndices,
+    /// Discarded fragments run on as helpers.
+    DemoteDiscards,
 }
 
 impl Edit {
@@ -54,6 +58,8 @@ impl Edit {
                 module.bound,
                 module.insts.iter().flat_map(|inst: &Inst| with_invariant(program, inst)).collect(),
             ),
+            Edit::ClampIndices => repairs::clamp_indices(program),
+            Edit::DemoteDiscards => repairs::demote_discards(program),
             Edit::FullPrecision => {
                 let relaxed = |inst: &Inst| decoration_operands(inst) == [decoration::RELAXED_PRECISION];
                 program

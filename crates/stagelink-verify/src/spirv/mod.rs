@@ -8,6 +8,7 @@ mod layout;
 mod module;
 mod numbers;
 mod program;
+pub mod repairs;
 pub mod stand_in;
 
 pub use constants::Specialized;

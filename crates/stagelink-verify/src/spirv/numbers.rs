@@ -122,6 +122,7 @@ pub mod op {
     pub const ATOMIC_XOR: u32 = 242;
     pub const PHI: u32 = 245;
     pub const LOOP_MERGE: u32 = 246;
+    pub const SELECTION_MERGE: u32 = 247;
     pub const LABEL: u32 = 248;
     pub const BRANCH: u32 = 249;
     pub const BRANCH_CONDITIONAL: u32 = 250;
@@ -143,6 +144,10 @@ pub mod op {
     pub const SET_MESH_OUTPUTS: u32 = 5295;
     pub const TYPE_ACCELERATION_STRUCTURE: u32 = 5341;
     pub const DEMOTE_TO_HELPER_INVOCATION: u32 = 5380;
+    /// `ImageSampleImplicitLod`, and its forms with a reference or a projection.
+    pub const IMPLICIT_SAMPLES: [u32; 4] = [87, 89, 91, 93];
+    /// From `DPdx` to `FwidthCoarse`.
+    pub const DERIVATIVES: std::ops::RangeInclusive<u32> = 207..=215;
     pub const ATOMIC_F_MIN: u32 = 5614;
     pub const ATOMIC_F_MAX: u32 = 5615;
     pub const ATOMIC_F_ADD: u32 = 6035;
@@ -230,4 +235,5 @@ pub mod capability {
     pub const INTERPOLATION_FUNCTION: u32 = 52;
     pub const STORAGE_INPUT_OUTPUT16: u32 = 4436;
     pub const MESH_SHADING: u32 = 5283;
+    pub const DEMOTE_TO_HELPER_INVOCATION: u32 = 5379;
 }

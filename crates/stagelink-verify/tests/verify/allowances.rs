@@ -42,3 +42,24 @@ fn a_variable_that_is_read_before_it_is_written_is_zero() {
     expect(&sources, &[("vec4 sum;", "vec4 sum = vec4(0);")], Same, "scenes");
     expect(&sources, &[("vec4 sum;", "vec4 sum = vec4(1);")], Different, "in colour 0");
 }
+
+#[test]
+fn an_index_out_of_range_may_read_anything() {
+    let block = "layout(binding = 5) uniform Rows { vec4 row[2]; vec4 rest[2]; } rows;\nvoid main";
+    let sources =
+        edited(&[VERTEX], &[("void main", block), ("extra * tint", "extra * tint + rows.row[gl_VertexIndex % 3]")]);
+    let clamped = ("gl_VertexIndex % 3]", "min(gl_VertexIndex % 3, 1)]");
+    expect(&[&sources[0], FRAGMENT], &[clamped], Same, "clamped");
+    expect(&[&sources[0], FRAGMENT], &[("gl_VertexIndex % 3]", "0]")], Different, "in colour 0");
+}
+
+#[test]
+fn a_derivative_after_a_discard_is_compared_with_the_neighbours_kept() {
+    let fragment = FRAGMENT.replace(
+        "colour = a + 2 * b;",
+        "if ((int(gl_FragCoord.x) & 3) == 1) discard; vec4 c = a + b; colour = dFdx(c) + a;",
+    );
+    let branched = ("vec4 c = a + b;", "vec4 c = a; for (int i = 0; i < 1 + int(a.x > 1e9); i++) c += b;");
+    expect(&[VERTEX, &fragment], &[branched], Same, "scenes");
+    expect(&[VERTEX, &fragment], &[("dFdx(c)", "dFdy(c)")], Different, "in colour 0");
+}
