@@ -127,6 +127,32 @@ fn a_specialization_that_empties_an_array_is_refused() {
 }
 
 #[test]
+fn an_unknown_note_on_a_varying_has_the_whole_pipeline_copied() {
+    let producer = stagelink_testkit::assemble(
+        r#"OpCapability Shader
+        OpExtension "SPV_KHR_non_semantic_info"
+        %notes = OpExtInstImport "NonSemantic.Notes"
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint Vertex %main "main" %unread
+        OpDecorate %unread Location 0
+        %void = OpTypeVoid
+        %signature = OpTypeFunction %void
+        %float = OpTypeFloat 32
+        %pointer = OpTypePointer Output %float
+        %unread = OpVariable %pointer Output
+        %note = OpExtInst %void %notes 1 %unread
+        %main = OpFunction %void None %signature
+        %entry = OpLabel
+        OpReturn
+        OpFunctionEnd"#,
+    );
+    let consumer = fragment("", "vec4(1.0)");
+    let linked = link([&producer, &consumer], &Options::default()).unwrap();
+    assert_eq!(linked.modules, [producer, consumer]);
+    assert!(linked.report.warnings[0].contains("describes a variable"));
+}
+
+#[test]
 fn a_newer_opcode_has_the_whole_pipeline_copied() {
     let producer = vertex("layout(location = 0) out vec4 unread;", "unread = a;");
     let mut consumer = fragment("", "vec4(1.0)");

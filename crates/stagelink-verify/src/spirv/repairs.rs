@@ -35,8 +35,9 @@ fn run_time_indices(module: &Module, chain: &Inst) -> Vec<(usize, u32)> {
     if !matches!(chain.op, op::ACCESS_CHAIN | op::IN_BOUNDS_ACCESS_CHAIN) {
         return found;
     }
-    // Arrays of descriptors and of vertices lie outside any struct.
-    let mut is_data: bool = matches!(module.def(chain.arg(0)).arg(1), storage::FUNCTION | storage::PRIVATE);
+    // Only a variable's outermost array can be one of descriptors or of vertices.
+    let mut is_data: bool = module.def(chain.arg(2)).is_chain()
+        || matches!(module.def(chain.arg(0)).arg(1), storage::FUNCTION | storage::PRIVATE);
     let mut ty: &Inst = module.def(module.pointee(chain.arg(2)));
     for (position, &index) in chain.args.iter().enumerate().skip(3) {
         let is_word: bool = module.scalar(module.type_of(index)).is_some_and(|scalar: Scalar| scalar.bytes == 4);
@@ -44,7 +45,7 @@ fn run_time_indices(module: &Module, chain: &Inst) -> Vec<(usize, u32)> {
             let length: &Inst = module.def(ty.arg(2));
             found.extend((length.op == op::CONSTANT).then(|| (position, length.arg(2))));
         }
-        is_data |= ty.op == op::TYPE_STRUCT;
+        is_data = true;
         let member: u32 = if ty.op == op::TYPE_STRUCT { module.def(index).arg(2) } else { 0 };
         ty = module.def(ty.parts().get(member as usize).copied().unwrap_or(0));
     }

@@ -103,6 +103,12 @@ impl Checker {
             let is_weak: bool = op.info().set == Set::Debug && module.is_removed(arg);
             let is_allowed: bool = self.is_global(arg) && module.op(arg) != Op::Function;
             ensure(is_weak || is_allowed, id, "an operand is not declared outside functions")?;
+            // Passes replace such variables, and could not mend what they do not understand.
+            use StorageClass as S;
+            if op == Op::ExtInst && matches!(module.storage_class(arg), Some(S::Input | S::Output | S::Private)) {
+                let rule: &str = "an instruction that is not known to this release describes a variable";
+                return Err(Fault { at: id, kind: ErrorKind::Unsupported, rule });
+            }
         }
         ensure(!op.info().has_type || self.is_global(module.ty(id)), id, "the type is not declared")?;
         self.attributes(module, id, Position::NONE)?;
