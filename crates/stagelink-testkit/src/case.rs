@@ -95,7 +95,7 @@ impl Case {
     /// Writes what [`Case::read`] reads.
     pub fn write(&self, folder: &Path) -> io::Result<()> {
         fs::create_dir_all(folder)?;
-        self.twin.iter().try_for_each(|twin: &Box<Case>| twin.write(&folder.join(TWIN_FOLDER)))?;
+        self.twin.as_deref().into_iter().try_for_each(|twin: &Case| twin.write(&folder.join(TWIN_FOLDER)))?;
         fs::write(folder.join(SETTINGS_FILE), toml::to_string(&self.settings).map_err(io::Error::other)?)?;
         self.sources
             .iter()

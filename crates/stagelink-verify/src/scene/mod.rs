@@ -72,7 +72,7 @@ impl<'a> Scenes<'a> {
         let attributes: Vec<Vec<u8>> = maker.attributes(count as usize);
         let push: Vec<u8> = maker.buffer(&plan.push, plan.push.size().next_multiple_of(4));
         let contents = plan.resources().zip(&self.patterns).map(
-            |((_, binding, _), pattern): (((u32, u32), &Binding, u32), &Option<Pattern>)| match pattern {
+            |((_, binding, _), pattern): ((_, &Binding, u32), &Option<Pattern>)| match pattern {
                 Some(pattern) => pattern.texels(&maker.style, binding.used_by.contains(Stage::Vertex.flag())),
                 None => maker.buffer(&binding.layout, binding.bytes()),
             },

@@ -222,7 +222,7 @@ impl Array {
         }
         let (first, last): (u32, u32) = (*rows.keys().next().unwrap_or(&0), *rows.keys().next_back().unwrap_or(&0));
         let factor: u32 = group[0].scaled_offset(b).1;
-        let is_regular: bool = rows.keys().all(|row: &u32| (row - first) % factor == 0)
+        let is_regular: bool = rows.keys().all(|row: &u32| (row - first).is_multiple_of(factor))
             && group
                 .iter()
                 .all(|piece: &Piece| piece.scaled_offset(b).1 == factor && piece.start % factor == first % factor);
