@@ -153,6 +153,16 @@ fn an_unknown_note_on_a_varying_has_the_whole_pipeline_copied() {
 }
 
 #[test]
+fn unread_outputs_that_overlap_with_different_types_stay() {
+    let outputs = "layout(location = 0) flat out uint count; layout(location = 1) out float weight;";
+    let text = stagelink_testkit::disassemble(&vertex(outputs, "count = uint(a.x); weight = a.y;"));
+    let producer = stagelink_testkit::assemble(&text.replace("%weight Location 1", "%weight Location 0"));
+    let linked = link([&producer, &fragment("", "vec4(1.0)")], &Options::default()).unwrap();
+    let after = stagelink_testkit::disassemble(&linked.modules[0]);
+    assert!(after.contains("OpStore %count") && after.contains("OpStore %weight"), "{after}");
+}
+
+#[test]
 fn a_newer_opcode_has_the_whole_pipeline_copied() {
     let producer = vertex("layout(location = 0) out vec4 unread;", "unread = a;");
     let mut consumer = fragment("", "vec4(1.0)");

@@ -112,7 +112,9 @@ impl Group {
                     .ceiling
                     .filter(|_| group.is_sealed)
                     .map_or(Reason::SharedStage, |ceiling: (u32, Reason)| ceiling.1);
-                lane.uses.hold = lane.uses.hold.filter(|&own: &Reason| own == Reason::Captured).or(Some(reason));
+                // These two holds keep a variable that nothing reads.
+                let is_lasting = |&own: &Reason| own == Reason::Captured || own == Reason::Escapes && !group.is_sealed;
+                lane.uses.hold = lane.uses.hold.filter(is_lasting).or(Some(reason));
                 lane.uses.is_read |= group.is_sealed;
                 (lane.uses.has_hidden_loads, lane.uses.has_hidden_stores) = (true, true);
             }
