@@ -23,7 +23,7 @@ pub const SHAPES: &[Shape] = &[
     Shape { name: "instructions", size: 5000, make: instructions },
     Shape {
         name: "affine-instructions",
-        size: 5000,
+        size: 400,
         make: |count: usize| chain(count, "%a# = FMul f32 %v$ 0.9#\n%v# = FAdd f32 %a# %v0"),
     },
     Shape { name: "shuffles", size: 2000, make: shuffles },

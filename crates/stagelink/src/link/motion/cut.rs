@@ -13,6 +13,14 @@ struct Edge {
     capacity: u64,
 }
 
+/// A vertex on the path being filled, with the flow that can reach it and the part that it has passed on.
+#[derive(Clone, Copy)]
+struct Step {
+    vertex: usize,
+    offered: u64,
+    taken: u64,
+}
+
 pub(super) struct Network {
     first: Vec<u32>,
     edges: Vec<Edge>,
@@ -34,16 +42,16 @@ impl Network {
     pub fn cut(mut self, source: usize, sink: usize) -> Vec<bool> {
         let (mut levels, mut scratch): (Vec<u32>, Vec<u32>) = (Vec::new(), Vec::new());
         loop {
-            self.measure(source, &mut levels, &mut scratch);
+            self.measure(source, sink, &mut levels, &mut scratch);
             if levels[sink] == NONE {
                 return levels.iter().map(|&level: &u32| level != NONE).collect();
             }
-            self.saturate(source, sink, &levels, &mut scratch);
+            self.saturate(source, sink, &levels);
         }
     }
 
-    /// The distance of each vertex from the source, over edges that have capacity left.
-    fn measure(&self, source: usize, levels: &mut Vec<u32>, queue: &mut Vec<u32>) {
+    /// The distance of each vertex from the source, over edges that have capacity left and do not leave the sink.
+    fn measure(&self, source: usize, sink: usize, levels: &mut Vec<u32>, queue: &mut Vec<u32>) {
         levels.clear();
         levels.resize(self.first.len(), NONE);
         levels[source] = 0;
@@ -56,36 +64,38 @@ impl Network {
             while let Some(&Edge { to, next, capacity }) = self.edges.get(edge as usize) {
                 if capacity > 0 && levels[to as usize] == NONE {
                     levels[to as usize] = levels[vertex as usize] + 1;
-                    queue.push(to);
+                    queue.extend((to as usize != sink).then_some(to));
                 }
                 edge = next;
             }
         }
     }
 
-    /// Fills every shortest path.
-    fn saturate(&mut self, source: usize, sink: usize, levels: &[u32], path: &mut Vec<u32>) {
+    /// Fills every path that climbs one level at a time until it turns to the sink. Taking the longer ones too, and
+    /// sharing out one flow among all that branch off a path, keeps a long chain of operations linear.
+    fn saturate(&mut self, source: usize, sink: usize, levels: &[u32]) {
         let mut untried: Vec<u32> = self.first.clone();
-        path.clear();
-        loop {
-            let vertex: usize = path.last().map_or(source, |&edge: &u32| self.edges[edge as usize].to as usize);
-            if vertex == sink {
-                let flow: u64 = path.iter().map(|&edge: &u32| self.edges[edge as usize].capacity).min().unwrap_or(0);
-                for edge in path.drain(..) {
-                    self.edges[edge as usize].capacity -= flow;
-                    self.edges[edge as usize ^ 1].capacity += flow;
+        let mut path: Vec<Step> = vec![Step { vertex: source, offered: u64::MAX, taken: 0 }];
+        while let Some(&Step { vertex, offered, taken }) = path.last() {
+            let open: Option<&Edge> =
+                self.edges.get(untried[vertex] as usize).filter(|_| vertex != sink && taken < offered);
+            if let Some(&Edge { to, next, capacity }) = open {
+                if capacity > 0 && (to as usize == sink || levels[to as usize] == levels[vertex] + 1) {
+                    path.push(Step { vertex: to as usize, offered: capacity.min(offered - taken), taken: 0 });
+                } else {
+                    untried[vertex] = next;
                 }
                 continue;
             }
-            match self.edges.get(untried[vertex] as usize) {
-                Some(edge) if edge.capacity > 0 && levels[edge.to as usize] == levels[vertex] + 1 => {
-                    path.push(untried[vertex])
-                }
-                Some(edge) => untried[vertex] = edge.next,
-                None => {
-                    let Some(dead_end) = path.pop() else { return };
-                    untried[self.edges[dead_end as usize ^ 1].to as usize] = self.edges[dead_end as usize].next;
-                }
+            path.pop();
+            let Some(above) = path.last_mut() else { return };
+            let (edge, flow): (usize, u64) =
+                (untried[above.vertex] as usize, if vertex == sink { offered } else { taken });
+            self.edges[edge].capacity -= flow;
+            self.edges[edge ^ 1].capacity += flow;
+            above.taken += flow;
+            if flow < offered {
+                untried[above.vertex] = self.edges[edge].next;
             }
         }
     }
