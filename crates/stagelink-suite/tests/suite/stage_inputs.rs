@@ -3,15 +3,11 @@
 //! A pass that changes the picture is compared with a source that spells the change out. Each such test also shows
 //! that the picture differs without the change.
 
-use std::sync::LazyLock;
-
 use stagelink::backend::{Domain, Levels, Shader, Target, link, postprocess, preprocess};
 use stagelink_testkit::{Case, assert_valid, compile, disassemble};
 use stagelink_verify::{Options, Verdict, Verifier};
 
 type Modules = Vec<Vec<u32>>;
-
-static VERIFIER: LazyLock<Verifier> = LazyLock::new(|| Verifier::new(None).unwrap());
 
 fn compiled(sources: &[(&str, &str)]) -> Modules {
     sources.iter().map(|(stage, text)| compile(stage, &format!("#version 460\n{text}"))).collect()
@@ -46,7 +42,8 @@ fn lower(mut shaders: Vec<Shader>, target: &Target, linked: bool) -> Modules {
 fn assert_draws(verdict: Verdict, before: &Modules, after: &Modules) {
     let mut options = Options::default();
     (options.scenes, options.lowered) = (4, true);
-    let outcome = VERIFIER.compare(before, after, &options).unwrap();
+    // A device of its own keeps what the driver remembers of one test from the next.
+    let outcome = Verifier::new(None).unwrap().compare(before, after, &options).unwrap();
     assert_eq!(outcome.verdict, verdict, "{outcome}");
 }
 
