@@ -3,17 +3,9 @@
 use smallvec::SmallVec;
 
 use super::math::Math;
+use crate::grammar::image_operands::{BIAS, CONST_OFFSET, CONST_OFFSETS, GRAD, LOD, MIN_LOD, OFFSET, OFFSETS};
 use crate::ir::{Builder, Capability, Flags, Id, Ids, Keeps, Lane, Module, Op, Progress, Scalar};
 
-// Bits of SPIR-V's `ImageOperands`.
-const BIAS: u32 = 0x1;
-const LOD: u32 = 0x2;
-const GRAD: u32 = 0x4;
-const CONST_OFFSET: u32 = 0x8;
-const OFFSET: u32 = 0x10;
-const CONST_OFFSETS: u32 = 0x20;
-const MIN_LOD: u32 = 0x80;
-const OFFSETS: u32 = 0x1_0000;
 /// The bits that an id follows.
 const WITH_IDS: u32 = 0x3ff | OFFSETS;
 

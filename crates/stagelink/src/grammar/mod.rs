@@ -2,6 +2,7 @@
 
 #[macro_use]
 mod macros;
+pub(crate) mod image_operands;
 mod operands;
 #[rustfmt::skip]
 mod tables;

@@ -6,7 +6,7 @@ use super::scalarize::{must_be_stored_as_it_is, split_io};
 use super::shadow::{can_shadow, is_emit, is_flushed_at};
 use super::{Cell, Direction, Flush, Interface, Leaf, Modes, lower_indirect_loads, shadow_outputs};
 use crate::Stage;
-use crate::ir::{Block, Builder, Func, Id, Io, Keeps, Module, Op, Progress, Semantics, StorageClass};
+use crate::ir::{Block, Builder, Func, Id, Io, Keeps, Module, Op, Progress, StorageClass};
 
 /// Makes the body of each stage work on temporaries instead of its interface. The pass `io-to-temporaries`.
 ///
@@ -22,8 +22,7 @@ pub fn io_to_temporaries(module: &mut Module, modes: Modes) -> Progress {
     let mut progress: Progress = modes.prepare(module);
     for entry in 0..module.entries.len() {
         let (stage, func): (Stage, Func) = (module.entries[entry].stage, module.entries[entry].func);
-        let is_in_slot = |inst: Id| module.io(inst).is_some_and(|io: Io| io.semantics.has(Semantics::SLOT));
-        if module.func_insts(func).any(is_in_slot) {
+        if module.has_io_in_slots(func) {
             continue;
         }
         if modes.has(Modes::OUTPUTS) && !matches!(stage, Stage::TessControl | Stage::Task | Stage::Mesh) {

@@ -4,7 +4,7 @@
 //! them. Its ids are `[value] [vertex or barycentric] [offset]`, as far as it has them, and its literals are
 //! `location component slots mask semantics built-in stream`.
 
-use super::{Builder, BuiltIn, Id, Ids, Module, Op, Scalar, bit_set};
+use super::{Builder, BuiltIn, Func, Id, Ids, Module, Op, Scalar, bit_set};
 
 bit_set! {
     /// What is known about an IO access besides its place.
@@ -202,6 +202,11 @@ impl Module {
             built_in: (built_in != NO_BUILT_IN).then_some(BuiltIn(built_in)),
             stream,
         })
+    }
+
+    /// Whether a back end has put any IO of a function into slots.
+    pub(crate) fn has_io_in_slots(&self, func: Func) -> bool {
+        self.func_insts(func).any(|inst: Id| self.io(inst).is_some_and(|io: Io| io.semantics.has(Semantics::SLOT)))
     }
 
     /// Changes an IO intrinsic in place.

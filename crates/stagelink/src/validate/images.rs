@@ -1,19 +1,9 @@
 //! The types of instructions that sample, gather and fetch, which the back end takes apart.
 
 use super::operation::{Class, Operation, Shape};
+use crate::grammar::image_operands::{BIAS, CONST_OFFSET, CONST_OFFSETS, GRAD, LOD, MIN_LOD, OFFSET, OFFSETS, SAMPLE};
 use crate::grammar::ops;
 use crate::ir::{Id, Module, Op};
-
-// Bits of SPIR-V's `ImageOperands`.
-const BIAS: u32 = 0x1;
-const LOD: u32 = 0x2;
-const GRAD: u32 = 0x4;
-const CONST_OFFSET: u32 = 0x8;
-const OFFSET: u32 = 0x10;
-const CONST_OFFSETS: u32 = 0x20;
-const SAMPLE: u32 = 0x40;
-const MIN_LOD: u32 = 0x80;
-const OFFSETS: u32 = 0x1_0000;
 
 // Values of SPIR-V's `Dim`.
 const LINE: u32 = 0;

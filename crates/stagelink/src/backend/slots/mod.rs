@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Shader, Target};
 use crate::io::{Direction, Interface, Leaf, Usage, Variable, lower_laid_out, usage};
-use crate::ir::{Func, Id, Io, Module, Progress, Semantics};
+use crate::ir::{Func, Id, Module, Progress};
 use crate::{Error, ErrorKind, Stage};
 
 const DIRECTIONS: [Direction; 2] = [Direction::Input, Direction::Output];
@@ -114,8 +114,7 @@ pub(super) fn refuse_overlaps(module: &Module) -> Result<(), Error> {
 
 /// Without its layout, a slot says nothing about a variable.
 pub(super) fn refuse_slots(module: &Module) -> Result<(), Error> {
-    let is_in_slot = |inst: Id| module.io(inst).is_some_and(|io: Io| io.semantics.has(Semantics::SLOT));
-    match module.functions().into_iter().any(|func: Func| module.func_insts(func).any(is_in_slot)) {
+    match module.functions().into_iter().any(|func: Func| module.has_io_in_slots(func)) {
         true => Err(Error::new(ErrorKind::Unsupported, "IO in slots cannot be written as SPIR-V without its layout")),
         false => Ok(()),
     }
