@@ -4,13 +4,11 @@ use std::fmt::{self, Display};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use crate::show::terminal;
-
 /// One line that names the file and the cause, and below it whatever a compiler said.
 #[derive(Clone, Debug)]
 pub struct Failure {
-    message: String,
-    details: String,
+    pub message: String,
+    pub details: String,
 }
 
 impl Failure {
@@ -29,10 +27,6 @@ impl Failure {
     /// Puts the name of a pipeline, or the like, before the message.
     pub fn within(self, context: impl Display) -> Failure {
         Failure { message: format!("{context}: {}", self.message), ..self }
-    }
-
-    pub fn print(&self) {
-        terminal::complain("error", &self.message, &self.details);
     }
 }
 

@@ -11,11 +11,12 @@ mod output;
 mod passes;
 mod pipeline;
 mod show;
+mod terminal;
 mod verify;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::failure::Failure;
 
@@ -41,7 +42,7 @@ enum Command {
     Opt(commands::opt::Args),
     Print(commands::print::Args),
     Completions(commands::completions::Args),
-    #[command(name = verify::worker::SUBCOMMAND, hide = true)]
+    #[command(name = verify::WORKER_SUBCOMMAND, hide = true)]
     VerifyWorker(verify::worker::Args),
 }
 
@@ -53,11 +54,11 @@ fn main() -> ExitCode {
         Command::VerifyWorker(args) => verify::worker::run(&args),
         Command::Opt(args) => commands::opt::run(&args),
         Command::Print(args) => commands::print::run(&args),
-        Command::Completions(args) => commands::completions::run(&args),
+        Command::Completions(args) => commands::completions::run(&args, Command::command()),
     };
     output::end_if_interrupted();
     result.unwrap_or_else(|failure: Failure| {
-        failure.print();
+        terminal::error(&failure);
         ExitCode::FAILURE
     })
 }

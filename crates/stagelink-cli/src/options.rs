@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum, ValueHint};
 use serde::Deserialize;
 use stagelink::{Options, Specialization, Stage};
 
-use crate::input::SourceOptions;
+use crate::input::{SourceOptions, TargetEnv};
 
 /// How to link. A manifest can set each of these for one pipeline.
 #[derive(Args, Clone, Debug, PartialEq)]
@@ -69,7 +69,7 @@ impl LinkOptions {
     pub fn for_sources(&self) -> SourceOptions {
         let mut source: SourceOptions = self.source.clone();
         if self.target == Target::Opengl {
-            source.target_env.get_or_insert(crate::input::TargetEnv::Opengl);
+            source.target_env.get_or_insert(TargetEnv::Opengl);
         }
         source
     }

@@ -11,7 +11,7 @@ use crate::input::SourceOptions;
 #[derive(clap::Args)]
 pub struct PassOptions {
     /// Passes to run, in this order; `stagelink opt --list` shows them
-    #[arg(long = "pass", short, value_name = "NAME[=OPTION,...]", num_args = 1..)]
+    #[arg(long = "pass", value_name = "NAME[=OPTION,...]", num_args = 1..)]
     passes: Vec<Pass>,
     /// Check the IR and the reported progress after every pass
     #[arg(long)]

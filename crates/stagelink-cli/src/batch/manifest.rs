@@ -70,8 +70,10 @@ impl Pipeline {
 }
 
 impl Manifest {
-    /// With `mirrors_paths`, outputs go where their inputs lie, so no stage may be outside the root.
-    pub fn read(path: &Path, root: &Path, mirrors_paths: bool) -> Result<Manifest, Failure> {
+    /// Its paths start at `root`, or else in its own folder. With `mirrors_paths`, outputs go where their inputs lie,
+    /// so no stage may be outside the root.
+    pub fn read(path: &Path, root: Option<&Path>, mirrors_paths: bool) -> Result<Manifest, Failure> {
+        let root: &Path = root.or(path.parent()).unwrap_or(Path::new(""));
         let text: String = read_text(path)?;
         let whole: Reader<'_> = Reader { path, text: &text, start: 0, root, mirrors_paths };
         let mut pipelines: Vec<Pipeline> = Vec::new();
@@ -189,6 +191,11 @@ impl Reader<'_> {
         if text.get_ref().contains(char::is_control) {
             return Err(
                 self.fault(text.span().start, format_args!("`{text}` holds a control character; {BACKSLASH_HINT}"))
+            );
+        }
+        if text.get_ref().contains(char::REPLACEMENT_CHARACTER) {
+            return Err(
+                self.fault(text.span().start, format_args!("`{text}` is not UTF-8; save the manifest as UTF-8"))
             );
         }
         Ok(portable_path(text.get_ref()))

@@ -1,7 +1,7 @@
 //! `stagelink batch`: the pipelines of a manifest, in parallel.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueHint;
@@ -11,7 +11,8 @@ use crate::failure::Failure;
 use crate::input::SourceCache;
 use crate::options::{LinkOptions, ReportOptions};
 use crate::output::{Inputs, OutputFolder};
-use crate::show::{Reporter, table, terminal};
+use crate::show::{Reporter, table};
+use crate::terminal;
 use crate::verify::{Verifier, VerifyFlag};
 
 const EXAMPLES: &str = r#"A manifest:
@@ -53,8 +54,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Failure> {
-    let root: &Path = args.root.as_deref().or(args.manifest.parent()).unwrap_or(Path::new(""));
-    let manifest: Manifest = Manifest::read(&args.manifest, root, args.share_stages)?;
+    let manifest: Manifest = Manifest::read(&args.manifest, args.root.as_deref(), args.share_stages)?;
     let mut inputs: Inputs = Inputs::new(manifest.files().chain([args.manifest.clone()]));
     let mut reporter: Reporter<'_> = Reporter::new(&args.report, &mut inputs)?;
     reporter.depend_on(&args.manifest);
@@ -70,7 +70,9 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     batch.run(args.share_stages, args.jobs, &mut reporter)?;
     if args.report.wants_text() {
         terminal::print(table::totals(reporter.totals()).as_bytes())?;
-        terminal::print(verifier.as_ref().map(Verifier::summary).unwrap_or_default().as_bytes())?;
+        if let Some(verifier) = &verifier {
+            terminal::print(verifier.line(verifier.counts()).as_bytes())?;
+        }
     }
     reporter.finish()
 }

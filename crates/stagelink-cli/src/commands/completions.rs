@@ -2,11 +2,11 @@
 
 use std::process::ExitCode;
 
-use clap::CommandFactory;
+use clap::Command;
 use clap_complete::Shell;
 
 use crate::failure::Failure;
-use crate::show::terminal;
+use crate::terminal;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,9 +21,9 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: &Args) -> Result<ExitCode, Failure> {
+pub fn run(args: &Args, mut command: Command) -> Result<ExitCode, Failure> {
     let mut script: Vec<u8> = Vec::new();
-    clap_complete::generate(args.shell, &mut crate::Command::command(), "stagelink", &mut script);
+    clap_complete::generate(args.shell, &mut command, "stagelink", &mut script);
     terminal::print(&script)?;
     Ok(ExitCode::SUCCESS)
 }

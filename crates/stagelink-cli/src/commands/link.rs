@@ -10,7 +10,8 @@ use crate::input::{StageArg, StageFile, read_stages};
 use crate::options::{LinkOptions, ReportOptions};
 use crate::output::{Inputs, OutputFolder};
 use crate::pipeline::{Done, LinkedPipeline};
-use crate::show::{Outcome, Reporter, table, terminal};
+use crate::show::{Outcome, Reporter, table};
+use crate::terminal;
 use crate::verify::{Verifier, VerifyFlag};
 
 const EXAMPLES: &str = "\

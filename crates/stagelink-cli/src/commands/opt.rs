@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::ValueHint;
+use clap::{Arg, ValueHint};
 use stagelink::ir::Module;
 
 use crate::failure::{At, Failure, contain_panic};
-use crate::input::{StageFile, is_text_ir, read_module};
+use crate::input::{StageFile, is_binary, is_text_ir, read_module};
 use crate::output::{Inputs, write_file};
 use crate::passes::{PassOptions, listing};
-use crate::show::terminal;
-use crate::verify::{Change, Finding, Verifier, VerifyFlag};
+use crate::terminal;
+use crate::verify::{Change, Finding, LoweredFlag, Verifier, VerifyFlag};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,7 +21,7 @@ Examples:
 
 /// Run named passes on one module
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("lowered", |lowered: Arg| lowered.requires("verify")))]
 pub struct Args {
     /// SPIR-V, text IR (.sir), GLSL (.vert, .frag, ...), assembly (.spvasm) or WGSL (.wgsl)
     #[arg(required_unless_present = "list", value_hint = ValueHint::FilePath)]
@@ -36,6 +36,8 @@ pub struct Args {
     passes: PassOptions,
     #[command(flatten)]
     verify: VerifyFlag,
+    #[command(flatten)]
+    lowered: LoweredFlag,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Failure> {
@@ -47,9 +49,15 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
 }
 
 fn optimize(file: &Path, output: &Path, args: &Args) -> Result<(), Failure> {
+    if !is_binary(output) && !is_text_ir(output) {
+        return Err(Failure::at(output, "this is the name of a source; opt writes SPIR-V (.spv) or text IR (.sir)"));
+    }
     let (mut module, includes): (Module, Vec<PathBuf>) = read_module(file, &args.passes.source)?;
     let inputs: Inputs = Inputs::new(includes.into_iter().chain([file.to_owned()]));
-    let verifier: Option<Verifier<'_>> = args.verify.start(output.parent().unwrap_or(output), &inputs)?;
+    let verifier: Option<Verifier<'_>> = args
+        .verify
+        .start(output.parent().unwrap_or(output), &inputs)?
+        .map(|verifier: Verifier<'_>| verifier.with(args.lowered));
     // The file's own words, so that a fault of the reader shows too.
     let original = |_: &Verifier<'_>| match is_text_ir(file) {
         true => module.write().at(file),

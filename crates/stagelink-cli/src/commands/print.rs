@@ -11,7 +11,8 @@ use stagelink::ir::Module;
 use crate::failure::{At, Failure, contain_panic};
 use crate::input::{StageArg, StageFile, read_module, read_stages};
 use crate::passes::PassOptions;
-use crate::show::terminal;
+use crate::pipeline::blame;
+use crate::terminal;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -80,7 +81,7 @@ fn final_forms(args: &Args, hardware: Hardware) -> Result<String, Failure> {
         files.extend(std::iter::repeat_n(file, own.len()));
         shaders.extend(own);
     }
-    backend::link(&mut shaders, &target).map_err(|error: stagelink::Error| crate::pipeline::blame(&error, &files))?;
+    backend::link(&mut shaders, &target).map_err(|error: stagelink::Error| blame(&error, &files))?;
     for (shader, file) in shaders.iter_mut().zip(&files) {
         backend::postprocess(shader, &target).at(&file.path)?;
     }

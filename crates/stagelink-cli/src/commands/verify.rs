@@ -5,7 +5,9 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, ValueHint};
+use clap::error::ErrorKind;
+use clap::{Error as UsageError, ValueHint};
+use indicatif::ProgressBar;
 use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
 use serde::Serialize;
 
@@ -14,8 +16,9 @@ use crate::failure::{Failure, contain_panic};
 use crate::input::{self, StageArg, StageFile, compiled_name};
 use crate::options::LinkOptions;
 use crate::output::{Inputs, names, stop_if_interrupted};
-use crate::show::{terminal, to_json};
-use crate::verify::{Change, Counts, Finding, Verdict, Verifier, VerifyOptions, worker};
+use crate::show::to_json;
+use crate::terminal;
+use crate::verify::{Change, Counts, Finding, LoweredFlag, Verdict, Verifier, VerifyOptions, worker};
 
 const EXAMPLES: &str = "\
 Give the options that the stages were linked with.
@@ -52,6 +55,8 @@ pub struct Args {
     quiet: bool,
     #[command(flatten)]
     verify: VerifyOptions,
+    #[command(flatten)]
+    lowered: LoweredFlag,
     #[command(flatten)]
     link: LinkOptions,
 }
@@ -102,10 +107,9 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
         None => vec![Job { name: None, stages: args.stages.clone(), options: args.link.clone() }],
     };
     let inputs: Inputs = Inputs::new(jobs.iter().flat_map(|job: &Job| &job.stages).map(|stage: &StageArg| &stage.path));
-    let verifier: Verifier<'_> = Verifier::start(&args.verify, &args.against, &inputs)?;
+    let verifier: Verifier<'_> = Verifier::start(&args.verify, &args.against, &inputs)?.with(args.lowered);
     let root: &Path = manifest.as_ref().map_or(Path::new(""), |manifest: &Manifest| &manifest.root);
-    let progress: indicatif::ProgressBar =
-        batch::progress_bar("verifying", jobs.len(), args.quiet || manifest.is_none());
+    let progress: ProgressBar = batch::progress_bar("verifying", jobs.len(), args.quiet || manifest.is_none());
     let compare = |job: &Job| -> Result<Result<Finding, Failure>, Failure> {
         stop_if_interrupted()?;
         let result: Result<Finding, Failure> = contain_panic(|| {
@@ -118,8 +122,11 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
         .install(|| jobs.par_iter().with_max_len(1).map(compare).collect::<Result<_, Failure>>())?;
     progress.finish_and_clear();
 
-    let pipelines: Vec<Entry> =
-        jobs.iter().zip(results).map(|(job, result)| args.tell(job, result)).collect::<Result<_, _>>()?;
+    let pipelines: Vec<Entry> = jobs
+        .iter()
+        .zip(results)
+        .map(|(job, result): (&Job, Result<Finding, Failure>)| args.tell(job, result))
+        .collect::<Result<_, _>>()?;
     let failed: usize = pipelines.iter().filter(|entry: &&Entry| entry.error.is_some()).count();
     let totals: Totals = Totals { counts: verifier.counts(), failed };
     let passed: bool = failed == 0 && totals.counts.different == 0;
@@ -128,7 +135,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
             Document { version: stagelink_json::VERSION, device: &verifier.device, pipelines, totals };
         terminal::print((to_json(&document) + "\n").as_bytes())?;
     } else if manifest.is_some() && !args.quiet {
-        terminal::print(verifier.summary().as_bytes())?;
+        let failures: String = if failed > 0 { format!(", {failed} failed") } else { String::new() };
+        terminal::print(verifier.line(format_args!("{}{failures}", totals.counts)).as_bytes())?;
     }
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -139,14 +147,13 @@ impl Args {
             |stage: &StageArg| stage.path.extension().is_some_and(|end: &OsStr| end.eq_ignore_ascii_case("toml"));
         let misuse: &str = match &self.stages[..] {
             [only] if is_manifest(only) => {
-                let root: &Path = self.root.as_deref().or(only.path.parent()).unwrap_or(Path::new(""));
-                return Manifest::read(&only.path, root, self.share_stages).map(Some);
+                return Manifest::read(&only.path, self.root.as_deref(), self.share_stages).map(Some);
             }
             several if several.iter().any(is_manifest) => "a manifest cannot be given together with other files",
             _ if self.root.is_some() || self.share_stages => "--root and --share-stages need a manifest (.toml)",
             _ => return Ok(None),
         };
-        crate::Command::command().error(clap::error::ErrorKind::ArgumentConflict, misuse).exit()
+        UsageError::raw(ErrorKind::ArgumentConflict, format!("{misuse}\n")).exit()
     }
 
     /// Reads the old stages, and the new ones from where `link` or `batch` would have written them.
@@ -159,10 +166,14 @@ impl Args {
             let stage_of = |input: usize| {
                 Some(worker::shader(&files[input].words, &files[input].entries).first_stage()?.extension())
             };
-            let folder: PathBuf =
-                job.name.iter().fold(self.against.clone(), |folder: PathBuf, name: &String| folder.join(name));
+            let folder: PathBuf = self.against.join(job.name.as_deref().unwrap_or(""));
             names::of_stages(&files, stage_of)?.iter().map(|name: &OsString| folder.join(name)).collect()
         };
+        if let Some((file, _)) =
+            files.iter().zip(&paths).find(|(file, new): &(&StageFile, &PathBuf)| input::is_same_file(&file.path, new))
+        {
+            return Err(Failure::at(&file.path, "it would be compared with itself; --against names the new stages"));
+        }
         let modules: Vec<Vec<u32>> =
             paths.iter().map(|path: &PathBuf| input::read_words(path)).collect::<Result<_, _>>()?;
         Ok(Change::all(&files, &modules))
@@ -184,7 +195,7 @@ impl Args {
                     terminal::print(format!("{}\n", terminal::printable(&format!("{prefix}{finding}"))).as_bytes())?;
                 }
             }
-            Err(failure) => job.name.iter().fold(failure.clone(), Failure::within).print(),
+            Err(failure) => terminal::error(&job.name.iter().fold(failure.clone(), Failure::within)),
         }
         Ok(Entry { name, error: result.as_ref().err().map(Failure::to_string), finding: result.ok() })
     }

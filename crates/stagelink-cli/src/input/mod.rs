@@ -1,15 +1,18 @@
 //! Reading the stages that a user names, whatever language they are in.
 
+mod assembly;
 mod cache;
-mod compilers;
 mod file;
+mod glsl;
+mod options;
 mod stage_arg;
+mod tool;
 #[cfg(feature = "wgsl")]
 mod wgsl;
 
 pub use cache::SourceCache;
-pub use compilers::{SourceOptions, TargetEnv};
 pub use file::{read_text, read_words};
+pub use options::{SourceOptions, TargetEnv};
 pub use stage_arg::StageArg;
 
 use std::ffi::{OsStr, OsString};
@@ -62,8 +65,8 @@ impl StageFile {
     pub fn read(path: &Path, options: &SourceOptions) -> Result<StageFile, Failure> {
         let (words, includes): (Vec<u32>, Vec<PathBuf>) = match Language::of(path)? {
             Language::Spirv => (file::read_words(path)?, Vec::new()),
-            Language::Glsl(stage) => compilers::compile_glsl(path, stage, options)?,
-            Language::Assembly => (compilers::assemble(path, options)?, Vec::new()),
+            Language::Glsl(stage) => glsl::compile(path, stage, options)?,
+            Language::Assembly => (assembly::assemble(path, options)?, Vec::new()),
             Language::TextIr => (read_module(path, options)?.0.write().at(path)?, Vec::new()),
             #[cfg(feature = "wgsl")]
             Language::Wgsl => (wgsl::compile(path, options)?, Vec::new()),
@@ -76,6 +79,11 @@ impl StageFile {
     pub fn as_input(&self) -> Input<'_> {
         self.entries.iter().map(String::as_str).fold(Input::new(&self.words), Input::entry)
     }
+}
+
+/// Whether the name says that the file is a binary module, and not text of some kind.
+pub fn is_binary(path: &Path) -> bool {
+    matches!(Language::of(path), Ok(Language::Spirv))
 }
 
 pub fn is_text_ir(path: &Path) -> bool {
@@ -116,7 +124,7 @@ pub fn read_cached_stages(
     Ok(files)
 }
 
-fn is_same_file(a: &Path, b: &Path) -> bool {
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
     let resolve_alike = || matches!((fs::canonicalize(a), fs::canonicalize(b)), (Ok(a), Ok(b)) if a == b);
     a == b || (a.file_name() == b.file_name() && resolve_alike())
 }
@@ -124,7 +132,7 @@ fn is_same_file(a: &Path, b: &Path) -> bool {
 /// `path` as its output is called: with `.spv` appended if it names a source.
 pub fn compiled_name(path: impl Into<OsString>) -> OsString {
     let mut name: OsString = path.into();
-    if !matches!(Language::of(Path::new(&name)), Ok(Language::Spirv)) {
+    if !is_binary(Path::new(&name)) {
         name.push(".spv");
     }
     name

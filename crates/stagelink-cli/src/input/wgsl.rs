@@ -1,14 +1,17 @@
 //! Compiling WGSL with naga.
 
+use std::borrow::Cow;
+use std::error::Error;
 use std::path::Path;
 
 use naga::back::pipeline_constants::process_overrides;
 use naga::back::{PipelineConstants, spv};
-use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use naga::{Module, Override, SourceLocation};
+use naga::front::wgsl::{ParseError, parse_str};
+use naga::valid::{Capabilities, ModuleInfo, ValidationError, ValidationFlags, Validator};
+use naga::{Handle, Module, Override, SourceLocation, SpanContext, WithSpan};
 
-use super::SourceOptions;
 use super::file::read_text;
+use super::options::{SourceOptions, TargetEnv};
 use crate::failure::{At, Failure};
 
 /// One module with all of the source's entry points.
@@ -19,24 +22,29 @@ pub fn compile(path: &Path, options: &SourceOptions) -> Result<Vec<u32>, Failure
         None => Failure::at(path, cause),
     };
     let module: Module =
-        naga::front::wgsl::parse_str(&text).map_err(|error| fault(error.location(&text), error.to_string()))?;
+        parse_str(&text).map_err(|error: ParseError| fault(error.location(&text), error.to_string()))?;
+    if module.entry_points.is_empty() {
+        return Err(Failure::at(path, "it has no entry point"));
+    }
+    let invalid = |error: WithSpan<ValidationError>| {
+        let innermost: Option<&SpanContext> = error.spans().last();
+        fault(innermost.map(|(span, _): &SpanContext| span.location(&text)), with_causes(error.as_inner()))
+    };
     let info: ModuleInfo =
-        (Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module)).map_err(|error| {
-            let innermost: Option<SourceLocation> = error.spans().last().map(|(span, _)| span.location(&text));
-            fault(innermost, with_causes(error.as_inner()))
-        })?;
-    let (module, info) = process_overrides(&module, &info, None, &overrides(&module, options).at(path)?).at(path)?;
+        Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(invalid)?;
+    let (module, info): (Cow<'_, Module>, Cow<'_, ModuleInfo>) =
+        process_overrides(&module, &info, None, &overrides(&module, options).at(path)?).at(path)?;
 
     let mut writer: spv::Options<'_> = spv::Options::default();
     // The default has names only in a debug build of naga.
     writer.flags |= spv::WriterFlags::DEBUG;
-    writer.lang_version = (1, options.target_env.map_or(0, super::TargetEnv::spirv_minor_version));
+    writer.lang_version = (1, options.target_env.map_or(0, TargetEnv::spirv_minor_version));
     spv::write_vec(&module, &info, &writer, None).at(path)
 }
 
-fn with_causes(error: &dyn std::error::Error) -> String {
+fn with_causes(error: &dyn Error) -> String {
     let chain: Vec<String> =
-        std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string).collect();
+        std::iter::successors(Some(error), |&error: &&dyn Error| error.source()).map(ToString::to_string).collect();
     chain.join(": ")
 }
 
@@ -45,7 +53,7 @@ fn overrides(module: &Module, options: &SourceOptions) -> Result<PipelineConstan
     let mut values: PipelineConstants = PipelineConstants::default();
     for define in &options.define {
         let (name, value): (&str, &str) = define.split_once('=').unwrap_or((define, "1"));
-        let mut declared = module.overrides.iter().map(|(_, declared)| declared);
+        let mut declared = module.overrides.iter().map(|(_, declared): (Handle<Override>, &Override)| declared);
         let Some(declared) = declared.find(|declared: &&Override| declared.name.as_deref() == Some(name)) else {
             continue;
         };

@@ -3,11 +3,12 @@
 use serde::Serialize;
 use stagelink_json::{Files, Report, VERSION};
 
-use super::{Totals, terminal};
+use super::totals::Totals;
 use crate::failure::Failure;
 use crate::options::ReportOptions;
 use crate::output::PendingFile;
 use crate::pipeline::{Done, ModulePaths};
+use crate::terminal;
 use crate::verify::Finding;
 
 const PAGE_START: &str = concat!(

@@ -1,10 +1,11 @@
 //! The text for people: what became of each varying of a pipeline, and the totals of a batch.
 
+use stagelink::Stage;
 use stagelink::report::{BoundaryReport, Fate, Lane, Place, Report, Resource, ResourceUse, Size, StageReport, Varying};
 
-use super::terminal::printable;
-use super::{Amounts, Totals};
+use super::totals::{Amounts, Totals};
 use crate::pipeline::{Done, ModulePaths};
+use crate::terminal::printable;
 
 /// A longer list is cut to its ends.
 const LONGEST_LIST: usize = 4;
@@ -35,7 +36,7 @@ pub fn pipeline(done: &Done) -> String {
 
 fn boundary(boundary: &BoundaryReport) -> String {
     let BoundaryReport { producer, before, after, .. } = boundary;
-    let consumer: String = boundary.consumer.map_or("no stage".into(), |stage| stage.to_string());
+    let consumer: String = boundary.consumer.map_or("no stage".into(), |stage: Stage| stage.to_string());
     let mut text: String = format!(
         "{producer} to {consumer}: {} -> {} slots, {} -> {} components\n",
         before.slots, after.slots, before.components, after.components
@@ -75,7 +76,7 @@ fn fate(lanes: &[Lane]) -> String {
     };
     match &lanes[0].fate {
         Fate::Constant(first) if details().any(|value: &str| value != first) => {
-            Fate::Constant(list(details().map(String::from).collect(), ", ")).to_string()
+            Fate::Constant(list(details().map(String::from).collect())).to_string()
         }
         Fate::Duplicate(_) => Fate::Duplicate(paths(details())).to_string(),
         other => other.to_string(),
@@ -95,7 +96,7 @@ fn paths<'a>(paths: impl Iterator<Item = &'a str>) -> String {
         }
         last_vector = swizzle.map(|(vector, _): (&str, &str)| vector);
     }
-    list(joined, ", ")
+    list(joined)
 }
 
 /// Spells places as `2.xyz, 3.x`.
@@ -110,10 +111,10 @@ fn places(lanes: &[Lane], place_of: fn(&Lane) -> Option<Place>) -> String {
     if names.is_empty() { "-".into() } else { paths(names.iter().map(String::as_str)) }
 }
 
-fn list(items: Vec<String>, separator: &str) -> String {
+fn list(items: Vec<String>) -> String {
     match &items[..] {
         [first, .., last] if items.len() > LONGEST_LIST => format!("{first} ... {last}"),
-        _ => items.join(separator),
+        _ => items.join(", "),
     }
 }
 

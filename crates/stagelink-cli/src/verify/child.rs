@@ -1,15 +1,15 @@
 //! The parent's end of a child process that holds the device.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::{self, ChildStdin, ChildStdout, Command, Stdio};
+use std::borrow::Cow;
+use std::io::{self, BufRead, BufReader, Write};
+use std::process::{self, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 use std::{env, thread};
 
-use super::protocol::{Answer, Job, MARK, Message};
-use super::worker::SUBCOMMAND;
+use super::protocol::{Answer, Job, MARK, Message, WORKER_SUBCOMMAND};
 use crate::failure::Failure;
-use crate::show::terminal;
+use crate::terminal;
 
 /// Opening a device may take this long, however short the time for a scene.
 const STARTUP: Duration = Duration::from_secs(120);
@@ -31,9 +31,9 @@ pub struct Loss {
 impl Child {
     /// Starts a child, and gives the name of its device.
     pub fn spawn(device: Option<&str>, timeout: Duration) -> Result<(Child, String), Failure> {
-        let cannot_start = |error: std::io::Error| Failure::new(error).within("cannot start a process to verify in");
+        let cannot_start = |error: io::Error| Failure::new(error).within("cannot start a process to verify in");
         let mut command: Command = Command::new(env::current_exe().map_err(cannot_start)?);
-        command.arg(SUBCOMMAND).args(device.map(|device: &str| format!("--device={device}")));
+        command.arg(WORKER_SUBCOMMAND).args(device.map(|device: &str| format!("--device={device}")));
         // Without threads of its own, lavapipe runs atomics in one order.
         command.env("LP_NUM_THREADS", env::var_os("LP_NUM_THREADS").unwrap_or("0".into()));
         let mut process: process::Child =
@@ -69,8 +69,10 @@ impl Child {
             Ok(message) => Ok(message),
             Err(RecvTimeoutError::Timeout) => Err(format!("the driver gave no answer in {} s", timeout.as_secs())),
             Err(RecvTimeoutError::Disconnected) => {
-                let status: String =
-                    self.process.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
+                let status: String = self
+                    .process
+                    .wait()
+                    .map_or_else(|error: io::Error| error.to_string(), |status: ExitStatus| status.to_string());
                 Err(format!("the driver crashed ({status})"))
             }
         }
@@ -80,7 +82,7 @@ impl Child {
 /// Passes on the child's messages. Whatever else it prints comes from the driver or a layer.
 fn listen(output: ChildStdout, sender: &Sender<Message>) {
     for line in BufReader::new(output).split(b'\n').map_while(Result::ok) {
-        let line: std::borrow::Cow<'_, str> = String::from_utf8_lossy(&line);
+        let line: Cow<'_, str> = String::from_utf8_lossy(&line);
         let (printed, json): (&str, &str) = line.split_once(MARK).unwrap_or((&line, ""));
         if !printed.trim().is_empty() {
             terminal::complain("driver", printed, "");

@@ -1,7 +1,11 @@
 //! What the command and its child processes say to each other: one line of JSON at a time.
 
 use serde::{Deserialize, Serialize};
-use stagelink::Specialization;
+
+use crate::input::StageFile;
+
+/// The hidden subcommand that makes a process a child.
+pub const WORKER_SUBCOMMAND: &str = "verify-worker";
 
 /// Starts each line of a child's. A driver or layer may write to the same standard output.
 pub const MARK: &str = "\u{1e}stagelink ";
@@ -13,6 +17,18 @@ pub struct Change {
     pub after: Vec<u32>,
     /// Empty for all of them.
     pub entries: Vec<String>,
+}
+
+impl Change {
+    /// Each of `files` with the module that replaces it.
+    pub fn all(files: &[StageFile], modules: &[Vec<u32>]) -> Vec<Change> {
+        let change = |(file, after): (&StageFile, &Vec<u32>)| Change {
+            before: file.words.clone(),
+            after: after.clone(),
+            entries: file.entries.clone(),
+        };
+        files.iter().zip(modules).map(change).collect()
+    }
 }
 
 /// One pipeline to compare.
@@ -27,15 +43,6 @@ pub struct Job {
     pub seed: u64,
     pub bitwise: bool,
     pub lowered: bool,
-}
-
-impl Job {
-    pub fn new(changes: Vec<Change>, link: &stagelink::Options, scenes: u32, seed: u64, bitwise: bool) -> Job {
-        let plain = |each: &Specialization| (each.stage.extension().to_owned(), each.id, each.value.clone());
-        let specializations: Vec<(String, u32, String)> = link.specializations.iter().map(plain).collect();
-        let (move_resources, no_fragment): (bool, bool) = (link.move_resources, link.no_fragment);
-        Job { changes, specializations, move_resources, no_fragment, scenes, seed, bitwise, lowered: false }
-    }
 }
 
 #[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq)]

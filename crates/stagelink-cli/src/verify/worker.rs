@@ -8,9 +8,7 @@ use stagelink_verify::{Error, Options, Outcome, Pictures, Shader, Side, Speciali
 
 use super::protocol::{Answer, Change, Job, MARK, Message, Verdict};
 use crate::failure::Failure;
-use crate::show::terminal;
-
-pub const SUBCOMMAND: &str = "verify-worker";
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -30,6 +30,7 @@ fn cmake_links_again_only_when_a_stage_or_an_include_changes() {
         let project = with_include();
         project.write("minimap.frag", project.text("minimap.frag").replace('$', ""));
         project.write("my lib/lines.h", "#define LINES 4.0\n");
+        project.ok("opt terrain.vert.spv -o terrain.sir");
         project.write("Stagelink.cmake", std::fs::read(repository().join("cmake/Stagelink.cmake")).unwrap());
         project.write(
             "CMakeLists.txt",
@@ -38,7 +39,8 @@ fn cmake_links_again_only_when_a_stage_or_an_include_changes() {
              include(Stagelink.cmake)
              add_custom_target(game ALL)
              stagelink_link_shaders(game NAME map STAGES terrain.vert.spv:main minimap.frag OPTIONS --strip OUTPUT_VARIABLE linked)
-             add_custom_command(TARGET game POST_BUILD COMMAND ${CMAKE_COMMAND} -E md5sum ${linked})",
+             stagelink_link_shaders(game NAME text STAGES terrain.sir OPTIONS --quiet OUTPUT_VARIABLE from_text)
+             add_custom_command(TARGET game POST_BUILD COMMAND ${CMAKE_COMMAND} -E md5sum ${linked} ${from_text})",
         );
         succeed(project.tool("cmake").args([
             "-B",

@@ -40,6 +40,8 @@ fn a_mistake_is_told_with_its_line() {
         project.write("m.toml", format!("{}[[pipeline]]\n{lines}\n", terrain_manifest(["a"])));
         project.refuses("batch m.toml -o out", parts);
     }
+    project.write("m.toml", b"# caf\xe9\n[[pipeline]]\nname = 'caf\xe9'\nstages = ['terrain.vert.spv']");
+    project.refuses("batch m.toml -o out", &["m.toml:3:", "not UTF-8"]);
     project.write("m.toml", "# nothing yet\n");
     project.refuses("batch m.toml -o out", &["m.toml", "no [[pipeline]]"]);
 }

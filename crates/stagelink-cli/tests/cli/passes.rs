@@ -71,6 +71,9 @@ fn bad_input_gets_one_line_and_writes_nothing() {
     project.write("cut.spv", &project.read("fade.frag.spv")[..400]);
     project.refuses("print cut.spv", &["cut.spv", "truncated"]);
     project.refuses("opt fade.frag.spv --pass optimize -o fade.frag.spv", &["overwrite an input"]);
+    for source in ["terrain.frag", "fade.spvasm", "fade.wgsl"] {
+        project.refuses(&format!("opt fade.frag.spv -o {source}"), &[source, "the name of a source"]);
+    }
     project.refuses("opt fade.frag.spv --pass lower-indirect-io-loads=outputs -o out.spv", &["control stage"]);
 }
 

@@ -65,6 +65,16 @@ fn json_maps_old_places_to_new_and_every_field_is_documented() {
 }
 
 #[test]
+fn every_reason_is_documented() {
+    let [source, page] = ["crates/stagelink/src/report/fate.rs", "docs/report.md"]
+        .map(|file| std::fs::read_to_string(repository().join(file)).unwrap());
+    let rows = source.split_once("\nreasons! {").unwrap().1.lines().take_while(|line| *line != "}");
+    let keys: Vec<&str> = rows.filter_map(|row| row.split('"').nth(1)).collect();
+    assert!(keys.contains(&"captured"), "{keys:?}");
+    keys.iter().for_each(|key| assert_has(&page, &[&format!("`{key}`")]));
+}
+
+#[test]
 fn json_tells_of_a_failure_too() {
     let project = Project::new();
     let ran = project.run("link terrain.vert.spv missing.spv -o out --json");

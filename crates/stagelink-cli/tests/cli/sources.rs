@@ -42,6 +42,35 @@ fn the_environment_sets_the_spirv_version() {
 }
 
 #[test]
+fn without_an_environment_each_source_gets_the_oldest_that_it_needs() {
+    let project = Project::new();
+    let subgroups = "#version 450\n#extension GL_KHR_shader_subgroup_arithmetic : require
+        layout(binding = 0) buffer B { float x; }; void main() { x = subgroupAdd(x); }";
+    let per_primitive = "#version 460\n#extension GL_EXT_mesh_shader : require
+        layout(location = 0) perprimitiveEXT in vec4 c; layout(location = 0) out vec4 o; void main() { o = c; }";
+    for (name, source, version) in [("a.comp", subgroups, 0x10300), ("a.frag", per_primitive, 0x10500)] {
+        project.write(name, source);
+        project.ok(&format!("link {name} -o out"));
+        assert_eq!(project.words(&format!("out/{name}.spv"))[1], version, "{name}");
+        assert_eq!(project.run(&format!("link {name} -o out --target-env vulkan1.0")).status, Some(1), "{name}");
+    }
+}
+
+#[test]
+fn an_include_is_found_however_it_is_written() {
+    let project = with_include();
+    let link = "link terrain.vert.spv a.frag.glsl -DSWIZZLE=xy -Ilib -o out";
+    for directive in [
+        "  #  include",
+        "// Without GL_GOOGLE_include_directive.\n#include",
+        "#extension GL_GOOGLE_include_directive : require\n#include",
+    ] {
+        project.write("a.frag.glsl", FRAGMENT.replace("#include", directive));
+        assert_eq!(project.json(link)["totals"]["after"]["components"], 2, "{directive}");
+    }
+}
+
+#[test]
 fn sources_saved_on_windows_give_the_same_modules() {
     let project = with_include();
     project.write("v.spvasm", succeed(project.tool("spirv-dis").arg("terrain.vert.spv")));
@@ -56,6 +85,9 @@ fn sources_saved_on_windows_give_the_same_modules() {
     assert!(project.files("clean") == project.files("windows"));
     project.write("lib/read.glsl", format!("\u{feff}{}", project.text("lib/read.glsl")));
     assert_has(&project.run(&format!("{link} other")).stderr, &["lib/read.glsl:1:", "byte-order mark"]);
+    let utf16: Vec<u8> = project.text("a.frag.glsl").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    project.write("a.frag.glsl", utf16);
+    assert_has(&project.run(&format!("{link} other")).stderr, &["a.frag.glsl:1:", "save the file as UTF-8"]);
 }
 
 #[test]
@@ -65,6 +97,7 @@ fn compiler_errors_keep_their_file_and_line() {
     let ran = project.run("link terrain.vert a.frag.glsl -I lib -o out");
     assert_eq!(ran.status, Some(1));
     assert_has(&ran.stderr, &["error: a.frag.glsl: ", "lib/read.glsl:3:"]);
+    assert!(!ran.stderr.contains("Missing entry point"), "{}", ran.stderr);
     project.write("bad.vert", "#version 450\nvoid main() { nothing; }\n");
     assert_has(&project.run("link bad.vert -o out").stderr, &["bad.vert:2:", "nothing"]);
     project.write("a.spvasm", "OpCapability Shader\nOpNonsense\n");
@@ -103,6 +136,8 @@ fn wgsl_gives_one_module_with_both_stages() {
     project.refuses("link a.wgsl -o out", &["a.wgsl:3:", "`q`"]);
     project.write("a.wgsl", WGSL.replace("-> @location(0) vec4f", "-> vec4f"));
     project.refuses("link a.wgsl -o out", &["a.wgsl", "fs"]);
+    project.write("a.wgsl", "fn helper() {}");
+    project.refuses("link a.wgsl -o out", &["a.wgsl: it has no entry point"]);
 }
 
 #[test]

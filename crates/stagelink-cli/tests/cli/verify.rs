@@ -20,6 +20,7 @@ fn linked_stages_are_the_same_until_they_are_spoiled() {
     assert_has(&project.ok(&format!("link {TERRAIN} -o out --verify")), &["verified on ", ": same: "]);
     assert!(project.ok(&format!("verify {TERRAIN} --against out")).starts_with("same: "));
     assert_eq!(project.names("out"), ["terrain.frag.spv", "terrain.vert.spv"]);
+    project.refuses(&format!("verify {TERRAIN} --against ."), &["terrain.vert.spv", "compared with itself"]);
 
     spoil(&project, "out");
     let ran = project.run(&format!("verify {TERRAIN} --against out --quiet"));
@@ -42,6 +43,7 @@ fn a_manifest_gets_a_verdict_for_each_pipeline() {
     let json: serde_json::Value = serde_json::from_str(&ran.stdout).unwrap();
     assert_eq!(ran.status, Some(1));
     assert_eq!(json["totals"], serde_json::json!({"same": 1, "different": 1, "inconclusive": 0, "failed": 1}));
+    assert_eq!(json["pipelines"][0]["pictures"], serde_json::json!([]));
     assert_eq!(json["pipelines"][1]["pictures"][2], "shots/bad/difference.png");
     assert_has(&ran.stderr, &["gone: out/gone/terrain.frag.spv"]);
     assert_eq!(project.names("shots"), ["bad/after.png", "bad/before.png", "bad/difference.png"]);
@@ -115,7 +117,11 @@ fn a_driver_that_crashes_or_hangs_costs_one_pipeline() {
     let old = "inconclusive: on the old stages, the driver";
     assert_has(
         &ran.stdout,
-        &[&format!("crash: {old} crashed"), &format!("hang: {old} gave no answer in 4 s"), "1 same"],
+        &[
+            &format!("crash: {old} crashed"),
+            &format!("hang: {old} gave no answer in 4 s"),
+            "1 same, 0 different, 2 inconclusive, 1 failed",
+        ],
     );
     assert_has(&ran.stderr, &["new-crash: on the new stages, the driver crashed"]);
 }
@@ -139,6 +145,8 @@ fn options_that_do_not_go_together_are_wrong_usage() {
     let project = Project::new();
     for arguments in [
         "link TERRAIN -o out --device 0",
+        "link TERRAIN -o out --verify --lowered",
+        "opt terrain.vert.spv -o out.spv --lowered",
         "verify TERRAIN a.toml --against out",
         "verify TERRAIN --against out --root .",
     ] {

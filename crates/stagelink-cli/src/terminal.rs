@@ -27,6 +27,10 @@ pub fn print(bytes: &[u8]) -> Result<(), Failure> {
     }
 }
 
+pub fn error(failure: &Failure) {
+    complain("error", &failure.message, &failure.details);
+}
+
 /// Writes an error or a warning to standard error, with `details` indented below it.
 pub fn complain(level: &str, message: &str, details: &str) {
     let mut text: String = format!("{level}: {}\n", printable(message));

@@ -1,0 +1,82 @@
+//! Passes each outcome on to the terminal, the document and the depfile.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use super::document::Document;
+use super::outcome::{Outcome, Summary};
+use super::totals::Totals;
+use crate::failure::Failure;
+use crate::options::ReportOptions;
+use crate::output::{Depfile, Inputs};
+use crate::pipeline::ModulePaths;
+use crate::terminal;
+
+/// Takes the outcomes in order and passes them on, keeping only totals and the depfile's paths.
+pub struct Reporter<'a> {
+    options: &'a ReportOptions,
+    totals: Totals,
+    document: Document<'a>,
+    depfile: Option<Depfile>,
+}
+
+impl<'a> Reporter<'a> {
+    pub fn new(options: &'a ReportOptions, inputs: &mut Inputs) -> Result<Reporter<'a>, Failure> {
+        options.report.iter().chain(&options.depfile).try_for_each(|path: &PathBuf| inputs.reserve(path))?;
+        let depfile: Option<Depfile> = options.depfile.as_ref().map(|_| Depfile::default());
+        Ok(Reporter { options, totals: Totals::default(), document: Document::new(options), depfile })
+    }
+
+    pub fn depend_on(&mut self, input: &Path) {
+        self.depfile.iter_mut().for_each(|depfile: &mut Depfile| depfile.depend_on(input));
+    }
+
+    pub fn add(&mut self, outcome: Outcome) -> Result<(), Failure> {
+        match outcome.result {
+            Ok(summary) => self.add_linked(summary)?,
+            Err(failure) => {
+                self.totals.failed += 1;
+                terminal::error(&failure);
+            }
+        }
+        outcome.json.map_or(Ok(()), |json: String| self.document.add(&json))
+    }
+
+    fn add_linked(&mut self, summary: Summary) -> Result<(), Failure> {
+        // What a source includes is known only now.
+        if let Some(page) = &self.options.report {
+            Inputs::new(summary.modules.iter().flat_map(|module: &ModulePaths| &module.includes)).protect_from(page)?;
+        }
+        self.totals.linked += 1;
+        self.totals.before.add(summary.sizes.0, summary.instructions.0);
+        self.totals.after.add(summary.sizes.1, summary.instructions.1);
+        self.totals.with_new_resource_uses += u64::from(!summary.new_resource_uses.is_empty());
+        if !self.options.quiet {
+            summary.warnings.iter().for_each(|warning: &String| terminal::complain("warning", warning, ""));
+        }
+        if self.options.wants_text() {
+            for line in &summary.new_resource_uses {
+                terminal::print(format!("{}\n", terminal::printable(line)).as_bytes())?;
+            }
+        }
+        if let Some(depfile) = &mut self.depfile {
+            summary.modules.into_iter().for_each(|module: ModulePaths| depfile.add(module));
+        }
+        Ok(())
+    }
+
+    pub fn totals(&self) -> &Totals {
+        &self.totals
+    }
+
+    pub fn finish(self) -> Result<ExitCode, Failure> {
+        self.document.finish(&self.totals)?;
+        if self.totals.failed > 0 {
+            return Ok(ExitCode::FAILURE);
+        }
+        if let Some((depfile, path)) = self.depfile.zip(self.options.depfile.as_deref()) {
+            depfile.write(path, self.options.depfile_target.as_deref())?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

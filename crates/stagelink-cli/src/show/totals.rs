@@ -1,0 +1,31 @@
+//! The sums that end a run.
+
+use serde::Serialize;
+use stagelink::report::Size;
+
+/// Sums over the pipelines that were linked.
+#[derive(Serialize, Default, Clone, Copy)]
+pub struct Totals {
+    pub linked: u64,
+    pub failed: u64,
+    pub before: Amounts,
+    pub after: Amounts,
+    /// Pipelines whose layout needs new stage flags.
+    #[serde(skip)]
+    pub with_new_resource_uses: u64,
+}
+
+#[derive(Serialize, Default, Clone, Copy)]
+pub struct Amounts {
+    pub slots: u64,
+    pub components: u64,
+    pub instructions: u64,
+}
+
+impl Amounts {
+    pub fn add(&mut self, size: Size, instructions: usize) {
+        self.slots += u64::from(size.slots);
+        self.components += u64::from(size.components);
+        self.instructions += instructions as u64;
+    }
+}
