@@ -231,7 +231,7 @@ typedef struct StagelinkResourceUse {
 #define STAGELINK_STRIP 32
 
 /**
- * Link a second time, to tell in the JSON report what STAGELINK_MOVE_RESOURCES would save.
+ * Link a second time, to tell in the JSON why each lane stays and what STAGELINK_MOVE_RESOURCES would save.
  */
 #define STAGELINK_FORECAST 64
 

@@ -33,7 +33,7 @@ pub const STAGELINK_NO_FRAGMENT: StagelinkFlags = 8;
 pub const STAGELINK_SMALLEST: StagelinkFlags = 16;
 /// Drop names, lines and debug information.
 pub const STAGELINK_STRIP: StagelinkFlags = 32;
-/// Link a second time, to tell in the JSON report what STAGELINK_MOVE_RESOURCES would save.
+/// Link a second time, to tell in the JSON why each lane stays and what STAGELINK_MOVE_RESOURCES would save.
 pub const STAGELINK_FORECAST: StagelinkFlags = 64;
 
 /// A VkShaderStageFlagBits value, such as VK_SHADER_STAGE_FRAGMENT_BIT.

@@ -10,7 +10,6 @@ pub use result::*;
 pub use status::*;
 
 use std::ffi::c_char;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// The release of the library, such as "0.1.0".
 #[unsafe(no_mangle)]
@@ -48,19 +47,4 @@ pub unsafe extern "C" fn stagelink_link(
     // SAFETY: it is not NULL, so the caller vouches for it.
     unsafe { result.write(Box::into_raw(Box::new(StagelinkResult { outcome }))) };
     status
-}
-
-fn contain_panic<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Failure::new(STAGELINK_INTERNAL, "internal error")))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_panic_becomes_a_status() {
-        let failure = contain_panic::<()>(|| panic!("a fault in a pass")).unwrap_err();
-        assert_eq!(failure.status, STAGELINK_INTERNAL);
-    }
 }

@@ -10,7 +10,7 @@ use stagelink::report::{Report, Resource, ResourceUse, Size};
 
 use crate::arguments::{StagelinkStage, stage_bit};
 use crate::growable::{self, Growable};
-use crate::status::{Failure, c_string};
+use crate::status::{Failure, c_string, contain_panic};
 
 /// The linked modules and the report, or an error. Pointers into it are valid until it is freed.
 pub struct StagelinkResult {
@@ -206,7 +206,7 @@ pub extern "C" fn stagelink_result_json(result: Option<&StagelinkResult>) -> *co
         c_string(&serde_json::to_string(&document).unwrap_or_default())
     };
     let json = || Ok(success(result).map(|done: &Success| done.json.get_or_init(|| to_json(&done.linked.report))));
-    c_pointer(crate::contain_panic(json).ok().flatten())
+    c_pointer(contain_panic(json).ok().flatten())
 }
 
 /// Frees a result. NULL is allowed.

@@ -1,6 +1,7 @@
 //! Why a call failed.
 
 use std::ffi::CString;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use stagelink::{Error, ErrorKind};
 
@@ -59,4 +60,19 @@ impl Failure {
 
 pub(crate) fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "\\0")).unwrap_or_default()
+}
+
+pub(crate) fn contain_panic<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Failure::new(STAGELINK_INTERNAL, "internal error")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_a_status() {
+        let failure = contain_panic::<()>(|| panic!("a fault in a pass")).unwrap_err();
+        assert_eq!(failure.status, STAGELINK_INTERNAL);
+    }
 }

@@ -1,4 +1,8 @@
 //! The JSON form of a [`stagelink::report::Report`], as `docs/report.md` describes it.
+//!
+//! The JSON is stable. This crate's Rust interface is not: it serves the command and the C library of the same release.
+
+#![doc(hidden)]
 
 use serde::Serialize;
 use stagelink::report;

@@ -2,10 +2,10 @@
 //!
 //! This module serves the project's own tests and may change in any release.
 
+use crate::Stage;
 use crate::scalar::Scalar;
 use crate::scene::random::Random;
 use crate::spirv::{Inst, Module, Program, Varying, decoration, op, storage};
-use crate::{Shader, Stage};
 
 /// A kind of fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,12 +32,11 @@ impl Fault {
     pub fn plant(self, modules: &[Vec<u32>], seed: u64) -> Option<Vec<Vec<u32>>> {
         let mut stages: Vec<(usize, Program)> = Vec::new();
         for (index, words) in modules.iter().enumerate() {
-            stages.extend(
-                Program::all_of(&Shader::new(words)).ok()?.into_iter().map(|program: Program| (index, program)),
-            );
+            stages.extend(Program::all_of(words, &[]).ok()?.into_iter().map(|program: Program| (index, program)));
         }
         stages.sort_by_key(|(_, program): &(usize, Program)| program.stage);
-        let sites: Vec<Site<'_>> = stages.windows(2).flat_map(|pair| self.sites(&pair[0], &pair[1])).collect();
+        let sites: Vec<Site<'_>> =
+            stages.windows(2).flat_map(|pair: &[(usize, Program)]| self.sites(&pair[0], &pair[1])).collect();
         let (index, edit): &Site<'_> = sites.get(Random::new(seed, self as u64).below(sites.len().max(1)))?;
         let mut faulty: Vec<Vec<u32>> = modules.to_vec();
         faulty[*index] = edit();

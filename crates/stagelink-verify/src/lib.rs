@@ -26,6 +26,8 @@ pub use outcome::{Error, Outcome, Pictures, Side, Verdict};
 pub use request::{Options, Shader, Specialization};
 pub use stage::Stage;
 
+use std::fmt;
+
 use outcome::Stop;
 
 /// An open Vulkan device. Opening one is slow, so keep it; threads may share it.
@@ -34,6 +36,12 @@ use outcome::Stop;
 /// can hang it, so a program that must outlive its inputs should verify in a child process, as `stagelink verify` does.
 pub struct Verifier {
     device: gpu::Device,
+}
+
+impl fmt::Debug for Verifier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Verifier").field("device", &self.device_name()).finish_non_exhaustive()
+    }
 }
 
 impl Verifier {

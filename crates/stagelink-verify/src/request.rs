@@ -1,13 +1,14 @@
 //! What the caller hands to the verifier.
 
 use crate::Stage;
+use crate::outcome::Stop;
 use crate::spirv::Program;
 
 /// A SPIR-V module in either byte order, and which of its entry points belong to the pipeline.
 #[derive(Clone, Debug)]
 pub struct Shader<'a> {
-    pub(crate) words: &'a [u32],
-    pub(crate) entries: Vec<&'a str>,
+    words: &'a [u32],
+    entries: Vec<&'a str>,
 }
 
 impl<'a> Shader<'a> {
@@ -23,9 +24,14 @@ impl<'a> Shader<'a> {
         self
     }
 
-    /// The earliest stage among its entry points, if the module can be read and run.
+    /// The earliest stage among its entry points, if the module can be read and run. Only the command may use it.
+    #[doc(hidden)]
     pub fn first_stage(&self) -> Option<Stage> {
-        Program::all_of(self).ok()?.iter().map(|program: &Program| program.stage).min()
+        self.programs().ok()?.iter().map(|program: &Program| program.stage).min()
+    }
+
+    pub(crate) fn programs(&self) -> Result<Vec<Program>, Stop> {
+        Program::all_of(self.words, &self.entries)
     }
 }
 

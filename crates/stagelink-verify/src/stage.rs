@@ -17,8 +17,10 @@ pub enum Stage {
     Compute,
 }
 
-/// Each stage's file extension, execution model and Vulkan flag.
-const STAGES: [(Stage, &str, u32, Flags); 8] = [
+/// A stage with its file extension, execution model and Vulkan flag.
+type Row = (Stage, &'static str, u32, Flags);
+
+const STAGES: [Row; 8] = [
     (Stage::Vertex, "vert", 0, Flags::VERTEX),
     (Stage::TessControl, "tesc", 1, Flags::TESSELLATION_CONTROL),
     (Stage::TessEvaluation, "tese", 2, Flags::TESSELLATION_EVALUATION),
@@ -32,11 +34,11 @@ const STAGES: [(Stage, &str, u32, Flags); 8] = [
 impl Stage {
     /// The stage whose files glslang gives this extension, such as `vert`.
     pub fn from_extension(extension: &str) -> Option<Stage> {
-        STAGES.iter().find_map(|&(stage, name, ..)| (name == extension).then_some(stage))
+        STAGES.iter().find_map(|&(stage, name, ..): &Row| (name == extension).then_some(stage))
     }
 
     pub(crate) fn from_execution_model(model: u32) -> Option<Stage> {
-        STAGES.iter().find_map(|&(stage, _, number, _)| (number == model).then_some(stage))
+        STAGES.iter().find_map(|&(stage, _, number, _): &Row| (number == model).then_some(stage))
     }
 
     /// The file extension that glslang gives this stage.

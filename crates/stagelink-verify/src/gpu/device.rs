@@ -104,7 +104,8 @@ fn candidates(instance: &ash::Instance) -> Vec<Candidate> {
         let properties: vk::PhysicalDeviceProperties = unsafe { instance.get_physical_device_properties(physical) };
         let families: Vec<vk::QueueFamilyProperties> =
             unsafe { instance.get_physical_device_queue_family_properties(physical) };
-        let family: Option<usize> = families.iter().position(|family| family.queue_flags.contains(QUEUE_NEEDS));
+        let family: Option<usize> =
+            families.iter().position(|family: &vk::QueueFamilyProperties| family.queue_flags.contains(QUEUE_NEEDS));
         Candidate {
             number,
             name: properties.device_name_as_c_str().unwrap_or_default().to_string_lossy().into_owned(),
@@ -133,6 +134,6 @@ fn choose(mut all: Vec<Candidate>, wanted: Option<&str>) -> Result<(Candidate, u
         _ => 1,
     });
     let suitable: Option<(Candidate, u32)> =
-        all.into_iter().find_map(|each| each.family.map(|family: u32| (each, family)));
+        all.into_iter().find_map(|each: Candidate| each.family.map(|family: u32| (each, family)));
     suitable.ok_or_else(|| format!("found no device that draws with Vulkan 1.3; {ADVICE}"))
 }

@@ -97,7 +97,9 @@ pub fn create_device(
 ) -> Result<(ash::Device, Features), vk::Result> {
     let offered: Vec<vk::ExtensionProperties> = unsafe { instance.enumerate_device_extension_properties(physical)? };
     let mut enabled: Vec<&CStr> = [&EXTENSIONS, Chain::EXTENSIONS].concat();
-    enabled.retain(|&name: &&CStr| offered.iter().any(|each| each.extension_name_as_c_str() == Ok(name)));
+    enabled.retain(|&name: &&CStr| {
+        offered.iter().any(|each: &vk::ExtensionProperties| each.extension_name_as_c_str() == Ok(name))
+    });
     let names: Vec<*const c_char> = enabled.iter().map(|name: &&CStr| name.as_ptr()).collect();
 
     let mut chain: Chain = Chain::default();

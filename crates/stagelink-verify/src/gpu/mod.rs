@@ -17,5 +17,7 @@ mod rig;
 mod scope;
 
 pub use device::Device;
+pub use pass::CLEAR_DEPTH;
 pub use pipeline::Pipeline;
-pub use rig::{CLEAR_DEPTH, Frame, Rig};
+pub use record::Frame;
+pub use rig::Rig;

@@ -3,11 +3,12 @@
 use ash::vk::{self, ImageUsageFlags as Usage};
 
 use super::descriptors::Resource;
-use super::rig::CLEAR_DEPTH;
 use super::scope::{Image, Scope};
 use crate::outcome::Stop;
 use crate::plan::{Plan, SIZE, Shape, Target, Texel};
 
+/// Any other depth means that the pixel was drawn.
+pub const CLEAR_DEPTH: f32 = 0.987_654_3;
 const CLEAR_COLOUR: [f32; 4] = [-0.125, -0.25, -0.375, -0.5];
 
 pub struct Pass {
@@ -54,7 +55,8 @@ fn targets(scope: &mut Scope<'_>, plan: &Plan, multisampled: bool) -> Result<Vec
     let colours =
         plan.targets.iter().map(|each: &Target| (Texel { scalar: each.scalar, channels: 4 }, Usage::COLOR_ATTACHMENT));
     let all = colours.chain([(Texel::DEPTH, Usage::DEPTH_STENCIL_ATTACHMENT)]);
-    all.map(|(texel, usage)| scope.image(Shape::attachment(texel, plan.layers, multisampled), usage)).collect()
+    all.map(|(texel, usage): (Texel, Usage)| scope.image(Shape::attachment(texel, plan.layers, multisampled), usage))
+        .collect()
 }
 
 impl Pass {

@@ -1,14 +1,16 @@
-//! The commands of one run.
+//! One run of a pipeline on a rig: its uploads, its commands and its results.
 
 use ash::prelude::VkResult;
 use ash::vk::{self, ImageLayout, PipelineStageFlags as Stages};
 
+use super::descriptors::Resource;
 use super::pass::Pass;
 use super::pipeline::AREA;
-use super::rig::FEEDBACK_BUFFERS;
+use super::rig::{FEEDBACK_BUFFERS, FEEDBACK_BYTES};
 use super::scope::{Buffer, Image};
 use super::{Device, Pipeline, Rig};
 use crate::Stage;
+use crate::outcome::Stop;
 use crate::plan::{SIZE, Shape};
 use crate::scalar::Scalar;
 use crate::scene::Scene;
@@ -16,24 +18,62 @@ use crate::scene::Scene;
 /// A multisampled image cannot be copied into, so it is cleared in tiles of this size.
 const TILE: u32 = 4;
 
-pub struct Recorder<'a> {
+/// The bytes of every result: colour targets, depth, writable resources, addressed memory and transform feedback.
+pub type Frame = Vec<Vec<u8>>;
+
+impl Rig<'_> {
+    /// Draws or dispatches once.
+    pub fn run(&self, pipeline: &Pipeline<'_>, scene: &Scene) -> Result<Frame, Stop> {
+        let device: &Device = self.scope.device;
+        let fresh: bool = self.loaded.replace(Some(scene.key)) != Some(scene.key);
+        let recorder: Recorder<'_> = Recorder::begin(device, self.commands)?;
+        for (resource, contents) in self.descriptors.resources.iter().zip(&scene.resources) {
+            if fresh || resource.writable {
+                resource.memory.write(contents);
+                resource.image.inspect(|image: &Image| recorder.upload(image));
+            }
+        }
+        self.vertices
+            .iter()
+            .zip(&scene.attributes)
+            .for_each(|(buffer, contents): (&Buffer, &Vec<u8>)| buffer.write(contents));
+        self.heap.inspect(|heap: &Buffer| heap.write(&scene.heap));
+        self.feedback.inspect(|feedback: &Buffer| feedback.write(&vec![0; FEEDBACK_BYTES]));
+        recorder.barrier();
+        recorder.run(self, pipeline, scene);
+        recorder.barrier();
+        let targets: &[Image] = self.pass.as_ref().map_or(&[], |pass: &Pass| &pass.results);
+        let written = || self.descriptors.resources.iter().filter(|resource: &&Resource| resource.writable);
+        let images = targets.iter().copied().chain(written().filter_map(|resource: &Resource| resource.image));
+        images.for_each(|image: Image| recorder.download(&image));
+        recorder.barrier();
+        device.execute(recorder.end()?)?;
+        let results = targets
+            .iter()
+            .map(|image: &Image| image.staging)
+            .chain(written().map(|resource: &Resource| resource.memory));
+        Ok(results.chain(self.heap).chain(self.feedback).map(|buffer: Buffer| buffer.read()).collect())
+    }
+}
+
+struct Recorder<'a> {
     device: &'a Device,
     commands: vk::CommandBuffer,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn begin(device: &'a Device, commands: vk::CommandBuffer) -> VkResult<Recorder<'a>> {
+    fn begin(device: &'a Device, commands: vk::CommandBuffer) -> VkResult<Recorder<'a>> {
         let info: vk::CommandBufferBeginInfo<'_> =
             vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         unsafe { device.raw.begin_command_buffer(commands, &info)? };
         Ok(Recorder { device, commands })
     }
 
-    pub fn end(self) -> VkResult<vk::CommandBuffer> {
+    fn end(self) -> VkResult<vk::CommandBuffer> {
         unsafe { self.device.raw.end_command_buffer(self.commands) }.map(|(): ()| self.commands)
     }
 
-    pub fn barrier(&self) {
+    fn barrier(&self) {
         self.barrier_with(&[]);
     }
 
@@ -55,7 +95,7 @@ impl<'a> Recorder<'a> {
         };
     }
 
-    pub fn upload(&self, image: &Image) {
+    fn upload(&self, image: &Image) {
         let ready: vk::ImageMemoryBarrier<'_> = vk::ImageMemoryBarrier::default()
             .dst_access_mask(vk::AccessFlags::MEMORY_WRITE | vk::AccessFlags::MEMORY_READ)
             .new_layout(ImageLayout::GENERAL)
@@ -78,7 +118,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// Copies an image to its staging buffer. A multisampled one cannot be copied, and is left out.
-    pub fn download(&self, image: &Image) {
+    fn download(&self, image: &Image) {
         if !image.shape.multisampled {
             let levels: Vec<vk::BufferImageCopy> = levels(&image.shape);
             unsafe {
@@ -117,7 +157,7 @@ impl<'a> Recorder<'a> {
         unsafe { raw.cmd_end_rendering(self.commands) };
     }
 
-    pub fn run(&self, rig: &Rig<'_>, pipeline: &Pipeline<'_>, scene: &Scene) {
+    fn run(&self, rig: &Rig<'_>, pipeline: &Pipeline<'_>, scene: &Scene) {
         let (raw, layout): (&ash::Device, vk::PipelineLayout) = (&self.device.raw, rig.descriptors.layout);
         let point: vk::PipelineBindPoint =
             if rig.pass.is_some() { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };

@@ -4,23 +4,17 @@ use std::cell::Cell;
 
 use ash::vk::{self, BufferUsageFlags as Usage};
 
-use super::descriptors::{Descriptors, Resource};
+use super::Device;
+use super::descriptors::Descriptors;
 use super::pass::Pass;
-use super::record::Recorder;
-use super::scope::{Buffer, Image, Scope};
-use super::{Device, Pipeline};
+use super::scope::{Buffer, Scope};
 use crate::Stage;
 use crate::outcome::Stop;
 use crate::plan::{Attribute, Plan};
-use crate::scene::{HEAP_BYTES, MAX_VERTICES, Scene};
+use crate::scene::{HEAP_BYTES, MAX_VERTICES};
 
-/// Any other depth means that the pixel was drawn.
-pub const CLEAR_DEPTH: f32 = 0.987_654_3;
 pub const FEEDBACK_BUFFERS: usize = 4;
-const FEEDBACK_BYTES: usize = FEEDBACK_BUFFERS << 16;
-
-/// The bytes of every result: colour targets, depth, writable resources, addressed memory and transform feedback.
-pub type Frame = Vec<Vec<u8>>;
+pub const FEEDBACK_BYTES: usize = FEEDBACK_BUFFERS << 16;
 
 pub struct Rig<'a> {
     pub(super) plan: &'a Plan,
@@ -29,10 +23,10 @@ pub struct Rig<'a> {
     pub(super) pass: Option<Pass>,
     pub(super) vertices: Vec<Buffer>,
     pub(super) feedback: Option<Buffer>,
-    heap: Option<Buffer>,
-    commands: vk::CommandBuffer,
+    pub(super) heap: Option<Buffer>,
+    pub(super) commands: vk::CommandBuffer,
     /// The scene that the read-only resources hold.
-    loaded: Cell<Option<(u32, u32)>>,
+    pub(super) loaded: Cell<Option<(u32, u32)>>,
     pub(super) scope: Scope<'a>,
 }
 
@@ -66,38 +60,5 @@ impl<'a> Rig<'a> {
         self.heap.map_or(0, |heap: Buffer| unsafe {
             self.scope.device.raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(heap.handle))
         })
-    }
-
-    /// Draws or dispatches once.
-    pub fn run(&self, pipeline: &Pipeline<'_>, scene: &Scene) -> Result<Frame, Stop> {
-        let device: &Device = self.scope.device;
-        let fresh: bool = self.loaded.replace(Some(scene.key)) != Some(scene.key);
-        let recorder: Recorder<'_> = Recorder::begin(device, self.commands)?;
-        for (resource, contents) in self.descriptors.resources.iter().zip(&scene.resources) {
-            if fresh || resource.writable {
-                resource.memory.write(contents);
-                resource.image.inspect(|image: &Image| recorder.upload(image));
-            }
-        }
-        self.vertices
-            .iter()
-            .zip(&scene.attributes)
-            .for_each(|(buffer, contents): (&Buffer, &Vec<u8>)| buffer.write(contents));
-        self.heap.inspect(|heap: &Buffer| heap.write(&scene.heap));
-        self.feedback.inspect(|feedback: &Buffer| feedback.write(&vec![0; FEEDBACK_BYTES]));
-        recorder.barrier();
-        recorder.run(self, pipeline, scene);
-        recorder.barrier();
-        let targets: &[Image] = self.pass.as_ref().map_or(&[], |pass: &Pass| &pass.results);
-        let written = || self.descriptors.resources.iter().filter(|resource: &&Resource| resource.writable);
-        let images = targets.iter().copied().chain(written().filter_map(|resource: &Resource| resource.image));
-        images.for_each(|image: Image| recorder.download(&image));
-        recorder.barrier();
-        device.execute(recorder.end()?)?;
-        let results = targets
-            .iter()
-            .map(|image: &Image| image.staging)
-            .chain(written().map(|resource: &Resource| resource.memory));
-        Ok(results.chain(self.heap).chain(self.feedback).map(|buffer: Buffer| buffer.read()).collect())
     }
 }

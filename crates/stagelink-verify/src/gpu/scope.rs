@@ -158,6 +158,6 @@ impl<'a> Scope<'a> {
 
 impl Drop for Scope<'_> {
     fn drop(&mut self) {
-        self.destroyers.drain(..).rev().for_each(|destroy| destroy(&self.device.raw));
+        self.destroyers.drain(..).rev().for_each(|destroy: Destroyer| destroy(&self.device.raw));
     }
 }

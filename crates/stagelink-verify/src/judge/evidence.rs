@@ -6,6 +6,7 @@ use super::diff::{Reference, coverage};
 use super::output::{Output, Role};
 use crate::gpu::Frame;
 use crate::plan::Plan;
+use crate::scalar::Scalar;
 use crate::scene::Scene;
 use crate::{Outcome, Stage, Verdict};
 
@@ -48,7 +49,7 @@ impl Evidence {
         {
             let initial: &[u8] = output.initial(scene);
             let is_new = |&index: &usize| {
-                let (offset, scalar) = output.cell(index, bytes);
+                let (offset, scalar): (usize, Scalar) = output.cell(index, bytes);
                 let was: u64 = if initial.is_empty() { 0 } else { scalar.read(initial, offset) };
                 scalar.read(bytes, offset) != was
                     && reference.can_judge(which, index, output.value(index, bytes, bytes))

@@ -33,8 +33,8 @@ struct Pair {
 }
 
 /// The selected entry points of all modules, in stage order.
-pub fn programs(shaders: &[Shader<'_>]) -> Result<Vec<Program>, Stop> {
-    let mut all: Vec<Program> = shaders.iter().map(Program::all_of).collect::<Result<Vec<_>, Stop>>()?.concat();
+fn programs(shaders: &[Shader<'_>]) -> Result<Vec<Program>, Stop> {
+    let mut all: Vec<Program> = shaders.iter().map(Shader::programs).collect::<Result<Vec<_>, Stop>>()?.concat();
     all.sort_by(|a: &Program, b: &Program| (a.stage, &a.name).cmp(&(b.stage, &b.name)));
     Ok(all)
 }

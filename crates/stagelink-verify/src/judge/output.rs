@@ -25,31 +25,39 @@ pub enum Role {
 pub struct Output {
     pub name: String,
     pub role: Role,
-    /// Which of a scene's resources it starts as.
-    resource: Option<usize>,
+    start: Start,
+}
+
+/// What a result holds before a run.
+#[derive(Clone, Copy, Debug)]
+enum Start {
+    Blank,
+    /// The scene's resource of this number.
+    Resource(usize),
+    Heap,
 }
 
 impl Output {
     /// In the order of a [`Frame`](crate::gpu::Frame).
     pub fn all(plan: &Plan) -> Vec<Output> {
         let mut all: Vec<Output> = Vec::new();
-        let mut add = |name: String, role: Role, resource: Option<usize>| all.push(Output { name, role, resource });
+        let mut add = |name: String, role: Role, start: Start| all.push(Output { name, role, start });
         for (location, target) in plan.targets.iter().enumerate() {
-            add(format!("colour {location}"), Role::Colour(target.scalar, target.mask), None);
+            add(format!("colour {location}"), Role::Colour(target.scalar, target.mask), Start::Blank);
         }
         if !plan.has(Stage::Compute) {
-            add("depth".into(), Role::Depth, None);
+            add("depth".into(), Role::Depth, Start::Blank);
         }
         for (index, ((set, number), binding, _)) in plan.resources().enumerate() {
             if binding.is_writable() {
-                add(format!("set {set} binding {number}"), memory_role(binding), Some(index));
+                add(format!("set {set} binding {number}"), memory_role(binding), Start::Resource(index));
             }
         }
         if plan.has_addresses() {
-            add("addressed memory".into(), Role::Words, Some(usize::MAX));
+            add("addressed memory".into(), Role::Words, Start::Heap);
         }
         if plan.feedback {
-            add("transform feedback".into(), Role::Words, None);
+            add("transform feedback".into(), Role::Words, Start::Blank);
         }
         all
     }
@@ -60,7 +68,11 @@ impl Output {
 
     /// What the memory held before the run. Nothing stands for zeros.
     pub fn initial<'a>(&self, scene: &'a Scene) -> &'a [u8] {
-        self.resource.map_or(&[], |index: usize| scene.resources.get(index).unwrap_or(&scene.heap))
+        match self.start {
+            Start::Blank => &[],
+            Start::Resource(index) => &scene.resources[index],
+            Start::Heap => &scene.heap,
+        }
     }
 
     /// How many numbers make a pixel.

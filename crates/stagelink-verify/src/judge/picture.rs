@@ -51,6 +51,9 @@ fn encode(mut pixels: Vec<[u8; 3]>) -> Vec<u8> {
     let mut encoder: png::Encoder<'_, &mut Vec<u8>> =
         png::Encoder::new(&mut file, (width * ZOOM) as u32, (pixels.len() / width * ZOOM) as u32);
     encoder.set_color(png::ColorType::Rgb);
-    encoder.write_header().and_then(|mut writer| writer.write_image_data(&data)).expect("the data fits the header");
+    encoder
+        .write_header()
+        .and_then(|mut writer: png::Writer<_>| writer.write_image_data(&data))
+        .expect("the data fits the header");
     file
 }

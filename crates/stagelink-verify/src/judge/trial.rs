@@ -70,7 +70,7 @@ pub struct Trial<'a> {
     rig: Rig<'a>,
 }
 
-pub fn same_code(a: &[Program], b: &[Program]) -> bool {
+fn same_code(a: &[Program], b: &[Program]) -> bool {
     a.iter().zip(b).all(|(a, b): (&Program, &Program)| a.module.insts == b.module.insts)
 }
 

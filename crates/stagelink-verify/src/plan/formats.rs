@@ -101,7 +101,8 @@ impl Shape {
         let texel: Option<Texel> = if compared {
             Some(Texel::DEPTH)
         } else if stored && declared != 0 {
-            let row = DECLARED.iter().find(|row: &&(u32, Kind, usize, usize)| row.0 == declared);
+            let row: Option<&(u32, Kind, usize, usize)> =
+                DECLARED.iter().find(|row: &&(u32, Kind, usize, usize)| row.0 == declared);
             row.map(|&(_, kind, bytes, channels): &(u32, Kind, usize, usize)| Texel {
                 scalar: Scalar::new(kind, bytes),
                 channels,

@@ -96,7 +96,7 @@ pub fn alternatives(programs: &[Program]) -> Vec<BTreeMap<Stage, Specialized>> {
     let mut seen: HashSet<u32> = HashSet::new();
     let shared: bool = all.values().flat_map(Specialized::keys).any(|&id: &u32| !seen.insert(id));
     let alternate: BTreeMap<Stage, Specialized> = all.clone().into_iter().step_by(2).filter(|_| shared).collect();
-    [all, alternate].into_iter().filter(|set: &BTreeMap<Stage, BTreeMap<u32, u64>>| !set.is_empty()).collect()
+    [all, alternate].into_iter().filter(|set: &BTreeMap<Stage, Specialized>| !set.is_empty()).collect()
 }
 
 fn other_values(program: &Program) -> Specialized {

@@ -67,9 +67,9 @@ pub struct Assembly {
 impl Assembly {
     pub fn of(programs: &[Program]) -> Assembly {
         let of_geometry = |geometry: &Program| {
-            GEOMETRY_INPUTS
-                .iter()
-                .find_map(|&(input, topology, corners)| geometry.mode(input).map(|_| (topology, corners)))
+            GEOMETRY_INPUTS.iter().find_map(|&(input, topology, corners): &(u32, Topology, u32)| {
+                geometry.mode(input).map(|_| (topology, corners))
+            })
         };
         let (topology, corners): (Topology, u32) = match find(programs, Stage::TessControl) {
             Some(control) => (Topology::PATCH_LIST, patch_size(control, output_patch_size(programs))),

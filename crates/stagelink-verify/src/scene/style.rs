@@ -76,8 +76,11 @@ pub const STYLES: [Style; 12] = [
             depth: (-0.7, 0.7), ..PLAIN },
 ];
 
+/// Parts of names, and the range that they suggest.
+type Hint = (&'static [&'static str], Limits);
+
 /// Scalars that decide whether anything else shows: a fog that ends before it starts hides the whole shader.
-const SCALAR_HINTS: [(&[&str], Limits); 4] = [
+const SCALAR_HINTS: [Hint; 4] = [
     (&["fognear", "fog_near", "fogstart", "fog_start"], (-2.0, -1.0)),
     (
         &["near", "start", "bias", "threshold", "cutoff", "alphatest", "alpha_test", "alpharef", "alpha_ref"],
@@ -88,7 +91,7 @@ const SCALAR_HINTS: [(&[&str], Limits); 4] = [
 ];
 
 /// If all vectors were positive, surfaces would face away from lights and sums of colours would saturate.
-const VECTOR_HINTS: [(&[&str], Limits); 3] = [
+const VECTOR_HINTS: [Hint; 3] = [
     (&["emissi", "ambient"], (0.01, 0.1)),
     (&["color", "colour", "diffuse", "specular", "albedo"], (0.2, 0.8)),
     (&["dir", "pos", "lightdata", "normal", "tangent"], (-1.2, 1.2)),
@@ -97,10 +100,9 @@ const VECTOR_HINTS: [(&[&str], Limits); 3] = [
 impl Style {
     /// The range that a name suggests.
     pub fn hint(&self, name: &str, components: usize) -> Option<Limits> {
-        let hints: &[(&[&str], Limits)] = if components == 1 { &SCALAR_HINTS } else { &VECTOR_HINTS };
-        let found = hints.iter().find(|(words, _): &&(&[&str], (f64, f64))| {
-            self.hinted && words.iter().any(|word: &&str| name.contains(word))
-        });
-        found.map(|&(_, limits): &(&[&str], (f64, f64))| limits)
+        let hints: &[Hint] = if components == 1 { &SCALAR_HINTS } else { &VECTOR_HINTS };
+        let found: Option<&Hint> =
+            hints.iter().find(|(words, _): &&Hint| self.hinted && words.iter().any(|word: &&str| name.contains(word)));
+        found.map(|&(_, limits): &Hint| limits)
     }
 }

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use super::Maker;
 use super::random::Limits;
-use crate::plan::Attribute;
+use crate::plan::{Attribute, Texel};
 
 impl Maker<'_> {
     pub(super) fn attributes(&mut self, count: usize) -> Vec<Vec<u8>> {
@@ -12,7 +12,7 @@ impl Maker<'_> {
         let position: Option<u32> = self.position_location();
         let loose_matrix: Option<u32> = loose_matrix(attributes, position);
         let buffer = |attribute: &Attribute| {
-            let (scalar, channels) = (attribute.texel.scalar, attribute.texel.channels);
+            let Texel { scalar, channels }: Texel = attribute.texel;
             let loose_column: Option<u32> = loose_matrix.and_then(|first: u32| attribute.location.checked_sub(first));
             let column: Option<u32> = attribute.column.or(loose_column.filter(|&column: &u32| column < 4));
             let values: Vec<u64> = if scalar.is_float() {
@@ -39,7 +39,7 @@ impl Maker<'_> {
         if candidates.iter().any(|each: &&Attribute| each.positions) {
             candidates.retain(|each: &&Attribute| each.positions);
         }
-        let named = candidates
+        let named: Option<&&Attribute> = candidates
             .iter()
             .filter(|each: &&&Attribute| each.name.contains("pos"))
             .min_by_key(|each: &&&Attribute| each.name.len());

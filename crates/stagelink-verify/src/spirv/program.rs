@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::CString;
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::{Inst, Module, Specialized, constants, decoration, op, storage};
+use crate::Stage;
 use crate::outcome::Stop;
-use crate::{Shader, Stage};
 
 /// Where a pointer points.
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,17 +42,16 @@ pub struct Program {
 }
 
 impl Program {
-    /// The entry points that `shader` selects.
-    pub fn all_of(shader: &Shader<'_>) -> Result<Vec<Program>, Stop> {
-        let module: Rc<Module> = Rc::new(Module::parse(shader.words)?);
+    /// The entry points of a module that have these names, or all of them if there is no name.
+    pub fn all_of(words: &[u32], entries: &[&str]) -> Result<Vec<Program>, Stop> {
+        let module: Rc<Module> = Rc::new(Module::parse(words)?);
         let named = |entry: &Inst, name: &str| entry.string(2).0 == name.as_bytes();
-        for name in &shader.entries {
+        for name in entries {
             if !module.all(op::ENTRY_POINT).any(|entry: &Inst| named(entry, name)) {
                 return Err(Stop::input(format!("there is no entry point called {name:?}")));
             }
         }
-        let wanted =
-            |entry: &&Inst| shader.entries.is_empty() || shader.entries.iter().any(|name: &&str| named(entry, name));
+        let wanted = |entry: &&Inst| entries.is_empty() || entries.iter().any(|name: &&str| named(entry, name));
         module.all(op::ENTRY_POINT).filter(wanted).map(|entry: &Inst| Program::new(&module, entry)).collect()
     }
 
@@ -132,7 +132,7 @@ impl Program {
         self.touched.insert((place.root, member));
         let block: u32 = self.module.innermost(self.module.pointee(place.root));
         let count: u32 = self.module.def(block).parts().len() as u32;
-        let members: std::ops::Range<u32> = match member {
+        let members: Range<u32> = match member {
             Some(member) => member..member.saturating_add(1),
             None => 0..count,
         };
@@ -223,7 +223,7 @@ fn reachable(module: &Module, entry: u32) -> Result<Vec<usize>, Stop> {
 
 /// The operands through which `inst` may reach memory. Debug information reaches none.
 fn accessed_pointers<'a>(module: &Module, inst: &'a Inst) -> &'a [u32] {
-    let range: std::ops::Range<usize> = match inst.op {
+    let range: Range<usize> = match inst.op {
         op::STORE | op::ATOMIC_STORE | op::COOPERATIVE_MATRIX_STORE => 0..1,
         op::COPY_MEMORY => 0..2,
         op::LOAD | op::ARRAY_LENGTH | op::IMAGE_TEXEL_POINTER | op::COOPERATIVE_MATRIX_LOAD => 2..3,
