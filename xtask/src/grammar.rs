@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Context as _;
 use serde::Deserialize;
 
+use crate::shell;
+
 /// The enumerations that the library names in its code, and whether its users may.
 const NAMED_ENUMS: [(&str, &str); 6] = [
     ("BuiltIn", "pub"),
@@ -71,7 +73,7 @@ impl Enumerant {
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let tables: String = generate(&args.folder)?;
-    let path: PathBuf = crate::project_root().join("crates/stagelink/src/grammar/tables.rs");
+    let path: PathBuf = shell::project_root().join("crates/stagelink/src/grammar/tables.rs");
     if args.check {
         anyhow::ensure!(std::fs::read_to_string(&path)? == tables, "{} is out of date", path.display());
         return Ok(());

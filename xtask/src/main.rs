@@ -2,14 +2,11 @@
 
 mod fuzz;
 mod grammar;
+mod shell;
 mod suite;
 mod test;
 mod tools;
 
-use std::path::Path;
-use std::process::{Command, ExitStatus};
-
-use anyhow::Context;
 use clap::Parser;
 
 #[derive(Parser)]
@@ -53,16 +50,4 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => suite::forward(&["--release", "--package", "stagelink-bench", "--"], &args),
         Task::Grammar(args) => grammar::run(&args),
     }
-}
-
-fn project_root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the workspace")
-}
-
-/// Runs `command` on this terminal and fails if it does.
-fn finish(command: &mut Command) -> anyhow::Result<()> {
-    let program: String = command.get_program().display().to_string();
-    let status: ExitStatus = command.status().with_context(|| format!("cannot start {program}"))?;
-    anyhow::ensure!(status.success(), "{program} failed ({status})");
-    Ok(())
 }

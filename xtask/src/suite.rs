@@ -1,6 +1,6 @@
-//! Hands the long runs to the program of `stagelink-suite`, built with optimization and with all assertions.
+//! Hands the long runs to the programs of the other crates. The suite's is optimized and keeps its assertions.
 
-use crate::tools;
+use crate::{shell, tools};
 
 #[derive(clap::Args)]
 #[command(disable_help_flag = true)]
@@ -16,5 +16,5 @@ pub fn run(task: &str, args: &Args) -> anyhow::Result<()> {
 /// Does `cargo run` with `selection` and then the task's own arguments.
 pub fn forward(selection: &[&str], args: &Args) -> anyhow::Result<()> {
     tools::install()?;
-    crate::finish(tools::command("cargo")?.current_dir(".").args(["run", "--quiet"]).args(selection).args(&args.rest))
+    shell::finish(tools::command("cargo")?.current_dir(".").args(["run", "--quiet"]).args(selection).args(&args.rest))
 }

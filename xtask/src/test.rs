@@ -1,6 +1,6 @@
 //! Runs every test, after installing what the tests need.
 
-use crate::tools;
+use crate::{shell, tools};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,5 +12,5 @@ pub struct Args {
 pub fn run(args: &Args) -> anyhow::Result<()> {
     tools::install()?;
     let everything: &[&str] = if args.cargo.is_empty() { &["--workspace", "--no-fail-fast"] } else { &[] };
-    crate::finish(tools::command("cargo")?.arg("test").args(everything).args(&args.cargo))
+    shell::finish(tools::command("cargo")?.arg("test").args(everything).args(&args.cargo))
 }

@@ -8,6 +8,8 @@ use std::{env, iter};
 use anyhow::{Context, anyhow, bail};
 use stagelink_testkit::tools::{cache_folder, run};
 
+use crate::shell;
+
 struct Tool {
     /// A file that shows it to be installed, below a conda prefix or `/usr`. A program may also be on `PATH`.
     file: &'static str,
@@ -92,8 +94,8 @@ pub fn install() -> anyhow::Result<()> {
         command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]);
         command
     };
-    crate::finish(apt_get().arg("update"))
-        .and_then(|(): ()| crate::finish(apt_get().args(["install", "-y", "--no-install-recommends"]).args(&packages)))
+    shell::finish(apt_get().arg("update"))
+        .and_then(|(): ()| shell::finish(apt_get().args(["install", "-y", "--no-install-recommends"]).args(&packages)))
         .context(advice)
 }
 
@@ -119,7 +121,7 @@ fn install_from_conda(prefix: &str) -> anyhow::Result<()> {
 pub fn command(program: &str) -> anyhow::Result<Command> {
     let prefix: PathBuf = cache_folder().join("tools");
     let mut command: Command = Command::new(program);
-    command.current_dir(crate::project_root());
+    command.current_dir(shell::project_root());
     command.env("PATH", env::join_paths(iter::once(prefix.join("bin")).chain(search_path("PATH")))?);
 
     let find = |prefix: &Path, file: &str| below(prefix, file).or_else(|| below(Path::new("/usr"), file));

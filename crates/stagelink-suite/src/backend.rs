@@ -9,8 +9,10 @@ use stagelink::{Error, Stage};
 use stagelink_testkit::{instructions, validate};
 use stagelink_verify::Options;
 
-use crate::judge::{Check, Evidence, Fault, Judge};
-use crate::{Tally, guard, in_parallel};
+use crate::campaign::{Tally, in_parallel};
+use crate::fault::{Check, Evidence, Fault};
+use crate::guard;
+use crate::judge::Judge;
 
 /// What became of some pipelines under one target.
 #[derive(Default)]

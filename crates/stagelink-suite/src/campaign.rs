@@ -7,7 +7,8 @@ use std::{fmt, thread};
 
 use stagelink_testkit::Case;
 
-use crate::judge::{Check, Evidence, Fault, Judge};
+use crate::fault::{Check, Evidence, Fault};
+use crate::judge::Judge;
 use crate::random::{self, SEEDS_PER_BUILD};
 
 /// The outcomes of a run. It displays as a summary.
@@ -46,9 +47,9 @@ impl fmt::Display for Tally {
 
 /// Calls `work` on each item, on as many threads as there are cores.
 pub fn in_parallel<T>(items: impl Iterator<Item = T> + Send, work: impl Fn(T) + Sync) {
-    let queue = Mutex::new(items);
+    let queue: Mutex<_> = Mutex::new(items);
     let next = || queue.lock().expect("taking an item does not panic").next();
-    thread::scope(|scope| {
+    thread::scope(|scope: &thread::Scope<'_, '_>| {
         for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
             scope.spawn(|| std::iter::from_fn(next).for_each(&work));
         }

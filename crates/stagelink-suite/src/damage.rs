@@ -4,7 +4,7 @@ use stagelink::{Error, ErrorKind, Linked, Options};
 use stagelink_testkit::{instructions, validate};
 
 use crate::dice::Dice;
-use crate::judge::{Check, Fault};
+use crate::fault::{Check, Fault};
 use crate::{flags, guard, random};
 
 const HEADER_WORDS: usize = 5;

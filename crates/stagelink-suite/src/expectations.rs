@@ -32,6 +32,7 @@ pub fn unmet(case: &Case, linked: &[Vec<u32>]) -> Vec<String> {
 }
 
 fn matches(pattern: &str, text: &str) -> bool {
-    let regex: Regex = Regex::new(&format!("(?m){pattern}")).unwrap_or_else(|error| panic!("/{pattern}/: {error}"));
+    let regex: Regex = Regex::new(&format!("(?m){pattern}"))
+        .unwrap_or_else(|error: fancy_regex::Error| panic!("/{pattern}/: {error}"));
     regex.is_match(text).expect("the pattern ends")
 }

@@ -3,15 +3,19 @@
 use std::cell::RefCell;
 use std::io::{self, Write};
 use std::panic::{self, PanicHookInfo, UnwindSafe};
-use std::sync::{Once, mpsc};
+use std::sync::Once;
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 use std::{process, thread};
 
 use stagelink::{Error, ErrorKind, Linked, Options};
 
-use crate::judge::{Check, Fault};
+use crate::fault::{Check, Fault};
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
+
+/// What the library returned, or the messages of its panics.
+type Answer<T> = Result<Result<T, Error>, String>;
 
 thread_local! {
     /// Present on the threads that run the linker.
@@ -32,7 +36,7 @@ pub fn call<T: Send + 'static>(
     library: impl FnOnce() -> Result<T, Error> + Send + UnwindSafe + 'static,
 ) -> Result<Result<T, Error>, Fault> {
     record_panics();
-    let (sender, receiver) = mpsc::channel::<Result<Result<T, Error>, String>>();
+    let (sender, receiver): (Sender<Answer<T>>, Receiver<Answer<T>>) = mpsc::channel();
     let work = move || {
         PANICS.set(Some(Vec::new()));
         let answer: Option<Result<T, Error>> = panic::catch_unwind(library).ok();

@@ -10,7 +10,8 @@ use stagelink_testkit::Case;
 use stagelink_verify::Side;
 
 use crate::campaign::{Tally, in_parallel, judge_seeds, seed_groups};
-use crate::judge::{Check, Evidence, Fault, Judge};
+use crate::fault::{Check, Evidence, Fault};
+use crate::judge::Judge;
 use crate::random;
 
 const UNLINKED_CRASH: &str = "the driver crashes on the unlinked stages";

@@ -11,8 +11,8 @@ use stagelink::{Error, ErrorKind};
 use stagelink_testkit::{Case, validate_with};
 use stagelink_verify::{Outcome, Verdict, Verifier};
 
+use crate::fault::{Check, Fault};
 use crate::guard;
-use crate::judge::{Check, Fault};
 
 /// What is tried: each pass with all of its modes, and then the passes that undo a split.
 pub const RECIPES: [&str; 14] = [

@@ -8,7 +8,7 @@ use stagelink::Linked;
 use stagelink_verify::faults::Fault;
 use stagelink_verify::{Error, Options, Outcome, Verdict, Verifier};
 
-use crate::in_parallel;
+use crate::campaign::in_parallel;
 
 /// How many times more scenes are drawn to learn whether a fault that was not caught changes anything.
 const CLOSER_LOOK: u32 = 2;
@@ -74,7 +74,8 @@ fn try_faults(verifier: &Verifier, name: &str, before: &[Vec<u32>], seed: u64) -
     let compare = |old: &[Vec<u32>], new: &[Vec<u32>], options: &Options| {
         verifier.compare(old, new, options).map_err(|error: Error| error.to_string())
     };
-    let linked: Linked = stagelink::link(before, &Default::default()).map_err(|error| error.to_string())?;
+    let linked: Linked =
+        stagelink::link(before, &Default::default()).map_err(|error: stagelink::Error| error.to_string())?;
     let usual: Options = Options::default();
     let sound: Outcome = compare(before, &linked.modules, &usual)?;
     if sound.verdict != Verdict::Same {

@@ -64,8 +64,9 @@ impl Case {
     /// The repository's cases, by name.
     pub fn all() -> Vec<Case> {
         let root: PathBuf = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/cases");
-        let entries = fs::read_dir(root).expect("the cases are in the repository");
-        let mut folders: Vec<PathBuf> = entries.map(|entry| entry.expect("a readable folder").path()).collect();
+        let entries: fs::ReadDir = fs::read_dir(root).expect("the cases are in the repository");
+        let mut folders: Vec<PathBuf> =
+            entries.map(|entry: io::Result<fs::DirEntry>| entry.expect("a readable folder").path()).collect();
         folders.retain(|path: &PathBuf| path.is_dir());
         folders.sort();
         let read = |it: &PathBuf| Case::read(it).unwrap_or_else(|error: String| panic!("{}: {error}", it.display()));
@@ -76,7 +77,8 @@ impl Case {
     pub fn read(folder: &Path) -> Result<Case, String> {
         let read =
             |file: &str| fs::read_to_string(folder.join(file)).map_err(|error: io::Error| format!("{file}: {error}"));
-        let settings: Settings = toml::from_str(&read(SETTINGS_FILE)?).map_err(|error| error.to_string())?;
+        let settings: Settings =
+            toml::from_str(&read(SETTINGS_FILE)?).map_err(|error: toml::de::Error| error.to_string())?;
         let mut sources: Vec<Source> = Vec::new();
         for (stage, is_assembly) in STAGES.into_iter().flat_map(|stage: &str| [(stage, false), (stage, true)]) {
             if folder.join(file_name(stage, is_assembly)).exists() {

@@ -1,7 +1,8 @@
 //! Reads the pipelines of a manifest into memory. Their options are ignored.
 
-use std::fs;
+use std::error::Error;
 use std::path::Path;
+use std::{fs, io};
 
 use serde::Deserialize;
 
@@ -30,7 +31,7 @@ struct Table {
 
 /// The paths in the manifest start at `root`, or else in its own folder. There is at least one pipeline.
 pub fn read_manifest(path: &Path, root: Option<&Path>) -> Result<Vec<Pipeline>, String> {
-    let read = || -> Result<Vec<Pipeline>, Box<dyn std::error::Error>> {
+    let read = || -> Result<Vec<Pipeline>, Box<dyn Error>> {
         let manifest: Manifest = toml::from_str(&fs::read_to_string(path)?)?;
         if manifest.pipeline.is_empty() || manifest.pipeline.iter().any(|table: &Table| table.stages.is_empty()) {
             return Err("it has no pipelines, or one without stages".into());
@@ -38,7 +39,7 @@ pub fn read_manifest(path: &Path, root: Option<&Path>) -> Result<Vec<Pipeline>, 
         let root: &Path = root.or(path.parent()).unwrap_or(path);
         manifest.pipeline.into_iter().map(|table: Table| Ok(table.read(root)?)).collect()
     };
-    read().map_err(|error| format!("{}: {error}", path.display()))
+    read().map_err(|error: Box<dyn Error>| format!("{}: {error}", path.display()))
 }
 
 impl Table {
@@ -54,7 +55,8 @@ impl Table {
             }
         }
         let read = |file: &str| {
-            let words: Vec<u32> = to_words(&fs::read(root.join(file)).map_err(|error| format!("{file}: {error}"))?);
+            let words: Vec<u32> =
+                to_words(&fs::read(root.join(file)).map_err(|error: io::Error| format!("{file}: {error}"))?);
             let is_spirv: bool = words.len() > 5 && words[0] == spirv::MAGIC_NUMBER;
             is_spirv.then_some(words).ok_or_else(|| format!("{file} is not a little-endian SPIR-V module"))
         };

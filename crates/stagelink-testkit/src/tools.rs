@@ -1,5 +1,6 @@
 //! Finds and runs the programs that `cargo xtask test` installs.
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, Command, Output, Stdio};
@@ -7,7 +8,7 @@ use std::{env, thread};
 
 /// The folder for downloads: `$STAGELINK_CACHE`, or `stagelink` in the user's cache folder.
 pub fn cache_folder() -> PathBuf {
-    let variable = |name: &str| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let variable = |name: &str| env::var_os(name).filter(|value: &OsString| !value.is_empty()).map(PathBuf::from);
     variable("STAGELINK_CACHE").unwrap_or_else(|| {
         let home: PathBuf = env::home_dir().unwrap_or_default();
         variable("XDG_CACHE_HOME").unwrap_or(home.join(".cache")).join("stagelink")
@@ -28,7 +29,7 @@ pub fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, String> {
         panic!("cannot start {}: {error}; `cargo xtask test` installs it", command.get_program().display())
     });
     let mut pipe: ChildStdin = child.stdin.take().expect("the input is piped");
-    let output: Output = thread::scope(|scope| {
+    let output: Output = thread::scope(|scope: &thread::Scope<'_, '_>| {
         // A program that stops reading says why through its exit status.
         scope.spawn(move || pipe.write_all(input));
         child.wait_with_output().expect("the program was started")

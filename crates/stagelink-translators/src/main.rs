@@ -26,7 +26,7 @@ struct Args {
 fn main() -> anyhow::Result<()> {
     let args: Args = Args::parse();
     // naga panics on some valid modules. That counts as a refusal, and needs no backtrace.
-    let print_panic = panic::take_hook();
+    let print_panic: Box<dyn Fn(&PanicHookInfo<'_>) + Send + Sync> = panic::take_hook();
     panic::set_hook(Box::new(move |info: &PanicHookInfo<'_>| {
         if !info.location().is_some_and(|place: &Location<'_>| place.file().contains("naga")) {
             print_panic(info);

@@ -10,13 +10,14 @@ mod types;
 mod varyings;
 mod writer;
 
-use parts::Parts;
 pub use parts::shrink;
-use stagelink_testkit::{Build, Case, Settings, Source};
-use stages::Plan;
-use types::Scalar;
-use varyings::{Palette, Rate, Varying};
 
+use stagelink_testkit::{Build, Case, Settings, Source};
+
+use self::parts::Parts;
+use self::stages::Plan;
+use self::types::Scalar;
+use self::varyings::{Palette, Rate, Varying};
 use crate::dice::Dice;
 
 /// So many neighbouring seeds are compiled alike, and can share one run of the compiler.
@@ -114,7 +115,7 @@ fn stages(mut dice: Dice, parts: &Parts, build: &Build) -> Vec<&'static str> {
     let mut optional = |stages: &'static [&'static str], percent: usize| {
         if parts.sometimes(&mut dice, percent) { stages } else { &[] }
     };
-    let (mesh, task) = (optional(&["mesh"], 18), optional(&["task"], 35));
+    let (mesh, task): (&[&str], &[&str]) = (optional(&["mesh"], 18), optional(&["task"], 35));
     if !mesh.is_empty() && build.target.as_str() >= "vulkan1.2" {
         return [task, mesh, &["frag"]].concat();
     }

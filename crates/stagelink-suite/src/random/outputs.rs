@@ -3,7 +3,7 @@
 use super::expressions::{assembled, lane_name, literal};
 use super::types::{Scalar, Type, Vector, first_open_index};
 use super::varyings::{Rate, Varying};
-use super::writer::{Origin, Target, Writer};
+use super::writer::{Origin, Target, Value, Writer};
 use crate::dice::Dice;
 
 /// Who writes the lanes of a vector.
@@ -119,7 +119,7 @@ impl Writer<'_> {
         let inner: Dice = dice.fork();
         let earlier = |variant: u64| {
             let has_output: bool =
-                self.values.iter().any(|it| it.origin == Origin::Output && it.ty.scalar == ty.scalar);
+                self.values.iter().any(|it: &Value| it.origin == Origin::Output && it.ty.scalar == ty.scalar);
             self.read_any(inner.vary(variant), ty, Some(if has_output { Origin::Output } else { source }))
         };
         match dice.below(16) {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use spirv::{BuiltIn, Decoration, Op, StorageClass};
 
 use super::Freedoms;
-use super::interface::{Side, per_vertex_type};
+use super::interface::{Cell, Place, Side, per_vertex_type};
 use super::shader::{Instruction, Marks, Shader, Variable, split_string};
 
 type Facts = BTreeSet<String>;
@@ -62,7 +62,10 @@ fn specialization_ids(shader: &Shader) -> Facts {
 
 fn located(shader: &Shader, stage: &str, storage: StorageClass) -> Facts {
     let side: Side = if shader.stage() == stage { Side::of(shader, storage) } else { Side::default() };
-    side.cells.iter().map(|(place, cell)| format!("{storage:?} {place:?} of {:?}", cell.scalar)).collect()
+    side.cells
+        .iter()
+        .map(|(place, cell): (&Place, &Cell)| format!("{storage:?} {place:?} of {:?}", cell.scalar))
+        .collect()
 }
 
 fn attributes(shader: &Shader) -> Facts {
@@ -94,7 +97,7 @@ fn sample_rate(shader: &Shader) -> Facts {
     let is_per_sample: bool = shader
         .interface(StorageClass::Input)
         .any(|input: Variable| forcing.contains(&input.marks.get(Decoration::BuiltIn)))
-        || Side::of(shader, StorageClass::Input).cells.values().any(|cell| cell.marks.has(Decoration::Sample));
+        || Side::of(shader, StorageClass::Input).cells.values().any(|cell: &Cell| cell.marks.has(Decoration::Sample));
     (is_per_sample && shader.stage() == "frag").then(|| "per-sample shading".to_owned()).into_iter().collect()
 }
 

@@ -1,0 +1,121 @@
+//! The tasks and their arguments.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+pub enum Task {
+    /// Link random pipelines and check the results
+    Random {
+        #[command(flatten)]
+        run: Run,
+        /// Scenes to draw of each pipeline; 0 draws nothing
+        #[arg(long, default_value_t = 4)]
+        scenes: u32,
+        /// Shrink this many failures, each of another kind
+        #[arg(long, default_value_t = 3)]
+        shrink: usize,
+    },
+    /// Link truncated and changed modules and check that each gives an error or a result
+    Mutate {
+        /// A manifest of `stagelink batch`; without it, the test cases and 200 random pipelines
+        manifest: Option<PathBuf>,
+        /// Where the manifest's paths start, if not in its own folder
+        #[arg(long)]
+        root: Option<PathBuf>,
+        /// Also require a valid result wherever spirv-val accepts the changed module
+        #[arg(long)]
+        validate: bool,
+        #[command(flatten)]
+        run: Run,
+    },
+    /// Plant faults in linked pipelines and count those that the verifier catches
+    Faults {
+        /// A manifest of `stagelink batch`
+        manifest: PathBuf,
+        /// Where the manifest's paths start, if not in its own folder
+        #[arg(long)]
+        root: Option<PathBuf>,
+        /// Take only every Nth pipeline
+        #[arg(long, value_name = "N", default_value = "1")]
+        every: NonZeroUsize,
+        /// Chooses where the faults go
+        #[arg(long, default_value_t = 0)]
+        seed: u32,
+    },
+    /// Take pipelines through the back end for both targets, validating after each pass, and check the results
+    Backend {
+        /// A manifest of `stagelink batch`, whose pipelines may also be compute shaders; without it, the test cases
+        manifest: Option<PathBuf>,
+        /// Where the manifest's paths start, if not in its own folder
+        #[arg(long)]
+        root: Option<PathBuf>,
+        /// Also take this many random pipelines
+        #[arg(long, default_value_t = 0)]
+        random: u64,
+        /// Only the pipelines whose name contains this
+        #[arg(long, default_value = "")]
+        only: String,
+        /// Scenes to draw of each pipeline; 0 draws nothing
+        #[arg(long, default_value_t = 4)]
+        scenes: u32,
+        /// Where to write the modules of what fails
+        #[arg(short, long, default_value = "target/findings")]
+        out: PathBuf,
+    },
+    /// Run each named pass alone on every stage and check the results
+    Passes {
+        /// A manifest of `stagelink batch`; without it, the test cases and random pipelines
+        manifest: Option<PathBuf>,
+        /// Where the manifest's paths start, if not in its own folder
+        #[arg(long)]
+        root: Option<PathBuf>,
+        /// The environment in which the manifest's modules are valid
+        #[arg(long, default_value = "vulkan1.3")]
+        target_env: String,
+        /// How many random pipelines to try
+        #[arg(short = 'n', long, default_value_t = 100)]
+        count: u64,
+        /// Scenes to draw of each result; 0 draws nothing
+        #[arg(long, default_value_t = 4)]
+        scenes: u32,
+        /// Draw only every Nth pipeline of the manifest
+        #[arg(long, value_name = "N", default_value = "1")]
+        draw_every: NonZeroUsize,
+    },
+    /// Check the cases in these folders
+    Case {
+        #[arg(required = true)]
+        folders: Vec<PathBuf>,
+        /// Scenes to draw of each pipeline; 0 draws nothing
+        #[arg(long, default_value_t = 16)]
+        scenes: u32,
+    },
+    /// The child process of `random`
+    #[command(hide = true)]
+    ServeSeeds {
+        first: u64,
+        end: u64,
+        scenes: u32,
+        #[arg(long)]
+        optimized: bool,
+    },
+    /// Write first inputs for the fuzz targets
+    SeedCorpus { folder: PathBuf },
+}
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// How many to try
+    #[arg(short = 'n', long, default_value_t = 1000)]
+    pub count: u64,
+    /// The first seed
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+    /// Where to write what fails
+    #[arg(short, long, default_value = "target/findings")]
+    pub out: PathBuf,
+}
