@@ -14,6 +14,8 @@ mod show;
 mod terminal;
 mod verify;
 
+use std::env;
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
@@ -42,16 +44,17 @@ enum Command {
     Opt(commands::opt::Args),
     Print(commands::print::Args),
     Completions(commands::completions::Args),
-    #[command(name = verify::WORKER_SUBCOMMAND, hide = true)]
-    VerifyWorker(verify::worker::Args),
 }
 
 fn main() -> ExitCode {
+    // Not a subcommand, since completion scripts offer even hidden ones.
+    if env::args_os().nth(1).is_some_and(|first: OsString| first == verify::WORKER_ARGUMENT) {
+        return verify::worker::run(env::args().nth(2).as_deref());
+    }
     let result: Result<ExitCode, Failure> = match Command::parse() {
         Command::Link(args) => commands::link::run(&args),
         Command::Batch(args) => commands::batch::run(&args),
         Command::Verify(args) => commands::verify::run(&args),
-        Command::VerifyWorker(args) => verify::worker::run(&args),
         Command::Opt(args) => commands::opt::run(&args),
         Command::Print(args) => commands::print::run(&args),
         Command::Completions(args) => commands::completions::run(&args, Command::command()),

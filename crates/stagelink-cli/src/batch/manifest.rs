@@ -153,6 +153,19 @@ fn stays_inside(path: &Path) -> bool {
     !has_drive && path.components().all(|part: Component<'_>| matches!(part, Component::Normal(_)))
 }
 
+/// The parser's `message` about a `line`, in the terms of a manifest.
+fn explain(message: &str, line: &str) -> String {
+    if line.trim_start().starts_with("[pipeline]") {
+        "each pipeline starts with [[pipeline]], in double brackets".to_owned()
+    } else if line.contains('\\') && (message.contains("escape") || message.contains("unicode")) {
+        BACKSLASH_HINT.to_owned()
+    } else {
+        (message.replace(" field `", " key `").replace("unknown variant", "unknown value"))
+            .replace("expected a sequence", "expected a list in brackets")
+            .replace("expected u32", "expected a count")
+    }
+}
+
 struct Reader<'a> {
     path: &'a Path,
     text: &'a str,
@@ -174,14 +187,8 @@ impl Reader<'_> {
     fn pipelines(&self) -> Result<Vec<Pipeline>, Failure> {
         let document: Document = toml::from_str(&self.text[self.start..]).map_err(|error: toml::de::Error| {
             let offset: usize = error.span().map_or(0, |span: Range<usize>| span.start);
-            match error.message() {
-                message
-                    if !message.contains("field `") && (message.contains("escape") || message.contains("unicode")) =>
-                {
-                    self.fault(offset, BACKSLASH_HINT)
-                }
-                message => self.fault(offset, message.replace(" field `", " key `")),
-            }
+            let line: &str = self.text.lines().nth(self.line_of(offset) - 1).unwrap_or("");
+            self.fault(offset, explain(error.message(), line))
         })?;
         document.pipeline.into_iter().map(|table: Table| self.pipeline(table)).collect()
     }

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 use std::{env, thread};
 
-use super::protocol::{Answer, Job, MARK, Message, WORKER_SUBCOMMAND};
+use super::protocol::{Answer, Job, MARK, Message, WORKER_ARGUMENT};
 use crate::failure::Failure;
 use crate::terminal;
 
@@ -33,7 +33,7 @@ impl Child {
     pub fn spawn(device: Option<&str>, timeout: Duration) -> Result<(Child, String), Failure> {
         let cannot_start = |error: io::Error| Failure::new(error).within("cannot start a process to verify in");
         let mut command: Command = Command::new(env::current_exe().map_err(cannot_start)?);
-        command.arg(WORKER_SUBCOMMAND).args(device.map(|device: &str| format!("--device={device}")));
+        command.arg(WORKER_ARGUMENT).args(device);
         // Without threads of its own, lavapipe runs atomics in one order.
         command.env("LP_NUM_THREADS", env::var_os("LP_NUM_THREADS").unwrap_or("0".into()));
         let mut process: process::Child =

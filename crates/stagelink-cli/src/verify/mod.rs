@@ -9,5 +9,5 @@ pub mod worker;
 
 pub use finding::{Counts, Finding};
 pub use options::{LoweredFlag, VerifyFlag, VerifyOptions};
-pub use protocol::{Change, Verdict, WORKER_SUBCOMMAND};
+pub use protocol::{Change, Verdict, WORKER_ARGUMENT};
 pub use verifier::Verifier;

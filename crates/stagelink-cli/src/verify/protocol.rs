@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::input::StageFile;
 
-/// The hidden subcommand that makes a process a child.
-pub const WORKER_SUBCOMMAND: &str = "verify-worker";
+/// The first argument of a child. The wanted device may follow it.
+pub const WORKER_ARGUMENT: &str = "verify-worker";
 
 /// Starts each line of a child's. A driver or layer may write to the same standard output.
 pub const MARK: &str = "\u{1e}stagelink ";

@@ -1,4 +1,4 @@
-//! The hidden subcommand that is the child process: it opens the device and compares what it is sent.
+//! The child process: it opens the device and compares what it is sent.
 
 use std::process::{self, ExitCode};
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -7,16 +7,9 @@ use std::{io, thread};
 use stagelink_verify::{Error, Options, Outcome, Pictures, Shader, Side, Specialization, Stage, Verifier};
 
 use super::protocol::{Answer, Change, Job, MARK, Message, Verdict};
-use crate::failure::Failure;
 use crate::terminal;
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[arg(long)]
-    device: Option<String>,
-}
-
-pub fn run(args: &Args) -> Result<ExitCode, Failure> {
+pub fn run(device: Option<&str>) -> ExitCode {
     let (sender, jobs): (Sender<Job>, Receiver<Job>) = mpsc::channel();
     thread::spawn(move || {
         let lines = io::stdin().lines().map_while(Result::ok);
@@ -24,18 +17,18 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
         // The parent has gone. A driver that hangs must not outlive it.
         process::exit(0);
     });
-    let error: Error = match Verifier::new(args.device.as_deref()) {
+    let error: Error = match Verifier::new(device) {
         Ok(verifier) => {
             send(&Message::Ready(verifier.device_name().to_owned()));
             let Some(error) = jobs.iter().find_map(|job: Job| answer(&verifier, &job).err()) else {
-                return Ok(ExitCode::SUCCESS);
+                return ExitCode::SUCCESS;
             };
             error
         }
         Err(error) => error,
     };
     send(&Message::Broken(error.to_string()));
-    Ok(ExitCode::FAILURE)
+    ExitCode::FAILURE
 }
 
 fn send(message: &Message) {

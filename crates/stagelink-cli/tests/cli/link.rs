@@ -129,7 +129,8 @@ fn help_has_examples_and_completions_know_the_options() {
         assert_has(&project.ok(&format!("{command} --help")), &["Examples:", &format!("stagelink {command}")]);
     }
     for shell in ["zsh", "fish", "powershell"] {
-        assert_has(&project.ok(&format!("completions {shell}")), &["share-stages"]);
+        let script = project.ok(&format!("completions {shell}"));
+        assert!(script.contains("share-stages") && !script.contains("worker"), "{shell}");
     }
     project.write("complete.bash", project.ok("completions bash"));
     let script = "source complete.bash; COMP_WORDS=(stagelink batch --sha); COMP_CWORD=2

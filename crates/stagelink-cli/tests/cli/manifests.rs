@@ -27,7 +27,9 @@ fn a_mistake_is_told_with_its_line() {
         ("name = 'b'\nstages = ['a']\nexcat = true", &["m.toml:7: unknown key `excat`", "`exact`"][..]),
         ("name = 'b'", &["m.toml:4: missing key `stages`"]),
         ("name = 'b'\nstages = []", &["m.toml:6:", "at least one stage"]),
-        ("name = 'b'\nstages = 'a.spv'", &["m.toml:6:"]),
+        ("name = 'b'\nstages = 'a.spv'", &["m.toml:6:", "a list in brackets"]),
+        ("name = 'b'\nstages = ['a']\nmax-slots = '8'", &["m.toml:7:", "expected a count"]),
+        ("name = 'b'\nstages = ['a']\ntarget = 'escape'", &["m.toml:7: unknown value `escape`"]),
         ("name = 'b'\nstages = ['a']\ntarget = 'metal'", &["m.toml:7:", "portable"]),
         ("name = 'b'\nstages = ['a']\nspec = ['0=true']", &["m.toml:7:", "STAGE:ID=VALUE"]),
         ("name = 'b\nstages = ['a']", &["m.toml:5:"]),
@@ -42,6 +44,8 @@ fn a_mistake_is_told_with_its_line() {
     }
     project.write("m.toml", b"# caf\xe9\n[[pipeline]]\nname = 'caf\xe9'\nstages = ['terrain.vert.spv']");
     project.refuses("batch m.toml -o out", &["m.toml:3:", "not UTF-8"]);
+    project.write("m.toml", terrain_manifest(["a"]).replace("[[pipeline]]", "[pipeline]"));
+    project.refuses("batch m.toml -o out", &["m.toml:1:", "double brackets"]);
     project.write("m.toml", "# nothing yet\n");
     project.refuses("batch m.toml -o out", &["m.toml", "no [[pipeline]]"]);
 }
