@@ -62,7 +62,7 @@ struct Group {
     /// The first member. The others have the same kind, qualifiers and scope.
     model: Access,
     members: Vec<Member>,
-    /// What was written since the first load.
+    /// What was written since the first load, or by stores before it that may still move down past it.
     clobbered: Vec<Range<i64>>,
 }
 
@@ -160,12 +160,21 @@ impl Vectorizer<'_> {
         let member: Member = Member { inst, order, bytes };
         match self.groups.iter().position(joins) {
             Some(index) => self.groups[index].members.push(member),
-            None => self.groups.push(Group { origin, model: access, members: vec![member], clobbered: Vec::new() }),
+            None => {
+                let clobbered: Vec<Range<i64>> = if access.is_store() { Vec::new() } else { self.unsettled(&origin) };
+                self.groups.push(Group { origin, model: access, members: vec![member], clobbered });
+            }
         }
         if self.groups.len() > MOST_GROUPS {
             let oldest: Group = self.groups.remove(0);
             self.merge_group(module, oldest);
         }
+    }
+
+    /// The bytes of the stores that wait to be merged.
+    fn unsettled(&self, origin: &Origin) -> Vec<Range<i64>> {
+        let stores = self.groups.iter().filter(|group: &&Group| group.model.is_store() && group.origin == *origin);
+        stores.flat_map(|group: &Group| &group.members).map(|member: &Member| member.bytes.clone()).collect()
     }
 
     fn close(&mut self, module: &mut Module, ends: impl Fn(&Group) -> bool) {

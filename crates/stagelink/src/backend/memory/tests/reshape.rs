@@ -6,8 +6,8 @@ use crate::Stage;
 use crate::backend::memory::{combine_barriers, shrink_loads, split_memory, vectorize_memory};
 use crate::backend::{Shape, Target};
 use crate::io::{Modes, scalarize_io};
-use crate::ir::{Module, Progress};
-use crate::testing::assert_unchanged;
+use crate::ir::{Id, Lane, Module, Op, Progress};
+use crate::testing::{assert_unchanged, main_of, parse};
 
 fn program(code: &str) -> String {
     format!(
@@ -119,6 +119,58 @@ fn stores_do_not_cross_what_may_see_them_nor_cover_holes() {
     for second in ["base=8", "base=4 volatile", "base=4 coherent scope=1"] {
         let code = format!("store_memory storage %a value=1u \n store_memory storage %a {second} value=2u");
         assert_unchanged(Stage::Compute, &program(&code), vectorize);
+    }
+}
+
+#[test]
+fn a_load_does_not_move_up_past_a_store_that_moves_down() {
+    let code = "
+        store_memory storage %a base=4 value=7u
+        %next = load_memory u32 storage %a base=8
+        store_memory storage %a value=9u
+        %seven = load_memory u32 storage %a base=4";
+    assert_snapshot!(after(code, vectorize), @"
+    %next = load_memory u32 storage %a base=8
+    store_memory storage %a value=u32x2(9, 7)
+    %seven = load_memory u32 storage %a base=4
+    ");
+}
+
+/// Runs accesses at constant offsets. Gives the operand of each `Not`, and then the words of the buffer.
+fn run_accesses(module: &Module) -> Vec<u64> {
+    let (mut words, mut seen) = (vec![100, 101, 102], Vec::new());
+    let mut loads: Vec<(Id, Vec<u64>)> = Vec::new();
+    for inst in module.func_insts(main_of(module)) {
+        let lanes = |value: Id| -> Vec<u64> {
+            let loaded = |lane: Lane| loads.iter().find(|load| load.0 == lane.value).unwrap().1[lane.index as usize];
+            module.lanes_of(value).iter().map(|&lane| module.lane_bits(lane).unwrap_or_else(|| loaded(lane))).collect()
+        };
+        if let Some(access) = module.access(inst) {
+            let words = &mut words[access.base as usize / 4..][..module.lane_count(access.ty) as usize];
+            match access.value {
+                Some(value) => words.copy_from_slice(&lanes(value)),
+                None => loads.push((inst, words.to_vec())),
+            }
+        } else if module.op(inst) == Op::Not {
+            seen.extend(lanes(module.arg(inst, 0)));
+        }
+    }
+    [seen, words].concat()
+}
+
+#[test]
+fn every_order_of_four_accesses_to_three_words_keeps_its_meaning() {
+    const LENGTH: u32 = 4;
+    for order in 0..6_u32.pow(LENGTH) {
+        let line = |step: u32| match order / 6_u32.pow(step) % 6 {
+            word @ 0..3 => format!("store_memory storage %a base={} value={step}u", 4 * word),
+            word => format!("%{step} = load_memory u32 storage %a base={} \n Not u32 %{step}", 4 * (word - 3)),
+        };
+        let code = (0..LENGTH).map(line).collect::<Vec<_>>().join("\n");
+        let mut module = parse(Stage::Compute, &program(&code));
+        let expected = run_accesses(&module);
+        vectorize(&mut module);
+        assert_eq!(run_accesses(&module), expected, "{code}\n{module}");
     }
 }
 
