@@ -1,9 +1,9 @@
 //! The ways into and out of a [`Module`]: SPIR-V and text.
 
 use crate::grammar::Set;
-use crate::ir::{Func, Id, Lines, Module, Op};
+use crate::ir::{self, Func, Id, Lines, Module, Op};
 use crate::validate::{self, Fault};
-use crate::{Error, backend, io, opt, spirv};
+use crate::{Error, ErrorKind, MAX_MODULE_BYTES, backend, io, opt, spirv};
 
 impl Module {
     /// Reads and validates SPIR-V in either byte order.
@@ -13,6 +13,12 @@ impl Module {
 
     /// Writes SPIR-V, with ids numbered afresh. IO intrinsics become loads and stores of variables again,
     /// explicit memory becomes arrays of words, and registers become variables.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Unsupported`] for IO in slots, which only [`Shader::to_spirv`](crate::backend::Shader::to_spirv)
+    /// can write, and for explicit float or 64-bit atomics on shared memory. [`ErrorKind::Limit`] if the result is
+    /// past a limit of SPIR-V.
     pub fn write(&self) -> Result<Vec<u32>, Error> {
         let is_unfinished = |inst: Id| {
             let is_stray = |arg: Id| self.op(arg) == Op::SampledImage && self.block_of(arg) != self.block_of(inst);
@@ -32,11 +38,18 @@ impl Module {
 
     /// Parses and validates the text form, which `Display` prints. An error names the line.
     pub fn parse(text: &str) -> Result<Module, Error> {
-        let (mut module, lines): (Module, Lines<'_>) = crate::ir::parse(text)?;
+        if text.len() > MAX_MODULE_BYTES {
+            let message: String = format!("the text is larger than {} MiB", MAX_MODULE_BYTES >> 20);
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        let (mut module, lines): (Module, Lines<'_>) = ir::parse(text)?;
         let Err(fault) = validate::admit(&mut module) else { return Ok(module) };
         let line: Option<usize> = lines.of(fault.at);
         let error: Error = fault.into_error(&module);
-        Err(line.map_or(error.clone(), |line: usize| Error::new(error.kind(), format!("line {line}: {error}"))))
+        Err(match line {
+            Some(line) => Error::new(error.kind(), format!("line {line}: {error}")),
+            None => error,
+        })
     }
 
     /// Checks the rules that passes rely on: types, dominance, structured control flow, and the IR's own lists.

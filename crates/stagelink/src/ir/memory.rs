@@ -3,9 +3,8 @@
 //! Their ids are `[variable] [index] offset [sample] [value] [comparator]`, as far as they have them, and their
 //! literals are `space base align misalign qualifiers scope operation ordering`.
 
-use super::{Builder, Flags, Id, Ids, Keeps, Module, Op, Progress, bit_set};
+use super::{Builder, Flags, Id, Ids, Keeps, Module, Op, Progress, Scalar, StorageClass, bit_set};
 use crate::grammar::Set;
-use crate::ir::Scalar;
 
 /// A kind of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -204,6 +203,41 @@ impl Access {
         self.part((lane * module.byte_size(ty)) as i32, ty)
     }
 
+    /// What keeps it from being an access that could be written as SPIR-V, apart from the types of its operands.
+    pub(crate) fn flaw(&self, module: &Module) -> Option<&'static str> {
+        let is_image: bool = self.space == Space::Image;
+        let picks_descriptor: bool =
+            self.space.is_bound() && self.variable.is_some_and(|it: Id| module.holds_array(it));
+        let is_respelt =
+            |op: Op| matches!(op, Op::AtomicIIncrement | Op::AtomicIDecrement | Op::AtomicISub | Op::AtomicStore);
+        let is_integer_vector: bool =
+            module.lane_count(self.ty) > 1 && module.scalar(self.ty).is_some_and(Scalar::is_integer);
+        let rules: [(bool, &str); 9] = [
+            (
+                self.variable.is_none_or(|it: Id| module.stands_for(it, self.space)),
+                "the variable cannot stand for this kind of memory",
+            ),
+            (
+                self.index.is_some() == picks_descriptor,
+                "an array of descriptors needs an index, and nothing else has one",
+            ),
+            (self.sample.is_some() == is_image, "an image needs a sample, and nothing else has one"),
+            (self.atomic.is_some() || !is_image, "only an atomic can access an image"),
+            (!self.atomic.is_some_and(is_respelt), "this atomic is spelt as AtomicIAdd or AtomicExchange"),
+            (self.atomic.is_none() || !is_integer_vector, "an atomic takes no vector of integers"),
+            (
+                self.atomic.is_none_or(|op: Op| self.value.is_some() == (op != Op::AtomicLoad)),
+                "every atomic needs a value, except AtomicLoad, which has none",
+            ),
+            (
+                self.comparator.is_some() == (self.atomic == Some(Op::AtomicCompareExchange)),
+                "AtomicCompareExchange needs a comparator, and nothing else has one",
+            ),
+            ((1..=Alignment::START.modulus).contains(&self.alignment.modulus), "an alignment is from 1 to 256"),
+        ];
+        rules.into_iter().find(|rule: &(bool, &str)| !rule.0).map(|rule: (bool, &str)| rule.1)
+    }
+
     fn op(&self) -> Op {
         match self.value {
             _ if self.atomic.is_some() => Op::Atomic,
@@ -240,6 +274,51 @@ impl Module {
     /// Whether a variable is an array, which for a buffer or image means one of descriptors.
     pub(crate) fn holds_array(&self, variable: Id) -> bool {
         self.pointee(variable).is_some_and(|ty: Id| matches!(self.op(ty), Op::TypeArray | Op::TypeRuntimeArray))
+    }
+
+    /// The kind of memory that a typed pointer leads into, unless it is physical.
+    pub(crate) fn space_of(&self, pointer: Id) -> Option<Space> {
+        Some(match self.storage_class(pointer)? {
+            StorageClass::Uniform if !self.is_storage_buffer(pointer) => Space::Uniform,
+            StorageClass::Uniform | StorageClass::StorageBuffer => Space::Storage,
+            StorageClass::PushConstant => Space::PushConstant,
+            StorageClass::Workgroup => Space::Shared,
+            StorageClass::TaskPayloadWorkgroupEXT => Space::TaskPayload,
+            StorageClass::Function => Space::Scratch,
+            StorageClass::Image => Space::Image,
+            _ => return None,
+        })
+    }
+
+    /// Whether an intrinsic may name `variable` for its memory: a block, an image, or else an array of words.
+    fn stands_for(&self, variable: Id, space: Space) -> bool {
+        let Some(ty) = self.pointee(variable).filter(|_| self.op(variable) == Op::Variable) else { return false };
+        let element: Id = if self.holds_array(variable) { self.arg(ty, 0) } else { ty };
+        let has_type: bool = match space {
+            Space::Image => return self.op(element) == Op::TypeImage,
+            Space::Uniform | Space::Storage => self.op(element) == Op::TypeStruct,
+            Space::PushConstant => self.op(ty) == Op::TypeStruct,
+            _ => self.op(ty) == Op::TypeArray && self.is_word(element),
+        };
+        has_type && self.space_of(variable) == Some(space)
+    }
+
+    fn is_word(&self, ty: Id) -> bool {
+        self.scalar(ty) == Some(Scalar::U32) && self.lane_count(ty) == 1
+    }
+
+    /// Whether a `BufferSize` gives a word and names a storage buffer, with an index if that is one of an array.
+    pub(crate) fn is_buffer_size_valid(&self, inst: Id) -> bool {
+        let is_index = |ty: Id| self.scalar(ty).is_some_and(Scalar::is_integer) && self.lane_count(ty) == 1;
+        let is_buffer = |variable: Id, is_array: bool| {
+            self.stands_for(variable, Space::Storage) && self.holds_array(variable) == is_array
+        };
+        let names_buffer: bool = match self.arg_list(inst)[..] {
+            [variable] => is_buffer(variable, false),
+            [variable, index] => is_buffer(variable, true) && is_index(self.ty(index)),
+            _ => false,
+        };
+        names_buffer && self.is_word(self.ty(inst)) && self.literals(inst).is_empty()
     }
 
     /// The parts of an instruction that is a memory intrinsic.

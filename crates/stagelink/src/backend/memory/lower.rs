@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::layout::{Extent, Layout, Place, is_address, qualifier_of};
 use super::pointers::{Pointer, address_of};
-use super::variables::{Home, Layouts, Uses, house, space_of};
+use super::variables::{Home, Layouts, Uses, house};
 use super::{ALIGNED, MAKE_AVAILABLE, MAKE_VISIBLE, NON_PRIVATE, VOLATILE};
 use crate::backend::math::{Math, PhiSplitter, allow_arithmetic, select_insts, unsigned};
 use crate::ir::{
@@ -21,7 +21,7 @@ pub fn lower_memory(module: &mut Module) -> Progress {
     let prepared: Progress = expand_copies(module) | number_address_phis(module);
     let mut layouts: Layouts = Layouts::new();
     let mut variables: Vec<Id> = Uses::new(module, &mut layouts).lowerable;
-    variables.retain(|&root: &Id| match space_of(module, root) {
+    variables.retain(|&root: &Id| match module.space_of(root) {
         Some(Space::Image) => descriptor_of(module, module.arg(root, 0)).is_some(),
         space => space != Some(Space::Scratch),
     });
@@ -35,7 +35,7 @@ pub fn lower_scratch(module: &mut Module, threshold: u32) -> Progress {
     let Uses { mut lowerable, indexed, .. } = Uses::new(module, &mut layouts);
     lowerable.retain(|&root: &Id| {
         let is_large = |extent: Extent| extent.bytes > threshold;
-        space_of(module, root) == Some(Space::Scratch)
+        module.space_of(root) == Some(Space::Scratch)
             && indexed.contains(&root)
             && layouts.measure_variable(module, root, Space::Scratch).is_some_and(is_large)
     });

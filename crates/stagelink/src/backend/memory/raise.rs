@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::Extent;
 use super::split::whole_offset;
-use super::variables::{Layouts, add_in_place_of, space_of};
+use super::variables::{Layouts, add_in_place_of};
 use super::{
     ACQUIRE, ACQUIRE_RELEASE, ALIGNED, MAKE_AVAILABLE, MAKE_VISIBLE, NON_PRIVATE, RELEASE, SEQUENTIAL, VOLATILE,
 };
@@ -137,7 +137,7 @@ impl Raiser {
         let mut counts: FxHashMap<Id, usize> = FxHashMap::default();
         self.views.iter().for_each(|view: &View| *counts.entry(view.original).or_default() += 1);
         for view in &self.views {
-            if space_of(module, view.variable) == Some(Space::Storage) {
+            if module.space_of(view.variable) == Some(Space::Storage) {
                 let is_aliased: bool = counts[&view.original] > 1 || used.contains(&view.original);
                 if is_aliased && !module.has_decoration(view.variable, Decoration::Aliased) {
                     module.decorate(view.variable, Decoration::Aliased, &[]);
@@ -157,7 +157,7 @@ impl Raiser {
 
 impl View {
     fn declare(module: &mut Module, original: Id, element: Id) -> View {
-        let space: Space = space_of(module, original).expect("the variable is a buffer");
+        let space: Space = module.space_of(original).expect("the variable is a buffer");
         let storage: StorageClass = StorageClass(module.literal(original, 0));
         let outer: Id = module.pointee(original).expect("the variable is typed");
         let old_block: Id = module.innermost_element(outer);

@@ -48,7 +48,7 @@ impl Layouts {
             let pointer: Id = module.arg(user, 0);
             let is_descriptors: bool = module.holds_array(pointer)
                 && module.pointee(pointer) == module.pointee(module.root(pointer))
-                && space_of(module, pointer).is_some_and(Space::is_bound);
+                && module.space_of(pointer).is_some_and(Space::is_bound);
             let pointee: Option<Id> = module.pointee(pointer).filter(|_| !is_descriptors);
             let extent: Option<Extent> = pointee.and_then(|ty: Id| layouts.explicit.measure(module, ty));
             extent.is_some_and(|extent: Extent| extent.leaves <= MOST_LEAVES)
@@ -71,21 +71,9 @@ impl Layouts {
         let ty: Id = module.pointee(variable)?;
         let ty: Id = if space.is_bound() && module.holds_array(variable) { module.arg(ty, 0) } else { ty };
         let is_block: bool = module.op(ty) == Op::TypeStruct;
-        self.get(is_explicit(module, variable, space)).measure(module, ty).filter(|_| is_block || !space.is_bound())
+        let needs_block: bool = space.is_bound() || space == Space::PushConstant;
+        self.get(is_explicit(module, variable, space)).measure(module, ty).filter(|_| is_block || !needs_block)
     }
-}
-
-pub(super) fn space_of(module: &Module, variable: Id) -> Option<Space> {
-    Some(match module.storage_class(variable)? {
-        StorageClass::Uniform if !module.is_storage_buffer(variable) => Space::Uniform,
-        StorageClass::Uniform | StorageClass::StorageBuffer => Space::Storage,
-        StorageClass::PushConstant => Space::PushConstant,
-        StorageClass::Workgroup => Space::Shared,
-        StorageClass::TaskPayloadWorkgroupEXT => Space::TaskPayload,
-        StorageClass::Function => Space::Scratch,
-        StorageClass::Image => Space::Image,
-        _ => return None,
-    })
 }
 
 fn is_explicit(module: &Module, variable: Id, space: Space) -> bool {
@@ -127,7 +115,7 @@ impl Uses {
         }
         // Workgroup blocks lie on top of each other, so they are lowered together or not at all.
         let is_overlaid =
-            |&root: &Id| space_of(module, root) == Some(Space::Shared) && is_explicit(module, root, Space::Shared);
+            |&root: &Id| module.space_of(root) == Some(Space::Shared) && is_explicit(module, root, Space::Shared);
         let keep_overlaid: bool = uses.pinned.iter().any(is_overlaid);
         uses.lowerable.retain(|root: &Id| !(uses.pinned.contains(root) || keep_overlaid && is_overlaid(root)));
         uses
@@ -137,11 +125,11 @@ impl Uses {
 /// Gives each variable a home. Buffers are their own; the other spaces get arrays of words.
 pub(super) fn house(module: &mut Module, layouts: &mut Layouts, variables: &[Id]) -> FxHashMap<Id, Home> {
     let mut homes: FxHashMap<Id, Home> = FxHashMap::default();
-    // The memories to declare: what tells each apart, its id, its bytes and its tenants.
+    // The memories to declare: the id, the bytes and the tenants of each.
     let mut memories: Vec<(Id, u32, Vec<Id>)> = Vec::new();
     let mut numbers: FxHashMap<(Space, Block, Id), usize> = FxHashMap::default();
     for &variable in variables {
-        let Some(space) = space_of(module, variable) else { continue };
+        let Some(space) = module.space_of(variable) else { continue };
         let mut home: Home =
             Home { space, memory: variable, offset: 0, is_explicit: is_explicit(module, variable, space) };
         if space == Space::Image {
@@ -156,7 +144,7 @@ pub(super) fn house(module: &mut Module, layouts: &mut Layouts, variables: &[Id]
                 memories.push((module.placeholder(), 0, Vec::new()));
                 memories.len() - 1
             });
-            let (memory, bytes, tenants) = &mut memories[number];
+            let (memory, bytes, tenants): &mut (Id, u32, Vec<Id>) = &mut memories[number];
             let start: Option<u32> = bytes.checked_next_multiple_of(extent.alignment);
             home =
                 Home { memory: *memory, offset: if home.is_explicit { 0 } else { start.unwrap_or(u32::MAX) }, ..home };

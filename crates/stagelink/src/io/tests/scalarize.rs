@@ -216,7 +216,7 @@ fn each_piece_behind_a_physical_pointer_has_its_own_alignment() {
 #[test]
 fn splits_memory_intrinsics() {
     let text = "
-        %shared = Variable ptr<Workgroup, f32x2>
+        %shared = Variable ptr<Workgroup, array<u32, 4>>
         %a = load_memory f32x2 shared %shared align=16
         store_memory shared %shared base=8 align=16 misalign=8 value=%a non_private";
     assert_snapshot!(after(Stage::Compute, text, everything), @"

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::grammar::{Operand, Operands, Set};
-use crate::ir::{Decoration, Flags, Form, Io, Module, Op, ScalarKind};
+use crate::grammar::{Enumerant, Operand, Operands, Set};
+use crate::ir::{Decoration, Form, Io, Module, Op, ScalarKind};
 
 pub(super) const SCALAR_LETTERS: [(ScalarKind, char); 3] =
     [(ScalarKind::Float, 'f'), (ScalarKind::Int, 'i'), (ScalarKind::Uint, 'u')];
@@ -20,6 +20,9 @@ pub(super) const REMOVED: &str = "removed";
 
 /// Marks a decoration whose string is an operand of `OpDecorate` and not of `OpDecorateString`.
 pub(super) const PLAIN: &str = "plain";
+
+/// Marks an `OpExtInstWithForwardRefsKHR`.
+pub(super) const FORWARD_REFERENCES: &str = "forward_references";
 
 /// Follows a barycentric without perspective correction.
 pub(super) const NO_PERSPECTIVE: &str = "no_perspective";
@@ -48,17 +51,10 @@ pub(super) fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.')
 }
 
-/// The flags that are no decoration of SPIR-V, with their names in upper case.
-pub(super) fn private_flags() -> impl Iterator<Item = (&'static str, Flags)> {
-    let is_private = |flag: Flags| {
-        flag != Flags::DECORATED && Flags::DECORATIONS.iter().all(|pair: &(Flags, Decoration)| pair.0 != flag)
-    };
-    Flags::NAMES.iter().copied().filter(move |named: &(&str, Flags)| is_private(named.1))
-}
-
 /// The operands of a decoration, and the form that they usually have.
 pub(super) fn decoration_shape(kind: Decoration) -> (Operands, Form) {
-    let operands: Operands = Decoration::ENUMERATION.case(kind.0).map_or(Operands::INTRINSIC, |case| case.operands);
+    let operands: Operands =
+        Decoration::ENUMERATION.case(kind.0).map_or(Operands::INTRINSIC, |case: &Enumerant| case.operands);
     let form: Form = match operands.kinds {
         kinds if kinds.contains(&Operand::Id) => Form::Ids,
         [Operand::Text] | [Operand::Text, Operand::Text] => Form::Text,

@@ -1,11 +1,14 @@
 //! The text form prints what it parses, and refuses bad text with its line.
 
-use crate::ir::{Keeps, Module, Op};
+use super::spelling::op_name;
+use crate::grammar::Set;
+use crate::ir::{Keeps, Module, Op, Qualifiers, Semantics, Space};
 use crate::testing::{bare, parse, run_pass, try_parse};
 use crate::{ErrorKind, Stage};
 
-/// A text in version 1 with one of everything. It stands for what users have stored: never edit it.
+// Texts in version 1 with one of everything. They stand for what users have stored: never edit them.
 const STORED: &str = include_str!("version-1.sir");
+const STORED_LOWERED: &str = include_str!("version-1-lowered.sir");
 
 #[track_caller]
 fn assert_round_trip(stage: Stage, text: &str) {
@@ -15,7 +18,73 @@ fn assert_round_trip(stage: Stage, text: &str) {
 
 #[test]
 fn a_stored_text_prints_as_it_was_written() {
-    assert_eq!(Module::parse(STORED).unwrap().to_string(), STORED);
+    for text in [STORED, STORED_LOWERED] {
+        assert_eq!(Module::parse(text).unwrap().to_string(), text);
+    }
+}
+
+/// These words are made from names in the code, so a renaming there would change the format.
+#[test]
+fn a_stored_text_has_every_intrinsic_qualifier_and_space() {
+    let intrinsics = (0..Op::COUNT).map(Op::from_index).filter(|op| op.info().set == Set::Intrinsic);
+    let qualifiers = Semantics::NAMES.iter().map(|it| it.0).chain(Qualifiers::NAMES.iter().map(|it| it.0));
+    let others = qualifiers.chain(Space::ALL.map(Space::name)).map(str::to_ascii_lowercase);
+    for word in intrinsics.map(|op| op_name(op).into_owned()).chain(others) {
+        assert!(STORED_LOWERED.split([' ', '<', '\n']).any(|stored| stored == word), "{word}");
+    }
+}
+
+#[test]
+fn the_text_in_the_manual_prints_as_it_is_shown() {
+    let page = include_str!("../../../../../docs/text-ir.md");
+    let text = page.split_once("```text\n").unwrap().1.split_once("```").unwrap().0;
+    assert_eq!(Module::parse(text).unwrap().to_string(), text);
+}
+
+#[test]
+fn a_memory_intrinsic_that_could_not_be_written_is_refused() {
+    let lines = [
+        "load_memory u32 storage %shared",
+        "load_constant u32 uniform %buffers index=0u",
+        "load_memory u32 shared %constants",
+        "load_memory u32 storage %buffers",
+        "store_memory shared %shared index=2u value=1u",
+        "load_memory u32 shared %shared sample=0u",
+        "load_memory u32 image %image sample=0u",
+        "atomic u32 AtomicIIncrement shared %shared",
+        "atomic u32x2 AtomicIAdd shared %shared value=u32x2(1, 2)",
+        "atomic u32 AtomicIAdd shared %shared",
+        "atomic u32 AtomicCompareExchange shared %shared value=1u",
+        "store_memory shared %shared value=1u comparator=2u",
+        "load_memory u32 shared %shared offset=%at align=512",
+        "load_memory u32 shared %shared misalign=2",
+        "buffer_size u32",
+        "buffer_size u32 %buffers",
+        "buffer_size u32 %constants",
+        "buffer_size f32 %buffers 0u",
+    ];
+    let errors = lines.map(|line| Module::parse(&STORED_LOWERED.replace("store_register %sum %17", line)).unwrap_err());
+    assert!(errors.iter().all(|error| error.kind() == ErrorKind::Invalid));
+    insta::assert_snapshot!(errors.map(|error| error.to_string()).join("\n"), @"
+    line 63: the variable cannot stand for this kind of memory
+    line 63: the variable cannot stand for this kind of memory
+    line 63: the variable cannot stand for this kind of memory
+    line 63: an array of descriptors needs an index, and nothing else has one
+    line 63: an array of descriptors needs an index, and nothing else has one
+    line 63: an image needs a sample, and nothing else has one
+    line 63: only an atomic can access an image
+    line 63: this atomic is spelt as AtomicIAdd or AtomicExchange
+    line 63: an atomic takes no vector of integers
+    line 63: every atomic needs a value, except AtomicLoad, which has none
+    line 63: AtomicCompareExchange needs a comparator, and nothing else has one
+    line 63: AtomicCompareExchange needs a comparator, and nothing else has one
+    line 63: an alignment is from 1 to 256
+    line 63: expected align= beside misalign=, found the end of the line
+    line 63: buffer_size gives a u32, and takes a storage buffer and its index, if any
+    line 63: buffer_size gives a u32, and takes a storage buffer and its index, if any
+    line 63: buffer_size gives a u32, and takes a storage buffer and its index, if any
+    line 63: buffer_size gives a u32, and takes a storage buffer and its index, if any
+    ");
 }
 
 #[test]

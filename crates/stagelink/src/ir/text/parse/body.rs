@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::cursor::Name;
 use super::{MOST_WORDS, Parser, Problem, Result};
 use crate::grammar::{Operand, Operands, byte_words};
-use crate::ir::{Block, Blocks, Func, Id, Ids, Merge, Op, Scalar};
+use crate::ir::{Block, Blocks, Func, Function, Id, Ids, Merge, Op, Scalar};
 
 /// A function that is being parsed.
 struct Body {
@@ -160,7 +160,7 @@ impl Parser<'_> {
                 return Err(Problem { offset: self.offsets[*phi], message });
             }
         }
-        let function: &crate::ir::Function = self.module.function(body.func);
+        let function: &Function = self.module.function(body.func);
         let id: Id = function.id;
         let signature: Ids = [id].iter().chain(&function.params).map(|&part: &Id| self.module.ty(part)).collect();
         if signature.len() > MOST_WORDS {

@@ -14,8 +14,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::spelling::op_name;
 use super::{MAGIC, VERSION};
 use crate::grammar::{ExecutionModel, byte_words, text_of};
-use crate::ir::{Capability, Entry, Flags, Func, Id, Io, Module, Op, Position, Site, Table};
-use crate::{Error, ErrorKind, MAX_MODULE_BYTES};
+use crate::ir::{Capability, Entry, Flags, Func, Id, Ids, Io, Module, Op, Position, Site, Table};
+use crate::{Error, ErrorKind, Stage};
 use cursor::{Cursor, Name};
 
 /// The operands of an instruction that has its opcode, type and result within 65,535 words.
@@ -68,9 +68,6 @@ fn line_at(text: &str, offset: usize) -> usize {
 
 /// The module, which is yet to be validated and to have its blocks sorted.
 pub(crate) fn parse(text: &str) -> std::result::Result<(Module, Lines<'_>), Error> {
-    if text.len() > MAX_MODULE_BYTES {
-        return Err(Error::new(ErrorKind::Limit, format!("the text is larger than {} MiB", MAX_MODULE_BYTES >> 20)));
-    }
     let error = |kind: ErrorKind, problem: Problem| {
         Error::new(kind, format!("line {}: {}", line_at(text, problem.offset), problem.message))
     };
@@ -151,12 +148,13 @@ impl<'a> Parser<'a> {
         };
         let undefined = self.ids.values().filter(|&&id: &&Id| is(id, &[Op::Nop]));
         refuse(undefined.map(|&id: &Id| self.offsets[id]).min(), "a name is used but never defined")?;
-        let early = self.early_uses.iter().find(|early: &&(Id, usize)| !is(early.0, &[Op::Function]));
+        let early: Option<&(Id, usize)> =
+            self.early_uses.iter().find(|early: &&(Id, usize)| !is(early.0, &[Op::Function]));
         refuse(
             early.map(|early: &(Id, usize)| early.1),
             "a name that is not a function's is used before its definition",
         )?;
-        let entry = self.entry_functions.iter().find(|&&id: &&Id| !is(id, &[Op::Function]));
+        let entry: Option<&Id> = self.entry_functions.iter().find(|&&id: &&Id| !is(id, &[Op::Function]));
         refuse(entry.map(|&id: &Id| self.offsets[id]), "an entry point names this, which is not a function")?;
         let announced =
             self.forward_pointers.iter().filter(|&&id: &&Id| !is(id, &[Op::TypePointer, Op::TypeUntypedPointerKHR]));
@@ -167,13 +165,10 @@ impl<'a> Parser<'a> {
         for (index, &function) in self.entry_functions.iter().enumerate() {
             self.module.entries[index].func = self.module.func_of(function);
         }
-        for &ty in self
-            .distinct_types
-            .iter()
-            .filter(|&&ty: &&Id| !self.module.flags(ty).has(Flags::DECORATED))
-            .collect::<Vec<&Id>>()
-        {
-            self.module.offer_for_interning(ty);
+        for &ty in &self.distinct_types {
+            if !self.module.flags(ty).has(Flags::DECORATED) {
+                self.module.offer_for_interning(ty);
+            }
         }
         Ok(())
     }
@@ -232,12 +227,18 @@ impl<'a> Parser<'a> {
     fn instruction(&mut self, id: Id, op: Op, ty: Id) -> Result {
         if op.is_io() {
             let io: Io = self.io(op, ty)?;
-            let (_, args, literals): (Id, crate::ir::Ids, _) = io.operands();
+            let (_, args, literals): (Id, Ids, [u32; 7]) = io.operands();
             (self.args, self.literals) = (args.to_vec(), literals.to_vec());
         } else {
             self.operands(op, ty)?;
         }
-        self.define(id, op, ty)
+        self.define(id, op, ty)?;
+        if op == Op::BufferSize && !self.module.is_buffer_size_valid(id) {
+            return Err(self
+                .cursor
+                .problem("buffer_size gives a u32, and takes a storage buffer and its index, if any"));
+        }
+        Ok(())
     }
 
     fn check_length(&self) -> Result {
@@ -317,7 +318,7 @@ impl<'a> Parser<'a> {
         let model: ExecutionModel = ExecutionModel(self.literals[0]);
         let unknown = || self.cursor.problem(format!("execution model {model:?} is not supported"));
         let (name, interface): (String, Vec<Id>) = (text_of(&self.literals[1..]), self.args[1..].to_vec());
-        let stage: crate::Stage = Entry::stage_of(model).ok_or_else(unknown)?;
+        let stage: Stage = Entry::stage_of(model).ok_or_else(unknown)?;
         self.module.entries.push(Entry { model, stage, name, func: Func(0), interface });
         self.entry_functions.push(self.args[0]);
         Ok(())

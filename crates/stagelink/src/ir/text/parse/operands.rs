@@ -1,11 +1,14 @@
 //! Parses the operands and the decorations of an instruction, as the grammar lists them.
 
-use super::cursor::number;
-use super::{Parser, Problem, Result};
-use crate::grammar::{ENUMERATIONS, Enumeration, Operand, OperandError, Operands, Set, Source, byte_words};
-use crate::ir::text::spelling::{LANE_LETTERS, NO_PERSPECTIVE, PLAIN, decoration_shape, private_flags, whole_mask};
+use super::cursor::{Cursor, number};
+use super::{Parser, Problem, Result, op_named};
+use crate::grammar::{ENUMERATIONS, Enumerant, Enumeration, Operand, OperandError, Operands, Set, Source, byte_words};
+use crate::ir::text::spelling::{
+    FORWARD_REFERENCES, LANE_LETTERS, NO_PERSPECTIVE, PLAIN, decoration_shape, whole_mask,
+};
 use crate::ir::{
-    Access, Alignment, Annotation, BuiltIn, Decoration, Flags, Form, Id, Io, Op, Qualifiers, Scalar, Semantics, Space,
+    Access, Alignment, Annotation, BuiltIn, Decoration, Flags, Form, Id, Ids, Io, Op, Qualifiers, Scalar, Semantics,
+    Space,
 };
 
 struct Walk<'a, 't> {
@@ -38,8 +41,7 @@ impl Parser<'_> {
             }
             (Op::SpecConstantOp, _) => {
                 let is_core = |op: &Op| op.info().set == Set::Core;
-                let inner: Op =
-                    self.cursor.word_as("an operation", |word: &str| super::op_named(word).filter(is_core))?;
+                let inner: Op = self.cursor.word_as("an operation", |word: &str| op_named(word).filter(is_core))?;
                 self.literals.push(inner.info().opcode.into());
                 self.walk(&inner.info().operands)
             }
@@ -48,7 +50,7 @@ impl Parser<'_> {
                 self.walk(&Operands::new(&[Operand::Id], 0, 0))
             }
             _ if op.is_memory_access() => {
-                let (_, _, args, literals): (Op, Id, crate::ir::Ids, [u32; 8]) = self.access(op, ty)?.operands();
+                let (_, _, args, literals): (Op, Id, Ids, [u32; 8]) = self.access(op, ty)?.operands();
                 (self.args, self.literals) = (args.to_vec(), literals.to_vec());
                 Ok(())
             }
@@ -107,7 +109,8 @@ impl Parser<'_> {
 
     pub(super) fn enumerant(&mut self, enumeration: &Enumeration) -> Result<u32> {
         let value = |word: &str| {
-            enumeration.cases.iter().find(|case| case.name == word).map(|case| case.value).or_else(|| number(word))
+            let case: Option<&Enumerant> = enumeration.cases.iter().find(|case: &&Enumerant| case.name == word);
+            case.map(|case: &Enumerant| case.value).or_else(|| number(word))
         };
         let mut word: u32 = 0;
         loop {
@@ -127,12 +130,10 @@ impl Parser<'_> {
         }
         io.mask = whole_mask(&self.module, &io);
         while !self.cursor.ends_operands() {
-            let start: super::Cursor<'_> = self.cursor;
+            let start: Cursor<'_> = self.cursor;
             let key: &str = self.cursor.word();
-            if let Some(named) =
-                Semantics::NAMES.iter().find(|named: &&(&str, Semantics)| named.0.eq_ignore_ascii_case(key))
-            {
-                io.semantics |= named.1;
+            if let Some(qualifier) = bit_named(Semantics::NAMES, key) {
+                io.semantics |= qualifier;
                 continue;
             }
             match if self.cursor.eat('=') { key } else { "" } {
@@ -160,7 +161,7 @@ impl Parser<'_> {
     fn access(&mut self, op: Op, ty: Id) -> Result<Access> {
         let is_atomic = |op: &Op| op.is_atomic();
         let atomic: Option<Op> = match op {
-            Op::Atomic => Some(self.cursor.word_as("an atomic", |word: &str| super::op_named(word).filter(is_atomic))?),
+            Op::Atomic => Some(self.cursor.word_as("an atomic", |word: &str| op_named(word).filter(is_atomic))?),
             _ => None,
         };
         let named = |word: &str| Space::ALL.into_iter().find(|space: &Space| space.name() == word);
@@ -169,12 +170,10 @@ impl Parser<'_> {
         let mut access: Access = Access { atomic, ..Access::new(space, variable, ty) };
         let mut is_aligned: bool = false;
         while !self.cursor.ends_operands() {
-            let start: super::Cursor<'_> = self.cursor;
+            let start: Cursor<'_> = self.cursor;
             let key: &str = self.cursor.word();
-            if let Some(named) =
-                Qualifiers::NAMES.iter().find(|named: &&(&str, Qualifiers)| named.0.eq_ignore_ascii_case(key))
-            {
-                access.qualifiers |= named.1;
+            if let Some(qualifier) = bit_named(Qualifiers::NAMES, key) {
+                access.qualifiers |= qualifier;
                 continue;
             }
             match if self.cursor.eat('=') { key } else { "" } {
@@ -192,17 +191,20 @@ impl Parser<'_> {
             }
         }
         if !is_aligned {
+            if access.alignment.remainder != 0 {
+                return Err(self.cursor.expected("align= beside misalign="));
+            }
             let is_known: bool = access.offset == Id::NONE || space == Space::Image;
             access.alignment = if is_known { Alignment::START.plus(access.base as u32) } else { Alignment::UNKNOWN };
         }
         access.offset = access.offset.some().unwrap_or_else(|| self.module.uint(0));
-        Ok(access)
+        access.flaw(&self.module).map_or(Ok(access), |flaw: &str| Err(self.cursor.problem(flaw)))
     }
 
     /// Groups in brackets, on this line or opening the next ones.
     pub(super) fn annotations(&mut self, id: Id) -> Result {
         loop {
-            let mut ahead: super::Cursor<'_> = self.cursor;
+            let mut ahead: Cursor<'_> = self.cursor;
             if !(ahead.skip_lines() && ahead.eat('[')) {
                 return Ok(());
             }
@@ -224,9 +226,8 @@ impl Parser<'_> {
             self.module.set_member_name(id, member, byte_words(&self.cursor.string()?));
             return Ok(());
         }
-        let flag = |word: &str| private_flags().find(|named: &(&str, Flags)| named.0.eq_ignore_ascii_case(word));
-        if let Some((_, flag)) = self.cursor.try_word::<(&str, Flags)>(flag) {
-            self.module.add_flags(id, flag);
+        if self.cursor.eat_word(FORWARD_REFERENCES) {
+            self.module.add_flags(id, Flags::FORWARD_REFERENCES);
             return Ok(());
         }
         let is_plain: bool = self.cursor.eat_word(PLAIN);
@@ -251,6 +252,10 @@ impl Parser<'_> {
             .filter(|scalar: &Scalar| scalar.is_integer())
             .ok_or_else(|| self.cursor.problem("a switch needs an integer"))
     }
+}
+
+fn bit_named<T: Copy>(names: &[(&str, T)], word: &str) -> Option<T> {
+    names.iter().find(|named: &&(&str, T)| named.0.eq_ignore_ascii_case(word)).map(|named: &(&str, T)| named.1)
 }
 
 fn lane_mask(word: &str) -> Option<u32> {

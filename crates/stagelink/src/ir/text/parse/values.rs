@@ -1,6 +1,6 @@
 //! Parses an operand that is an id: a name, or a type or constant that is written in place.
 
-use super::cursor::number;
+use super::cursor::{Cursor, number};
 use super::{MOST_WORDS, Parser, Result};
 use crate::ir::text::spelling::{REMOVED, SCALAR_LETTERS, TYPED_WORDS};
 use crate::ir::{Id, Ids, Op, Scalar, ScalarKind, StorageClass};
@@ -18,7 +18,7 @@ impl Parser<'_> {
     }
 
     fn nested_type(&mut self, depth: u32) -> Result<Id> {
-        let start: super::Cursor<'_> = self.cursor;
+        let start: Cursor<'_> = self.cursor;
         let ty: Option<Id> = if start.ends_operands() { None } else { Some(self.nested_value(None, depth)?) };
         ty.filter(|&ty: &Id| self.module.op(ty).is_type() || depth > 0 && self.forward_pointers.contains(&ty))
             .ok_or_else(|| start.expected("a type that is already declared"))
@@ -43,7 +43,7 @@ impl Parser<'_> {
             }
             return if self.cursor.eat('(') { self.constant_parts(ty, scalar, depth + 1) } else { Ok(ty) };
         }
-        let start: super::Cursor<'_> = self.cursor;
+        let start: Cursor<'_> = self.cursor;
         match self.cursor.word() {
             "void" => Ok(self.module.void_type()),
             REMOVED if depth == 0 => Ok(self.removed),

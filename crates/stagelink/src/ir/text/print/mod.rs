@@ -5,10 +5,12 @@ mod plan;
 
 use std::fmt::{self, Write as _};
 
-use super::spelling::{PLAIN, decoration_shape, op_name, private_flags};
+use rustc_hash::FxHashMap;
+
+use super::spelling::{FORWARD_REFERENCES, PLAIN, decoration_shape, op_name};
 use super::{MAGIC, VERSION};
-use crate::grammar::text_bytes;
-use crate::ir::{Annotation, Block, Decoration, Flags, Form, Func, Id, Ids, Merge, Module, Op, Site};
+use crate::grammar::{Operands, text_bytes};
+use crate::ir::{Annotation, Block, Capability, Decoration, Flags, Form, Func, Id, Ids, Merge, Module, Op, Site};
 use plan::{Plan, is_lost};
 
 const INDENT: &str = "  ";
@@ -85,7 +87,7 @@ impl Printer<'_> {
             put!(self, " generator={:#x}", module.generator);
         }
         self.out.push('\n');
-        module.capabilities.iter().for_each(|capability| put!(self, "Capability {capability:?}\n"));
+        module.capabilities.iter().for_each(|capability: &Capability| put!(self, "Capability {capability:?}\n"));
         let rank = |id: Id| match module.op(id) {
             Op::Extension => 0,
             Op::ExtInstImport => 1,
@@ -123,7 +125,7 @@ impl Printer<'_> {
         self.annotations(id);
         self.out.push_str(" {\n");
         module.function(func).params.iter().for_each(|&param: &Id| self.line(INDENT, param));
-        let order: rustc_hash::FxHashMap<Block, usize> = module.blocks(func).iter().copied().zip(0..).collect();
+        let order: FxHashMap<Block, usize> = module.blocks(func).iter().copied().zip(0..).collect();
         for &block in module.blocks(func) {
             if !self.plan.labels[block].is_empty() {
                 put!(self, "{}:\n", self.plan.labels[block]);
@@ -253,8 +255,8 @@ impl Printer<'_> {
             flagged.map(|pair: (Flags, Decoration)| Annotation::new(None, pair.1, &[])).collect();
         list.extend(module.live_annotations(id).cloned());
         list.sort_by_key(|found: &Annotation| (found.member, found.form != Form::MemberName));
-        for (name, _) in private_flags().filter(|named: &(&str, Flags)| module.flags(id).has(named.1)) {
-            put!(self, " [{}]", name.to_ascii_lowercase());
+        if module.flags(id).has(Flags::FORWARD_REFERENCES) {
+            put!(self, " [{FORWARD_REFERENCES}]");
         }
         for group in list.chunk_by(|left: &Annotation, right: &Annotation| left.member == right.member) {
             match group[0].member {
@@ -273,7 +275,7 @@ impl Printer<'_> {
         if annotation.form == Form::MemberName {
             return push_quoted(&mut self.out, &text_bytes(self.module.pooled_text(annotation.value())));
         }
-        let (operands, usual): (crate::grammar::Operands, Form) = decoration_shape(annotation.kind);
+        let (operands, usual): (Operands, Form) = decoration_shape(annotation.kind);
         if usual == Form::Text && annotation.form == Form::Literals {
             put!(self, "{PLAIN} ");
         }

@@ -7,7 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::push_quoted;
 use crate::grammar::{text_bytes, text_of};
 use crate::ir::text::spelling::is_bare_name;
-use crate::ir::{Annotation, Block, DEBUG_SET, Flags, Form, Func, Id, Merge, Module, Op, Position, Site, Table};
+use crate::ir::{
+    Annotation, Block, DEBUG_SET, Effect, Flags, Form, Func, Id, Merge, Module, Op, Position, Site, Table,
+};
 
 /// Deeper types get a line, which bounds the length of an operand and the recursion that prints it.
 const DEEPEST_INLINE: u8 = 6;
@@ -54,7 +56,7 @@ impl Namer {
 
 /// Whether the writer drops this debug instruction, because what it describes is gone.
 pub(super) fn is_lost(module: &Module, inst: Id) -> bool {
-    module.op(inst).effect() == crate::ir::Effect::Debug && module.args(inst).any(|arg: Id| module.is_removed(arg))
+    module.op(inst).effect() == Effect::Debug && module.args(inst).any(|arg: Id| module.is_removed(arg))
 }
 
 impl Plan {
