@@ -3,7 +3,7 @@
 //! `cargo run --example code_generator -- examples/terrain.vert.spv examples/terrain.frag.spv`
 
 use stagelink::backend::{self, Shader, Target};
-use stagelink::ir::{Block, Decoration, Id, Module, Op};
+use stagelink::ir::{Access, Block, Decoration, Id, Module, Op};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let target: Target = Target::scalar();
@@ -41,7 +41,7 @@ fn select(module: &Module, block: Block, inst: Id) -> Option<String> {
             None => format!("{} = import {place} {rest}", name(inst)),
         });
     }
-    if let Some(access) = module.access(inst).filter(|access| access.atomic.is_none()) {
+    if let Some(access) = module.access(inst).filter(|access: &Access| access.atomic.is_none()) {
         let binding: Option<u32> = access.variable.and_then(|it: Id| module.decoration(it, Decoration::Binding));
         let memory: String = format!("{:?}{}", access.space, binding.map_or(String::new(), |it: u32| it.to_string()));
         let place: String =

@@ -2,9 +2,10 @@
 
 use std::cell::{RefCell, RefMut};
 
-use rustc_hash::FxHashMap;
+use crate::ir::{Builder, Decoration, Flags, Id, Ids, Lane, Lanes, Module, Op, Scalar, ScalarKind};
 
-use crate::ir::{Block, Builder, Flags, Func, Id, Ids, Lane, Lanes, Module, Op, Scalar, ScalarKind};
+/// A bit of SPIR-V's `FPFastMathMode`.
+pub(super) const ALLOW_CONTRACT: u32 = 0x1_0000;
 
 pub(super) struct Math<'a, 'm>(RefCell<&'a mut Builder<'m>>);
 
@@ -47,7 +48,7 @@ impl<'a, 'm> Math<'a, 'm> {
     /// For the code that replaces `inst`, which takes over its precision.
     pub fn replacing(b: &'a mut Builder<'m>, inst: Id) -> Math<'a, 'm> {
         b.new_flags = b.flags(inst) & (Flags::RELAXED | Flags::NO_CONTRACTION);
-        if super::arithmetic::forbids_contraction(b, inst) {
+        if forbids_contraction(b, inst) {
             b.new_flags |= Flags::NO_CONTRACTION;
         }
         Math::new(b)
@@ -221,61 +222,8 @@ pub(super) fn allow_arithmetic(module: &mut Module, scalar: Scalar) {
     }
 }
 
-/// Splits phis one after the other, without walking over the others each time.
-#[derive(Default)]
-pub(super) struct PhiSplitter {
-    /// What last came right after a block's phis.
-    starts: FxHashMap<Block, Id>,
-}
-
-impl PhiSplitter {
-    /// Replaces a phi with one phi for each of `types`. `split` makes operand `n` of the new phis out of an old operand,
-    /// and `join` the old value out of the new phis. Returns those.
-    pub fn split(
-        &mut self,
-        module: &mut Module,
-        phi: Id,
-        types: &[Id],
-        split: impl Fn(&mut Builder<'_>, Id, u32) -> Id,
-        join: impl FnOnce(&mut Builder<'_>, &[Id]) -> Id,
-    ) -> Ids {
-        let block: Block = module.block_of(phi);
-        let edges: Vec<(Block, Id)> = module.preds(block).iter().copied().zip(module.args(phi)).collect();
-        let flags: Flags = module.flags(phi);
-        let mut parts: Ids = Ids::new();
-        for (&ty, index) in types.iter().zip(0..) {
-            let args: Ids = edges
-                .iter()
-                .map(|&(pred, value): &(Block, Id)| split(&mut module.at_end(pred), value, index))
-                .collect();
-            let mut b: Builder<'_> = module.before(phi);
-            b.new_flags = flags;
-            parts.push(b.emit(Op::Phi, ty, &args, &[]));
-        }
-        let is_start = |&inst: &Id| {
-            module.block_of(inst) == block && module.previous(inst).is_some_and(|it: Id| module.op(it) == Op::Phi)
-        };
-        let start: Id = self
-            .starts
-            .get(&block)
-            .copied()
-            .filter(is_start)
-            .or_else(|| module.body_start(block))
-            .expect("a block ends");
-        let last_phi: Id = module.previous(start).unwrap_or(phi);
-        let whole: Id = join(&mut module.before(start), &parts);
-        self.starts.extend(module.next(last_phi).map(|start: Id| (block, start)));
-        module.replace(phi, whole);
-        parts
-    }
-}
-
-/// The instructions of every function that `accept` takes, in order.
-pub(super) fn select_insts(module: &Module, accept: impl Fn(Id) -> bool) -> Vec<Id> {
-    module
-        .functions()
-        .into_iter()
-        .flat_map(|func: Func| module.func_insts(func))
-        .filter(|&inst: &Id| accept(inst))
-        .collect()
+/// Whether an instruction's own decorations keep it from being fused.
+pub(super) fn forbids_contraction(module: &Module, inst: Id) -> bool {
+    module.flags(inst).has(Flags::NO_CONTRACTION)
+        || module.decoration(inst, Decoration::FPFastMathMode).is_some_and(|mode: u32| mode & ALLOW_CONTRACT == 0)
 }

@@ -1,6 +1,25 @@
 //! From SPIR-V to the form that a driver's code generator reads.
 //!
 //! [`preprocess`] each stage, [`link`] the stages that are compiled together, and [`postprocess`] each stage.
+//! Then [`Shader::module`] has IO in slots, memory at byte offsets, and registers in place of phis.
+//!
+//! ```
+//! use stagelink::backend::{self, Shader, Target};
+//!
+//! fn compile(modules: &[Vec<u32>], target: &Target) -> Result<Vec<Shader>, stagelink::Error> {
+//!     let mut shaders = Vec::new();
+//!     for words in modules {
+//!         shaders.extend(Shader::read(words)?);
+//!     }
+//!     shaders.iter_mut().try_for_each(|shader| backend::preprocess(shader, target))?;
+//!     backend::link(&mut shaders, target)?;
+//!     shaders.iter_mut().try_for_each(|shader| backend::postprocess(shader, target))?;
+//!     Ok(shaders)
+//! }
+//! ```
+//!
+//! A call out of this order fails with [`ErrorKind::Options`](crate::ErrorKind::Options). After any other error the
+//! shaders may be half done. Handles into a shader's module do not outlast the next call.
 
 pub(crate) mod arithmetic;
 mod built_ins;
@@ -14,7 +33,9 @@ pub(crate) mod named;
 mod neighbours;
 mod pass_through;
 mod patch_indices;
+mod phis;
 pub(crate) mod registers;
+mod select;
 mod shader;
 mod slots;
 pub(crate) mod subgroups;
@@ -30,15 +51,16 @@ pub use shader::{Shader, Statistics};
 pub use slots::{Content, Domain, Layout, Place, SlotMap};
 pub use target::{Shape, Target};
 
+use self::shader::Phase;
 use crate::io::{MAX_INDEXED_LENGTH, Modes};
 use crate::ir::{Func, Module, Progress};
-use crate::{Error, Options, io, opt};
+use crate::{Error, Options, io, opt, spirv};
 
 /// Does what needs no knowledge of the other stages.
 pub fn preprocess(shader: &mut Shader, target: &Target) -> Result<(), Error> {
     target.check()?;
-    let frozen: Progress = constants::freeze_specializations(&mut shader.module)?;
-    shader.run(target, "freeze-specializations", |_: &mut Module| frozen)?;
+    shader.require(Phase::Read, "preprocess")?;
+    shader.try_run(target, "freeze-specializations", constants::freeze_specializations)?;
     slots::refuse_overlaps(&shader.module)?;
     shader.run(target, "flatten", opt::flatten)?;
     if let Some(size) = target.subgroup_size {
@@ -47,11 +69,15 @@ pub fn preprocess(shader: &mut Shader, target: &Target) -> Result<(), Error> {
     shader.run_if(target.lower_projection, target, "lower-projection", textures::lower_projection)?;
     shader.run_if(target.lower_fetch_offsets, target, "lower-fetch-offsets", textures::lower_fetch_offsets)?;
     shader.run_if(target.lower_sample_offsets, target, "lower-sample-offsets", textures::lower_sample_offsets)?;
-    lower_io(shader, target)
+    lower_io(shader, target)?;
+    shader.phase = Phase::Preprocessed;
+    Ok(())
 }
 
 /// Links preprocessed stages, given in any order. Leave it out for stages that are compiled separately.
 pub fn link(shaders: &mut [Shader], target: &Target) -> Result<(), Error> {
+    target.check()?;
+    shaders.iter().try_for_each(|shader: &Shader| shader.require(Phase::Preprocessed, "link"))?;
     neighbours::carry_facts(shaders, target)?;
     link_varyings(shaders)?;
     shaders.iter_mut().try_for_each(|shader: &mut Shader| lower_io(shader, target))?;
@@ -60,6 +86,9 @@ pub fn link(shaders: &mut [Shader], target: &Target) -> Result<(), Error> {
 
 /// Brings a preprocessed stage into its final form.
 pub fn postprocess(shader: &mut Shader, target: &Target) -> Result<(), Error> {
+    target.check()?;
+    shader.require(Phase::Preprocessed, "postprocess")?;
+    shader.phase = Phase::Postprocessed;
     let (io, fixed): (Modes, Modes) = (Modes::INPUTS | Modes::OUTPUTS, target.not_indexable());
     let is_scalar: bool = target.is_scalar(shader.stage());
 
@@ -120,7 +149,7 @@ pub fn postprocess(shader: &mut Shader, target: &Target) -> Result<(), Error> {
 
 fn lower_io(shader: &mut Shader, target: &Target) -> Result<(), Error> {
     shader.run(target, "optimize", optimize)?;
-    shader.run(target, "lower-io", io::lower)?;
+    shader.run(target, "lower-io", io::lower_io)?;
     shader.run(target, "lower-placed-built-ins", slots::lower_placed_built_ins)?;
     shader.run(target, "optimize", optimize)
 }
@@ -128,7 +157,7 @@ fn lower_io(shader: &mut Shader, target: &Target) -> Result<(), Error> {
 fn link_varyings(shaders: &mut [Shader]) -> Result<(), Error> {
     let stages: Vec<Vec<u32>> = shaders.iter().map(Shader::to_spirv).collect::<Result<_, Error>>()?;
     for (shader, words) in shaders.iter_mut().zip(crate::link(&stages, &Options::default())?.modules) {
-        shader.module = crate::spirv::read(&words)?;
+        shader.module = spirv::read(&words)?;
     }
     Ok(())
 }

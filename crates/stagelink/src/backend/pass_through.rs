@@ -4,6 +4,7 @@ use super::Shader;
 use super::built_ins::load_integer;
 use super::footprint::Footprint;
 use super::patch_indices::check_patch_size;
+use super::shader::Phase;
 use crate::grammar::ExecutionModel;
 use crate::io::{self, Cell, Direction, Interface, Leaf, Variable};
 use crate::ir::{
@@ -37,7 +38,9 @@ impl Shader {
             _ if self.stage() != Stage::TessEvaluation => {
                 Some(format!("a control stage cannot come before a {} stage", self.stage()))
             }
-            _ if self.inputs().is_some() => Some("the evaluation stage has its slots already".to_owned()),
+            _ if self.inputs().is_some() || self.phase == Phase::Postprocessed => {
+                Some("the evaluation stage is linked or postprocessed already".to_owned())
+            }
             Levels::PushConstants(offset) if offset % 4 != 0 || offset.checked_add(4 * LEVEL_COUNT).is_none() => {
                 Some(format!("six floats cannot start at byte {offset} of the push constants"))
             }
@@ -52,7 +55,7 @@ impl Shader {
 
 /// The stage is built in a copy of the evaluation stage's module, so that both sides have the very same types.
 fn generate(mut module: Module, vertices: u32, levels: Levels) -> Module {
-    io::lower(&mut module);
+    io::lower_io(&mut module);
     let (inputs, reads): (Interface, Footprint) =
         (Interface::new(&module, 0, Direction::Input), Footprint::new(&module, Direction::Input));
     let old_globals: Vec<Id> = module.globals.clone();

@@ -1,17 +1,26 @@
 //! One stage on its way through the back end.
 
-use super::Target;
-use super::slots::Layouts;
+use super::slots::{self, Layouts};
+use super::{Target, constants, memory};
 use crate::ir::{Func, Id, Module, Op, Progress, Space};
-use crate::{Error, ErrorKind, Stage};
+use crate::{Error, ErrorKind, Stage, spirv};
 
 /// One entry point, with a module of its own.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Shader {
     pub(super) module: Module,
+    pub(super) phase: Phase,
     pub(super) layouts: Layouts,
     /// The memory accesses before and after the vectorizer.
     pub(super) accesses: [usize; 2],
+}
+
+/// How far a shader has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Phase {
+    Read,
+    Preprocessed,
+    Postprocessed,
 }
 
 /// Figures about a postprocessed [`Shader`].
@@ -32,12 +41,12 @@ pub struct Statistics {
 
 impl Shader {
     pub(super) fn new(module: Module) -> Shader {
-        Shader { module, layouts: Layouts::default(), accesses: [0; 2] }
+        Shader { module, phase: Phase::Read, layouts: Layouts::default(), accesses: [0; 2] }
     }
 
     /// Reads each entry point of a SPIR-V module.
     pub fn read(words: &[u32]) -> Result<Vec<Shader>, Error> {
-        let whole: Module = crate::spirv::read(words)?;
+        let whole: Module = spirv::read(words)?;
         let single = |index: usize| -> Shader {
             let mut module: Module = whole.clone();
             module.entries = vec![whole.entries[index].clone()];
@@ -55,14 +64,14 @@ impl Shader {
     /// Gives a specialization constant its bits, before [`preprocess`](super::preprocess) gives the rest their
     /// defaults. As in Vulkan, an id that the shader does not have is ignored.
     pub fn specialize(&mut self, id: u32, bits: u64) {
-        super::constants::specialize(&mut self.module, id, bits);
+        constants::specialize(&mut self.module, id, bits);
     }
 
     /// Writes it as SPIR-V at any point on its way, with memory as arrays of words and registers as variables.
     /// The result computes what the shader does, which is how the back end is checked.
     pub fn to_spirv(&self) -> Result<Vec<u32>, Error> {
         let mut module: Module = self.module.clone();
-        super::slots::restore(&mut module, &self.layouts);
+        slots::restore(&mut module, &self.layouts);
         module.write()
     }
 
@@ -70,9 +79,9 @@ impl Shader {
     pub fn statistics(&self) -> Statistics {
         let [accesses_before_merging, accesses_after_merging]: [usize; 2] = self.accesses;
         Statistics {
-            scratch_bytes: super::memory::size_of(&self.module, Space::Scratch),
-            shared_bytes: super::memory::size_of(&self.module, Space::Shared),
-            payload_bytes: super::memory::size_of(&self.module, Space::TaskPayload),
+            scratch_bytes: memory::size_of(&self.module, Space::Scratch),
+            shared_bytes: memory::size_of(&self.module, Space::Shared),
+            payload_bytes: memory::size_of(&self.module, Space::TaskPayload),
             accesses_before_merging,
             accesses_after_merging,
         }
@@ -98,6 +107,17 @@ impl Shader {
         self.module.entries[0].func
     }
 
+    /// Fails unless it is in the phase that `call` takes.
+    pub(super) fn require(&self, phase: Phase, call: &str) -> Result<(), Error> {
+        let state: &str = match self.phase {
+            own if own == phase => return Ok(()),
+            Phase::Read => "not preprocessed yet",
+            Phase::Preprocessed => "preprocessed already",
+            Phase::Postprocessed => "postprocessed already",
+        };
+        Err(Error::new(ErrorKind::Options, format!("cannot {call} a {} stage that is {state}", self.stage())))
+    }
+
     /// Runs one pass, and validates its result if the target asks for that.
     pub(super) fn run(
         &mut self,
@@ -105,7 +125,17 @@ impl Shader {
         name: &str,
         pass: impl FnOnce(&mut Module) -> Progress,
     ) -> Result<(), Error> {
-        let changed: bool = pass(&mut self.module).changed();
+        self.try_run(target, name, |module: &mut Module| Ok(pass(module)))
+    }
+
+    /// Runs a pass that can fail.
+    pub(super) fn try_run(
+        &mut self,
+        target: &Target,
+        name: &str,
+        pass: impl FnOnce(&mut Module) -> Result<Progress, Error>,
+    ) -> Result<(), Error> {
+        let changed: bool = pass(&mut self.module)?.changed();
         let broken =
             |error: Error| Error::new(ErrorKind::Internal, format!("{name} broke the {} stage: {error}", self.stage()));
         if changed && target.validate { self.module.validate().map_err(broken) } else { Ok(()) }

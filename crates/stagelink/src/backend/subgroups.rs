@@ -1,6 +1,7 @@
 //! The subgroup size and masks for a known width.
 
 use super::math::Math;
+use crate::Stage;
 use crate::ir::{Builder, BuiltIn, Decoration, Entry, Id, Ids, Keeps, Module, Op, Progress, Scalar, StorageClass};
 
 /// Makes `SubgroupSize` the constant `size`, and computes the five subgroup masks from the invocation's index.
@@ -41,7 +42,7 @@ fn invocation_index(b: &mut Builder<'_>) -> Id {
         let pointer: Id = b.pointer_type(StorageClass::Input, word);
         let variable: Id = b.add_global(Op::Variable, pointer, &[], &[StorageClass::Input.0]);
         b.decorate(variable, Decoration::BuiltIn, &[wanted]);
-        if b.entries.iter().any(|entry: &Entry| entry.stage == crate::Stage::Fragment) {
+        if b.entries.iter().any(|entry: &Entry| entry.stage == Stage::Fragment) {
             b.decorate(variable, Decoration::Flat, &[]);
         }
         variable

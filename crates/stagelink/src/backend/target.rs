@@ -15,11 +15,11 @@ pub struct Target {
     pub vec4_stages: Vec<Stage>,
     /// Merge the accesses to one IO slot. Otherwise each component has its own.
     pub vectorize_io: bool,
-    /// Which of `INPUTS`, `OUTPUTS` and `LOCALS` may be indexed at run time. Other indexing becomes selects.
+    /// Which of `INPUTS`, `OUTPUTS` and `LOCALS` may be indexed at run time. The rest becomes selects or branches.
     pub indexable: Modes,
     /// A local array of more bytes than this goes to scratch memory if it is indexed at run time.
     pub scratch_threshold: u32,
-    /// Whether one instruction can make this access. It must accept an aligned 32-bit scalar.
+    /// Whether one instruction can make this access. An aligned 32-bit scalar counts as legal whatever it says.
     pub legal_access: fn(&Shape) -> bool,
     /// Uniform and storage buffers are bounds-checked, lane by lane.
     pub robust_buffer_access: bool,
@@ -40,6 +40,7 @@ pub struct Target {
     /// Rewrite IO from locations to the slots of a [`Layout`](super::Layout).
     pub slot_maps: bool,
     /// How many locations a patch has room for, per patch and per vertex, if its stages are compiled separately.
+    /// At most 128.
     pub fixed_locations: u32,
     /// Where a patch header holds the four outer and two inner tessellation levels: six components from 0 to 7.
     pub level_components: fn(Domain) -> [u32; 6],
@@ -114,7 +115,8 @@ impl Target {
         }
     }
 
-    /// Vector arithmetic and IO in every stage, indexable registers, and accesses of words within 16 aligned bytes.
+    /// Vector arithmetic and IO in the graphics and compute stages, indexable registers, and accesses of words within
+    /// 16 aligned bytes.
     pub fn vec4() -> Target {
         use Stage as S;
         Target {

@@ -1,13 +1,14 @@
-//! Snapshots of the passes for textures, subgroups and specialization constants.
+//! The passes for textures, subgroups and specialization constants, and what the three calls refuse.
 
 use insta::assert_snapshot;
 
 use super::constants::{freeze_specializations, specialize};
 use super::subgroups::lower_subgroups;
 use super::textures::{lower_fetch_offsets, lower_projection, lower_sample_offsets};
-use crate::Stage;
+use super::{Levels, Shader, Target, link, postprocess, preprocess};
 use crate::ir::{Module, Progress};
 use crate::testing::{bare, parse, run_pass};
+use crate::{ErrorKind, Stage};
 
 /// What follows the load of `%texture`, a 2D image with a sampler.
 #[track_caller]
@@ -163,7 +164,40 @@ fn specialization_constants_take_their_value_or_their_default() {
 fn outputs_that_overlap_are_refused() {
     let text =
         "%a = Variable ptr<Output, f32x2> [Location 3]\n%b = Variable ptr<Output, f32> [Location 3, Component 1]";
-    let mut shader = super::Shader::new(parse(Stage::Vertex, text));
-    let error = super::preprocess(&mut shader, &super::Target::scalar()).unwrap_err();
+    let mut shader = Shader::new(parse(Stage::Vertex, text));
+    let error = preprocess(&mut shader, &Target::scalar()).unwrap_err();
     assert_eq!(error.to_string(), "the output at location 3 overlaps another");
+}
+
+#[test]
+fn calls_out_of_order_are_refused() {
+    let (mut shaders, mut target) = ([Shader::new(parse(Stage::TessEvaluation, ""))], Target::scalar());
+    target.slot_maps = false;
+    let mut results = vec![link(&mut shaders, &target), postprocess(&mut shaders[0], &target)];
+    preprocess(&mut shaders[0], &target).unwrap();
+    results.push(preprocess(&mut shaders[0], &target));
+    postprocess(&mut shaders[0], &target).unwrap();
+    results.extend([link(&mut shaders, &target), postprocess(&mut shaders[0], &target)]);
+    results.push(shaders[0].pass_through_control(3, Levels::PushConstants(0)).map(drop));
+    let errors: Vec<_> = results.into_iter().map(Result::unwrap_err).collect();
+    assert!(errors.iter().all(|error| error.kind() == ErrorKind::Options));
+    assert_snapshot!(errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"), @"
+    cannot link a tessellation evaluation stage that is not preprocessed yet
+    cannot postprocess a tessellation evaluation stage that is not preprocessed yet
+    cannot preprocess a tessellation evaluation stage that is preprocessed already
+    cannot link a tessellation evaluation stage that is postprocessed already
+    cannot postprocess a tessellation evaluation stage that is postprocessed already
+    the evaluation stage is linked or postprocessed already
+    ");
+}
+
+#[test]
+fn every_call_checks_its_target() {
+    let mut shaders = [Shader::new(parse(Stage::TessEvaluation, ""))];
+    let wrong = Target { fixed_locations: u32::MAX, ..Target::scalar() };
+    let first = preprocess(&mut shaders[0], &wrong);
+    preprocess(&mut shaders[0], &Target::scalar()).unwrap();
+    for result in [first, link(&mut shaders, &wrong), postprocess(&mut shaders[0], &wrong)] {
+        assert_eq!(result.unwrap_err().to_string(), "a fixed layout has at most 128 locations");
+    }
 }

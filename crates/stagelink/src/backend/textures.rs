@@ -1,5 +1,7 @@
 //! Projective and offset texturing as plain sampling.
 
+use std::cell::RefMut;
+
 use smallvec::SmallVec;
 
 use super::math::Math;
@@ -9,8 +11,11 @@ use crate::ir::{Builder, Capability, Flags, Id, Ids, Keeps, Lane, Module, Op, Pr
 /// The bits that an id follows.
 const WITH_IDS: u32 = 0x3ff | OFFSETS;
 
-/// A value of SPIR-V's `Dim`.
-const RECT: u32 = 4;
+// Values of SPIR-V's `Dim`.
+const DIM_1D: u32 = 0;
+const DIM_3D: u32 = 2;
+const DIM_RECT: u32 = 4;
+const DIM_BUFFER: u32 = 5;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -46,7 +51,7 @@ impl Texturing {
         let fixed: Ids = args.by_ref().take(2 + usize::from(kind == Kind::Gather || name.contains("Dref"))).collect();
         let mask: u32 = module.literals(inst).first().copied().unwrap_or(0);
         let bits = (0..32).map(|bit: u32| 1 << bit).filter(|bit: &u32| mask & WITH_IDS & bit != 0);
-        let operands =
+        let operands: SmallVec<[(u32, Id); 4]> =
             bits.flat_map(|bit: u32| std::iter::repeat_n(bit, 1 + usize::from(bit == GRAD))).zip(args).collect();
         let ty: Id = module.ty(fixed[0]);
         let image_type: Id = if module.op(ty) == Op::TypeSampledImage { module.arg(ty, 0) } else { ty };
@@ -67,8 +72,8 @@ impl Texturing {
     /// The lanes of a coordinate, without the layer. Cubes are neither projected nor offset.
     fn dimensions(&self, module: &Module) -> u32 {
         match module.literal(self.image_type, 0) {
-            0 | 5 => 1,
-            2 => 3,
+            DIM_1D | DIM_BUFFER => 1,
+            DIM_3D => 3,
             _ => 2,
         }
     }
@@ -77,7 +82,7 @@ impl Texturing {
     fn emit(&self, m: &Math<'_, '_>, original: Id) -> Id {
         let args: Ids =
             self.fixed.iter().copied().chain(self.operands.iter().map(|operand: &(u32, Id)| operand.1)).collect();
-        let mut b = m.b();
+        let mut b: RefMut<'_, Builder<'_>> = m.b();
         let (inst, ty): (Id, Id) = (b.duplicate(original), b.ty(original));
         b.redefine(inst, self.op, ty, &args, Some(self.mask).filter(|&mask: &u32| mask != 0).as_slice());
         b.insert(inst);
@@ -97,7 +102,7 @@ impl Texturing {
             return self.move_by(m, Op::IAdd, m.resize(Op::SConvert, m.scalar(self.fixed[1]).bits.into(), offset));
         }
         let mut delta: Id = m.convert(Op::ConvertSToF, Scalar::F32, offset);
-        if m.b().literal(self.image_type, 0) != RECT {
+        if m.b().literal(self.image_type, 0) != DIM_RECT {
             m.b().require_capability(Capability::ImageQuery);
             let image: Id = m.emit(Op::Image, self.image_type, &self.fixed[..1]);
             let flags: Flags = m.b().flags(self.fixed[0]) & Flags::NON_UNIFORM;

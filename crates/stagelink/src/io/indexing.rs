@@ -2,24 +2,25 @@
 //!
 //! Selects are used where touching every element is harmless and the value is a scalar or vector: for IO loads, and for
 //! loads and stores of locals. Everything else becomes a switch. Out of range, a load reads the last element and a store
-//! does nothing. The index of a vertex, primitive or descriptor is not an index into memory, and stays.
+//! does nothing, unless there is only one. The index of a vertex, primitive or descriptor is not an index into memory,
+//! and stays.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::lower::add_scaled;
-use super::{Direction, Interface, Modes, reachable_offsets};
-use crate::io::Variable;
-use crate::ir::{Block, Blocks, Builder, Flags, Func, Id, Ids, Io, Keeps, Merge, Module, Op, Progress, Scalar, Table};
+use super::{Direction, Interface, Modes, Variable, add_scaled, reachable_offsets};
+use crate::ir::{
+    Block, Blocks, Builder, Flags, Func, Id, Ids, Io, Keeps, Merge, Module, Op, Progress, Scalar, StorageClass, Table,
+};
 
 /// The most elements that [`lower_indirect_indexing`] chooses among.
-pub const MAX_INDEXED_LENGTH: u32 = 1024;
+pub(crate) const MAX_INDEXED_LENGTH: u32 = 1024;
 
 /// Turns run-time indexing in `modes` into selects or branches. The pass `lower-indirect-indexing`.
 ///
 /// It looks at every mode but `ATTRIBUTES`. Run-time components of vector values count as `LOCALS`, or as the IO that
 /// the vector was loaded from. An access stays if its indices together choose among more than `max_length` elements,
-/// or more than [`MAX_INDEXED_LENGTH`]. So do the indices of vertices, descriptors and arrays of unknown length.
+/// or more than 1,024. So do the indices of vertices, descriptors and arrays of unknown length.
 pub fn lower_indirect_indexing(module: &mut Module, modes: Modes, max_length: u32) -> Progress {
     let is_chosen = |module: &Module, inst: Id| {
         let io_mode = |inst: Id| module.io(inst).map(|io: Io| Modes::of_io(&io));
@@ -83,12 +84,14 @@ struct Choice {
     cases: Vec<u32>,
 }
 
+/// The position in the path, and the length, of each index that is replaced. The last one counts fastest.
+type Levels = SmallVec<[(usize, u32); 2]>;
+
 enum Kind {
     Intrinsic,
     /// A component of a vector value.
     Lane,
-    /// The position in the path, and the length, of each index that is replaced. The last one counts fastest.
-    Pointer(SmallVec<[(usize, u32); 2]>),
+    Pointer(Levels),
 }
 
 impl Choice {
@@ -106,7 +109,7 @@ impl Choice {
                 (Kind::Lane, module.width(module.arg(inst, 0)))
             }
             Op::Load | Op::Store | Op::InterpolateAtCentroid | Op::InterpolateAtSample | Op::InterpolateAtOffset => {
-                let levels: SmallVec<[(usize, u32); 2]> = run_time_levels(module, module.arg(inst, 0), arrayed)?;
+                let levels: Levels = run_time_levels(module, module.arg(inst, 0), arrayed)?;
                 let count: u32 =
                     levels.iter().try_fold(1, |count: u32, level: &(usize, u32)| count.checked_mul(level.1))?;
                 (Kind::Pointer(levels), count)
@@ -243,11 +246,11 @@ impl Choice {
 }
 
 /// The run-time indices on a pointer's path that can be replaced, if there are any and a phi can carry the pointee.
-fn run_time_levels(module: &Module, pointer: Id, arrayed: &FxHashSet<Id>) -> Option<SmallVec<[(usize, u32); 2]>> {
+fn run_time_levels(module: &Module, pointer: Id, arrayed: &FxHashSet<Id>) -> Option<Levels> {
     let root: Id = module.root(pointer);
     let picks_descriptor: bool =
         Modes::of_pointer(module, root).has(Modes::UBO | Modes::SSBO) && module.op(root) == Op::Variable;
-    let mut levels: SmallVec<[(usize, u32); 2]> = SmallVec::new();
+    let mut levels: Levels = SmallVec::new();
     let mut ty: Id = module.pointee(root)?;
     for (position, &index) in module.path(pointer).iter().enumerate() {
         let is_memory: bool = position > 0 || !picks_descriptor && !arrayed.contains(&root);
@@ -258,7 +261,7 @@ fn run_time_levels(module: &Module, pointer: Id, arrayed: &FxHashSet<Id>) -> Opt
     }
     let is_awkward = |part: Id| match module.op(part) {
         Op::TypeArray | Op::TypeStruct | Op::TypeMatrix => false,
-        Op::TypePointer => module.literal(part, 0) != crate::ir::StorageClass::PhysicalStorageBuffer.0,
+        Op::TypePointer => module.literal(part, 0) != StorageClass::PhysicalStorageBuffer.0,
         _ => !module.scalar(part).is_some_and(|scalar: Scalar| module.can_compute_with(scalar)),
     };
     (!levels.is_empty() && (module.scalar(ty).is_some() || !module.type_contains(ty, is_awkward))).then_some(levels)

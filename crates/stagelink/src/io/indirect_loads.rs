@@ -87,7 +87,7 @@ pub(crate) fn lower_indirect_loads(
     for (array, group) in &arrays {
         for piece in *group {
             let element: Id = array.read(&mut module.before(piece.load), piece);
-            let lanes = values
+            let lanes: &mut SmallVec<[Option<Lane>; 4]> = values
                 .entry(piece.load)
                 .or_insert_with(|| smallvec::smallvec![None; module.width(piece.load) as usize]);
             for (lane, position) in lanes[piece.first_lane as usize..].iter_mut().zip(piece.positions.clone()) {

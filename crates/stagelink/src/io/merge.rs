@@ -11,9 +11,8 @@ use smallvec::SmallVec;
 
 use super::scalarize::must_be_stored_as_it_is;
 use super::temporaries::is_known_from_the_start;
-use super::{Cell, Direction, Interface, Modes, slot_count};
+use super::{Cell, Direction, Interface, Leaf, Modes, slot_count};
 use crate::analysis::Dominance;
-use crate::io::Leaf;
 use crate::ir::{
     Block, Builder, BuiltIn, Effect, Flags, Func, Id, Io, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Semantics,
 };

@@ -22,7 +22,7 @@ mod tests;
 mod uses;
 
 pub use capture::{Capture, capture};
-pub use indexing::{MAX_INDEXED_LENGTH, lower_indirect_indexing};
+pub use indexing::lower_indirect_indexing;
 pub use indirect_loads::lower_indirect_io_loads;
 pub use lower::lower as lower_io;
 pub use merge::{combine_stores, vectorize_io};
@@ -32,9 +32,10 @@ pub use scalarize::{Candidate, scalarize_io};
 pub use split_variables::scalarize_io_variables;
 pub use temporaries::io_to_temporaries;
 
+pub(crate) use indexing::MAX_INDEXED_LENGTH;
 pub(crate) use indirect_loads::lower_indirect_loads;
 pub(crate) use interface::{Cell, Direction, Interface, Leaf, QUALIFIERS, Variable, slot_count};
-pub(crate) use lower::{add_scaled, lower, lower_laid_out, lower_variables};
+pub(crate) use lower::{add_scaled, lower_laid_out, lower_variables};
 pub(crate) use offsets::{fold_offsets, reachable_offsets};
 pub(crate) use raise::{raise, raise_entry};
 pub(crate) use scalarize::split_io;

@@ -1,6 +1,6 @@
 //! The kinds of variable that a pass can be asked to work on.
 
-use super::{Direction, lower};
+use super::{Direction, lower_io};
 use crate::ir::{Id, Io, Module, Progress, Space, StorageClass, bit_set};
 
 bit_set! {
@@ -59,6 +59,6 @@ impl Modes {
 
     /// Lowers the module's IO if these modes include any.
     pub(super) fn prepare(self, module: &mut Module) -> Progress {
-        if self.has(Modes::INPUTS | Modes::OUTPUTS) { lower(module) } else { Progress::NONE }
+        if self.has(Modes::INPUTS | Modes::OUTPUTS) { lower_io(module) } else { Progress::NONE }
     }
 }

@@ -9,7 +9,7 @@ const DEPTH: u32 = 6;
 ///
 /// Out of range, a load gives zero and a store does nothing.
 pub fn fold_io_offsets(module: &mut Module) -> Progress {
-    let lowered: Progress = super::lower(module);
+    let lowered: Progress = super::lower_io(module);
     module.functions().into_iter().fold(lowered, |sum: Progress, func: Func| sum | fold_offsets(module, func))
 }
 

@@ -9,7 +9,8 @@ use smallvec::SmallVec;
 use super::indexing::{MAX_INDEXED_LENGTH, lower_indexing_in};
 use super::lower::inline_calls;
 use super::{
-    Cell, Direction, Interface, Leaf, Modes, QUALIFIERS, Usage, Variable, lower_variables, raise_entry, usage,
+    Cell, Direction, Interface, Leaf, Modes, QUALIFIERS, Usage, Variable, lower_variables, raise_entry, slot_count,
+    usage,
 };
 use crate::Stage;
 use crate::ir::{
@@ -102,7 +103,7 @@ struct Shape<'a> {
 
 impl<'a> Shape<'a> {
     fn of(module: &Module, variable: &Variable, leaf: &'a Leaf) -> Shape<'a> {
-        let is_wide: bool = super::slot_count(module, leaf.access.ty) != Some(1);
+        let is_wide: bool = slot_count(module, leaf.access.ty) != Some(1);
         let mut lengths: SmallVec<[u32; 4]> = SmallVec::new();
         let mut ty: Id = variable.ty;
         for &index in &leaf.path {

@@ -1,12 +1,13 @@
 //! Moves a stage's IO to its edges: inputs are read once at the top, and outputs are written once at each exit.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::scalarize::{must_be_stored_as_it_is, split_io};
 use super::shadow::{can_shadow, is_emit, is_flushed_at};
 use super::{Cell, Direction, Flush, Interface, Leaf, Modes, lower_indirect_loads, shadow_outputs};
 use crate::Stage;
-use crate::ir::{Block, Builder, Func, Id, Io, Keeps, Module, Op, Progress, StorageClass};
+use crate::ir::{Block, Builder, Func, Id, Ids, Io, Keeps, Module, Op, Progress, StorageClass};
 
 /// Makes the body of each stage work on temporaries instead of its interface. The pass `io-to-temporaries`.
 ///
@@ -51,7 +52,7 @@ fn hoist_inputs(module: &mut Module, func: Func) -> Progress {
     let moving: Vec<Id> = module.func_insts(func).filter(can_move).collect();
     let top: Block = module.entry_block(func);
     let mut next: Option<Id> = module.body_start(top);
-    type Key = (Op, Id, crate::ir::Ids, smallvec::SmallVec<[u32; 7]>);
+    type Key = (Op, Id, Ids, SmallVec<[u32; 7]>);
     let mut placed: FxHashMap<Key, Id> = FxHashMap::default();
     let mut changed: bool = false;
     for inst in moving {
@@ -59,7 +60,7 @@ fn hoist_inputs(module: &mut Module, func: Func) -> Progress {
         if is_in_place {
             next = module.next(inst);
         }
-        let key = (module.op(inst), module.ty(inst), module.arg_list(inst), module.literals(inst).into());
+        let key: Key = (module.op(inst), module.ty(inst), module.arg_list(inst), module.literals(inst).into());
         let first: Id = *placed.entry(key).or_insert(inst);
         if first != inst {
             module.set_flags(first, module.flags(first) & module.flags(inst));

@@ -10,6 +10,7 @@ use crate::{Error, ErrorKind};
 ///
 /// When it validates, a pass fails with [`ErrorKind::Internal`] and its name if it leaves invalid IR, reports a change
 /// that it did not make, hides one that it made, or keeps an analysis that it spoilt.
+#[derive(Debug)]
 pub struct PassManager<'m> {
     module: &'m mut Module,
     analyses: Analyses,
@@ -64,13 +65,16 @@ impl<'m> PassManager<'m> {
 }
 
 /// What a pass is judged against.
-pub(crate) struct Snapshot {
+struct Snapshot {
     text: String,
-    flow: Vec<(Func, Block, Merge, BTreeSet<Block>)>,
+    flow: Vec<BlockFlow>,
 }
 
+/// A block with its function, the construct that it heads, and its targets.
+type BlockFlow = (Func, Block, Merge, BTreeSet<Block>);
+
 impl Snapshot {
-    pub fn of(module: &Module) -> Snapshot {
+    fn of(module: &Module) -> Snapshot {
         let blocks = module
             .functions()
             .into_iter()
@@ -82,10 +86,9 @@ impl Snapshot {
     }
 
     /// What is wrong with a pass that turned this into `module` and reported `progress`.
-    pub fn misdeed(mut self, module: &Module, progress: Progress) -> Option<String> {
+    fn misdeed(mut self, module: &Module, progress: Progress) -> Option<String> {
         let after: Snapshot = Snapshot::of(module);
-        self.flow
-            .retain(|block: &(Func, Block, Merge, BTreeSet<Block>)| !module.is_removed(module.function(block.0).id));
+        self.flow.retain(|block: &BlockFlow| !module.is_removed(module.function(block.0).id));
         let spoils_flow: bool = progress.keeps(Keeps::CONTROL_FLOW) && self.flow != after.flow;
         Some(match (progress.changed(), self.text != after.text) {
             (false, true) => "changed the IR but reported no progress".into(),

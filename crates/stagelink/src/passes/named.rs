@@ -66,6 +66,12 @@ impl PassInfo {
         };
         self.modes[..self.usual_modes].iter().map(|&mode: &Modes| mode_name(mode)).chain(number).collect()
     }
+
+    /// 0 for a word that is none of its switches.
+    fn switch_bit(&self, word: &str) -> u32 {
+        let Some(Setting::Switches(words)) = self.setting else { return 0 };
+        words.iter().position(|&known: &&str| known == word).map_or(0, |position: usize| 1 << position)
+    }
 }
 
 fn mode_name(mode: Modes) -> String {
@@ -81,8 +87,8 @@ fn mode_name(mode: Modes) -> String {
 pub struct Pass {
     info: &'static PassInfo,
     pub(super) modes: Modes,
-    /// Which of its switches were given.
-    pub(super) switches: [bool; 2],
+    /// A bit for each of its switches that was given.
+    switches: u32,
     pub(super) number: u32,
 }
 
@@ -96,16 +102,16 @@ impl Pass {
         (self.info.run)(module, self)
     }
 
+    /// Whether a switch was given.
+    pub(super) fn has(&self, switch: &str) -> bool {
+        self.switches & self.info.switch_bit(switch) != 0
+    }
+
     fn set(&mut self, option: &str) -> Result<(), String> {
         let mode: Option<&Modes> = self.info.modes.iter().find(|&&mode: &&Modes| mode_name(mode) == option);
         match (mode, self.info.setting, option.split_once('=')) {
             (Some(&mode), ..) => self.modes |= mode,
-            (_, Some(Setting::Switches(words)), _) if words.contains(&option) => {
-                self.switches
-                    .iter_mut()
-                    .zip(words)
-                    .for_each(|(is_on, &word): (&mut bool, &&str)| *is_on |= word == option);
-            }
+            _ if self.info.switch_bit(option) != 0 => self.switches |= self.info.switch_bit(option),
             (_, Some(Setting::Number { name, least, most, .. }), Some((key, text))) if key == name => {
                 let number: Option<u32> = text.parse().ok().filter(|number: &u32| (least..=most).contains(number));
                 self.number = number.ok_or_else(|| format!("takes a {name} from {least} to {most}"))?;
@@ -131,7 +137,7 @@ impl FromStr for Pass {
             ));
         };
         let number: u32 = if let Some(Setting::Number { usual, .. }) = info.setting { usual } else { 0 };
-        let mut pass: Pass = Pass { info, modes: Modes::NONE, switches: [false; 2], number };
+        let mut pass: Pass = Pass { info, modes: Modes::NONE, switches: 0, number };
         for option in options.into_iter().flat_map(|options: &str| options.split(',')) {
             pass.set(option.trim()).map_err(|why: String| Error::new(ErrorKind::Options, format!("{name} {why}")))?;
         }

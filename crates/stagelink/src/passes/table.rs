@@ -84,7 +84,7 @@ pub(super) static PASSES: &[PassInfo] = &[
         name: "optimize",
         about: "Inline calls, turn variables into values, fold, and remove what is dead or repeated",
         setting: Some(Setting::Switches(&["exact"])),
-        run: |module: &mut Module, pass: &Pass| Ok(super::optimize(module, pass.switches[0])),
+        run: |module: &mut Module, pass: &Pass| Ok(super::optimize(module, pass.has("exact"))),
         ..PLAIN
     },
     PassInfo {
@@ -172,7 +172,7 @@ pub(super) static PASSES: &[PassInfo] = &[
         about: "Merge neighbouring explicit accesses as far as the scalar or the vec4 target allows",
         setting: Some(Setting::Switches(&["vec4", "robust"])),
         run: |module: &mut Module, pass: &Pass| {
-            Ok(memory::vectorize_memory(module, pass.switches[1], target(pass).legal_access))
+            Ok(memory::vectorize_memory(module, pass.has("robust"), target(pass).legal_access))
         },
         ..PLAIN
     },
@@ -228,5 +228,5 @@ pub(super) static PASSES: &[PassInfo] = &[
 ];
 
 fn target(pass: &Pass) -> Target {
-    if pass.switches[0] { Target::vec4() } else { Target::scalar() }
+    if pass.has("vec4") { Target::vec4() } else { Target::scalar() }
 }

@@ -48,6 +48,15 @@ fn every_pass_takes_each_option_that_it_lists() {
 }
 
 #[test]
+fn only_the_switches_that_are_given_are_on() {
+    let switches = |text: &str| ["vec4", "robust"].map(|switch| text.parse::<Pass>().unwrap().has(switch));
+    assert_eq!(switches("vectorize-memory"), [false, false]);
+    assert_eq!(switches("vectorize-memory=robust"), [false, true]);
+    assert_eq!(switches("vectorize-memory=robust,vec4"), [true, true]);
+    assert_eq!(switches("split-memory=vec4"), [true, false]);
+}
+
+#[test]
 fn wrong_names_and_options_are_explained() {
     let texts =
         ["scalarize", "lower-io=inputs", "vectorize-io=ubo", "optimize=", "lower-indirect-indexing=max-length=0"];

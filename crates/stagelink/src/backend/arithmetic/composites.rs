@@ -1,6 +1,10 @@
 //! Takes apart the instructions that move composites as a whole: phis, selects, and accesses to local variables.
 
-use crate::backend::math::{Math, PhiSplitter, select_insts};
+use smallvec::SmallVec;
+
+use crate::backend::math::Math;
+use crate::backend::phis::PhiSplitter;
+use crate::backend::select::select_insts;
 use crate::ir::{Builder, Id, Ids, Keeps, Module, Op, Progress, StorageClass};
 
 /// A composite with more scalars and vectors than this stays whole.
@@ -38,7 +42,7 @@ pub(super) fn split_where(module: &mut Module, splits: impl Fn(&Module, Id) -> b
 }
 
 fn is_small(module: &Module, ty: Id) -> bool {
-    let mut pending: smallvec::SmallVec<[(Id, u32); 8]> = smallvec::smallvec![(ty, 1)];
+    let mut pending: SmallVec<[(Id, u32); 8]> = smallvec::smallvec![(ty, 1)];
     let mut budget: u32 = MOST_LEAVES;
     while let Some((ty, copies)) = pending.pop() {
         let Some(rest) = budget.checked_sub(copies) else { return false };

@@ -1,5 +1,7 @@
 //! Expands matrix operations and geometric functions into lanewise arithmetic and dot products.
 
+use std::cell::RefMut;
+
 use crate::backend::math::Math;
 use crate::ir::{Builder, Id, Ids, Keeps, Lane, Module, Op, Progress};
 
@@ -75,7 +77,7 @@ fn geometric(m: &Math<'_, '_>, op: Op, args: &[Id]) -> Option<Id> {
 /// The condition that a weight of 1 or 0 stands for. Shaders mix by one to discard a value that may be NaN.
 fn condition_of(m: &Math<'_, '_>, weight: Id) -> Option<Id> {
     let one: u64 = m.scalar(weight).float_bits(1.0);
-    let b = m.b();
+    let b: RefMut<'_, Builder<'_>> = m.b();
     let is_all = |value: Id, bits: u64| b.lanes_of(value).iter().all(|&lane: &Lane| b.lane_bits(lane) == Some(bits));
     (b.op(weight) == Op::Select && is_all(b.arg(weight, 1), one) && is_all(b.arg(weight, 2), 0))
         .then(|| b.arg(weight, 0))

@@ -1,19 +1,10 @@
 //! Fuses multiplications into the additions that use them, where the shader allows it.
 
 use crate::analysis::Invariance;
-use crate::backend::math::Math;
+use crate::backend::math::{ALLOW_CONTRACT, Math, forbids_contraction};
 use crate::ir::{
     Builder, Decoration, Effect, Entry, ExecutionMode, Flags, Func, Id, Keeps, Lane, Module, Op, Progress, Table,
 };
-
-/// A bit of SPIR-V's `FPFastMathMode`.
-const ALLOW_CONTRACT: u32 = 0x1_0000;
-
-/// Whether an instruction's own decorations keep it from being fused.
-pub(in crate::backend) fn forbids_contraction(module: &Module, inst: Id) -> bool {
-    module.flags(inst).has(Flags::NO_CONTRACTION)
-        || module.decoration(inst, Decoration::FPFastMathMode).is_some_and(|mode: u32| mode & ALLOW_CONTRACT == 0)
-}
 
 /// Turns `a * b + c` into `Fma`, if every use of the product can be fused so that the multiplication goes.
 ///

@@ -3,10 +3,14 @@
 //! A 64-bit value is left only where an address, an atomic, IO or a subgroup operation takes or gives one, with a
 //! `Bitcast` to or from its two words.
 
+use smallvec::SmallVec;
+
 use super::composites::split_where;
 use super::pairs::{Pair, Pairs};
 use super::scalarize::scalarize;
-use crate::backend::math::{Math, PhiSplitter, select_insts};
+use crate::backend::math::Math;
+use crate::backend::phis::PhiSplitter;
+use crate::backend::select::select_insts;
 use crate::ir::{Builder, Flags, Id, Ids, Keeps, Module, Op, Progress, Scalar};
 
 /// Lowers arithmetic, comparisons, conversions, selects, phis and switches on 64-bit integers.
@@ -40,7 +44,7 @@ fn is_wide(module: &Module, ty: Id) -> bool {
 fn lower(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
     let (op, ty, args): (Op, Id, Ids) = (b.op(inst), b.ty(inst), b.arg_list(inst));
     let (gives_wide, scalar): (bool, Option<Scalar>) = (is_wide(b, ty), b.scalar(ty));
-    let wide: smallvec::SmallVec<[bool; 4]> = args.iter().map(|&arg: &Id| is_wide(b, b.ty(arg))).collect();
+    let wide: SmallVec<[bool; 4]> = args.iter().map(|&arg: &Id| is_wide(b, b.ty(arg))).collect();
     // The conversions rely on exact intermediate results.
     if matches!(op, Op::ConvertFToU | Op::ConvertFToS | Op::ConvertUToF | Op::ConvertSToF) {
         b.new_flags = Flags::NO_CONTRACTION;

@@ -13,7 +13,6 @@ mod tests;
 pub use composites::split_composites;
 pub use division::lower_constant_division;
 pub use functions::lower_vector_functions;
-pub(super) use fuse::forbids_contraction;
 pub use fuse::fuse_multiply_add;
 pub use int64::lower_int64;
 pub use scalarize::scalarize_arithmetic;

@@ -1,5 +1,9 @@
 //! Turns vector arithmetic into scalar arithmetic.
 
+use std::cell::RefMut;
+
+use smallvec::SmallVec;
+
 use super::composites::split_where;
 use crate::backend::math::{Math, allow_arithmetic};
 use crate::ir::{Annotation, Builder, Effect, Id, Ids, Keeps, Module, Op, Progress};
@@ -64,7 +68,7 @@ fn is_subgroup_lanewise(module: &Module, inst: Id) -> bool {
 
 /// Copies keep the decorations, such as a rounding mode.
 fn lanewise(b: &mut Builder<'_>, inst: Id) -> Id {
-    let (args, literals): (Ids, smallvec::SmallVec<[u32; 2]>) = (b.arg_list(inst), b.literals(inst).into());
+    let (args, literals): (Ids, SmallVec<[u32; 2]>) = (b.arg_list(inst), b.literals(inst).into());
     for value in [inst, args[0]] {
         if let Some(scalar) = b.scalar(b.ty(value)) {
             allow_arithmetic(b, scalar);
@@ -76,7 +80,7 @@ fn lanewise(b: &mut Builder<'_>, inst: Id) -> Id {
     let m: Math<'_, '_> = Math::new(b);
     m.vector((0..m.width(inst)).map(|lane: u32| {
         let operands: Ids = args.iter().map(|&arg: &Id| m.lane_or_scalar(arg, lane)).collect();
-        let mut b = m.b();
+        let mut b: RefMut<'_, Builder<'_>> = m.b();
         let scalar: Id = b.emit(op, lane_type, &operands, &literals);
         b.annotations(inst).to_vec().into_iter().for_each(|annotation: Annotation| b.annotate(scalar, annotation));
         scalar

@@ -1,6 +1,7 @@
 //! Where the parts of a type lie in memory: as its decorations say, or else by the rules of std430.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::ir::{Decoration, Id, Module, Op, Qualifiers, StorageClass};
 
@@ -64,7 +65,7 @@ impl Layout {
 
     /// `None` for a type that is opaque, has a length that is not known yet, or takes 4 GiB or more.
     pub fn measure(&mut self, module: &Module, root: Id) -> Option<Extent> {
-        let mut stack: smallvec::SmallVec<[(Id, bool); 8]> = smallvec::smallvec![(root, false)];
+        let mut stack: SmallVec<[(Id, bool); 8]> = smallvec::smallvec![(root, false)];
         while let Some((ty, is_ready)) = stack.pop() {
             if is_ready {
                 let extent: Option<Extent> = self.combine(module, ty);

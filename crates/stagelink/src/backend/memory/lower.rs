@@ -9,14 +9,18 @@ use super::layout::{Extent, Layout, Place, is_address, qualifier_of};
 use super::pointers::{Pointer, address_of};
 use super::variables::{Home, Layouts, Uses, house};
 use super::{ALIGNED, MAKE_AVAILABLE, MAKE_VISIBLE, NON_PRIVATE, VOLATILE};
-use crate::backend::math::{Math, PhiSplitter, allow_arithmetic, select_insts, unsigned};
+use crate::backend::math::{Math, allow_arithmetic, unsigned};
+use crate::backend::phis::PhiSplitter;
+use crate::backend::select::select_insts;
 use crate::ir::{
     Access, Alignment, Annotation, Builder, Decoration, Id, Ids, Keeps, Module, Op, Progress, Qualifiers, Scalar, Space,
 };
 
 /// Makes uniform, push-constant, storage, physical, shared and task-payload memory explicit, and image atomics too.
 ///
-/// Shared memory and the payload each become one variable that is an array of words.
+/// Shared memory and the payload each become one variable that is an array of words. A variable keeps its own
+/// accesses if a pointer into it goes anywhere but into a load, store, copy, atomic or array length, so run
+/// [`optimize`](crate::passes::optimize) first, which inlines calls. The pass `lower-memory`.
 pub fn lower_memory(module: &mut Module) -> Progress {
     let prepared: Progress = expand_copies(module) | number_address_phis(module);
     let mut layouts: Layouts = Layouts::new();

@@ -18,7 +18,7 @@ pub(super) use raise::raise_memory;
 pub use split::{shrink_loads, split_memory};
 pub use vectorize::vectorize_memory;
 
-use super::math::select_insts;
+use super::select::select_insts;
 use crate::ir::{Capability, Id, Module, Op, Space};
 
 // Values of SPIR-V's `Scope`.

@@ -8,7 +8,8 @@ use super::variables::{Layouts, add_in_place_of};
 use super::{
     ACQUIRE, ACQUIRE_RELEASE, ALIGNED, MAKE_AVAILABLE, MAKE_VISIBLE, NON_PRIVATE, RELEASE, SEQUENTIAL, VOLATILE,
 };
-use crate::backend::math::{Math, select_insts};
+use crate::backend::math::Math;
+use crate::backend::select::select_insts;
 use crate::ir::{
     Access, Annotation, Builder, Decoration, Flags, Id, Ids, Keeps, Module, Op, Qualifiers, Scalar, Space, StorageClass,
 };
@@ -143,7 +144,8 @@ impl Raiser {
                     module.decorate(view.variable, Decoration::Aliased, &[]);
                 }
                 let is_coherent: bool = view.is_coherent && !super::has_vulkan_model(module);
-                let marks = [(!view.is_written, Decoration::NonWritable), (is_coherent, Decoration::Coherent)];
+                let marks: [(bool, Decoration); 2] =
+                    [(!view.is_written, Decoration::NonWritable), (is_coherent, Decoration::Coherent)];
                 for (_, kind) in marks.into_iter().filter(|mark: &(bool, Decoration)| mark.0) {
                     module.annotate(view.block, Annotation::new(Some(0), kind, &[]));
                 }

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::{Extent, Layout};
-use crate::backend::math::select_insts;
+use crate::backend::select::select_insts;
 use crate::ir::{Block, Decoration, Effect, Entry, Id, Module, Op, Scalar, Space, StorageClass, Table};
 
 /// A load or store of more scalars and vectors than this is not taken apart.

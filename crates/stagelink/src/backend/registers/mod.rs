@@ -10,9 +10,9 @@ mod webs;
 
 use rustc_hash::FxHashMap;
 
+use self::copies::Place;
+use self::webs::{Order, Webs};
 use crate::ir::{Block, Builder, Effect, Flags, Func, Id, Ids, Keeps, Module, Op, Progress};
-use copies::Place;
-use webs::{Order, Webs};
 
 /// Replaces every phi with a `Register`, and with copies at the ends of its block's predecessors.
 pub fn leave_ssa(module: &mut Module) -> Progress {
@@ -53,33 +53,28 @@ fn isolate_lost_copies(module: &mut Module, func: Func) {
 fn assign_registers(module: &mut Module, func: Func) {
     let webs: Webs = Webs::new(module, func);
     let insts: Vec<Id> = module.func_insts(func).collect();
+    let phis: Vec<Id> = insts.iter().copied().filter(|&inst: &Id| module.op(inst) == Op::Phi).collect();
     let mut b: Builder<'_> = module.at_start(module.entry_block(func));
     let mut of_web: FxHashMap<usize, Id> = FxHashMap::default();
-    let mut registers: FxHashMap<Id, Id> = FxHashMap::default();
-    for (phi, web) in insts
-        .iter()
-        .filter(|&&inst: &&Id| b.op(inst) == Op::Phi)
-        .map(|&phi: &Id| (phi, webs.of(phi)))
-        .collect::<Vec<_>>()
-    {
-        of_web.entry(web.expect("a phi has a web")).or_insert_with(|| {
+    for &phi in &phis {
+        of_web.entry(webs.of(phi).expect("a phi has a web")).or_insert_with(|| {
             let register: Id = declare(&mut b, phi);
             b.copy_name(phi, register);
             register
         });
     }
-    registers.extend(insts.iter().filter_map(|&inst: &Id| Some((inst, *of_web.get(&webs.of(inst)?)?))));
+    let registers: FxHashMap<Id, Id> =
+        insts.iter().filter_map(|&inst: &Id| Some((inst, *of_web.get(&webs.of(inst)?)?))).collect();
 
     let mut edges: FxHashMap<Block, Vec<(Id, Id)>> = FxHashMap::default();
-    for &phi in insts.iter().filter(|&&inst: &&Id| module.op(inst) == Op::Phi) {
+    for &phi in &phis {
         for (&pred, value) in module.preds(module.block_of(phi)).iter().zip(module.args(phi)) {
             edges.entry(pred).or_default().push((registers[&phi], value));
         }
     }
-    let mut phis: Vec<Id> = Vec::new();
     for inst in insts {
         match module.op(inst).effect() {
-            _ if module.op(inst) == Op::Phi => phis.push(inst),
+            _ if module.op(inst) == Op::Phi => {}
             Effect::Debug => {}
             effect => {
                 if let (Effect::Terminator, Some(moves)) = (effect, edges.get(&module.block_of(inst))) {

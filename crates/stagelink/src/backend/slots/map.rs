@@ -33,7 +33,7 @@ pub struct SlotMap {
     pub(super) slots: u32,
 }
 
-/// What the tessellator divides.
+/// What the tessellator divides. There are no others, so a `match` needs no last arm.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Domain {

@@ -10,9 +10,9 @@ mod tests;
 
 pub use map::{Content, Domain, Layout, Place, SlotMap};
 
-use arrange::{Needs, needs_slot};
 use rustc_hash::FxHashMap;
 
+use self::arrange::{Needs, needs_slot};
 use super::{Shader, Target};
 use crate::io::{Direction, Interface, Leaf, Usage, Variable, lower_laid_out, usage};
 use crate::ir::{Func, Id, Module, Progress};
