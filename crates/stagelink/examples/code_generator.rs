@@ -1,6 +1,6 @@
 //! Walks the back end's final form as a code generator would, and prints assembly for an imaginary scalar machine.
 //!
-//! `cargo run --example code_generator -- examples/terrain.vert.spv examples/terrain.frag.spv`
+//! `cargo run -p stagelink --example code_generator -- examples/terrain.vert.spv examples/terrain.frag.spv`
 
 use stagelink::backend::{self, Shader, Target};
 use stagelink::ir::{Access, Block, Decoration, Id, Module, Op};

@@ -1,6 +1,6 @@
 //! A pass of one's own: clamps every colour that a fragment shader writes to the range from 0 to 1.
 //!
-//! `cargo run --example custom_pass` prints the IR of a small shader after the pass.
+//! `cargo run -p stagelink --example custom_pass` prints the IR of a small shader after the pass.
 
 use stagelink::Error;
 use stagelink::ir::{Builder, Id, Io, Keeps, Module, Op, Progress, Scalar};

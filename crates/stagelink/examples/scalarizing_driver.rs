@@ -1,6 +1,7 @@
 //! A driver that scalarizes only the accesses that its hardware cannot make in one piece.
 //!
-//! `cargo run --example scalarizing_driver` prints what the filter decides about a small shader, and the IR that results.
+//! `cargo run -p stagelink --example scalarizing_driver` prints what the filter decides about a small shader, and the
+//! IR that results.
 
 use stagelink::Error;
 use stagelink::io::{self, Candidate, Modes};
