@@ -18,7 +18,8 @@ pub(super) fn low_bits(count: u32) -> u64 {
 pub(super) fn size(module: &Module, ty: Id) -> Option<u32> {
     match module.op(ty) {
         Op::TypeFloat | Op::TypeInt | Op::TypeBool => Some(1),
-        Op::TypeVector => Some(module.literal(ty, 0)).filter(|&count: &u32| count <= 64),
+        Op::TypeVector => Some(module.lane_count(ty)),
+        Op::TypeMatrix => Some(module.literal(ty, 0) * module.lane_count(module.arg(ty, 0))),
         _ => nested_size(module, ty, DEEPEST_TYPE),
     }
 }

@@ -158,11 +158,11 @@ impl Solver<'_> {
     #[inline(always)]
     fn need(&mut self, id: Id, lanes: u64) {
         let state: &mut State = &mut self.found.states[id];
-        if lanes & !state.lanes != 0 {
-            state.lanes |= lanes;
-            if state.marks.has(Marks::PASSED) {
-                self.revisit(id);
-            }
+        let known: u64 = state.lanes;
+        state.lanes = known | lanes;
+        // The rare condition comes first, since the other one is hard to predict.
+        if state.marks.has(Marks::PASSED) && lanes & !known != 0 {
+            self.revisit(id);
         }
     }
 
@@ -322,9 +322,14 @@ impl Solver<'_> {
     fn visit_move(&mut self, inst: Id, lanes: u64) {
         let module: &Module = self.module;
         let window = |whole: Id| Window::new(module, module.ty(whole), module.literals(inst).iter().copied().map(Some));
+        let is_column = || module.op(module.ty(module.arg(inst, 0))) == Op::TypeMatrix && module.width(inst) > 1;
         match module.op(inst) {
             Op::CompositeExtract if module.width(module.arg(inst, 0)) > 1 => {
                 self.need(module.arg(inst, 0), 1u64.checked_shl(module.literal(inst, 0)).unwrap_or(ALL));
+            }
+            Op::CompositeExtract if is_column() => {
+                let rows: u32 = module.width(inst);
+                self.need(module.arg(inst, 0), (lanes & low_bits(rows)) << (module.literal(inst, 0) * rows));
             }
             Op::CompositeExtract => {
                 let whole: Id = module.arg(inst, 0);

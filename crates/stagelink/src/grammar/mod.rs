@@ -8,7 +8,7 @@ mod operands;
 mod tables;
 
 pub(crate) use operands::{
-    Operand, OperandError, Operands, Source, byte_words, text_bytes, text_length, text_of, text_words,
+    Operand, OperandError, Operands, Source, byte_words, text_bytes, text_length, text_of, text_starts_with, text_words,
 };
 pub use tables::{BuiltIn, Decoration, StorageClass};
 pub(crate) use tables::{Capability, ENUMERATIONS, ExecutionMode, ExecutionModel, OPS};
@@ -119,7 +119,7 @@ impl Op {
         Op(index as u16)
     }
 
-    pub(crate) fn info(self) -> &'static OpInfo {
+    pub(crate) const fn info(self) -> &'static OpInfo {
         &OPS[self.index()]
     }
 

@@ -127,7 +127,13 @@ impl Enumeration {
 
 /// The words that the string at the start of `words` takes.
 pub(crate) fn text_length(words: &[u32]) -> Option<usize> {
-    words.iter().position(|word: &u32| word.to_le_bytes().contains(&0)).map(|last: usize| last + 1)
+    let has_zero_byte = |&word: &u32| word.wrapping_sub(0x0101_0101) & !word & 0x8080_8080 != 0;
+    words.iter().position(has_zero_byte).map(|last: usize| last + 1)
+}
+
+/// Whether the string at the start of `words` begins with `prefix`.
+pub(crate) fn text_starts_with(words: &[u32], prefix: &str) -> bool {
+    words.iter().flat_map(|word: &u32| word.to_le_bytes()).take(prefix.len()).eq(prefix.bytes())
 }
 
 /// The string at the start of `words`.
@@ -137,11 +143,10 @@ pub(crate) fn text_of(words: &[u32]) -> String {
 }
 
 pub(crate) fn text_bytes(words: &[u32]) -> Vec<u8> {
-    let mut bytes: Vec<u8> = Vec::with_capacity(4 * words.len().min(16));
-    for word in &words[..text_length(words).unwrap_or(words.len())] {
-        bytes.extend_from_slice(&word.to_le_bytes());
-    }
-    bytes.truncate(bytes.iter().position(|&byte: &u8| byte == 0).unwrap_or(bytes.len()));
+    let words: &[u32] = &words[..text_length(words).unwrap_or(words.len())];
+    let last: [u8; 4] = words.last().map_or([1; 4], |word: &u32| word.to_le_bytes());
+    let mut bytes: Vec<u8> = words.iter().map(|word: &u32| word.to_le_bytes()).collect::<Vec<[u8; 4]>>().into_flattened();
+    bytes.truncate(bytes.len() - last.iter().position(|&byte: &u8| byte == 0).map_or(0, |end: usize| 4 - end));
     bytes
 }
 

@@ -1,10 +1,9 @@
 //! Where the variables of an entry point lie: each scalar or vector in them, with its location and qualifiers.
 
-use std::hash::{Hash, Hasher};
-
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use super::cells::{Cell, CellMap};
 use crate::Stage;
 use crate::grammar::ExecutionModel;
 use crate::ir::{
@@ -19,16 +18,6 @@ const MAX_TYPE_DEPTH: usize = 32;
 pub(crate) enum Direction {
     Input,
     Output,
-}
-
-/// One component of an interface.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Cell {
-    pub built_in: Option<BuiltIn>,
-    /// Patch values and the second source of a blend may be numbered apart from the rest.
-    pub apart: bool,
-    pub location: u32,
-    pub component: u32,
 }
 
 /// A scalar or vector within a variable.
@@ -62,30 +51,12 @@ pub(crate) struct Variable {
 pub(crate) struct Interface {
     pub variables: Vec<Variable>,
     /// The variable, leaf and lane that start at each cell.
-    cells: FxHashMap<Cell, (u32, u32, u32)>,
+    cells: CellMap<(u32, u16, u8)>,
 }
 
 impl Direction {
     pub fn storage(self) -> StorageClass {
         if self == Direction::Input { StorageClass::Input } else { StorageClass::Output }
-    }
-}
-
-impl Hash for Cell {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        let built_in: u64 = self.built_in.map_or(0, |built_in: BuiltIn| u64::from(built_in.0) + 1);
-        state.write_u64(
-            built_in << 32 ^ u64::from(self.location) << 3 ^ u64::from(self.component) << 1 ^ u64::from(self.apart),
-        );
-    }
-}
-
-impl Cell {
-    /// The cell where a lane of an access starts, before any offset.
-    pub fn of(module: &Module, io: &Io, lane: u32) -> Cell {
-        let (location, component): (u32, u32) = io.cell(module, lane);
-        let apart: bool = io.semantics.has(Semantics::PATCH | Semantics::SECOND_SOURCE);
-        Cell { built_in: io.built_in, apart, location, component }
     }
 }
 
@@ -133,12 +104,13 @@ impl Interface {
         let mut interface: Interface = Interface::default();
         let is_ours =
             |&&id: &&Id| module.op(id) == Op::Variable && module.storage_class(id) == Some(direction.storage());
-        let count: usize = entry.interface.iter().filter(is_ours).count();
-        interface.variables.reserve(count);
-        interface.cells.reserve(4 * count);
-        let mut seen: FxHashSet<Id> = FxHashSet::with_capacity_and_hasher(count, FxBuildHasher);
-        for &id in entry.interface.iter().filter(is_ours) {
-            if seen.insert(id) {
+        let ours: SmallVec<[Id; 16]> = entry.interface.iter().filter(is_ours).copied().collect();
+        interface.variables.reserve(ours.len());
+        // Before SPIR-V 1.4 a variable may be listed twice. A short list is searched faster than a set.
+        let mut seen: FxHashSet<Id> = FxHashSet::default();
+        for (position, &id) in ours.iter().enumerate() {
+            let is_new: bool = if ours.spilled() { seen.insert(id) } else { !ours[..position].contains(&id) };
+            if is_new {
                 interface.add(module, Layout { module, entry, direction, captures }.variable(id));
             }
         }
@@ -162,8 +134,9 @@ impl Interface {
     }
 
     /// The positions of the variable and the leaf, and the lane, that start at a cell.
+    #[inline]
     pub fn find(&self, cell: Cell) -> Option<(usize, usize, u32)> {
-        self.cells.get(&cell).map(|&(variable, leaf, lane): &(u32, u32, u32)| (variable as usize, leaf as usize, lane))
+        self.cells.get(cell).map(|(variable, leaf, lane): (u32, u16, u8)| (variable as usize, leaf.into(), lane.into()))
     }
 
     pub fn leaf_at(&self, cell: Cell) -> Option<&Leaf> {
@@ -216,7 +189,7 @@ impl Layout<'_> {
             location: None,
             is_aliased: false,
         };
-        let is_laid_out: bool = self.walk(&mut variable, &mut SmallVec::new(), access).is_some();
+        let is_laid_out: bool = !self.is_unknown(id) && self.walk(&mut variable, &mut SmallVec::new(), access).is_some();
         variable.is_complete &= is_laid_out;
         let block: Id = module.innermost_element(ty);
         let places = module.annotations(id).iter().chain(module.annotations(block));
@@ -307,7 +280,7 @@ impl Layout<'_> {
             .leaves
             .first()
             .is_some_and(|first: &Leaf| first.access.built_in.is_some() != access.built_in.is_some());
-        if access.location >= MAX_LOCATIONS || !fits || is_mixed || self.is_unknown(variable.id) {
+        if access.location >= MAX_LOCATIONS || !fits || is_mixed {
             return None;
         }
         match access.built_in {
@@ -328,7 +301,7 @@ impl Layout<'_> {
             }
             (Direction::Input, false) => Op::LoadInput,
         };
-        variable.leaves.push(Leaf { path: path.into(), access });
+        variable.leaves.push(Leaf { path: SmallVec::from_slice(path), access });
         Some(access.location + end.div_ceil(4))
     }
 

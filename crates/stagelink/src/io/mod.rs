@@ -4,6 +4,7 @@
 //! valid SPIR-V in which every value has the `Location` and `Component` that it had.
 
 mod capture;
+mod cells;
 mod indexing;
 mod indirect_loads;
 mod interface;
@@ -32,9 +33,10 @@ pub use scalarize::{Candidate, scalarize_io};
 pub use split_variables::scalarize_io_variables;
 pub use temporaries::io_to_temporaries;
 
+pub(crate) use cells::{Cell, CellMap};
 pub(crate) use indexing::MAX_INDEXED_LENGTH;
 pub(crate) use indirect_loads::lower_indirect_loads;
-pub(crate) use interface::{Cell, Direction, Interface, Leaf, QUALIFIERS, Variable, slot_count};
+pub(crate) use interface::{Direction, Interface, Leaf, QUALIFIERS, Variable, slot_count};
 pub(crate) use lower::{add_scaled, lower_laid_out, lower_variables};
 pub(crate) use offsets::{fold_offsets, reachable_offsets};
 pub(crate) use raise::{raise, raise_entry};

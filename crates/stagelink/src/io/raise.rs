@@ -29,10 +29,8 @@ pub(crate) fn raise_entry(module: &mut Module, entry: usize) -> Progress {
 
 fn raise_with(module: &mut Module, entry: usize, component: Component) -> Progress {
     let func: Func = module.entries[entry].func;
-    let intrinsics: Vec<Id> = module
-        .func_insts(func)
-        .filter(|&inst: &Id| module.op(inst).is_io() || module.op(inst).is_barycentric())
-        .collect();
+    let mut intrinsics: Vec<Id> = Vec::with_capacity(32);
+    intrinsics.extend(module.func_insts(func).filter(|&inst: &Id| module.op(inst).is_io() || module.op(inst).is_barycentric()));
     let mut interfaces: [Option<Interface>; 2] = [None, None];
     for &inst in &intrinsics {
         let Some(io) = module.io(inst) else { continue };
@@ -185,7 +183,7 @@ fn quotient(b: &mut Builder<'_>, offset: Id, stride: u32) -> Id {
 }
 
 fn unsigned(b: &mut Builder<'_>, op: Op, left: Id, right: Id) -> Id {
-    let ty: Id = b.scalar_type(crate::ir::Scalar::U32);
+    let ty: Id = b.scalar_type(Scalar::U32);
     let [left, right]: [Id; 2] = [left, right].map(|operand: Id| match b.constant_u32(operand) {
         Some(constant) => b.uint(constant),
         None => b.bitcast(ty, operand),

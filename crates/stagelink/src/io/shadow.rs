@@ -1,9 +1,11 @@
 //! Keeps outputs in function variables, so that reading one back is no longer IO.
 
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
-use super::{Cell, Interface, Leaf, Variable};
-use crate::ir::{Builder, Entry, Func, Id, Io, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Semantics};
+use super::{Cell, Interface, Leaf, Variable, reachable_offsets};
+use crate::Stage;
+use crate::ir::{Builder, Entry, Func, Id, Ids, Io, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Semantics};
 
 /// When a shadow's value goes to its output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,8 +32,8 @@ pub(crate) fn shadow_outputs(
     flush: Flush,
     mut choose: impl FnMut(&Module, usize, &[(Id, Io)]) -> bool,
 ) -> Progress {
-    let mut accesses: Vec<Vec<(Id, Io)>> = vec![Vec::new(); outputs.variables.len()];
-    let (mut returns, mut emits): (Vec<Id>, Vec<Id>) = (Vec::new(), Vec::new());
+    let mut accesses: Vec<SmallVec<[(Id, Io); 1]>> = outputs.variables.iter().map(|_| SmallVec::new()).collect();
+    let (mut returns, mut emits): (Ids, Ids) = Default::default();
     for inst in module.func_insts(func) {
         match module.op(inst) {
             Op::Return => returns.push(inst),
@@ -44,7 +46,7 @@ pub(crate) fn shadow_outputs(
         }
     }
     let is_geometry: bool =
-        module.entries.iter().any(|entry: &Entry| entry.func == func && entry.stage == crate::Stage::Geometry);
+        module.entries.iter().any(|entry: &Entry| entry.func == func && entry.stage == Stage::Geometry);
     let exits: &[Id] = if is_geometry { &emits } else { &returns };
     let mut changed: bool = false;
     for (index, (variable, accesses)) in outputs.variables.iter().zip(&accesses).enumerate() {
@@ -82,15 +84,15 @@ struct Shadow<'a> {
     variable: &'a Variable,
     func: Func,
     /// For each leaf, once something uses it.
-    homes: Vec<Option<Home>>,
+    homes: SmallVec<[Option<Home>; 4]>,
     /// For each leaf that something may write, the semantics of those stores.
-    written: Vec<Option<Semantics>>,
+    written: SmallVec<[Option<Semantics>; 4]>,
 }
 
 impl<'a> Shadow<'a> {
     fn new(module: &mut Module, func: Func, variable: &'a Variable, accesses: &[(Id, Io)]) -> Shadow<'a> {
         let count: usize = variable.leaves.len();
-        let mut shadow: Shadow<'a> = Shadow { variable, func, homes: vec![None; count], written: vec![None; count] };
+        let mut shadow: Shadow<'a> = Shadow { variable, func, homes: smallvec![None; count], written: smallvec![None; count] };
         if accesses.iter().any(|access: &(Id, Io)| access.1.offset.is_some()) {
             shadow.make_arrays(module);
         }
@@ -159,18 +161,25 @@ impl<'a> Shadow<'a> {
             let new: Id = if old == value { value } else { b.gather(&(0..whole).map(pick).collect::<Lanes>()) };
             b.store(pointer, new);
             if flush == Flush::AtExits {
-                for offset in super::reachable_offsets(&b, &io) {
-                    if let Some((_, leaf, _)) = outputs.find(Cell::of(&b, &io.at_offset(offset), 0)) {
-                        self.written
-                            .get_mut(leaf)
-                            .into_iter()
-                            .for_each(|written: &mut Option<Semantics>| *written = Some(io.semantics));
-                    }
-                }
+                self.note_written(&b, outputs, &io, leaf);
                 b.remove(inst);
             }
         }
         exits.iter().for_each(|&exit: &Id| self.flush(module, exit));
+    }
+
+    /// Marks the leaves that a store may reach. Without an offset that is `leaf`.
+    fn note_written(&mut self, module: &Module, outputs: &Interface, io: &Io, leaf: usize) {
+        if io.offset.is_none() {
+            self.written[leaf] = Some(io.semantics);
+            return;
+        }
+        for offset in reachable_offsets(module, io) {
+            let found: Option<(usize, usize, u32)> = outputs.find(Cell::of(module, &io.at_offset(offset), 0));
+            if let Some(written) = found.and_then(|(_, leaf, _): (usize, usize, u32)| self.written.get_mut(leaf)) {
+                *written = Some(io.semantics);
+            }
+        }
     }
 
     fn flush(&mut self, module: &mut Module, exit: Id) {

@@ -1,22 +1,22 @@
 //! How the code of an entry point uses its interface variables themselves, apart from intrinsics.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::ir::{Effect, Func, Id, Module, Op, StorageClass};
+use crate::ir::{Effect, Func, Id, Ids, Module, Op, StorageClass};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Usage {
     /// The loads, stores, copies and interpolations of the entry function that go through it.
-    pub accesses: Vec<Id>,
+    pub accesses: Ids,
     /// Its access chains and pointer copies there.
-    pub pointers: Vec<Id>,
+    pub pointers: Ids,
     /// Whether it is also used in another way, or by another function.
     pub escapes: bool,
 }
 
 /// The use of each input and output variable that the code of an entry point names.
 pub(crate) fn usage(module: &Module, entry: Func) -> FxHashMap<Id, Usage> {
-    let mut usage: FxHashMap<Id, Usage> = FxHashMap::default();
+    let mut usage: FxHashMap<Id, Usage> = FxHashMap::with_capacity_and_hasher(14, FxBuildHasher);
     for func in module.functions_reached(entry) {
         for inst in module.func_insts(func).filter(|&inst: &Id| !module.op(inst).is_plain_arithmetic()) {
             for (position, arg) in module.args(inst).enumerate() {

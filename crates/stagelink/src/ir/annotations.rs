@@ -1,6 +1,6 @@
 //! Decorations and names.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::{Decoration, Flags, Id, Module, Op};
 use crate::grammar::{text_length, text_of, text_words};
@@ -25,9 +25,17 @@ pub(crate) struct Annotation {
     pub operands: SmallVec<[u32; 2]>,
 }
 
+pub(super) type Annotations = SmallVec<[Annotation; 2]>;
+
 impl Annotation {
+    #[inline]
     pub fn new(member: Option<u32>, kind: Decoration, operands: &[u32]) -> Annotation {
-        Annotation { member, kind, form: Form::Literals, operands: SmallVec::from_slice(operands) }
+        let operands: SmallVec<[u32; 2]> = match *operands {
+            [] => SmallVec::new(),
+            [word] => SmallVec::from_buf_and_len([word, 0], 1),
+            _ => SmallVec::from_slice(operands),
+        };
+        Annotation { member, kind, form: Form::Literals, operands }
     }
 
     /// The first operand, or 0 for a decoration that has none.
@@ -58,7 +66,19 @@ impl Module {
     /// Everything but what the [`Flags`] hold. Those of a declared struct are sorted by member, its own first.
     #[inline]
     pub(crate) fn annotations(&self, id: Id) -> &[Annotation] {
-        if self.flags(id).has(Flags::DECORATED) { &self.annotations[&id] } else { &[] }
+        &self.annotations[self.inst(id).annotations as usize]
+    }
+
+    /// The list that all instructions without annotations share must stay empty.
+    fn annotations_mut(&mut self, id: Id) -> &mut Annotations {
+        let index: usize = self.inst(id).annotations as usize;
+        &mut self.annotations[index]
+    }
+
+    #[cold]
+    pub(super) fn copy_annotations(&mut self, list: u32) -> u32 {
+        self.annotations.push(self.annotations[list as usize].clone());
+        self.annotations.len() as u32 - 1
     }
 
     pub(crate) fn annotate(&mut self, id: Id, annotation: Annotation) {
@@ -67,21 +87,42 @@ impl Module {
         }
         self.has_volatile |= annotation.kind == Decoration::Volatile;
         self.inst_mut(id).flags |= Flags::DECORATED;
+        if self.inst(id).annotations == 0 {
+            self.inst_mut(id).annotations = self.annotations.len() as u32;
+            self.annotations.push(Annotations::new());
+        }
         let is_struct: bool = self.op(id) == Op::TypeStruct;
-        let list: &mut Vec<Annotation> = self.annotations.entry(id).or_default();
+        let list: &mut Annotations = self.annotations_mut(id);
         if is_struct {
             list.insert(list.partition_point(|found: &Annotation| found.member <= annotation.member), annotation);
         } else {
-            list.reserve(if annotation.member.is_some() && list.is_empty() { 16 } else { 1 });
+            if list.len() == list.capacity() {
+                list.grow(4 * list.len().max(6));
+            }
             list.push(annotation);
         }
     }
 
     pub(super) fn sort_annotations(&mut self, structure: Id) {
-        self.annotations
-            .get_mut(&structure)
-            .into_iter()
-            .for_each(|list: &mut Vec<Annotation>| list.sort_by_key(|found: &Annotation| found.member));
+        let members: usize = self.arg_count(structure);
+        let list: &mut Annotations = self.annotations_mut(structure);
+        // A counting sort: a block of uniforms has hundreds. Members that do not exist go last, for the validator.
+        let rank = |found: &Annotation| found.member.map_or(0, |member: u32| members.min(member as usize) + 1);
+        let mut starts: SmallVec<[u32; 16]> = smallvec![0; members + 3];
+        list.iter().for_each(|found: &Annotation| starts[rank(found) + 1] += 1);
+        (1..starts.len()).for_each(|index: usize| starts[index] += starts[index - 1]);
+        let mut places: SmallVec<[u32; 32]> = smallvec![0; list.len()];
+        for (place, found) in places.iter_mut().zip(list.iter()) {
+            *place = starts[rank(found)];
+            starts[rank(found)] += 1;
+        }
+        let (list, places): (&mut [Annotation], &mut [u32]) = (list, &mut places);
+        for index in 0..list.len() {
+            while places[index] as usize != index {
+                list.swap(index, places[index] as usize);
+                places.swap(index, places[index] as usize);
+            }
+        }
     }
 
     /// The annotations of one member of a struct, or of the instruction itself.
@@ -107,11 +148,9 @@ impl Module {
 
     /// Keeps, and may change, the annotations that `keep` accepts.
     pub(crate) fn retain_annotations(&mut self, id: Id, keep: impl FnMut(&mut Annotation) -> bool) {
-        if let Some(list) = self.annotations.get_mut(&id) {
-            list.retain_mut(keep);
-            if list.is_empty() {
-                self.inst_mut(id).flags = self.flags(id).without(Flags::DECORATED);
-            }
+        self.annotations_mut(id).retain(keep);
+        if self.annotations(id).is_empty() {
+            self.inst_mut(id).flags = self.flags(id).without(Flags::DECORATED);
         }
     }
 
@@ -155,8 +194,13 @@ impl Module {
     }
 
     pub(crate) fn set_name_words(&mut self, id: Id, words: impl IntoIterator<Item = u32>) {
-        self.inst_mut(id).name = self.word_pool.len() as u32;
+        self.set_pooled_name(id, self.word_pool.len());
         self.word_pool.extend(words);
+    }
+
+    /// Gives an instruction the name that starts at `start` in the word pool.
+    pub(crate) fn set_pooled_name(&mut self, id: Id, start: usize) {
+        self.inst_mut(id).name = start as u32;
     }
 
     pub(crate) fn copy_name(&mut self, from: Id, to: Id) {
@@ -169,8 +213,12 @@ impl Module {
     }
 
     pub(crate) fn set_member_name(&mut self, structure: Id, member: u32, words: impl IntoIterator<Item = u32>) {
-        let name: Annotation = Annotation::new(Some(member), NO_DECORATION, &[self.word_pool.len() as u32]);
+        self.set_pooled_member_name(structure, member, self.word_pool.len());
         self.word_pool.extend(words);
+    }
+
+    pub(crate) fn set_pooled_member_name(&mut self, structure: Id, member: u32, start: usize) {
+        let name: Annotation = Annotation::new(Some(member), NO_DECORATION, &[start as u32]);
         self.annotate(structure, Annotation { form: Form::MemberName, ..name });
     }
 }

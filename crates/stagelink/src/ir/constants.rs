@@ -1,6 +1,8 @@
 //! Constants. Specialization constants are never looked into.
 
-use super::{Id, Module, Op, Scalar, ScalarKind};
+use rustc_hash::FxHashSet;
+
+use super::{Id, Ids, Module, Op, Scalar, ScalarKind};
 
 impl Module {
     /// Whether a value is known now. `Undef` is, since it counts as zero.
@@ -64,7 +66,7 @@ impl Module {
         let lane: Id = self.constant(self.lane_type(ty), bits);
         match self.lane_count(ty) {
             1 => lane,
-            count => self.constant_composite(ty, &super::Ids::from_elem(lane, count as usize)),
+            count => self.constant_composite(ty, &Ids::from_elem(lane, count as usize)),
         }
     }
 
@@ -93,8 +95,8 @@ impl Module {
 
     /// Whether `test` holds for a type or for any part of it. Pointers are not followed.
     pub(crate) fn type_contains(&self, ty: Id, mut test: impl FnMut(Id) -> bool) -> bool {
-        let mut pending: super::Ids = smallvec::smallvec![ty];
-        let mut seen: rustc_hash::FxHashSet<Id> = Default::default();
+        let mut pending: Ids = smallvec::smallvec![ty];
+        let mut seen: FxHashSet<Id> = FxHashSet::default();
         while let Some(part) = pending.pop() {
             if test(part) {
                 return true;

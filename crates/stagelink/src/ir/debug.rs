@@ -3,9 +3,8 @@
 //! Lines and scopes are attributes of instructions, so passes move them along without noticing. `DebugValue`,
 //! `DebugDeclare` and `DebugGlobalVariable` are weak uses: the writer mends them if what they name is removed.
 
-use super::{Decoration, Form, Id, Ids, Module, Op};
-use crate::grammar::{Set, text_of};
-use crate::ir::Annotation;
+use super::{Annotation, Decoration, Form, Id, Ids, Module, Op};
+use crate::grammar::{Set, text_starts_with};
 
 /// A handle to a [`Site`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -77,7 +76,7 @@ impl Module {
             (self.insts[index].name, self.insts[index].position) = (0, Position::NONE);
             let is_debug: bool = match self.op(id) {
                 Op::Source | Op::SourceContinued | Op::SourceExtension | Op::ModuleProcessed => true,
-                Op::ExtInst => text_of(self.literals(self.arg(id, 0))).starts_with(DEBUG_SET),
+                Op::ExtInst => text_starts_with(self.literals(self.arg(id, 0)), DEBUG_SET),
                 op => op.info().set == Set::Debug,
             };
             if is_debug {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::types::Shape;
@@ -38,6 +39,41 @@ pub(super) struct Inst {
     pub position: Position,
     /// Where its name starts in the word pool, or 0.
     pub name: u32,
+    /// Its list of annotations, or 0.
+    pub annotations: u32,
+}
+
+impl Inst {
+    const NOP: Inst = Inst {
+        op: Op::Nop,
+        flags: Flags::NONE,
+        shape: Shape::OTHER,
+        ty: Id::NONE,
+        args: 0,
+        literals: 0,
+        arg_count: 0,
+        literal_count: 0,
+        block: Block::NONE,
+        previous: Id::NONE,
+        next: Id::NONE,
+        position: Position::NONE,
+        name: 0,
+        annotations: 0,
+    };
+}
+
+/// Where a list of operands lies in its pool.
+#[derive(Clone, Copy)]
+pub(crate) struct Span {
+    start: u32,
+    count: u16,
+}
+
+impl Span {
+    #[inline(always)]
+    pub fn new(start: usize, count: usize) -> Span {
+        Span { start: start as u32, count: u16::try_from(count).expect("an instruction has at most 65,535 words") }
+    }
 }
 
 impl Module {
@@ -188,85 +224,59 @@ impl Module {
         }
     }
 
-    /// An id for something that is defined later, with `redefine`.
     #[inline(always)]
-    pub(crate) fn placeholder(&mut self) -> Id {
+    fn add_inst(&mut self, inst: Inst) -> Id {
         let id: Id = Id(self.insts.len() as u32);
         self.forward.push(id);
-        self.insts.push(Inst {
-            op: Op::Nop,
-            flags: Flags::NONE,
-            shape: Shape::OTHER,
-            ty: Id::NONE,
-            args: 0,
-            literals: 0,
-            arg_count: 0,
-            literal_count: 0,
-            block: Block::NONE,
-            previous: Id::NONE,
-            next: Id::NONE,
-            position: Position::NONE,
-            name: 0,
-        });
+        self.insts.push(inst);
         id
+    }
+
+    /// An id for something that is defined later, with `redefine` or `define_pooled`.
+    #[inline(always)]
+    pub(crate) fn placeholder(&mut self) -> Id {
+        self.add_inst(Inst::NOP)
     }
 
     /// A new instruction that is in no block yet.
-    #[inline]
     pub(crate) fn create(&mut self, op: Op, ty: Id, args: &[Id], literals: &[u32]) -> Id {
         let id: Id = self.placeholder();
-        self.redefine(id, op, ty, args, literals);
+        let (args, literals): (Span, Span) = (push_list(&mut self.arg_pool, args), push_list(&mut self.word_pool, literals));
+        self.define_pooled(id, op, ty, args, literals);
         id
     }
 
-    /// Defines a placeholder at the end of a block. It is `redefine` and `place` in one step, for the reader.
+    /// Enters operands in the pool, unless one of them is missing.
     #[inline(always)]
-    pub(crate) fn append(
-        &mut self,
-        id: Id,
-        (block, position): (Block, Position),
-        op: Op,
-        ty: Id,
-        args: &[Id],
-        literals: &[u32],
-    ) {
-        let starts: (u32, u32) = (self.arg_pool.len() as u32, self.word_pool.len() as u32);
-        push_list(&mut self.arg_pool, args);
-        push_list(&mut self.word_pool, literals);
-        let previous: Id = std::mem::replace(&mut self.blocks[block.index()].last, id);
-        match previous.some() {
-            Some(previous) => self.inst_mut(previous).next = id,
-            None => self.blocks[block.index()].first = id,
+    pub(crate) fn pool_args(&mut self, words: &[u32], arg: impl Fn(&Module, u32) -> Option<Id>) -> Option<Span> {
+        let start: usize = self.arg_pool.len();
+        for &word in words {
+            let id: Id = arg(self, word)?;
+            self.arg_pool.push(id);
         }
+        Some(Span::new(start, words.len()))
+    }
+
+    /// Like `redefine`, with operands that lie in the pools already.
+    #[inline(always)]
+    pub(crate) fn define_pooled(&mut self, id: Id, op: Op, ty: Id, args: Span, literals: Span) {
         let inst: &mut Inst = self.inst_mut(id);
-        let (arg_count, literal_count): (u16, u16) = (args.len() as u16, literals.len() as u16);
-        *inst = Inst {
-            op,
-            ty,
-            args: starts.0,
-            literals: starts.1,
-            arg_count,
-            literal_count,
-            block,
-            previous,
-            next: Id::NONE,
-            position,
-            ..*inst
-        };
+        (inst.op, inst.ty) = (op, ty);
+        (inst.args, inst.arg_count) = (args.start, args.count);
+        (inst.literals, inst.literal_count) = (literals.start, literals.count);
+        if op.is_type() {
+            self.inst_mut(id).shape = Shape::of(self, op, self.stored_args(id), self.literals(id));
+        }
     }
 
     /// A copy of an instruction, with its name and decorations, that is in no block yet.
     pub(crate) fn duplicate(&mut self, original: Id) -> Id {
-        let (id, inst): (Id, Inst) = (Id(self.insts.len() as u32), *self.inst(original));
+        let inst: Inst = *self.inst(original);
         let (args, literals): (u32, u32) = (self.arg_pool.len() as u32, self.word_pool.len() as u32);
         repeat_list(&mut self.arg_pool, inst.args, inst.arg_count);
         repeat_list(&mut self.word_pool, inst.literals, inst.literal_count);
-        self.forward.push(id);
-        self.insts.push(Inst { args, literals, block: Block::NONE, previous: Id::NONE, next: Id::NONE, ..inst });
-        if inst.flags.has(Flags::DECORATED) {
-            self.annotations.insert(id, self.annotations(original).to_vec());
-        }
-        id
+        let annotations: u32 = if inst.annotations == 0 { 0 } else { self.copy_annotations(inst.annotations) };
+        self.add_inst(Inst { args, literals, annotations, block: Block::NONE, previous: Id::NONE, next: Id::NONE, ..inst })
     }
 
     /// Changes what an instruction computes. Its place, uses, name and decorations stay.
@@ -316,7 +326,7 @@ impl Module {
     }
 
     /// Changes the uses of some values in one function only.
-    pub(crate) fn substitute_in(&mut self, func: Func, substitutes: &rustc_hash::FxHashMap<Id, Id>) {
+    pub(crate) fn substitute_in(&mut self, func: Func, substitutes: &FxHashMap<Id, Id>) {
         for inst in self.func_insts(func).collect::<Vec<Id>>() {
             for index in 0..self.arg_count(inst) {
                 if let Some(&substitute) = substitutes.get(&self.arg(inst, index)) {
@@ -344,20 +354,23 @@ fn span(start: u32, count: u16) -> Range<usize> {
 #[inline]
 fn store_list<T: Copy>(pool: &mut Vec<T>, start: &mut u32, count: &mut u16, items: &[T]) {
     if items.len() > *count as usize {
-        *start = pool.len() as u32;
-        push_list(pool, items);
-    } else if !items.is_empty() {
-        pool[*start as usize..][..items.len()].copy_from_slice(items);
+        Span { start: *start, count: *count } = push_list(pool, items);
+    } else {
+        *count = items.len() as u16;
+        if !items.is_empty() {
+            pool[span(*start, *count)].copy_from_slice(items);
+        }
     }
-    *count = u16::try_from(items.len()).expect("an instruction has at most 65,535 words");
 }
 
 /// Lists are too short for a call of `memcpy` to pay.
 #[inline(always)]
-fn push_list<T: Copy>(pool: &mut Vec<T>, items: &[T]) {
+fn push_list<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Span {
+    let span: Span = Span::new(pool.len(), items.len());
     for &item in items {
         pool.push(item);
     }
+    span
 }
 
 /// Copies a list to the end of its pool.

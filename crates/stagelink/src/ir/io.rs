@@ -166,7 +166,8 @@ impl Io {
     }
 
     pub(super) fn operands(&self) -> (Id, Ids, [u32; 7]) {
-        let args: Ids = [self.value, self.vertex, self.barycentric, self.offset].into_iter().flatten().collect();
+        let mut args: Ids = Ids::new();
+        [self.value, self.vertex, self.barycentric, self.offset].iter().flatten().for_each(|&arg: &Id| args.push(arg));
         let built_in: u32 = self.built_in.map_or(NO_BUILT_IN, |built_in: BuiltIn| built_in.0);
         let literals: [u32; 7] =
             [self.location, self.component, self.slots, self.mask, self.semantics.0, built_in, self.stream];

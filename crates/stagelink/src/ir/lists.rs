@@ -1,5 +1,8 @@
 //! The order of the instructions in a block, as a doubly linked list.
 
+use std::slice::Iter;
+
+use super::blocks::BlockData;
 use super::instructions::Inst;
 use super::{Block, Func, Handle, Id, Module};
 
@@ -22,6 +25,19 @@ impl Module {
         self.inst_mut(id).block = block;
         self.join(block, previous, id);
         self.join(block, id, before.unwrap_or(Id::NONE));
+    }
+
+    /// Puts an instruction that is in no block at the end of one.
+    #[inline(always)]
+    pub(crate) fn append(&mut self, id: Id, block: Block) {
+        let data: &mut BlockData = &mut self.blocks[block.index()];
+        let previous: Id = std::mem::replace(&mut data.last, id);
+        match previous.some() {
+            Some(previous) => self.insts[previous.index()].next = id,
+            None => data.first = id,
+        }
+        let inst: &mut Inst = self.inst_mut(id);
+        (inst.block, inst.previous, inst.next) = (block, previous, Id::NONE);
     }
 
     /// Like `place`, for all from `first` up to `end` or the end of its block. They keep their order.
@@ -73,12 +89,21 @@ impl Module {
     /// The instructions of a block: phis or variables first, the terminator last.
     #[inline]
     pub fn insts(&self, block: Block) -> impl Iterator<Item = Id> + '_ {
-        std::iter::successors(self.first(block), |&id: &Id| self.next(id))
+        let mut cursor: Id = self.blocks[block.index()].first;
+        std::iter::from_fn(move || cursor.some().inspect(|&id: &Id| cursor = self.inst(id).next))
     }
 
     /// The instructions of a function, each after those that it uses, phis aside.
     #[inline]
     pub fn func_insts(&self, func: Func) -> impl Iterator<Item = Id> + '_ {
-        self.blocks(func).iter().flat_map(|&block: &Block| self.insts(block))
+        // `flat_map` takes three times as long for each step.
+        let (mut blocks, mut cursor): (Iter<'_, Block>, Id) = (self.blocks(func).iter(), Id::NONE);
+        std::iter::from_fn(move || {
+            while cursor == Id::NONE {
+                cursor = self.blocks[blocks.next()?.index()].first;
+            }
+            let next: Id = self.inst(cursor).next;
+            Some(std::mem::replace(&mut cursor, next))
+        })
     }
 }

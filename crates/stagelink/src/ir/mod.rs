@@ -8,6 +8,7 @@ mod debug;
 mod effects;
 mod handles;
 mod instructions;
+mod interning;
 mod io;
 mod lanes;
 mod lists;
@@ -36,7 +37,7 @@ pub(crate) use blocks::{Blocks, Merge};
 pub(crate) use debug::{DEBUG_SET, GLSL_SET, Position, Site};
 pub(crate) use effects::Effect;
 pub(crate) use handles::{Handle, Table, bit_set};
-pub(crate) use instructions::{Flags, Ids};
+pub(crate) use instructions::{Flags, Ids, Span};
 pub(crate) use lanes::{Lane, Lanes};
 pub(crate) use module::{Entry, Function};
 #[cfg(test)]

@@ -1,10 +1,14 @@
 //! A module: its storage, its entry points and its functions.
 
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::FxHashSet;
+use smallvec::{SmallVec, smallvec};
 
+use super::annotations::Annotations;
 use super::blocks::BlockData;
 use super::instructions::Inst;
-use super::{Annotation, Block, Capability, ExecutionMode, Func, Handle, Id, Op, Site, StorageClass};
+use super::interning::Interned;
+use super::{Block, Capability, ExecutionMode, Func, Handle, Id, Op, Site, StorageClass};
 use crate::Stage;
 use crate::grammar::ExecutionModel;
 
@@ -27,10 +31,10 @@ pub struct Module {
     pub(super) forward: Vec<Id>,
     pub(super) arg_pool: Vec<Id>,
     pub(super) word_pool: Vec<u32>,
-    pub(super) annotations: FxHashMap<Id, Vec<Annotation>>,
+    pub(super) annotations: Vec<Annotations>,
     /// Whether anything was ever decorated `Volatile`.
     pub(super) has_volatile: bool,
-    pub(super) interned: FxHashMap<u64, Id>,
+    pub(super) interned: HashTable<Interned>,
     pub(super) sites: Vec<Site>,
 }
 
@@ -78,26 +82,32 @@ impl Entry {
 impl Module {
     /// An empty module, with room for one of about `words` words.
     pub(crate) fn empty(version: u32, words: usize) -> Module {
+        Module::around(version, words, &[0])
+    }
+
+    /// Like `empty`, with `pooled` as the start of its word pool. A reader's literals and names then need no copy.
+    pub(crate) fn around(version: u32, words: usize, pooled: &[u32]) -> Module {
         let mut module: Module = Module {
             version,
             generator: 0,
             capabilities: Vec::new(),
             entries: Vec::new(),
-            header: Vec::new(),
+            header: Vec::with_capacity(8),
             globals: Vec::with_capacity(128),
             functions: Vec::new(),
             blocks: Vec::with_capacity(words / 32 + 2),
-            insts: Vec::with_capacity(words / 2),
-            forward: Vec::with_capacity(words / 2),
+            insts: Vec::with_capacity(words / 2 + 32),
+            forward: Vec::with_capacity(words / 2 + 32),
             arg_pool: Vec::with_capacity(words),
-            word_pool: Vec::with_capacity(words / 2),
-            annotations: FxHashMap::with_capacity_and_hasher(28, Default::default()),
+            word_pool: Vec::with_capacity(pooled.len() + words / 2 + 256),
+            annotations: Vec::with_capacity(24),
             has_volatile: false,
-            interned: FxHashMap::with_capacity_and_hasher(100, Default::default()),
+            interned: HashTable::with_capacity(100),
             sites: vec![Site::NONE],
         };
-        // Word 0 of the pool stands for "no name", instruction 0 for `Id::NONE`, and block 0 for `Block::NONE`.
-        module.word_pool.push(0);
+        // The first entry of each list stands for none: no name, no annotations, `Block::NONE` and `Id::NONE`.
+        module.word_pool.extend_from_slice(pooled);
+        module.annotations.push(Annotations::new());
         module.blocks.push(BlockData::default());
         module.placeholder();
         module
@@ -152,10 +162,11 @@ impl Module {
 
     /// Every function that has not been removed.
     pub fn functions(&self) -> Vec<Func> {
-        (0..self.functions.len() as u32)
-            .map(Func)
-            .filter(|&func: &Func| !self.is_removed(self.function(func).id))
-            .collect()
+        self.each_function().collect()
+    }
+
+    pub(crate) fn each_function(&self) -> impl Iterator<Item = Func> + '_ {
+        (0..self.functions.len() as u32).map(Func).filter(|&func: &Func| !self.is_removed(self.function(func).id))
     }
 
     pub(crate) fn function(&self, func: Func) -> &Function {
@@ -181,12 +192,12 @@ impl Module {
     }
 
     /// `root` and the functions that it names, directly or not.
-    pub(crate) fn functions_reached(&self, root: Func) -> Vec<Func> {
-        let mut reached: Vec<Func> = vec![root];
-        if self.functions.iter().filter(|function: &&Function| !self.is_removed(function.id)).nth(1).is_none() {
+    pub(crate) fn functions_reached(&self, root: Func) -> SmallVec<[Func; 4]> {
+        let mut reached: SmallVec<[Func; 4]> = smallvec![root];
+        if self.each_function().nth(1).is_none() {
             return reached;
         }
-        let mut seen: rustc_hash::FxHashSet<Func> = reached.iter().copied().collect();
+        let mut seen: FxHashSet<Func> = reached.iter().copied().collect();
         let mut next: usize = 0;
         while let Some(&func) = reached.get(next) {
             let named = self

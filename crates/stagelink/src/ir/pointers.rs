@@ -1,7 +1,6 @@
 //! What a pointer leads to.
 
-use super::{BuiltIn, Decoration, Id, Module, Op, StorageClass};
-use crate::ir::Annotation;
+use super::{Annotation, BuiltIn, Decoration, Id, Ids, Module, Op, StorageClass};
 
 const VOLATILE_ACCESS: u32 = 1;
 
@@ -35,10 +34,10 @@ impl Module {
     }
 
     /// The indices that lead from the `root` to a pointer.
-    pub(crate) fn path(&self, mut pointer: Id) -> super::Ids {
-        let mut path: super::Ids = super::Ids::new();
+    pub(crate) fn path(&self, mut pointer: Id) -> Ids {
+        let mut path: Ids = Ids::new();
         while self.is_access_chain(pointer) || self.op(pointer) == Op::CopyObject {
-            path.extend(self.args(pointer).skip(1).rev());
+            (1..self.arg_count(pointer)).rev().for_each(|index: usize| path.push(self.arg(pointer, index)));
             pointer = self.arg(pointer, 0);
         }
         path.reverse();

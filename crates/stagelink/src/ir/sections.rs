@@ -33,8 +33,8 @@ impl Op {
     }
 
     /// Whether it is debug information, or of a set that is carried along without being understood.
-    pub(crate) fn is_opaque_extended(self) -> bool {
-        self == Op::ExtInst || self.info().set == Set::Debug
+    pub(crate) const fn is_opaque_extended(self) -> bool {
+        matches!(self, Op::ExtInst) || matches!(self.info().set, Set::Debug)
     }
 
     /// Whether its opcode lies in the range that vendors and extensions have.
@@ -47,8 +47,14 @@ impl Op {
         matches!(self, Op::Variable | Op::UntypedVariableKHR)
     }
 
+    /// Whether its operands are a storage class and then ids.
+    #[inline]
+    pub(crate) const fn starts_with_storage_class(self) -> bool {
+        matches!(self, Op::TypePointer | Op::Variable)
+    }
+
     /// Whether it may be among the module's `globals`.
-    pub(crate) fn may_be_global(self) -> bool {
+    pub(crate) const fn may_be_global(self) -> bool {
         (self.is_type() || self.is_constant() || self.is_variable() || self.is_opaque_extended()) && !self.is_implicit()
     }
 

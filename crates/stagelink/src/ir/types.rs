@@ -1,9 +1,5 @@
 //! Types: asking about them, and finding or making them.
 
-use std::hash::{Hash, Hasher};
-
-use rustc_hash::FxHasher;
-
 use super::{Capability, Id, Module, Op, StorageClass};
 
 /// What the bits of a scalar mean.
@@ -221,43 +217,5 @@ impl Module {
 
     pub(crate) fn pointer_type(&mut self, storage: StorageClass, pointee: Id) -> Id {
         self.intern(Op::TypePointer, Id::NONE, &[pointee], &[storage.0])
-    }
-
-    /// The undecorated global with these operands, made if there is none.
-    pub(crate) fn intern(&mut self, op: Op, ty: Id, args: &[Id], literals: &[u32]) -> Id {
-        self.find_interned(op, ty, args, literals).unwrap_or_else(|key: u64| {
-            let id: Id = self.add_global(op, ty, args, literals);
-            self.interned.insert(key, id);
-            id
-        })
-    }
-
-    /// Lets `intern` find a global that was added with an identity. Returns its earlier twin, if it has one.
-    pub(crate) fn offer_for_interning(&mut self, id: Id) -> Option<Id> {
-        match self.find_interned(self.op(id), self.ty(id), &self.arg_list(id), self.literals(id)) {
-            Ok(twin) => Some(twin),
-            Err(key) => self.interned.insert(key, id),
-        }
-    }
-
-    /// Whether `intern` would give this very global.
-    pub(crate) fn is_interned(&self, id: Id) -> bool {
-        self.find_interned(self.op(id), self.ty(id), &self.arg_list(id), self.literals(id)) == Ok(id)
-    }
-
-    /// The global, or the free key for it.
-    fn find_interned(&self, op: Op, ty: Id, args: &[Id], literals: &[u32]) -> Result<Id, u64> {
-        let mut hasher: FxHasher = FxHasher::default();
-        (op, ty).hash(&mut hasher);
-        args.iter().map(|arg: &Id| arg.0).chain(literals.iter().copied()).for_each(|word: u32| hasher.write_u32(word));
-        let mut key: u64 = hasher.finish();
-        while let Some(&id) = self.interned.get(&key) {
-            let same_head: bool = self.op(id) == op && self.ty(id) == ty;
-            if same_head && self.literals(id).iter().eq(literals) && self.args(id).eq(args.iter().copied()) {
-                return Ok(id);
-            }
-            key = key.wrapping_add(1);
-        }
-        Err(key)
     }
 }

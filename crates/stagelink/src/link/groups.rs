@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use super::boundary::Boundary;
+use smallvec::{SmallVec, smallvec};
+
+use super::boundary::{Boundary, Lane};
 use super::shader::{Shader, Stages};
 use crate::io::{Cell, Direction, Leaf, Variable};
 use crate::ir::{Annotation, Decoration, Id, Module};
-use crate::link::boundary::Lane;
 use crate::report::Reason;
 
 #[derive(Clone, Copy, Debug)]
@@ -18,7 +19,7 @@ pub(super) struct Member {
 
 #[derive(Clone, Debug)]
 pub(super) struct Group {
-    pub members: Vec<Member>,
+    pub members: SmallVec<[Member; 2]>,
     pub locations: Range<u32>,
     is_patch: bool,
     /// Whether its locations lie in a struct type, which other variables may have too, so that it cannot move.
@@ -45,14 +46,14 @@ impl Variable {
 impl Group {
     /// Sorts the user's variables into groups, and tells each lane its own.
     pub fn form(stages: &Stages, boundary: &mut Boundary) -> Vec<Group> {
-        let mut singles: Vec<Group> = Vec::new();
+        let mut singles: Vec<Group> = Vec::with_capacity(16);
         for (shader, direction) in boundary.sides() {
             for variable in 0..stages.shaders[shader].side(direction).variables.len() {
                 singles.extend(Group::single(stages, Member { shader, direction, variable }));
             }
         }
         singles.sort_by_key(|group: &Group| (group.is_patch, group.locations.start));
-        let mut groups: Vec<Group> = Vec::new();
+        let mut groups: Vec<Group> = Vec::with_capacity(singles.len());
         for single in singles {
             match groups.last_mut().filter(|last: &&mut Group| {
                 last.is_patch == single.is_patch && single.locations.start < last.locations.end
@@ -79,15 +80,17 @@ impl Group {
 
     fn single(stages: &Stages, member: Member) -> Option<Group> {
         let (module, variable): (&Module, &Variable) = member.get(stages);
-        let cells = || variable.cells(module).filter(|cell: &Cell| cell.built_in.is_none());
-        let locations: Range<u32> =
-            cells().map(|cell: Cell| cell.location).min()?..cells().map(|cell: Cell| cell.location).max()? + 1;
+        let (mut first, mut last, mut is_patch): (u32, u32, bool) = (u32::MAX, 0, false);
+        for cell in variable.cells(module).filter(|cell: &Cell| cell.built_in.is_none()) {
+            (first, last, is_patch) = (first.min(cell.location), last.max(cell.location), is_patch || cell.apart);
+        }
+        let locations: Range<u32> = (first <= last).then_some(first..last + 1)?;
         let has_locations =
             |ty: Id| module.annotations(ty).iter().any(|found: &Annotation| found.kind == Decoration::Location);
         Some(Group {
-            members: vec![member],
+            members: smallvec![member],
             locations,
-            is_patch: cells().any(|cell: Cell| cell.apart),
+            is_patch,
             is_anchored: module.type_contains(variable.ty, has_locations),
             is_sealed: false,
             hold: None,
@@ -96,7 +99,7 @@ impl Group {
 
     /// Derives the hold of each group from the uses of its lanes.
     pub fn refresh(boundary: &mut Boundary) {
-        let mut is_disputed: Vec<bool> = vec![false; boundary.groups.len()];
+        let mut is_disputed: SmallVec<[bool; 32]> = smallvec![false; boundary.groups.len()];
         boundary.groups.iter_mut().for_each(|group: &mut Group| group.hold = None);
         boundary
             .lanes

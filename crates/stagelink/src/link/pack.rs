@@ -1,6 +1,6 @@
 //! Decides which lanes share a slot, and at which location each slot and each held variable lies.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::Target;
 use super::boundary::{Boundary, Class, Lane};
@@ -76,7 +76,14 @@ impl Plan {
     /// The slots that the boundary would take, going by its lanes' uses and its groups' holds.
     pub fn slot_count(boundary: &Boundary) -> u32 {
         let held = (0..boundary.groups.len()).filter(|&group: &usize| stays(boundary, group));
-        fill(boundary).len() as u32
+        let mut sizes: SmallVec<[(Class, u32); 4]> = SmallVec::new();
+        for &(lane, class) in &free_lanes(boundary) {
+            match sizes.iter_mut().find(|known: &&mut (Class, u32)| known.0 == class) {
+                Some(known) => known.1 += size(boundary, &[lane]),
+                None => sizes.push((class, size(boundary, &[lane]))),
+            }
+        }
+        sizes.iter().map(|known: &(Class, u32)| known.1.div_ceil(4)).sum::<u32>()
             + held.map(|group: usize| boundary.groups[group].locations.len() as u32).sum::<u32>()
     }
 
@@ -119,7 +126,7 @@ impl Plan {
             homes: vec![None; boundary.lanes.len()],
             starts: vec![None; boundary.groups.len()],
         };
-        let mut taken: Vec<bool> = Vec::new();
+        let mut taken: SmallVec<[bool; 32]> = SmallVec::new();
         let mut take = |start: Option<u32>, length: u32| {
             let is_free =
                 |start: &u32| (*start..start + length).all(|location: u32| taken.get(location as usize) != Some(&true));
@@ -194,17 +201,22 @@ pub(super) fn stays(boundary: &Boundary, group: usize) -> bool {
     boundary.groups[group].hold.is_some() && boundary.lanes.iter().enumerate().any(matters)
 }
 
-/// Packs the free lanes into as few slots as their classes allow.
-fn fill(boundary: &Boundary) -> Vec<Slot> {
+/// The lanes that packing may place, in the order of their cells, each with the class that it crosses in.
+fn free_lanes(boundary: &Boundary) -> Vec<(usize, Class)> {
     let is_free = |&lane: &usize| {
         must_cross(boundary, lane) && boundary.hold(lane).is_none() && boundary.lanes[lane].cell.built_in.is_none()
     };
-    let mut lanes: Vec<usize> = (0..boundary.lanes.len()).filter(is_free).collect();
-    lanes.sort_by_key(|&lane: &usize| boundary.lanes[lane].cell);
-    let mut classes: Vec<Class> = lanes.iter().map(|&lane: &usize| boundary.lanes[lane].class).collect();
-    reclassify_convergent(boundary, &lanes, &mut classes);
-    let mut items: Vec<(Class, Item)> = Vec::new();
-    for (&index, &class) in lanes.iter().zip(&classes) {
+    let mut lanes: Vec<(usize, Class)> = Vec::with_capacity(boundary.lanes.len());
+    lanes.extend((0..boundary.lanes.len()).filter(is_free).map(|lane: usize| (lane, boundary.lanes[lane].class)));
+    lanes.sort_unstable_by_key(|lane: &(usize, Class)| boundary.lanes[lane.0].cell);
+    reclassify_convergent(boundary, &mut lanes);
+    lanes
+}
+
+/// Packs the free lanes into as few slots as their classes allow.
+fn fill(boundary: &Boundary) -> Vec<Slot> {
+    let mut items: Vec<(Class, Item)> = Vec::with_capacity(boundary.groups.len());
+    for (index, class) in free_lanes(boundary) {
         let lane: &Lane = &boundary.lanes[index];
         let continues = |last: &&mut (Class, Item)| {
             let first: &Lane = &boundary.lanes[last.1[0]];
@@ -214,27 +226,29 @@ fn fill(boundary: &Boundary) -> Vec<Slot> {
         };
         match items.last_mut().filter(continues) {
             Some(last) => last.1.push(index),
-            None => items.push((class, smallvec::smallvec![index])),
+            None => items.push((class, smallvec![index])),
         }
     }
     // Doubles go first, so that they find even components, and then the longest vectors.
-    items.sort_by_key(|(class, item): &(Class, SmallVec<[usize; 4]>)| {
+    items.sort_by_key(|(class, item): &(Class, Item)| {
         (*class, boundary.lanes[item[0]].scalar.bits != 64, std::cmp::Reverse(size(boundary, item)))
     });
-    let mut slots: Vec<Slot> = items
-        .chunk_by(|left: &(Class, SmallVec<[usize; 4]>), right: &(Class, SmallVec<[usize; 4]>)| left.0 == right.0)
-        .flat_map(|items: &[(Class, SmallVec<[usize; 4]>)]| fill_class(boundary, items))
-        .collect();
-    slots.sort_by_key(|slot: &Slot| boundary.lanes[slot.lanes[0]].cell);
+    let mut slots: Vec<Slot> = Vec::with_capacity(items.len());
+    for of_class in items.chunk_by(|left: &(Class, Item), right: &(Class, Item)| left.0 == right.0) {
+        fill_class(boundary, of_class, &mut slots);
+    }
+    slots.sort_unstable_by_key(|slot: &Slot| boundary.lanes[slot.lanes[0]].cell);
     slots
 }
 
-fn fill_class(boundary: &Boundary, items: &[(Class, Item)]) -> Vec<Slot> {
+fn fill_class(boundary: &Boundary, items: &[(Class, Item)], slots: &mut Vec<Slot>) {
     let count: u32 =
-        items.iter().map(|item: &(Class, SmallVec<[usize; 4]>)| size(boundary, &item.1)).sum::<u32>().div_ceil(4);
-    let empty: Slot =
+        items.iter().map(|item: &(Class, Item)| size(boundary, &item.1)).sum::<u32>().div_ceil(4);
+    let empty = ||
         Slot { class: items[0].0, lanes: SmallVec::new(), components: 0, location: 0, name: String::new() };
-    let mut slots: Vec<Slot> = vec![empty; count as usize];
+    let first: usize = slots.len();
+    slots.resize_with(first + count as usize, empty);
+    let slots: &mut [Slot] = &mut slots[first..];
     let kind = |lane: usize| (boundary.lanes[lane].scalar, boundary.lanes[lane].qualifiers & Semantics::RELAXED);
     let mut leftovers: Vec<usize> = Vec::new();
     for (_, item) in items {
@@ -253,32 +267,30 @@ fn fill_class(boundary: &Boundary, items: &[(Class, Item)]) -> Vec<Slot> {
         let room = |slot: &&mut Slot| slot.components + size(boundary, &[lane]) <= 4;
         slots.iter_mut().find(room).expect("the slots hold all components").add(boundary, &[lane]);
     }
-    slots
 }
 
 /// Lanes that are equal on all vertices turn flat, which is cheapest, unless a hole in another class saves a slot.
-fn reclassify_convergent(boundary: &Boundary, lanes: &[usize], classes: &mut [Class]) {
-    let is_convergent = |position: &usize| {
-        let lane: &Lane = &boundary.lanes[lanes[*position]];
-        lane.is_convergent && !lane.uses.is_reinterpolated && boundary.sample_keeper != Some(lanes[*position])
+fn reclassify_convergent(boundary: &Boundary, lanes: &mut [(usize, Class)]) {
+    let is_convergent = |index: usize| {
+        let lane: &Lane = &boundary.lanes[index];
+        lane.is_convergent && !lane.uses.is_reinterpolated && boundary.sample_keeper != Some(index)
     };
-    let (convergent, fixed): (Vec<usize>, Vec<usize>) = (0..lanes.len()).partition(is_convergent);
-    let Some(&first) = convergent.first() else { return };
-    let flat: Class = Class { semantics: Semantics::FLAT, ..classes[first] };
+    let Some(first) = lanes.iter().find(|lane: &&(usize, Class)| is_convergent(lane.0)) else { return };
+    let flat: Class = Class { semantics: Semantics::FLAT, ..first.1 };
     let mut holes: Vec<(Class, u32)> = vec![(flat, 0)];
-    for &position in &fixed {
-        let class: Class = classes[position];
+    for &(lane, class) in lanes.iter().filter(|lane: &&(usize, Class)| !is_convergent(lane.0)) {
         if class.is_interpolated(boundary.is_rasterized) && class.narrow.is_none() && class.stream == flat.stream
             || class == flat
         {
             let index: usize = holes.iter().position(|hole: &(Class, u32)| hole.0 == class).unwrap_or(holes.len());
             holes.extend((index == holes.len()).then_some((class, 0)));
-            holes[index].1 = (holes[index].1 + 4 - size(boundary, &[lanes[position]])) % 4;
+            holes[index].1 = (holes[index].1 + 4 - size(boundary, &[lane])) % 4;
         }
     }
-    let (count, flat_holes): (u32, u32) = (convergent.len() as u32, holes[0].1);
+    let count: u32 = lanes.iter().filter(|lane: &&(usize, Class)| is_convergent(lane.0)).count() as u32;
     let new_slots: u32 = count.saturating_sub(holes.iter().map(|hole: &(Class, u32)| hole.1).sum()).div_ceil(4);
-    holes[0].1 = flat_holes + 4 * new_slots;
+    holes[0].1 += 4 * new_slots;
     let places = holes.iter().flat_map(|&(class, room): &(Class, u32)| std::iter::repeat_n(class, room as usize));
-    convergent.iter().zip(places).for_each(|(&position, class): (&usize, Class)| classes[position] = class);
+    let convergent = lanes.iter_mut().filter(|lane: &&mut (usize, Class)| is_convergent(lane.0));
+    convergent.zip(places).for_each(|(lane, class): (&mut (usize, Class), Class)| lane.1 = class);
 }

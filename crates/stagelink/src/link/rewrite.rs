@@ -1,40 +1,34 @@
 //! Carries out a plan: each slot is loaded whole, and stored whole wherever all of its lanes are stored together.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::Options;
 use super::bits::{gather_as, pack, unpack};
-use super::boundary::Boundary;
+use super::boundary::{Boundary, Sides};
 use super::pack::{Plan, Slot};
 use super::shader::{Shader, Stages};
 use super::survey::Access;
 use super::variables::Changes;
+use super::{Options, Target};
 use crate::analysis::Dominance;
 use crate::io::Direction;
 use crate::ir::{Block, Builder, Flags, Id, Io, Lane, Lanes, Module, Op, Scalar, Semantics};
 
 pub(super) fn apply(stages: &mut Stages, boundary: &Boundary, plan: &Plan, options: &Options) {
-    let sides: Vec<(usize, Direction)> = boundary.sides();
+    let sides: Sides = boundary.sides();
     let changes: Vec<Changes> =
         sides.iter().map(|&side: &(usize, Direction)| Changes::new(stages, boundary, plan, side, options)).collect();
     for (&side, changes) in sides.iter().zip(changes) {
         let (module, shader): (&mut Module, &mut Shader) = stages.get_mut(side.0);
         let mut rewriter: Rewriter<'_> =
-            Rewriter { boundary, plan, leaves_work: options.target == super::Target::Scalar };
-        let ours =
-            shader.accesses.iter().filter(|access: &&Access| access.io.is_input() == (side.1 == Direction::Input));
-        let (packed, others): (Vec<&Access>, Vec<&Access>) =
-            ours.partition(|access: &&Access| rewriter.is_packed(module, access));
-        let (stores, loads): (Vec<&Access>, Vec<&Access>) =
-            packed.into_iter().partition(|access: &&Access| access.is_store());
-        others.into_iter().for_each(|access: &Access| rewriter.relocate(module, access));
-        rewriter.loads(module, shader, &loads);
-        rewriter.stores(module, &stores);
+            Rewriter { boundary, plan, leaves_work: options.target == Target::Scalar };
+        rewriter.side(module, shader, side.1);
         shader.is_dirty |= rewriter.leaves_work;
         changes.apply(stages, boundary, plan, side, options);
     }
 }
+
+type Accesses<'a> = SmallVec<[&'a Access; 16]>;
 
 struct Rewriter<'a> {
     boundary: &'a Boundary,
@@ -47,6 +41,20 @@ struct Rewriter<'a> {
 type LoadKey = (usize, Option<Id>, Option<(Op, Option<Id>)>);
 
 impl Rewriter<'_> {
+    fn side(&mut self, module: &mut Module, shader: &Shader, direction: Direction) {
+        let is_ours = |access: &&Access| access.io.is_input() == (direction == Direction::Input);
+        let (mut loads, mut stores): (Accesses<'_>, Accesses<'_>) = Default::default();
+        for access in shader.accesses.iter().filter(is_ours) {
+            match (self.is_packed(module, access), access.is_store()) {
+                (true, true) => stores.push(access),
+                (true, false) => loads.push(access),
+                (false, _) => self.relocate(module, access),
+            }
+        }
+        self.loads(module, shader, &loads);
+        self.stores(module, &stores);
+    }
+
     fn home(&self, module: &Module, io: &Io, lane: u32) -> Option<(usize, u32)> {
         self.plan.homes[self.boundary.lane_of(module, io, lane)?]
     }
@@ -107,8 +115,8 @@ impl Rewriter<'_> {
     /// Loads each slot once, as late as all of its readers allow.
     fn shared_loads(&self, module: &mut Module, shader: &Shader, loads: &[&Access]) -> FxHashMap<LoadKey, Id> {
         let mut dominance: Option<Dominance> = None;
-        let mut places: Vec<(LoadKey, Block, &Access)> = Vec::new();
-        let mut index: FxHashMap<LoadKey, usize> = FxHashMap::default();
+        let mut places: Vec<(LoadKey, Block, &Access)> = Vec::with_capacity(loads.len());
+        let mut index: FxHashMap<LoadKey, usize> = FxHashMap::with_capacity_and_hasher(loads.len(), FxBuildHasher);
         // A branch may be what keeps a vertex index in range, and an explicit position has its own place.
         let can_move = |key: &LoadKey| {
             key.1.is_none_or(|vertex: Id| module.is_constant(vertex))
@@ -116,8 +124,10 @@ impl Rewriter<'_> {
         };
         for &access in loads.iter().filter(|access: &&&Access| access.io.is_input()) {
             let block: Block = module.block_of(access.inst);
-            let slots = access.lane_indices().filter_map(|lane: u32| self.home(module, &access.io, lane));
-            for key in slots.map(|home: (usize, u32)| self.load_key(module, home.0, &access.io)).filter(can_move) {
+            let homes = access.lane_indices().filter_map(|lane: u32| self.home(module, &access.io, lane));
+            let mut last: Option<usize> = None;
+            let slots = homes.map(|home: (usize, u32)| home.0).filter(|&slot: &usize| last.replace(slot) != Some(slot));
+            for key in slots.map(|slot: usize| self.load_key(module, slot, &access.io)).filter(can_move) {
                 let place: usize = *index.entry(key).or_insert(places.len());
                 places.extend((place == places.len()).then_some((key, block, access)));
                 if places[place].1 != block {
@@ -163,8 +173,8 @@ impl Rewriter<'_> {
 
     fn stores(&mut self, module: &mut Module, stores: &[&Access]) {
         // For each site and slot: the last store to it, and the value of each component.
-        let mut bundles: Vec<(usize, Id, [Option<Lane>; 4])> = Vec::new();
-        let mut index: FxHashMap<(u32, usize), usize> = FxHashMap::default();
+        let mut bundles: Vec<(usize, Id, [Option<Lane>; 4])> = Vec::with_capacity(stores.len());
+        let mut index: FxHashMap<(u32, usize), usize> = FxHashMap::with_capacity_and_hasher(stores.len(), FxBuildHasher);
         for access in stores {
             let value: Id = module.arg(access.inst, 0);
             for lane in access.lane_indices() {

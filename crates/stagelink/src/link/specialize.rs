@@ -1,6 +1,7 @@
 //! Fixes specialization constants to the values that the caller gives.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::names::type_name;
 use super::shader::{Shader, Stages};
@@ -92,7 +93,7 @@ fn specialize_one_entry(module: &mut Module, shader: &Shader, mut values: FxHash
     opt::flatten(module);
     let others = module.entries.iter().enumerate().filter(|other: &(usize, &Entry)| other.0 != shader.entry);
     let foreign: Vec<_> = others.flat_map(|other: (usize, &Entry)| module.functions_reached(other.1.func)).collect();
-    let own: Vec<_> = module.functions_reached(shader.func);
+    let own: SmallVec<[Func; 4]> = module.functions_reached(shader.func);
     let mut is_shared: bool = own.iter().any(|func: &Func| foreign.contains(func));
     for global in module
         .globals

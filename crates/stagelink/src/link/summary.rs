@@ -14,7 +14,7 @@ use crate::report::{self, BoundaryReport, Fate, Place, Reason, Report, Size, Sta
 use crate::{Error, ErrorKind};
 
 fn instruction_count(module: &Module) -> usize {
-    module.functions().into_iter().map(|func: Func| module.instruction_count(func)).sum()
+    module.each_function().map(|func: Func| module.instruction_count(func)).sum()
 }
 
 pub(super) fn start(stages: &Stages, chain: &Chain) -> Report {

@@ -30,20 +30,21 @@ impl Access {
 
     /// Each of its lanes with each cell that the lane may touch.
     pub fn cells(&self, module: &Module) -> SmallVec<[(u32, Cell); 4]> {
-        let at = |io: Io| self.lane_indices().map(move |lane: u32| (lane, Cell::of(module, &io, lane)));
+        let mut cells: SmallVec<[(u32, Cell); 4]> = SmallVec::new();
+        let mut add = |io: &Io| self.lane_indices().for_each(|lane: u32| cells.push((lane, Cell::of(module, io, lane))));
         match self.io.offset {
-            None => at(self.io).collect(),
-            Some(_) => reachable_offsets(module, &self.io)
-                .into_iter()
-                .flat_map(|offset: u32| at(self.io.at_offset(offset)))
-                .collect(),
+            None => add(&self.io),
+            Some(_) => {
+                reachable_offsets(module, &self.io).into_iter().for_each(|offset: u32| add(&self.io.at_offset(offset)))
+            }
         }
+        cells
     }
 }
 
 /// Without `liveness`, every lane of a load counts as live.
 pub(super) fn accesses(module: &Module, shader: &Shader, liveness: Option<&Liveness>) -> Vec<Access> {
-    let mut accesses: Vec<Access> = Vec::new();
+    let mut accesses: Vec<Access> = Vec::with_capacity(shader.accesses.len().max(16));
     let mut sites: Sites = Sites::default();
     for inst in module.func_insts(shader.func) {
         let op: Op = module.op(inst);
@@ -72,14 +73,16 @@ pub(super) fn accesses(module: &Module, shader: &Shader, liveness: Option<&Liven
 #[derive(Default)]
 struct Sites {
     count: u32,
-    /// The site of each vertex since the last break.
-    open: FxHashMap<Option<Id>, u32>,
+    /// The site of the stores without a vertex since the last break, and that of each vertex.
+    plain: Option<u32>,
+    open: FxHashMap<Id, u32>,
     /// For each slot stored to since then, what its vertex indices have in common.
     bases: FxHashMap<Cell, Option<Id>>,
 }
 
 impl Sites {
     fn close(&mut self) {
+        self.plain = None;
         if !self.open.is_empty() {
             self.open.clear();
             self.bases.clear();
@@ -100,9 +103,13 @@ impl Sites {
             }
             self.bases.insert(slot, base);
         }
-        *self.open.entry(io.vertex).or_insert_with(|| {
+        let fresh = || {
             self.count += 1;
             self.count
-        })
+        };
+        match io.vertex {
+            Some(vertex) => *self.open.entry(vertex).or_insert_with(fresh),
+            None => *self.plain.get_or_insert_with(fresh),
+        }
     }
 }

@@ -41,7 +41,7 @@ impl Copier {
             while let Some(inst) = cursor {
                 cursor = module.next(inst);
                 let copy: Id = module.duplicate(inst);
-                module.place(copy, target, None);
+                module.append(copy, target);
                 self.values[inst] = copy;
             }
         }

@@ -13,10 +13,10 @@ use crate::ir::{Block, Blocks, Func, Id, Ids, Module, Op, Position, Site};
 const LONGEST_HISTORY: usize = 64;
 
 pub(super) fn inline_calls(module: &mut Module) -> bool {
-    let functions: Vec<Func> = module.functions();
-    if functions.len() == 1 {
+    if module.each_function().count() == 1 {
         return false;
     }
+    let functions: Vec<Func> = module.functions();
     let mut graph: CallGraph = CallGraph::new(module);
     let mut copier: Copier = Copier::new(module.id_count());
     let mut changed: bool = graph.changed;

@@ -31,7 +31,7 @@ impl Checker {
             shapes: Table::new(module.id_count(), Shape::OTHER),
             twins: Default::default(),
         };
-        let functions = module.functions().into_iter().map(|func: Func| module.function(func).id);
+        let functions = module.each_function().map(|func: Func| module.function(func).id);
         for id in module.header.iter().copied().chain(functions).filter(|&id: &Id| !module.is_removed(id)) {
             checker.homes[id] = Home::GLOBAL;
         }

@@ -4,7 +4,7 @@ use super::flow::Flow;
 use super::operation::Operation;
 use super::{Checked, Checker, Home, ensure, within_limit};
 use crate::analysis::Dominance;
-use crate::ir::{Block, Effect, Func, Function, Id, Module, Op, Position, Table};
+use crate::ir::{Block, Effect, Flags, Func, Function, Id, Module, Op, Position, Table};
 
 const MOST_LOCAL_VARIABLES: usize = 524_287;
 
@@ -22,8 +22,8 @@ impl Checker {
     pub(super) fn functions(&mut self, module: &Module) -> Checked {
         let mut flow: Flow = Flow::new(module);
         let mut calls: Vec<(Func, Func)> = Vec::new();
-        let mut room: Vec<Id> = Vec::new();
-        for func in module.functions() {
+        let mut room: Vec<Id> = vec![Id::NONE; 16];
+        for func in module.each_function() {
             flow.check(module, func)?;
             let function: &Function = module.function(func);
             let scope: Scope<'_> = Scope {
@@ -54,7 +54,6 @@ impl Checker {
     /// `room` is for the operands of an instruction and their types.
     fn body(&mut self, scope: &Scope<'_>, func: Func, calls: &mut Vec<(Func, Func)>, room: &mut Vec<Id>) -> Checked {
         let module: &Module = scope.module;
-
         let mut position: Position = Position::NONE;
         let mut variables: usize = 0;
         for &block in module.blocks(func) {
@@ -76,7 +75,7 @@ impl Checker {
                     ensure(!op.is_terminator() || module.next(inst).is_none(), inst, "a terminator is not last")?;
                     let count: usize = module.arg_count(inst);
                     if room.len() < 2 * count {
-                        room.resize(2 * count.max(8), Id::NONE);
+                        room.resize(2 * count, Id::NONE);
                     }
                     let (args, types): (&mut [Id], &mut [Id]) = room[..2 * count].split_at_mut(count);
                     self.operands(scope, inst, args, types)?;
@@ -117,7 +116,7 @@ impl Checker {
         if module.is_removed(arg) {
             return ensure(module.op(inst).effect() == Effect::Debug, inst, "an operand has been removed");
         }
-        let looks_ahead: bool = module.flags(inst).has(crate::ir::Flags::FORWARD_REFERENCES);
+        let looks_ahead: bool = module.flags(inst).has(Flags::FORWARD_REFERENCES);
         ensure(looks_ahead && module.op(arg).is_opaque_extended(), inst, "an operand does not dominate this use")
     }
 

@@ -1,10 +1,8 @@
 //! Finds the boundaries of the pipelines, and enters the lanes that their shaders declare.
 
 use super::{Boundary, Class, FIRST_MOVED_LOCATION, Lane, Origin, Uses};
-use rustc_hash::FxHashMap;
-
 use crate::Stage;
-use crate::io::{Cell, Direction, Leaf, Variable};
+use crate::io::{Cell, CellMap, Direction, Leaf, Variable};
 use crate::ir::{BuiltIn, Capability, Id, Io, Module, Op, Scalar, Semantics};
 use crate::link::groups::Group;
 use crate::link::pipeline::Chain;
@@ -39,11 +37,11 @@ impl Boundary {
             leaders[left.max(right)] = left.min(right);
         }
         let mut boundaries: Vec<Boundary> = Vec::new();
-        let mut of_leader: FxHashMap<usize, usize> = FxHashMap::default();
+        let mut of_leader: Vec<Option<usize>> = vec![None; count];
         for producer in
             stages.last_first().into_iter().rev().filter(|&shader: &usize| stages.shaders[shader].has_varyings())
         {
-            let index: usize = *of_leader.entry(leader(&mut leaders, producer)).or_insert(boundaries.len());
+            let index: usize = *of_leader[leader(&mut leaders, producer)].get_or_insert(boundaries.len());
             boundaries.extend((index == boundaries.len()).then(Boundary::empty));
             boundaries[index].producers.push(producer);
             if is_open[producer] {
@@ -51,7 +49,8 @@ impl Boundary {
             }
         }
         for &(producer, consumer) in &edges {
-            let boundary: &mut Boundary = &mut boundaries[of_leader[&leader(&mut leaders, producer)]];
+            let index: usize = of_leader[leader(&mut leaders, producer)].expect("each producer has a boundary");
+            let boundary: &mut Boundary = &mut boundaries[index];
             boundary.edges.push((producer, consumer));
             boundary.consumers.push(consumer);
         }
@@ -79,9 +78,9 @@ impl Boundary {
             is_rasterized: false,
             ceiling: None,
             sample_keeper: None,
-            lanes: Vec::with_capacity(16),
+            lanes: Vec::with_capacity(24),
             groups: Vec::new(),
-            index: FxHashMap::with_capacity_and_hasher(28, Default::default()),
+            index: CellMap::default(),
             surveyed: None,
             next_moved_location: FIRST_MOVED_LOCATION,
         }
@@ -116,7 +115,7 @@ impl Boundary {
             && !ends_a_pipeline
             && self.ceiling.is_none()
             && !self.consumers.iter().any(has_hidden_built_ins);
-        let mut classified: Vec<bool> = Vec::new();
+        let mut classified: Vec<bool> = Vec::with_capacity(64);
         for (shader, direction) in self.sides() {
             let (module, found): (&Module, &Shader) = stages.get(shader);
             for (variable_index, variable) in found.side(direction).variables.iter().enumerate() {
@@ -165,8 +164,9 @@ impl Boundary {
             stream: leaf.access.stream,
             narrow: (scalar.bits < 32).then_some(scalar),
         };
-        let index: usize = *self.index.entry(cell).or_insert(self.lanes.len());
+        let index: usize = self.find(cell).unwrap_or(self.lanes.len());
         if index == self.lanes.len() {
+            self.index.insert(cell, index as u32);
             self.lanes.push(Lane {
                 cell,
                 scalar,

@@ -3,14 +3,13 @@
 mod declare;
 mod uses;
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::groups::Group;
 use super::shader::{Shader, Stages};
-use crate::io::{Cell, Direction};
-use crate::ir::{self, Io, Module, Scalar, Semantics};
-use crate::link::survey::Access;
+use super::survey::Access;
+use crate::io::{Cell, CellMap, Direction};
+use crate::ir::{self, Id, Io, Module, Scalar, Semantics};
 use crate::report::{Fate, Reason};
 
 /// Lanes that code motion adds are numbered from here until they are packed.
@@ -99,6 +98,9 @@ impl Lane {
 /// What a producer stores in a lane, in program order: the site and the value.
 pub(super) type Stores = SmallVec<[(u32, ir::Lane); 1]>;
 
+/// Shaders, each with its inputs or its outputs.
+pub(super) type Sides = SmallVec<[(usize, Direction); 2]>;
+
 #[derive(Clone)]
 pub(super) struct Boundary {
     pub producers: Vec<usize>,
@@ -112,7 +114,7 @@ pub(super) struct Boundary {
     pub sample_keeper: Option<usize>,
     pub lanes: Vec<Lane>,
     pub groups: Vec<Group>,
-    index: FxHashMap<Cell, usize>,
+    index: CellMap<u32>,
     /// The sum of the shaders' revisions that the uses and holds follow from. Whoever edits those resets it.
     pub surveyed: Option<u64>,
     next_moved_location: u32,
@@ -120,7 +122,7 @@ pub(super) struct Boundary {
 
 impl Boundary {
     /// The producers' outputs and then the consumers' inputs.
-    pub fn sides(&self) -> Vec<(usize, Direction)> {
+    pub fn sides(&self) -> Sides {
         let outputs = self.producers.iter().map(|&shader: &usize| (shader, Direction::Output));
         outputs.chain(self.consumers.iter().map(|&shader: &usize| (shader, Direction::Input))).collect()
     }
@@ -132,17 +134,17 @@ impl Boundary {
             let model: &Lane = &self.lanes[model];
             let cell: Cell =
                 Cell { location: self.next_moved_location + component / 4, component: component % 4, ..model.cell };
-
             let lane: Lane = Lane { cell, scalar, class, group: None, qualifiers: Semantics::NONE, ..model.clone() };
-            self.index.insert(cell, self.lanes.len());
+            self.index.insert(cell, self.lanes.len() as u32);
             self.lanes.push(Lane { is_convergent: false, fate: None, twin: None, reason: Reason::Moved, ..lane });
         }
         self.next_moved_location += 2;
         first..self.lanes.len()
     }
 
+    #[inline]
     pub fn find(&self, cell: Cell) -> Option<usize> {
-        self.index.get(&cell).copied()
+        self.index.get(cell).map(|lane: u32| lane as usize)
     }
 
     /// The lane that one lane of a direct access touches.
@@ -169,12 +171,12 @@ impl Boundary {
     /// What one producer stores directly in each lane.
     pub fn stores(&self, stages: &Stages, producer: usize) -> Vec<Stores> {
         let (module, shader): (&Module, &Shader) = stages.get(producer);
-        let mut stores: Vec<Stores> = vec![Stores::new(); self.lanes.len()];
+        let mut stores: Vec<Stores> = self.lanes.iter().map(|_| Stores::new()).collect();
         for access in shader.accesses.iter().filter(|access: &&Access| access.io.offset.is_none()) {
-            let Some(value) = access.io.value else { continue };
+            let Some(value) = access.io.value.map(|value: Id| module.resolve(value)) else { continue };
             for index in access.lane_indices() {
                 if let Some(lane) = self.lane_of(module, &access.io, index) {
-                    stores[lane].push((access.site, module.source_of(ir::Lane::new(module.resolve(value), index))));
+                    stores[lane].push((access.site, module.source_of(ir::Lane::new(value, index))));
                 }
             }
         }

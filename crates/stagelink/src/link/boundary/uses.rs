@@ -1,7 +1,6 @@
 //! Finds how the shaders use each lane now.
 
 use super::{Boundary, Lane, Uses};
-
 use crate::io::{Direction, Leaf, Variable};
 use crate::ir::{BuiltIn, Decoration, Id, Module, Scalar, Semantics};
 use crate::link::groups::Group;

@@ -84,14 +84,14 @@ pub(super) fn apply(
 fn import_uniforms(stages: &mut Stages, scene: &Scene<'_>, problem: &Problem, solution: &Solution) -> Option<()> {
     let graph: &Graph = &problem.graph;
     let for_consumer = (0..graph.nodes.len())
-        .filter(|&node: &usize| solution.choice.states[node] == State::Computed && graph.nodes[node].in_producer);
+        .filter(|&node: &NodeId| solution.choice.states[node] == State::Computed && graph.nodes[node].in_producer);
     let for_producer = solution
         .added
         .iter()
         .flatten()
-        .flat_map(|&node: &usize| problem.below(node))
-        .filter(|&node: &usize| !graph.nodes[node].in_producer);
-    for (node, side) in for_consumer.map(|node: usize| (node, 1)).chain(for_producer.map(|node: usize| (node, 0))) {
+        .flat_map(|&node: &NodeId| problem.below(node))
+        .filter(|&node: &NodeId| !graph.nodes[node].in_producer);
+    for (node, side) in for_consumer.map(|node: NodeId| (node, 1)).chain(for_producer.map(|node: NodeId| (node, 0))) {
         let (Def::Load(address), scalar) = (&graph[node].def, graph[node].scalar) else { continue };
         let [to, from]: [usize; 2] =
             [side, 1 - side].map(|side: usize| stages.shaders[[scene.producer, scene.consumer][side]].module);
@@ -135,7 +135,7 @@ impl Side for Producer<'_> {
         let fetch = |&node: &NodeId| {
             let parts: &[Part] = self.graph.nodes[node].parts.as_ref().expect("the producer has the node");
             let part: &Part = parts.get(self.site).unwrap_or(&parts[0]);
-            let (mut value, mut path): (Id, &[u32]) = (part.value, &part.path);
+            let (mut value, mut path): (Id, &[u32]) = (part.value, part.path());
             while b.scalar(b.ty(value)).is_none() {
                 (value, path) = (b.extract(value, path[0]), &path[1..]);
             }
@@ -173,9 +173,9 @@ impl Consumer<'_> {
             b.gather(&lanes)
         };
         let value: Id = match self.problem.demand.views.get(view) {
-            View::Plain => return nodes.iter().map(|&node: &usize| self.load(b, node, None)).collect(),
+            View::Plain => return nodes.iter().map(|&node: &NodeId| self.load(b, node, None)).collect(),
             View::Vertex(vertex) => {
-                return nodes.iter().map(|&node: &usize| self.load(b, node, Some(vertex))).collect();
+                return nodes.iter().map(|&node: &NodeId| self.load(b, node, Some(vertex))).collect();
             }
             View::Scaled(inner, weight) => {
                 let (inner, weight): (Id, Id) = (vector(b, inner), b.gather(&[weight]));

@@ -68,7 +68,7 @@ fn cost(graph: &Graph, node: &Expression) -> u64 {
         _ => 0,
     };
     // Hardware has cheaper ways for what is the same in all fragments, and constants fold.
-    match node.operands.iter().all(|&operand: &usize| matches!(graph[operand].def, Def::Constant(_))) {
+    match node.operands.iter().all(|&operand: &NodeId| matches!(graph[operand].def, Def::Constant(_))) {
         true if matches!(node.def, Def::Op(..)) => 0,
         _ => quarters * MULTIPLY_ADD / if node.class.is_none() { 16 } else { 4 },
     }
@@ -115,11 +115,11 @@ pub(super) fn choose(graph: &Graph, roots: &[NodeId], terms: Terms) -> Choice {
     let is_consumers: Vec<bool> = network.cut(source, sink);
     // Walking down from the roots leaves out what only the way back along an edge put on the consumer's side.
     let mut states: Vec<State> = vec![State::Unneeded; count];
-    roots.iter().for_each(|&root: &usize| states[root] = State::Crosses);
+    roots.iter().for_each(|&root: &NodeId| states[root] = State::Crosses);
     for index in (0..count).rev() {
         if states[index] == State::Crosses && (is_consumers[2 * index + 1] || is_free(&graph.nodes[index])) {
             states[index] = State::Computed;
-            graph[index].operands.iter().for_each(|&operand: &usize| states[operand] = State::Crosses);
+            graph[index].operands.iter().for_each(|&operand: &NodeId| states[operand] = State::Crosses);
         }
     }
     let mut choice: Choice = Choice { states, rebuilt: Vec::new() };

@@ -28,25 +28,26 @@ pub(super) struct Network {
 
 impl Network {
     pub fn new(vertices: usize) -> Network {
-        Network { first: vec![NONE; vertices], edges: Vec::with_capacity(4 * vertices) }
+        Network { first: vec![NONE; vertices], edges: Vec::with_capacity(5 * vertices) }
     }
 
+    #[inline]
     pub fn connect(&mut self, from: usize, to: usize, capacity: u64) {
-        for (from, to, capacity) in [(from, to, capacity), (to, from, 0)] {
-            self.edges.push(Edge { to: to as u32, next: self.first[from], capacity });
-            self.first[from] = self.edges.len() as u32 - 1;
-        }
+        let edge: u32 = self.edges.len() as u32;
+        let forward: Edge = Edge { to: to as u32, next: std::mem::replace(&mut self.first[from], edge), capacity };
+        let back: Edge = Edge { to: from as u32, next: std::mem::replace(&mut self.first[to], edge + 1), capacity: 0 };
+        self.edges.extend([forward, back]);
     }
 
     /// For each vertex, whether it is on the source's side of the minimum cut that lies nearest to the source.
     pub fn cut(mut self, source: usize, sink: usize) -> Vec<bool> {
-        let (mut levels, mut scratch): (Vec<u32>, Vec<u32>) = (Vec::new(), Vec::new());
+        let [mut levels, mut scratch]: [Vec<u32>; 2] = [(); 2].map(|(): ()| Vec::with_capacity(self.first.len()));
         loop {
             self.measure(source, sink, &mut levels, &mut scratch);
             if levels[sink] == NONE {
                 return levels.iter().map(|&level: &u32| level != NONE).collect();
             }
-            self.saturate(source, sink, &levels);
+            self.saturate(source, sink, &levels, &mut scratch);
         }
     }
 
@@ -73,9 +74,10 @@ impl Network {
 
     /// Fills every path that climbs one level at a time until it turns to the sink. Taking the longer ones too, and
     /// sharing out one flow among all that branch off a path, keeps a long chain of operations linear.
-    fn saturate(&mut self, source: usize, sink: usize, levels: &[u32]) {
-        let mut untried: Vec<u32> = self.first.clone();
-        let mut path: Vec<Step> = vec![Step { vertex: source, offered: u64::MAX, taken: 0 }];
+    fn saturate(&mut self, source: usize, sink: usize, levels: &[u32], untried: &mut Vec<u32>) {
+        untried.clone_from(&self.first);
+        let mut path: Vec<Step> = Vec::with_capacity(16);
+        path.push(Step { vertex: source, offered: u64::MAX, taken: 0 });
         while let Some(&Step { vertex, offered, taken }) = path.last() {
             let open: Option<&Edge> =
                 self.edges.get(untried[vertex] as usize).filter(|_| vertex != sink && taken < offered);

@@ -1,11 +1,11 @@
 //! Finds or makes, in one stage, the declaration through which it can load another stage's uniform.
 
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 use std::ops::Range;
 
-use super::parts::Path;
-use super::resources::{Address, Buffer, Footprint, Reach, buffer_of, bytes_at};
+use rustc_hash::FxHashMap;
+
+use super::footprint::Footprint;
+use super::resources::{Address, Buffer, Path, RUN_TIME, Reach, buffer_of, bytes_at};
 use crate::ir::{Annotation, Decoration, Form, Func, Id, Ids, Module, Op, Scalar, StorageClass};
 use crate::link::{Options, Target};
 
@@ -24,13 +24,7 @@ pub(super) struct Host<'a> {
 impl Host<'_> {
     /// Its variables for a buffer. An entry point can use only one block of push constants.
     fn candidates(&self, module: &Module, buffer: Buffer) -> Ids {
-        let used: Ids = self
-            .footprint
-            .buffers
-            .iter()
-            .filter(|used: &&(Buffer, Id)| used.0 == buffer)
-            .map(|used: &(Buffer, Id)| used.1)
-            .collect();
+        let used: Ids = self.footprint.variables_of(buffer).collect();
         let declared =
             module.global_variables().filter(|id: &Id| !used.contains(id) && buffer_of(module, *id) == Some(buffer));
         match buffer {
@@ -43,26 +37,21 @@ impl Host<'_> {
 
     /// Whether it is plain, without a look at offsets, that it may load nothing of what a pointer of `source` leads into.
     pub fn ignores(&self, source: &Module, pointer: Id) -> bool {
-        let is_used = |buffer: Buffer| self.footprint.buffers.iter().any(|used: &(Buffer, Id)| used.0 == buffer);
+        let is_used = |buffer: Buffer| self.footprint.uses(buffer);
         !self.options.move_resources && !buffer_of(source, source.root(pointer)).is_some_and(is_used)
     }
 
     /// The variable that declares a scalar, and the way to it.
     pub fn find(&self, module: &Module, address: &Address, scalar: Scalar) -> Option<(Id, Path)> {
         let within = |variable: Id| Some((variable, address.path_in(module, variable, scalar)?));
-        let mut used = self
-            .footprint
-            .buffers
-            .iter()
-            .filter(|used: &&(Buffer, Id)| used.0 == address.buffer)
-            .map(|used: &(Buffer, Id)| used.1);
+        let mut used = self.footprint.variables_of(address.buffer);
         used.find_map(within).or_else(|| self.candidates(module, address.buffer).into_iter().find_map(within))
     }
 
     /// Whether it may load all that `path` leads to.
     pub fn may_load(&self, module: &Module, address: &Address, variable: Id, path: &[u32]) -> bool {
-        let path = path.iter().map(|&index: &u32| (index != super::resources::RUN_TIME).then_some(index));
-        let bytes = if address.buffer == Buffer::PushConstants { bytes_at(module, variable, path) } else { Some(0..0) };
+        let path = path.iter().map(|&index: &u32| (index != RUN_TIME).then_some(index));
+        let bytes: Option<Range<u32>> = if address.buffer == Buffer::PushConstants { bytes_at(module, variable, path) } else { Some(0..0) };
         self.options.move_resources
             || bytes.is_some_and(|bytes: Range<u32>| self.footprint.covers(address.buffer, &bytes))
     }
@@ -89,7 +78,7 @@ impl Host<'_> {
             Buffer::PushConstants => match existing.first() {
                 Some(&block) => address
                     .path_in(source, variable, scalar)
-                    .is_some_and(|path: SmallVec<[u32; 3]>| fits_beside(module, block, source, variable, path[0])),
+                    .is_some_and(|path: Path| fits_beside(module, block, source, variable, path[0])),
                 None => !module
                     .global_variables()
                     .any(|id: Id| module.storage_class(id) == Some(StorageClass::PushConstant)),

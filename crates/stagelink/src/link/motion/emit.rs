@@ -5,8 +5,7 @@ use smallvec::SmallVec;
 
 use super::declarations::Host;
 use super::graph::{Def, Expression, NodeId, Operands};
-use super::parts::Path;
-use super::resources::{Address, RUN_TIME};
+use super::resources::{Address, Path, RUN_TIME};
 use crate::ir::{Builder, Flags, Id, Ids, Lane, Lanes, Op, Scalar};
 
 /// One side of the boundary, at one place in its code.
@@ -77,7 +76,7 @@ impl<'a, S: Side> Emitter<'a, S> {
         let first: Expression = self.side.expression(group[0]).clone();
         let ty: Id = b.numeric_type(first.scalar, group.len() as u32);
         let column = |index: usize| {
-            group.iter().map(|&node: &usize| self.side.expression(node).operands[index]).collect::<Operands>()
+            group.iter().map(|&node: &NodeId| self.side.expression(node).operands[index]).collect::<Operands>()
         };
         let columns: SmallVec<[Operands; 3]> = (0..first.operands.len()).map(column).collect();
         let value: Id = match first.def {
@@ -92,7 +91,7 @@ impl<'a, S: Side> Emitter<'a, S> {
             Def::Op(Op::Dot | Op::FMul, flags) => {
                 let products: Ids = columns
                     .chunks(2)
-                    .map(|pair: &[SmallVec<[usize; 4]>]| self.product(b, ty, flags, &pair[0], &pair[1]))
+                    .map(|pair: &[Operands]| self.product(b, ty, flags, &pair[0], &pair[1]))
                     .collect();
                 products
                     .into_iter()
@@ -100,7 +99,7 @@ impl<'a, S: Side> Emitter<'a, S> {
                     .expect("a sum has a term")
             }
             Def::Op(op, flags) => {
-                let args: Ids = columns.iter().map(|column: &SmallVec<[usize; 4]>| self.vector(b, column)).collect();
+                let args: Ids = columns.iter().map(|column: &Operands| self.vector(b, column)).collect();
                 let value: Id = b.emit(op, ty, &args, &[]);
                 b.set_flags(value, flags);
                 value
@@ -111,7 +110,7 @@ impl<'a, S: Side> Emitter<'a, S> {
     }
 
     fn product(&mut self, b: &mut Builder<'_>, ty: Id, flags: Flags, left: &[NodeId], right: &[NodeId]) -> Id {
-        let is_splat = |nodes: &[NodeId]| nodes.len() > 1 && nodes.iter().all(|&node: &usize| node == nodes[0]);
+        let is_splat = |nodes: &[NodeId]| nodes.len() > 1 && nodes.iter().all(|&node: &NodeId| node == nodes[0]);
         let (op, left, right): (Op, &[NodeId], &[NodeId]) = match (is_splat(left), is_splat(right)) {
             (_, true) => (Op::VectorTimesScalar, left, &right[..1]),
             (true, false) => (Op::VectorTimesScalar, right, &left[..1]),

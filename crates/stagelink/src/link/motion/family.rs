@@ -1,15 +1,15 @@
 //! The lanes that a producer always stores together, and the graph around them.
 
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
 
 use super::Scene;
-use super::graph::{Graph, Mixing, NodeId, Parts};
+use super::graph::{Graph, Mixing, NodeId};
 use super::head::{Demand, Head};
-use super::parts::Part;
+use super::parts::{Part, Parts};
 use super::tail::Tail;
 use crate::analysis::Uniformity;
-use crate::ir::{Id, Module, Semantics};
+use crate::ir::{self, Id, Module, Semantics};
 use crate::link::boundary::{Boundary, Class, Lane, Stores};
 use crate::link::shader::{Shader, Stages};
 use crate::report::Reason;
@@ -19,7 +19,7 @@ pub(super) struct Family {
     pub sites: SmallVec<[u32; 1]>,
     /// What its classes have in common.
     pub kind: Class,
-    pub lanes: Vec<usize>,
+    pub lanes: SmallVec<[usize; 16]>,
 }
 
 /// The graph of a family, with both of its ends.
@@ -44,14 +44,14 @@ impl Family {
             if !is_free || lane.scalar.bits != 32 || stores[index].is_empty() || boundary.sample_keeper == Some(index) {
                 continue;
             }
-            let sites: SmallVec<[u32; 1]> = stores[index].iter().map(|store| store.0).collect();
+            let sites: SmallVec<[u32; 1]> = stores[index].iter().map(|store: &(u32, ir::Lane)| store.0).collect();
             let kind: Class = Class {
                 semantics: lane.class.semantics & (Semantics::PATCH | Semantics::PER_PRIMITIVE | Semantics::PER_VERTEX),
                 ..lane.class
             };
             match families.iter_mut().find(|family: &&mut Family| family.sites == sites && family.kind == kind) {
                 Some(family) => family.lanes.push(index),
-                None => families.push(Family { sites, kind, lanes: vec![index] }),
+                None => families.push(Family { sites, kind, lanes: smallvec![index] }),
             }
         }
         families
@@ -94,16 +94,16 @@ impl Problem {
         for &index in &family.lanes {
             let lane: &Lane = &boundary.lanes[index];
             tail.graph.namesake = index;
-            let parts: Parts = stores[index].iter().map(|store| Part::of_lane(source, store.1)).collect();
+            let parts: Parts = Parts::of(&stores[index], |store: &(u32, ir::Lane)| Part::of_lane(source, store.1));
             let mixing: Mixing =
                 if lane.class.is_interpolated(boundary.is_rasterized) { Mixing::Affine } else { Mixing::None };
             nodes[index] = match fixed_reason(lane) {
                 None => {
-                    tail.node(parts, lane.class, mixing).filter(|&node: &usize| tail.graph[node].scalar == lane.scalar)
+                    tail.node(parts, lane.class, mixing).filter(|&node: &NodeId| tail.graph[node].scalar == lane.scalar)
                 }
                 Some(_) => None,
             };
-            nodes[index].into_iter().for_each(|node: usize| tail.graph.nodes[node].lanes.push(index));
+            nodes[index].into_iter().for_each(|node: NodeId| tail.graph.nodes[node].lanes.push(index));
         }
         let head: Head<'_> = Head {
             graph: &mut graph,
@@ -113,9 +113,9 @@ impl Problem {
             producer: (source, scene.hosts[0]),
             invariance: scene.invariance,
             variables: &mut variables,
-            held: FxHashMap::with_capacity_and_hasher(28, Default::default()),
-            uniforms: FxHashMap::default(),
-            demand: Demand::default(),
+            held: FxHashMap::with_capacity_and_hasher(56, Default::default()),
+            uniforms: FxHashMap::with_capacity_and_hasher(28, Default::default()),
+            demand: Demand { holders: Vec::with_capacity(48), roots: Vec::with_capacity(48), ..Demand::default() },
         };
         let demand: Demand = head.scan(&nodes);
         Problem { graph, demand, nodes, variables }
@@ -126,17 +126,17 @@ impl Problem {
         let is_rasterized: bool = boundary.is_rasterized;
         for (lane, node) in boundary.lanes.iter_mut().zip(&self.nodes) {
             lane.is_convergent |= lane.class.is_interpolated(is_rasterized)
-                && node.is_some_and(|node: usize| self.graph.is_uniform(node));
+                && node.is_some_and(|node: NodeId| self.graph.is_uniform(node));
         }
     }
 
     /// A node and all that it is computed from.
     pub fn below(&self, node: NodeId) -> Vec<NodeId> {
         let mut nodes: Vec<NodeId> = vec![node];
-        let mut seen: rustc_hash::FxHashSet<NodeId> = Default::default();
+        let mut seen: FxHashSet<NodeId> = Default::default();
         let mut next: usize = 0;
         while let Some(&node) = nodes.get(next) {
-            nodes.extend(self.graph[node].operands.iter().filter(|&&operand: &&usize| seen.insert(operand)));
+            nodes.extend(self.graph[node].operands.iter().filter(|&&operand: &&NodeId| seen.insert(operand)));
             next += 1;
         }
         nodes

@@ -1,9 +1,13 @@
 //! The scalar operations that may sit on either side of a boundary, as one graph that belongs to neither module.
 
-use rustc_hash::FxHashMap;
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::parts::Part;
+use super::parts::Parts;
 use super::resources::{Address, Reach};
 use crate::ir::{Flags, Op, Scalar};
 use crate::link::boundary::Class;
@@ -15,9 +19,6 @@ const MOST_NODES: usize = 4096;
 /// A node comes after its operands.
 pub(super) type NodeId = usize;
 pub(super) type Operands = SmallVec<[NodeId; 4]>;
-
-/// A producer's scalar at each site that stores the lanes, or one scalar for all of them.
-pub(super) type Parts = SmallVec<[Part; 1]>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Def {
@@ -80,7 +81,8 @@ pub(super) struct Graph {
     pub is_rasterized: bool,
     /// The lane that new nodes are named after.
     pub namesake: usize,
-    index: FxHashMap<Expression, NodeId>,
+    /// Each node with the hash of its expression.
+    index: HashTable<(u64, NodeId)>,
 }
 
 impl std::ops::Index<NodeId> for Graph {
@@ -94,11 +96,11 @@ impl std::ops::Index<NodeId> for Graph {
 impl Graph {
     pub fn new(rules: Rules, is_rasterized: bool) -> Graph {
         Graph {
-            nodes: Vec::with_capacity(64),
+            nodes: Vec::with_capacity(32),
             rules,
             is_rasterized,
             namesake: 0,
-            index: FxHashMap::with_capacity_and_hasher(64, Default::default()),
+            index: HashTable::with_capacity(56),
         }
     }
 
@@ -111,19 +113,24 @@ impl Graph {
     }
 
     pub fn add(&mut self, def: Def, scalar: Scalar, class: Option<Class>, operands: Operands) -> NodeId {
-        *self.index.entry(Expression { def, scalar, class, operands }).or_insert_with_key(|expression: &Expression| {
-            self.nodes.push(Node {
-                expression: expression.clone(),
-                in_producer: false,
-                parts: None,
-                is_native: false,
-                reach: Reach::Allowed,
-                lanes: SmallVec::new(),
-                namesake: self.namesake,
-                obstacle: Reason::Independent,
-            });
-            self.nodes.len() - 1
-        })
+        let expression: Expression = Expression { def, scalar, class, operands };
+        let hash: u64 = FxBuildHasher.hash_one(&expression);
+        let is_same = |&(known, node): &(u64, NodeId)| known == hash && self.nodes[node].expression == expression;
+        match self.index.entry(hash, is_same, |entry: &(u64, NodeId)| entry.0) {
+            Entry::Occupied(entry) => return entry.get().1,
+            Entry::Vacant(entry) => entry.insert((hash, self.nodes.len())),
+        };
+        self.nodes.push(Node {
+            expression,
+            in_producer: false,
+            parts: None,
+            is_native: false,
+            reach: Reach::Allowed,
+            lanes: SmallVec::new(),
+            namesake: self.namesake,
+            obstacle: Reason::Independent,
+        });
+        self.nodes.len() - 1
     }
 
     pub fn constant(&mut self, scalar: Scalar, bits: u64) -> NodeId {
@@ -131,7 +138,7 @@ impl Graph {
     }
 
     fn is_float(&self, node: NodeId, value: f32) -> bool {
-        self[node].def == Def::Constant(value.to_bits().into())
+        matches!(self[node].def, Def::Constant(bits) if bits == u64::from(value.to_bits()))
     }
 
     pub fn is_zero(&self, node: NodeId) -> bool {
@@ -147,13 +154,13 @@ impl Graph {
         operands: &[NodeId],
         mixing: Mixing,
     ) -> Result<NodeId, Reason> {
-        let mut classes = operands.iter().filter_map(|&operand: &usize| self[operand].class);
+        let mut classes = operands.iter().filter_map(|&operand: &NodeId| self[operand].class);
         let class: Option<Class> = classes.next();
         if classes.any(|other: Class| Some(other) != class) {
             return Err(Reason::Independent);
         }
         let has_floats: bool =
-            scalar.is_float() || operands.iter().any(|&operand: &usize| self[operand].scalar.is_float());
+            scalar.is_float() || operands.iter().any(|&operand: &NodeId| self[operand].scalar.is_float());
         let is_mixed: bool = class.is_some() && mixing != Mixing::None;
         if is_mixed && !(scalar.is_float() && self.commutes(op, operands, mixing)) {
             return Err(Reason::NotAffine);
@@ -161,11 +168,11 @@ impl Graph {
         if has_floats && !self.rules.moves_floats || is_mixed && (!self.rules.reassociates || flags != Flags::NONE) {
             return Err(Reason::Exact);
         }
-        let mut operands: Operands = operands.into();
+        let mut operands: Operands = Operands::from_slice(operands);
         match op {
             Op::Dot => return Ok(self.dot(scalar, &operands)),
             Op::FAdd | Op::FMul | Op::IAdd | Op::IMul => {
-                operands.sort_unstable_by_key(|&operand: &usize| (self.is_uniform(operand), operand))
+                operands.sort_unstable_by_key(|&operand: &NodeId| (self.is_uniform(operand), operand))
             }
             _ => {}
         }
@@ -205,25 +212,27 @@ impl Graph {
             }
         }
         let node = |graph: &mut Graph, op: Op, operands: Operands| {
-            let class: Option<Class> = operands.iter().find_map(|&operand: &usize| graph[operand].class);
+            let class: Option<Class> = operands.iter().find_map(|&operand: &NodeId| graph[operand].class);
             graph.add(Def::Op(op, Flags::NONE), scalar, class, operands)
         };
         let product: Option<NodeId> =
             (!products.is_empty()).then(|| node(self, if products.len() == 2 { Op::FMul } else { Op::Dot }, products));
-        let sum = product
+        let sum: Option<NodeId> = product
             .into_iter()
             .chain(addends)
-            .reduce(|sum: usize, addend: usize| node(self, Op::FAdd, [sum, addend][..].into()));
+            .reduce(|sum: NodeId, addend: NodeId| node(self, Op::FAdd, [sum, addend][..].into()));
         sum.unwrap_or_else(|| self.constant(scalar, 0))
     }
 
     /// Sets a mark on a node, and on the nodes below it that lack it.
     pub fn mark(&mut self, node: NodeId, mark: fn(&mut Node) -> &mut bool) {
-        let mut pending: Operands = smallvec::smallvec![node];
-        while let Some(node) = pending.pop() {
+        let mut pending: SmallVec<[NodeId; 16]> = SmallVec::new();
+        let mut next: Option<NodeId> = Some(node);
+        while let Some(node) = next {
             if !std::mem::replace(mark(&mut self.nodes[node]), true) {
-                pending.extend_from_slice(&self[node].operands);
+                self[node].operands.iter().for_each(|&operand: &NodeId| pending.push(operand));
             }
+            next = pending.pop();
         }
     }
 }

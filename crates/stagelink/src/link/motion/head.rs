@@ -1,18 +1,18 @@
 //! Puts the start of the consumer into the graph: what it computes from the lanes that the producer could compute.
 
-use smallvec::SmallVec;
 use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
 
 use super::declarations::Host;
-use super::graph::{Def, Graph, Mixing, NodeId, Operands};
-use super::parts::{Algebra, Part, expand, is_movable};
+use super::expand::{Algebra, expand, is_movable};
+use super::graph::{Def, Graph, Mixing, Node, NodeId, Operands};
+use super::parts::Part;
 use super::resources::{Address, Reach};
 use super::tail::DEPTH;
 use super::views::{View, ViewId, Views};
 use crate::analysis::{Invariance, Liveness};
-use crate::ir::{Effect, Flags, Id, Io, Lane, Module, Op, Scalar, Table};
+use crate::ir::{Effect, Flags, Id, Ids, Io, Lane, Module, Op, Scalar, Table};
 use crate::link::boundary::{Boundary, Class};
 use crate::link::shader::Shader;
 
@@ -167,7 +167,7 @@ impl Head<'_> {
             let may_reassociate: bool = self.graph.rules.reassociates;
             let mut expansion: Expansion<'_, '_> =
                 Expansion { head: self, inst, depth: DEPTH, is_view: false, is_shortened: false };
-            let part: Part = Part { value: inst, path: [lane.index][..usize::from(module.width(inst) > 1)].into() };
+            let part: Part = Part::at(module, lane);
             let value: Option<Value> = expand(module, &part, may_reassociate, &mut expansion);
             let Expansion { is_view, is_shortened, .. } = expansion;
             match (value, is_view) {
@@ -204,7 +204,7 @@ impl Head<'_> {
                 _ => u64::MAX,
             };
             for lane in self.live_lanes(arg, liveness).filter(|lane: &Lane| used >> lane.index & 1 != 0) {
-                self.demand.roots.extend(self.held.get(&module.source_of(lane)).map(|held: &(usize, usize)| held.0));
+                self.demand.roots.extend(self.held.get(&module.source_of(lane)).map(|held: &(NodeId, ViewId)| held.0));
             }
         }
     }
@@ -232,19 +232,19 @@ impl Head<'_> {
         }
         let is_interpolated: bool = nodes
             .iter()
-            .filter_map(|&node: &usize| self.graph[node].class)
+            .filter_map(|&node: &NodeId| self.graph[node].class)
             .any(|class: Class| class.is_interpolated(self.graph.is_rasterized));
         let mixing: Mixing = if is_interpolated {
             Mixing::Affine
         } else {
-            view.map_or(Mixing::None, |view: usize| self.demand.views.mixing(view))
+            view.map_or(Mixing::None, |view: ViewId| self.demand.views.mixing(view))
         };
         let node: NodeId = self.graph.apply(op, scalar, flags, &nodes, mixing).ok()?;
         // Dropping terms that are zero may leave nothing that varies, which a weighted sum would scale.
         if mixing == Mixing::Linear && self.graph.is_uniform(node) {
             return None;
         }
-        Some(view.or(any_view).map_or(Value::Uniform(node), |view: usize| Value::Held(node, view)))
+        Some(view.or(any_view).map_or(Value::Uniform(node), |view: ViewId| Value::Held(node, view)))
     }
 
     /// The operation as a weighted sum of the vertices of one node, as evaluation stages write it out.
@@ -276,12 +276,14 @@ impl Head<'_> {
         if let Some(bits) = part.bits(module) {
             return Some(self.graph.constant(scalar, bits));
         }
+        let op: Op = module.op(part.value);
+        (op == Op::Load || op.effect() == Effect::Pure).then_some(())?;
         if let Some(&known) = self.uniforms.get(&part) {
             return known;
         }
-        let node: Option<NodeId> = match module.op(part.value) {
+        let node: Option<NodeId> = match op {
             Op::Load => self.uniform_load(&part, scalar),
-            op if op.effect() == Effect::Pure && depth > 0 && !self.graph.is_full() => {
+            _ if depth > 0 && !self.graph.is_full() => {
                 let may_reassociate: bool = self.graph.rules.reassociates;
                 let mut expansion: Expansion<'_, '_> =
                     Expansion { head: self, inst: part.value, depth: depth - 1, is_view: false, is_shortened: false };
@@ -292,7 +294,7 @@ impl Head<'_> {
             }
             _ => None,
         };
-        node.into_iter().for_each(|node: usize| self.graph.mark(node, |node| &mut node.is_native));
+        node.into_iter().for_each(|node: NodeId| self.graph.mark(node, |node: &mut Node| &mut node.is_native));
         self.uniforms.insert(part, node);
         node
     }
@@ -302,8 +304,8 @@ impl Head<'_> {
         let module: &Module = self.module;
         let pointer: Id = Some(module.arg(part.value, 0))
             .filter(|&pointer: &Id| module.is_read_only(pointer) && !module.is_volatile(part.value))?;
-        let address: Address = Address::of(module, part.value, &part.path)
-            .filter(|found: &(Address, SmallVec<[Id; 4]>)| found.1.is_empty())?
+        let address: Address = Address::of(module, part.value, part.path())
+            .filter(|found: &(Address, Ids)| found.1.is_empty())?
             .0;
         let variable: Id = module.root(pointer);
         if self.producer.1.reach(self.producer.0, &address, scalar, (module, variable)) != Reach::Allowed {

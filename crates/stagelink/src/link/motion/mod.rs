@@ -9,7 +9,9 @@ mod costs;
 mod cut;
 mod declarations;
 mod emit;
+mod expand;
 mod family;
+mod footprint;
 mod graph;
 mod head;
 mod parts;
@@ -21,20 +23,20 @@ mod views;
 
 use declarations::Host;
 use family::{Family, Problem};
+use footprint::Footprint;
 use graph::Rules;
-use resources::Footprint;
+use solution::Solution;
 
 use super::Options;
-use super::boundary::{Boundary, Stores};
+use super::boundary::{Boundary, Lane, Stores};
 use super::names::lane_name;
 use super::pack::Plan;
 use super::shader::{Shader, Stages};
+use super::survey::Access;
 use crate::Stage;
 use crate::analysis::Invariance;
 use crate::io::Cell;
 use crate::ir::{ExecutionMode, Io, Module, Semantics};
-use crate::link::boundary::Lane;
-use crate::link::survey::Access;
 use crate::report::{Fate, Reason, ResourceUse};
 
 /// More families than this at one boundary come only from outputs that are written in many separate places.
@@ -91,10 +93,12 @@ impl<'a> Mover<'a> {
         }
         let mut moved: bool = false;
         let mut done: Vec<bool> = vec![false; boundary.lanes.len()];
+        let mut stores: Vec<Stores> = boundary.stores(stages, producer);
+        let mut families: Vec<Family> = Family::all(boundary, &stores);
         for _ in 0..MOST_FAMILIES {
-            let stores: Vec<Stores> = boundary.stores(stages, producer);
             let is_new = |family: &Family| family.lanes.iter().all(|&lane: &usize| done.get(lane) == Some(&false));
-            let Some(family) = Family::all(boundary, &stores).into_iter().find(is_new) else { break };
+            let Some(position) = families.iter().position(is_new) else { break };
+            let family: Family = families.remove(position);
             family.lanes.iter().for_each(|&lane: &usize| done[lane] = true);
             let invariance: Option<Invariance> = invariance(stages, consumer);
             let scene: Scene<'_> = self.scene(stages, producer, consumer, invariance.as_ref());
@@ -103,9 +107,9 @@ impl<'a> Mover<'a> {
             let wider: Option<Problem> = (self.options.forecast && !is_thorough)
                 .then(|| Problem::new(stages, boundary, &scene, &family, &stores, true));
             problem.note_convergence(boundary);
-            let solution = problem.solve(boundary, &family, scene.hosts[1]);
+            let solution: Option<Solution> = problem.solve(boundary, &family, scene.hosts[1]);
             if let Some(solution) =
-                solution.filter(|solution| apply::apply(stages, &scene, &family, &problem, solution).is_some())
+                solution.filter(|solution: &Solution| apply::apply(stages, &scene, &family, &problem, solution).is_some())
             {
                 *boundary = solution.boundary;
                 for &lane in &family.lanes {
@@ -115,7 +119,8 @@ impl<'a> Mover<'a> {
                 }
                 stages.clean(consumer);
                 boundary.refresh(stages);
-                moved = true;
+                stores = boundary.stores(stages, producer);
+                (families, moved) = (Family::all(boundary, &stores), true);
             }
             if self.options.forecast || is_thorough {
                 wider.as_ref().unwrap_or(&problem).note_reasons(boundary, &family);
@@ -217,7 +222,7 @@ fn mark_invariant_lanes(stages: &mut Stages, boundary: &mut Boundary) {
         let (module, shader): (&mut Module, &mut Shader) = stages.get_mut(producer);
         let may_feed: bool = is_open && shader.stage == Stage::TessControl;
         for access in shader.accesses.iter().filter(|access: &&Access| access.is_store()) {
-            let feeds = |found: &(u32, crate::io::Cell)| {
+            let feeds = |found: &(u32, Cell)| {
                 boundary.find(found.1).is_some_and(|lane: usize| boundary.lanes[lane].feeds_invariant)
             };
             if let Some(io) = module.io(access.inst).filter(|_| may_feed || access.cells(module).iter().any(feeds)) {

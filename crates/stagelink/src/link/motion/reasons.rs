@@ -1,9 +1,8 @@
 //! Explains the lanes that code motion leaves.
 
-use super::family::{Family, Problem, fixed_reason};
-
 use super::costs::{HEAVIEST_LANE, State, Terms, choose};
-use super::graph::{Def, Graph, NodeId};
+use super::family::{Family, Problem, fixed_reason};
+use super::graph::{Def, Graph, Node, NodeId};
 use super::resources::Reach;
 use crate::link::boundary::{Boundary, Lane};
 use crate::report::Reason;
@@ -32,7 +31,7 @@ impl Problem {
             .any(is_computable);
         let dearer: Option<(usize, Vec<State>)> = has_computable.then(|| crossing(Reach::Allowed));
         let freer: Option<(usize, Vec<State>)> = (has_computable
-            && graph.nodes.iter().any(|node| node.reach == Reach::NeedsFlag))
+            && graph.nodes.iter().any(|node: &Node| node.reach == Reach::NeedsFlag))
         .then(|| crossing(Reach::NeedsFlag));
         let fewest: usize = dearer.as_ref().map_or(count, |found: &(usize, Vec<State>)| found.0);
         for &index in &family.lanes {

@@ -1,4 +1,4 @@
-//! Which buffers and push constants a stage uses, and finding one stage's uniform in another stage's declarations.
+//! Where a uniform lies in its buffer, and finding one stage's uniform in another stage's declarations.
 //!
 //! Stages may declare one binding differently, so a uniform is known by its byte offset.
 
@@ -6,10 +6,10 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::parts::Path;
-use crate::ir::{Annotation, Decoration, Effect, Func, Id, Ids, Module, Op, Scalar, StorageClass};
-use crate::link::shader::Shader;
-use crate::report::{Resource, ResourceUse};
+use crate::ir::{Annotation, Decoration, Flags, Id, Ids, Module, Op, Scalar, StorageClass};
+
+/// The indices that lead into a buffer.
+pub(super) type Path = SmallVec<[u32; 4]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Buffer {
@@ -42,7 +42,7 @@ pub(super) fn buffer_of(module: &Module, variable: Id) -> Option<Buffer> {
         .pointee(variable)
         .filter(|&ty: &Id| module.op(ty) == Op::TypeStruct && module.op(variable) == Op::Variable)?;
     match module.storage_class(variable)? {
-        StorageClass::PushConstant if !module.flags(variable).has(crate::ir::Flags::DECORATED) => {
+        StorageClass::PushConstant if !module.flags(variable).has(Flags::DECORATED) => {
             Some(Buffer::PushConstants)
         }
         StorageClass::Uniform | StorageClass::StorageBuffer => Some(Buffer::Binding {
@@ -88,7 +88,8 @@ impl Cursor {
             let offset: u32 = self.offset.checked_add(index.checked_mul(self.stride(module)?)?)?;
             return Some(Cursor { ty, offset, is_column: module.op(self.ty) == Op::TypeMatrix, ..self });
         }
-        let decoration = |kind: Decoration| module.member_decoration(self.ty, index, kind);
+        let own: &[Annotation] = module.annotations_of(self.ty, Some(index));
+        let decoration = |kind: Decoration| own.iter().find(|found: &&Annotation| found.kind == kind).map(Annotation::value);
         let matrix: Option<(u32, u32)> = decoration(Decoration::MatrixStride).and_then(|stride: u32| {
             let size: u32 = u32::from(module.scalar(module.part_type(module.innermost_element(ty), 0)?)?.bits) / 8;
             Some(if decoration(Decoration::RowMajor).is_some() { (size, stride) } else { (stride, size) })
@@ -180,89 +181,4 @@ pub(super) fn bytes_at(module: &Module, variable: Id, path: impl Iterator<Item =
     path.map_while(|index: Option<u32>| index)
         .try_fold(Cursor::new(module, variable)?, |cursor: Cursor, index: u32| cursor.step(module, index))?
         .bytes(module)
-}
-
-/// What the code of a stage touches.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Footprint {
-    /// The variables that it uses, with their buffers.
-    pub buffers: Vec<(Buffer, Id)>,
-    /// Sorted, and apart from each other.
-    push_bytes: Vec<Range<u32>>,
-    /// Whether it may write a buffer or an image.
-    pub writes_memory: bool,
-}
-
-impl Footprint {
-    pub fn new(module: &Module, entry: Func) -> Footprint {
-        let mut footprint: Footprint = Footprint::default();
-        let mut seen: rustc_hash::FxHashSet<Id> = Default::default();
-        let mut latest: Id = Id::NONE;
-        for inst in module.functions_reached(entry).into_iter().flat_map(|func: Func| module.func_insts(func)) {
-            let op: Op = module.op(inst);
-            if op == Op::Load
-                && module
-                    .storage_class(module.arg(inst, 0))
-                    .is_some_and(|class: StorageClass| class != StorageClass::Function)
-            {
-                let pointer: Id = module.arg(inst, 0);
-                let variable: Id = module.root(pointer);
-                if std::mem::replace(&mut latest, variable) != variable && seen.insert(variable) {
-                    footprint.buffers.extend(buffer_of(module, variable).map(|buffer: Buffer| (buffer, variable)));
-                }
-                if module.storage_class(pointer) == Some(StorageClass::PushConstant)
-                    && module.op(variable) == Op::Variable
-                {
-                    let path: Ids = module.path(pointer);
-                    footprint.push_bytes.extend(bytes_at(
-                        module,
-                        variable,
-                        path.iter().map(|&index: &Id| module.constant_u32(index)),
-                    ));
-                }
-            } else if op.effect() == Effect::Immovable && !op.is_io() {
-                let is_memory =
-                    |arg: Id| module.is_storage_buffer(arg) || module.storage_class(arg) == Some(StorageClass::Image);
-                footprint.writes_memory |= op == Op::ImageWrite || module.args(inst).any(is_memory);
-            }
-        }
-        footprint.push_bytes.sort_by_key(|range: &Range<u32>| range.start);
-        footprint.push_bytes.dedup_by(|next: &mut Range<u32>, last: &mut Range<u32>| {
-            let touches: bool = next.start <= last.end;
-            last.end = if touches { last.end.max(next.end) } else { last.end };
-            touches
-        });
-        footprint
-    }
-
-    pub fn covers(&self, buffer: Buffer, bytes: &Range<u32>) -> bool {
-        match buffer {
-            Buffer::PushConstants => {
-                self.push_bytes.iter().any(|range: &Range<u32>| range.start <= bytes.start && bytes.end <= range.end)
-            }
-            _ => self.buffers.iter().any(|used: &(Buffer, Id)| used.0 == buffer),
-        }
-    }
-
-    /// What a shader touches now that is not in this footprint.
-    pub fn additions(&self, module: &Module, shader: &Shader) -> Vec<ResourceUse> {
-        let mut now: Footprint = Footprint::new(module, shader.func);
-        now.buffers.sort_unstable();
-        now.buffers.dedup_by_key(|used: &mut (Buffer, Id)| used.0);
-        let describe = |&(buffer, variable): &(Buffer, Id)| {
-            let resource: Resource = match buffer {
-                Buffer::Binding { set, binding, .. } => {
-                    (!self.covers(buffer, &(0..0))).then_some(Resource::Binding { set, binding })?
-                }
-                Buffer::PushConstants => {
-                    now.push_bytes.iter().find(|range: &&Range<u32>| !self.covers(buffer, range))?;
-                    Resource::PushConstants { bytes: now.push_bytes.first()?.start..now.push_bytes.last()?.end }
-                }
-            };
-            let name: String =
-                module.name(variable).or_else(|| module.name(module.pointee(variable)?)).unwrap_or_default();
-            Some(ResourceUse { stage: shader.stage, name, resource })
-        };
-        now.buffers.iter().filter_map(describe).collect()
-    }
 }

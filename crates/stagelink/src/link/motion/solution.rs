@@ -1,11 +1,12 @@
 //! Finds the best cut of a family's graph, and the boundary that it leads to.
 
-use super::family::{Family, Problem};
 use rustc_hash::FxHashMap;
 
 use super::costs::{Choice, HEAVIEST_LANE, LANE, State, Terms, choose};
 use super::declarations::Host;
-use super::graph::{Graph, NodeId, Operands};
+use super::family::{Family, Problem};
+use super::graph::{Graph, Node, NodeId, Operands};
+use super::head::Holder;
 use super::resources::Reach;
 use crate::ir::{Id, Scalar, Semantics};
 use crate::link::boundary::{Boundary, Class, Lane};
@@ -25,13 +26,13 @@ pub(super) struct Solution {
 impl Problem {
     /// The cheapest change that the options ask for, if there is one that does not add a slot.
     pub fn solve(&self, boundary: &Boundary, family: &Family, host: Host<'_>) -> Option<Solution> {
-        let slots_now: u32 = Plan::slot_count(boundary);
+        let slots_now = || Plan::slot_count(boundary);
         let attempt = |lane: u64| {
             [true, false].into_iter().find_map(|adds_uniform_lanes: bool| {
                 let choice: Choice =
                     choose(&self.graph, &self.demand.roots, Terms { lane, reach: Reach::Allowed, adds_uniform_lanes });
                 match self.solution(boundary, family, choice) {
-                    Some(solution) if Plan::slot_count(&solution.boundary) > slots_now => None,
+                    Some(solution) if Plan::slot_count(&solution.boundary) > slots_now() => None,
                     Some(solution) if Plan::has_grown_by_motion(&solution.boundary) => None,
                     solution => Some(solution),
                 }
@@ -39,7 +40,7 @@ impl Problem {
         };
         let is_too_large = |solution: &Option<Solution>| {
             host.options.max_slots.is_some_and(|most: u32| {
-                solution.as_ref().map_or(slots_now, |found: &Solution| Plan::slot_count(&found.boundary)) > most
+                solution.as_ref().map_or_else(slots_now, |found: &Solution| Plan::slot_count(&found.boundary)) > most
             })
         };
         let mut weight: u64 = if host.options.smallest { HEAVIEST_LANE } else { LANE };
@@ -55,7 +56,7 @@ impl Problem {
     fn solution(&self, boundary: &Boundary, family: &Family, choice: Choice) -> Option<Solution> {
         let graph: &Graph = &self.graph;
         let is_as_it_is =
-            |(node, &state): (&super::graph::Node, &State)| node.lanes.len() == usize::from(state == State::Crosses);
+            |(node, &state): (&Node, &State)| node.lanes.len() == usize::from(state == State::Crosses);
         if graph.nodes.iter().zip(&choice.states).all(is_as_it_is) {
             return None;
         }
@@ -64,7 +65,7 @@ impl Problem {
         let is_exact: Vec<bool> = self.exact_nodes(&boundary, &choice);
         let mut carriers: Vec<Option<usize>> = vec![None; graph.nodes.len()];
         let mut fresh: Vec<NodeId> = Vec::new();
-        for node in (0..graph.nodes.len()).filter(|&node: &usize| choice.states[node] == State::Crosses) {
+        for node in (0..graph.nodes.len()).filter(|&node: &NodeId| choice.states[node] == State::Crosses) {
             let is_fit =
                 |&lane: &usize| !is_exact[node] || !boundary.lanes[lane].class.is_interpolated(graph.is_rasterized);
             carriers[node] = graph.nodes[node].lanes.iter().copied().find(is_fit);
@@ -76,15 +77,15 @@ impl Problem {
             .holders
             .iter()
             .rev()
-            .map(|holder| (holder.node, (holder.lane.value, holder.lane.index)))
+            .map(|holder: &Holder| (holder.node, (holder.lane.value, holder.lane.index)))
             .collect();
         let place = |node: NodeId| match &graph.nodes[node].parts {
-            Some(parts) => (parts[0].value, parts[0].path.last().copied().unwrap_or(0)),
+            Some(parts) => (parts[0].value, parts[0].path().last().copied().unwrap_or(0)),
             None => places.get(&node).copied().unwrap_or((Id::NONE, 0)),
         };
         let vector =
             |node: NodeId| (graph[node].class, graph[node].scalar, graph.nodes[node].in_producer, place(node).0);
-        fresh.sort_by_key(|&node: &usize| (vector(node), place(node).1));
+        fresh.sort_by_key(|&node: &NodeId| (vector(node), place(node).1));
         let added: Vec<Operands> = fresh
             .chunk_by(|&left: &usize, &right: &usize| vector(left) == vector(right))
             .flat_map(|run: &[usize]| run.chunks(4))
@@ -98,7 +99,7 @@ impl Problem {
         }
         let mut is_operand: Vec<bool> = vec![false; graph.nodes.len()];
         for node in (0..graph.nodes.len())
-            .filter(|&node: &usize| choice.states[node] == State::Computed && graph.nodes[node].in_producer)
+            .filter(|&node: &NodeId| choice.states[node] == State::Computed && graph.nodes[node].in_producer)
         {
             choice.expression(graph, node).operands.iter().for_each(|&operand: &usize| is_operand[operand] = true);
         }
@@ -128,8 +129,8 @@ impl Problem {
     fn exact_nodes(&self, boundary: &Boundary, choice: &Choice) -> Vec<bool> {
         let graph: &Graph = &self.graph;
         let is_flat = |&lane: &usize| !boundary.lanes[lane].class.is_interpolated(graph.is_rasterized);
-        let mut is_exact: Vec<bool> = graph.nodes.iter().map(|node| node.lanes.iter().any(is_flat)).collect();
-        for node in (0..graph.nodes.len()).rev().filter(|&node: &usize| choice.states[node] == State::Computed) {
+        let mut is_exact: Vec<bool> = graph.nodes.iter().map(|node: &Node| node.lanes.iter().any(is_flat)).collect();
+        for node in (0..graph.nodes.len()).rev().filter(|&node: &NodeId| choice.states[node] == State::Computed) {
             let feeds_flat: bool = is_exact[node]
                 || graph[node].class.is_some_and(|class: Class| !class.is_interpolated(graph.is_rasterized));
             let is_sensitive: bool = feeds_flat || graph.is_uniform(node) && graph.nodes[node].in_producer;

@@ -1,14 +1,14 @@
 //! Puts the end of the producer into the graph: what each lane is computed from, as far as that could move.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::declarations::Host;
-use super::graph::{Def, Graph, Mixing, NodeId, Operands, Parts};
-use super::parts::{Algebra, Part, expand, is_movable};
-use super::resources::Address;
+use super::expand::{Algebra, expand, is_movable};
+use super::graph::{Def, Graph, Mixing, Node, NodeId, Operands};
+use super::parts::{Part, Parts};
+use super::resources::{Address, Reach};
 use crate::analysis::{Level, Uniformity};
-use crate::ir::{Flags, Id, Module, Op, Scalar};
+use crate::ir::{Flags, Id, Ids, Lane, Module, Op, Scalar};
 use crate::link::boundary::Class;
 use crate::report::Reason;
 
@@ -46,8 +46,7 @@ impl Algebra for Expansion<'_, '_> {
 
     fn operand(&mut self, arg: usize, path: &[u32]) -> Option<NodeId> {
         let module: &Module = self.tail.module;
-        let parts: Parts =
-            self.parts.iter().map(|part: &Part| Part::new(module, module.arg(part.value, arg), path)).collect();
+        let parts: Parts = Parts::of(self.parts, |part: &Part| Part::new(module, module.arg(part.value, arg), path));
         self.tail.node_within(parts, self.class, self.mixing, self.depth)
     }
 
@@ -64,20 +63,17 @@ impl Tail<'_> {
     /// The node of what a lane of this class holds at each site.
     pub fn node(&mut self, parts: Parts, class: Class, mixing: Mixing) -> Option<NodeId> {
         let node: NodeId = self.node_within(parts, class, mixing, DEPTH)?;
-        self.graph.mark(node, |node| &mut node.in_producer);
+        self.graph.mark(node, |node: &mut Node| &mut node.in_producer);
         Some(node)
     }
 
-    fn node_within(&mut self, mut parts: Parts, class: Class, mixing: Mixing, depth: u32) -> Option<NodeId> {
+    fn node_within(&mut self, parts: Parts, class: Class, mixing: Mixing, depth: u32) -> Option<NodeId> {
         let module: &Module = self.module;
-        if parts.iter().all(|part: &Part| *part == parts[0]) {
-            parts.truncate(1);
-        }
         let scalar: Scalar = parts[0].scalar(module).filter(|&scalar: &Scalar| {
-            is_movable(scalar) && parts.iter().all(|part: &Part| part.scalar(module) == Some(scalar))
+            is_movable(scalar) && parts[1..].iter().all(|part: &Part| part.scalar(module) == Some(scalar))
         })?;
         if let Some(bits) =
-            parts[0].bits(module).filter(|&bits: &u64| parts.iter().all(|part: &Part| part.bits(module) == Some(bits)))
+            parts[0].bits(module).filter(|&bits: &u64| parts[1..].iter().all(|part: &Part| part.bits(module) == Some(bits)))
         {
             return Some(self.graph.constant(scalar, bits));
         }
@@ -115,7 +111,7 @@ impl Tail<'_> {
         let shape = |part: &Part| (module.op(part.value), module.flags(part.value), module.ty(part.value));
         let operand_types = |part: &Part| module.args(part.value).map(|arg: Id| module.ty(arg));
         let is_alike = |part: &Part| {
-            shape(part) == shape(first) && part.path == first.path && operand_types(part).eq(operand_types(first))
+            shape(part) == shape(first) && part.path() == first.path() && operand_types(part).eq(operand_types(first))
         };
         let depth: u32 = depth
             .checked_sub(1)
@@ -153,18 +149,18 @@ impl Tail<'_> {
         if !is_constant || module.is_volatile(part.value) {
             return None;
         }
-        let (address, indices) = Address::of(module, part.value, &part.path)
-            .filter(|found: &(Address, SmallVec<[Id; 4]>)| self.trusts_indices || found.1.is_empty())?;
+        let (address, indices): (Address, Ids) = Address::of(module, part.value, part.path())
+            .filter(|found: &(Address, Ids)| self.trusts_indices || found.1.is_empty())?;
         let mut operands: Operands = Operands::new();
         for index in indices {
-            operands.push(self.node_within([Part::new(module, index, &[])].into(), class, mixing, depth)?);
+            operands.push(self.node_within(Parts::Everywhere(Part::new(module, index, &[])), class, mixing, depth)?);
         }
-        let varies: bool = operands.iter().any(|&index: &usize| !self.graph.is_uniform(index));
+        let varies: bool = operands.iter().any(|&index: &NodeId| !self.graph.is_uniform(index));
         if varies && mixing != Mixing::None {
             return None;
         }
         let (scalar, variable): (Scalar, Id) = (part.scalar(module)?, module.root(pointer));
-        let reach = self.consumer.1.reach(self.consumer.0, &address, scalar, (module, variable));
+        let reach: Reach = self.consumer.1.reach(self.consumer.0, &address, scalar, (module, variable));
         let node: NodeId = self.graph.add(Def::Load(address), scalar, varies.then_some(class), operands);
         self.graph.nodes[node].reach = reach;
         self.variables.insert(node, variable);
@@ -180,6 +176,6 @@ fn is_long_sum(module: &Module, inst: Id) -> bool {
         _ => return false,
     };
     let terms: usize =
-        module.lanes_of(module.arg(inst, vector)).into_iter().filter(|&lane| module.lane_bits(lane).is_none()).count();
+        module.lanes_of(module.arg(inst, vector)).into_iter().filter(|&lane: &Lane| module.lane_bits(lane).is_none()).count();
     terms >= 3 && !module.is_constant(module.arg(inst, other))
 }

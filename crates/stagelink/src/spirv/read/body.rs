@@ -1,17 +1,28 @@
 //! Reads functions, and turns their labels into blocks and edges.
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Reader, Result, malformed};
 use crate::Error;
-use crate::ir::{Block, Blocks, Func, Id, Ids, Merge, Op, Position, Scalar, Site};
+use crate::ir::{Block, Blocks, Func, Handle, Id, Merge, Op, Position, Scalar, Site, Table};
 
 /// What is known of the current function that cannot be used before its end.
-#[derive(Default)]
 pub(super) struct Pending {
-    blocks: FxHashMap<Id, Block>,
+    /// The block that each label was last given.
+    blocks: Table<Id, Block>,
+    /// The blocks from this one on are the current function's.
+    first: Block,
     phis: Vec<Id>,
+}
+
+impl Pending {
+    pub fn new(bound: usize) -> Pending {
+        Pending { blocks: Table::new(bound, Block::NONE), first: Block::NONE, phis: Vec::new() }
+    }
+
+    fn block(&self, label: Id) -> Option<Block> {
+        Some(self.blocks[label]).filter(|&block: &Block| block >= self.first)
+    }
 }
 
 impl Reader {
@@ -64,6 +75,7 @@ impl Reader {
                 self.check_order(op, result);
                 self.define(op, ty, result);
                 self.func = Some(self.module.add_function(result));
+                self.body.first = Block(self.module.block_count() as u32);
             }
             (Op::FunctionParameter, Some(func)) if self.module.blocks(func).is_empty() => {
                 self.define(op, ty, result);
@@ -83,7 +95,8 @@ impl Reader {
     }
 
     fn block_at(&mut self, label: Id) -> Block {
-        *self.body.blocks.entry(label).or_insert_with(|| self.module.create_block())
+        self.body.blocks[label] = self.body.block(label).unwrap_or_else(|| self.module.create_block());
+        self.body.blocks[label]
     }
 
     /// The width of a switch's literals is that of its selector.
@@ -109,8 +122,9 @@ impl Reader {
             Op::BranchConditional | Op::Switch => 1,
             _ => self.args.len(),
         };
-        let labels: Ids = self.args.drain(values..).collect();
-        let targets: Blocks = labels.into_iter().map(|label: Id| self.block_at(label)).collect();
+        let mut targets: Blocks = Blocks::new();
+        (values..self.args.len()).for_each(|index: usize| targets.push(self.block_at(self.args[index])));
+        self.args.truncate(values);
         self.check_order(op, Id::NONE);
         let inst: Id = self.define(op, Id::NONE, Id::NONE);
         self.module.place(inst, block, None);
@@ -119,22 +133,20 @@ impl Reader {
     }
 
     fn end_function(&mut self, func: Func) -> Result {
-        if self.module.blocks(func).is_empty() || self.module.blocks(func).len() != self.body.blocks.len() {
+        let named: usize = self.module.block_count() - self.body.first.index();
+        if self.module.blocks(func).is_empty() || self.module.blocks(func).len() != named {
             return Err(Error::invalid("a function has no blocks, or names a label that it does not have"));
         }
         if !self.module.preds(self.module.entry_block(func)).is_empty() {
             return Err(Error::invalid("a branch leads to the first block of a function"));
         }
         for phi in std::mem::take(&mut self.body.phis) {
-            let edge = |pair: &[Id]| Some((*self.body.blocks.get(pair.get(1)?)?, pair[0]));
+            let edge = |pair: &[Id]| Some((self.body.block(*pair.get(1)?)?, pair[0]));
             let edges: Option<SmallVec<[(Block, Id); 4]>> = self.module.arg_list(phi).chunks(2).map(edge).collect();
             if !edges.is_some_and(|mut edges: SmallVec<[(Block, Id); 4]>| self.module.set_phi_edges(phi, &mut edges)) {
                 return Err(malformed(Op::Phi, "does not match its block's predecessors"));
             }
         }
-        // Clearing takes as long as the table is large, which one long function must not make the others pay for.
-        self.body.blocks.clear();
-        self.body.blocks.shrink_to(64);
         self.func = None;
         Ok(())
     }

@@ -56,7 +56,10 @@ impl Reader {
 
     fn import(&mut self, result: Id) -> Result {
         match text_of(&self.literals).as_str() {
-            GLSL_SET => drop(self.sets.insert(result, Set::Glsl)),
+            GLSL_SET => {
+                self.sets.insert(result, Set::Glsl);
+                self.glsl_import = result;
+            }
             name if name.starts_with(DEBUG_SET) => drop(self.sets.insert(result, Set::Debug)),
             // These take only ids, so they can be carried along without being understood.
             name if name.starts_with("NonSemantic.") || name.starts_with("SPV_AMD_") => {}
@@ -74,9 +77,9 @@ impl Reader {
         }
         let target: Id = self.id(words[0])?;
         if op == Op::Name {
-            self.module.set_name_words(target, text.iter().copied());
+            self.module.set_pooled_name(target, self.end - text.len());
         } else {
-            self.module.set_member_name(target, words[1], text.iter().copied());
+            self.module.set_pooled_member_name(target, words[1], self.end - text.len());
         }
         Ok(())
     }

@@ -5,11 +5,11 @@ mod body;
 mod declarations;
 mod plain;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{MAGIC, MAX_ID_BOUND, MAX_MODULE_BYTES};
 use crate::grammar::{Operand, OperandError, Operands, Set, Source, text_length};
-use crate::ir::{Block, Flags, Func, Id, Module, Op, Position, Site};
+use crate::ir::{Block, Effect, Flags, Func, Id, Module, Op, Position, Site};
 use crate::validate::Fault;
 use crate::{Error, ErrorKind};
 
@@ -44,10 +44,14 @@ struct Reader {
     defined: usize,
     args: Vec<Id>,
     literals: Vec<u32>,
+    /// Where the current instruction ends, in the binary and in the module's word pool, which starts with a copy of it.
+    end: usize,
     sets: FxHashMap<Id, Set>,
+    /// The latest import of GLSL.std.450.
+    glsl_import: Id,
     /// Operands that were used before their definition, which only a function may be.
     early_uses: Vec<Id>,
-    forward_pointers: rustc_hash::FxHashSet<Id>,
+    forward_pointers: FxHashSet<Id>,
     entry_functions: Vec<Id>,
     /// From then on, annotations could only be entered one by one, in quadratic time.
     has_structs: bool,
@@ -127,7 +131,7 @@ impl Reader {
             let message: String = format!("the id bound {bound} is past SPIR-V's limit of {MAX_ID_BOUND}");
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        let mut module: Module = Module::empty(version, words.len());
+        let mut module: Module = Module::around(version, words.len(), words);
         module.generator = generator;
         Ok(Reader {
             module,
@@ -136,7 +140,9 @@ impl Reader {
             defined: 0,
             args: Vec::with_capacity(32),
             literals: Vec::with_capacity(32),
+            end: 0,
             sets: FxHashMap::default(),
+            glsl_import: Id::NONE,
             early_uses: Vec::new(),
             forward_pointers: Default::default(),
             entry_functions: Vec::new(),
@@ -146,7 +152,7 @@ impl Reader {
             position: Position::NONE,
             func: None,
             block: None,
-            body: body::Pending::default(),
+            body: body::Pending::new(words.len() / 4),
         })
     }
 
@@ -162,7 +168,8 @@ impl Reader {
             if instruction.is_empty() {
                 return Err(Error::invalid(format!("the instruction at byte {at} has no length")));
             }
-            if self.plain_code(head & 0xffff, &instruction[1..]).is_none() {
+            self.end = words.len() - tail.len();
+            if self.plain_instruction(head & 0xffff, &instruction[1..]).is_none() {
                 self.instruction(head & 0xffff, &instruction[1..])
                     .map_err(|error: Error| Error::new(error.kind(), format!("{error} (at byte {at})")))?;
             }
@@ -255,7 +262,6 @@ impl Reader {
                 self.decode(op, &inner.info().operands, &words[1..])?;
             }
             Op::Switch => self.decode_switch(words)?,
-
             _ => self.decode(op, &op.info().operands, words)?,
         }
         match op {
@@ -334,7 +340,7 @@ impl Reader {
     /// Notes the operands that have no definition yet. Only phis and the like can then form a cycle.
     #[inline]
     fn check_order(&mut self, op: Op, result: Id) {
-        if !self.module.flags(result).has(Flags::FORWARD_REFERENCES) || op.effect() == crate::ir::Effect::Pure {
+        if !self.module.flags(result).has(Flags::FORWARD_REFERENCES) || op.effect() == Effect::Pure {
             let is_early =
                 |&&arg: &&Id| self.module.is_removed(arg) && !(op.is_type() && self.forward_pointers.contains(&arg));
             self.early_uses.extend(self.args.iter().filter(is_early));

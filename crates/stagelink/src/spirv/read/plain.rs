@@ -1,64 +1,97 @@
-//! A short way for the bulk of a module: simple decorations, and ordinary code whose operands are all defined.
+//! A short way for the bulk of a module: simple decorations, and ordinary instructions whose operands are all defined.
 //!
 //! It reports nothing. Whatever it declines, errors included, goes the general way.
 
 use super::Reader;
 use crate::grammar::{OpInfo, Set};
-use crate::ir::{Annotation, Block, Decoration, Func, Id, Merge, Op};
+use crate::ir::{Annotation, Block, Decoration, Func, Id, Merge, Module, Op, Span, bit_set};
 
-const MOST_IDS: usize = 8;
+bit_set! {
+    /// The lists that an operation can be one more instruction of, and nothing else.
+    Lists(u8) {
+        BLOCK = 0,
+        GLOBALS = 1,
+    }
+}
 
-/// Whether an operation can be one more instruction at the end of a block, and nothing else.
-static IS_PLAIN: [bool; Op::COUNT] = {
-    let mut table: [bool; Op::COUNT] = [false; Op::COUNT];
+static LISTS: [Lists; Op::COUNT] = {
+    let mut table: [Lists; Op::COUNT] = [Lists::NONE; Op::COUNT];
     let mut index: usize = 0;
     while index < Op::COUNT {
         let op: Op = Op::from_index(index);
-        table[index] = op.may_be_code() && !op.is_terminator() && !matches!(op, Op::Phi | Op::UntypedVariableKHR);
+        if op.may_be_code() && !op.is_terminator() && !matches!(op, Op::Phi | Op::UntypedVariableKHR) {
+            table[index].0 |= Lists::BLOCK.0;
+        }
+        if op.may_be_global() && op.info().has_result && !matches!(op, Op::ExtInst | Op::SpecConstantOp) {
+            table[index].0 |= Lists::GLOBALS.0;
+        }
         index += 1;
     }
     table
 };
 
+/// An id that was replaced with its twin is left to the general way too.
+#[inline(always)]
+fn defined_id(module: &Module, ids: &[Id], word: u32) -> Option<Id> {
+    ids.get(word as usize).copied().filter(|&id: &Id| !module.is_removed(id))
+}
+
 impl Reader {
-    /// Adds an instruction to the current block, or changes nothing and gives `None`.
+    /// Adds an instruction to the current block or to the globals, or gives `None`.
     #[inline(always)]
-    pub(super) fn plain_code(&mut self, opcode: u32, mut words: &[u32]) -> Option<()> {
-        let block: Block = self.block?;
-        let mut op: Op = Op::from_opcode(Set::Core, opcode).filter(|op: &Op| IS_PLAIN[op.index()])?;
+    pub(super) fn plain_instruction(&mut self, opcode: u32, words: &[u32]) -> Option<()> {
+        let op: Op = Op::from_opcode(Set::Core, opcode)?;
+        let fits: bool = match self.block {
+            Some(block) => {
+                LISTS[op.index()].has(Lists::BLOCK)
+                    && matches!(self.module.merge(block), Merge::None)
+                    && (op != Op::Variable || self.takes_variables(block))
+            }
+            None => LISTS[op.index()].has(Lists::GLOBALS) && self.func.is_none(),
+        };
+        let inst: Id = fits.then_some(()).and_then(|(): ()| self.define_plainly(op, words))?;
+        match self.block {
+            Some(block) => self.module.append(inst, block),
+            None => {
+                self.has_structs |= op == Op::TypeStruct;
+                self.module.declare(inst);
+            }
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn define_plainly(&mut self, mut op: Op, mut words: &[u32]) -> Option<Id> {
         let info: &OpInfo = op.info();
         let mut ty: Id = Id::NONE;
         if info.has_type {
-            ty = self.defined_id(*words.split_off_first()?).filter(|&ty: &Id| self.module.op(ty).is_type())?;
+            ty = defined_id(&self.module, &self.ids, *words.split_off_first()?)?;
+            self.module.op(ty).is_type().then_some(())?;
         }
         let result: Option<u32> = if info.has_result { Some(*words.split_off_first()?) } else { None };
-        let id_count: usize = match (op, words) {
-            (Op::ExtInst, &[import, number, ref operands @ ..]) => {
-                self.sets.get(&self.defined_id(import)?).filter(|&&set: &&Set| set == Set::Glsl)?;
-                (op, words) = (Op::from_opcode(Set::Glsl, number)?, operands);
-                op.info().operands.plain_ids(words.len())?
+        if let (Op::ExtInst, &[import, number, ref operands @ ..]) = (op, words) {
+            (defined_id(&self.module, &self.ids, import)? == self.glsl_import).then_some(())?;
+            (op, words) = (Op::from_opcode(Set::Glsl, number)?, operands);
+        }
+        let (ids, literals): (&[u32], Span) = match (op, words) {
+            (Op::TypePointer, [_, ids @ ..]) if ids.len() == 1 => (ids, Span::new(self.end - 2, 1)),
+            (Op::Variable, [_, ids @ ..]) if ids.len() <= 1 => (ids, Span::new(self.end - words.len(), 1)),
+            (Op::ExtInst, _) => return None,
+            _ => {
+                let (ids, literals): (&[u32], &[u32]) = words.split_at(op.info().operands.plain_ids(words.len())?);
+                (ids, Span::new(self.end - literals.len(), literals.len()))
             }
-            (Op::Variable, [_]) if self.takes_variables(block) => 0,
-            (Op::ExtInst | Op::Variable, _) => return None,
-            _ => info.operands.plain_ids(words.len())?,
         };
-        let (ids, literals): (&[u32], &[u32]) = words.split_at(id_count);
-        let mut room: [Id; MOST_IDS] = [Id::NONE; MOST_IDS];
-        let args: &mut [Id] = room.get_mut(..ids.len())?;
-        for (arg, &word) in args.iter_mut().zip(ids) {
-            *arg = self.defined_id(word)?;
-        }
-        if !matches!(self.module.merge(block), Merge::None) {
-            return None;
-        }
+        let args: Span = self.module.pool_args(ids, |module: &Module, word: u32| defined_id(module, &self.ids, word))?;
         let inst: Id = match result {
             // Mentioning an id twice is the same as once.
             Some(word) => self.mention(word).filter(|&id: &Id| self.module.is_removed(id))?,
             None => self.module.placeholder(),
         };
         self.defined += usize::from(result.is_some());
-        self.module.append(inst, (block, self.position), op, ty, args, literals);
-        Some(())
+        self.module.define_pooled(inst, op, ty, args, literals);
+        self.module.set_position(inst, self.position);
+        Some(inst)
     }
 
     /// Adds a decoration whose operands are plain words, or changes nothing and gives `None`.
@@ -76,11 +109,5 @@ impl Reader {
         let last: Id = self.module.terminator(block);
         self.func.is_some_and(|func: Func| self.module.entry_block(func) == block)
             && (last == Id::NONE || self.module.op(last).is_variable())
-    }
-
-    /// An id that was replaced with its twin is left to the general way too.
-    #[inline(always)]
-    fn defined_id(&self, word: u32) -> Option<Id> {
-        self.ids.get(word as usize).copied().filter(|&id: &Id| !self.module.is_removed(id))
     }
 }

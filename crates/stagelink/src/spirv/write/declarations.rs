@@ -1,7 +1,7 @@
 //! Writes everything outside functions.
 
 use super::Writer;
-use crate::grammar::{Set, text_of, text_words};
+use crate::grammar::{Set, text_of, text_starts_with, text_words};
 use crate::ir::{Annotation, Block, Capability, DEBUG_SET, Flags, Form, GLSL_SET, Id, Module, Op, Site, Table};
 
 impl Writer<'_> {
@@ -15,7 +15,7 @@ impl Writer<'_> {
                 Op::ExecutionMode | Op::ExecutionModeId | Op::Source => {
                     module.args(id).for_each(|arg: Id| self.mention(arg))
                 }
-                Op::ExtInstImport if text_of(module.literals(id)).starts_with(DEBUG_SET) => {
+                Op::ExtInstImport if text_starts_with(module.literals(id), DEBUG_SET) => {
                     self.numbers[id] = self.import(Set::Debug)
                 }
                 _ => {}
@@ -39,11 +39,9 @@ impl Writer<'_> {
             return;
         }
         let line: Id = module.site(module.position(id)).line;
-        for need in module.ty(id).some().into_iter().chain(module.args(id)).chain(module.args(line)) {
-            if !(module.is_removed(need) && module.op(id).info().set == Set::Debug) {
-                self.mention(need);
-            }
-        }
+        let is_weak: bool = module.op(id).info().set == Set::Debug;
+        let needs = module.ty(id).some().into_iter().chain(module.args(id)).chain(module.args(line));
+        needs.filter(|&need: &Id| !(is_weak && module.is_removed(need))).for_each(|need: Id| self.mention(need));
     }
 
     /// Writes each global that was mentioned, after those that it needs.
@@ -59,6 +57,14 @@ impl Writer<'_> {
             if module.op(root) == Op::TypeForwardPointer && waiting[module.arg(root, 0)] {
                 self.instruction(root);
                 announced[module.arg(root, 0)] = true;
+            }
+            if !waiting[root] {
+                continue;
+            }
+            if !waiting[module.ty(root)] && !module.args(root).any(|arg: Id| waiting[arg]) {
+                waiting[root] = false;
+                self.global(root);
+                continue;
             }
             stack.push((root, false));
             while let Some((id, is_ready)) = stack.pop() {
@@ -97,14 +103,13 @@ impl Writer<'_> {
         let module: &Module = self.module;
         module.capabilities.iter().for_each(|capability: &Capability| self.raw(Op::Capability, &[capability.0]));
         self.section(&[Op::Extension]);
-        let debug_set: Option<&Id> =
-            module.header.iter().find(|&&id: &&Id| self.debug_import != 0 && self.numbers[id] == self.debug_import);
-        let debug_set: String =
-            debug_set.map_or_else(|| format!("{DEBUG_SET}100"), |&id: &Id| text_of(module.literals(id)));
-        for (number, name) in [(self.glsl_import, GLSL_SET), (self.debug_import, &debug_set)] {
-            if number != 0 {
-                self.raw(Op::ExtInstImport, &[number].into_iter().chain(text_words(name)).collect::<Vec<u32>>());
-            }
+        if self.glsl_import != 0 {
+            self.name_import(self.glsl_import, GLSL_SET);
+        }
+        if self.debug_import != 0 {
+            let given: Option<&Id> = module.header.iter().find(|&&id: &&Id| self.numbers[id] == self.debug_import);
+            let name: String = given.map_or_else(|| format!("{DEBUG_SET}100"), |&id: &Id| text_of(module.literals(id)));
+            self.name_import(self.debug_import, &name);
         }
         self.section(&[Op::ExtInstImport]);
         self.section(&[Op::MemoryModel]);
@@ -122,6 +127,13 @@ impl Writer<'_> {
         self.section(&[Op::String, Op::SourceExtension, Op::Source, Op::SourceContinued]);
         self.names();
         self.section(&[Op::ModuleProcessed]);
+    }
+
+    fn name_import(&mut self, number: u32, name: &str) {
+        let start: usize = self.begin(Op::ExtInstImport);
+        self.out.push(number);
+        self.out.extend(text_words(name));
+        self.end(start);
     }
 
     fn section(&mut self, ops: &[Op]) {
@@ -191,7 +203,8 @@ impl Writer<'_> {
 
     fn annotation_words(&mut self, op: Op, head: &[u32], text: &[u32]) {
         let start: usize = self.begin(op);
-        self.out.extend(head.iter().chain(text));
+        head.iter().for_each(|&word: &u32| self.out.push(word));
+        self.out.extend_from_slice(text);
         self.end(start);
     }
 }

@@ -16,7 +16,7 @@ pub(crate) fn write(module: &Module) -> Result<Vec<u32>, Error> {
         numbers: Table::new(module.id_count(), 0),
         labels: Table::new(module.block_count(), 0),
         bound: 1,
-        numbered: Vec::with_capacity(module.id_count() / 2),
+        numbered: Vec::with_capacity(module.id_count()),
         glsl_import: 0,
         debug_import: 0,
         debug_none: 0,
@@ -104,8 +104,8 @@ impl<'m> Writer<'m> {
         self.out.extend([MAGIC, module.version, module.generator, 0, 0]);
         self.header();
         self.annotations();
-        self.out.extend(globals);
-        self.out.extend(functions);
+        self.out.extend_from_slice(&globals);
+        self.out.extend_from_slice(&functions);
         self.out[3] = self.bound;
         std::mem::take(&mut self.out)
     }
@@ -222,6 +222,10 @@ impl<'m> Writer<'m> {
         let mut literals: &'m [u32] = module.literals(inst);
         let mut op: Op = module.op(inst);
         let ids: usize = module.arg_count(inst);
+        if op.starts_with_storage_class() {
+            literals.iter().for_each(|&word: &u32| self.out.push(word));
+            return module.args(inst).for_each(|arg: Id| self.push_id(arg));
+        }
         if literals.is_empty() || ids == 0 || op.info().operands.plain_ids(ids + literals.len()) == Some(ids) {
             module.args(inst).for_each(|arg: Id| self.push_id(arg));
             return literals.iter().for_each(|&word: &u32| self.out.push(word));

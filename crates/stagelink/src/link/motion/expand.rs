@@ -1,0 +1,104 @@
+//! What each operation computes a single scalar of its result from.
+
+use smallvec::SmallVec;
+
+use super::parts::Part;
+use crate::ir::{Effect, Flags, Id, Module, Op, Scalar};
+
+/// Builds the scalar expression that one instruction stands for.
+pub(super) trait Algebra {
+    type Value: Copy;
+
+    /// A scalar of the instruction's operand number `arg`.
+    fn operand(&mut self, arg: usize, path: &[u32]) -> Option<Self::Value>;
+
+    /// A lanewise operation, or with `Op::Dot` the sum of the products of pairs of operands.
+    fn apply(&mut self, op: Op, scalar: Scalar, flags: Flags, operands: &[Self::Value]) -> Option<Self::Value>;
+}
+
+/// The expression for one scalar of an instruction's result. Without `may_reassociate`, only lanewise ones have any.
+pub(super) fn expand<A: Algebra>(
+    module: &Module,
+    part: &Part,
+    may_reassociate: bool,
+    algebra: &mut A,
+) -> Option<A::Value> {
+    let (inst, op): (Id, Op) = (part.value, module.op(part.value));
+    let scalar: Scalar = part.scalar(module).filter(|&scalar: &Scalar| is_movable(scalar))?;
+    if module.flags(inst).has(Flags::DECORATED | Flags::NON_UNIFORM) {
+        return None;
+    }
+    let flags: Flags = module.flags(inst) & Flags::NO_CONTRACTION;
+    let is_same_shape =
+        |arg: Id| module.scalar(module.ty(arg)).is_some_and(is_movable) && module.width(arg) == module.width(inst);
+    let is_lanewise: bool = op.is_lanewise() && op.effect() != Effect::Convergent && op != Op::FmaKHR;
+    if is_lanewise || op == Op::Bitcast && is_same_shape(module.arg(inst, 0)) {
+        let mut operands: SmallVec<[A::Value; 3]> = SmallVec::new();
+        for (index, arg) in module.args(inst).enumerate() {
+            let is_scalar: bool = module.scalar(module.ty(arg)).is_some() && module.width(arg) == 1;
+            operands.push(algebra.operand(index, if is_scalar { &[] } else { part.path() })?);
+        }
+        return algebra.apply(if op == Op::VectorTimesScalar { Op::FMul } else { op }, scalar, flags, &operands);
+    }
+    if !may_reassociate || flags != Flags::NONE || !scalar.is_float() {
+        return None;
+    }
+    let length = |arg: usize| module.part_count(module.ty(module.arg(inst, arg))).unwrap_or(1);
+    let mut sum: Sum<'_, A> = Sum { algebra, scalar };
+    match (op, part.path()) {
+        (Op::Dot, []) => sum.dot(length(0), [(0, &[TERM]), (1, &[TERM])]),
+        (Op::MatrixTimesVector, &[row]) => sum.dot(length(1), [(0, &[TERM, row]), (1, &[TERM])]),
+        (Op::VectorTimesMatrix, &[column]) => sum.dot(length(0), [(1, &[column, TERM]), (0, &[TERM])]),
+        (Op::MatrixTimesMatrix, &[column, row]) => sum.dot(length(0), [(0, &[TERM, row]), (1, &[column, TERM])]),
+        (Op::MatrixTimesScalar, &[column, row]) => sum.dot(1, [(0, &[column, row]), (1, &[])]),
+        (Op::OuterProduct, &[column, row]) => sum.dot(1, [(0, &[row]), (1, &[column])]),
+        (Op::Cross, &[lane]) => {
+            let (next, last): (u32, u32) = ((lane + 1) % 3, (lane + 2) % 3);
+            let left: A::Value = sum.dot(1, [(0, &[next]), (1, &[last])])?;
+            let right: A::Value = sum.dot(1, [(0, &[last]), (1, &[next])])?;
+            sum.apply(Op::FSub, &[left, right])
+        }
+        (Op::Length, []) if length(0) > 1 => {
+            let square: A::Value = sum.dot(length(0), [(0, &[TERM]), (0, &[TERM])])?;
+            sum.apply(Op::Sqrt, &[square])
+        }
+        (Op::Normalize, &[lane]) => {
+            let square: A::Value = sum.dot(length(0), [(0, &[TERM]), (0, &[TERM])])?;
+            let operands: [A::Value; 2] = [sum.algebra.operand(0, &[lane])?, sum.apply(Op::InverseSqrt, &[square])?];
+            sum.apply(Op::FMul, &operands)
+        }
+        _ => None,
+    }
+}
+
+/// Every stage can compute with these, so moving code never needs a capability.
+pub(super) fn is_movable(scalar: Scalar) -> bool {
+    matches!(scalar.bits, 1 | 32)
+}
+
+/// In the path of a factor, it stands for the number of the term.
+const TERM: u32 = u32::MAX;
+
+struct Sum<'a, A> {
+    algebra: &'a mut A,
+    scalar: Scalar,
+}
+
+impl<A: Algebra> Sum<'_, A> {
+    fn apply(&mut self, op: Op, operands: &[A::Value]) -> Option<A::Value> {
+        self.algebra.apply(op, self.scalar, Flags::NONE, operands)
+    }
+
+    /// A factor is the number of an operand, and a path of at most two indices into it.
+    fn dot(&mut self, terms: u32, factors: [(usize, &[u32]); 2]) -> Option<A::Value> {
+        let mut operands: SmallVec<[A::Value; 8]> = SmallVec::new();
+        for term in 0..terms {
+            for (arg, pattern) in factors {
+                let path: [u32; 2] =
+                    [0, 1].map(|at: usize| pattern.get(at).copied().filter(|&index: &u32| index != TERM).unwrap_or(term));
+                operands.push(self.algebra.operand(arg, &path[..pattern.len()])?);
+            }
+        }
+        self.apply(if terms == 1 { Op::FMul } else { Op::Dot }, &operands)
+    }
+}
