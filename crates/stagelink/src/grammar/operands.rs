@@ -145,7 +145,8 @@ pub(crate) fn text_of(words: &[u32]) -> String {
 pub(crate) fn text_bytes(words: &[u32]) -> Vec<u8> {
     let words: &[u32] = &words[..text_length(words).unwrap_or(words.len())];
     let last: [u8; 4] = words.last().map_or([1; 4], |word: &u32| word.to_le_bytes());
-    let mut bytes: Vec<u8> = words.iter().map(|word: &u32| word.to_le_bytes()).collect::<Vec<[u8; 4]>>().into_flattened();
+    let mut bytes: Vec<u8> =
+        words.iter().map(|word: &u32| word.to_le_bytes()).collect::<Vec<[u8; 4]>>().into_flattened();
     bytes.truncate(bytes.len() - last.iter().position(|&byte: &u8| byte == 0).map_or(0, |end: usize| 4 - end));
     bytes
 }

@@ -189,7 +189,8 @@ impl Layout<'_> {
             location: None,
             is_aliased: false,
         };
-        let is_laid_out: bool = !self.is_unknown(id) && self.walk(&mut variable, &mut SmallVec::new(), access).is_some();
+        let is_laid_out: bool =
+            !self.is_unknown(id) && self.walk(&mut variable, &mut SmallVec::new(), access).is_some();
         variable.is_complete &= is_laid_out;
         let block: Id = module.innermost_element(ty);
         let places = module.annotations(id).iter().chain(module.annotations(block));

@@ -30,7 +30,9 @@ pub(crate) fn raise_entry(module: &mut Module, entry: usize) -> Progress {
 fn raise_with(module: &mut Module, entry: usize, component: Component) -> Progress {
     let func: Func = module.entries[entry].func;
     let mut intrinsics: Vec<Id> = Vec::with_capacity(32);
-    intrinsics.extend(module.func_insts(func).filter(|&inst: &Id| module.op(inst).is_io() || module.op(inst).is_barycentric()));
+    intrinsics.extend(
+        module.func_insts(func).filter(|&inst: &Id| module.op(inst).is_io() || module.op(inst).is_barycentric()),
+    );
     let mut interfaces: [Option<Interface>; 2] = [None, None];
     for &inst in &intrinsics {
         let Some(io) = module.io(inst) else { continue };

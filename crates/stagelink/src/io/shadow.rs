@@ -92,7 +92,8 @@ struct Shadow<'a> {
 impl<'a> Shadow<'a> {
     fn new(module: &mut Module, func: Func, variable: &'a Variable, accesses: &[(Id, Io)]) -> Shadow<'a> {
         let count: usize = variable.leaves.len();
-        let mut shadow: Shadow<'a> = Shadow { variable, func, homes: smallvec![None; count], written: smallvec![None; count] };
+        let mut shadow: Shadow<'a> =
+            Shadow { variable, func, homes: smallvec![None; count], written: smallvec![None; count] };
         if accesses.iter().any(|access: &(Id, Io)| access.1.offset.is_some()) {
             shadow.make_arrays(module);
         }

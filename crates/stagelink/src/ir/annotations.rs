@@ -66,7 +66,7 @@ impl Module {
     /// Everything but what the [`Flags`] hold. Those of a declared struct are sorted by member, its own first.
     #[inline]
     pub(crate) fn annotations(&self, id: Id) -> &[Annotation] {
-        &self.annotations[self.inst(id).annotations as usize]
+        if self.flags(id).has(Flags::DECORATED) { &self.annotations[self.inst(id).annotations as usize] } else { &[] }
     }
 
     /// The list that all instructions without annotations share must stay empty.
@@ -106,6 +106,9 @@ impl Module {
     pub(super) fn sort_annotations(&mut self, structure: Id) {
         let members: usize = self.arg_count(structure);
         let list: &mut Annotations = self.annotations_mut(structure);
+        if list.is_sorted_by_key(|found: &Annotation| found.member) {
+            return;
+        }
         // A counting sort: a block of uniforms has hundreds. Members that do not exist go last, for the validator.
         let rank = |found: &Annotation| found.member.map_or(0, |member: u32| members.min(member as usize) + 1);
         let mut starts: SmallVec<[u32; 16]> = smallvec![0; members + 3];
@@ -149,7 +152,7 @@ impl Module {
     /// Keeps, and may change, the annotations that `keep` accepts.
     pub(crate) fn retain_annotations(&mut self, id: Id, keep: impl FnMut(&mut Annotation) -> bool) {
         self.annotations_mut(id).retain(keep);
-        if self.annotations(id).is_empty() {
+        if self.annotations_mut(id).is_empty() {
             self.inst_mut(id).flags = self.flags(id).without(Flags::DECORATED);
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::{Block, Flags, Func, Id, Ids, Module, Op, Position, StorageClass};
+use super::{Block, Flags, Func, Id, Ids, Merge, Module, Op, Position, StorageClass};
 
 /// Adds instructions at one place, each after the one before. It also stands for the [`Module`].
 pub struct Builder<'a> {
@@ -125,7 +125,7 @@ impl Builder<'_> {
         arms.iter().for_each(|&arm: &Block| self.module.branch(arm, self.block));
         let targets: [Block; 2] = [arms[0], arms.get(1).copied().unwrap_or(self.block)];
         self.terminate(head, Op::BranchConditional, &[condition], &[], &targets);
-        self.module.set_merge(head, super::Merge::Selection { merge: self.block, control: 0 });
+        self.module.set_merge(head, Merge::Selection { merge: self.block, control: 0 });
         arms
     }
 
@@ -150,10 +150,12 @@ impl Builder<'_> {
     }
 
     /// A pointer to a part of what `base` points to.
+    #[inline]
     pub(crate) fn access_chain(&mut self, base: Id, indices: &[Id]) -> Id {
-        if indices.is_empty() {
-            return base;
-        }
+        if indices.is_empty() { base } else { self.emit_access_chain(base, indices) }
+    }
+
+    fn emit_access_chain(&mut self, base: Id, indices: &[Id]) -> Id {
         let step = |ty: Option<Id>, &index: &Id| self.part_type(ty?, self.constant_u32(index).unwrap_or(0));
         let pointee: Id = indices.iter().fold(self.pointee(base), step).expect("the indices fit the type");
         let storage: StorageClass = self.storage_class(base).expect("the base is a pointer");

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::types::Shape;
+use super::types::PackedShape;
 use super::{Block, Func, Handle, Id, Module, Op, Position, bit_set};
 
 pub(crate) type Ids = SmallVec<[Id; 4]>;
@@ -27,7 +27,7 @@ bit_set! {
 pub(super) struct Inst {
     pub op: Op,
     pub flags: Flags,
-    pub shape: Shape,
+    pub shape: PackedShape,
     pub ty: Id,
     pub args: u32,
     pub literals: u32,
@@ -47,7 +47,7 @@ impl Inst {
     const NOP: Inst = Inst {
         op: Op::Nop,
         flags: Flags::NONE,
-        shape: Shape::OTHER,
+        shape: PackedShape::OTHER,
         ty: Id::NONE,
         args: 0,
         literals: 0,
@@ -241,7 +241,8 @@ impl Module {
     /// A new instruction that is in no block yet.
     pub(crate) fn create(&mut self, op: Op, ty: Id, args: &[Id], literals: &[u32]) -> Id {
         let id: Id = self.placeholder();
-        let (args, literals): (Span, Span) = (push_list(&mut self.arg_pool, args), push_list(&mut self.word_pool, literals));
+        let (args, literals): (Span, Span) =
+            (push_list(&mut self.arg_pool, args), push_list(&mut self.word_pool, literals));
         self.define_pooled(id, op, ty, args, literals);
         id
     }
@@ -265,7 +266,7 @@ impl Module {
         (inst.args, inst.arg_count) = (args.start, args.count);
         (inst.literals, inst.literal_count) = (literals.start, literals.count);
         if op.is_type() {
-            self.inst_mut(id).shape = Shape::of(self, op, self.stored_args(id), self.literals(id));
+            self.inst_mut(id).shape = PackedShape::of(self, op, self.stored_args(id), self.literals(id));
         }
     }
 
@@ -276,7 +277,15 @@ impl Module {
         repeat_list(&mut self.arg_pool, inst.args, inst.arg_count);
         repeat_list(&mut self.word_pool, inst.literals, inst.literal_count);
         let annotations: u32 = if inst.annotations == 0 { 0 } else { self.copy_annotations(inst.annotations) };
-        self.add_inst(Inst { args, literals, annotations, block: Block::NONE, previous: Id::NONE, next: Id::NONE, ..inst })
+        self.add_inst(Inst {
+            args,
+            literals,
+            annotations,
+            block: Block::NONE,
+            previous: Id::NONE,
+            next: Id::NONE,
+            ..inst
+        })
     }
 
     /// Changes what an instruction computes. Its place, uses, name and decorations stay.
@@ -284,7 +293,8 @@ impl Module {
     pub(crate) fn redefine(&mut self, id: Id, op: Op, ty: Id, args: &[Id], literals: &[u32]) {
         self.set_args(id, args);
         self.set_literals(id, literals);
-        let shape: Shape = if op.is_type() { Shape::of(self, op, args, literals) } else { Shape::OTHER };
+        let shape: PackedShape =
+            if op.is_type() { PackedShape::of(self, op, args, literals) } else { PackedShape::OTHER };
         let inst: &mut Inst = self.inst_mut(id);
         (inst.op, inst.ty, inst.shape) = (op, ty, shape);
     }

@@ -2,7 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::{Builder, Id, Ids, Module, Op};
+use super::{Builder, Flags, Id, Ids, Module, Op};
+use crate::grammar::ops;
 
 /// One lane of a vector, or with index 0 a scalar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,13 +45,17 @@ impl Module {
         lane
     }
 
-    #[inline]
-    pub(crate) fn step_back(&self, Lane { value, index }: Lane) -> Option<Lane> {
+    #[inline(always)]
+    pub(crate) fn step_back(&self, lane: Lane) -> Option<Lane> {
+        let moves: bool = matches!(self.op(lane.value), ops!(CopyObject CompositeExtract CompositeInsert))
+            || matches!(self.op(lane.value), ops!(CompositeConstruct ConstantComposite VectorShuffle));
+        if moves { self.step_through(lane) } else { None }
+    }
+
+    fn step_through(&self, Lane { value, index }: Lane) -> Option<Lane> {
         let is_vector = |id: Id| self.op(self.ty(id)) == Op::TypeVector;
         match self.op(value) {
-            Op::CopyObject if !self.flags(value).has(super::Flags::NON_UNIFORM) => {
-                Some(Lane::new(self.arg(value, 0), index))
-            }
+            Op::CopyObject if !self.flags(value).has(Flags::NON_UNIFORM) => Some(Lane::new(self.arg(value, 0), index)),
             Op::CompositeExtract if is_vector(self.arg(value, 0)) => {
                 Some(Lane::new(self.arg(value, 0), self.literal(value, 0)))
             }

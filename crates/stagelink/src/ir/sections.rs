@@ -47,12 +47,6 @@ impl Op {
         matches!(self, Op::Variable | Op::UntypedVariableKHR)
     }
 
-    /// Whether its operands are a storage class and then ids.
-    #[inline]
-    pub(crate) const fn starts_with_storage_class(self) -> bool {
-        matches!(self, Op::TypePointer | Op::Variable)
-    }
-
     /// Whether it may be among the module's `globals`.
     pub(crate) const fn may_be_global(self) -> bool {
         (self.is_type() || self.is_constant() || self.is_variable() || self.is_opaque_extended()) && !self.is_implicit()

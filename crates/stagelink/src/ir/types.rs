@@ -89,10 +89,10 @@ impl Scalar {
 
 /// The scalar and the length of a scalar or vector type, kept in its instruction because every pass asks for them.
 #[derive(Clone, Copy)]
-pub(super) struct Shape(u8);
+pub(super) struct PackedShape(u8);
 
-impl Shape {
-    pub const OTHER: Shape = Shape::new(0, 1);
+impl PackedShape {
+    pub const OTHER: PackedShape = PackedShape::new(0, 1);
 
     const SCALARS: [Option<Scalar>; 16] = {
         const fn some(kind: ScalarKind, bits: u8) -> Option<Scalar> {
@@ -111,24 +111,24 @@ impl Shape {
     };
 
     /// `scalar` is a position in `SCALARS`.
-    const fn new(scalar: u8, lanes: u8) -> Shape {
-        Shape(lanes << 4 | scalar)
+    const fn new(scalar: u8, lanes: u8) -> PackedShape {
+        PackedShape(lanes << 4 | scalar)
     }
 
     /// The element of a vector must be defined already, as the validator checks.
     #[cold]
-    pub fn of(module: &Module, op: Op, args: &[Id], literals: &[u32]) -> Shape {
+    pub fn of(module: &Module, op: Op, args: &[Id], literals: &[u32]) -> PackedShape {
         let size = |bits: u32| bits.ilog2() as u8 - 3;
         match (op, args, literals) {
             (Op::TypeVector, &[element], &[lanes @ 2..=4]) => {
-                Shape::new(module.inst(module.resolve(element)).shape.0 & 15, lanes as u8)
+                PackedShape::new(module.inst(module.resolve(element)).shape.0 & 15, lanes as u8)
             }
-            (Op::TypeBool, ..) => Shape::new(1, 1),
+            (Op::TypeBool, ..) => PackedShape::new(1, 1),
             (Op::TypeInt, _, &[bits @ (8 | 16 | 32 | 64), signed]) => {
-                Shape::new(if signed == 0 { 4 } else { 8 } + size(bits), 1)
+                PackedShape::new(if signed == 0 { 4 } else { 8 } + size(bits), 1)
             }
-            (Op::TypeFloat, _, &[bits @ (16 | 32 | 64)]) => Shape::new(12 + size(bits), 1),
-            _ => Shape::OTHER,
+            (Op::TypeFloat, _, &[bits @ (16 | 32 | 64)]) => PackedShape::new(12 + size(bits), 1),
+            _ => PackedShape::OTHER,
         }
     }
 }
@@ -137,7 +137,7 @@ impl Module {
     /// The scalar of a scalar or vector type. Floats in other encodings than IEEE 754 have none.
     #[inline]
     pub fn scalar(&self, ty: Id) -> Option<Scalar> {
-        Shape::SCALARS[usize::from(self.inst(ty).shape.0 & 15)]
+        PackedShape::SCALARS[usize::from(self.inst(ty).shape.0 & 15)]
     }
 
     /// The length of a vector type, and 1 for any other type.
@@ -153,6 +153,7 @@ impl Module {
     }
 
     /// The number of parts of a composite type, unless run time or specialization decides it.
+    #[inline]
     pub(crate) fn part_count(&self, ty: Id) -> Option<u32> {
         match self.op(ty) {
             Op::TypeVector | Op::TypeMatrix => Some(self.literal(ty, 0)),
@@ -181,8 +182,9 @@ impl Module {
 
     /// Whether values of this scalar may be computed with. Storage capabilities allow only loading, storing and
     /// converting them: no constants, no composites, no local variables.
+    #[inline]
     pub(crate) fn can_compute_with(&self, scalar: Scalar) -> bool {
-        scalar.capability().is_none_or(|capability: Capability| self.has_capability(capability))
+        scalar.bits == 32 || scalar.capability().is_none_or(|capability: Capability| self.has_capability(capability))
     }
 
     pub(crate) fn void_type(&mut self) -> Id {

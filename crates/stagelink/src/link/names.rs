@@ -3,6 +3,7 @@
 use super::boundary::{Boundary, Lane, Origin};
 use super::pack::Slot;
 use super::shader::Stages;
+use crate::grammar::{text_starts_with, text_words};
 use crate::io::{Cell, Leaf, Variable};
 use crate::ir::{Id, Module, Op, Scalar, ScalarKind};
 
@@ -10,12 +11,15 @@ use crate::ir::{Id, Module, Op, Scalar, ScalarKind};
 const LONGEST_NAME: usize = 96;
 
 /// A block without an instance name goes by the name of its type.
-fn given_name(module: &Module, variable: &Variable) -> Option<String> {
-    module.name(variable.id).or_else(|| module.name(module.innermost_element(variable.ty)))
+fn name_bearer(module: &Module, variable: &Variable) -> Option<Id> {
+    let is_named = |&id: &Id| module.name_words(id).is_some_and(|words: &[u32]| !text_starts_with(words, "\0"));
+    [variable.id, module.innermost_element(variable.ty)].into_iter().find(is_named)
 }
 
 pub(super) fn variable_name(module: &Module, variable: &Variable) -> String {
-    given_name(module, variable).unwrap_or_else(|| format!("location{}", variable.location.unwrap_or(0)))
+    name_bearer(module, variable)
+        .and_then(|id: Id| module.name(id))
+        .unwrap_or_else(|| format!("location{}", variable.location.unwrap_or(0)))
 }
 
 /// What follows a variable's name to reach a leaf, such as `.colours[2]`.
@@ -33,6 +37,11 @@ pub(super) fn leaf_path(module: &Module, variable: &Variable, leaf: &Leaf) -> St
 
 pub(super) fn swizzle(width: u32, index: u32) -> &'static str {
     if width == 1 { "" } else { [".x", ".y", ".z", ".w"][index as usize % 4] }
+}
+
+/// What tells apart the variables that a slot is declared as.
+pub(super) fn part_suffix(parts: u32, index: u32) -> &'static str {
+    if parts == 1 { "" } else { ["_x", "_y", "_z", "_w"][index as usize] }
 }
 
 fn resolve<'a>(stages: &'a Stages, origin: &Origin) -> (&'a Module, &'a Variable, &'a Leaf) {
@@ -55,15 +64,22 @@ pub(super) fn lane_name(stages: &Stages, lane: &Lane) -> String {
 
 /// Letters, digits and single underscores, which every shading language takes.
 fn identifier(name: &str) -> String {
-    name.split(|letter: char| !letter.is_ascii_alphanumeric())
-        .filter(|word: &&str| !word.is_empty())
-        .collect::<Vec<&str>>()
-        .join("_")
+    let mut identifier: String = String::new();
+    add_words(&mut identifier, name);
+    identifier
+}
+
+fn add_words(identifier: &mut String, name: &str) {
+    identifier.reserve(name.len() + 1);
+    for word in name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word: &&str| !word.is_empty()) {
+        identifier.extend((!identifier.is_empty()).then_some('_'));
+        identifier.push_str(word);
+    }
 }
 
 /// Names each slot after its sources. Translators link by name, so no other global of any side may have it.
 pub(super) fn slot_names(stages: &Stages, boundary: &Boundary, slots: &mut [Slot]) {
-    let mut taken: Vec<String> = Vec::new();
+    let mut taken: Vec<&[u32]> = Vec::with_capacity(16);
     for (shader, direction) in boundary.sides() {
         let module: &Module = stages.get(shader).0;
         let ours: &[Variable] = &stages.shaders[shader].side(direction).variables;
@@ -75,32 +91,42 @@ pub(super) fn slot_names(stages: &Stages, boundary: &Boundary, slots: &mut [Slot
                 .is_some_and(|lane: usize| boundary.hold(lane).is_none())
         };
         let stays = |&id: &Id| !ours.iter().any(|variable: &Variable| variable.id == id && goes(variable));
-        taken.extend(module.global_variables().filter(stays).filter_map(|id: Id| module.name(id)));
+        taken.extend(module.global_variables().filter(stays).filter_map(|id: Id| module.name_words(id)));
     }
-    for slot in slots {
-        let is_named = |lane: &&Lane| {
-            let (module, variable, _): (&Module, &Variable, &Leaf) = resolve(stages, &lane.origin);
-            given_name(module, variable).is_some()
+    for index in 0..slots.len() {
+        let is_taken = |name: &str| {
+            let is_same = |words: &&[u32]| text_words(name).eq(words.iter().copied());
+            taken.iter().any(is_same) || slots[..index].iter().any(|earlier: &Slot| earlier.name == name)
         };
-        let mut sources: Vec<&Lane> =
-            slot.lanes.iter().map(|&lane: &usize| &boundary.lanes[lane]).filter(is_named).collect();
-        sources.dedup_by_key(|lane: &mut &Lane| (lane.origin.variable, lane.origin.leaf, lane.is_moved()));
-        let mut name: String = identifier(
-            &sources.iter().map(|lane: &&Lane| vector_name(stages, lane)).collect::<Vec<String>>().join("_"),
-        );
-        if name.starts_with(|first: char| first.is_ascii_digit()) || name.starts_with("gl_") {
-            name.insert_str(0, "v_");
-        }
-        name.truncate(LONGEST_NAME);
-        slot.name = name.trim_end_matches('_').to_owned();
+        let mut name: String = name_of_sources(stages, boundary, &slots[index]);
+        let stem: usize = name.len();
         for number in 2.. {
-            if slot.name.is_empty() || !taken.contains(&slot.name) {
+            if name.is_empty() || !is_taken(&name) {
                 break;
             }
-            slot.name = format!("{}_{number}", name.trim_end_matches('_'));
+            name = format!("{}_{number}", &name[..stem]);
         }
-        taken.push(slot.name.clone());
+        slots[index].name = name;
     }
+}
+
+/// Empty if none of them has a name.
+fn name_of_sources(stages: &Stages, boundary: &Boundary, slot: &Slot) -> String {
+    let (mut name, mut last): (String, Option<(usize, usize, bool)>) = (String::new(), None);
+    for lane in slot.lanes.iter().map(|&lane: &usize| &boundary.lanes[lane]) {
+        let (module, variable, _): (&Module, &Variable, &Leaf) = resolve(stages, &lane.origin);
+        let source: (usize, usize, bool) = (lane.origin.variable, lane.origin.leaf, lane.is_moved());
+        if last != Some(source) && name_bearer(module, variable).is_some() {
+            last = Some(source);
+            add_words(&mut name, &vector_name(stages, lane));
+        }
+    }
+    if name.starts_with(|first: char| first.is_ascii_digit()) || name.starts_with("gl_") {
+        name.insert_str(0, "v_");
+    }
+    name.truncate(LONGEST_NAME);
+    name.truncate(name.trim_end_matches('_').len());
+    name
 }
 
 /// A type as GLSL spells it.
@@ -128,7 +154,7 @@ pub(super) fn type_name(module: &Module, mut ty: Id) -> String {
 
 pub(super) fn numeric_name(scalar: Scalar, lanes: u32) -> String {
     let base: &str = match scalar.kind {
-        _ if lanes > 1 => return format!("{}vec{lanes}", prefix(scalar)),
+        _ if lanes > 1 => return [&prefix(scalar), ["vec2", "vec3", "vec4"][lanes as usize - 2]].concat(),
         ScalarKind::Float if scalar.bits == 64 => return "double".into(),
         ScalarKind::Bool => return "bool".into(),
         ScalarKind::Float => "float",

@@ -40,12 +40,12 @@ impl Slot {
         let qualifiers = || self.lanes.iter().map(|&lane: &usize| boundary.lanes[lane].qualifiers);
         let mut semantics: Semantics =
             qualifiers().fold(self.class.semantics, |all: Semantics, own: Semantics| all | own & Semantics::INVARIANT);
-        let is_one_type: bool =
-            self.lanes.iter().all(|&lane: &usize| boundary.lanes[lane].scalar == self.scalar(boundary));
+        let scalar: Scalar = self.scalar(boundary);
+        let is_one_type: bool = self.lanes.iter().all(|&lane: &usize| boundary.lanes[lane].scalar == scalar);
         if is_one_type && qualifiers().all(|own: Semantics| own.has(Semantics::RELAXED)) {
             semantics |= Semantics::RELAXED;
         }
-        if boundary.is_rasterized && (!self.scalar(boundary).is_float() || self.scalar(boundary).bits == 64) {
+        if boundary.is_rasterized && (!scalar.is_float() || scalar.bits == 64) {
             semantics |= Semantics::FLAT;
         }
         semantics
@@ -242,10 +242,8 @@ fn fill(boundary: &Boundary) -> Vec<Slot> {
 }
 
 fn fill_class(boundary: &Boundary, items: &[(Class, Item)], slots: &mut Vec<Slot>) {
-    let count: u32 =
-        items.iter().map(|item: &(Class, Item)| size(boundary, &item.1)).sum::<u32>().div_ceil(4);
-    let empty = ||
-        Slot { class: items[0].0, lanes: SmallVec::new(), components: 0, location: 0, name: String::new() };
+    let count: u32 = items.iter().map(|item: &(Class, Item)| size(boundary, &item.1)).sum::<u32>().div_ceil(4);
+    let empty = || Slot { class: items[0].0, lanes: SmallVec::new(), components: 0, location: 0, name: String::new() };
     let first: usize = slots.len();
     slots.resize_with(first + count as usize, empty);
     let slots: &mut [Slot] = &mut slots[first..];

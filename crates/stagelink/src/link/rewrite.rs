@@ -20,8 +20,7 @@ pub(super) fn apply(stages: &mut Stages, boundary: &Boundary, plan: &Plan, optio
         sides.iter().map(|&side: &(usize, Direction)| Changes::new(stages, boundary, plan, side, options)).collect();
     for (&side, changes) in sides.iter().zip(changes) {
         let (module, shader): (&mut Module, &mut Shader) = stages.get_mut(side.0);
-        let mut rewriter: Rewriter<'_> =
-            Rewriter { boundary, plan, leaves_work: options.target == Target::Scalar };
+        let mut rewriter: Rewriter<'_> = Rewriter { boundary, plan, leaves_work: options.target == Target::Scalar };
         rewriter.side(module, shader, side.1);
         shader.is_dirty |= rewriter.leaves_work;
         changes.apply(stages, boundary, plan, side, options);
@@ -174,7 +173,8 @@ impl Rewriter<'_> {
     fn stores(&mut self, module: &mut Module, stores: &[&Access]) {
         // For each site and slot: the last store to it, and the value of each component.
         let mut bundles: Vec<(usize, Id, [Option<Lane>; 4])> = Vec::with_capacity(stores.len());
-        let mut index: FxHashMap<(u32, usize), usize> = FxHashMap::with_capacity_and_hasher(stores.len(), FxBuildHasher);
+        let mut index: FxHashMap<(u32, usize), usize> =
+            FxHashMap::with_capacity_and_hasher(stores.len(), FxBuildHasher);
         for access in stores {
             let value: Id = module.arg(access.inst, 0);
             for lane in access.lane_indices() {

@@ -1,6 +1,6 @@
 //! The stages being linked: lowering each, keeping it clean between steps, and raising it at the end.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Options;
 use super::survey::{self, Access};
@@ -295,12 +295,15 @@ impl Stages {
 
     /// Raises every shader, and cleans up the functions that are not one.
     pub fn finish(&mut self) {
-        let mut done: rustc_hash::FxHashSet<(usize, Func)> = Default::default();
+        let mut done: FxHashSet<(usize, Func)> = FxHashSet::default();
         for shader in &self.shaders {
             let module: &mut Module = &mut self.modules[shader.module];
             io::raise_entry(module, shader.entry);
-            if opt::cut_unread_edges(module, shader.func).changed() || shader.is_dirty {
-                opt::clean_up_from(module, shader.func, shader.settings, shader.settled);
+            let is_cut: bool = opt::cut_unread_edges(module, shader.func).changed();
+            match shader.liveness.as_ref().filter(|_| !is_cut) {
+                _ if !is_cut && !shader.is_dirty => {}
+                Some(earlier) => opt::clean_up_accesses(module, shader.func, shader.settings, shader.settled, earlier),
+                None => drop(opt::clean_up_from(module, shader.func, shader.settings, shader.settled)),
             }
             done.insert((shader.module, shader.func));
         }

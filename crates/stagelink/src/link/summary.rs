@@ -1,14 +1,14 @@
 //! Makes the report of a pipeline out of its boundaries and their plans.
 
 use super::Options;
-use super::boundary::{Boundary, Lane};
+use super::boundary::{Boundary, Lane, Sides};
 use super::groups::Member;
-use super::names::{leaf_path, numeric_name, swizzle, type_name, variable_name, vector_name};
+use super::names::{leaf_path, numeric_name, part_suffix, swizzle, type_name, variable_name, vector_name};
 use super::pack::{Plan, Slot, must_cross};
 use super::pipeline::Chain;
 use super::shader::{Shader, Stages};
 use super::variables::{declares, survives};
-use crate::io::{Cell, Direction, Variable};
+use crate::io::{Cell, Direction, Interface, Variable};
 use crate::ir::{Func, Module, Scalar, Semantics};
 use crate::report::{self, BoundaryReport, Fate, Place, Reason, Report, Size, StageReport, Varying};
 use crate::{Error, ErrorKind};
@@ -56,7 +56,7 @@ pub(super) fn add_boundaries(
             .iter()
             .position(|boundary: &Boundary| boundary.producers.contains(&producer))
             .expect("each producer has a boundary");
-        let sides: Vec<(usize, Direction)> = [(producer, Direction::Output)]
+        let sides: Sides = [(producer, Direction::Output)]
             .into_iter()
             .chain(consumer.map(|consumer: usize| (consumer, Direction::Input)))
             .collect();
@@ -78,7 +78,7 @@ pub(super) fn add_boundaries(
 
 fn too_many_slots(boundary: &BoundaryReport, most: u32) -> Error {
     let remains = |varying: &Varying| {
-        let reasons: Vec<Reason> = varying.lanes.iter().filter_map(|lane| lane.fate.reason()).collect();
+        let reasons: Vec<Reason> = varying.lanes.iter().filter_map(|lane: &report::Lane| lane.fate.reason()).collect();
         Some(format!("{} ({} of {} lanes: {})", varying.name, reasons.len(), varying.lanes.len(), reasons.first()?))
     };
     let remaining: Vec<String> = boundary.varyings.iter().filter_map(remains).collect();
@@ -92,7 +92,7 @@ struct View<'a> {
     stages: &'a Stages,
     boundary: &'a Boundary,
     plan: &'a Plan,
-    sides: Vec<(usize, Direction)>,
+    sides: Sides,
     options: &'a Options,
 }
 
@@ -101,7 +101,9 @@ fn place(cell: Cell) -> Place {
 }
 
 fn size(mut places: Vec<Place>) -> Size {
-    places.sort_unstable();
+    places.sort_unstable_by_key(|at: &Place| {
+        u64::from(at.patch) << 63 | u64::from(at.location) << 8 | u64::from(at.component)
+    });
     places.dedup();
     let slots: usize = places
         .chunk_by(|left: &Place, right: &Place| (left.patch, left.location) == (right.patch, right.location))
@@ -111,6 +113,13 @@ fn size(mut places: Vec<Place>) -> Size {
 
 fn components(start: Place, count: u32) -> impl Iterator<Item = Place> {
     (0..count).map(move |offset: u32| Place { component: start.component + offset, ..start })
+}
+
+fn add_places(module: &Module, variable: &Variable, places: &mut Vec<Place>) {
+    for leaf in &variable.leaves {
+        let width: u32 = module.scalar(leaf.access.ty).map_or(1, Scalar::components);
+        leaf.cells(module).for_each(|cell: Cell| places.extend(components(place(cell), width)));
+    }
 }
 
 fn qualifiers(semantics: Semantics) -> String {
@@ -125,39 +134,28 @@ fn qualifiers(semantics: Semantics) -> String {
         (Semantics::SAMPLE, "sample"),
         (Semantics::RELAXED, "mediump"),
     ];
-    WORDS
-        .iter()
-        .filter(|word: &&(Semantics, &str)| semantics.has(word.0))
-        .map(|word: &(Semantics, &str)| word.1)
-        .collect::<Vec<&str>>()
-        .join(" ")
+    let words = WORDS.iter().filter(|word: &&(Semantics, &str)| semantics.has(word.0));
+    words.map(|word: &(Semantics, &str)| word.1).collect::<Vec<&str>>().join(" ")
 }
 
 impl View<'_> {
     fn report(&self) -> BoundaryReport {
-        let (mut before, mut after): (Vec<Place>, Vec<Place>) = (Vec::new(), Vec::new());
-        let (mut varyings, mut variables): (Vec<Varying>, Vec<report::Variable>) = (Vec::new(), Vec::new());
+        let (mut before, mut after): (Vec<Place>, Vec<Place>) =
+            (Vec::with_capacity(2 * self.boundary.lanes.len()), Vec::with_capacity(4 * self.plan.slots.len()));
+        let (mut varyings, mut variables): (Vec<Varying>, Vec<report::Variable>) =
+            (Vec::with_capacity(self.boundary.groups.len()), Vec::with_capacity(self.plan.slots.len()));
         for (group, start) in self.boundary.groups.iter().zip(&self.plan.starts) {
             for member in
                 group.members.iter().filter(|member: &&Member| self.sides.contains(&(member.shader, member.direction)))
             {
                 let (module, variable): (&Module, &Variable) = member.get(self.stages);
-                let outputs: &crate::io::Interface = &self.stages.shaders[self.sides[0].0].outputs;
+                let outputs: &Interface = &self.stages.shaders[self.sides[0].0].outputs;
                 let is_new = |cell: Cell| member.direction == Direction::Output || outputs.find(cell).is_none();
-                let places = |shift: &dyn Fn(u32) -> u32| -> Vec<Place> {
-                    let of_leaf = |leaf: &crate::io::Leaf| {
-                        let width: u32 = module.scalar(leaf.access.ty).map_or(1, Scalar::components);
-                        leaf.cells(module)
-                            .flat_map(|cell: Cell| {
-                                components(Place { location: shift(cell.location), ..place(cell) }, width)
-                            })
-                            .collect::<Vec<Place>>()
-                    };
-                    variable.leaves.iter().flat_map(of_leaf).collect()
-                };
-                before.extend(places(&|location: u32| location));
+                let first: usize = before.len();
+                add_places(module, variable, &mut before);
                 if let Some(start) = start.filter(|_| survives(self.stages, self.boundary, group, member)) {
-                    let moved: Vec<Place> = places(&|location: u32| location - group.locations.start + start);
+                    let shift = |&old: &Place| Place { location: old.location - group.locations.start + start, ..old };
+                    let moved: Vec<Place> = before[first..].iter().map(shift).collect();
                     variables
                         .extend(variable.cells(module).any(is_new).then(|| held_variable(module, variable, &moved)));
                     after.extend(moved);
@@ -176,9 +174,9 @@ impl View<'_> {
             after.extend(components(start, slot.components));
             self.slot_variables(slot, start, &mut variables);
         }
-        varyings.sort_by_key(|varying| varying.lanes.first().and_then(|lane| lane.before));
+        varyings.sort_by_key(|varying: &Varying| varying.lanes.first().and_then(|lane: &report::Lane| lane.before));
         varyings.extend(self.moved_varyings());
-        variables.sort_by_key(|variable| (variable.place.location, variable.place.component));
+        variables.sort_by_key(|variable: &report::Variable| (variable.place.location, variable.place.component));
         let stage = |side: &(usize, Direction)| self.stages.shaders[side.0].stage;
         BoundaryReport {
             producer: stage(&self.sides[0]),
@@ -196,7 +194,7 @@ impl View<'_> {
         let parts: u32 = slot.variable_count(self.boundary, self.options.target);
         let name: String = if slot.name.is_empty() { format!("location{}", slot.location) } else { slot.name.clone() };
         variables.extend((0..parts).map(|part: u32| report::Variable {
-            name: name.clone() + &swizzle(parts, part).replace('.', "_"),
+            name: [&name, part_suffix(parts, part)].concat(),
             type_name: numeric_name(scalar, count / parts),
             qualifiers: qualifiers(slot.semantics(self.boundary)),
             place: Place { component: part * scalar.components(), ..start },
@@ -206,11 +204,11 @@ impl View<'_> {
 
     fn varying(&self, member: &Member, is_listed: impl Fn(Cell) -> bool) -> Varying {
         let (module, variable): (&Module, &Variable) = member.get(self.stages);
-        let mut lanes: Vec<report::Lane> = Vec::new();
+        let mut lanes: Vec<report::Lane> = Vec::with_capacity(4);
         for leaf in &variable.leaves {
             let path: String = leaf_path(module, variable, leaf);
             for (cell, index) in leaf.cells(module).zip(0..).filter(|found: &(Cell, u32)| is_listed(found.0)) {
-                let path: String = path.clone() + swizzle(module.lane_count(leaf.access.ty), index);
+                let path: String = [&path, swizzle(module.lane_count(leaf.access.ty), index)].concat();
                 lanes.extend(self.boundary.find(cell).map(|lane: usize| self.lane(lane, path)));
             }
         }

@@ -31,7 +31,8 @@ impl Access {
     /// Each of its lanes with each cell that the lane may touch.
     pub fn cells(&self, module: &Module) -> SmallVec<[(u32, Cell); 4]> {
         let mut cells: SmallVec<[(u32, Cell); 4]> = SmallVec::new();
-        let mut add = |io: &Io| self.lane_indices().for_each(|lane: u32| cells.push((lane, Cell::of(module, io, lane))));
+        let mut add =
+            |io: &Io| self.lane_indices().for_each(|lane: u32| cells.push((lane, Cell::of(module, io, lane))));
         match self.io.offset {
             None => add(&self.io),
             Some(_) => {

@@ -2,13 +2,14 @@
 
 use super::boundary::Boundary;
 use super::groups::{Group, Member};
+use super::names::part_suffix;
 use super::pack::{Plan, Slot};
 use super::shader::{Shader, Stages};
+use super::survey::Access;
 use super::{Options, Target};
 use crate::Stage;
 use crate::io::{Cell, Direction, QUALIFIERS, Variable};
-use crate::ir::{Annotation, Capability, Decoration, Flags, Id, Module, Scalar, Semantics};
-use crate::link::survey::Access;
+use crate::ir::{Annotation, Capability, Decoration, Flags, Id, Module, Op, Scalar, Semantics};
 
 /// Whether a shader has a variable for a slot. It must be called before its accesses are rewritten.
 pub(super) fn declares(
@@ -36,7 +37,11 @@ pub(super) fn declares(
         .iter()
         .filter(|access: &&Access| access.io.is_input())
         .flat_map(|access: &Access| access.cells(module));
+    // What is read has a reader, and with one consumer that needs no search.
+    let is_read: bool =
+        boundary.consumers.len() == 1 && slot.lanes.iter().any(|&lane: &usize| boundary.lanes[lane].uses.is_read);
     must_mirror
+        || is_read
         || keeps_rate && shader.inputs.variables.iter().any(|variable: &Variable| variable.has(Semantics::SAMPLE))
         || loads.filter_map(|load: (u32, Cell)| boundary.find(load.1)).any(|lane: usize| slot.lanes.contains(&lane))
 }
@@ -46,7 +51,7 @@ pub(super) fn survives(stages: &Stages, boundary: &Boundary, group: &Group, memb
     let (module, variable): (&Module, &Variable) = member.get(stages);
     let shader: &Shader = &stages.shaders[member.shader];
     let is_input: bool = member.direction == Direction::Input;
-    let touches = |access: &super::survey::Access| {
+    let touches = |access: &Access| {
         access.io.is_input() == is_input
             && access.cells(module).iter().any(|found: &(u32, Cell)| {
                 shader
@@ -91,7 +96,7 @@ impl Changes {
         side: (usize, Direction),
         options: &Options,
     ) -> Changes {
-        let mut old: Vec<(Id, Option<i64>)> = Vec::new();
+        let mut old: Vec<(Id, Option<i64>)> = Vec::with_capacity(boundary.groups.len());
         for (group, start) in boundary.groups.iter().zip(&plan.starts) {
             for member in group.members.iter().filter(|member: &&Member| (member.shader, member.direction) == side) {
                 let start: Option<u32> = start.filter(|_| survives(stages, boundary, group, member));
@@ -145,8 +150,7 @@ impl Changes {
                 let stream: u32 = if direction == Direction::Output { slot.class.stream } else { 0 };
                 decorate(module, variable, semantics, [slot.location, part * scalar.components(), stream]);
                 if !slot.name.is_empty() {
-                    let suffix: &str = if parts == 1 { "" } else { ["_x", "_y", "_z", "_w"][part as usize] };
-                    module.set_name(variable, &format!("{}{suffix}", slot.name));
+                    module.set_name(variable, &[&slot.name, part_suffix(parts, part)].concat());
                 }
             }
         }
@@ -203,7 +207,7 @@ fn declare(module: &mut Module, shader: &Shader, direction: Direction, mut ty: I
         let length: Id = length
             .or_else(|| shader.side(direction).variables.iter().find_map(|variable: &Variable| variable.vertices))
             .unwrap_or_else(|| module.uint(32));
-        ty = module.intern(crate::ir::Op::TypeArray, Id::NONE, &[ty, length], &[]);
+        ty = module.intern(Op::TypeArray, Id::NONE, &[ty, length], &[]);
     }
     module.add_variable(shader.entry, direction.storage(), ty)
 }

@@ -2,8 +2,9 @@
 
 use super::Outcome;
 use super::shuffles::origin;
+use super::unused::remove_orphaned_notes;
 use crate::analysis::{Flow, Liveness};
-use crate::ir::{Block, Effect, Id, Lane, Merge, Module, Op};
+use crate::ir::{Block, Effect, Flags, Func, Handle, Id, Lane, Merge, Module, Op};
 
 pub(super) fn remove_dead_code(module: &mut Module, flow: &mut Flow) -> (Outcome, Liveness) {
     let liveness: Liveness = Liveness::with_structure(module, flow.func, flow.structure(module));
@@ -36,20 +37,27 @@ pub(super) fn remove_dead_code(module: &mut Module, flow: &mut Flow) -> (Outcome
     if skipped {
         flow.refresh(module);
     }
-    for note in notes {
-        if !module.is_removed(note) && module.args(note).any(|arg: Id| module.is_removed(arg)) {
-            module.remove(note);
-            removed = true;
-        }
-    }
+    removed |= remove_orphaned_notes(module, notes);
     (Outcome::new(removed || trimmed, skipped, trimmed), liveness)
+}
+
+/// Whether a vector that had dead lanes is now made of a value numbered `settled` or higher.
+pub(super) fn may_trim(module: &Module, func: Func, settled: usize, earlier: &Liveness) -> bool {
+    let is_new = |id: Id| id.index() >= settled;
+    let has_dead_lanes = |inst: Id| earlier.lanes(inst).trailing_ones() < module.width(inst);
+    let mut moves = module.func_insts(func).filter(|&inst: &Id| builds_vectors(module.op(inst)) && !is_new(inst));
+    moves.any(|inst: Id| has_dead_lanes(inst) && module.args(inst).any(is_new))
+}
+
+fn builds_vectors(op: Op) -> bool {
+    matches!(op, Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle)
 }
 
 /// Takes the operands out of a live instruction that only its dead lanes use.
 #[inline]
 fn trim_lanes(module: &mut Module, liveness: &Liveness, inst: Id) -> bool {
     let op: Op = module.op(inst);
-    if !matches!(op, Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle) && !op.is_output_store() {
+    if !builds_vectors(op) && !op.is_output_store() {
         return false;
     }
     if let Some(source) = same_in_live_lanes(module, liveness, inst) {
@@ -76,7 +84,7 @@ fn trim_lanes(module: &mut Module, liveness: &Liveness, inst: Id) -> bool {
 fn same_in_live_lanes(module: &Module, liveness: &Liveness, inst: Id) -> Option<Id> {
     let width: u32 = module.width(inst).min(32);
     let lanes: u64 = liveness.lanes(inst) & ((1 << width) - 1);
-    if width == 1 || lanes.count_ones() == width || module.flags(inst).has(crate::ir::Flags::NON_UNIFORM) {
+    if width == 1 || lanes.count_ones() == width || module.flags(inst).has(Flags::NON_UNIFORM) {
         return None;
     }
     let source = |lane: u32| origin(module, Lane::new(inst, lane)).source;

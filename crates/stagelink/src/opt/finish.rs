@@ -4,15 +4,13 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::branches::merge_blocks;
-
-use super::dead::remove_dead_code;
+use super::unused::remove_unused_values;
 use crate::analysis::Flow;
 use crate::ir::{Block, Flags, Func, Id, Keeps, Module, Op, Progress};
 
 /// Call it once, after the function's IO is raised.
 pub(crate) fn finish(module: &mut Module, func: Func) -> Progress {
-    let mut flow: Flow = Flow::new(func);
-    let merged: bool = merge_blocks(module, &mut flow, true);
+    let merged: bool = merge_blocks(module, &mut Flow::new(func), true);
     let mut sampled_images: FxHashMap<(Id, Block), Id> = FxHashMap::default();
     let mut changed: bool = false;
     for position in 0..module.blocks(func).len() {
@@ -22,8 +20,10 @@ pub(crate) fn finish(module: &mut Module, func: Func) -> Progress {
             changed |= join_extracts(module, inst) | bring_sampled_images(module, inst, &mut sampled_images);
         }
     }
-    let removed: Progress = if changed { remove_dead_code(module, &mut flow).0.progress } else { Progress::NONE };
-    removed | Progress::new(changed, Keeps::CONTROL_FLOW) | Progress::new(merged, Keeps::NONE)
+    if changed {
+        remove_unused_values(module, func);
+    }
+    Progress::new(changed, Keeps::CONTROL_FLOW) | Progress::new(merged, Keeps::NONE)
 }
 
 #[inline]

@@ -35,8 +35,12 @@ pub(super) struct Locals {
     changed: bool,
 }
 
+pub(super) fn has_locals(module: &Module, func: Func) -> bool {
+    module.first(module.entry_block(func)).is_some_and(|first: Id| module.op(first) == Op::Variable)
+}
+
 pub(super) fn promote_locals(module: &mut Module, flow: &Flow) -> bool {
-    if module.first(module.entry_block(flow.func)).is_none_or(|first: Id| module.op(first) != Op::Variable) {
+    if !has_locals(module, flow.func) {
         return false;
     }
     let mut locals: Locals = Locals::new(module, flow.func);
@@ -50,10 +54,11 @@ pub(super) fn promote_locals(module: &mut Module, flow: &Flow) -> bool {
 
 impl Locals {
     fn new(module: &mut Module, func: Func) -> Locals {
-        let accesses: Vec<Mention> = Vec::with_capacity(dense_length(module, func) / 2);
-        let mut locals: Locals = Locals { accesses, ..Locals::default() };
+        let ids: usize = dense_length(module, func);
+        let mut locals: Locals =
+            Locals { accesses: Vec::with_capacity(ids / 2), list: Vec::with_capacity(ids / 8), ..Locals::default() };
         // One more than the position of the variable that a pointer leads into.
-        let mut owners: FunctionTable<u32> = FunctionTable::new(module, func, 0);
+        let mut owners: FunctionTable<u32> = FunctionTable::with_dense(ids, 0);
         for position in 0..module.blocks(func).len() {
             let block: Block = module.blocks(func)[position];
             let mut cursor: Option<Id> = module.first(block);

@@ -27,6 +27,7 @@ mod specializations;
 mod split;
 mod triggers;
 mod unroll;
+mod unused;
 
 #[cfg(test)]
 mod tests;
@@ -36,7 +37,7 @@ pub(crate) use finish::finish;
 pub(crate) use specializations::{check_array_lengths, fold_specializations};
 
 use crate::analysis::{Flow, Liveness};
-use crate::ir::{Func, Id, Keeps, Module, Op, Progress};
+use crate::ir::{Func, Keeps, Module, Progress};
 
 /// Real shaders settle in a few rounds. The limit keeps the time linear where each round would uncover one more step.
 const MOST_ROUNDS: usize = 24;
@@ -86,9 +87,7 @@ pub(crate) fn clean_up_from(
         let (removed, liveness): (Outcome, Liveness) = dead::remove_dead_code(module, &mut flow);
         let reshaped: Outcome = branches::tidy_branches(module, &mut flow);
         total |= simplified.progress | removed.progress | reshaped.progress;
-        let has_locals: bool =
-            module.first(module.entry_block(func)).is_some_and(|id: Id| module.op(id) == Op::Variable);
-        let may_promote: bool = has_locals && (simplified.progress | removed.progress).changed();
+        let may_promote: bool = locals::has_locals(module, func) && (simplified.progress | removed.progress).changed();
         if simplified.uncovers || removed.uncovers || reshaped.uncovers || may_promote {
             continue;
         }
@@ -98,6 +97,26 @@ pub(crate) fn clean_up_from(
         total |= Progress::new(true, Keeps::NONE);
     }
     (total, Liveness::new(module, func))
+}
+
+/// Like `clean_up_from`, where only the accesses to the interface have changed since `earlier` was found. That seldom
+/// leaves more than unused values, and those are found without a new analysis.
+pub(crate) fn clean_up_accesses(
+    module: &mut Module,
+    func: Func,
+    settings: Settings,
+    settled: usize,
+    earlier: &Liveness,
+) {
+    if locals::has_locals(module, func) {
+        clean_up_from(module, func, settings, settled);
+    } else if simplify::simplify(module, &mut Flow::new(func), settings, settled).uncovers {
+        clean_up(module, func, settings);
+    } else if dead::may_trim(module, func, settled, earlier) {
+        clean_up_from(module, func, settings, module.id_count());
+    } else {
+        unused::remove_unused_values(module, func);
+    }
 }
 
 /// What a step of the clean-up did.

@@ -30,30 +30,34 @@ struct Piece {
 pub(super) fn split_aggregates(module: &mut Module, func: Func, locals: &mut Locals) -> bool {
     let is_wanted = |local: usize| locals.list[local].is_indexed && !locals.list[local].escapes;
     let declares: Vec<Mention> = by_local(&locals.declares, is_wanted);
-    let mut pieces: BTreeMap<usize, Piece> = BTreeMap::new();
+    let mut pieces: Vec<(usize, Piece)> = Vec::new();
+    // Where each variable is among `pieces`, once it has an access.
+    let mut positions: Vec<Option<u32>> = vec![None; locals.list.len()];
     for (order, &Mention { inst, local }) in
         locals.accesses.iter().enumerate().filter(|at: &(usize, &Mention)| is_wanted(at.1.local))
     {
-        let piece: &mut Piece = pieces.entry(local).or_insert_with(|| Piece {
-            variable: locals.list[local].variable,
-            accesses: Vec::new(),
-            declares: mentions_of(&declares, local).iter().map(|declare: &Mention| declare.inst).collect(),
-            copies: 1,
+        let position: u32 = *positions[local].get_or_insert_with(|| {
+            let declares: Ids = mentions_of(&declares, local).iter().map(|declare: &Mention| declare.inst).collect();
+            pieces.push((local, Piece::new(locals.list[local].variable, declares)));
+            pieces.len() as u32 - 1
         });
         let mut path: Ids = module.path(module.arg(inst, 0));
         path.reverse();
-        piece.accesses.push(Access { inst, path, order });
+        pieces[position as usize].1.accesses.push(Access { inst, path, order });
     }
     let has_pointer = |piece: &Piece| module.type_contains(piece.ty(module), |ty: Id| module.op(ty) == Op::TypePointer);
-    pieces.retain(|_, piece: &mut Piece| piece.can_split(module) && !has_pointer(piece));
+    pieces.retain(|(_, piece): &(usize, Piece)| piece.can_split(module) && !has_pointer(piece));
     if pieces.is_empty() {
         return false;
     }
     let mut was_split: Vec<bool> = vec![false; locals.list.len()];
-    pieces.keys().for_each(|&local: &usize| (was_split[local], locals.list[local].escapes) = (true, true));
+    pieces.sort_unstable_by_key(|piece: &(usize, Piece)| piece.0);
+    pieces
+        .iter()
+        .for_each(|&(local, _): &(usize, Piece)| (was_split[local], locals.list[local].escapes) = (true, true));
 
     let mut added: Vec<(usize, Mention)> = Vec::new();
-    let mut pending: Vec<Piece> = pieces.into_values().collect();
+    let mut pending: Vec<Piece> = pieces.into_iter().map(|piece: (usize, Piece)| piece.1).collect();
     while let Some(piece) = pending.pop() {
         for part in piece.split(module, func) {
             if part.can_split(module) { pending.push(part) } else { part.settle(module, locals, &mut added) }
@@ -75,6 +79,10 @@ pub(super) fn split_aggregates(module: &mut Module, func: Func, locals: &mut Loc
 }
 
 impl Piece {
+    fn new(variable: Id, declares: Ids) -> Piece {
+        Piece { variable, accesses: Vec::new(), declares, copies: 1 }
+    }
+
     fn ty(&self, module: &Module) -> Id {
         module.pointee(self.variable).expect("a local variable has a typed pointer")
     }
@@ -150,7 +158,7 @@ impl Piece {
             module.before(whole).insert(copy);
             copy
         };
-        Piece { variable, accesses: Vec::new(), declares: self.declares.iter().map(declare).collect(), copies: 1 }
+        Piece::new(variable, self.declares.iter().map(declare).collect())
     }
 
     /// Points the accesses at the variable, and enters it in the lists.

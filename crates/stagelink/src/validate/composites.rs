@@ -10,7 +10,7 @@ const UNDEFINED_LANE: u32 = u32::MAX;
 
 impl Operation<'_> {
     /// Whether the types are right, if the operation is one of these.
-    #[inline]
+    #[inline(always)]
     pub(super) fn composite(&self) -> Option<bool> {
         let (module, ty): (&Module, Id) = (self.module, self.ty);
         let is_vector_of = |vector: Id, lane: Id| module.op(vector) == Op::TypeVector && module.arg(vector, 0) == lane;

@@ -5,7 +5,8 @@ use super::{Checked, Checker, Fault, Home, ensure, within_limit};
 use crate::ErrorKind;
 use crate::grammar::Set;
 use crate::ir::{
-    Annotation, Capability, Decoration, Entry, Flags, Form, Func, Id, Module, Op, Position, Site, StorageClass, Table,
+    Annotation, Capability, Decoration, Entry, Flags, Form, Func, Id, Module, Op, Position, ScalarKind, Site,
+    StorageClass, Table,
 };
 
 const MOST_GLOBAL_VARIABLES: usize = 65_535;
@@ -142,13 +143,14 @@ impl Checker {
     }
 
     fn annotations(&self, module: &Module, id: Id) -> Checked {
-        for of_one in
-            module.annotations(id).chunk_by(|left: &Annotation, right: &Annotation| left.member == right.member)
-        {
-            within_limit(of_one.len(), MOST_DECORATIONS, id, "something has more than 256 decorations")?;
+        let all: &[Annotation] = module.annotations(id);
+        if all.len() > MOST_DECORATIONS {
+            for of_one in all.chunk_by(|left: &Annotation, right: &Annotation| left.member == right.member) {
+                within_limit(of_one.len(), MOST_DECORATIONS, id, "something has more than 256 decorations")?;
+            }
         }
+        let members: usize = if module.op(id) == Op::TypeStruct { module.arg_count(id) } else { 0 };
         for annotation in module.live_annotations(id) {
-            let members: usize = if module.op(id) == Op::TypeStruct { module.arg_count(id) } else { 0 };
             let has_member: bool = annotation.member.is_none_or(|member: u32| (member as usize) < members);
             ensure(has_member, id, "a decoration or name is for a member that does not exist")?;
             let is_global = |&word: &u32| self.is_global(module.resolve(Id(word)));
@@ -187,14 +189,11 @@ impl Checker {
             return ensure(module.pointee(id).is_none(), id, "an untyped variable needs an untyped pointer");
         }
         // Inliners leave an unused variable of type void for the result of a call.
-        ensure(
-            module.pointee(id).is_some_and(|ty: Id| module.op(ty) != Op::TypeFunction),
-            id,
-            "a variable cannot hold this type",
-        )?;
+        let held: Option<Id> = module.pointee(id).filter(|&ty: &Id| module.op(ty) != Op::TypeFunction);
+        ensure(held.is_some(), id, "a variable cannot hold this type")?;
         let fits = |value: Id| {
             (module.op(value).is_constant() || module.op(value).is_variable() && self.is_global(value))
-                && Some(module.ty(value)) == module.pointee(id)
+                && Some(module.ty(value)) == held
         };
         ensure(module.args(id).all(fits), id, "the initializer is not a constant of the variable's type")
     }
@@ -237,12 +236,10 @@ fn check_type(module: &Module, ty: Id) -> Checked {
             let is_built_in = |found: &Annotation| found.kind == Decoration::BuiltIn && found.member.is_some();
             let members =
                 module.annotations(ty).chunk_by(|left: &Annotation, right: &Annotation| left.member == right.member);
-            let built_ins: usize = members.filter(|of_one: &&[Annotation]| of_one.iter().any(is_built_in)).count();
-            ensure(
-                built_ins == 0 || built_ins == module.arg_count(ty),
-                ty,
-                "a struct mixes built-ins with other members",
-            )?;
+            let built_ins = members.filter(|of_one: &&[Annotation]| of_one.iter().any(is_built_in));
+            let is_unmixed: bool =
+                !module.annotations(ty).iter().any(is_built_in) || built_ins.count() == module.arg_count(ty);
+            ensure(is_unmixed, ty, "a struct mixes built-ins with other members")?;
             module.args(ty).all(|member: Id| is_data(module, member))
         }
         (Op::TypeFunction, _) => {
@@ -262,7 +259,7 @@ fn check_type(module: &Module, ty: Id) -> Checked {
 
 pub(crate) fn is_length(module: &Module, length: Id) -> bool {
     let is_positive = |bits: u64| match module.scalar(module.ty(length)) {
-        Some(scalar) if scalar.kind == crate::ir::ScalarKind::Int => scalar.sign_extend(bits) > 0,
+        Some(scalar) if scalar.kind == ScalarKind::Int => scalar.sign_extend(bits) > 0,
         _ => bits > 0,
     };
     module.op(length).is_constant()

@@ -72,19 +72,28 @@ impl Checker {
                     }
                 } else {
                     leads = false;
-                    ensure(!op.is_terminator() || module.next(inst).is_none(), inst, "a terminator is not last")?;
-                    let count: usize = module.arg_count(inst);
-                    if room.len() < 2 * count {
-                        room.resize(2 * count, Id::NONE);
-                    }
-                    let (args, types): (&mut [Id], &mut [Id]) = room[..2 * count].split_at_mut(count);
-                    self.operands(scope, inst, args, types)?;
-                    let (ty, literals): (Id, &[u32]) = (module.ty(inst), module.literals(inst));
-                    let Checker { shapes, twins, .. } = self;
-                    Operation { module, shapes, twins, inst, op, ty, args, types, literals }.check(scope.returned)?;
-                    if op.effect() == Effect::Immovable {
-                        let callees = args.iter().filter(|&&arg: &&Id| module.op(arg) == Op::Function);
-                        calls.extend(callees.map(|&callee: &Id| (func, module.func_of(callee))));
+                    // Each of these arms is compiled for its own operation, and they are most of unoptimized code.
+                    match (op, module.arg_count(inst)) {
+                        (Op::Load, 1) => self.operation(scope, inst, Op::Load, &mut [Id::NONE; 2])?,
+                        (Op::Store, 2) => self.operation(scope, inst, Op::Store, &mut [Id::NONE; 4])?,
+                        (Op::CompositeExtract, 1) => {
+                            self.operation(scope, inst, Op::CompositeExtract, &mut [Id::NONE; 2])?
+                        }
+                        (_, count) => {
+                            ensure(
+                                !op.is_terminator() || module.next(inst).is_none(),
+                                inst,
+                                "a terminator is not last",
+                            )?;
+                            if room.len() < 2 * count {
+                                room.resize(2 * count, Id::NONE);
+                            }
+                            self.operation(scope, inst, op, &mut room[..2 * count])?;
+                            if op.effect() == Effect::Immovable {
+                                let callees = room[..count].iter().filter(|&&arg: &&Id| module.op(arg) == Op::Function);
+                                calls.extend(callees.map(|&callee: &Id| (func, module.func_of(callee))));
+                            }
+                        }
                     }
                 }
                 self.homes[inst] = scope.home;
@@ -94,11 +103,21 @@ impl Checker {
         within_limit(variables, MOST_LOCAL_VARIABLES, function, "a function has more than 524,287 variables")
     }
 
+    /// `room` has two places for each operand. The first half is left holding them.
+    #[inline(always)]
+    fn operation(&self, scope: &Scope<'_>, inst: Id, op: Op, room: &mut [Id]) -> Checked {
+        let (module, Checker { shapes, twins, .. }): (&Module, &Checker) = (scope.module, self);
+        let (args, types): (&mut [Id], &mut [Id]) = room.split_at_mut(room.len() / 2);
+        self.operands(scope, inst, args, types)?;
+        let (ty, literals): (Id, &[u32]) = (module.ty(inst), module.literals(inst));
+        Operation { module, shapes, twins, inst, op, ty, args, types, literals }.check(scope.returned)
+    }
+
     /// Checks that each operand can be used here, and lists them with their types.
-    #[inline]
+    #[inline(always)]
     fn operands(&self, scope: &Scope<'_>, inst: Id, args: &mut [Id], types: &mut [Id]) -> Checked {
         let module: &Module = scope.module;
-        for (arg, (listed, ty)) in module.args(inst).zip(args.iter_mut().zip(types)) {
+        for ((listed, ty), arg) in args.iter_mut().zip(types).zip(module.args(inst)) {
             let home: Home = self.homes[arg];
             if home != Home::GLOBAL && !(home == scope.home && scope.reaches(arg, module.block_of(inst))) {
                 self.excuse(module, inst, arg)?;

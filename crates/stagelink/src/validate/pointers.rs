@@ -1,12 +1,13 @@
 //! The types of loads, stores, access chains and atomics.
 
+use super::declarations::is_data;
 use super::operation::{Class, Operation, Shape};
 use crate::grammar::ops;
 use crate::ir::{Id, Module, Op, StorageClass};
 
 impl Operation<'_> {
     /// Whether the types are right, if the operation is one of these.
-    #[inline]
+    #[inline(always)]
     pub(super) fn memory(&self) -> Option<bool> {
         let (module, ty): (&Module, Id) = (self.module, self.ty);
         let are_indices = |types: &[Id]| types.iter().all(|&index: &Id| self.is_index(index));
@@ -68,13 +69,14 @@ impl Operation<'_> {
     }
 
     /// Whether a pointer of this type can load or store a `value`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn points_to(&self, pointer: Id, value: Id) -> bool {
         (self.pointee(pointer) == Some(value) || self.module.op(pointer) == Op::TypeUntypedPointerKHR)
-            && super::declarations::is_data(self.module, value)
+            && is_data(self.module, value)
             && self.module.op(value) != Op::TypeRuntimeArray
     }
 
+    #[inline(always)]
     fn is_writable(&self) -> bool {
         use StorageClass as S;
         !matches!(self.module.storage_class(self.args[0]), Some(S::Input | S::UniformConstant | S::PushConstant))

@@ -38,8 +38,8 @@ impl Boundary {
     }
 
     fn note_access(&mut self, module: &Module, shader: &Shader, access: &Access) {
-        let is_narrow: bool =
-            module.scalar(access.io.ty).is_some_and(|scalar: Scalar| !module.can_compute_with(scalar));
+        let accessed: Option<Scalar> = module.scalar(access.io.ty);
+        let is_narrow: bool = accessed.is_some_and(|scalar: Scalar| !module.can_compute_with(scalar));
         let is_explicit: bool =
             access.io.barycentric.is_some_and(|at: Id| module.op(at) != access.io.semantics.sampling());
         let hold: Option<Reason> = match access.io.offset {
@@ -51,7 +51,7 @@ impl Boundary {
         for (_, cell) in access.cells(module) {
             let Some(lane) = self.find(cell) else { continue };
             let Lane { uses, scalar, .. } = &mut self.lanes[lane];
-            uses.is_retyped |= module.scalar(access.io.ty) != Some(*scalar);
+            uses.is_retyped |= accessed != Some(*scalar);
             uses.hold = uses.hold.filter(|&old: &Reason| old != Reason::RunTimeIndex).or(hold).or(uses.hold);
             uses.is_reinterpolated |= is_explicit;
             uses.is_read |= access.io.is_input();

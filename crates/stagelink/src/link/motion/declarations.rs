@@ -51,7 +51,8 @@ impl Host<'_> {
     /// Whether it may load all that `path` leads to.
     pub fn may_load(&self, module: &Module, address: &Address, variable: Id, path: &[u32]) -> bool {
         let path = path.iter().map(|&index: &u32| (index != RUN_TIME).then_some(index));
-        let bytes: Option<Range<u32>> = if address.buffer == Buffer::PushConstants { bytes_at(module, variable, path) } else { Some(0..0) };
+        let bytes: Option<Range<u32>> =
+            if address.buffer == Buffer::PushConstants { bytes_at(module, variable, path) } else { Some(0..0) };
         self.options.move_resources
             || bytes.is_some_and(|bytes: Range<u32>| self.footprint.covers(address.buffer, &bytes))
     }

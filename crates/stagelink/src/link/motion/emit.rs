@@ -89,10 +89,8 @@ impl<'a, S: Side> Emitter<'a, S> {
                 b.emit(Op::Dot, ty, &args, &[])
             }
             Def::Op(Op::Dot | Op::FMul, flags) => {
-                let products: Ids = columns
-                    .chunks(2)
-                    .map(|pair: &[Operands]| self.product(b, ty, flags, &pair[0], &pair[1]))
-                    .collect();
+                let products: Ids =
+                    columns.chunks(2).map(|pair: &[Operands]| self.product(b, ty, flags, &pair[0], &pair[1])).collect();
                 products
                     .into_iter()
                     .reduce(|sum: Id, product: Id| b.binary(Op::FAdd, sum, product))

@@ -94,8 +94,8 @@ impl<A: Algebra> Sum<'_, A> {
         let mut operands: SmallVec<[A::Value; 8]> = SmallVec::new();
         for term in 0..terms {
             for (arg, pattern) in factors {
-                let path: [u32; 2] =
-                    [0, 1].map(|at: usize| pattern.get(at).copied().filter(|&index: &u32| index != TERM).unwrap_or(term));
+                let path: [u32; 2] = [0, 1]
+                    .map(|at: usize| pattern.get(at).copied().filter(|&index: &u32| index != TERM).unwrap_or(term));
                 operands.push(self.algebra.operand(arg, &path[..pattern.len()])?);
             }
         }

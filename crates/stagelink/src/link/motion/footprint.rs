@@ -25,8 +25,9 @@ impl Footprint {
         let mut footprint: Footprint = Footprint::default();
         let mut seen: FxHashSet<Id> = FxHashSet::default();
         let mut latest: Id = Id::NONE;
-        let may_hold_buffer =
-            |class: StorageClass| !matches!(class, StorageClass::Function | StorageClass::Input | StorageClass::UniformConstant);
+        let may_hold_buffer = |class: StorageClass| {
+            !matches!(class, StorageClass::Function | StorageClass::Input | StorageClass::UniformConstant)
+        };
         for inst in module.functions_reached(entry).into_iter().flat_map(|func: Func| module.func_insts(func)) {
             let op: Op = module.op(inst);
             if op == Op::Load && module.storage_class(module.arg(inst, 0)).is_some_and(may_hold_buffer) {

@@ -95,13 +95,7 @@ impl std::ops::Index<NodeId> for Graph {
 
 impl Graph {
     pub fn new(rules: Rules, is_rasterized: bool) -> Graph {
-        Graph {
-            nodes: Vec::with_capacity(32),
-            rules,
-            is_rasterized,
-            namesake: 0,
-            index: HashTable::with_capacity(56),
-        }
+        Graph { nodes: Vec::with_capacity(32), rules, is_rasterized, namesake: 0, index: HashTable::with_capacity(56) }
     }
 
     pub fn is_full(&self) -> bool {

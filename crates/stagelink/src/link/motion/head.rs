@@ -304,9 +304,8 @@ impl Head<'_> {
         let module: &Module = self.module;
         let pointer: Id = Some(module.arg(part.value, 0))
             .filter(|&pointer: &Id| module.is_read_only(pointer) && !module.is_volatile(part.value))?;
-        let address: Address = Address::of(module, part.value, part.path())
-            .filter(|found: &(Address, Ids)| found.1.is_empty())?
-            .0;
+        let address: Address =
+            Address::of(module, part.value, part.path()).filter(|found: &(Address, Ids)| found.1.is_empty())?.0;
         let variable: Id = module.root(pointer);
         if self.producer.1.reach(self.producer.0, &address, scalar, (module, variable)) != Reach::Allowed {
             return None;

@@ -108,8 +108,8 @@ impl<'a> Mover<'a> {
                 .then(|| Problem::new(stages, boundary, &scene, &family, &stores, true));
             problem.note_convergence(boundary);
             let solution: Option<Solution> = problem.solve(boundary, &family, scene.hosts[1]);
-            if let Some(solution) =
-                solution.filter(|solution: &Solution| apply::apply(stages, &scene, &family, &problem, solution).is_some())
+            if let Some(solution) = solution
+                .filter(|solution: &Solution| apply::apply(stages, &scene, &family, &problem, solution).is_some())
             {
                 *boundary = solution.boundary;
                 for &lane in &family.lanes {

@@ -64,7 +64,9 @@ impl Part {
     fn step_back(&self, module: &Module) -> Option<Part> {
         let (value, path): (Id, &[u32]) = (self.value, self.path());
         let lane: Option<Lane> = self.lane(module);
-        if let Some(source) = lane.map(|lane: Lane| module.source_of(lane)).filter(|&source: &Lane| Some(source) != lane) {
+        if let Some(source) =
+            lane.map(|lane: Lane| module.source_of(lane)).filter(|&source: &Lane| Some(source) != lane)
+        {
             return Some(Part::at(module, source));
         }
         Some(match module.op(value) {

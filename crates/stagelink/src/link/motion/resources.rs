@@ -42,9 +42,7 @@ pub(super) fn buffer_of(module: &Module, variable: Id) -> Option<Buffer> {
         .pointee(variable)
         .filter(|&ty: &Id| module.op(ty) == Op::TypeStruct && module.op(variable) == Op::Variable)?;
     match module.storage_class(variable)? {
-        StorageClass::PushConstant if !module.flags(variable).has(Flags::DECORATED) => {
-            Some(Buffer::PushConstants)
-        }
+        StorageClass::PushConstant if !module.flags(variable).has(Flags::DECORATED) => Some(Buffer::PushConstants),
         StorageClass::Uniform | StorageClass::StorageBuffer => Some(Buffer::Binding {
             set: module.decoration(variable, Decoration::DescriptorSet).unwrap_or(0),
             binding: module.decoration(variable, Decoration::Binding)?,
@@ -89,7 +87,8 @@ impl Cursor {
             return Some(Cursor { ty, offset, is_column: module.op(self.ty) == Op::TypeMatrix, ..self });
         }
         let own: &[Annotation] = module.annotations_of(self.ty, Some(index));
-        let decoration = |kind: Decoration| own.iter().find(|found: &&Annotation| found.kind == kind).map(Annotation::value);
+        let decoration =
+            |kind: Decoration| own.iter().find(|found: &&Annotation| found.kind == kind).map(Annotation::value);
         let matrix: Option<(u32, u32)> = decoration(Decoration::MatrixStride).and_then(|stride: u32| {
             let size: u32 = u32::from(module.scalar(module.part_type(module.innermost_element(ty), 0)?)?.bits) / 8;
             Some(if decoration(Decoration::RowMajor).is_some() { (size, stride) } else { (stride, size) })

@@ -55,8 +55,7 @@ impl Problem {
     /// `None` if the choice is what crosses already.
     fn solution(&self, boundary: &Boundary, family: &Family, choice: Choice) -> Option<Solution> {
         let graph: &Graph = &self.graph;
-        let is_as_it_is =
-            |(node, &state): (&Node, &State)| node.lanes.len() == usize::from(state == State::Crosses);
+        let is_as_it_is = |(node, &state): (&Node, &State)| node.lanes.len() == usize::from(state == State::Crosses);
         if graph.nodes.iter().zip(&choice.states).all(is_as_it_is) {
             return None;
         }

@@ -72,8 +72,9 @@ impl Tail<'_> {
         let scalar: Scalar = parts[0].scalar(module).filter(|&scalar: &Scalar| {
             is_movable(scalar) && parts[1..].iter().all(|part: &Part| part.scalar(module) == Some(scalar))
         })?;
-        if let Some(bits) =
-            parts[0].bits(module).filter(|&bits: &u64| parts[1..].iter().all(|part: &Part| part.bits(module) == Some(bits)))
+        if let Some(bits) = parts[0]
+            .bits(module)
+            .filter(|&bits: &u64| parts[1..].iter().all(|part: &Part| part.bits(module) == Some(bits)))
         {
             return Some(self.graph.constant(scalar, bits));
         }
@@ -175,7 +176,10 @@ fn is_long_sum(module: &Module, inst: Id) -> bool {
         Op::VectorTimesMatrix => (0, 1),
         _ => return false,
     };
-    let terms: usize =
-        module.lanes_of(module.arg(inst, vector)).into_iter().filter(|&lane: &Lane| module.lane_bits(lane).is_none()).count();
+    let terms: usize = module
+        .lanes_of(module.arg(inst, vector))
+        .into_iter()
+        .filter(|&lane: &Lane| module.lane_bits(lane).is_none())
+        .count();
     terms >= 3 && !module.is_constant(module.arg(inst, other))
 }

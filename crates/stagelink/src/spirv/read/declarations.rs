@@ -1,8 +1,11 @@
 //! Reads everything outside functions: the header, annotations, types, constants and global variables.
 
+use rustc_hash::FxHashSet;
+
 use super::{Reader, Result, malformed, unsupported};
-use crate::grammar::{ExecutionModel, Set, text_length, text_of};
+use crate::grammar::{ExecutionModel, Set, text_of};
 use crate::ir::{Annotation, Capability, DEBUG_SET, Decoration, Entry, Flags, Form, Func, GLSL_SET, Id, Op};
+use crate::{Error, ErrorKind};
 
 impl Reader {
     pub(super) fn declaration(&mut self, op: Op, ty: Id, result: Id) -> Result {
@@ -32,10 +35,11 @@ impl Reader {
 
     fn capability(&mut self) -> Result {
         let capability: Capability = Capability(self.literals[0]);
-        if Capability::ENUMERATION.case(capability.0).is_none()
-            || matches!(capability, Capability::Kernel | Capability::Linkage | Capability::GraphARM)
-        {
+        if Capability::ENUMERATION.case(capability.0).is_none() {
             return Err(unsupported(format!("capability {capability:?}")));
+        }
+        if matches!(capability, Capability::Kernel | Capability::Linkage | Capability::GraphARM) {
+            return Err(Error::new(ErrorKind::Unsupported, format!("capability {capability:?} is not supported")));
         }
         self.module.require_capability(capability);
         Ok(())
@@ -70,20 +74,6 @@ impl Reader {
         Ok(())
     }
 
-    pub(super) fn name(&mut self, op: Op, words: &[u32]) -> Result {
-        let text: &[u32] = words.get(if op == Op::Name { 1 } else { 2 }..).unwrap_or_default();
-        if text_length(text) != Some(text.len()) {
-            return Err(malformed(op, "has no whole string"));
-        }
-        let target: Id = self.id(words[0])?;
-        if op == Op::Name {
-            self.module.set_pooled_name(target, self.end - text.len());
-        } else {
-            self.module.set_pooled_member_name(target, words[1], self.end - text.len());
-        }
-        Ok(())
-    }
-
     fn decoration(&mut self, op: Op, form: Form) {
         let on_member: bool = !matches!(op, Op::Decorate | Op::DecorateId | Op::DecorateString);
         let (member, literals): (&[u32], &[u32]) = self.literals.split_at(usize::from(on_member));
@@ -115,7 +105,7 @@ impl Reader {
             Flags::DECORATIONS.into_iter().filter(|pair: &(Flags, Decoration)| self.module.flags(group).has(pair.0));
         annotations.extend(flagged.map(|pair: (Flags, Decoration)| Annotation::new(None, pair.1, &[])));
         if self.grouped.len() + annotations.len() * self.args.len() > MOST_HANDED_OUT {
-            return Err(crate::Error::new(crate::ErrorKind::Limit, "groups hand out more than a million decorations"));
+            return Err(Error::new(ErrorKind::Limit, "groups hand out more than a million decorations"));
         }
         for (index, &target) in self.args[1..].iter().enumerate() {
             self.grouped.extend(std::iter::repeat_n(target, annotations.len()));
@@ -132,7 +122,7 @@ impl Reader {
         self.grouped.sort_unstable();
         self.grouped.dedup();
         for &target in &self.grouped {
-            let mut seen: rustc_hash::FxHashSet<Annotation> = Default::default();
+            let mut seen: FxHashSet<Annotation> = FxHashSet::default();
             self.module.retain_annotations(target, |found: &mut Annotation| seen.insert(found.clone()));
         }
     }

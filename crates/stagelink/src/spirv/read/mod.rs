@@ -228,14 +228,6 @@ impl Reader {
     #[inline(never)]
     fn instruction(&mut self, opcode: u32, mut words: &[u32]) -> Result {
         let mut op: Op = Op::from_opcode(Set::Core, opcode).ok_or_else(|| unsupported(format!("opcode {opcode}")))?;
-        match op {
-            _ if self.has_structs => {}
-            Op::Name | Op::MemberName => return self.name(op, words),
-            Op::Decorate | Op::MemberDecorate if self.func.is_none() && self.plain_decoration(op, words).is_some() => {
-                return Ok(());
-            }
-            _ => {}
-        }
         let ty: Id = if op.info().has_type { self.take_id(op, &mut words)? } else { Id::NONE };
         let result: Id = if op.info().has_result { self.take_id(op, &mut words)? } else { Id::NONE };
         if op.info().has_type && !self.module.op(ty).is_type() {

@@ -1,9 +1,9 @@
-//! A short way for the bulk of a module: simple decorations, and ordinary instructions whose operands are all defined.
+//! A short way for the bulk of a module: names, simple decorations, and ordinary instructions whose operands are all defined.
 //!
 //! It reports nothing. Whatever it declines, errors included, goes the general way.
 
 use super::Reader;
-use crate::grammar::{OpInfo, Set};
+use crate::grammar::{OpInfo, Set, text_length};
 use crate::ir::{Annotation, Block, Decoration, Func, Id, Merge, Module, Op, Span, bit_set};
 
 bit_set! {
@@ -37,10 +37,23 @@ fn defined_id(module: &Module, ids: &[Id], word: u32) -> Option<Id> {
 }
 
 impl Reader {
-    /// Adds an instruction to the current block or to the globals, or gives `None`.
+    /// Takes an instruction in, or gives `None`.
     #[inline(always)]
     pub(super) fn plain_instruction(&mut self, opcode: u32, words: &[u32]) -> Option<()> {
-        let op: Op = Op::from_opcode(Set::Core, opcode)?;
+        // Each of these arms is compiled for its own operation, and they are most of unoptimized code.
+        match (Op::from_opcode(Set::Core, opcode)?, words) {
+            (Op::Load, [_, _, _]) => self.plain_operation(Op::Load, &words[..3]),
+            (Op::Store, [_, _]) => self.plain_operation(Op::Store, &words[..2]),
+            (Op::Variable, [_, _, _]) => self.plain_operation(Op::Variable, &words[..3]),
+            (Op::CompositeExtract, [_, _, _, _]) => self.plain_operation(Op::CompositeExtract, &words[..4]),
+            (op @ (Op::Name | Op::MemberName), _) if !self.has_structs => self.plain_name(op, words),
+            (op @ (Op::Decorate | Op::MemberDecorate), _) if !self.has_structs => self.plain_decoration(op, words),
+            (op, _) => self.plain_operation(op, words),
+        }
+    }
+
+    #[inline(always)]
+    fn plain_operation(&mut self, op: Op, words: &[u32]) -> Option<()> {
         let fits: bool = match self.block {
             Some(block) => {
                 LISTS[op.index()].has(Lists::BLOCK)
@@ -49,7 +62,7 @@ impl Reader {
             }
             None => LISTS[op.index()].has(Lists::GLOBALS) && self.func.is_none(),
         };
-        let inst: Id = fits.then_some(()).and_then(|(): ()| self.define_plainly(op, words))?;
+        let inst: Id = if fits { self.define_plainly(op, words)? } else { return None };
         match self.block {
             Some(block) => self.module.append(inst, block),
             None => {
@@ -82,7 +95,8 @@ impl Reader {
                 (ids, Span::new(self.end - literals.len(), literals.len()))
             }
         };
-        let args: Span = self.module.pool_args(ids, |module: &Module, word: u32| defined_id(module, &self.ids, word))?;
+        let args: Span =
+            self.module.pool_args(ids, |module: &Module, word: u32| defined_id(module, &self.ids, word))?;
         let inst: Id = match result {
             // Mentioning an id twice is the same as once.
             Some(word) => self.mention(word).filter(|&id: &Id| self.module.is_removed(id))?,
@@ -94,8 +108,21 @@ impl Reader {
         Some(inst)
     }
 
-    /// Adds a decoration whose operands are plain words, or changes nothing and gives `None`.
-    pub(super) fn plain_decoration(&mut self, op: Op, words: &[u32]) -> Option<()> {
+    #[inline(always)]
+    fn plain_name(&mut self, op: Op, words: &[u32]) -> Option<()> {
+        let (head, text): (&[u32], &[u32]) = words.split_at_checked(if op == Op::Name { 1 } else { 2 })?;
+        (text_length(text)? == text.len()).then_some(())?;
+        let (target, start): (Id, usize) = (self.mention(head[0])?, self.end - text.len());
+        match head.get(1) {
+            Some(&member) => self.module.set_pooled_member_name(target, member, start),
+            None => self.module.set_pooled_name(target, start),
+        }
+        Some(())
+    }
+
+    /// A decoration is plain if its operands are words.
+    fn plain_decoration(&mut self, op: Op, words: &[u32]) -> Option<()> {
+        self.func.is_none().then_some(())?;
         let (head, operands): (&[u32], &[u32]) = words.split_at_checked(if op == Op::Decorate { 2 } else { 3 })?;
         let kind: Decoration = Decoration(*head.last()?);
         (Decoration::ENUMERATION.case(kind.0)?.operands.plain_ids(operands.len())? == 0).then_some(())?;

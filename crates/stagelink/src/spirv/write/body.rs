@@ -85,6 +85,7 @@ impl Writer<'_> {
         self.end(start);
     }
 
+    #[inline(always)]
     pub(super) fn move_line(&mut self, inst: Id) {
         let line: Id = self.module.site(self.module.position(inst)).line;
         if std::mem::replace(&mut self.site.line, line) != line {

@@ -40,8 +40,11 @@ impl Writer<'_> {
         }
         let line: Id = module.site(module.position(id)).line;
         let is_weak: bool = module.op(id).info().set == Set::Debug;
-        let needs = module.ty(id).some().into_iter().chain(module.args(id)).chain(module.args(line));
-        needs.filter(|&need: &Id| !(is_weak && module.is_removed(need))).for_each(|need: Id| self.mention(need));
+        module.ty(id).some().into_iter().for_each(|ty: Id| self.mention(ty));
+        module.args(id).filter(|&arg: &Id| !(is_weak && module.is_removed(arg))).for_each(|arg: Id| self.mention(arg));
+        if line != Id::NONE {
+            module.args(line).for_each(|file: Id| self.mention(file));
+        }
     }
 
     /// Writes each global that was mentioned, after those that it needs.

@@ -4,7 +4,7 @@ mod body;
 mod declarations;
 
 use super::{MAGIC, MAX_ID_BOUND};
-use crate::grammar::{Operand, OperandError, Operands, Set, Source, text_length};
+use crate::grammar::{OpInfo, Operand, OperandError, Operands, Set, Source, text_length};
 use crate::ir::{Block, Flags, Func, Id, Module, Op, Site, Table};
 use crate::{Error, ErrorKind};
 
@@ -181,55 +181,74 @@ impl<'m> Writer<'m> {
     }
 
     fn instruction(&mut self, inst: Id) {
-        let module: &'m Module = self.module;
-        let op: Op = match module.op(inst) {
-            Op::Unwritten => Op::ConstantNull,
-            op => op,
-        };
-        let is_extended: bool = op == Op::ExtInst || matches!(op.info().set, Set::Glsl | Set::Debug);
-        let start: usize = self.begin(match is_extended {
-            true if module.flags(inst).has(Flags::FORWARD_REFERENCES) => Op::ExtInstWithForwardRefsKHR,
-            true => Op::ExtInst,
-            false => op,
-        });
-        if op.info().has_type {
-            self.push_id(module.ty(inst));
+        let op: Op = self.module.op(inst);
+        let info: &OpInfo = op.info();
+        if info.set != Set::Core || op == Op::ExtInst {
+            return self.foreign_instruction(inst, op);
         }
-        if op.info().has_result {
-            // A line or scope is written once for each run of instructions that has it.
-            let is_marker: bool = matches!(op, Op::DebugLine | Op::DebugScope);
-            let result: u32 = if is_marker { self.fresh() } else { self.number(inst) };
-            self.out.push(result);
-        }
-        match op.info().set {
-            Set::Core => self.operands(inst),
-            Set::Intrinsic => self.fail(ErrorKind::Internal, format!("{} has no form in SPIR-V", op.name())),
-            set => {
-                let import: u32 = self.import(set);
-                self.out.extend([import, op.info().opcode.into()]);
-                for arg in module.args(inst) {
-                    let is_lost: bool = set == Set::Debug && module.is_removed(arg);
-                    if is_lost { self.out.push(self.debug_none) } else { self.push_id(arg) }
-                }
+        let start: usize = self.out.len();
+        if info.has_type && info.has_result {
+            let head: [u32; 3] = [info.opcode.into(), self.number(self.module.ty(inst)), self.number(inst)];
+            self.out.extend_from_slice(&head);
+        } else {
+            self.out.push(info.opcode.into());
+            if info.has_result {
+                self.push_id(inst);
             }
+        }
+        self.operands(inst);
+        self.end(start);
+    }
+
+    /// An instruction that is not one of SPIR-V's core.
+    #[inline(never)]
+    fn foreign_instruction(&mut self, inst: Id, op: Op) {
+        let (module, set): (&'m Module, Set) = (self.module, op.info().set);
+        if set == Set::Intrinsic && op != Op::Unwritten {
+            return self.fail(ErrorKind::Internal, format!("{} has no form in SPIR-V", op.name()));
+        }
+        let start: usize = self.begin(match op {
+            Op::Unwritten => Op::ConstantNull,
+            _ if module.flags(inst).has(Flags::FORWARD_REFERENCES) => Op::ExtInstWithForwardRefsKHR,
+            _ => Op::ExtInst,
+        });
+        self.push_id(module.ty(inst));
+        // A line or scope is written once for each run of instructions that has it.
+        let is_marker: bool = matches!(op, Op::DebugLine | Op::DebugScope);
+        let result: u32 = if is_marker { self.fresh() } else { self.number(inst) };
+        self.out.push(result);
+        if let Set::Glsl | Set::Debug = set {
+            let import: u32 = self.import(set);
+            self.out.extend([import, op.info().opcode.into()]);
+            for arg in module.args(inst) {
+                let is_lost: bool = set == Set::Debug && module.is_removed(arg);
+                if is_lost { self.out.push(self.debug_none) } else { self.push_id(arg) }
+            }
+        } else if op == Op::ExtInst {
+            self.walk_operands(inst);
         }
         self.end(start);
     }
 
-    #[inline]
+    #[inline(always)]
     fn operands(&mut self, inst: Id) {
         let module: &'m Module = self.module;
-        let mut literals: &'m [u32] = module.literals(inst);
-        let mut op: Op = module.op(inst);
-        let ids: usize = module.arg_count(inst);
-        if op.starts_with_storage_class() {
-            literals.iter().for_each(|&word: &u32| self.out.push(word));
-            return module.args(inst).for_each(|arg: Id| self.push_id(arg));
+        let (op, ids, mut literals): (Op, usize, &[u32]) =
+            (module.op(inst), module.arg_count(inst), module.literals(inst));
+        if !literals.is_empty() && ids > 0 {
+            if op == Op::TypePointer || op == Op::Variable {
+                self.out.extend(literals.split_off_first());
+            } else if op.info().operands.plain_ids(ids + literals.len()) != Some(ids) {
+                return self.walk_operands(inst);
+            }
         }
-        if literals.is_empty() || ids == 0 || op.info().operands.plain_ids(ids + literals.len()) == Some(ids) {
-            module.args(inst).for_each(|arg: Id| self.push_id(arg));
-            return literals.iter().for_each(|&word: &u32| self.out.push(word));
-        }
+        module.args(inst).for_each(|arg: Id| self.push_id(arg));
+        literals.iter().for_each(|&word: &u32| self.out.push(word));
+    }
+
+    #[inline(never)]
+    fn walk_operands(&mut self, inst: Id) {
+        let (mut op, mut literals): (Op, &'m [u32]) = (self.module.op(inst), self.module.literals(inst));
         if op == Op::SpecConstantOp {
             self.out.push(literals[0]);
             (op, literals) = (Op::from_opcode(Set::Core, literals[0]).unwrap_or(op), &literals[1..]);
