@@ -1,5 +1,6 @@
 //! Generates the library's SPIR-V tables from the Khronos JSON grammar.
 
+use std::collections::BTreeSet;
 use std::fmt::Write as _;
 use std::path::{Path, PathBuf};
 
@@ -74,11 +75,27 @@ impl Enumerant {
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let tables: String = generate(&args.folder)?;
     let path: PathBuf = shell::project_root().join("crates/stagelink/src/grammar/tables.rs");
+    let committed: String = std::fs::read_to_string(&path)?;
     if args.check {
-        anyhow::ensure!(std::fs::read_to_string(&path)? == tables, "{} is out of date", path.display());
+        anyhow::ensure!(committed == tables, "{} is out of date", path.display());
         return Ok(());
     }
+    let lost: Vec<&str> = lost_names(&committed, &tables);
+    anyhow::ensure!(
+        lost.is_empty(),
+        "programs and stored text need names that this grammar lacks: {}",
+        lost.join(", ")
+    );
     Ok(std::fs::write(path, tables)?)
+}
+
+/// The names of instructions and enumerants that only the old tables have. Khronos renames what it promotes.
+fn lost_names<'a>(old: &'a str, new: &'a str) -> Vec<&'a str> {
+    let name = |row: &'a str| row.trim_start().trim_start_matches("Enumerant::new(\"").split([' ', '"']).next();
+    let names = |tables: &'a str| -> BTreeSet<&'a str> {
+        tables.lines().filter(|line: &&str| line.starts_with("    ")).filter_map(name).collect()
+    };
+    names(old).difference(&names(new)).copied().collect()
 }
 
 fn load(folder: &Path, name: &str) -> anyhow::Result<Grammar> {
@@ -165,6 +182,14 @@ fn operand_list(operands: &[Operand], enums: &[&OperandKind], only_ids: bool) ->
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_renamed_instruction_or_enumerant_counts_as_lost() {
+        let old = include_str!("../../crates/stagelink/src/grammar/tables.rs");
+        let new = old.replace("    FmaKHR ", "    Fused ").replace("PerVertexKHR", "PerVertex");
+        assert_eq!(super::lost_names(old, &new), ["FmaKHR", "PerVertexKHR"]);
+        assert!(super::lost_names(old, old).is_empty());
+    }
+
     #[test]
     fn the_committed_tables_are_what_the_grammar_gives() {
         let folder = std::env::var_os("SPIRV_GRAMMAR").expect("SPIRV_GRAMMAR is not set; run `cargo xtask test`");

@@ -11,6 +11,7 @@ mod output;
 mod passes;
 mod pipeline;
 mod show;
+mod signals;
 mod terminal;
 mod verify;
 
@@ -59,7 +60,7 @@ fn main() -> ExitCode {
         Command::Print(args) => commands::print::run(&args),
         Command::Completions(args) => commands::completions::run(&args, Command::command()),
     };
-    output::end_if_interrupted();
+    signals::end_if_interrupted();
     result.unwrap_or_else(|failure: Failure| {
         terminal::error(&failure);
         ExitCode::FAILURE

@@ -1,8 +1,9 @@
 //! The one error type of the library.
 
+use std::fmt;
+
 /// Why a call failed. It displays as one line, which may quote names from the shader.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     kind: ErrorKind,
     input: Option<usize>,
@@ -28,6 +29,14 @@ pub enum ErrorKind {
     /// A fault in stagelink or in a pass.
     Internal,
 }
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Error {

@@ -10,14 +10,15 @@ use std::num::NonZeroUsize;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
 use crate::failure::Failure;
 use crate::input::SourceCache;
 use crate::options::{LinkOptions, ReportOptions};
-use crate::output::{OutputFolder, stop_if_interrupted};
+use crate::output::OutputFolder;
 use crate::pipeline::Done;
 use crate::show::{Outcome, Reporter};
+use crate::signals::stop_if_interrupted;
 use crate::verify::Verifier;
 
 /// The pipelines or groups whose outcomes and compiled sources are held at once. It bounds the memory that a long manifest takes.
@@ -72,7 +73,7 @@ pub fn thread_pool(jobs: Option<NonZeroUsize>, pipelines: usize) -> Result<Threa
         .stack_size(STACK_BYTES)
         .use_current_thread()
         .build()
-        .map_err(|error| Failure::new(error).within("cannot start threads"))
+        .map_err(|error: ThreadPoolBuildError| Failure::new(error).within("cannot start threads"))
 }
 
 /// It draws only if standard error is a terminal, and leaves nothing behind.

@@ -15,8 +15,9 @@ use crate::batch::{self, Manifest};
 use crate::failure::{Failure, contain_panic};
 use crate::input::{self, StageArg, StageFile, compiled_name};
 use crate::options::LinkOptions;
-use crate::output::{Inputs, names, stop_if_interrupted};
+use crate::output::{Inputs, names};
 use crate::show::to_json;
+use crate::signals::stop_if_interrupted;
 use crate::terminal;
 use crate::verify::{Change, Counts, Finding, LoweredFlag, Verdict, Verifier, VerifyOptions, worker};
 

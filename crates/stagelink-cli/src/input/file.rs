@@ -1,5 +1,6 @@
 //! Reading a file of bounded size as words or as text.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -46,7 +47,9 @@ pub fn read_words(path: &Path) -> Result<Vec<u32>, Failure> {
 pub fn read_text(path: &Path) -> Result<String, Failure> {
     let bytes: Vec<u8> = read_bytes(path)?;
     if starts_as_spirv(&bytes) {
-        return Err(Failure::at(path, "a SPIR-V binary where text is expected; a module's name should end in .spv"));
+        let is_misnamed: bool = path.extension().is_none_or(|extension: &OsStr| !extension.eq_ignore_ascii_case("spv"));
+        let advice: &str = if is_misnamed { "; a module's name should end in .spv" } else { "" };
+        return Err(Failure::at(path, format_args!("a SPIR-V binary where text is expected{advice}")));
     }
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }

@@ -5,7 +5,7 @@
 //! comes. A file whose bytes stay the same is not touched.
 
 use std::ffi::OsStr;
-use std::fs::{self, DirEntry, Metadata};
+use std::fs::{self, DirEntry, Metadata, ReadDir};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -122,8 +122,9 @@ fn replace_folder(staging: &Staging, folder: &Path, set: &[Member<'_>]) -> Resul
 fn holds_only(folder: &Path, set: &[Member<'_>]) -> bool {
     let is_member = |entry: DirEntry| set.iter().any(|member: &Member<'_>| member.file.name == entry.file_name());
     !folder.is_symlink()
-        && fs::read_dir(folder)
-            .is_ok_and(|mut entries| entries.all(|entry: Result<DirEntry, io::Error>| entry.is_ok_and(is_member)))
+        && fs::read_dir(folder).is_ok_and(|mut entries: ReadDir| {
+            entries.all(|entry: Result<DirEntry, io::Error>| entry.is_ok_and(is_member))
+        })
 }
 
 /// Returns false if the file system cannot carry an unchanged file over with its timestamp.

@@ -1,15 +1,13 @@
 //! Writing files so that they appear whole or not at all, and never in place of an input.
 
-mod depfile;
 mod folder;
 mod inputs;
 pub mod names;
 mod staging;
 
-pub use depfile::Depfile;
 pub use folder::{OutputFile, OutputFolder, Subfolder};
 pub use inputs::Inputs;
-pub use staging::{PendingFile, end_if_interrupted, stop_if_interrupted};
+pub use staging::PendingFile;
 
 use std::path::{Component, Path, PathBuf};
 

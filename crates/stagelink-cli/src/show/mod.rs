@@ -1,5 +1,6 @@
 //! Telling the result: messages, totals, the JSON document, the page and the depfile.
 
+mod depfile;
 mod document;
 mod outcome;
 mod reporter;

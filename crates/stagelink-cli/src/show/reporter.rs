@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use super::depfile::Depfile;
 use super::document::Document;
 use super::outcome::{Outcome, Summary};
 use super::totals::Totals;
 use crate::failure::Failure;
 use crate::options::ReportOptions;
-use crate::output::{Depfile, Inputs};
+use crate::output::Inputs;
 use crate::pipeline::ModulePaths;
 use crate::terminal;
 

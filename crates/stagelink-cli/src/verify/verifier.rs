@@ -12,7 +12,8 @@ use super::finding::{Counts, Finding};
 use super::options::{LoweredFlag, VerifyFlag, VerifyOptions};
 use super::protocol::{Answer, Change, Job, Verdict};
 use crate::failure::Failure;
-use crate::output::{Inputs, OutputFile, OutputFolder, Subfolder, stop_if_interrupted};
+use crate::output::{Inputs, OutputFile, OutputFolder, Subfolder};
+use crate::signals::stop_if_interrupted;
 use crate::terminal;
 
 const PICTURE_NAMES: [&str; 3] = ["before.png", "after.png", "difference.png"];

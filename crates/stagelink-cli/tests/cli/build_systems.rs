@@ -18,10 +18,30 @@ fn a_depfile_names_the_outputs_and_everything_read() {
     let project = with_include();
     project.ok("link terrain.vert.spv minimap.frag -o out --depfile deps/a.d");
     let inputs = "minimap.frag \\\n  my\\ $$lib/lines.h \\\n  terrain.vert.spv";
-    assert_eq!(project.text("deps/a.d"), format!("out/terrain.vert.spv out/minimap.frag.spv: \\\n  {inputs}\n"));
+    let own_rules = "minimap.frag:\nmy\\ $$lib/lines.h:\nterrain.vert.spv:\n";
+    assert_eq!(
+        project.text("deps/a.d"),
+        format!("out/terrain.vert.spv out/minimap.frag.spv: \\\n  {inputs}\n{own_rules}")
+    );
     project.ok("batch pipelines.toml -o out --depfile deps/b.d --depfile-target stamp");
     let inputs = "minimap.frag.spv \\\n  pipelines.toml \\\n  terrain.frag.spv \\\n  terrain.vert.spv";
-    assert_eq!(project.text("deps/b.d"), format!("stamp: \\\n  {inputs}\n"));
+    let own_rules = "minimap.frag.spv:\npipelines.toml:\nterrain.frag.spv:\nterrain.vert.spv:\n";
+    assert_eq!(project.text("deps/b.d"), format!("stamp: \\\n  {inputs}\n{own_rules}"));
+}
+
+#[test]
+fn make_goes_on_when_an_include_has_been_deleted() {
+    let project = with_include();
+    let recipe = "link terrain.vert.spv minimap.frag -o out --depfile stamp.d --depfile-target stamp";
+    project.write("Makefile", format!("stamp:\n\t{STAGELINK} {recipe}\n\ttouch stamp\n-include stamp.d\n"));
+    let links = || succeed(&mut project.tool("make")).contains("vertex to fragment");
+    assert!(links() && !links());
+    project.write(
+        "minimap.frag",
+        project.text("minimap.frag").replace("#include \"my $lib/lines.h\"", "#define LINES 4.0"),
+    );
+    std::fs::remove_file(project.path("my $lib/lines.h")).unwrap();
+    assert!(links() && !links());
 }
 
 #[test]

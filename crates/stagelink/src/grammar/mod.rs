@@ -3,6 +3,7 @@
 #[macro_use]
 mod macros;
 pub(crate) mod image_operands;
+pub(crate) mod memory_operands;
 mod operands;
 #[rustfmt::skip]
 mod tables;
@@ -22,7 +23,7 @@ macro_rules! ops {
 pub(crate) use ops;
 
 /// An operation. The constants carry the names of SPIR-V (`Op::FAdd`), of GLSL.std.450 (`Op::Sin`), of the debug
-/// information set (`Op::DebugValue`) and of stagelink's intrinsics (`Op::LoadInput`).
+/// information set (`Op::DebugValue`) and of stagelink's intrinsics (`Op::LoadInput`). Their order may change between releases.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Op(u16);
 

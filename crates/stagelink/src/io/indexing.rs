@@ -5,13 +5,14 @@
 //! does nothing, unless there is only one. The index of a vertex, primitive or descriptor is not an index into memory,
 //! and stays.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{Direction, Interface, Modes, Variable, add_scaled, reachable_offsets};
 use crate::ir::{
     Block, Blocks, Builder, Flags, Func, Id, Ids, Io, Keeps, Merge, Module, Op, Progress, Scalar, StorageClass, Table,
 };
+use crate::opt;
 
 /// The most elements that [`lower_indirect_indexing`] chooses among.
 pub(crate) const MAX_INDEXED_LENGTH: u32 = 1024;
@@ -63,7 +64,7 @@ pub(crate) fn lower_indexing_in(
     }
     if branched {
         module.sort_blocks(func);
-        keep_sampled_images_with_their_users(module, func);
+        opt::keep_sampled_images_with_their_users(module, func);
     }
     remove_unused_chains(module, func, pointers);
     Progress::new(!choices.is_empty(), if branched { Keeps::NONE } else { Keeps::CONTROL_FLOW })
@@ -278,23 +279,6 @@ fn select_if(b: &mut Builder<'_>, selector: Id, case: u32, yes: Id, no: Id) -> I
 }
 
 /// SPIR-V wants a `SampledImage` in the block that uses it.
-fn keep_sampled_images_with_their_users(module: &mut Module, func: Func) {
-    let mut copies: FxHashMap<(Id, Block), Id> = FxHashMap::default();
-    for inst in module.func_insts(func).collect::<Vec<Id>>() {
-        let block: Block = module.block_of(inst);
-        for (position, arg) in module.arg_list(inst).into_iter().enumerate() {
-            if module.op(arg) == Op::SampledImage && module.block_of(arg) != block && module.op(inst) != Op::Phi {
-                let copy: Id = *copies.entry((arg, block)).or_insert_with(|| {
-                    let copy: Id = module.duplicate(arg);
-                    module.place(copy, block, Some(inst));
-                    copy
-                });
-                module.set_arg(inst, position, copy);
-            }
-        }
-    }
-}
-
 /// Removes those of `pointers` that nothing uses any more, and the chains that led to them.
 fn remove_unused_chains(module: &mut Module, func: Func, mut pointers: Vec<Id>) {
     if pointers.is_empty() {

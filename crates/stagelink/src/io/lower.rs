@@ -7,15 +7,15 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Direction, Interface, Leaf, Usage, Variable, slot_count, usage};
-use crate::Stage;
 use crate::ir::{Builder, Entry, Flags, Func, Id, Ids, Io, Keeps, Module, Op, Progress, Scalar};
+use crate::{Stage, opt};
 
 /// Replaces the accesses to inputs and outputs with IO intrinsics, after inlining calls. The pass `lower-io`.
 ///
 /// The variables stay declared, and writing the module turns the intrinsics into accesses to them again. A variable
 /// keeps its own accesses if its address escapes, if it is volatile or overlaps another, if specialization decides its
 /// length, or if it is a built-in that no stage passes on.
-pub fn lower(module: &mut Module) -> Progress {
+pub fn lower_io(module: &mut Module) -> Progress {
     let mut progress: Progress = inline_calls(module);
     for entry in 0..module.entries.len() {
         let uses: FxHashMap<Id, Usage> = usage(module, module.entries[entry].func);
@@ -28,7 +28,7 @@ pub fn lower(module: &mut Module) -> Progress {
 }
 
 pub(super) fn inline_calls(module: &mut Module) -> Progress {
-    if module.functions().len() > module.entries.len() { crate::opt::flatten(module) } else { Progress::NONE }
+    if module.functions().len() > module.entries.len() { opt::flatten(module) } else { Progress::NONE }
 }
 
 /// Lowers those of `variables` that can be.

@@ -25,7 +25,7 @@ mod uses;
 pub use capture::{Capture, capture};
 pub use indexing::lower_indirect_indexing;
 pub use indirect_loads::lower_indirect_io_loads;
-pub use lower::lower as lower_io;
+pub use lower::lower_io;
 pub use merge::{combine_stores, vectorize_io};
 pub use modes::Modes;
 pub use offsets::fold_io_offsets;

@@ -3,12 +3,11 @@
 use smallvec::SmallVec;
 
 use super::scalarize::split_lanes;
+use crate::grammar::memory_operands::ALIGNED;
 use crate::ir::{Builder, Decoration, Flags, Id, Ids, Module, Op};
 
 /// The most scalars that one access is split into, and the most composites that they may lie in.
 const MOST_PARTS: u32 = 256;
-/// The bit of the memory operands that says that the next literal is an alignment.
-const ALIGNED: u32 = 2;
 
 pub(super) fn can_split_through_pointer(module: &Module, ty: Id) -> bool {
     if module.op(ty) == Op::TypeVector {

@@ -15,7 +15,7 @@ pub struct Builder<'a> {
 }
 
 impl Module {
-    /// A builder in front of an instruction of a function. New instructions take over its source position.
+    /// A builder in front of an instruction, which must be in a block. New instructions take over its source position.
     pub fn before(&mut self, inst: Id) -> Builder<'_> {
         let (block, position): (Block, Position) = (self.block_of(inst), self.position(inst));
         Builder { module: self, block, before: Some(inst), position, new_flags: Flags::NONE }

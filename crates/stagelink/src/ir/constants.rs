@@ -37,7 +37,7 @@ impl Module {
         u32::try_from(self.constant_bits(id)?).ok()
     }
 
-    /// The constant of a scalar type with these bits.
+    /// The constant of a scalar type with these bits. Panics for any other type.
     pub fn constant(&mut self, ty: Id, bits: u64) -> Id {
         let scalar: Scalar = self.scalar(ty).expect("a constant made of bits has a scalar type");
         let bits: u64 = bits & scalar.mask();
@@ -61,7 +61,7 @@ impl Module {
         self.intern(Op::Constant, ty, &[], &[value])
     }
 
-    /// The constant of a scalar or vector type that has these bits in every lane.
+    /// The constant of a scalar or vector type that has these bits in every lane. Panics for any other type.
     pub fn splat(&mut self, ty: Id, bits: u64) -> Id {
         let lane: Id = self.constant(self.lane_type(ty), bits);
         match self.lane_count(ty) {

@@ -31,6 +31,8 @@ macro_rules! handle {
 
 handle! {
     /// An instruction of a [`Module`](super::Module), and the value, type or variable that it defines.
+    ///
+    /// Like [`Block`] and [`Func`], it means something only to its own module and to clones of that. Another may panic.
     Id "%"
 }
 handle! {

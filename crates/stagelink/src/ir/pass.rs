@@ -53,8 +53,8 @@ impl BitOrAssign for Progress {
 impl Module {
     /// Offers each instruction to `visit`, with a builder in front of it. New instructions are not offered.
     ///
-    /// `None` leaves the instruction alone. `Some` of itself says that it was changed in place. `Some` of another
-    /// instruction replaces it: uses and the name go to the other one, and the old one is removed.
+    /// `None` leaves the instruction alone. `Some` of itself says that it was changed, moved or removed. `Some` of
+    /// another instruction replaces it: uses and the name go to the other one, and the old one is removed.
     pub fn rewrite(&mut self, keeps: Keeps, mut visit: impl FnMut(&mut Builder<'_>, Id) -> Option<Id>) -> Progress {
         self.functions()
             .into_iter()

@@ -1,8 +1,7 @@
 //! What a pointer leads to.
 
-use super::{Annotation, BuiltIn, Decoration, Id, Ids, Module, Op, StorageClass};
-
-const VOLATILE_ACCESS: u32 = 1;
+use super::{Annotation, BuiltIn, Decoration, Flags, Id, Ids, Module, Op, StorageClass};
+use crate::grammar::memory_operands::{ALIGNED, VOLATILE};
 
 impl Module {
     /// The storage class of a value that is a pointer.
@@ -80,8 +79,15 @@ impl Module {
     /// Whether a `Load` or `Store` must happen exactly as written.
     #[inline]
     pub(crate) fn is_volatile(&self, access: Id) -> bool {
-        self.literals(access).first().is_some_and(|mask: &u32| mask & VOLATILE_ACCESS != 0)
+        self.literals(access).first().is_some_and(|mask: &u32| mask & VOLATILE != 0)
             || self.has_volatile && self.is_declared_volatile(self.arg(access, 0))
+    }
+
+    /// Whether only this invocation's own writes and barriers can change what a `Load` or `Store` sees.
+    pub(crate) fn is_plain_access(&self, access: Id) -> bool {
+        self.literals(access).first().is_none_or(|mask: &u32| mask & !ALIGNED == 0)
+            && !self.flags(access).has(Flags::NON_UNIFORM)
+            && !self.is_volatile(access)
     }
 
     fn is_declared_volatile(&self, pointer: Id) -> bool {

@@ -24,13 +24,17 @@ pub struct Scalar {
     pub bits: u8,
 }
 
-#[allow(missing_docs)]
 impl Scalar {
+    /// A boolean.
     pub const BOOL: Scalar = Scalar::new(ScalarKind::Bool, 1);
+    /// A 32-bit float.
     pub const F32: Scalar = Scalar::new(ScalarKind::Float, 32);
+    /// A signed 32-bit integer.
     pub const I32: Scalar = Scalar::new(ScalarKind::Int, 32);
+    /// An unsigned 32-bit integer.
     pub const U32: Scalar = Scalar::new(ScalarKind::Uint, 32);
 
+    /// `bits` must be 1 for a boolean, 16, 32 or 64 for a float, and 8, 16, 32 or 64 for an integer.
     pub const fn new(kind: ScalarKind, bits: u8) -> Scalar {
         Scalar { kind, bits }
     }

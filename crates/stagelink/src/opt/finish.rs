@@ -38,7 +38,14 @@ fn join_extracts(module: &mut Module, inst: Id) -> bool {
     true
 }
 
-/// SPIR-V wants an `OpSampledImage` in the block of each of its users.
+/// SPIR-V wants an `OpSampledImage` in the block of each of its users. `finish` sees to that too.
+pub(crate) fn keep_sampled_images_with_their_users(module: &mut Module, func: Func) {
+    let mut copies: FxHashMap<(Id, Block), Id> = FxHashMap::default();
+    for user in module.func_insts(func).collect::<Vec<Id>>() {
+        bring_sampled_images(module, user, &mut copies);
+    }
+}
+
 #[inline]
 fn bring_sampled_images(module: &mut Module, user: Id, copies: &mut FxHashMap<(Id, Block), Id>) -> bool {
     let block: Block = module.block_of(user);

@@ -33,7 +33,7 @@ mod unused;
 mod tests;
 
 pub(crate) use correlated::cut_unread_edges;
-pub(crate) use finish::finish;
+pub(crate) use finish::{finish, keep_sampled_images_with_their_users};
 pub(crate) use specializations::{check_array_lengths, fold_specializations};
 
 use crate::analysis::{Flow, Liveness};

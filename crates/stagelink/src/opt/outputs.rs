@@ -39,12 +39,11 @@ fn place_of(module: &Module, access: Id) -> Option<(Id, Option<u32>)> {
         false => (pointer, None),
     };
     let ty: Id = module.pointee(variable).filter(|_| module.op(variable) == Op::Variable)?;
-    let is_plain: bool = module.literals(access).is_empty()
-        && !module.flags(access).has(Flags::NON_UNIFORM | Flags::DECORATED)
-        && !module.is_volatile(access);
+    // It may be rewritten, which would lose its operands and decorations.
+    let is_bare: bool = module.literals(access).is_empty() && !module.flags(access).has(Flags::DECORATED);
     let fits: bool = module.scalar(ty).is_some_and(|scalar: Scalar| module.can_compute_with(scalar))
         && lane.is_none_or(|lane: u32| lane < module.lane_count(ty));
-    (is_plain && fits).then_some((variable, lane))
+    (is_bare && module.is_plain_access(access) && fits).then_some((variable, lane))
 }
 
 impl Outputs {

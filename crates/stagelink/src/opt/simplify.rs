@@ -145,8 +145,8 @@ impl Sweep<'_> {
             Op::Phi => self.phi(module, inst),
             Op::Load => {
                 let store: Id = self.last_store.some()?;
-                let is_same: bool = module.arg(store, 0) == module.arg(inst, 0) && is_plain_access(module, inst);
-                (is_same && is_plain_access(module, store)).then(|| module.arg(store, 1))
+                let is_same: bool = module.arg(store, 0) == module.arg(inst, 0) && module.is_plain_access(inst);
+                (is_same && module.is_plain_access(store)).then(|| module.arg(store, 1))
             }
             Op::AccessChain | Op::InBoundsAccessChain => composites::join_access_chains(module, inst),
             Op::CopyObject => {
@@ -186,7 +186,7 @@ impl Sweep<'_> {
             Effect::Pure | Effect::ReadsConstant => 0,
             Effect::Reads if op == Op::Load && module.is_volatile(inst) => return None,
             Effect::Reads if op == Op::Load && self.is_read_only(module, module.arg(inst, 0)) => 0,
-            Effect::Reads if op == Op::Load && is_plain_access(module, inst) || op.is_output_load() => self.epoch,
+            Effect::Reads if op == Op::Load && module.is_plain_access(inst) || op.is_output_load() => self.epoch,
             // Invocations leave a loop one by one, so its last derivative is not the one taken behind it.
             Effect::Convergent if !op.name().starts_with("Group") => match self.structure.around(block).looped {
                 Block::NONE => 0,
@@ -275,14 +275,6 @@ pub(super) fn taken_target(module: &Module, block: Block) -> Option<Block> {
     let value = |words: &[u32]| words.iter().rev().fold(0, |value: u64, &word: &u32| value << 32 | u64::from(word));
     let mut cases = module.literals(branch).chunks(if mask == u64::MAX { 2 } else { 1 });
     Some(targets[cases.position(|words: &[u32]| value(words) & mask == bits).map_or(0, |case: usize| case + 1)])
-}
-
-/// Whether only this invocation's own writes and barriers can change what an access sees.
-fn is_plain_access(module: &Module, access: Id) -> bool {
-    const ALIGNED: u32 = 2;
-    module.literals(access).first().is_none_or(|mask: &u32| mask & !ALIGNED == 0)
-        && !module.flags(access).has(Flags::NON_UNIFORM)
-        && !module.is_volatile(access)
 }
 
 /// New instructions do part of the old one's work, so they get its precision.

@@ -69,7 +69,8 @@ impl fmt::Display for Fate {
 
 macro_rules! reasons {
     ($($name:ident $key:literal $text:literal,)*) => {
-        /// Why a lane still crosses. It displays as a phrase for the shader's author.
+        /// Why a lane still crosses. It displays as a phrase for the shader's author. The order may change
+        /// between releases.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         #[non_exhaustive]
         pub enum Reason {

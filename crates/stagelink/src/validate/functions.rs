@@ -123,8 +123,7 @@ impl Checker {
                 self.excuse(module, inst, arg)?;
             }
             *listed = arg;
-            // A function is no value, although it has its return type.
-            *ty = if module.op(arg) == Op::Function { Id::NONE } else { module.ty(arg) };
+            *ty = if is_value(module, arg) { module.ty(arg) } else { Id::NONE };
         }
         Ok(())
     }
@@ -148,15 +147,25 @@ impl Checker {
             for (value, &pred) in module.args(phi).zip(preds) {
                 let never_runs: bool = pred != scope.entry && module.preds(pred).is_empty();
                 let is_available: bool = match self.homes[value] {
-                    Home::GLOBAL => module.op(value) != Op::Function,
+                    Home::GLOBAL => true,
                     home => home == scope.home && (never_runs || scope.reaches(value, pred)),
                 };
                 ensure(is_available, phi, "a value does not dominate the predecessor that it comes from")?;
-                ensure(module.ty(value) == module.ty(phi), phi, "a value does not have the type of the phi")?;
+                ensure(
+                    is_value(module, value) && module.ty(value) == module.ty(phi),
+                    phi,
+                    "a value does not have the type of the phi",
+                )?;
             }
         }
         Ok(())
     }
+}
+
+/// A function has the type that it returns, and a register the type that it holds.
+#[inline(always)]
+fn is_value(module: &Module, id: Id) -> bool {
+    !matches!(module.op(id), Op::Function | Op::Register)
 }
 
 impl Scope<'_> {

@@ -1,7 +1,7 @@
 //! The operands of the IR's own operations.
 
 use super::operation::{Class, Operation, Shape};
-use crate::ir::{Access, Id, Io, Module, Op, Space};
+use crate::ir::{Access, Id, Ids, Io, Module, Op, Space};
 
 /// Far past any device, and small enough that arithmetic on locations cannot overflow.
 const MOST_SLOTS: u32 = 1 << 16;
@@ -10,7 +10,7 @@ impl Operation<'_> {
     /// Whether the operands are right, if the operation is one of these.
     pub(super) fn intrinsic(&self) -> Option<bool> {
         let module: &Module = self.module;
-        let is_register = || self.args.first().is_some_and(|&register: &Id| module.op(register) == Op::Register);
+        let held = |register: Id| (module.op(register) == Op::Register).then(|| module.ty(register));
         Some(match self.op {
             op if op.is_io() => self.has_values_only() && module.io(self.inst).is_some_and(|io: Io| self.io(&io)),
             op if op.is_memory_access() => {
@@ -24,8 +24,9 @@ impl Operation<'_> {
                     && self.types.iter().all(|&place: &Id| self.is_sampling_place(place))
             }
             Op::Register => self.args.is_empty(),
-            Op::LoadRegister => is_register() && self.types == [self.ty],
-            Op::StoreRegister => is_register() && matches!(self.types, [register, value] if register == value),
+            Op::LoadRegister => matches!(*self.args, [register] if held(register) == Some(self.ty)),
+            Op::StoreRegister => matches!(*self.args, [register, _] if held(register) == Some(self.types[1])),
+            Op::BufferSize => module.is_buffer_size_valid(self.inst),
             _ => return None,
         })
     }
@@ -59,9 +60,10 @@ impl Operation<'_> {
             Space::Physical => offset == Shape::integer(64, 1),
             _ => offset == Shape::integer(32, 1),
         };
-        let (op, _, args, _): (Op, Id, crate::ir::Ids, _) = access.operands();
+        let (op, _, args, _): (Op, Id, Ids, [u32; 8]) = access.operands();
         (op, &args[..]) == (self.op, self.args)
             && is_placed
+            && access.flaw(module).is_none()
             && self.shape(access.ty).is_number()
             && access.alignment.modulus.is_power_of_two()
             && access.alignment.remainder < access.alignment.modulus

@@ -103,9 +103,10 @@ impl Operation<'_> {
 
     /// Extensions take types and functions as operands, and debug information takes strings.
     fn may_name_anything(&self) -> bool {
-        let names_function: bool = self.args.iter().any(|&arg: &Id| self.module.op(arg) == Op::Function);
-        self.op.is_opaque_extended()
-            || self.op.is_extension() && (self.op.effect() == Effect::Immovable || !names_function)
+        let names = |op: Op| self.args.iter().any(|&arg: &Id| self.module.op(arg) == op);
+        let is_free: bool = self.op.is_opaque_extended()
+            || self.op.is_extension() && (self.op.effect() == Effect::Immovable || !names(Op::Function));
+        is_free && (self.op.effect() == Effect::Debug || !names(Op::Register))
     }
 
     /// Cooperative matrices and vectors of unknown length take the usual operations, under rules of their own.

@@ -24,6 +24,23 @@ fn an_error_gives_the_line_the_rule_and_the_instruction() {
 }
 
 #[test]
+fn a_register_is_only_loaded_and_stored() {
+    check("%r = register f32 / store_register %r 1.0 / %x = load_register f32 %r").unwrap();
+    assert_refused(
+        "wrong types",
+        &[
+            "%r = register f32 / FNegate f32 %r",
+            "%r = register f32 / CopyObject f32 %r",
+            "%r = register f32 / %s = register f32 / store_register %r %s",
+            "%v = Variable ptr<Function, f32> / %r = register f32 / Store %v %r",
+            "%r = register f32 / store_register %r 1",
+            "%r = register f32 / load_register i32 %r",
+            "load_register f32 1.0",
+        ],
+    );
+}
+
+#[test]
 fn operations_need_their_types() {
     assert_refused(
         "wrong types",

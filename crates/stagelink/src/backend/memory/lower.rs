@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 use super::layout::{Extent, Layout, Place, is_address, qualifier_of};
 use super::pointers::{Pointer, address_of};
 use super::variables::{Home, Layouts, Uses, house};
-use super::{ALIGNED, MAKE_AVAILABLE, MAKE_VISIBLE, NON_PRIVATE, VOLATILE};
 use crate::backend::math::{Math, allow_arithmetic, unsigned};
 use crate::backend::phis::PhiSplitter;
 use crate::backend::select::select_insts;
+use crate::grammar::memory_operands::{ALIGNED, MAKE_AVAILABLE, MAKE_VISIBLE, NON_PRIVATE, VOLATILE};
 use crate::ir::{
     Access, Alignment, Annotation, Builder, Decoration, Id, Ids, Keeps, Module, Op, Progress, Qualifiers, Scalar, Space,
 };

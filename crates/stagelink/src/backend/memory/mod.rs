@@ -32,13 +32,6 @@ const RELEASE: u32 = 0x4;
 const ACQUIRE_RELEASE: u32 = 0x8;
 const SEQUENTIAL: u32 = 0x10;
 
-// Bits of SPIR-V's `MemoryAccess`.
-const VOLATILE: u32 = 0x1;
-const ALIGNED: u32 = 0x2;
-const MAKE_AVAILABLE: u32 = 0x8;
-const MAKE_VISIBLE: u32 = 0x10;
-const NON_PRIVATE: u32 = 0x20;
-
 fn has_vulkan_model(module: &Module) -> bool {
     module.has_capability(Capability::VulkanMemoryModel)
 }

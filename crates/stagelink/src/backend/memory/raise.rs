@@ -5,11 +5,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::layout::Extent;
 use super::split::whole_offset;
 use super::variables::{Layouts, add_in_place_of};
-use super::{
-    ACQUIRE, ACQUIRE_RELEASE, ALIGNED, MAKE_AVAILABLE, MAKE_VISIBLE, NON_PRIVATE, RELEASE, SEQUENTIAL, VOLATILE,
-};
+use super::{ACQUIRE, ACQUIRE_RELEASE, RELEASE, SEQUENTIAL};
 use crate::backend::math::Math;
 use crate::backend::select::select_insts;
+use crate::grammar::memory_operands::{ALIGNED, MAKE_AVAILABLE, MAKE_VISIBLE, NON_PRIVATE, VOLATILE};
 use crate::ir::{
     Access, Annotation, Builder, Decoration, Flags, Id, Ids, Keeps, Module, Op, Qualifiers, Scalar, Space, StorageClass,
 };

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{Inputs, write_file};
 use crate::failure::Failure;
+use crate::output::{Inputs, write_file};
 use crate::pipeline::ModulePaths;
 
 #[derive(Default)]
@@ -42,6 +42,11 @@ impl Depfile {
             escape(input, &mut rule)?;
         }
         rule.push(b'\n');
+        // Without a rule of its own, an input that has been deleted would stop Make.
+        for input in &self.inputs {
+            escape(input, &mut rule)?;
+            rule.extend(b":\n");
+        }
         write_file(path, &rule, &Inputs::new(self.inputs))
     }
 }
