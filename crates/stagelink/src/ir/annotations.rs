@@ -66,19 +66,19 @@ impl Module {
     /// Everything but what the [`Flags`] hold. Those of a declared struct are sorted by member, its own first.
     #[inline]
     pub(crate) fn annotations(&self, id: Id) -> &[Annotation] {
-        if self.flags(id).has(Flags::DECORATED) { &self.annotations[self.inst(id).annotations as usize] } else { &[] }
+        if self.flags(id).has(Flags::DECORATED) { &self.annotations[self.annotation_lists[id] as usize] } else { &[] }
     }
 
     /// The list that all instructions without annotations share must stay empty.
     fn annotations_mut(&mut self, id: Id) -> &mut Annotations {
-        let index: usize = self.inst(id).annotations as usize;
+        let index: usize = self.annotation_lists[id] as usize;
         &mut self.annotations[index]
     }
 
     #[cold]
-    pub(super) fn copy_annotations(&mut self, list: u32) -> u32 {
-        self.annotations.push(self.annotations[list as usize].clone());
-        self.annotations.len() as u32 - 1
+    pub(super) fn copy_annotations(&mut self, from: Id, to: Id) {
+        self.annotation_lists[to] = self.annotations.len() as u32;
+        self.annotations.push(self.annotations(from).into());
     }
 
     pub(crate) fn annotate(&mut self, id: Id, annotation: Annotation) {
@@ -87,8 +87,8 @@ impl Module {
         }
         self.has_volatile |= annotation.kind == Decoration::Volatile;
         self.inst_mut(id).flags |= Flags::DECORATED;
-        if self.inst(id).annotations == 0 {
-            self.inst_mut(id).annotations = self.annotations.len() as u32;
+        if self.annotation_lists[id] == 0 {
+            self.annotation_lists[id] = self.annotations.len() as u32;
             self.annotations.push(Annotations::new());
         }
         let is_struct: bool = self.op(id) == Op::TypeStruct;
@@ -183,7 +183,7 @@ impl Module {
     }
 
     pub(crate) fn name_words(&self, id: Id) -> Option<&[u32]> {
-        let start: u32 = self.inst(id).name;
+        let start: u32 = self.names[id];
         (start != 0).then(|| self.pooled_text(start))
     }
 
@@ -203,11 +203,14 @@ impl Module {
 
     /// Gives an instruction the name that starts at `start` in the word pool.
     pub(crate) fn set_pooled_name(&mut self, id: Id, start: usize) {
-        self.inst_mut(id).name = start as u32;
+        self.names[id] = start as u32;
     }
 
+    #[inline]
     pub(crate) fn copy_name(&mut self, from: Id, to: Id) {
-        self.inst_mut(to).name = self.inst(from).name;
+        if self.names[to] != self.names[from] {
+            self.names[to] = self.names[from];
+        }
     }
 
     pub(crate) fn member_name(&self, structure: Id, member: u32) -> Option<String> {

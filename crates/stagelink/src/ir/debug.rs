@@ -3,7 +3,7 @@
 //! Lines and scopes are attributes of instructions, so passes move them along without noticing. `DebugValue`,
 //! `DebugDeclare` and `DebugGlobalVariable` are weak uses: the writer mends them if what they name is removed.
 
-use super::{Annotation, Decoration, Form, Id, Ids, Module, Op};
+use super::{Annotation, Decoration, Form, Id, Ids, Module, Op, Table};
 use crate::grammar::{Set, text_starts_with};
 
 /// A handle to a [`Site`].
@@ -48,12 +48,14 @@ pub(crate) const GLSL_SET: &str = "GLSL.std.450";
 impl Module {
     #[inline]
     pub(crate) fn position(&self, id: Id) -> Position {
-        self.inst(id).position
+        self.positions[id]
     }
 
     #[inline]
     pub(crate) fn set_position(&mut self, id: Id, position: Position) {
-        self.inst_mut(id).position = position;
+        if position != self.positions[id] {
+            self.positions[id] = position;
+        }
     }
 
     pub(crate) fn site(&self, position: Position) -> Site {
@@ -71,9 +73,9 @@ impl Module {
     /// Drops names, lines, source texts and the debug information set.
     pub(crate) fn strip_debug_information(&mut self) {
         let mut doomed: Ids = Ids::new();
+        (self.names, self.positions) = (Table::new(0, 0), Table::new(0, Position::NONE));
         for index in 0..self.insts.len() {
             let id: Id = Id(index as u32);
-            (self.insts[index].name, self.insts[index].position) = (0, Position::NONE);
             let is_debug: bool = match self.op(id) {
                 Op::Source | Op::SourceContinued | Op::SourceExtension | Op::ModuleProcessed => true,
                 Op::ExtInst => text_starts_with(self.literals(self.arg(id, 0)), DEBUG_SET),

@@ -74,7 +74,7 @@ impl<K: Handle, V: Clone> Table<K, V> {
 
     #[cold]
     fn grow(&mut self, index: usize) {
-        self.values.resize(index + 1, self.default.clone());
+        self.values.resize((index + 1).max(2 * self.values.len()), self.default.clone());
     }
 }
 

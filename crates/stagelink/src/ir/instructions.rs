@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::types::PackedShape;
-use super::{Block, Func, Handle, Id, Module, Op, Position, bit_set};
+use super::{Block, Func, Handle, Id, Module, Op, bit_set};
 
 pub(crate) type Ids = SmallVec<[Id; 4]>;
 
@@ -23,7 +23,9 @@ bit_set! {
     }
 }
 
+/// Two fill a cache line. Names, positions and annotations lie in side tables.
 #[derive(Clone, Copy)]
+#[repr(align(32))]
 pub(super) struct Inst {
     pub op: Op,
     pub flags: Flags,
@@ -36,12 +38,9 @@ pub(super) struct Inst {
     pub block: Block,
     pub previous: Id,
     pub next: Id,
-    pub position: Position,
-    /// Where its name starts in the word pool, or 0.
-    pub name: u32,
-    /// Its list of annotations, or 0.
-    pub annotations: u32,
 }
+
+const _: () = assert!(size_of::<Inst>() == 32);
 
 impl Inst {
     const NOP: Inst = Inst {
@@ -56,9 +55,6 @@ impl Inst {
         block: Block::NONE,
         previous: Id::NONE,
         next: Id::NONE,
-        position: Position::NONE,
-        name: 0,
-        annotations: 0,
     };
 }
 
@@ -276,16 +272,14 @@ impl Module {
         let (args, literals): (u32, u32) = (self.arg_pool.len() as u32, self.word_pool.len() as u32);
         repeat_list(&mut self.arg_pool, inst.args, inst.arg_count);
         repeat_list(&mut self.word_pool, inst.literals, inst.literal_count);
-        let annotations: u32 = if inst.annotations == 0 { 0 } else { self.copy_annotations(inst.annotations) };
-        self.add_inst(Inst {
-            args,
-            literals,
-            annotations,
-            block: Block::NONE,
-            previous: Id::NONE,
-            next: Id::NONE,
-            ..inst
-        })
+        let id: Id =
+            self.add_inst(Inst { args, literals, block: Block::NONE, previous: Id::NONE, next: Id::NONE, ..inst });
+        self.set_position(id, self.position(original));
+        self.copy_name(original, id);
+        if inst.flags.has(Flags::DECORATED) {
+            self.copy_annotations(original, id);
+        }
+        id
     }
 
     /// Changes what an instruction computes. Its place, uses, name and decorations stay.
@@ -328,8 +322,8 @@ impl Module {
         if old == new {
             return;
         }
-        if self.inst(new).name == 0 && self.block_of(new) != Block::NONE {
-            self.inst_mut(new).name = self.inst(old).name;
+        if self.names[old] != 0 && self.names[new] == 0 && self.block_of(new) != Block::NONE {
+            self.copy_name(old, new);
         }
         self.remove(old);
         self.forward[old.index()] = new;

@@ -8,7 +8,7 @@ use super::annotations::Annotations;
 use super::blocks::BlockData;
 use super::instructions::Inst;
 use super::interning::Interned;
-use super::{Block, Capability, ExecutionMode, Func, Handle, Id, Op, Site, StorageClass};
+use super::{Block, Capability, ExecutionMode, Func, Handle, Id, Op, Position, Site, StorageClass, Table};
 use crate::Stage;
 use crate::grammar::ExecutionModel;
 
@@ -32,6 +32,12 @@ pub struct Module {
     pub(super) arg_pool: Vec<Id>,
     pub(super) word_pool: Vec<u32>,
     pub(super) annotations: Vec<Annotations>,
+    /// Which list of `annotations` an instruction has, or 0.
+    pub(super) annotation_lists: Table<Id, u32>,
+    /// Where the name of an instruction starts in the word pool, or 0.
+    pub(super) names: Table<Id, u32>,
+    /// Empty unless the module has lines or scopes.
+    pub(super) positions: Table<Id, Position>,
     /// Whether anything was ever decorated `Volatile`.
     pub(super) has_volatile: bool,
     pub(super) interned: HashTable<Interned>,
@@ -101,6 +107,9 @@ impl Module {
             arg_pool: Vec::with_capacity(words),
             word_pool: Vec::with_capacity(pooled.len() + words / 2 + 256),
             annotations: Vec::with_capacity(24),
+            annotation_lists: Table::new(128, 0),
+            names: Table::new(words / 4, 0),
+            positions: Table::new(0, Position::NONE),
             has_volatile: false,
             interned: HashTable::with_capacity(100),
             sites: vec![Site::NONE],

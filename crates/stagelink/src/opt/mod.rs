@@ -110,13 +110,20 @@ pub(crate) fn clean_up_accesses(
 ) {
     if locals::has_locals(module, func) {
         clean_up_from(module, func, settings, settled);
-    } else if simplify::simplify(module, &mut Flow::new(func), settings, settled).uncovers {
-        clean_up(module, func, settings);
-    } else if dead::may_trim(module, func, settled, earlier) {
-        clean_up_from(module, func, settings, module.id_count());
-    } else {
-        unused::remove_unused_values(module, func);
+        return;
     }
+    let (mut flow, mut unroll_budget): (Flow, usize) = (Flow::new(func), unroll::FUNCTION_BUDGET);
+    if !simplify::simplify(module, &mut flow, settings, settled).uncovers
+        && !dead::may_trim(module, func, settled, earlier)
+    {
+        unused::remove_unused_values(module, func);
+        if !branches::tidy_branches(module, &mut flow).uncovers
+            && !unroll::unroll_loops(module, &mut flow, &mut unroll_budget)
+        {
+            return;
+        }
+    }
+    clean_up(module, func, settings);
 }
 
 /// What a step of the clean-up did.
