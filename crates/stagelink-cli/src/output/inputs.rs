@@ -10,7 +10,7 @@ use super::without_detours;
 use crate::failure::{At, Failure};
 
 pub struct Inputs {
-    given: HashSet<PathBuf>,
+    given: Vec<PathBuf>,
     /// Found only once an output turns out to exist, so that writing to a new folder costs no look-ups.
     resolved: OnceLock<HashSet<PathBuf>>,
     /// Absolute paths that this run will write last.
@@ -24,7 +24,10 @@ impl Inputs {
 
     /// Fails if `output` leads to an input, by whatever path or symbolic link, or to a folder or device.
     pub fn protect_from(&self, output: &Path) -> Result<(), Failure> {
-        let resolve = || self.given.iter().filter_map(|path: &PathBuf| fs::canonicalize(path).ok()).collect();
+        let resolve = || {
+            let distinct: HashSet<&PathBuf> = self.given.iter().collect();
+            distinct.into_iter().filter_map(|path: &PathBuf| fs::canonicalize(path).ok()).collect()
+        };
         let path: PathBuf = without_detours(output);
         if path.exists() && !path.is_file() {
             return Err(Failure::at(output, "cannot be replaced, since it is not a regular file"));

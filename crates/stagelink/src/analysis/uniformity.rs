@@ -1,11 +1,12 @@
 //! How widely a value is the same: everywhere, over the draw, over the primitive, or not at all.
 
-use rustc_hash::FxHashMap;
 use std::ops::Range;
 
-use super::Flow;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::{Dominance, Flow};
 use crate::Stage;
-use crate::ir::{Annotation, Block, BuiltIn, Decoration, Effect, Func, Id, Module, Op, StorageClass};
+use crate::ir::{Annotation, Block, BuiltIn, Capability, Decoration, Effect, Func, Id, Module, Op, StorageClass};
 
 /// A longer chain of operands, or more blocks between a branch and its phi, count as varying.
 const DEPTH: u32 = 48;
@@ -33,7 +34,14 @@ pub(crate) struct Uniformity<'a> {
 
 impl<'a> Uniformity<'a> {
     pub fn new(module: &'a Module, func: Func, stage: Stage, memory_is_constant: bool) -> Uniformity<'a> {
-        Uniformity { module, func, stage, memory_is_constant, flow: Flow::new(func), levels: FxHashMap::default() }
+        Uniformity {
+            module,
+            func,
+            stage,
+            memory_is_constant,
+            flow: Flow::new(func),
+            levels: FxHashMap::with_capacity_and_hasher(56, FxBuildHasher),
+        }
     }
 
     pub fn level(&mut self, value: Id) -> Level {
@@ -121,7 +129,7 @@ impl<'a> Uniformity<'a> {
     /// The level of the branches that decide by which edge a block is entered.
     fn control_level(&mut self, block: Block, depth: u32) -> Level {
         let module: &Module = self.module;
-        let dominance: &super::Dominance = self.flow.dominance(module);
+        let dominance: &Dominance = self.flow.dominance(module);
         let region = || Some(dominance.index(dominance.parent(block)?)?..dominance.index(block)?);
         let Some(region) = region().filter(|region: &Range<usize>| {
             region.len() <= LONGEST_REGION && module.merge(block).continuing().is_none()
@@ -141,7 +149,7 @@ impl Module {
             |id: Id| self.annotations(id).iter().any(|found: &Annotation| found.kind == Decoration::Coherent);
         self.is_storage_buffer(pointer)
             && self.op(root) == Op::Variable
-            && !self.has_capability(crate::ir::Capability::VulkanMemoryModel)
+            && !self.has_capability(Capability::VulkanMemoryModel)
             && !is_coherent(root)
             && !self.pointee(root).is_some_and(|ty: Id| is_coherent(self.innermost_element(ty)))
     }

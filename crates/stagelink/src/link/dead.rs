@@ -3,10 +3,10 @@
 use super::boundary::{Boundary, Lane};
 use super::pack::stays;
 use super::shader::{Shader, Stages};
+use super::survey::Access;
 use crate::Stage;
 use crate::io::Cell;
 use crate::ir::{Io, Module, Scalar, Semantics};
-use crate::link::survey::Access;
 
 /// Returns whether the producer changed. Its clean-up then takes the code that fed those lanes.
 pub(super) fn drop_stores(stages: &mut Stages, boundary: &mut Boundary, producer: usize) -> bool {

@@ -17,18 +17,19 @@ type Signature = SmallVec<[(u32, u32); 2]>;
 /// Returns whether a consumer changed.
 pub(super) fn merge(stages: &mut Stages, boundary: &mut Boundary) -> bool {
     boundary.refresh(stages);
-    let mut candidates: Vec<usize> =
-        (0..boundary.lanes.len()).filter(|&lane: &usize| boundary.is_transparent(lane)).collect();
+    let mut candidates: Vec<usize> = Vec::with_capacity(boundary.lanes.len());
+    candidates.extend((0..boundary.lanes.len()).filter(|&lane: &usize| boundary.is_transparent(lane)));
     if candidates.len() < 2 {
         return false;
     }
-    let mut signatures: Vec<Signature> = vec![Signature::new(); boundary.lanes.len()];
+    let mut signatures: Vec<Signature> = boundary.lanes.iter().map(|_| Signature::new()).collect();
     for &producer in &boundary.producers {
         let mut numbering: Numbering<'_> = Numbering::new(stages.get(producer).0);
         let stores: Vec<Stores> = boundary.stores(stages, producer);
         for &lane in &candidates {
-            signatures[lane]
-                .extend(stores[lane].iter().map(|&(site, value): &(u32, Lane)| (site, numbering.number(value, DEPTH))));
+            for &(site, value) in &stores[lane] {
+                signatures[lane].push((site, numbering.number(value, DEPTH)));
+            }
             signatures[lane].push((0, 0));
         }
     }
@@ -37,7 +38,8 @@ pub(super) fn merge(stages: &mut Stages, boundary: &mut Boundary) -> bool {
     candidates.sort_by_key(|&lane: &usize| {
         (boundary.hold(lane).is_none() && !boundary.lanes[lane].uses.is_read_back, is_relaxed(boundary, lane))
     });
-    let mut survivors: FxHashMap<(Class, u8, &Signature), usize> = FxHashMap::default();
+    let mut survivors: FxHashMap<(Class, u8, &Signature), usize> =
+        FxHashMap::with_capacity_and_hasher(candidates.len(), FxBuildHasher);
     let mut twins: Vec<Option<usize>> = vec![None; boundary.lanes.len()];
     for lane in candidates {
         let key: (Class, u8, &Signature) =
@@ -75,7 +77,6 @@ const DEPTH: u32 = 12;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Key {
-    Opaque(Lane),
     Constant(u64),
     Input(Cell, Option<Id>),
     Operation(Op, Flags, Option<Scalar>, Block, SmallVec<[u32; 3]>),
@@ -86,6 +87,7 @@ struct Numbering<'a> {
     module: &'a Module,
     of_lane: FxHashMap<Lane, u32>,
     of_key: FxHashMap<Key, u32>,
+    count: u32,
 }
 
 impl<'a> Numbering<'a> {
@@ -94,7 +96,8 @@ impl<'a> Numbering<'a> {
         Numbering {
             module,
             of_lane: FxHashMap::with_capacity_and_hasher(ROOM, FxBuildHasher),
-            of_key: FxHashMap::with_capacity_and_hasher(ROOM, FxBuildHasher),
+            of_key: FxHashMap::with_capacity_and_hasher(ROOM / 2, FxBuildHasher),
+            count: 0,
         }
     }
 
@@ -102,7 +105,8 @@ impl<'a> Numbering<'a> {
         if let Some(&number) = self.of_lane.get(&lane) {
             return number;
         }
-        let module: &Module = self.module;
+        self.count += 1;
+        let (module, fresh): (&Module, u32) = (self.module, self.count);
         let (value, op): (Id, Op) = (lane.value, module.op(lane.value));
         let mut operand = |arg: Id| {
             let index: u32 = if module.width(arg) == 1 { 0 } else { lane.index };
@@ -129,9 +133,8 @@ impl<'a> Numbering<'a> {
                 let block: Block = if op == Op::Phi { module.block_of(value) } else { Block::NONE };
                 Key::Operation(op, module.flags(value), module.scalar(module.ty(value)), block, operands)
             }
-            _ => Key::Opaque(lane),
+            _ => return *self.of_lane.entry(lane).or_insert(fresh),
         };
-        let fresh: u32 = self.of_key.len() as u32 + 1;
         let number: u32 = *self.of_key.entry(key).or_insert(fresh);
         *self.of_lane.entry(lane).or_insert(number)
     }

@@ -2,14 +2,13 @@
 
 use super::boundary::Boundary;
 use super::pack::Plan;
-use super::pipeline::{self, Pipelines};
+use super::pipeline::{self, Chain, Pipelines};
 use super::shader::Stages;
 use super::{
     LinkedSet, Options, StageRef, dead, duplicates, indexed, matching, motion, propagate, rewrite, specialize, summary,
     unused,
 };
 use crate::ir::Module;
-use crate::link::pipeline::Chain;
 use crate::report::Report;
 use crate::{Error, spirv};
 

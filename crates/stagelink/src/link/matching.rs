@@ -3,10 +3,10 @@
 use super::boundary::Boundary;
 use super::names::{type_name, variable_name};
 use super::shader::{Shader, Stages};
+use super::survey::Access;
 use super::{Options, Target};
 use crate::io::{Cell, Leaf, Variable};
 use crate::ir::{Module, Scalar};
-use crate::link::survey::Access;
 use crate::report::Reason;
 use crate::{Error, ErrorKind};
 

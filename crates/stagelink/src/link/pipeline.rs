@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::shader::{Shader, Stages};
 use super::{Options, StageRef};
 use crate::ir::{Entry, Module};
-use crate::{Error, ErrorKind, Stage};
+use crate::{Error, ErrorKind, Stage, spirv};
 
 /// The shaders of one pipeline, in the order in which they run.
 pub(super) struct Chain {
@@ -32,7 +32,7 @@ pub(super) fn gather(
     let mut stages: Stages = Stages::default();
     let mut obstacles: Vec<Option<String>> = vec![None; inputs.len()];
     for (index, words) in inputs.iter().enumerate() {
-        stages.modules.push(match crate::spirv::read(words) {
+        stages.modules.push(match spirv::read(words) {
             Ok(module) => module,
             Err(error) if error.kind() == ErrorKind::Unsupported => {
                 obstacles[index] = Some(format!("copied unchanged: {error}"));

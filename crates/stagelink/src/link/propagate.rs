@@ -2,12 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::boundary::{Boundary, Stores};
+use super::boundary::{self, Boundary, Stores};
 use super::shader::{Shader, Stages};
-
+use super::survey::Access;
 use crate::analysis::Liveness;
 use crate::ir::{Builder, Id, Io, Lane, Lanes, Module, Op, Scalar, ScalarKind};
-use crate::link::survey::Access;
 use crate::report::Fate;
 
 /// The values that a lane may have.
@@ -37,7 +36,7 @@ pub(super) fn constants(stages: &mut Stages, boundary: &mut Boundary) -> bool {
         if value == Known::Varies || !boundary.is_transparent(index) || boundary.sample_keeper == Some(index) {
             continue;
         }
-        let lane: &mut super::boundary::Lane = &mut boundary.lanes[index];
+        let lane: &mut boundary::Lane = &mut boundary.lanes[index];
         (constants[index], lane.fate) = match value {
             Known::Constant(bits) => (Some(bits), Some(Fate::Constant(spell(lane.scalar, bits)))),
             _ => (Some(0), Some(Fate::Unwritten)),
@@ -55,8 +54,7 @@ pub(super) fn constant_lanes(stages: &Stages, boundary: &Boundary) -> Vec<bool> 
 }
 
 fn known_values(stages: &Stages, boundary: &Boundary) -> Vec<Known> {
-    let start =
-        |lane: &super::boundary::Lane| if lane.uses.has_hidden_stores { Known::Varies } else { Known::Unwritten };
+    let start = |lane: &boundary::Lane| if lane.uses.has_hidden_stores { Known::Varies } else { Known::Unwritten };
     let mut values: Vec<Known> = boundary.lanes.iter().map(start).collect();
     for &producer in &boundary.producers {
         let stores: Vec<Stores> = boundary.stores(stages, producer);

@@ -76,14 +76,23 @@ impl Operation<'_> {
             _ => 0,
         };
         within_limit(indices, MOST_INDICES, self.inst, "an instruction has more than 255 indices")?;
-        let holds: bool = (self.memory())
-            .or_else(|| self.composite())
-            .or_else(|| self.arithmetic())
+        // Written out, so that a caller that knows the operation is left with its rule alone.
+        let holds: bool = if let Some(holds) = self.memory() {
+            holds
+        } else if let Some(holds) = self.composite() {
+            holds
+        } else {
+            self.other(returned)
+        };
+        ensure(holds || self.is_on_opaque_numbers(), self.inst, "the operands or the result have the wrong types")
+    }
+
+    fn other(&self, returned: Id) -> bool {
+        (self.arithmetic())
             .or_else(|| self.control(returned))
             .or_else(|| self.image())
             .or_else(|| self.intrinsic())
-            .unwrap_or_else(|| self.has_values_only() || self.may_name_anything());
-        ensure(holds || self.is_on_opaque_numbers(), self.inst, "the operands or the result have the wrong types")
+            .unwrap_or_else(|| self.has_values_only() || self.may_name_anything())
     }
 
     #[inline]
