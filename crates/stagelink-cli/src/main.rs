@@ -23,7 +23,7 @@ use clap::{CommandFactory, Parser};
 
 use crate::failure::Failure;
 
-/// Linking makes many small lists, for which the system's allocator takes a tenth of the time.
+/// Linking makes many small lists, for which the system's allocator is slower.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

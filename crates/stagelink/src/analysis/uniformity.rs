@@ -6,7 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Dominance, Flow};
 use crate::Stage;
-use crate::ir::{Annotation, Block, BuiltIn, Capability, Decoration, Effect, Func, Id, Module, Op, StorageClass};
+use crate::ir::{Block, BuiltIn, Decoration, Effect, Func, Id, Module, Op, StorageClass};
 
 /// A longer chain of operands, or more blocks between a branch and its phi, count as varying.
 const DEPTH: u32 = 48;
@@ -138,19 +138,5 @@ impl<'a> Uniformity<'a> {
         };
         let terminators = module.blocks(self.func)[region].iter().map(|&block: &Block| module.terminator(block));
         self.highest(Level::Constant, terminators.flat_map(|terminator: Id| module.args(terminator)), depth)
-    }
-}
-
-impl Module {
-    /// Whether a pointer leads into a storage buffer that is not declared as changing under the shader's hands.
-    pub(crate) fn is_quiet_storage(&self, pointer: Id) -> bool {
-        let root: Id = self.root(pointer);
-        let is_coherent =
-            |id: Id| self.annotations(id).iter().any(|found: &Annotation| found.kind == Decoration::Coherent);
-        self.is_storage_buffer(pointer)
-            && self.op(root) == Op::Variable
-            && !self.has_capability(Capability::VulkanMemoryModel)
-            && !is_coherent(root)
-            && !self.pointee(root).is_some_and(|ty: Id| is_coherent(self.innermost_element(ty)))
     }
 }

@@ -78,6 +78,10 @@ impl Variable {
             && self.leaves.iter().all(|leaf: &Leaf| leaf.access.built_in.is_none_or(is_passed))
     }
 
+    pub fn cells<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = Cell> + 'a {
+        self.leaves.iter().flat_map(|leaf: &Leaf| leaf.cells(module))
+    }
+
     /// The leaves below a path.
     pub fn leaves_at(&self, path: &[u32]) -> &[Leaf] {
         let rest: &[Leaf] = &self.leaves[self.leaves.partition_point(|leaf: &Leaf| *leaf.path < *path)..];

@@ -1,6 +1,6 @@
 //! What a pointer leads to.
 
-use super::{Annotation, BuiltIn, Decoration, Flags, Id, Ids, Module, Op, StorageClass};
+use super::{Annotation, BuiltIn, Capability, Decoration, Flags, Id, Ids, Module, Op, StorageClass};
 use crate::grammar::memory_operands::{ALIGNED, VOLATILE};
 
 impl Module {
@@ -74,6 +74,18 @@ impl Module {
             }),
             _ => false,
         }
+    }
+
+    /// Whether a pointer leads into a storage buffer that is not declared as changing under the shader's hands.
+    pub(crate) fn is_quiet_storage(&self, pointer: Id) -> bool {
+        let root: Id = self.root(pointer);
+        let is_coherent =
+            |id: Id| self.annotations(id).iter().any(|found: &Annotation| found.kind == Decoration::Coherent);
+        self.is_storage_buffer(pointer)
+            && self.op(root) == Op::Variable
+            && !self.has_capability(Capability::VulkanMemoryModel)
+            && !is_coherent(root)
+            && !self.pointee(root).is_some_and(|ty: Id| is_coherent(self.innermost_element(ty)))
     }
 
     /// Whether a `Load` or `Store` must happen exactly as written.

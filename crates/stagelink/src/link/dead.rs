@@ -2,7 +2,8 @@
 
 use super::boundary::{Boundary, Lane};
 use super::pack::stays;
-use super::shader::{Shader, Stages};
+use super::shader::Shader;
+use super::stages::Stages;
 use super::survey::Access;
 use crate::Stage;
 use crate::io::Cell;

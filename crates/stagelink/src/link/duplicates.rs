@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::boundary::{Boundary, Class, Stores};
 use super::names::lane_name;
 use super::propagate::replace_loads;
-use super::shader::Stages;
+use super::stages::Stages;
 use crate::io::Cell;
 use crate::ir::{Block, Builder, Effect, Flags, Id, Io, Lane, Module, Op, Scalar, Semantics};
 use crate::report::Fate;

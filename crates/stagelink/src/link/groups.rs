@@ -5,8 +5,9 @@ use std::ops::Range;
 use smallvec::{SmallVec, smallvec};
 
 use super::boundary::{Boundary, Lane};
-use super::shader::{Shader, Stages};
-use crate::io::{Cell, Direction, Leaf, Variable};
+use super::shader::Shader;
+use super::stages::Stages;
+use crate::io::{Cell, Direction, Variable};
 use crate::ir::{Annotation, Decoration, Id, Module};
 use crate::report::Reason;
 
@@ -34,12 +35,6 @@ impl Member {
     pub fn get<'a>(&self, stages: &'a Stages) -> (&'a Module, &'a Variable) {
         let (module, shader): (&Module, &Shader) = stages.get(self.shader);
         (module, &shader.side(self.direction).variables[self.variable])
-    }
-}
-
-impl Variable {
-    pub(super) fn cells<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = Cell> + 'a {
-        self.leaves.iter().flat_map(|leaf: &Leaf| leaf.cells(module))
     }
 }
 

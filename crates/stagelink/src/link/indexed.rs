@@ -3,7 +3,8 @@
 use super::boundary::{Boundary, Lane};
 use super::pack::Plan;
 use super::propagate::constant_lanes;
-use super::shader::{Shader, Stages};
+use super::shader::Shader;
+use super::stages::Stages;
 use super::{Options, Target};
 use crate::io::{self, Direction};
 use crate::ir::{Io, Module};

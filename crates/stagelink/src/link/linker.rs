@@ -3,7 +3,7 @@
 use super::boundary::Boundary;
 use super::pack::Plan;
 use super::pipeline::{self, Chain, Pipelines};
-use super::shader::Stages;
+use super::stages::Stages;
 use super::{
     LinkedSet, Options, StageRef, dead, duplicates, indexed, matching, motion, propagate, rewrite, specialize, summary,
     unused,

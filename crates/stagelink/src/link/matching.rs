@@ -2,7 +2,8 @@
 
 use super::boundary::Boundary;
 use super::names::{type_name, variable_name};
-use super::shader::{Shader, Stages};
+use super::shader::Shader;
+use super::stages::Stages;
 use super::survey::Access;
 use super::{Options, Target};
 use crate::io::{Cell, Leaf, Variable};

@@ -17,6 +17,7 @@ mod propagate;
 mod rewrite;
 mod shader;
 mod specialize;
+mod stages;
 mod summary;
 mod survey;
 mod unused;

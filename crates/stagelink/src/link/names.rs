@@ -2,7 +2,7 @@
 
 use super::boundary::{Boundary, Lane, Origin};
 use super::pack::Slot;
-use super::shader::Stages;
+use super::stages::Stages;
 use crate::grammar::{text_starts_with, text_words};
 use crate::io::{Cell, Leaf, Variable};
 use crate::ir::{Id, Module, Op, Scalar, ScalarKind};

@@ -6,7 +6,7 @@ use super::Target;
 use super::boundary::{Boundary, Class, Lane};
 use super::groups::Group;
 use super::names::slot_names;
-use super::shader::Stages;
+use super::stages::Stages;
 use crate::io::Cell;
 use crate::ir::{Scalar, Semantics};
 use crate::report::Reason;

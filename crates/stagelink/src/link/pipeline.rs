@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::shader::{Shader, Stages};
+use super::shader::Shader;
+use super::stages::Stages;
 use super::{Options, StageRef};
 use crate::ir::{Entry, Module};
 use crate::{Error, ErrorKind, Stage, spirv};

@@ -3,7 +3,8 @@
 use smallvec::SmallVec;
 
 use super::boundary::{self, Boundary, Stores};
-use super::shader::{Shader, Stages};
+use super::shader::Shader;
+use super::stages::Stages;
 use super::survey::Access;
 use crate::analysis::Liveness;
 use crate::ir::{Builder, Id, Io, Lane, Lanes, Module, Op, Scalar, ScalarKind};

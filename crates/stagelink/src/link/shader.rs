@@ -1,8 +1,7 @@
-//! The stages being linked: lowering each, keeping it clean between steps, and raising it at the end.
+//! One stage being linked: lowering it, keeping it clean between steps, and raising it at the end.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::Options;
 use super::survey::{self, Access};
 use crate::analysis::Liveness;
 use crate::io::{self, Cell, Direction, Flush, Interface, Usage, Variable};
@@ -37,12 +36,6 @@ pub(super) struct Shader {
     pub is_dirty: bool,
     /// How many ids the module had then.
     settled: usize,
-}
-
-#[derive(Default)]
-pub(super) struct Stages {
-    pub modules: Vec<Module>,
-    pub shaders: Vec<Shader>,
 }
 
 impl Shader {
@@ -96,7 +89,7 @@ impl Shader {
         module.entries[self.entry].interface.iter().any(|&id: &Id| is_output(id) && is_invariant(id))
     }
 
-    fn prepare(&mut self, module: &mut Module) {
+    pub fn prepare(&mut self, module: &mut Module) {
         self.take_own_variables(module);
         if self.has_producer {
             self.inputs = Interface::new(module, self.entry, Direction::Input);
@@ -224,7 +217,7 @@ impl Shader {
         self.accesses.iter().any(|access: &Access| access.io.offset.is_some())
     }
 
-    fn clean(&mut self, module: &mut Module) {
+    pub fn clean(&mut self, module: &mut Module) {
         while std::mem::take(&mut self.is_dirty) {
             let liveness: Liveness = opt::clean_up_with_liveness(module, self.func, self.settings).1;
             self.settled = module.id_count();
@@ -236,6 +229,16 @@ impl Shader {
             }
         }
     }
+
+    /// Raises it, and cleans up what packing and raising left.
+    pub fn finish(&self, module: &mut Module) {
+        io::raise_entry(module, self.entry);
+        let is_cut: bool = opt::cut_unread_edges(module, self.func).changed();
+        if is_cut || self.is_dirty {
+            let earlier: Option<&Liveness> = self.liveness.as_ref().filter(|_| !is_cut);
+            opt::clean_up_accesses(module, self.func, self.settings, self.settled, earlier);
+        }
+    }
 }
 
 fn is_invocation_id(module: &Module, mut value: Id) -> bool {
@@ -244,76 +247,4 @@ fn is_invocation_id(module: &Module, mut value: Id) -> bool {
     }
     module.op(value) == Op::Load
         && module.decoration(module.arg(value, 0), Decoration::BuiltIn) == Some(BuiltIn::InvocationId.0)
-}
-
-impl Stages {
-    pub fn get(&self, shader: usize) -> (&Module, &Shader) {
-        (&self.modules[self.shaders[shader].module], &self.shaders[shader])
-    }
-
-    pub fn get_mut(&mut self, shader: usize) -> (&mut Module, &mut Shader) {
-        (&mut self.modules[self.shaders[shader].module], &mut self.shaders[shader])
-    }
-
-    pub fn note_neighbours(&mut self, chain: &[usize], options: &Options) {
-        chain.iter().for_each(|&shader: &usize| self.shaders[shader].settings.exact |= options.exact);
-        for pair in chain.windows(2) {
-            let (module, consumer): (&Module, &Shader) = self.get(pair[1]);
-            if self.shaders[pair[0]].has_varyings() && consumer.stage.is_graphics() {
-                // Any of its outputs may become a position or an invariant value later on.
-                let feeds_invariants: bool = consumer.stage != Stage::Fragment || consumer.has_invariant_output(module);
-                self.shaders[pair[0]].settings.exact |= feeds_invariants;
-                self.shaders[pair[1]].has_producer = true;
-            }
-        }
-        if let Some(&last) = chain.iter().rfind(|&&shader: &&usize| self.shaders[shader].stage.is_graphics()) {
-            self.shaders[last].settings.exact |= self.shaders[last].has_varyings() && !options.no_fragment;
-        }
-    }
-
-    pub fn prepare(&mut self, options: &Options) {
-        for module in &mut self.modules {
-            if options.strip {
-                module.strip_debug_information();
-            }
-            opt::flatten(module);
-        }
-        self.shaders.iter_mut().for_each(|shader: &mut Shader| shader.prepare(&mut self.modules[shader.module]));
-    }
-
-    pub fn last_first(&self) -> Vec<usize> {
-        let mut order: Vec<usize> = (0..self.shaders.len()).collect();
-        order.sort_by_key(|&shader: &usize| std::cmp::Reverse(self.shaders[shader].stage));
-        order
-    }
-
-    /// Cleans a shader up and surveys it again, if it changed.
-    pub fn clean(&mut self, shader: usize) {
-        let (module, shader): (&mut Module, &mut Shader) = self.get_mut(shader);
-        shader.clean(module);
-    }
-
-    /// Raises every shader, and cleans up the functions that are not one.
-    pub fn finish(&mut self) {
-        let mut done: FxHashSet<(usize, Func)> = FxHashSet::default();
-        for shader in &self.shaders {
-            let module: &mut Module = &mut self.modules[shader.module];
-            io::raise_entry(module, shader.entry);
-            let is_cut: bool = opt::cut_unread_edges(module, shader.func).changed();
-            match shader.liveness.as_ref().filter(|_| !is_cut) {
-                _ if !is_cut && !shader.is_dirty => {}
-                Some(earlier) => opt::clean_up_accesses(module, shader.func, shader.settings, shader.settled, earlier),
-                None => drop(opt::clean_up_from(module, shader.func, shader.settings, shader.settled)),
-            }
-            done.insert((shader.module, shader.func));
-        }
-        for (index, module) in self.modules.iter_mut().enumerate() {
-            for func in module.functions() {
-                if !done.contains(&(index, func)) {
-                    opt::clean_up(module, func, opt::Settings { exact: true });
-                }
-                opt::finish(module, func);
-            }
-        }
-    }
 }

@@ -4,7 +4,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::names::type_name;
-use super::shader::{Shader, Stages};
+use super::shader::Shader;
+use super::stages::Stages;
 use super::{Options, Specialization};
 use crate::ir::{Decoration, Entry, ExecutionMode, Func, Id, Ids, Module, Op, Scalar, ScalarKind};
 use crate::{Error, ErrorKind, opt};

@@ -71,12 +71,7 @@ pub(crate) fn clean_up_with_liveness(module: &mut Module, func: Func, settings: 
 }
 
 /// Like `clean_up`, for a function that was clean when the module had `settled` ids. It looks first at what is new.
-pub(crate) fn clean_up_from(
-    module: &mut Module,
-    func: Func,
-    settings: Settings,
-    mut settled: usize,
-) -> (Progress, Liveness) {
+fn clean_up_from(module: &mut Module, func: Func, settings: Settings, mut settled: usize) -> (Progress, Liveness) {
     let mut flow: Flow = Flow::new(func);
     let mut unroll_budget: usize = unroll::FUNCTION_BUDGET;
     let mut total: Progress = Progress::NONE;
@@ -99,19 +94,19 @@ pub(crate) fn clean_up_from(
     (total, Liveness::new(module, func))
 }
 
-/// Like `clean_up_from`, where only the accesses to the interface have changed since `earlier` was found. That seldom
-/// leaves more than unused values, and those are found without a new analysis.
+/// Like `clean_up_from`, as the last clean-up. `earlier` is what was live then, if only the accesses to the interface
+/// have changed since. That seldom leaves more than unused values, which are found without a new analysis.
 pub(crate) fn clean_up_accesses(
     module: &mut Module,
     func: Func,
     settings: Settings,
     settled: usize,
-    earlier: &Liveness,
+    earlier: Option<&Liveness>,
 ) {
-    if locals::has_locals(module, func) {
+    let Some(earlier) = earlier.filter(|_| !locals::has_locals(module, func)) else {
         clean_up_from(module, func, settings, settled);
         return;
-    }
+    };
     let (mut flow, mut unroll_budget): (Flow, usize) = (Flow::new(func), unroll::FUNCTION_BUDGET);
     if !simplify::simplify(module, &mut flow, settings, settled).uncovers
         && !dead::may_trim(module, func, settled, earlier)

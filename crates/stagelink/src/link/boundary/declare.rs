@@ -6,7 +6,8 @@ use crate::io::{Cell, CellMap, Direction, Leaf, Variable};
 use crate::ir::{BuiltIn, Capability, Id, Io, Module, Op, Scalar, Semantics};
 use crate::link::groups::Group;
 use crate::link::pipeline::Chain;
-use crate::link::shader::{Shader, Stages};
+use crate::link::shader::Shader;
+use crate::link::stages::Stages;
 use crate::link::{Options, Target};
 use crate::report::Reason;
 

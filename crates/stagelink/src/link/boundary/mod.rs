@@ -6,7 +6,8 @@ mod uses;
 use smallvec::SmallVec;
 
 use super::groups::Group;
-use super::shader::{Shader, Stages};
+use super::shader::Shader;
+use super::stages::Stages;
 use super::survey::Access;
 use crate::io::{Cell, CellMap, Direction};
 use crate::ir::{self, Id, Io, Module, Scalar, Semantics};

@@ -1,10 +1,11 @@
 //! Finds how the shaders use each lane now.
 
 use super::{Boundary, Lane, Uses};
-use crate::io::{Direction, Leaf, Variable};
+use crate::io::{Direction, Variable};
 use crate::ir::{BuiltIn, Decoration, Id, Module, Scalar, Semantics};
 use crate::link::groups::Group;
-use crate::link::shader::{Shader, Stages};
+use crate::link::shader::Shader;
+use crate::link::stages::Stages;
 use crate::link::survey::Access;
 use crate::report::Reason;
 
@@ -63,7 +64,7 @@ impl Boundary {
     }
 
     fn note_unlowered(&mut self, module: &Module, variable: &Variable, direction: Direction) {
-        for cell in variable.leaves.iter().flat_map(|leaf: &Leaf| leaf.cells(module)) {
+        for cell in variable.cells(module) {
             let Some(lane) = self.find(cell) else { continue };
             let uses: &mut Uses = &mut self.lanes[lane].uses;
             uses.hold = Some(Reason::Escapes);

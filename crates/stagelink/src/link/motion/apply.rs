@@ -14,7 +14,8 @@ use super::views::{View, ViewId};
 use crate::ir::{Builder, Id, Io, Lane, Lanes, Module, Op, Semantics};
 use crate::link::boundary::{self, Boundary};
 use crate::link::propagate::replace_lanes;
-use crate::link::shader::{Shader, Stages};
+use crate::link::shader::Shader;
+use crate::link::stages::Stages;
 use crate::link::survey::Access;
 
 pub(super) fn apply(

@@ -11,7 +11,8 @@ use super::tail::Tail;
 use crate::analysis::Uniformity;
 use crate::ir::{self, Id, Module, Semantics};
 use crate::link::boundary::{Boundary, Class, Lane, Stores};
-use crate::link::shader::{Shader, Stages};
+use crate::link::shader::Shader;
+use crate::link::stages::Stages;
 use crate::report::Reason;
 
 /// Lanes of one kind that are stored at the same sites.

@@ -5,6 +5,7 @@
 //! one. The new interface is the graph's minimum cut under the weights of `costs`.
 
 mod apply;
+mod copy;
 mod costs;
 mod cut;
 mod declarations;
@@ -31,7 +32,8 @@ use super::Options;
 use super::boundary::{Boundary, Lane, Stores};
 use super::names::lane_name;
 use super::pack::Plan;
-use super::shader::{Shader, Stages};
+use super::shader::Shader;
+use super::stages::Stages;
 use super::survey::Access;
 use crate::Stage;
 use crate::analysis::Invariance;
