@@ -1,5 +1,7 @@
 //! Development tasks: `cargo xtask --help` lists them.
 
+#[cfg(test)]
+mod architecture;
 mod fuzz;
 mod grammar;
 mod shell;

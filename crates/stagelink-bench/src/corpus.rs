@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
+use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
@@ -107,8 +107,8 @@ fn links_alike(pipelines: &[Pipeline], expected: &[Words], threads: usize) -> bo
             .take_while(|&at: &usize| at < pipelines.len());
         taken.all(|at: usize| link(&pipelines[at]).is_ok_and(|words: Words| words == expected[at]))
     };
-    thread::scope(|scope| {
-        let workers: Vec<thread::ScopedJoinHandle<'_, bool>> = (0..threads).map(|_| scope.spawn(work)).collect();
-        workers.into_iter().all(|worker| worker.join().is_ok_and(|is_alike: bool| is_alike))
+    thread::scope(|scope: &Scope<'_, '_>| {
+        let workers: Vec<ScopedJoinHandle<'_, bool>> = (0..threads).map(|_| scope.spawn(work)).collect();
+        workers.into_iter().all(|worker: ScopedJoinHandle<'_, bool>| worker.join().is_ok_and(|is_alike: bool| is_alike))
     })
 }

@@ -1,4 +1,4 @@
-//! Types: asking about them, and finding or making them.
+//! Types: asking about them, and making them.
 
 use super::{Capability, Id, Module, Op, StorageClass};
 
