@@ -86,7 +86,7 @@ fn clean_up_from(module: &mut Module, func: Func, settings: Settings, mut settle
         if simplified.uncovers || removed.uncovers || reshaped.uncovers || may_promote {
             continue;
         }
-        if !unroll::unroll_loops(module, &mut flow, &mut unroll_budget) {
+        if !unroll::unroll_loops(module, &mut flow, settings, &mut unroll_budget) {
             return (total, liveness);
         }
         total |= Progress::new(true, Keeps::NONE);
@@ -113,7 +113,7 @@ pub(crate) fn clean_up_accesses(
     {
         unused::remove_unused_values(module, func);
         if !branches::tidy_branches(module, &mut flow).uncovers
-            && !unroll::unroll_loops(module, &mut flow, &mut unroll_budget)
+            && !unroll::unroll_loops(module, &mut flow, settings, &mut unroll_budget)
         {
             return;
         }

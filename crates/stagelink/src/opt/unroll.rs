@@ -2,11 +2,13 @@
 
 use smallvec::SmallVec;
 
+use super::Settings;
 use super::copier::Copier;
 use super::edges::{add_idle_continue, ends_in, fits_phi, rename_target};
 use super::evaluate::{evaluate, is_approximate};
-use crate::analysis::{Flow, Structure};
-use crate::ir::{Block, Blocks, Effect, Id, Ids, Merge, Module, Op, StorageClass};
+use super::floats::FloatRules;
+use crate::analysis::{Dominance, Flow, Structure};
+use crate::ir::{Block, Blocks, Effect, Flags, Id, Ids, Merge, Module, Op, Scalar, StorageClass};
 
 /// The most instructions that unrolling may make of one loop, and of all loops in one clean-up.
 const LOOP_BUDGET: usize = 2048;
@@ -19,13 +21,14 @@ const MOST_COUNTERS: usize = 32;
 const OVERHEAD: usize = 6;
 const DONT_UNROLL: u32 = 2;
 
-pub(super) fn unroll_loops(module: &mut Module, flow: &mut Flow, budget: &mut usize) -> bool {
+pub(super) fn unroll_loops(module: &mut Module, flow: &mut Flow, settings: Settings, budget: &mut usize) -> bool {
     if module.blocks(flow.func).iter().all(|&block: &Block| module.merge(block).continuing().is_none()) {
         return false;
     }
     let blocks: Vec<Block> = module.blocks(flow.func).to_vec();
     let structure: &Structure = flow.structure(module);
-    let dominance: &crate::analysis::Dominance = flow.dominance(module);
+    let dominance: &Dominance = flow.dominance(module);
+    let follows_floats: bool = !FloatRules::new(module, flow.func, settings).has_own_rounding;
     let mut copier: Copier = Copier::new(0);
     // A loop around one that has changed waits for the next round.
     let mut first_changed: usize = usize::MAX;
@@ -35,7 +38,7 @@ pub(super) fn unroll_loops(module: &mut Module, flow: &mut Flow, budget: &mut us
         else {
             continue;
         };
-        let Some(counted) = Counted::new(module, structure, body) else { continue };
+        let Some(counted) = Counted::new(module, structure, body, follows_floats) else { continue };
         let Some(cost) = counted.cost(module).filter(|&cost: &usize| cost <= *budget) else { continue };
         // What is computed on every way out may be used behind the loop.
         let on_all_ways = body.iter().filter(|&&block: &&Block| dominance.dominates(block, merge));
@@ -70,26 +73,12 @@ struct Counted<'a> {
     /// Whether the continue target is reached from more than the end of the body.
     has_continues: bool,
     counters: Counters,
-}
-
-fn value_of(module: &Module, counters: &Counters, value: Id, depth: u32) -> Option<u64> {
-    let op: Op = module.op(value);
-    if op == Op::Phi {
-        return counters.iter().find(|counter: &&(Id, u64)| counter.0 == value).map(|counter: &(Id, u64)| counter.1);
-    }
-    if !(op.is_lanewise() || op == Op::Bitcast) || is_approximate(op) {
-        return module.constant_bits(value);
-    }
-    let mut bits: [u64; 4] = [0; 4];
-    for (slot, arg) in bits.iter_mut().zip(module.args(value)) {
-        *slot = value_of(module, counters, arg, depth.checked_sub(1)?)?;
-    }
-    (module.width(value) == 1 && !module.flags(value).has(crate::ir::Flags::DECORATED)).then_some(())?;
-    evaluate(op, module.scalar(module.ty(value))?, module.scalar(module.ty(module.arg(value, 0)))?, bits)
+    /// Whether the shader rounds floats as `evaluate` does.
+    follows_floats: bool,
 }
 
 impl<'a> Counted<'a> {
-    fn new(module: &Module, structure: &Structure, body: &'a [Block]) -> Option<Counted<'a>> {
+    fn new(module: &Module, structure: &Structure, body: &'a [Block], follows_floats: bool) -> Option<Counted<'a>> {
         let header: Block = *body.first()?;
         let Merge::Loop { merge, continuing, .. } = module.merge(header) else { return None };
         let latch: Block = structure.latch(module, header)?;
@@ -120,8 +109,18 @@ impl<'a> Counted<'a> {
             let is_early: bool = continues.iter().all(|&pred: &Block| structure.index(pred) >= structure.index(test));
             is_outermost(test) && ends_in(module, test, Op::BranchConditional) && (is_early || test == latch)
         };
-        let mut counted: Counted<'a> =
-            Counted { body, merge, continuing, latch, back, test: header, passes: 0, has_continues, counters };
+        let mut counted: Counted<'a> = Counted {
+            body,
+            merge,
+            continuing,
+            latch,
+            back,
+            test: header,
+            passes: 0,
+            has_continues,
+            counters,
+            follows_floats,
+        };
         (counted.test, counted.passes) = module
             .preds(merge)
             .iter()
@@ -132,9 +131,30 @@ impl<'a> Counted<'a> {
         Some(counted)
     }
 
+    fn value_of(&self, module: &Module, counters: &Counters, value: Id, depth: u32) -> Option<u64> {
+        let op: Op = module.op(value);
+        if op == Op::Phi {
+            return counters
+                .iter()
+                .find(|counter: &&(Id, u64)| counter.0 == value)
+                .map(|counter: &(Id, u64)| counter.1);
+        }
+        if !(op.is_lanewise() || op == Op::Bitcast) || is_approximate(op) {
+            return module.constant_bits(value);
+        }
+        let mut bits: [u64; 4] = [0; 4];
+        for (slot, arg) in bits.iter_mut().zip(module.args(value)) {
+            *slot = self.value_of(module, counters, arg, depth.checked_sub(1)?)?;
+        }
+        (module.width(value) == 1 && !module.flags(value).has(Flags::DECORATED)).then_some(())?;
+        let result: Scalar = module.scalar(module.ty(value))?;
+        (self.follows_floats || !result.is_float()).then_some(())?;
+        evaluate(op, result, module.scalar(module.ty(module.arg(value, 0)))?, bits)
+    }
+
     fn next_iteration(&self, module: &Module, counters: &Counters) -> Counters {
         let step = |&(phi, _): &(Id, u64)| {
-            Some((phi, value_of(module, counters, module.arg(phi, self.back), DEEPEST_EXPRESSION)?))
+            Some((phi, self.value_of(module, counters, module.arg(phi, self.back), DEEPEST_EXPRESSION)?))
         };
         counters.iter().filter_map(step).collect()
     }
@@ -143,7 +163,7 @@ impl<'a> Counted<'a> {
         let condition: Id = module.arg(module.terminator(test), 0);
         let mut counters: Counters = self.counters.clone();
         for passes in 0..=MOST_ITERATIONS {
-            let side: usize = usize::from(value_of(module, &counters, condition, DEEPEST_EXPRESSION)? == 0);
+            let side: usize = usize::from(self.value_of(module, &counters, condition, DEEPEST_EXPRESSION)? == 0);
             if module.targets(test)[side] == self.merge {
                 return Some(passes);
             }
@@ -171,8 +191,9 @@ impl<'a> Counted<'a> {
             return None;
         }
         let counters: Counters = self.next_iteration(module, &self.counters);
-        let becomes_constant =
-            |index: Id| !module.is_constant(index) && value_of(module, &counters, index, DEEPEST_EXPRESSION).is_some();
+        let becomes_constant = |index: Id| {
+            !module.is_constant(index) && self.value_of(module, &counters, index, DEEPEST_EXPRESSION).is_some()
+        };
         let fixes_index = |inst: Id| match module.io(inst) {
             Some(io) => io.offset.is_some_and(becomes_constant),
             None => {

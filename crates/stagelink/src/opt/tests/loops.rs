@@ -139,3 +139,25 @@ fn removes_a_loop_whose_result_is_dead() {
     store_output 1.0 location=0
     ");
 }
+
+#[test]
+fn does_not_count_with_floats_that_the_shader_rounds_its_own_way() {
+    // The first sum is 1.1 when rounded to the nearest, and just below it when rounded toward zero.
+    let text = "@entry:
+         Branch @loop
+         @loop:
+         %t = Phi f32 1.0 @entry %step @loop
+         %step = FAdd f32 %t 0.1
+         %go = FOrdLessThan bool %step 1.1
+         LoopMerge @end @loop
+         BranchConditional %go @loop @end
+         @end:
+         store_output %t location=0";
+    assert_snapshot!(clean(text), @"
+    @entry:
+    store_output 1.0 location=0
+    ");
+    let toward_zero = "Capability RoundingModeRTZ\nExecutionMode %main RoundingModeRTZ 32";
+    assert_stays(&format!("{toward_zero}\n{text}"));
+    assert!(!clean(&format!("{toward_zero}\n{}", counted_loop(3, INDEXED))).contains("LoopMerge"));
+}
