@@ -2,7 +2,7 @@
 
 use super::single_exit::make_single_exit;
 use crate::analysis::{Flow, Nesting};
-use crate::ir::{Block, Effect, Entry, Func, Id, Module, Op, StorageClass, Table};
+use crate::ir::{Block, Decoration, Effect, Entry, Flags, Func, Id, Module, Op, StorageClass, Table};
 
 /// Inlining may add this many instructions, and `GROWTH_FACTOR` for each that the reached functions have.
 const FREE_GROWTH: u64 = 50_000;
@@ -33,6 +33,8 @@ pub(super) struct Node {
     pub has_debug_information: bool,
     /// An entry point, or named by something other than a call.
     is_root: bool,
+    /// It has no single exit, or inlining would lose a qualifier of a parameter.
+    must_stay: bool,
     callers: u32,
     size: u64,
     own_depth: u32,
@@ -57,7 +59,10 @@ impl CallGraph {
         let mut next: usize = 0;
         while let Some(&func) = graph.reached.get(next) {
             if !graph.nodes[func].is_root {
-                graph.changed |= make_single_exit(module, func);
+                match make_single_exit(module, func) {
+                    Some(changed) => graph.changed |= changed,
+                    None => graph.nodes[func].must_stay = true,
+                }
             }
             graph.scan(module, func);
             next += 1;
@@ -86,6 +91,7 @@ impl CallGraph {
                 if module.op(inst) == Op::FunctionCall && module.op(module.arg(inst, 0)) == Op::Function {
                     let callee: Func = module.func_of(module.arg(inst, 0));
                     self.reach(callee).callers += 1;
+                    self.nodes[callee].must_stay |= adds_qualifier(module, inst, callee);
                     let (in_loop, in_continue): (bool, bool) =
                         (nesting.looped != Block::NONE, nesting.continued != Block::NONE);
                     self.nodes[func].calls.push(Call { inst, callee, in_loop, in_continue, depth: nesting.depth });
@@ -141,8 +147,10 @@ impl CallGraph {
         for func in order {
             let node: &mut Node = &mut self.nodes[func];
             let growth: u64 = node.copies.saturating_sub(1).saturating_mul(node.size);
-            let is_barred: bool =
-                node.is_root || node.in_continue && node.has_dead_end || objects(func) && !node.reaches_interface;
+            let is_barred: bool = node.is_root
+                || node.must_stay
+                || node.in_continue && node.has_dead_end
+                || objects(func) && !node.reaches_interface;
             node.is_inlined = !is_barred && growth <= budget && node.depth + node.own_depth <= DEEPEST_NESTING;
             if node.is_inlined {
                 budget -= growth;
@@ -159,4 +167,16 @@ impl CallGraph {
             }
         }
     }
+}
+
+/// Whether a parameter makes memory coherent or volatile that the argument of this call does not.
+fn adds_qualifier(module: &Module, call: Id, callee: Func) -> bool {
+    let adds = |(&param, arg): (&Id, Id)| {
+        let is_new =
+            |kind: Decoration| module.has_decoration(param, kind) && !module.has_decoration(module.root(arg), kind);
+        module.flags(param).has(Flags::DECORATED)
+            && module.storage_class(param).is_some_and(|class: StorageClass| class != StorageClass::Function)
+            && (is_new(Decoration::Coherent) || is_new(Decoration::Volatile))
+    };
+    module.function(callee).params.iter().zip(module.args(call).skip(1)).any(adds)
 }

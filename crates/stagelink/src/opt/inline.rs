@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::call_graph::{Call, CallGraph};
 use super::copier::Copier;
-use crate::ir::{Block, Blocks, Func, Id, Ids, Module, Op, Position, Site};
+use crate::ir::{Block, Blocks, Flags, Func, Id, Ids, Module, Op, Position, Site};
 
 /// How many earlier levels of inlining a scope keeps.
 const LONGEST_HISTORY: usize = 64;
@@ -49,6 +49,7 @@ fn inline_into(module: &mut Module, func: Func, graph: &mut CallGraph, copier: &
         let mut body: Blocks = module.blocks(call.callee).into();
         let params: Ids = module.function(call.callee).params.as_slice().into();
         for (param, arg) in params.into_iter().zip(module.arg_list(call.inst).into_iter().skip(1)) {
+            hand_on_non_uniform(module, param, arg);
             if is_last { module.replace(param, arg) } else { copier.substitute(param, arg) }
         }
         if !is_last {
@@ -74,6 +75,14 @@ fn inline_into(module: &mut Module, func: Func, graph: &mut CallGraph, copier: &
         module.sort_blocks(func);
     }
     changed
+}
+
+/// Vulkan looks for `NonUniform` on the very operand that is accessed, so what replaces a marked value is marked too.
+fn hand_on_non_uniform(module: &mut Module, old: Id, new: Id) {
+    let is_global = || module.block_of(new) == Block::NONE && module.op(new) != Op::FunctionParameter;
+    if module.flags(old).has(Flags::NON_UNIFORM) && !is_global() {
+        module.add_flags(new, Flags::NON_UNIFORM);
+    }
 }
 
 /// Moves the callee's variables to the caller. In a loop, each call must find them fresh.
@@ -112,7 +121,10 @@ fn splice(module: &mut Module, call: Id, body: &[Block]) {
         }
     }
     match result {
-        Some(value) => module.replace(call, value),
+        Some(value) => {
+            hand_on_non_uniform(module, call, value);
+            module.replace(call, value);
+        }
         None if module.op(module.ty(call)) == Op::TypeVoid => module.remove(call),
         None => {
             let nothing: Id = module.zero(module.ty(call));

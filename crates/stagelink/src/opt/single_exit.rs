@@ -10,15 +10,21 @@ use super::once::dissolve_wrappers;
 use crate::analysis::{Dominance, Flow, Structure};
 use crate::ir::{Block, Blocks, Builder, Decoration, Effect, Func, Id, Merge, Module, Op, Scalar};
 
-pub(super) fn make_single_exit(module: &mut Module, func: Func) -> bool {
+/// Whether it changed the function, or `None` if the function must keep its returns.
+pub(super) fn make_single_exit(module: &mut Module, func: Func) -> Option<bool> {
     let is_return = |&block: &Block| matches!(module.op(module.terminator(block)), Op::Return | Op::ReturnValue);
     if !module.blocks(func).iter().rev().skip(1).any(is_return) {
-        return false;
+        return Some(false);
     }
     let returns: Blocks = module.blocks(func).iter().copied().filter(is_return).collect();
     let structure: Structure = Structure::new(module, func);
     let ty: Id = module.ty(module.function(func).id);
-    let result: Option<Id> = (module.op(ty) != Op::TypeVoid).then(|| add_temporary(module, func, ty));
+    let has_result: bool = module.op(ty) != Op::TypeVoid;
+    let leaves_loop: bool = returns.iter().any(|&block: &Block| structure.around(block).looped != Block::NONE);
+    if has_result && !fits_variable(module, ty) || leaves_loop && !can_repair_uses(module, func, &structure) {
+        return None;
+    }
+    let result: Option<Id> = has_result.then(|| add_temporary(module, func, ty));
     let mut exits: Exits<'_> =
         Exits { func, structure: &structure, end: module.create_block(), flag: None, tests: FxHashMap::default() };
     for block in returns {
@@ -46,7 +52,12 @@ pub(super) fn make_single_exit(module: &mut Module, func: Func) -> bool {
         repair_uses(module, &flow);
     }
     dissolve_wrappers(module, &mut flow);
-    true
+    Some(true)
+}
+
+/// Vulkan allows no store of an image or a sampler. A module that returns pointers may also store them.
+fn fits_variable(module: &Module, ty: Id) -> bool {
+    matches!(module.op(ty), Op::TypePointer | Op::TypeUntypedPointerKHR) || fits_phi(module, ty)
 }
 
 fn add_temporary(module: &mut Module, func: Func, ty: Id) -> Id {
@@ -97,6 +108,23 @@ impl Exits<'_> {
         }
         module.branch(block, self.tests[&innermost]);
     }
+}
+
+/// False if `repair_uses` might have to repeat a call, or a load of memory that can change.
+fn can_repair_uses(module: &Module, func: Func, structure: &Structure) -> bool {
+    let loop_of = |inst: Id| structure.around(module.block_of(inst)).looped;
+    let is_tied_to_loop = |value: Id| {
+        let ty: Id = module.ty(value);
+        loop_of(value) != Block::NONE && ty != Id::NONE && module.op(ty) != Op::TypeVoid && !fits_phi(module, ty)
+    };
+    let may_differ = |inst: Id| match module.op(inst) {
+        Op::Load => !module.is_read_only(module.arg(inst, 0)),
+        op => !matches!(op.effect(), Effect::Pure | Effect::ReadsConstant),
+    };
+    let crosses_loops =
+        |user: Id| module.args(user).any(|arg: Id| loop_of(arg) != loop_of(user) && is_tied_to_loop(arg));
+    !module.func_insts(func).any(|inst: Id| may_differ(inst) && is_tied_to_loop(inst))
+        || !module.func_insts(func).any(crosses_loops)
 }
 
 /// The new breaks skip definitions. Such values go through a variable, or are made again if no variable can hold them.

@@ -218,3 +218,109 @@ fn stops_inlining_a_call_graph_that_doubles() {
     let size: usize = module.functions().into_iter().map(|func| module.instruction_count(func)).sum();
     assert!((1000..60_000).contains(&size), "{size} instructions");
 }
+
+const TEXTURES: &str = "Capability ShaderNonUniform
+     %Image = TypeImage f32 2D 0 0 0 1 Unknown
+     %Texture = TypeSampledImage %Image
+     %textures = Variable ptr<UniformConstant, array<%Texture, 4>> [DescriptorSet 0, Binding 0]";
+
+#[test]
+fn keeps_a_function_that_returns_images_in_two_places() {
+    let after = clean(&format!(
+        "{TEXTURES}
+         %pick = Function %Texture {{
+         %c = FunctionParameter bool
+         SelectionMerge @no
+         BranchConditional %c @yes @no
+         @yes:
+         %p = AccessChain ptr<UniformConstant, %Texture> %textures 0
+         %a = Load %Texture %p
+         ReturnValue %a
+         @no:
+         %q = AccessChain ptr<UniformConstant, %Texture> %textures 1
+         %b = Load %Texture %q
+         ReturnValue %b
+         }}
+         %i = load_input i32 location=0
+         %is_first = IEqual bool %i 0
+         %texture = FunctionCall %Texture %pick %is_first
+         %texel = ImageSampleExplicitLod f32x4 %texture f32x2(0.5, 0.5) Lod 0.0
+         store_output %texel location=0"
+    ));
+    assert!(after.contains("%texture = FunctionCall") && !after.contains("Store"), "{after}");
+}
+
+#[test]
+fn hands_on_the_non_uniform_mark_of_a_parameter_or_a_call() {
+    for (on_parameter, on_call) in [("[NonUniform]", ""), ("", "[NonUniform]")] {
+        let after = clean(&format!(
+            "{TEXTURES}
+             %find = Function %Texture {{
+             %index = FunctionParameter i32
+             %p = AccessChain ptr<UniformConstant, %Texture> %textures %index
+             %found = Load %Texture %p
+             ReturnValue %found
+             }}
+             %look = Function f32x4 {{
+             %given = FunctionParameter %Texture {on_parameter}
+             %texel = ImageSampleExplicitLod f32x4 %given f32x2(0.5, 0.5) Lod 0.0
+             ReturnValue %texel
+             }}
+             %i = load_input i32 location=0
+             %texture = FunctionCall %Texture %find %i {on_call}
+             %color = FunctionCall f32x4 %look %texture
+             store_output %color location=0"
+        ));
+        assert!(after.contains("%found = Load %Texture %p [NonUniform]"), "{after}");
+        assert!(after.contains("ImageSampleExplicitLod f32x4 %found"), "{after}");
+    }
+}
+
+#[test]
+fn does_not_repeat_a_load_behind_a_loop_that_overwrites_it() {
+    // Without Float16, no variable or phi can carry %old out of the loop.
+    let text = "stagelink-ir 1
+         spirv 1.5
+         Capability Shader
+         Capability StorageBuffer16BitAccess
+         MemoryModel Logical GLSL450
+         EntryPoint Vertex %main \"main\" %buffer
+         %Buffer = TypeStruct f16 [Block]
+         [0: Offset 0]
+         %buffer = Variable ptr<StorageBuffer, %Buffer> [DescriptorSet 0, Binding 0]
+         %f = Function f32 {
+         %x = FunctionParameter f32
+         %p = AccessChain ptr<StorageBuffer, f16> %buffer 0
+         Branch @loop
+         @loop:
+         LoopMerge @end @next
+         Branch @body
+         @body:
+         %is_small = FOrdLessThan bool %x 0.5
+         SelectionMerge @swap
+         BranchConditional %is_small @leave @swap
+         @leave:
+         ReturnValue 0.0
+         @swap:
+         %old = Load f16 %p
+         %new = FConvert f16 %x
+         Store %p %new
+         Branch @next
+         @next:
+         %seen = FConvert f32 %old
+         %again = FOrdLessThan bool %seen 0.0
+         BranchConditional %again @loop @end
+         @end:
+         %wide = FConvert f32 %old
+         ReturnValue %wide
+         }
+         %main = Function void {
+         %input = load_input f32 location=0
+         %result = FunctionCall f32 %f %input
+         store_output %result location=0
+         Return
+         }";
+    let after = clean(text);
+    assert_eq!(after.matches("Load f16").count(), 1, "{after}");
+    assert!(!clean(&text.replace("%wide = FConvert f32 %old", "%wide = FNegate f32 %seen")).contains("FunctionCall"));
+}
