@@ -2,6 +2,8 @@
 //!
 //! Clip distances and tessellation levels count as positions.
 
+use smallvec::SmallVec;
+
 use super::{FunctionTable, Structure};
 use crate::Stage;
 use crate::ir::{
@@ -94,7 +96,7 @@ impl Slice<'_> {
     }
 
     /// The memory that an instruction names and that a shader can change.
-    fn places(&self, inst: Id) -> smallvec::SmallVec<[Place; 2]> {
+    fn places(&self, inst: Id) -> SmallVec<[Place; 2]> {
         let module: &Module = self.module;
         if let Some(io) = module.io(inst) {
             return (io.location..=io.cell(module, module.lane_count(io.ty) - 1).0 + io.slots.clamp(1, 256) - 1)

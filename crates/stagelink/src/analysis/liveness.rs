@@ -5,7 +5,7 @@
 //! a store to one is live only if it writes such a lane.
 
 use super::lane_layout::{ALL, Window, low_bits, size};
-use super::{FunctionTable, Structure};
+use super::{FunctionTable, Nesting, Structure};
 use crate::ir::{Block, Effect, Func, Id, Io, Merge, Module, Op, bit_set};
 
 pub(crate) struct Liveness {
@@ -186,7 +186,7 @@ impl Solver<'_> {
 
     #[inline]
     fn keep_construct_around(&mut self, block: Block) {
-        let nesting: &super::Nesting = self.structure.around(block);
+        let nesting: &Nesting = self.structure.around(block);
         for header in [nesting.header, nesting.looped] {
             if header != Block::NONE {
                 self.keep(self.module.terminator(header));

@@ -3,7 +3,7 @@
 use super::floats::FloatRules;
 use super::fold::{constant_lane, fold_lanes};
 use super::numbering::is_commutative;
-use crate::ir::{Builder, Flags, Id, Lane, Module, Op, Scalar};
+use crate::ir::{Builder, Flags, Id, Ids, Lane, Lanes, Module, Op, Scalar};
 
 /// Comparisons that are each other's negation.
 const OPPOSITES: [(Op, Op); 8] = [
@@ -170,7 +170,7 @@ impl Rule<'_, '_> {
         if self.b.is_constant(condition) {
             let pick =
                 |lane: u32| Lane::new(if constant_lane(self.b, condition, lane) == Some(1) { yes } else { no }, lane);
-            let lanes: crate::ir::Lanes = (0..self.b.width(condition)).map(pick).collect();
+            let lanes: Lanes = (0..self.b.width(condition)).map(pick).collect();
             return self.b.scalar(self.ty).map(|_| self.b.gather(&lanes));
         }
         if let Some(scalar) = self.repeated(condition).filter(|_| self.b.version_at_least(4)) {
@@ -336,7 +336,7 @@ impl Rule<'_, '_> {
             return self.becomes(Op::FNegate, &[x]);
         }
         if self.number(x) == Some(1.0) && op == Op::VectorTimesScalar {
-            let lanes: crate::ir::Ids = crate::ir::Ids::from_elem(y, self.b.lane_count(ty) as usize);
+            let lanes: Ids = Ids::from_elem(y, self.b.lane_count(ty) as usize);
             return Some(self.b.emit(Op::CompositeConstruct, ty, &lanes, &[]));
         }
         if op == Op::FMul {

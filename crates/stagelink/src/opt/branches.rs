@@ -2,6 +2,7 @@
 
 use super::Outcome;
 use super::edges::{bypass, ends_in};
+use super::evaluate::is_approximate;
 use super::once::dissolve_wrappers;
 use crate::analysis::{Flow, Structure};
 use crate::ir::{
@@ -169,7 +170,7 @@ fn may_speculate(module: &Module, inst: Id) -> bool {
         Op::LoadInput | Op::LoadInterpolatedInput => module.io(inst).is_some_and(|io: Io| io.offset.is_none()),
         Op::Phi | Op::MatrixTimesMatrix | Op::MatrixTimesVector | Op::VectorTimesMatrix | Op::MatrixInverse => false,
         Op::Determinant | Op::VectorExtractDynamic | Op::VectorInsertDynamic | Op::Normalize | Op::Refract => false,
-        _ => op.effect() == Effect::Pure && !super::evaluate::is_approximate(op),
+        _ => op.effect() == Effect::Pure && !is_approximate(op),
     }
 }
 

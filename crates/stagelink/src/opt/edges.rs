@@ -1,6 +1,6 @@
 //! Edits of the control-flow graph that keep the phis' values.
 
-use crate::ir::{Block, Blocks, Id, Ids, Module, Op, Scalar};
+use crate::ir::{Block, Blocks, Id, Ids, Module, Op, Scalar, StorageClass};
 
 /// Leads the edges from the chosen predecessors through a new block, whose phis join what they carried.
 pub(super) fn gather_edges(module: &mut Module, block: Block, is_chosen: impl Fn(Block) -> bool) -> Block {
@@ -67,7 +67,7 @@ pub(super) fn ends_in(module: &Module, block: Block, op: Op) -> bool {
 pub(super) fn fits_phi(module: &Module, ty: Id) -> bool {
     !module.type_contains(ty, |part: Id| match module.op(part) {
         Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeStruct | Op::TypeCooperativeMatrixKHR => false,
-        Op::TypePointer => module.literal(part, 0) != crate::ir::StorageClass::PhysicalStorageBuffer.0,
+        Op::TypePointer => module.literal(part, 0) != StorageClass::PhysicalStorageBuffer.0,
         _ => !module.scalar(part).is_some_and(|scalar: Scalar| module.can_compute_with(scalar)),
     })
 }

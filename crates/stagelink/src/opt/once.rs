@@ -3,6 +3,8 @@
 //! Such a wrapper exists for its breaks. If they sit only in `if`s whose other side alone goes on, that rest moves into
 //! the other side and the wrapper goes. Otherwise a loop at least becomes a switch.
 
+use std::ops::Range;
+
 use super::edges::{add_idle_continue, ends_in, gather_edges};
 use super::simplify::taken_target;
 use crate::analysis::{Dominance, Flow, Structure};
@@ -66,7 +68,7 @@ fn cut_back_edge(module: &mut Module, structure: &Structure, header: Block) -> b
 
 fn dissolve(module: &mut Module, structure: &Structure, dominance: &Dominance, header: Block, merge: Block) -> bool {
     // The merge block may head a loop, whose back edge is no break.
-    let span: std::ops::Range<usize> = structure.span(header, merge);
+    let span: Range<usize> = structure.span(header, merge);
     let breaks: Blocks =
         module.preds(merge).iter().copied().filter(|&pred: &Block| span.contains(&structure.index(pred))).collect();
     let Some(mut ifs) = breaking_ifs(module, structure, header, &breaks) else {

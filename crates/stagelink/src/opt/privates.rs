@@ -1,6 +1,6 @@
 //! Turns private variables into variables of the entry points that use them.
 
-use crate::ir::{Effect, Entry, Func, Id, Ids, Module, Op, StorageClass, Table};
+use crate::ir::{Block, Effect, Entry, Func, Id, Ids, Module, Op, StorageClass, Table};
 
 /// A use of a private variable, or of a pointer into one.
 struct Use {
@@ -52,7 +52,7 @@ pub(super) fn localize_privates(module: &mut Module) -> bool {
     for Use { func, inst, index, variable } in uses.into_iter().filter(|found: &Use| !stays[found.variable]) {
         if module.block_of(locals[variable]) != module.entry_block(func) {
             locals[variable] = module.duplicate(variable);
-            let (local, entry) = (locals[variable], module.entry_block(func));
+            let (local, entry): (Id, Block) = (locals[variable], module.entry_block(func));
             module.set_literals(local, &[StorageClass::Function.0]);
             retype(module, local);
             module.place(local, entry, module.first(entry));

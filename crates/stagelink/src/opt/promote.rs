@@ -62,7 +62,7 @@ fn extents(module: &Module, dominance: &Dominance, locals: &Locals) -> Vec<Exten
         first_store: none,
         crosses_blocks: false,
         is_set_here: false,
-        stores: [].into_iter().collect(),
+        stores: Blocks::new(),
     };
     let mut extents: Vec<Extent> = vec![unused; locals.list.len()];
     for &Mention { inst, local } in &locals.accesses {

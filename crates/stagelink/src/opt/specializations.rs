@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::fold::{constant_lane, constant_of, fold_lanes};
 use crate::grammar::Set;
 use crate::ir::{Flags, Id, Ids, Keeps, Module, Op, Progress};
+use crate::validate::is_length;
 use crate::{Error, ErrorKind};
 
 /// Call it after turning specialization constants into plain ones.
@@ -37,8 +38,7 @@ pub(crate) fn fold_specializations(module: &mut Module) -> Progress {
 
 /// Fails if fixing constants has left an array without elements, which no driver would take either.
 pub(crate) fn check_array_lengths(module: &Module) -> Result<(), Error> {
-    let is_empty =
-        |&&ty: &&Id| module.op(ty) == Op::TypeArray && !crate::validate::is_length(module, module.arg(ty, 1));
+    let is_empty = |&&ty: &&Id| module.op(ty) == Op::TypeArray && !is_length(module, module.arg(ty, 1));
     match module.globals.iter().find(is_empty) {
         Some(_) => {
             Err(Error::new(ErrorKind::Options, "the specialization constants give an array a length of 0 or less"))
