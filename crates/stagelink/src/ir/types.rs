@@ -84,7 +84,11 @@ impl Scalar {
     /// The bits of the float nearest to `value`.
     pub(crate) fn float_bits(self, value: f64) -> u64 {
         match self.bits {
-            16 => half::f16::from_f64(value).to_bits().into(),
+            16 => {
+                // `from_f64` differs between processors. This one ignores the low word, so a bit stands in for it.
+                let sticky: u64 = u64::from(value.to_bits() as u32 != 0) << 32;
+                half::f16::from_f64_const(f64::from_bits(value.to_bits() | sticky)).to_bits().into()
+            }
             32 => (value as f32).to_bits().into(),
             _ => value.to_bits(),
         }
@@ -223,5 +227,19 @@ impl Module {
 
     pub(crate) fn pointer_type(&mut self, storage: StorageClass, pointee: Id) -> Id {
         self.intern(Op::TypePointer, Id::NONE, &[pointee], &[storage.0])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Scalar, ScalarKind};
+
+    #[test]
+    fn a_half_is_rounded_once_to_the_nearest() {
+        let half = |value| Scalar::new(ScalarKind::Float, 16).float_bits(value);
+        let (tie, tiny) = (1.0 + 0.5f64.powi(11), 0.5f64.powi(40));
+        assert_eq!([half(tie - tiny), half(tie), half(tie + tiny)], [0x3c00, 0x3c00, 0x3c01]);
+        assert_eq!([half(-tie - tiny), half(65520.0 - tiny * 1024.0), half(65520.0)], [0xbc01, 0x7bff, 0x7c00]);
+        assert_eq!([half(0.5f64.powi(25)), half(0.5f64.powi(25) * (1.0 + tiny))], [0, 1]);
     }
 }
