@@ -91,7 +91,15 @@ impl Algebra for Expansion<'_, '_> {
         self.is_view = joint.is_none();
         let is_zero = |operand: &Value| matches!(*operand, Value::Uniform(node) | Value::Held(node, _) if self.head.graph.is_zero(node));
         self.is_shortened |= op == Op::Dot && operands.iter().any(is_zero);
-        joint.or_else(|| self.head.blend(op, operands).filter(|_| self.head.module.op(self.inst).is_lanewise()))
+        // A shortened instruction is emitted anew with all that lies below it, which may hold only for single vertices.
+        let is_blend = |view: ViewId| self.head.demand.views.mixing(view) != Mixing::None;
+        if self.is_shortened && matches!(joint, Some(Value::Held(_, view)) if is_blend(view)) {
+            return None;
+        }
+        if joint.is_some() || flags != Flags::NONE || !self.head.module.op(self.inst).is_lanewise() {
+            return joint;
+        }
+        self.head.blend(op, operands)
     }
 }
 
@@ -156,7 +164,7 @@ impl Head<'_> {
     /// Returns whether any lane of the instruction is in the graph.
     fn operation(&mut self, inst: Id, liveness: &Liveness, is_touched: &Table<Id, bool>) -> bool {
         let module: &Module = self.module;
-        // The branch around a division may be what keeps the divisor from being zero.
+        // An integer division is not pure: the branch around it may be what keeps the divisor from being zero.
         let can_move: bool = module.op(inst).effect() == Effect::Pure
             && module.scalar(module.ty(inst)).is_some_and(is_movable)
             && !self.invariance.is_some_and(|slice: &Invariance| slice.contains(inst))
@@ -240,10 +248,6 @@ impl Head<'_> {
             view.map_or(Mixing::None, |view: ViewId| self.demand.views.mixing(view))
         };
         let node: NodeId = self.graph.apply(op, scalar, flags, &nodes, mixing).ok()?;
-        // Dropping terms that are zero may leave nothing that varies, which a weighted sum would scale.
-        if mixing == Mixing::Linear && self.graph.is_uniform(node) {
-            return None;
-        }
         Some(view.or(any_view).map_or(Value::Uniform(node), |view: ViewId| Value::Held(node, view)))
     }
 

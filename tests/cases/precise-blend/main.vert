@@ -1,0 +1,11 @@
+#version 460
+
+layout(location = 0) in vec3 position;
+layout(location = 1) in vec4 inA;
+
+layout(location = 0) out vec2 pair;
+
+void main() {
+    gl_Position = vec4(position, 1.0);
+    pair = inA.xy;
+}
