@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::shader::Shader;
 use crate::analysis::Liveness;
 use crate::io::{Cell, reachable_offsets};
-use crate::ir::{Effect, Id, Io, Module, Op};
+use crate::ir::{Effect, Id, Io, Lane, Module, Op};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Access {
@@ -76,9 +76,27 @@ struct Sites {
     count: u32,
     /// The site of the stores without a vertex since the last break, and that of each vertex.
     plain: Option<u32>,
-    open: FxHashMap<Id, u32>,
-    /// For each slot stored to since then, what its vertex indices have in common.
+    open: FxHashMap<Vertex, u32>,
+    /// For each slot stored to since then, the base of its vertices.
     bases: FxHashMap<Cell, Option<Id>>,
+}
+
+/// A vertex index as a sum. Two with one base are the same vertex just if their constants are equal, whatever the types.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Vertex {
+    base: Option<Id>,
+    constant: u32,
+}
+
+impl Vertex {
+    fn of(module: &Module, index: Id) -> Vertex {
+        let constant = |id: Id| module.lane_bits(Lane::scalar(id)).map(|bits: u64| bits as u32);
+        let (base, constant): (Option<Id>, Option<u32>) = match module.op(index) {
+            Op::IAdd => (Some(module.arg(index, 0)), constant(module.arg(index, 1))),
+            _ => (None, constant(index)),
+        };
+        constant.map_or(Vertex { base: Some(index), constant: 0 }, |constant: u32| Vertex { base, constant })
+    }
 }
 
 impl Sites {
@@ -91,24 +109,22 @@ impl Sites {
     }
 
     fn of(&mut self, module: &Module, io: &Io) -> u32 {
-        if let Some(vertex) = io.vertex {
-            // Indices that differ by a constant are different vertices; others may be the same, so their order counts.
-            let base: Option<Id> = match module.op(vertex) {
-                _ if module.is_constant(vertex) => None,
-                Op::IAdd if module.is_constant(module.arg(vertex, 1)) => Some(module.arg(vertex, 0)),
-                _ => Some(vertex),
-            };
-            let slot: Cell = Cell { component: 0, ..Cell::of(module, io, 0) };
-            if self.bases.get(&slot).is_some_and(|&earlier: &Option<Id>| earlier != base) {
+        let vertex: Option<Vertex> = io.vertex.map(|index: Id| Vertex::of(module, index));
+        if let Some(Vertex { base, .. }) = vertex {
+            // Vertices of different bases may be the same, so their order counts. A vector of doubles has two slots.
+            let slots: [Cell; 2] =
+                [0, module.lane_count(io.ty) - 1].map(|lane: u32| Cell { component: 0, ..Cell::of(module, io, lane) });
+            if slots.iter().any(|slot: &Cell| self.bases.get(slot).is_some_and(|&earlier: &Option<Id>| earlier != base))
+            {
                 self.close();
             }
-            self.bases.insert(slot, base);
+            self.bases.extend(slots.map(|slot: Cell| (slot, base)));
         }
         let fresh = || {
             self.count += 1;
             self.count
         };
-        match io.vertex {
+        match vertex {
             Some(vertex) => *self.open.entry(vertex).or_insert_with(fresh),
             None => *self.plain.get_or_insert_with(fresh),
         }
