@@ -213,3 +213,48 @@ fn an_unread_position_keeps_its_attribute_active_only_in_opengl() {
     };
     assert!(stores(stagelink::Target::OpenGl) && !stores(stagelink::Target::Vulkan));
 }
+
+#[test]
+fn a_compute_stage_beside_the_last_one_leaves_it_its_position() {
+    let mut kernel = compile("comp", "#version 450\nvoid main() {}");
+    let main = u32::from_le_bytes(*b"main");
+    kernel.iter_mut().filter(|word| **word == main).for_each(|word| *word = u32::from_le_bytes(*b"cull"));
+    let module = join(&[vertex("", ""), kernel]);
+    let linked = link([&module], &with(|options| options.no_fragment = true)).unwrap();
+    assert!(disassemble(&linked.modules[0]).contains("OpStore"));
+}
+
+#[test]
+fn a_specialization_of_one_entry_point_reaches_its_initializers() {
+    let link_with = |others: &str| {
+        let module = stagelink_testkit::assemble(&format!(
+            r#"OpCapability Shader
+            OpMemoryModel Logical GLSL450
+            OpEntryPoint Fragment %ours "ours" %color
+            OpEntryPoint Fragment %other "other" {others}
+            OpExecutionMode %ours OriginUpperLeft
+            OpExecutionMode %other OriginUpperLeft
+            OpDecorate %color Location 0
+            OpDecorate %level SpecId 0
+            %void = OpTypeVoid
+            %signature = OpTypeFunction %void
+            %float = OpTypeFloat 32
+            %pointer = OpTypePointer Output %float
+            %level = OpSpecConstant %float 1
+            %color = OpVariable %pointer Output %level
+            %ours = OpFunction %void None %signature
+            %first = OpLabel
+            OpReturn
+            OpFunctionEnd
+            %other = OpFunction %void None %signature
+            %second = OpLabel
+            OpReturn
+            OpFunctionEnd"#
+        ));
+        let options = with(|options| options.specializations.push(Specialization::new(Stage::Fragment, 0, "7")));
+        link([Input::new(&module).entry("ours")], &options)
+    };
+    let text = disassemble(&link_with("").unwrap().modules[0]);
+    assert!(text.contains("Output %float_7"), "{text}");
+    assert_eq!(link_with("%color").unwrap_err().kind(), ErrorKind::Options);
+}

@@ -1,6 +1,6 @@
 //! Fixes specialization constants to the values that the caller gives.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::names::type_name;
@@ -92,8 +92,12 @@ fn parse(scalar: Scalar, text: &str) -> Option<u64> {
 /// Other entry points keep the constants, so this one's code gets copies of all that derives from them.
 fn specialize_one_entry(module: &mut Module, shader: &Shader, mut values: FxHashMap<Id, Id>) -> Result<(), Error> {
     opt::flatten(module);
-    let others = module.entries.iter().enumerate().filter(|other: &(usize, &Entry)| other.0 != shader.entry);
-    let foreign: Vec<_> = others.flat_map(|other: (usize, &Entry)| module.functions_reached(other.1.func)).collect();
+    let others = (0..module.entries.len())
+        .filter(|&entry: &usize| entry != shader.entry)
+        .map(|entry: usize| &module.entries[entry]);
+    let foreign: Vec<Func> = others.clone().flat_map(|other: &Entry| module.functions_reached(other.func)).collect();
+    let foreign_variables: FxHashSet<Id> = variables_of(module, others);
+    let own_variables: FxHashSet<Id> = variables_of(module, std::iter::once(&module.entries[shader.entry]));
     let own: SmallVec<[Func; 4]> = module.functions_reached(shader.func);
     let mut is_shared: bool = own.iter().any(|func: &Func| foreign.contains(func));
     for global in module
@@ -109,6 +113,10 @@ fn specialize_one_entry(module: &mut Module, shader: &Shader, mut values: FxHash
         let args: Ids = module.args(global).map(|arg: Id| values.get(&arg).copied().unwrap_or(arg)).collect();
         match module.op(global) {
             Op::ExecutionModeId => module.set_args(global, &args),
+            Op::Variable if own_variables.contains(&global) => {
+                is_shared |= foreign_variables.contains(&global);
+                module.set_args(global, &args);
+            }
             op if op.is_constant() && module.annotations(global).is_empty() => {
                 let literals: Vec<u32> = module.literals(global).to_vec();
                 values.insert(global, module.add_global(op, module.ty(global), &args, &literals));
@@ -118,11 +126,23 @@ fn specialize_one_entry(module: &mut Module, shader: &Shader, mut values: FxHash
     }
     if is_shared {
         let message: String = format!(
-            "a constant of the {} stage shapes a type or a function that other entry points share",
+            "a constant of the {} stage shapes a type, a variable or a function that other entry points share",
             shader.stage
         );
         return Err(Error::new(ErrorKind::Options, message));
     }
     own.into_iter().for_each(|func: Func| module.substitute_in(func, &values));
     Ok(())
+}
+
+/// The variables that some entry points list or name in their code.
+fn variables_of<'a>(module: &Module, entries: impl Iterator<Item = &'a Entry>) -> FxHashSet<Id> {
+    let mut variables: FxHashSet<Id> = FxHashSet::default();
+    for entry in entries {
+        let code = module.functions_reached(entry.func).into_iter().flat_map(|func: Func| module.func_insts(func));
+        variables
+            .extend(code.flat_map(|inst: Id| module.args(inst)).filter(|&arg: &Id| module.op(arg) == Op::Variable));
+        variables.extend(&entry.interface);
+    }
+    variables
 }

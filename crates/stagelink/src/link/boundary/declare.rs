@@ -18,15 +18,12 @@ impl Boundary {
         // Shader `n` has its outputs at `n` and its inputs at `count + n`.
         let mut leaders: Vec<usize> = (0..2 * count).collect();
         let mut edges: Vec<(usize, usize)> = Vec::new();
-        let mut is_open: Vec<bool> = vec![false; count];
+        let mut is_last: Vec<bool> = vec![false; count];
         for chain in chains {
             for (producer, consumer) in chain.boundaries(stages) {
                 match consumer {
                     Some(consumer) => edges.push((producer, consumer)),
-                    None => {
-                        is_open[producer] |=
-                            !options.no_fragment || stages.shaders[producer].stage == Stage::TessControl
-                    }
+                    None => is_last[producer] = true,
                 }
             }
         }
@@ -45,7 +42,7 @@ impl Boundary {
             let index: usize = *of_leader[leader(&mut leaders, producer)].get_or_insert(boundaries.len());
             boundaries.extend((index == boundaries.len()).then(Boundary::empty));
             boundaries[index].producers.push(producer);
-            if is_open[producer] {
+            if is_last[producer] && (!options.no_fragment || stages.shaders[producer].stage == Stage::TessControl) {
                 boundaries[index].ceiling = Some((0, Reason::NoConsumer));
             }
         }
@@ -63,9 +60,7 @@ impl Boundary {
             if boundary.consumers.iter().any(|consumer: &usize| heads.contains(consumer)) {
                 boundary.ceiling = Some((0, Reason::SharedStage));
             }
-            let ends: bool = chains.iter().any(|chain: &Chain| {
-                chain.shaders.last().is_some_and(|last: &usize| boundary.producers.contains(last))
-            });
+            let ends: bool = boundary.producers.iter().any(|&producer: &usize| is_last[producer]);
             boundary.declare_lanes(stages, ends, options.target);
         }
         boundaries
