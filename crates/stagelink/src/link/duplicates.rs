@@ -19,7 +19,8 @@ pub(super) fn merge(stages: &mut Stages, boundary: &mut Boundary) -> bool {
     boundary.refresh(stages);
     let mut candidates: Vec<usize> = Vec::with_capacity(boundary.lanes.len());
     candidates.extend((0..boundary.lanes.len()).filter(|&lane: &usize| boundary.is_transparent(lane)));
-    if candidates.len() < 2 {
+    // One of several consumers may have no variable for a twin until it is packed, which a ceiling may prevent.
+    if candidates.len() < 2 || boundary.consumers.len() > 1 && boundary.ceiling.is_some() {
         return false;
     }
     let mut signatures: Vec<Signature> = boundary.lanes.iter().map(|_| Signature::new()).collect();

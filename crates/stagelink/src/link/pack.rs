@@ -119,8 +119,9 @@ impl Plan {
         plan
     }
 
-    /// `None` if packing would take more slots than the boundary had, or more than lie below its ceiling.
-    pub fn packed(boundary: &Boundary) -> Option<Plan> {
+    /// `None` if packing would take more slots than the boundary had, or more than lie below its ceiling, and the
+    /// old variables will do. They will not for a moved lane, or a twin that only another consumer may have declared.
+    fn packed(boundary: &Boundary) -> Option<Plan> {
         let mut plan: Plan = Plan {
             slots: fill(boundary),
             homes: vec![None; boundary.lanes.len()],
@@ -158,10 +159,11 @@ impl Plan {
                 component += boundary.lanes[lane].scalar.components();
             }
         }
-        let has_moved_lanes: bool = boundary.lanes.iter().any(|lane: &Lane| lane.is_moved() && lane.is_needed());
+        let lacks_variable =
+            |lane: &Lane| lane.is_moved() && lane.is_needed() || lane.twin.is_some() && boundary.consumers.len() > 1;
         let fits: bool = count <= Plan::original_slot_count(boundary)
             && boundary.ceiling.is_none_or(|ceiling: (u32, Reason)| end <= ceiling.0);
-        (fits || has_moved_lanes).then_some(plan)
+        (fits || boundary.lanes.iter().any(lacks_variable)).then_some(plan)
     }
 
     fn in_place(boundary: &mut Boundary) -> Plan {

@@ -43,7 +43,7 @@ pub(super) fn declares(
         boundary.consumers.len() == 1 && slot.lanes.iter().any(|&lane: &usize| boundary.lanes[lane].uses.is_read);
     must_mirror
         || is_read
-        || keeps_rate && shader.inputs.variables.iter().any(|variable: &Variable| variable.has(Semantics::SAMPLE))
+        || keeps_rate
         || loads.filter_map(|load: (u32, Cell)| boundary.find(load.1)).any(|lane: usize| slot.lanes.contains(&lane))
 }
 
@@ -72,6 +72,7 @@ pub(super) fn survives(stages: &Stages, boundary: &Boundary, group: &Group, memb
         .any(|cell: Cell| boundary.sample_keeper.is_some() && boundary.find(cell) == boundary.sample_keeper);
     group.is_sealed
         || keeps_rate
+        || boundary.pins_for_sample_rate(shader, variable)
         || variable.is_aliased
         || variable.has(Semantics::CAPTURED)
         || shader.unlowered.contains(&variable.id)

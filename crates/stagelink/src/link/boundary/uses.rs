@@ -1,6 +1,7 @@
 //! Finds how the shaders use each lane now.
 
 use super::{Boundary, Lane, Uses};
+use crate::Stage;
 use crate::io::{Direction, Variable};
 use crate::ir::{BuiltIn, Decoration, Id, Module, Scalar, Semantics};
 use crate::link::groups::Group;
@@ -30,7 +31,9 @@ impl Boundary {
             }
             for variable in &found.side(direction).variables {
                 if found.unlowered.contains(&variable.id) || variable.is_aliased {
-                    self.note_unlowered(module, variable, direction);
+                    self.pin(module, variable, direction, Reason::Escapes);
+                } else if self.pins_for_sample_rate(found, variable) {
+                    self.pin(module, variable, direction, Reason::SharedStage);
                 }
             }
         }
@@ -63,21 +66,27 @@ impl Boundary {
         }
     }
 
-    fn note_unlowered(&mut self, module: &Module, variable: &Variable, direction: Direction) {
+    /// Holds a variable, and counts all of it as used in ways that cannot be replaced.
+    fn pin(&mut self, module: &Module, variable: &Variable, direction: Direction, reason: Reason) {
         for cell in variable.cells(module) {
             let Some(lane) = self.find(cell) else { continue };
             let uses: &mut Uses = &mut self.lanes[lane].uses;
-            uses.hold = Some(Reason::Escapes);
+            uses.hold = uses.hold.filter(|&old: &Reason| old == Reason::Escapes).or(Some(reason));
             uses.is_read |= direction == Direction::Input;
             uses.has_hidden_loads |= direction == Direction::Input;
             uses.has_hidden_stores |= direction == Direction::Output;
         }
     }
 
+    /// No one lane can keep per-sample shading on in several consumers, so there each keeps its `Sample` inputs.
+    pub fn pins_for_sample_rate(&self, shader: &Shader, variable: &Variable) -> bool {
+        self.consumers.len() > 1 && shader.stage == Stage::Fragment && variable.has(Semantics::SAMPLE)
+    }
+
     /// A `Sample` input may switch per-sample shading on, so one stays unless a built-in does the same.
     fn choose_sample_keeper(&mut self, stages: &Stages) {
         let is_sampled = |lane: &Lane| lane.class.semantics.has(Semantics::SAMPLE);
-        let lists_sample_id = |&consumer: &usize| {
+        let lists_sample_id = |consumer: usize| {
             let (module, shader): (&Module, &Shader) = stages.get(consumer);
             let built_in = |&id: &Id| module.decoration(id, Decoration::BuiltIn).map(BuiltIn);
             module.entries[shader.entry]
@@ -86,8 +95,11 @@ impl Boundary {
                 .filter_map(built_in)
                 .any(|found: BuiltIn| matches!(found, BuiltIn::SampleId | BuiltIn::SamplePosition))
         };
-        let first: Option<usize> =
-            self.lanes.iter().position(is_sampled).filter(|_| !self.consumers.iter().all(lists_sample_id));
+        let first: Option<usize> = self
+            .lanes
+            .iter()
+            .position(is_sampled)
+            .filter(|_| self.consumers.len() == 1 && !lists_sample_id(self.consumers[0]));
         self.sample_keeper = first.map(|first: usize| {
             self.lanes.iter().position(|lane: &Lane| is_sampled(lane) && lane.uses.is_read).unwrap_or(first)
         });

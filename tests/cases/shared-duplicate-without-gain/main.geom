@@ -1,0 +1,16 @@
+#version 460
+
+layout(triangles) in;
+layout(triangle_strip, max_vertices = 3) out;
+
+layout(location = 0, component = 0) in float steady[];
+layout(location = 0, component = 1) in float original[];
+layout(location = 0) out vec4 shade;
+
+void main() {
+    for (int i = 0; i < 3; i++) {
+        gl_Position = gl_in[i].gl_Position;
+        shade = vec4(steady[i], original[i], 0.0, 1.0);
+        EmitVertex();
+    }
+}
