@@ -39,7 +39,8 @@ pub(crate) fn shadow_outputs(
             Op::Return => returns.push(inst),
             op if is_emit(op) => emits.push(inst),
             op if op.is_output_load() || op.is_output_store() => {
-                let home = module.io(inst).and_then(|io: Io| Some((outputs.find(Cell::of(module, &io, 0))?.0, io)));
+                let home: Option<(usize, Io)> =
+                    module.io(inst).and_then(|io: Io| Some((outputs.find(Cell::of(module, &io, 0))?.0, io)));
                 home.into_iter().for_each(|(variable, io): (usize, Io)| accesses[variable].push((inst, io)));
             }
             _ => {}

@@ -1,6 +1,7 @@
 //! Takes apart varyings that are indexed at run time, through a private copy, where that makes the interface smaller.
 
 use super::boundary::{Boundary, Lane};
+use super::groups::Member;
 use super::pack::Plan;
 use super::propagate::constant_lanes;
 use super::shader::Shader;
@@ -53,8 +54,8 @@ pub(super) fn release(stages: &mut Stages, boundary: &mut Boundary, options: &Op
         } else {
             let members = chosen.iter().flat_map(|&group: &usize| &boundary.groups[group].members);
             let variables: Vec<usize> = members
-                .filter(|member| member.shader == index && member.direction == direction)
-                .map(|member| member.variable)
+                .filter(|member: &&Member| member.shader == index && member.direction == direction)
+                .map(|member: &Member| member.variable)
                 .collect();
             shader.shadow(module, &variables)
         };

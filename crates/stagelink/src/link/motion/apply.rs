@@ -61,7 +61,7 @@ pub(super) fn apply(
         State::Computed => {
             holder.loads.is_some()
                 || holder.is_shortened
-                || solution.choice.rebuilt.iter().any(|rebuilt: &(usize, Expression)| rebuilt.0 == holder.node)
+                || solution.choice.rebuilt.iter().any(|rebuilt: &(NodeId, Expression)| rebuilt.0 == holder.node)
         }
     };
     let changing: Vec<&Holder> = problem.demand.holders.iter().filter(must_change).collect();

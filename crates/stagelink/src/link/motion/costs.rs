@@ -143,7 +143,7 @@ impl Choice {
             }
             if self.states[large] == State::Crosses
                 && graph.nodes[large].in_producer
-                && self.rebuilt.iter().all(|other: &(usize, Expression)| !other.1.operands.contains(&large))
+                && self.rebuilt.iter().all(|other: &(NodeId, Expression)| !other.1.operands.contains(&large))
             {
                 let (op, operands): (Op, Operands) =
                     (if large == right { Op::FSub } else { Op::FAdd }, [uniform, difference][..].into());
@@ -157,7 +157,7 @@ impl Choice {
     pub fn expression<'a>(&'a self, graph: &'a Graph, node: NodeId) -> &'a Expression {
         self.rebuilt
             .iter()
-            .find(|rebuilt: &&(usize, Expression)| rebuilt.0 == node)
-            .map_or(&graph[node], |rebuilt: &(usize, Expression)| &rebuilt.1)
+            .find(|rebuilt: &&(NodeId, Expression)| rebuilt.0 == node)
+            .map_or(&graph[node], |rebuilt: &(NodeId, Expression)| &rebuilt.1)
     }
 }

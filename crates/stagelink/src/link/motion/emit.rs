@@ -48,7 +48,7 @@ impl<'a, S: Side> Emitter<'a, S> {
             let lanes: Lanes = if self.side.has(first) { self.side.fetch(b, &group) } else { self.compute(b, &group) };
             self.made.extend(group.into_iter().zip(lanes));
         }
-        nodes.iter().map(|node: &usize| self.made[node]).collect()
+        nodes.iter().map(|node: &NodeId| self.made[node]).collect()
     }
 
     fn vector(&mut self, b: &mut Builder<'_>, nodes: &[NodeId]) -> Id {
@@ -64,7 +64,7 @@ impl<'a, S: Side> Emitter<'a, S> {
         let scalars = |node: &Expression| {
             node.operands
                 .iter()
-                .map(|&operand: &usize| self.side.expression(operand).scalar)
+                .map(|&operand: &NodeId| self.side.expression(operand).scalar)
                 .collect::<SmallVec<[Scalar; 8]>>()
         };
         // The offset and the count of a bit field are scalars even in a vector operation.

@@ -42,9 +42,9 @@ impl Problem {
             };
             let is_specialized = |node: NodeId| {
                 let mut sources =
-                    self.below(node).into_iter().filter(|&below: &usize| !is_computable(below)).peekable();
+                    self.below(node).into_iter().filter(|&below: &NodeId| !is_computable(below)).peekable();
                 sources.peek().is_some()
-                    && sources.all(|source: usize| graph.nodes[source].obstacle == Reason::Specialized)
+                    && sources.all(|source: NodeId| graph.nodes[source].obstacle == Reason::Specialized)
             };
             let lane: &mut Lane = &mut boundary.lanes[index];
             lane.reason = match self.nodes[index] {

@@ -1,5 +1,7 @@
 //! Finds the best cut of a family's graph, and the boundary that it leads to.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::costs::{Choice, HEAVIEST_LANE, LANE, State, Terms, choose};
@@ -86,24 +88,24 @@ impl Problem {
             |node: NodeId| (graph[node].class, graph[node].scalar, graph.nodes[node].in_producer, place(node).0);
         fresh.sort_by_key(|&node: &NodeId| (vector(node), place(node).1));
         let added: Vec<Operands> = fresh
-            .chunk_by(|&left: &usize, &right: &usize| vector(left) == vector(right))
-            .flat_map(|run: &[usize]| run.chunks(4))
+            .chunk_by(|&left: &NodeId, &right: &NodeId| vector(left) == vector(right))
+            .flat_map(|run: &[NodeId]| run.chunks(4))
             .map(Operands::from)
             .collect();
         for nodes in &added {
             let (class, scalar): (Class, Scalar) =
                 (graph[nodes[0]].class.unwrap_or(family.uniform_class(&boundary)), graph[nodes[0]].scalar);
-            let lanes = boundary.add_moved(graph.nodes[nodes[0]].namesake, class, scalar, nodes.len());
-            nodes.iter().zip(lanes).for_each(|(&node, lane): (&usize, usize)| carriers[node] = Some(lane));
+            let lanes: Range<usize> = boundary.add_moved(graph.nodes[nodes[0]].namesake, class, scalar, nodes.len());
+            nodes.iter().zip(lanes).for_each(|(&node, lane): (&NodeId, usize)| carriers[node] = Some(lane));
         }
         let mut is_operand: Vec<bool> = vec![false; graph.nodes.len()];
         for node in (0..graph.nodes.len())
             .filter(|&node: &NodeId| choice.states[node] == State::Computed && graph.nodes[node].in_producer)
         {
-            choice.expression(graph, node).operands.iter().for_each(|&operand: &usize| is_operand[operand] = true);
+            choice.expression(graph, node).operands.iter().for_each(|&operand: &NodeId| is_operand[operand] = true);
         }
         for (index, node) in
-            self.nodes.iter().enumerate().filter_map(|(index, node): (usize, &Option<usize>)| Some((index, (*node)?)))
+            self.nodes.iter().enumerate().filter_map(|(index, node): (usize, &Option<NodeId>)| Some((index, (*node)?)))
         {
             let carrier: Option<usize> = carriers[node];
             let lane: &mut Lane = &mut boundary.lanes[index];
@@ -136,14 +138,14 @@ impl Problem {
             graph[node]
                 .operands
                 .iter()
-                .filter(|&&operand: &&usize| graph.is_uniform(operand))
-                .for_each(|&operand: &usize| is_exact[operand] |= is_sensitive);
+                .filter(|&&operand: &&NodeId| graph.is_uniform(operand))
+                .for_each(|&operand: &NodeId| is_exact[operand] |= is_sensitive);
         }
         is_exact
     }
 
     /// Whether the consumer computes a node without any lane.
     fn is_self_contained(&self, choice: &Choice, node: NodeId) -> bool {
-        !self.below(node).into_iter().any(|below: usize| choice.states[below] == State::Crosses)
+        !self.below(node).into_iter().any(|below: NodeId| choice.states[below] == State::Crosses)
     }
 }
