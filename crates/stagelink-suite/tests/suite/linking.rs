@@ -258,3 +258,20 @@ fn a_specialization_of_one_entry_point_reaches_its_initializers() {
     assert!(text.contains("Output %float_7"), "{text}");
     assert_eq!(link_with("%color").unwrap_err().kind(), ErrorKind::Options);
 }
+
+#[test]
+fn an_entry_point_that_lists_unused_push_constants_gets_no_second_block() {
+    let early = "layout(push_constant) uniform Early { vec4 tint; } early; layout(location = 0) out vec4 v;";
+    let late = "layout(push_constant) uniform Late { layout(offset = 16) vec4 bias; } late;";
+    let stages = [vertex(early, "v = early.tint;"), fragment(&format!("{late} layout(location = 0) in vec4 v;"), "v")];
+    let list = |line: &str| format!("{line}{}\n", if line.contains("OpEntryPoint Fragment") { " %late" } else { "" });
+    let module = stagelink_testkit::assemble(&disassemble(&join(&stages)).lines().map(list).collect::<String>());
+    assert_valid(&module);
+
+    let linked = link([&module], &with(|options| options.move_resources = true)).unwrap();
+    assert_valid(&linked.modules[0]);
+    assert_eq!(linked.report.after().slots, 0);
+    let text = disassemble(&linked.modules[0]);
+    let entry = text.lines().find(|line| line.contains("OpEntryPoint Fragment")).unwrap();
+    assert!(entry.contains("%late") && !entry.contains("%early"), "{entry}");
+}

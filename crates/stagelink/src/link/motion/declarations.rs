@@ -18,14 +18,17 @@ pub(super) struct Host<'a> {
 }
 
 impl Host<'_> {
-    /// Its variables for a buffer. An entry point can use only one block of push constants.
+    /// Its variables for a buffer. An entry point can use, or even list, only one block of push constants.
     fn candidates(&self, module: &Module, buffer: Buffer) -> Ids {
         let used: Ids = self.footprint.variables_of(buffer).collect();
         let declared =
             module.global_variables().filter(|id: &Id| !used.contains(id) && buffer_of(module, *id) == Some(buffer));
         match buffer {
             Buffer::PushConstants if !used.is_empty() => used,
-            Buffer::PushConstants => declared.take(1).collect(),
+            Buffer::PushConstants => {
+                let is_unlisted = |id: &Id| !module.entries[self.entry].interface.contains(id);
+                declared.min_by_key(is_unlisted).into_iter().collect()
+            }
             Buffer::Binding { is_storage: true, .. } => used,
             Buffer::Binding { .. } => used.iter().copied().chain(declared).collect(),
         }
