@@ -21,9 +21,13 @@ pub(super) fn apply(stages: &mut Stages, boundary: &Boundary, plan: &Plan, optio
         sides.iter().map(|&side: &(usize, Direction)| Changes::new(stages, boundary, plan, side, options)).collect();
     for (&side, changes) in sides.iter().zip(changes) {
         let (module, shader): (&mut Module, &mut Shader) = stages.get_mut(side.0);
-        let mut rewriter: Rewriter<'_> = Rewriter { boundary, plan, leaves_work: options.target == Target::Scalar };
+        let mut rewriter: Rewriter<'_> =
+            Rewriter { boundary, plan, leaves_work: false, kills_lanes: options.target == Target::Scalar };
         rewriter.side(module, shader, side.1);
         shader.is_dirty |= rewriter.leaves_work;
+        if rewriter.kills_lanes {
+            shader.forget_liveness();
+        }
         changes.apply(stages, boundary, plan, side, options);
     }
 }
@@ -35,6 +39,8 @@ struct Rewriter<'a> {
     plan: &'a Plan,
     /// Whether it made code that clean-up can shorten.
     leaves_work: bool,
+    /// Whether a lane that was live may be dead now: a store has lost it, or raising will load it alone.
+    kills_lanes: bool,
 }
 
 /// What tells the loads of one slot apart: the vertex, and the kind of a barycentric and its operand.
@@ -70,7 +76,10 @@ impl Rewriter<'_> {
         let lane: Option<usize> = self.boundary.lane_of(module, &io, 0).filter(|_| io.built_in.is_none());
         match lane.map(|lane: usize| self.plan.cell(self.boundary, lane).filter(|_| self.plan.homes[lane].is_none())) {
             Some(Some(cell)) => io.location = cell.location,
-            Some(None) if access.is_store() => return module.remove(access.inst),
+            Some(None) if access.is_store() => {
+                self.kills_lanes = true;
+                return module.remove(access.inst);
+            }
             Some(None) => {
                 let zero: Id = module.zero(io.ty);
                 return module.replace(access.inst, zero);
@@ -179,11 +188,14 @@ impl Rewriter<'_> {
         for access in stores {
             let value: Id = module.arg(access.inst, 0);
             for lane in access.lane_indices() {
-                let Some((slot, component)) = self.home(module, &access.io, lane) else { continue };
+                let Some((slot, component)) = self.home(module, &access.io, lane) else {
+                    self.kills_lanes = true;
+                    continue;
+                };
                 let bundle: usize = *index.entry((access.site, slot)).or_insert(bundles.len());
                 bundles.extend((bundle == bundles.len()).then_some((slot, access.inst, [None; 4])));
                 bundles[bundle].1 = access.inst;
-                bundles[bundle].2[component as usize] = Some(Lane::new(value, lane));
+                self.kills_lanes |= bundles[bundle].2[component as usize].replace(Lane::new(value, lane)).is_some();
             }
         }
         for (slot, last, values) in bundles {

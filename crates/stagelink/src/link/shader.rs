@@ -128,6 +128,11 @@ impl Shader {
         self.liveness.as_ref().filter(|_| !self.is_dirty)
     }
 
+    /// Makes the next clean-up look for dead lanes afresh.
+    pub fn forget_liveness(&mut self) {
+        (self.liveness, self.is_dirty) = (None, true);
+    }
+
     /// Gives the entry point its own copy of each interface variable that another one lists too.
     fn take_own_variables(&mut self, module: &mut Module) {
         if module.entries.len() == 1 {
