@@ -3,6 +3,7 @@
 mod calls;
 mod control_flow;
 mod lanes;
+mod last;
 mod loops;
 mod outputs;
 mod values;
