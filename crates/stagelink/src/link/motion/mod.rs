@@ -37,7 +37,7 @@ use super::stages::Stages;
 use super::survey::Access;
 use crate::Stage;
 use crate::analysis::Invariance;
-use crate::io::Cell;
+use crate::io::{Cell, Variable};
 use crate::ir::{ExecutionMode, Io, Module, Semantics};
 use crate::report::{Fate, Reason, ResourceUse};
 
@@ -48,6 +48,8 @@ pub(super) struct Mover<'a> {
     options: &'a Options,
     /// What each shader touched before linking.
     footprints: Vec<Footprint>,
+    /// Whether each pipeline has all of its stages here.
+    is_whole: bool,
     rounds: usize,
 }
 
@@ -70,7 +72,7 @@ impl<'a> Mover<'a> {
             true => Footprint::new(&stages.modules[shader.module], shader.func),
             false => Footprint::default(),
         };
-        Mover { options, footprints: stages.shaders.iter().map(footprint).collect(), rounds: 0 }
+        Mover { options, footprints: stages.shaders.iter().map(footprint).collect(), is_whole: false, rounds: 0 }
     }
 
     /// Goes over all boundaries once. Returns whether anything moved.
@@ -80,6 +82,7 @@ impl<'a> Mover<'a> {
         if self.rounds > boundaries.len().min(4) {
             return false;
         }
+        self.is_whole = is_whole(stages, boundaries);
         boundaries.iter_mut().rev().for_each(|boundary: &mut Boundary| mark_invariant_lanes(stages, boundary));
         boundaries.iter_mut().fold(false, |moved: bool, boundary: &mut Boundary| self.improve(stages, boundary) | moved)
     }
@@ -156,10 +159,9 @@ impl<'a> Mover<'a> {
                     && ours.is_some_and(|modes: Vec<Vec<u32>>| modes.is_empty()),
             },
             // Only a whole pipeline shows all that may write.
-            memory_is_constant: !self.footprints.iter().any(|footprint: &Footprint| footprint.writes_memory)
-                && stages.shaders.iter().all(|shader: &Shader| shader.stage != Stage::Task)
-                && stages.shaders.iter().any(|shader: &Shader| shader.stage == Stage::Fragment)
-                && stages.shaders.iter().any(|shader: &Shader| matches!(shader.stage, Stage::Vertex | Stage::Mesh)),
+            memory_is_constant: self.is_whole
+                && !self.footprints.iter().any(|footprint: &Footprint| footprint.writes_memory)
+                && stages.shaders.iter().all(|shader: &Shader| shader.stage != Stage::Task),
             invariance,
         }
     }
@@ -176,6 +178,17 @@ impl<'a> Mover<'a> {
             .flat_map(additions)
             .collect()
     }
+}
+
+/// Whether no pipeline starts or ends at a stage that another one may come before or after.
+fn is_whole(stages: &Stages, boundaries: &[Boundary]) -> bool {
+    let is_open = |boundary: &Boundary| matches!(boundary.ceiling, Some((_, Reason::NoConsumer | Reason::SharedStage)));
+    let lacks_producer = |shader: &Shader| {
+        !shader.has_producer && matches!(shader.stage, Stage::TessControl | Stage::TessEvaluation | Stage::Geometry)
+    };
+    !boundaries.iter().any(is_open)
+        && !stages.shaders.iter().any(lacks_producer)
+        && stages.shaders.iter().any(|shader: &Shader| shader.stage == Stage::Fragment)
 }
 
 /// The modes that govern floats, sorted. `None` if they cannot be compared between modules.
@@ -209,6 +222,11 @@ fn mark_invariant_lanes(stages: &mut Stages, boundary: &mut Boundary) {
     for consumer in boundary.consumers.clone() {
         let Some(slice) = invariance(stages, consumer) else { continue };
         let (module, shader): (&Module, &Shader) = stages.get(consumer);
+        // The stores to a variable that is not lowered carry no mark, so any input may reach a position through them.
+        let is_hidden = |variable: &Variable| variable.location.is_some() && shader.unlowered.contains(&variable.id);
+        if shader.settings.exact && shader.outputs.variables.iter().any(is_hidden) {
+            boundary.lanes.iter_mut().for_each(|lane: &mut Lane| lane.feeds_invariant = true);
+        }
         let loads =
             shader.accesses.iter().filter(|access: &&Access| access.io.is_input() && slice.contains(access.inst));
         for cell in loads
