@@ -30,8 +30,11 @@ impl Footprint {
         };
         for inst in module.functions_reached(entry).into_iter().flat_map(|func: Func| module.func_insts(func)) {
             let op: Op = module.op(inst);
-            if op == Op::Load && module.storage_class(module.arg(inst, 0)).is_some_and(may_hold_buffer) {
-                let pointer: Id = module.arg(inst, 0);
+            let source: Option<Id> =
+                matches!(op, Op::Load | Op::CopyMemory).then(|| module.arg(inst, usize::from(op == Op::CopyMemory)));
+            if let Some(pointer) =
+                source.filter(|&source: &Id| module.storage_class(source).is_some_and(may_hold_buffer))
+            {
                 let variable: Id = module.root(pointer);
                 if std::mem::replace(&mut latest, variable) != variable && seen.insert(variable) {
                     footprint.buffers.extend(buffer_of(module, variable).map(|buffer: Buffer| (buffer, variable)));
@@ -46,7 +49,8 @@ impl Footprint {
                         path.iter().map(|&index: &Id| module.constant_u32(index)),
                     ));
                 }
-            } else if op.effect() == Effect::Immovable && !op.is_io() {
+            }
+            if op.effect() == Effect::Immovable && !op.is_io() {
                 let is_memory =
                     |arg: Id| module.is_storage_buffer(arg) || module.storage_class(arg) == Some(StorageClass::Image);
                 footprint.writes_memory |= op == Op::ImageWrite || module.args(inst).any(is_memory);
