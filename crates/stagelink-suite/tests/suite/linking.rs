@@ -1,7 +1,7 @@
 //! What the linker tells its caller: errors, fates, reasons and names.
 
 use stagelink::report::{Fate, Reason, Report, Resource};
-use stagelink::{ErrorKind, Input, Options, Specialization, Stage, link};
+use stagelink::{ErrorKind, Input, Options, Specialization, Stage, StageRef, link, link_shared};
 use stagelink_testkit::{assert_valid, compile, disassemble, join};
 
 const SCENE: &str = "layout(binding = 0) uniform Scene { mat4 turn; vec4 tint; } scene;";
@@ -274,4 +274,102 @@ fn an_entry_point_that_lists_unused_push_constants_gets_no_second_block() {
     let text = disassemble(&linked.modules[0]);
     let entry = text.lines().find(|line| line.contains("OpEntryPoint Fragment")).unwrap();
     assert!(entry.contains("%late") && !entry.contains("%early"), "{entry}");
+}
+
+#[test]
+fn an_entry_point_that_copies_push_constants_gets_no_second_block() {
+    let module = stagelink_testkit::assemble(
+        r#"OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint Vertex %vertex "main" %out
+        OpEntryPoint Fragment %fragment "main" %in %first %second
+        OpExecutionMode %fragment OriginUpperLeft
+        OpDecorate %out Location 0
+        OpDecorate %in Location 0
+        OpDecorate %first Location 0
+        OpDecorate %second Location 1
+        OpDecorate %Early Block
+        OpDecorate %Late Block
+        OpMemberDecorate %Early 0 Offset 0
+        OpMemberDecorate %Late 0 Offset 4
+        %void = OpTypeVoid
+        %signature = OpTypeFunction %void
+        %float = OpTypeFloat 32
+        %int = OpTypeInt 32 1
+        %zero = OpConstant %int 0
+        %Early = OpTypeStruct %float
+        %Late = OpTypeStruct %float
+        %to_early = OpTypePointer PushConstant %Early
+        %to_late = OpTypePointer PushConstant %Late
+        %to_member = OpTypePointer PushConstant %float
+        %to_input = OpTypePointer Input %float
+        %to_output = OpTypePointer Output %float
+        %early = OpVariable %to_early PushConstant
+        %late = OpVariable %to_late PushConstant
+        %out = OpVariable %to_output Output
+        %in = OpVariable %to_input Input
+        %first = OpVariable %to_output Output
+        %second = OpVariable %to_output Output
+        %vertex = OpFunction %void None %signature
+        %1 = OpLabel
+        %2 = OpAccessChain %to_member %early %zero
+        %3 = OpLoad %float %2
+        OpStore %out %3
+        OpReturn
+        OpFunctionEnd
+        %fragment = OpFunction %void None %signature
+        %4 = OpLabel
+        %5 = OpLoad %float %in
+        OpStore %first %5
+        %6 = OpAccessChain %to_member %late %zero
+        OpCopyMemory %second %6
+        OpReturn
+        OpFunctionEnd"#,
+    );
+    // Up to SPIR-V 1.3, an entry point does not list its push constants.
+    let module = [&module[..1], &[0x0001_0300], &module[2..]].concat();
+    assert_valid(&module);
+
+    let linked = link([&module], &with(|options| options.move_resources = true)).unwrap();
+    assert_valid(&linked.modules[0]);
+    assert_eq!(linked.report.after().slots, 0);
+}
+
+#[test]
+fn a_storage_buffer_is_constant_only_if_every_pipeline_is_whole() {
+    let buffer = "layout(binding = 0) readonly buffer Table { vec4 tint; vec4 gain; } table;";
+    let geometry = format!(
+        "#version 450\nlayout(points) in; layout(points, max_vertices = 1) out; {buffer}
+        layout(location = 0) flat out vec4 v;
+        void main() {{ gl_Position = gl_in[0].gl_Position; v = table.tint; EmitVertex(); }}"
+    );
+    let consumer = fragment(&format!("{buffer} layout(location = 0) flat in vec4 v;"), "v * gl_FragCoord + table.gain");
+    let (first, second) = (vertex("", ""), compile("geom", &geometry));
+    let slots = |pipelines: &[&[usize]]| {
+        let stages = |modules: &&[usize]| modules.iter().map(|&module| StageRef::new(module, None)).collect();
+        let pipelines: Vec<Vec<StageRef<'_>>> = pipelines.iter().map(stages).collect();
+        link_shared(&[&first, &second, &consumer], &pipelines, &Options::default()).unwrap().reports[0].after().slots
+    };
+    assert_eq!(slots(&[&[0, 1, 2]]), 0);
+    assert_eq!(slots(&[&[0, 1, 2], &[1, 2]]), 1);
+}
+
+#[test]
+fn the_bits_of_an_integer_never_cross_in_a_type_that_may_lose_some() {
+    for (other, precision, body) in [
+        ("float", "", "other = intBitsToFloat(gl_VertexIndex); id = gl_VertexIndex;"),
+        ("float", "", "other = a.x; id = floatBitsToInt(a.x) & 255;"),
+        ("uint", "mediump", "other = uint(gl_VertexIndex); id = gl_VertexIndex;"),
+    ] {
+        let varyings = |way: &str| {
+            format!(
+                "layout(location = 0) flat {way} {precision} {other} other;
+                layout(location = 1) flat {way} {precision} int id;"
+            )
+        };
+        let consumer = fragment(&varyings("in"), "vec4(gl_FragCoord.x * other, int(gl_FragCoord.y) ^ id, 0, 0)");
+        let linked = link([&vertex(&varyings("out"), body), &consumer], &Options::default()).unwrap();
+        let lanes = &linked.report.boundaries[0].varyings[1].lanes;
+        assert!(matches!(lanes[0].fate, Fate::Kept(_)), "{body} {lanes:?}");
+    }
 }

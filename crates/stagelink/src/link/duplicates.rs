@@ -34,11 +34,20 @@ pub(super) fn merge(stages: &mut Stages, boundary: &mut Boundary) -> bool {
             signatures[lane].push((0, 0));
         }
     }
-    // A lane that stays anyway serves for the others, and otherwise one that is not of lower precision.
+    // A lane that stays anyway serves for the others, and otherwise one that keeps all bits.
     let is_relaxed = |boundary: &Boundary, lane: usize| boundary.lanes[lane].qualifiers.has(Semantics::RELAXED);
     candidates.sort_by_key(|&lane: &usize| {
-        (boundary.hold(lane).is_none() && !boundary.lanes[lane].uses.is_read_back, is_relaxed(boundary, lane))
+        let may_go: bool = boundary.hold(lane).is_none() && !boundary.lanes[lane].uses.is_read_back;
+        (may_go, is_relaxed(boundary, lane), boundary.lanes[lane].scalar.is_float())
     });
+    // A float may be flushed and a relaxed value cut short, which another type would not survive.
+    let can_carry = |boundary: &Boundary, twin: usize, lane: usize| {
+        let scalar: Scalar = boundary.lanes[twin].scalar;
+        match scalar == boundary.lanes[lane].scalar {
+            true => is_relaxed(boundary, lane) || !is_relaxed(boundary, twin),
+            false => !scalar.is_float() && !is_relaxed(boundary, twin),
+        }
+    };
     let mut survivors: FxHashMap<(Class, u8, &Signature), usize> =
         FxHashMap::with_capacity_and_hasher(candidates.len(), FxBuildHasher);
     let mut twins: Vec<Option<usize>> = vec![None; boundary.lanes.len()];
@@ -47,11 +56,7 @@ pub(super) fn merge(stages: &mut Stages, boundary: &mut Boundary) -> bool {
             (boundary.lanes[lane].class, boundary.lanes[lane].scalar.bits, &signatures[lane]);
         let is_held: bool = boundary.hold(lane).is_some();
         match survivors.get(&key) {
-            Some(&twin)
-                if !is_held
-                    && boundary.sample_keeper != Some(lane)
-                    && (is_relaxed(boundary, lane) || !is_relaxed(boundary, twin)) =>
-            {
+            Some(&twin) if !is_held && boundary.sample_keeper != Some(lane) && can_carry(boundary, twin, lane) => {
                 twins[lane] = Some(twin);
                 let invariance: Semantics = boundary.lanes[lane].qualifiers & Semantics::INVARIANT;
                 boundary.lanes[twin].qualifiers |= invariance;

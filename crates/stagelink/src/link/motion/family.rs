@@ -86,7 +86,7 @@ impl Problem {
             uniformity: boundary
                 .is_rasterized
                 .then(|| Uniformity::new(source, producer.func, producer.stage, scene.memory_is_constant)),
-            trusts_indices: producer.flushes,
+            passes_guards: producer.flushes,
             memory_is_constant: scene.memory_is_constant,
             is_thorough,
             known: FxHashMap::with_capacity_and_hasher(56, Default::default()),

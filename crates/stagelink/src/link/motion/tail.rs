@@ -21,8 +21,8 @@ pub(super) struct Tail<'a> {
     pub consumer: (&'a Module, Host<'a>),
     /// Only in front of the rasterizer, where it decides what may cross.
     pub uniformity: Option<Uniformity<'a>>,
-    /// Whether a run-time index is sure to be in range for every vertex that the consumer sees.
-    pub trusts_indices: bool,
+    /// Whether every vertex that the consumer sees has run a site, and so passed the branches that guard its values.
+    pub passes_guards: bool,
     pub memory_is_constant: bool,
     /// Whether to follow sums of products that no lane of the default weight pays for.
     pub is_thorough: bool,
@@ -127,6 +127,11 @@ impl Tail<'_> {
             }
             Op::Load if parts.len() == 1 => self.load(first, class, mixing, depth).ok_or(Reason::Independent),
             Op::Unwritten => Err(Reason::Independent),
+            Op::UDiv | Op::SDiv | Op::UMod | Op::SRem | Op::SMod if !self.passes_guards => Err(Reason::Branches),
+            // The float would cross in place of its bits, and might be flushed.
+            Op::Bitcast if module.scalar(module.ty(module.arg(first.value, 0))).is_some_and(Scalar::is_float) => {
+                Err(Reason::Independent)
+            }
             _ if !self.is_thorough && self.uniformity.is_some() && !is_uniform && is_long_sum(module, first.value) => {
                 Err(Reason::Costly)
             }
@@ -145,13 +150,14 @@ impl Tail<'_> {
     fn load(&mut self, part: &Part, class: Class, mixing: Mixing, depth: u32) -> Option<NodeId> {
         let module: &Module = self.module;
         let pointer: Id = module.arg(part.value, 0);
-        let is_constant: bool =
-            module.is_read_only(pointer) || self.memory_is_constant && module.is_quiet_storage(pointer);
+        // Even a constant index may lie past the end of a storage buffer.
+        let is_constant: bool = module.is_read_only(pointer)
+            || self.memory_is_constant && self.passes_guards && module.is_quiet_storage(pointer);
         if !is_constant || module.is_volatile(part.value) {
             return None;
         }
         let (address, indices): (Address, Ids) = Address::of(module, part.value, part.path())
-            .filter(|found: &(Address, Ids)| self.trusts_indices || found.1.is_empty())?;
+            .filter(|found: &(Address, Ids)| self.passes_guards || found.1.is_empty())?;
         let mut operands: Operands = Operands::new();
         for index in indices {
             operands.push(self.node_within(Parts::Everywhere(Part::new(module, index, &[])), class, mixing, depth)?);
