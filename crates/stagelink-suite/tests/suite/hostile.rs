@@ -203,6 +203,52 @@ fn a_huge_varying_is_left_alone_or_refused() {
 }
 
 #[test]
+fn a_wide_and_deep_varying_can_be_indexed_at_run_time() {
+    let structs = repeat(25, |a, b| format!("struct S{b} {{ S{a} s; }};"));
+    let members = repeat(700, |a, _| format!("S25 m{a};"));
+    let source = format!(
+        "#version 460\nstruct S0 {{ float f; }}; {structs} struct Wide {{ {members} }};
+         layout(location = 0) out float v; layout(location = 1) out Wide big[1];
+         void main() {{ v = gl_VertexIndex; big[gl_VertexIndex].m9{}.f = 1; }}",
+        ".s".repeat(25)
+    );
+    assert_valid(&linked_within(compile("vert", &source), 100));
+}
+
+#[test]
+fn a_copy_from_an_untyped_pointer_to_an_output_stays() {
+    let stage = assemble(
+        "OpCapability Shader
+         OpCapability UntypedPointersKHR
+         OpExtension \"SPV_KHR_untyped_pointers\"
+         OpMemoryModel Logical GLSL450
+         OpEntryPoint Vertex %main \"main\" %out %buffer
+         OpDecorate %out Location 0
+         OpDecorate %block Block
+         OpMemberDecorate %block 0 Offset 0
+         OpDecorate %buffer DescriptorSet 0
+         OpDecorate %buffer Binding 0
+         %void = OpTypeVoid
+         %float = OpTypeFloat 32
+         %entry = OpTypeFunction %void
+         %block = OpTypeStruct %float
+         %untyped = OpTypeUntypedPointerKHR StorageBuffer
+         %out_pointer = OpTypePointer Output %float
+         %out = OpVariable %out_pointer Output
+         %buffer = OpUntypedVariableKHR %untyped StorageBuffer %block
+         %main = OpFunction %void None %entry
+         %start = OpLabel
+         OpCopyMemory %out %buffer
+         OpReturn
+         OpFunctionEnd",
+    );
+    assert_valid(&stage);
+    let linked = linked_within(stage, 100);
+    assert_valid(&linked);
+    assert!(disassemble(&linked).contains("OpCopyMemory"));
+}
+
+#[test]
 fn a_block_that_mixes_built_ins_with_other_members_is_no_internal_error() {
     let source = "#version 460\nlayout(location = 0) out float v; void main() { v = 1; gl_Position = vec4(1); }";
     let text = disassemble(&compile("vert", source));

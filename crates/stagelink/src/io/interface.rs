@@ -152,7 +152,8 @@ impl Interface {
 pub(crate) fn slot_count(module: &Module, ty: Id) -> Option<u32> {
     let mut total: u32 = 0;
     let mut pending: SmallVec<[(Id, u32); 4]> = smallvec::smallvec![(ty, 1)];
-    for _ in 0..16 * MAX_LOCATIONS {
+    // Enough for every type on the way to every leaf of a complete variable.
+    for _ in 0..(MAX_TYPE_DEPTH + 2) * (MAX_LOCATIONS as usize + 2) {
         let Some((ty, copies)) = pending.pop() else { return Some(total) };
         match module.op(ty) {
             Op::TypeStruct => pending.extend(module.args(ty).map(|member: Id| (member, copies))),
