@@ -9,7 +9,6 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::scalarize::must_be_stored_as_it_is;
 use super::temporaries::is_known_from_the_start;
 use super::{Cell, Direction, Interface, Leaf, Modes, slot_count};
 use crate::analysis::Dominance;
@@ -91,7 +90,7 @@ fn merge(module: &mut Module, reach: Reach, is_chosen: impl Fn(&Io) -> bool) -> 
         loop {
             let key = |inst: Id, io: &Io| {
                 let is_free: bool =
-                    io.value.is_none_or(|value: Id| io.mask != 0 && !must_be_stored_as_it_is(module, value));
+                    io.value.is_none_or(|value: Id| io.mask != 0 && !module.must_be_stored_as_it_is(value));
                 (is_free && is_chosen(io))
                     .then(|| Key::of(module, &sides[usize::from(!io.is_input())], reach, inst, io))
             };

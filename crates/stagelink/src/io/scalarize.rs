@@ -2,7 +2,7 @@
 
 use super::Modes;
 use super::scalarize_pointers::{can_split_through_pointer, split_through_pointer};
-use crate::ir::{Access, Builder, Decoration, Flags, Id, Io, Keeps, Lane, Lanes, Module, Op, Progress};
+use crate::ir::{Access, Builder, Flags, Id, Io, Keeps, Lane, Lanes, Module, Op, Progress};
 
 /// An access that [`scalarize_io`] is about to split.
 #[derive(Clone, Copy, Debug)]
@@ -76,13 +76,8 @@ impl Candidate {
             }
         };
         let candidate: Candidate = Candidate { inst, mode, ty, is_store: value.is_some() };
-        (!value.is_some_and(|value: Id| must_be_stored_as_it_is(module, value))).then_some(candidate)
+        (!value.is_some_and(|value: Id| module.must_be_stored_as_it_is(value))).then_some(candidate)
     }
-}
-
-/// SPIR-V lets only stores use a conversion that names its rounding.
-pub(super) fn must_be_stored_as_it_is(module: &Module, value: Id) -> bool {
-    module.has_decoration(value, Decoration::FPRoundingMode)
 }
 
 /// Adds the scalar pieces of an IO intrinsic, and returns what replaces it.

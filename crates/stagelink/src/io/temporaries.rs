@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::scalarize::{must_be_stored_as_it_is, split_io};
+use super::scalarize::split_io;
 use super::shadow::{can_shadow, is_emit, is_flushed_at};
 use super::{Cell, Direction, Flush, Interface, Leaf, Modes, lower_indirect_loads, shadow_outputs};
 use crate::Stage;
@@ -82,7 +82,7 @@ fn delay_outputs(module: &mut Module, entry: usize) -> Progress {
     }
     let mut left: FxHashSet<usize> =
         (0..outputs.variables.len()).filter(|&index: &usize| !can_shadow(module, &outputs.variables[index])).collect();
-    let is_rounded = |io: &Io| io.value.is_some_and(|value: Id| must_be_stored_as_it_is(module, value));
+    let is_rounded = |io: &Io| io.value.is_some_and(|value: Id| module.must_be_stored_as_it_is(value));
     let rounded = module.func_insts(func).filter_map(|inst: Id| module.io(inst).filter(is_rounded));
     left.extend(rounded.filter_map(|io: Io| Some(outputs.find(Cell::of(module, &io, 0))?.0)));
     let delayed: Delayed<'_> = Delayed { outputs: &outputs, left };

@@ -2,7 +2,6 @@
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::scalarize::must_be_stored_as_it_is;
 use crate::ir::{Effect, Func, Id, Ids, Module, Op, StorageClass};
 
 #[derive(Clone, Debug, Default)]
@@ -33,7 +32,7 @@ pub(crate) fn usage(module: &Module, entry: Func) -> FxHashMap<Id, Usage> {
                     _ if func != entry => found.escapes = true,
                     (Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject, 0) => found.pointers.push(inst),
                     (Op::Load | Op::Store, 0) if module.is_volatile(inst) => found.escapes = true,
-                    (Op::Store, 0) if must_be_stored_as_it_is(module, module.arg(inst, 1)) => found.escapes = true,
+                    (Op::Store, 0) if module.must_be_stored_as_it_is(module.arg(inst, 1)) => found.escapes = true,
                     (Op::CopyMemory, _) if !is_plain_copy(module, inst) => found.escapes = true,
                     (Op::Load | Op::Store | Op::CopyMemory, 0) | (Op::CopyMemory | Op::Modf | Op::Frexp, 1) => {
                         found.accesses.push(inst);

@@ -102,6 +102,11 @@ impl Module {
             && !self.is_volatile(access)
     }
 
+    /// SPIR-V lets only stores use a conversion that names its rounding.
+    pub(crate) fn must_be_stored_as_it_is(&self, value: Id) -> bool {
+        self.has_decoration(value, Decoration::FPRoundingMode)
+    }
+
     fn is_declared_volatile(&self, pointer: Id) -> bool {
         if self.storage_class(pointer) == Some(StorageClass::Function) {
             return false;

@@ -69,7 +69,8 @@ impl Outputs {
         if module.storage_class(module.arg(inst, 0)) != Some(StorageClass::Output) {
             return Change::None;
         }
-        match place_of(module, inst) {
+        let is_sealed: bool = op == Op::Store && module.must_be_stored_as_it_is(module.arg(inst, 1));
+        match place_of(module, inst).filter(|_| !is_sealed) {
             Some((variable, lane)) if op == Op::Store => self.store(module, inst, variable, lane),
             Some((variable, lane)) => self.load(module, inst, variable, lane),
             None => {

@@ -146,7 +146,8 @@ impl Sweep<'_> {
             Op::Load => {
                 let store: Id = self.last_store.some()?;
                 let is_same: bool = module.arg(store, 0) == module.arg(inst, 0) && module.is_plain_access(inst);
-                (is_same && module.is_plain_access(store)).then(|| module.arg(store, 1))
+                let value: Id = (is_same && module.is_plain_access(store)).then(|| module.arg(store, 1))?;
+                (!module.must_be_stored_as_it_is(value)).then_some(value)
             }
             Op::AccessChain | Op::InBoundsAccessChain => composites::join_access_chains(module, inst),
             Op::CopyObject => {
