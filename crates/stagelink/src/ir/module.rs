@@ -93,6 +93,9 @@ impl Module {
 
     /// Like `empty`, with `pooled` as the start of its word pool. A reader's literals and names then need no copy.
     pub(crate) fn around(version: u32, words: usize, pooled: &[u32]) -> Module {
+        // Inlining may double a shader. A huge one would pay more for unused room than for growing once.
+        let spare: usize = words.min(1 << 16);
+        let insts: usize = (words + spare) / 4 + 32;
         let mut module: Module = Module {
             version,
             generator: 0,
@@ -101,11 +104,11 @@ impl Module {
             header: Vec::with_capacity(8),
             globals: Vec::with_capacity(128),
             functions: Vec::new(),
-            blocks: Vec::with_capacity(words / 32 + 2),
-            insts: Vec::with_capacity(words / 2 + 32),
-            forward: Vec::with_capacity(words / 2 + 32),
-            arg_pool: Vec::with_capacity(words),
-            word_pool: Vec::with_capacity(pooled.len() + words / 2 + 256),
+            blocks: Vec::with_capacity(spare / 32 + 2),
+            insts: Vec::with_capacity(insts),
+            forward: Vec::with_capacity(insts),
+            arg_pool: Vec::with_capacity((words + spare) / 2),
+            word_pool: Vec::with_capacity(pooled.len() + spare / 2 + 256),
             annotations: Vec::with_capacity(24),
             annotation_lists: Table::new(128, 0),
             names: Table::new(words / 4, 0),
