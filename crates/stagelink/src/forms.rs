@@ -17,8 +17,8 @@ impl Module {
     /// # Errors
     ///
     /// [`ErrorKind::Unsupported`] for IO in slots, which only [`Shader::to_spirv`](crate::backend::Shader::to_spirv)
-    /// can write, and for explicit float or 64-bit atomics on shared memory. [`ErrorKind::Limit`] if the result is
-    /// past a limit of SPIR-V.
+    /// can write, for explicit float or 64-bit atomics on shared memory, and for an explicit store with
+    /// `FPRoundingMode`. [`ErrorKind::Limit`] if the result is past a limit of SPIR-V.
     pub fn write(&self) -> Result<Vec<u32>, Error> {
         let is_unfinished = |inst: Id| {
             let is_stray = |arg: Id| self.op(arg) == Op::SampledImage && self.block_of(arg) != self.block_of(inst);

@@ -10,21 +10,32 @@ use crate::backend::math::Math;
 use crate::backend::select::select_insts;
 use crate::grammar::memory_operands::{ALIGNED, MAKE_AVAILABLE, MAKE_VISIBLE, NON_PRIVATE, VOLATILE};
 use crate::ir::{
-    Access, Annotation, Builder, Decoration, Flags, Id, Ids, Keeps, Module, Op, Qualifiers, Scalar, Space, StorageClass,
+    Access, Annotation, Builder, Decoration, Effect, Flags, Id, Ids, Keeps, Module, Op, Progress, Qualifiers, Scalar,
+    Space, StorageClass,
 };
 use crate::{Error, ErrorKind};
 
-/// Fails for atomics on shared memory that an array of words cannot express.
+/// Fails for what an array of words cannot express: some atomics on shared memory, and stores that name their rounding.
 pub(in crate::backend) fn raise_memory(module: &mut Module) -> Result<(), Error> {
     trust_alignments(module);
     super::split_memory(module, |_| false);
     let mut raiser: Raiser = Raiser { views: Vec::new(), numbers: FxHashMap::default(), failure: None };
-    module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| match Module::access(b, inst) {
-        Some(access) => raiser.access(b, &access),
-        None => (b.op(inst) == Op::BufferSize).then(|| raiser.buffer_size(b, inst)),
-    });
+    let raised: Progress =
+        module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| match Module::access(b, inst) {
+            Some(access) => raiser.access(b, &access),
+            None => (b.op(inst) == Op::BufferSize).then(|| raiser.buffer_size(b, inst)),
+        });
     raiser.finish(module);
+    if raised.changed() && !select_insts(module, |inst: Id| takes_rounded_value_apart(module, inst)).is_empty() {
+        return Err(Error::new(ErrorKind::Unsupported, "a store with FPRoundingMode cannot be written as words"));
+    }
     raiser.failure.map_or(Ok(()), Err)
+}
+
+fn takes_rounded_value_apart(module: &Module, inst: Id) -> bool {
+    let op: Op = module.op(inst);
+    let may_use_it: bool = op == Op::Store || op.is_output_store() || op.effect() == Effect::Debug;
+    !may_use_it && module.args(inst).any(|arg: Id| module.must_be_stored_as_it_is(arg))
 }
 
 /// Forces each offset to the alignment that its access claims, as hardware would, so that a false claim shows.

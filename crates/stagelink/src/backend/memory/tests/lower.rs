@@ -173,3 +173,31 @@ fn only_large_indexed_locals_go_to_scratch() {
     Store %r %j
     ");
 }
+
+#[test]
+fn a_rounded_store_is_not_forwarded_and_has_no_form_in_words() {
+    let text = "Capability StorageBuffer16BitAccess
+         %Data = TypeStruct f32 f16 f16 [Block]
+         [0: Offset 0]
+         [1: Offset 4]
+         [2: Offset 6]
+         %data = Variable ptr<StorageBuffer, %Data> [DescriptorSet 0, Binding 0]
+         %wide = AccessChain ptr<StorageBuffer, f32> %data 0
+         %first = AccessChain ptr<StorageBuffer, f16> %data 1
+         %second = AccessChain ptr<StorageBuffer, f16> %data 2
+         %x = Load f32 %wide
+         %rounded = FConvert f16 %x [FPRoundingMode RTZ]
+         Store %first %rounded
+         %back = Load f16 %first
+         %square = FMul f16 %back %back
+         Store %second %square";
+    let mut module = crate::testing::parse(crate::Stage::Compute, text);
+    let main = crate::testing::main_of(&module);
+    crate::opt::clean_up(&mut module, main, Default::default());
+    assert!(module.to_string().contains("FMul f16 %back %back"), "{module}");
+    assert!(module.write().is_ok());
+    assert!(crate::backend::memory::lower_memory(&mut module).changed());
+    let error = module.write().unwrap_err();
+    assert_eq!(error.kind(), crate::ErrorKind::Unsupported);
+    assert_eq!(error.to_string(), "a store with FPRoundingMode cannot be written as words");
+}
