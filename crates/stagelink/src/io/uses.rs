@@ -33,7 +33,7 @@ pub(crate) fn usage(module: &Module, entry: Func) -> FxHashMap<Id, Usage> {
                     (Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject, 0) => found.pointers.push(inst),
                     (Op::Load | Op::Store, 0) if module.is_volatile(inst) => found.escapes = true,
                     (Op::Store, 0) if module.must_be_stored_as_it_is(module.arg(inst, 1)) => found.escapes = true,
-                    (Op::CopyMemory, _) if !is_plain_copy(module, inst) => found.escapes = true,
+                    (Op::CopyMemory, _) if !module.is_plain_copy(inst) => found.escapes = true,
                     (Op::Load | Op::Store | Op::CopyMemory, 0) | (Op::CopyMemory | Op::Modf | Op::Frexp, 1) => {
                         found.accesses.push(inst);
                     }
@@ -46,10 +46,4 @@ pub(crate) fn usage(module: &Module, entry: Func) -> FxHashMap<Id, Usage> {
         }
     }
     usage
-}
-
-/// Whether a bare load and a bare store do all that a `CopyMemory` does.
-fn is_plain_copy(module: &Module, copy: Id) -> bool {
-    module.literals(copy).iter().all(|&word: &u32| word == 0)
-        && module.args(copy).all(|pointer: Id| module.pointee(pointer).is_some())
 }

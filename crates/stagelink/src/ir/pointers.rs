@@ -102,6 +102,12 @@ impl Module {
             && !self.is_volatile(access)
     }
 
+    /// Whether a bare load and a bare store do all that a `CopyMemory` does.
+    pub(crate) fn is_plain_copy(&self, copy: Id) -> bool {
+        self.literals(copy).iter().all(|&word: &u32| word == 0)
+            && self.args(copy).all(|pointer: Id| self.pointee(pointer).is_some())
+    }
+
     /// SPIR-V lets only stores use a conversion that names its rounding.
     pub(crate) fn must_be_stored_as_it_is(&self, value: Id) -> bool {
         self.has_decoration(value, Decoration::FPRoundingMode)

@@ -101,12 +101,8 @@ impl Locals {
                     self.pointers.push(Mention { inst, local });
                     self.list[local].is_indexed |= !stays_in_value(module, inst);
                 }
-                Op::CopyMemory if module.literals(inst).iter().all(|&word: &u32| word == 0) => {
+                Op::CopyMemory if module.is_plain_copy(inst) => {
                     let (target, source): (Id, Id) = (module.arg(inst, 0), module.arg(inst, 1));
-                    if module.pointee(source).is_none() || module.pointee(target) != module.pointee(source) {
-                        self.list[local].escapes = true;
-                        continue;
-                    }
                     let mut b: Builder<'_> = module.before(inst);
                     let value: Id = b.load(source);
                     module.redefine(inst, Op::Store, Id::NONE, &[target, value], &[]);
