@@ -19,10 +19,10 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     stagelink_testkit::tools::run(Command::new("cargo").args(["fuzz", "--version"]), &[])
         .map_err(anyhow::Error::msg)
         .context("fuzzing needs `cargo install cargo-fuzz`")?;
-    let corpus: String = shell::project_root().join("fuzz/corpus").display().to_string();
+    let corpus = shell::project_root().join("fuzz/corpus").display().to_string();
     suite::run("seed-corpus", &suite::Args { rest: vec![corpus] })?;
     // The library has no unsafe code for a sanitizer to watch, and without one a stable compiler will do.
-    let mut fuzz: Command = tools::command("cargo")?;
+    let mut fuzz = tools::command("cargo")?;
     fuzz.args(["fuzz", "run", "--sanitizer", "none", "--codegen-units", "16", &args.target, "--"]);
     shell::finish(fuzz.args(["-timeout=20", "-rss_limit_mb=2048", &format!("-max_total_time={}", 60 * args.minutes)]))
 }

@@ -1,7 +1,7 @@
 //! Where the tasks run their commands, and how.
 
 use std::path::Path;
-use std::process::{Command, ExitStatus};
+use std::process::Command;
 
 use anyhow::Context;
 
@@ -11,8 +11,8 @@ pub fn project_root() -> &'static Path {
 
 /// Runs `command` on this terminal and fails if it does.
 pub fn finish(command: &mut Command) -> anyhow::Result<()> {
-    let program: String = command.get_program().display().to_string();
-    let status: ExitStatus = command.status().with_context(|| format!("cannot start {program}"))?;
+    let program = command.get_program().display().to_string();
+    let status = command.status().with_context(|| format!("cannot start {program}"))?;
     anyhow::ensure!(status.success(), "{program} failed ({status})");
     Ok(())
 }

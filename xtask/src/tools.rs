@@ -1,6 +1,5 @@
 //! The programs and files that the tests need, and how they get onto a machine.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, iter};
@@ -47,7 +46,7 @@ const TOOLS: &[Tool] = &[
 
 impl Tool {
     fn is_cached(&self) -> bool {
-        self.conda.is_some_and(|(prefix, _): (&str, &str)| below(&cache_folder().join(prefix), self.file).is_some())
+        self.conda.is_some_and(|(prefix, _)| below(&cache_folder().join(prefix), self.file).is_some())
     }
 
     fn is_on_system(&self) -> bool {
@@ -59,17 +58,17 @@ impl Tool {
 fn below(prefix: &Path, file: &str) -> Option<PathBuf> {
     [file.replace("ARCH", env::consts::ARCH), file.replace(".ARCH", "")]
         .into_iter()
-        .map(|file: String| prefix.join(file))
-        .find(|path: &PathBuf| path.is_file())
+        .map(|file| prefix.join(file))
+        .find(|path| path.is_file())
 }
 
 fn search_path(variable: &str) -> Vec<PathBuf> {
-    env::var_os(variable).map(|paths: OsString| env::split_paths(&paths).collect()).unwrap_or_default()
+    env::var_os(variable).map(|paths| env::split_paths(&paths).collect()).unwrap_or_default()
 }
 
 fn is_on_path(program: &str) -> bool {
-    let name: String = format!("{program}{}", env::consts::EXE_SUFFIX);
-    search_path("PATH").iter().any(|folder: &PathBuf| folder.join(&name).is_file())
+    let name = format!("{program}{}", env::consts::EXE_SUFFIX);
+    search_path("PATH").iter().any(|folder| folder.join(&name).is_file())
 }
 
 /// Installs what is missing: with micromamba where it exists, the rest with apt-get.
@@ -78,55 +77,55 @@ pub fn install() -> anyhow::Result<()> {
         install_from_conda("tools")?;
         install_from_conda("headers")?;
     }
-    let missing = TOOLS.iter().filter(|tool: &&Tool| !tool.is_cached() && !tool.is_on_system());
-    let packages: Vec<&str> = missing.flat_map(|tool: &Tool| tool.apt.split(' ')).collect();
+    let missing = TOOLS.iter().filter(|tool| !tool.is_cached() && !tool.is_on_system());
+    let packages: Vec<&str> = missing.flat_map(|tool| tool.apt.split(' ')).collect();
     if packages.is_empty() {
         return Ok(());
     }
-    let advice: String = format!("the tests need what Debian packages as {}", packages.join(", "));
+    let advice = format!("the tests need what Debian packages as {}", packages.join(", "));
     if !is_on_path("apt-get") {
         bail!("{advice}; install that and run this again");
     }
     eprintln!("Installing {} with apt-get", packages.join(", "));
-    let is_root: bool = run(Command::new("id").arg("-u"), &[]).is_ok_and(|id: Vec<u8>| id.trim_ascii() == b"0");
+    let is_root = run(Command::new("id").arg("-u"), &[]).is_ok_and(|id| id.trim_ascii() == b"0");
     let apt_get = || {
-        let mut command: Command = Command::new(if is_root { "env" } else { "sudo" });
+        let mut command = Command::new(if is_root { "env" } else { "sudo" });
         command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]);
         command
     };
     shell::finish(apt_get().arg("update"))
-        .and_then(|(): ()| shell::finish(apt_get().args(["install", "-y", "--no-install-recommends"]).args(&packages)))
+        .and_then(|()| shell::finish(apt_get().args(["install", "-y", "--no-install-recommends"]).args(&packages)))
         .context(advice)
 }
 
 fn install_from_conda(prefix: &str) -> anyhow::Result<()> {
     let packages: Vec<&str> = TOOLS
         .iter()
-        .filter(|tool: &&Tool| !tool.is_cached())
-        .filter_map(|tool: &Tool| tool.conda.filter(|conda: &(&str, &str)| conda.0 == prefix))
-        .flat_map(|(_, packages): (&str, &str)| packages.split(' '))
+        .filter(|tool| !tool.is_cached())
+        .filter_map(|tool| tool.conda.filter(|conda| conda.0 == prefix))
+        .flat_map(|(_, packages)| packages.split(' '))
         .collect();
     if packages.is_empty() {
         return Ok(());
     }
-    let folder: PathBuf = cache_folder().join(prefix);
+    let folder = cache_folder().join(prefix);
     eprintln!("Installing {} into {}", packages.join(", "), folder.display());
-    let verb: &str = if folder.join("conda-meta").is_dir() { "install" } else { "create" };
+    let verb = if folder.join("conda-meta").is_dir() { "install" } else { "create" };
     run(Command::new("micromamba").args([verb, "-y", "-c", "conda-forge", "-p"]).arg(&folder).args(&packages), &[])
-        .map_err(|said: String| anyhow!("{said}\nmicromamba could not install {}", packages.join(", ")))?;
+        .map_err(|said| anyhow!("{said}\nmicromamba could not install {}", packages.join(", ")))?;
     Ok(())
 }
 
 /// A command that sees the installed tools, and lavapipe as its Vulkan device unless `VK_DRIVER_FILES` names another.
 pub fn command(program: &str) -> anyhow::Result<Command> {
-    let prefix: PathBuf = cache_folder().join("tools");
-    let mut command: Command = Command::new(program);
+    let prefix = cache_folder().join("tools");
+    let mut command = Command::new(program);
     command.current_dir(shell::project_root());
     command.env("PATH", env::join_paths(iter::once(prefix.join("bin")).chain(search_path("PATH")))?);
 
     let find = |prefix: &Path, file: &str| below(prefix, file).or_else(|| below(Path::new("/usr"), file));
     let folder_of = |file: PathBuf| file.parent().map(Path::to_owned);
-    let defaults: [(&str, Option<PathBuf>); 3] = [
+    let defaults = [
         ("VK_DRIVER_FILES", find(&prefix, DRIVER)),
         ("VK_ADD_LAYER_PATH", below(&prefix, LAYER).and_then(folder_of)),
         ("SPIRV_GRAMMAR", find(&cache_folder().join("headers"), GRAMMAR).and_then(folder_of)),
@@ -140,8 +139,8 @@ pub fn command(program: &str) -> anyhow::Result<Command> {
     // The loader gets a folder to itself, so that conda's other libraries do not replace the system's.
     #[cfg(unix)]
     if let Some(loader) = below(&prefix, "lib/libvulkan.so.1") {
-        let folder: PathBuf = cache_folder().join("loader");
-        let link: PathBuf = folder.join("libvulkan.so.1");
+        let folder = cache_folder().join("loader");
+        let link = folder.join("libvulkan.so.1");
         if !link.is_symlink() {
             std::fs::create_dir_all(&folder)?;
             std::os::unix::fs::symlink(loader, link)?;

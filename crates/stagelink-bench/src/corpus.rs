@@ -4,12 +4,12 @@ use std::hint::black_box;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread::{self, Scope, ScopedJoinHandle};
+use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use stagelink::ir::Module;
-use stagelink::{Error, Input, Linked, Options};
+use stagelink::{Error, Input, Options};
 use stagelink_testkit::{Pipeline, instructions, read_manifest};
 
 #[derive(clap::Args)]
@@ -33,37 +33,34 @@ type Work = fn(&Pipeline) -> Result<Words, Error>;
 const WORKS: [(&str, Work); 3] = [("read", read), ("read and write", read_and_write), ("link", link)];
 
 fn read(pipeline: &Pipeline) -> Result<Words, Error> {
-    pipeline.modules.iter().try_for_each(|words: &Vec<u32>| black_box(Module::read(words)).map(drop))?;
+    pipeline.modules.iter().try_for_each(|words| black_box(Module::read(words)).map(drop))?;
     Ok(Words::new())
 }
 
 fn read_and_write(pipeline: &Pipeline) -> Result<Words, Error> {
-    pipeline.modules.iter().map(|words: &Vec<u32>| Module::read(words)?.write()).collect()
+    pipeline.modules.iter().map(|words| Module::read(words)?.write()).collect()
 }
 
 fn link(pipeline: &Pipeline) -> Result<Words, Error> {
     let inputs = pipeline.modules.iter().zip(&pipeline.entries);
-    let inputs = inputs.map(|(words, names): (&Vec<u32>, &Vec<String>)| {
-        names.iter().map(String::as_str).fold(Input::new(words), Input::entry)
-    });
-    stagelink::link(inputs, &Options::default()).map(|linked: Linked| linked.modules)
+    let inputs = inputs.map(|(words, names)| names.iter().map(String::as_str).fold(Input::new(words), Input::entry));
+    stagelink::link(inputs, &Options::default()).map(|linked| linked.modules)
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let pipelines: Vec<Pipeline> = read_manifest(&args.manifest, args.root.as_deref()).map_err(anyhow::Error::msg)?;
+    let pipelines = read_manifest(&args.manifest, args.root.as_deref()).map_err(anyhow::Error::msg)?;
     let linked: Vec<Words> = (pipelines.iter())
-        .map(|pipeline: &Pipeline| link(pipeline).with_context(|| pipeline.name.clone()))
+        .map(|pipeline| link(pipeline).with_context(|| pipeline.name.clone()))
         .collect::<anyhow::Result<_>>()?;
-    let modules = pipelines.iter().flat_map(|pipeline: &Pipeline| &pipeline.modules);
-    let total: usize = modules.map(|words: &Vec<u32>| instructions(words).count()).sum();
+    let modules = pipelines.iter().flat_map(|pipeline| &pipeline.modules);
+    let total: usize = modules.map(|words| instructions(words).count()).sum();
     println!("{} pipelines, {total} instructions", pipelines.len());
     println!(
         "{:14}  {:>9}  {:>10}  {:>8}  {:>14}  slowest pipeline",
         "", "median µs", "slowest µs", "total ms", "ns/instruction"
     );
     for (name, work) in WORKS {
-        let mut times: Vec<(Duration, &str)> =
-            pipelines.iter().map(|it: &Pipeline| (Duration::MAX, it.name.as_str())).collect();
+        let mut times: Vec<(Duration, &str)> = pipelines.iter().map(|it| (Duration::MAX, it.name.as_str())).collect();
         // A round goes through the whole corpus, so that no pipeline finds its own data in the cache.
         for _ in 0..args.rounds.get() {
             for (pipeline, time) in pipelines.iter().zip(&mut times) {
@@ -71,16 +68,16 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             }
         }
         times.sort_unstable();
-        let sum: f64 = times.iter().map(|time: &(Duration, &str)| time.0.as_secs_f64()).sum();
-        let (median, slowest): ((Duration, &str), (Duration, &str)) = (times[times.len() / 2], times[times.len() - 1]);
-        let (median, most): (u128, u128) = (median.0.as_micros(), slowest.0.as_micros());
-        let each: f64 = sum * 1e9 / total as f64;
+        let sum: f64 = times.iter().map(|time| time.0.as_secs_f64()).sum();
+        let (median, slowest) = (times[times.len() / 2], times[times.len() - 1]);
+        let (median, most) = (median.0.as_micros(), slowest.0.as_micros());
+        let each = sum * 1e9 / total as f64;
         println!("{name:14}  {median:9}  {most:10}  {:8.1}  {each:14.0}  {:?}", sum * 1e3, slowest.1);
     }
-    let mut best: [Duration; 2] = [Duration::MAX; 2];
+    let mut best = [Duration::MAX; 2];
     for _ in 0..args.rounds.get() {
         for (threads, time) in [1, args.threads.get()].into_iter().zip(&mut best) {
-            let start: Instant = Instant::now();
+            let start = Instant::now();
             ensure!(links_alike(&pipelines, &linked, threads), "{threads} threads give other bytes");
             *time = start.elapsed().min(*time);
         }
@@ -94,21 +91,21 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 }
 
 fn timed(work: impl FnOnce()) -> Duration {
-    let start: Instant = Instant::now();
+    let start = Instant::now();
     work();
     start.elapsed()
 }
 
 /// Links everything on some threads, and tells whether it gave the `expected` words.
 fn links_alike(pipelines: &[Pipeline], expected: &[Words], threads: usize) -> bool {
-    let next: AtomicUsize = AtomicUsize::new(0);
+    let next = AtomicUsize::new(0);
     let work = || {
-        let mut taken = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
-            .take_while(|&at: &usize| at < pipelines.len());
-        taken.all(|at: usize| link(&pipelines[at]).is_ok_and(|words: Words| words == expected[at]))
+        let mut taken =
+            std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&at| at < pipelines.len());
+        taken.all(|at| link(&pipelines[at]).is_ok_and(|words| words == expected[at]))
     };
-    thread::scope(|scope: &Scope<'_, '_>| {
+    thread::scope(|scope| {
         let workers: Vec<ScopedJoinHandle<'_, bool>> = (0..threads).map(|_| scope.spawn(work)).collect();
-        workers.into_iter().all(|worker: ScopedJoinHandle<'_, bool>| worker.join().is_ok_and(|is_alike: bool| is_alike))
+        workers.into_iter().all(|worker| worker.join().is_ok_and(|is_alike| is_alike))
     })
 }

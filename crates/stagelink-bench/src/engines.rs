@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{self, Path, PathBuf};
-use std::process::{Command, ExitStatus};
+use std::process::Command;
 
 use anyhow::{Context, ensure};
 use tempfile::TempDir;
@@ -17,11 +17,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let scripts: PathBuf = Path::new(env!("CARGO_MANIFEST_DIR")).join("engines");
-    let scratch: TempDir = TempDir::new()?;
+    let scripts = Path::new(env!("CARGO_MANIFEST_DIR")).join("engines");
+    let scratch = TempDir::new()?;
     let finish = |command: &mut Command| -> anyhow::Result<()> {
-        let program: String = command.get_program().display().to_string();
-        let status: ExitStatus = command.current_dir(&scratch).status().context(format!("cannot start {program}"))?;
+        let program = command.get_program().display().to_string();
+        let status = command.current_dir(&scratch).status().context(format!("cannot start {program}"))?;
         ensure!(status.success(), "{program} failed ({status})");
         Ok(())
     };
@@ -36,6 +36,6 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     }
     finish(Command::new("node").args(["three.mjs", "three.json"]))?;
     finish(Command::new("node").args(["playcanvas.mjs", "playcanvas.json"]))?;
-    let folder: PathBuf = path::absolute(&args.folder)?;
+    let folder = path::absolute(&args.folder)?;
     finish(Command::new("python3").arg(scripts.join("compile.py")).arg(folder).args(["three.json", "playcanvas.json"]))
 }

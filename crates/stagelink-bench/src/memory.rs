@@ -14,7 +14,7 @@ thread_local! {
 }
 
 fn count(change: isize) {
-    let (now, most): (isize, isize) = HELD.get();
+    let (now, most) = HELD.get();
     HELD.set((now + change, most.max(now + change)));
 }
 

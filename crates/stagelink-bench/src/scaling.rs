@@ -26,13 +26,12 @@ pub struct Args {
 
 /// The least processor time in milliseconds, and the peak of the heap in MiB.
 fn measure(shape: &Shape, size: usize) -> anyhow::Result<[f64; 2]> {
-    let modules: [Vec<u32>; 2] = shape.pipeline(size)?;
+    let modules = shape.pipeline(size)?;
     let (mut least, mut bytes): (Duration, usize) = (Duration::MAX, 0);
-    let first: ThreadTime = ThreadTime::now();
+    let first = ThreadTime::now();
     while first.elapsed() < PATIENCE {
-        let start: ThreadTime = ThreadTime::now();
-        let (result, peak): (Result<(), stagelink::Error>, usize) =
-            crate::memory::peak(|| stagelink::link(&modules, &Options::default()).map(drop));
+        let start = ThreadTime::now();
+        let (result, peak) = crate::memory::peak(|| stagelink::link(&modules, &Options::default()).map(drop));
         (least, bytes) = (least.min(start.elapsed()), peak);
         result?;
     }
@@ -40,16 +39,13 @@ fn measure(shape: &Shape, size: usize) -> anyhow::Result<[f64; 2]> {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let mut steep: Vec<&str> = Vec::new();
+    let mut steep = Vec::new();
     println!("{:20}  {:>15}  {:>24}  {:>22}", "shape", "size", "ms", "MiB");
-    for shape in SHAPES
-        .iter()
-        .filter(|shape: &&Shape| args.shapes.is_empty() || args.shapes.iter().any(|it: &String| it == shape.name))
-    {
-        let size: usize = shape.size / args.shrink as usize;
-        let [small_ms, small_mib]: [f64; 2] = measure(shape, size).context(shape.name)?;
-        let [ms, mib]: [f64; 2] = measure(shape, 10 * size).context(shape.name)?;
-        let (time, memory): (f64, f64) = (ms / small_ms, mib / small_mib);
+    for shape in SHAPES.iter().filter(|shape| args.shapes.is_empty() || args.shapes.iter().any(|it| it == shape.name)) {
+        let size = shape.size / args.shrink as usize;
+        let [small_ms, small_mib] = measure(shape, size).context(shape.name)?;
+        let [ms, mib] = measure(shape, 10 * size).context(shape.name)?;
+        let (time, memory) = (ms / small_ms, mib / small_mib);
         println!(
             "{:20}  {size:7} {:7}  {small_ms:7.1} {ms:8.1} {time:6.1}x  {small_mib:6.1} {mib:7.1} {memory:6.1}x",
             shape.name,

@@ -24,7 +24,7 @@ pub const SHAPES: &[Shape] = &[
     Shape {
         name: "affine-instructions",
         size: 400,
-        make: |count: usize| chain(count, "%a# = FMul f32 %v$ 0.9#\n%v# = FAdd f32 %a# %v0"),
+        make: |count| chain(count, "%a# = FMul f32 %v$ 0.9#\n%v# = FAdd f32 %a# %v0"),
     },
     Shape { name: "shuffles", size: 2000, make: shuffles },
     Shape { name: "branches", size: 1000, make: branches },
@@ -35,8 +35,8 @@ pub const SHAPES: &[Shape] = &[
     Shape { name: "private-variables", size: 1000, make: private_variables },
     Shape { name: "struct-members", size: 1600, make: struct_members },
     Shape { name: "array-elements", size: 1000, make: array_elements },
-    Shape { name: "functions", size: 1000, make: |count: usize| functions(count, "") },
-    Shape { name: "functions-kept", size: 1000, make: |count: usize| functions(count, "DontInline fn<f32, f32>") },
+    Shape { name: "functions", size: 1000, make: |count| functions(count, "") },
+    Shape { name: "functions-kept", size: 1000, make: |count| functions(count, "DontInline fn<f32, f32>") },
     Shape { name: "call-depth", size: 1000, make: call_depth },
     Shape { name: "early-returns", size: 1000, make: early_returns },
     Shape { name: "nested-branches", size: 100, make: nested_branches },
@@ -48,7 +48,7 @@ impl Shape {
     pub fn pipeline(&self, size: usize) -> Result<[Vec<u32>; 2], Error> {
         let Code { outside, variables, body } = (self.make)(size);
         let module = |model: &str, mode: &str| {
-            let text: String = format!(
+            let text = format!(
                 "stagelink-ir 1\nspirv 1.0\nCapability Shader\nMemoryModel Logical GLSL450
                  EntryPoint {model} %main \"main\" %in %out\n{mode}
                  %in = Variable ptr<Input, f32> [Location 0]\n%out = Variable ptr<Output, f32> [Location 0]\n{outside}
@@ -63,11 +63,11 @@ impl Shape {
 
 /// The text for each step, with `#` as its number and `$` as the one before.
 fn repeat(steps: impl Iterator<Item = usize>, text: &str) -> String {
-    steps.map(|step: usize| text.replace('#', &step.to_string()).replace('$', &(step - 1).to_string()) + "\n").collect()
+    steps.map(|step| text.replace('#', &step.to_string()).replace('$', &(step - 1).to_string()) + "\n").collect()
 }
 
 fn chain(count: usize, step: &str) -> Code {
-    let body: String = repeat(1..=count, step) + &format!("%result = CopyObject f32 %v{count}");
+    let body = repeat(1..=count, step) + &format!("%result = CopyObject f32 %v{count}");
     Code { outside: String::new(), variables: String::new(), body }
 }
 
@@ -93,9 +93,9 @@ fn instructions(count: usize) -> Code {
 }
 
 fn shuffles(count: usize) -> Code {
-    let steps: &str = "%s# = Sin f32 %v$\n%i# = CompositeInsert f32x4 %s# %w$ 1\n\
+    let steps = "%s# = Sin f32 %v$\n%i# = CompositeInsert f32x4 %s# %w$ 1\n\
                        %w# = VectorShuffle f32x4 %i# %w0 1 2 3 0\n%v# = CompositeExtract f32 %w# 3";
-    let mut code: Code = chain(count, steps);
+    let mut code = chain(count, steps);
     code.body.insert_str(0, "%w0 = VectorTimesScalar f32x4 f32x4(1.0, 2.0, 3.0, 4.0) %v0\n");
     code
 }
@@ -109,8 +109,8 @@ fn constant_branches(count: usize) -> Code {
 }
 
 fn switch_cases(count: usize) -> Code {
-    let labels: String = repeat(1..=count, " # @case#").replace('\n', "");
-    let cases: String = repeat(1..=count, "@case#:\n%a# = FAdd f32 %v0 #.0\nStore %sum %a#\nBranch @end");
+    let labels = repeat(1..=count, " # @case#").replace('\n', "");
+    let cases = repeat(1..=count, "@case#:\n%a# = FAdd f32 %v0 #.0\nStore %sum %a#\nBranch @end");
     with_sum(&format!("SelectionMerge @end\nSwitch %n @end{labels}\n{cases}@end:\n"))
 }
 
@@ -120,55 +120,53 @@ fn loops(count: usize) -> Code {
 
 /// Each is set at the top, changed in a branch of its own, and read at the bottom.
 fn variables(count: usize) -> Code {
-    let change: String = [TEST, IF, "%b# = Sin f32 %old#\nStore %local# %b#\n", END_IF].concat();
-    let mut code: Code = chain(count, "%a# = Load f32 %local#\n%v# = FAdd f32 %v$ %a#");
-    let start: String = repeat(1..=count, "Store %local# %v0") + &repeat(1..=count, &change);
+    let change = [TEST, IF, "%b# = Sin f32 %old#\nStore %local# %b#\n", END_IF].concat();
+    let mut code = chain(count, "%a# = Load f32 %local#\n%v# = FAdd f32 %v$ %a#");
+    let start = repeat(1..=count, "Store %local# %v0") + &repeat(1..=count, &change);
     code.body.insert_str(0, &format!("Store %sum %v0\n{start}"));
     code.variables = with_sum("").variables + &repeat(1..=count, "%local# = Variable ptr<Function, f32>");
     code
 }
 
 fn private_variables(count: usize) -> Code {
-    let mut code: Code = chain(count, "%a# = Load f32 %global#\n%v# = Atan2 f32 %v$ %a#");
+    let mut code = chain(count, "%a# = Load f32 %global#\n%v# = Atan2 f32 %v$ %a#");
     code.body.insert_str(0, &repeat(1..=count, "%p# = Pow f32 %v0 #.5\nStore %global# %p#"));
     Code { outside: repeat(1..=count, "%global# = Variable ptr<Private, f32>"), ..code }
 }
 
 fn struct_members(count: usize) -> Code {
-    let members: String = (0..count).map(|at: usize| format!("[{at}: \"m{at}\", Offset {}]\n", 4 * at)).collect();
-    let outside: String = format!(
+    let members: String = (0..count).map(|at| format!("[{at}: \"m{at}\", Offset {}]\n", 4 * at)).collect();
+    let outside = format!(
         "%Block = TypeStruct{} [Block]\n{members}%block = Variable ptr<Uniform, %Block> [DescriptorSet 0, Binding 0]",
         " f32".repeat(count)
     );
-    let step: &str = "%p# = AccessChain ptr<Uniform, f32> %block $\n%a# = Load f32 %p#\n%v# = Atan2 f32 %v$ %a#";
+    let step = "%p# = AccessChain ptr<Uniform, f32> %block $\n%a# = Load f32 %p#\n%v# = Atan2 f32 %v$ %a#";
     Code { outside, ..chain(count, step) }
 }
 
 fn array_elements(count: usize) -> Code {
-    let step: &str =
-        "%p# = AccessChain ptr<Function, f32> %list $\n%s# = Sin f32 %v$\nStore %p# %s#\n%v# = Load f32 %p#";
+    let step = "%p# = AccessChain ptr<Function, f32> %list $\n%s# = Sin f32 %v$\nStore %p# %s#\n%v# = Load f32 %p#";
     Code { variables: format!("%list = Variable ptr<Function, array<f32, {count}>>\n"), ..chain(count, step) }
 }
 
 fn functions(count: usize, control: &str) -> Code {
-    let early: &str = "%c# = FOrdLessThan bool %p# #.0\n";
-    let rest: &str = "ReturnValue %p#\n@end#:\n%s# = Sin f32 %p#\nReturnValue %s#\n}";
-    let function: String = format!("%f# = Function f32 {control} {{\n%p# = FunctionParameter f32\n{early}{IF}{rest}");
+    let early = "%c# = FOrdLessThan bool %p# #.0\n";
+    let rest = "ReturnValue %p#\n@end#:\n%s# = Sin f32 %p#\nReturnValue %s#\n}";
+    let function = format!("%f# = Function f32 {control} {{\n%p# = FunctionParameter f32\n{early}{IF}{rest}");
     Code { outside: repeat(1..=count, &function), ..chain(count, "%v# = FunctionCall f32 %f# %v$") }
 }
 
 fn call_depth(count: usize) -> Code {
-    let first: &str = "%f0 = Function f32 {\n%p0 = FunctionParameter f32\nReturnValue %p0\n}\n";
-    let next: &str = "%f# = Function f32 {\n%p# = FunctionParameter f32\n%a# = Sin f32 %p#\n\
+    let first = "%f0 = Function f32 {\n%p0 = FunctionParameter f32\nReturnValue %p0\n}\n";
+    let next = "%f# = Function f32 {\n%p# = FunctionParameter f32\n%a# = Sin f32 %p#\n\
                       %b# = FunctionCall f32 %f$ %a#\n%r# = FAdd f32 %b# %a#\nReturnValue %r#\n}";
-    let body: String = format!("%result = FunctionCall f32 %f{count} %v0");
+    let body = format!("%result = FunctionCall f32 %f{count} %v0");
     Code { outside: first.to_owned() + &repeat(1..=count, next), variables: String::new(), body }
 }
 
 fn early_returns(count: usize) -> Code {
-    let exits: String =
-        repeat(1..=count, &["%c# = FOrdLessThan bool %p #.0\n", IF, "ReturnValue #.5\n@end#:"].concat());
-    let outside: String = format!("%f = Function f32 {{\n%p = FunctionParameter f32\n{exits}ReturnValue %p\n}}\n");
+    let exits = repeat(1..=count, &["%c# = FOrdLessThan bool %p #.0\n", IF, "ReturnValue #.5\n@end#:"].concat());
+    let outside = format!("%f = Function f32 {{\n%p = FunctionParameter f32\n{exits}ReturnValue %p\n}}\n");
     Code { outside, variables: String::new(), body: "%result = FunctionCall f32 %f %v0".into() }
 }
 

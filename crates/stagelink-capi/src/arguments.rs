@@ -58,7 +58,7 @@ const STAGES: [Stage; 14] = [
 ];
 
 pub(crate) fn stage_bit(stage: Stage) -> StagelinkStage {
-    STAGES.iter().position(|&known: &Stage| known == stage).map_or(0, |bit: usize| 1 << bit)
+    STAGES.iter().position(|&known| known == stage).map_or(0, |bit| 1 << bit)
 }
 
 /// A module, or one entry point of it. Inputs with the same words pointer and count are one module.
@@ -124,7 +124,7 @@ unsafe fn read_string<'a>(text: *const c_char, field: &str) -> Result<Option<&'a
         return Ok(None);
     }
     // SAFETY: the caller's strings end in a zero byte.
-    let text: &CStr = unsafe { CStr::from_ptr(text) };
+    let text = unsafe { CStr::from_ptr(text) };
     text.to_str().map(Some).map_err(|_| Failure::argument(format!("{field} is not UTF-8")))
 }
 
@@ -139,11 +139,11 @@ impl<'a> Modules<'a> {
         if count == 0 {
             return Err(Failure::argument("a pipeline needs at least one input"));
         }
-        let mut modules: Modules<'a> = Modules { modules: Vec::new(), of_input: Vec::new() };
+        let mut modules = Modules { modules: Vec::new(), of_input: Vec::new() };
         // SAFETY: the caller vouches for the array and for the pointers in it.
         unsafe {
             for (index, input) in growable::read(inputs, count)?.iter().enumerate() {
-                modules.add(input).map_err(|failure: Failure| Failure { input: Some(index), ..failure })?;
+                modules.add(input).map_err(|failure| Failure { input: Some(index), ..failure })?;
             }
         }
         Ok(modules)
@@ -160,18 +160,14 @@ impl<'a> Modules<'a> {
             ));
         }
         // SAFETY: the caller vouches for the words and the string.
-        let (words, entry): (&'a [u32], Option<&'a str>) =
+        let (words, entry) =
             unsafe { (slice::from_raw_parts(input.words, input.word_count), read_string(input.entry, "entry")?) };
-        let module: usize = self
-            .modules
-            .iter()
-            .position(|(known, _): &(&[u32], Vec<Option<&str>>)| std::ptr::eq(*known, words))
-            .unwrap_or_else(|| {
-                self.modules.push((words, Vec::new()));
-                self.modules.len() - 1
-            });
-        let entries: &mut Vec<Option<&str>> = &mut self.modules[module].1;
-        if entries.iter().any(|known: &Option<&str>| known.is_none() || entry.is_none() || *known == entry) {
+        let module = self.modules.iter().position(|(known, _)| std::ptr::eq(*known, words)).unwrap_or_else(|| {
+            self.modules.push((words, Vec::new()));
+            self.modules.len() - 1
+        });
+        let entries = &mut self.modules[module].1;
+        if entries.iter().any(|known| known.is_none() || entry.is_none() || *known == entry) {
             return Err(Failure::argument("this stage is given twice"));
         }
         entries.push(entry);
@@ -180,17 +176,16 @@ impl<'a> Modules<'a> {
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = Input<'a>> {
-        self.modules.iter().map(|(words, entries): &(&[u32], Vec<Option<&str>>)| {
-            entries.iter().flatten().copied().fold(Input::new(words), Input::entry)
-        })
+        self.modules
+            .iter()
+            .map(|(words, entries)| entries.iter().flatten().copied().fold(Input::new(words), Input::entry))
     }
 }
 
 pub(crate) unsafe fn read_options(given: *const StagelinkOptions) -> Result<Options, Failure> {
-    let mut options: Options = Options::default();
+    let mut options = Options::default();
     // SAFETY: the caller vouches for it unless it is NULL.
-    let Some(given): Option<StagelinkOptions> = unsafe { growable::read(given, usize::from(!given.is_null())) }?.pop()
-    else {
+    let Some(given) = unsafe { growable::read(given, usize::from(!given.is_null())) }?.pop() else {
         return Ok(options);
     };
     options.target = match given.target {
@@ -201,7 +196,7 @@ pub(crate) unsafe fn read_options(given: *const StagelinkOptions) -> Result<Opti
         other => return Err(Failure::argument(format!("{other} is not a StagelinkTarget"))),
     };
     options.max_slots = (given.max_slots != 0).then_some(given.max_slots);
-    let mut flags: StagelinkFlags = given.flags;
+    let mut flags = given.flags;
     for (flag, option) in [
         (STAGELINK_EXACT, &mut options.exact),
         (STAGELINK_MOVE_RESOURCES, &mut options.move_resources),
@@ -227,9 +222,9 @@ pub(crate) unsafe fn read_options(given: *const StagelinkOptions) -> Result<Opti
 }
 
 unsafe fn read_specialization(given: &StagelinkSpecialization) -> Result<Specialization, Failure> {
-    let stage: Stage = (STAGES.into_iter().find(|&stage: &Stage| stage_bit(stage) == given.stage))
+    let stage = (STAGES.into_iter().find(|&stage| stage_bit(stage) == given.stage))
         .ok_or_else(|| Failure::argument(format!("{:#x} is not one VkShaderStageFlagBits value", given.stage)))?;
     // SAFETY: the caller vouches for the string.
-    let value: Option<&str> = unsafe { read_string(given.value, "value") }?;
+    let value = unsafe { read_string(given.value, "value") }?;
     Ok(Specialization::new(stage, given.id, value.ok_or_else(|| Failure::argument("value is NULL"))?))
 }

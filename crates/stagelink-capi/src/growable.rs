@@ -20,7 +20,7 @@ unsafe fn stated_size<T: Growable>(item: *const T) -> Result<usize, Failure> {
         return Err(Failure::argument(format!("a pointer to {} is NULL or misaligned", T::NAME)));
     }
     // SAFETY: the struct starts with its size.
-    let size: usize = unsafe { item.cast::<usize>().read() };
+    let size = unsafe { item.cast::<usize>().read() };
     // The upper bound keeps a size that was never set from leading far into other memory.
     if !(T::FIRST_SIZE..=4096).contains(&size) || !size.is_multiple_of(align_of::<T>()) {
         return Err(Failure::argument(format!("struct_size is {size}; set it to sizeof({})", T::NAME)));
@@ -30,14 +30,14 @@ unsafe fn stated_size<T: Growable>(item: *const T) -> Result<usize, Failure> {
 
 /// Copies an array of the caller's. Fields that it lacks are zero, and those that this release lacks must be.
 pub(crate) unsafe fn read<T: Growable>(first: *const T, count: usize) -> Result<Vec<T>, Failure> {
-    let mut items: Vec<T> = Vec::new();
-    let mut next: *const T = first;
+    let mut items = Vec::new();
+    let mut next = first;
     for _ in 0..count {
         // SAFETY: the caller gave `count` structs, each as long as it says. Zeros are a valid `T`.
         unsafe {
-            let bytes: &[u8] = slice::from_raw_parts(next.cast(), stated_size(next)?);
-            let (known, unknown): (&[u8], &[u8]) = bytes.split_at(bytes.len().min(size_of::<T>()));
-            if unknown.iter().any(|&byte: &u8| byte != 0) {
+            let bytes = slice::from_raw_parts(next.cast(), stated_size(next)?);
+            let (known, unknown) = bytes.split_at(bytes.len().min(size_of::<T>()));
+            if unknown.iter().any(|&byte| byte != 0) {
                 return Err(Failure::argument(format!("{} sets a field that this release does not have", T::NAME)));
             }
             let mut item: T = std::mem::zeroed();
@@ -54,8 +54,8 @@ pub(crate) unsafe fn write<T: Growable>(value: &T, out: *mut T) -> bool {
     const HEAD: usize = size_of::<usize>();
     // SAFETY: `out` is as long as it says, and that is at least `HEAD`.
     unsafe {
-        let Ok(size): Result<usize, Failure> = stated_size(out) else { return false };
-        let fields: *const u8 = std::ptr::from_ref(value).cast::<u8>().add(HEAD);
+        let Ok(size) = stated_size(out) else { return false };
+        let fields = std::ptr::from_ref(value).cast::<u8>().add(HEAD);
         out.cast::<u8>().add(HEAD).copy_from_nonoverlapping(fields, size.min(size_of::<T>()) - HEAD);
     }
     true

@@ -34,16 +34,15 @@ pub unsafe extern "C" fn stagelink_link(
     if result.is_null() {
         return STAGELINK_INVALID_ARGUMENT;
     }
-    let outcome: Result<Success, Failure> = contain_panic(|| {
+    let outcome = contain_panic(|| {
         // SAFETY: the caller vouches for the pointers.
-        let (modules, options): (Modules<'_>, stagelink::Options) =
-            unsafe { (Modules::read(inputs, input_count)?, read_options(options)?) };
+        let (modules, options) = unsafe { (Modules::read(inputs, input_count)?, read_options(options)?) };
         match stagelink::link(modules.inputs(), &options) {
             Ok(linked) => Ok(Success::new(linked, modules.of_input)),
             Err(error) => Err(Failure::from_library(&error, &modules.of_input)),
         }
     });
-    let status: StagelinkStatus = outcome.as_ref().map_or_else(|failure: &Failure| failure.status, |_| STAGELINK_OK);
+    let status = outcome.as_ref().map_or_else(|failure| failure.status, |_| STAGELINK_OK);
     // SAFETY: it is not NULL, so the caller vouches for it.
     unsafe { result.write(Box::into_raw(Box::new(StagelinkResult { outcome }))) };
     status

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use serde::Serialize;
 use stagelink::Linked;
-use stagelink::report::{Report, Resource, ResourceUse, Size};
+use stagelink::report::{Report, Resource};
 
 use crate::arguments::{StagelinkStage, stage_bit};
 use crate::growable::{self, Growable};
@@ -27,10 +27,10 @@ pub(crate) struct Success {
 
 impl Success {
     pub fn new(linked: Linked, module_of_input: Vec<usize>) -> Success {
-        let report: &Report = &linked.report;
+        let report = &linked.report;
         Success {
-            warnings: report.warnings.iter().map(|warning: &String| c_string(warning)).collect(),
-            resource_names: report.new_resource_uses.iter().map(|used: &ResourceUse| c_string(&used.name)).collect(),
+            warnings: report.warnings.iter().map(|warning| c_string(warning)).collect(),
+            resource_names: report.new_resource_uses.iter().map(|used| c_string(&used.name)).collect(),
             linked,
             module_of_input,
             json: OnceLock::new(),
@@ -100,7 +100,7 @@ fn failure(result: Option<&StagelinkResult>) -> Option<&Failure> {
 }
 
 fn c_pointer(text: Option<&CString>) -> *const c_char {
-    text.map_or(ptr::null(), |text: &CString| text.as_ptr())
+    text.map_or(ptr::null(), |text| text.as_ptr())
 }
 
 /// The module that replaces input number `input`, in this machine's byte order, with its length in `*word_count`.
@@ -114,8 +114,7 @@ pub unsafe extern "C" fn stagelink_result_module(
     input: usize,
     word_count: *mut usize,
 ) -> *const u32 {
-    let words: Option<&Vec<u32>> =
-        success(result).and_then(|done: &Success| done.linked.modules.get(*done.module_of_input.get(input)?));
+    let words = success(result).and_then(|done| done.linked.modules.get(*done.module_of_input.get(input)?));
     if !word_count.is_null() {
         // SAFETY: the caller vouches for it.
         unsafe { word_count.write(words.map_or(0, Vec::len)) };
@@ -126,19 +125,19 @@ pub unsafe extern "C" fn stagelink_result_module(
 /// Why linking failed, as one line of UTF-8. NULL if it did not.
 #[unsafe(no_mangle)]
 pub extern "C" fn stagelink_result_error(result: Option<&StagelinkResult>) -> *const c_char {
-    c_pointer(failure(result).map(|failure: &Failure| &failure.message))
+    c_pointer(failure(result).map(|failure| &failure.message))
 }
 
 /// The number of the input at fault, or -1 if there is no single one.
 #[unsafe(no_mangle)]
 pub extern "C" fn stagelink_result_error_input(result: Option<&StagelinkResult>) -> isize {
-    failure(result).and_then(|failure: &Failure| failure.input).map_or(-1, |input: usize| input as isize)
+    failure(result).and_then(|failure| failure.input).map_or(-1, |input| input as isize)
 }
 
 /// Warning number `index`, such as that the pipeline was copied unchanged. NULL past the last.
 #[unsafe(no_mangle)]
 pub extern "C" fn stagelink_result_warning(result: Option<&StagelinkResult>, index: usize) -> *const c_char {
-    c_pointer(success(result).and_then(|done: &Success| done.warnings.get(index)))
+    c_pointer(success(result).and_then(|done| done.warnings.get(index)))
 }
 
 /// Fills `*summary`. False after a failure, or if its struct_size is not set.
@@ -150,9 +149,9 @@ pub unsafe extern "C" fn stagelink_result_summary(
     result: Option<&StagelinkResult>,
     summary: *mut StagelinkSummary,
 ) -> bool {
-    let Some(done): Option<&Success> = success(result) else { return false };
-    let (before, after): (Size, Size) = (done.linked.report.before(), done.linked.report.after());
-    let value: StagelinkSummary = StagelinkSummary {
+    let Some(done) = success(result) else { return false };
+    let (before, after) = (done.linked.report.before(), done.linked.report.after());
+    let value = StagelinkSummary {
         struct_size: 0,
         slots_before: before.slots,
         slots_after: after.slots,
@@ -173,19 +172,17 @@ pub unsafe extern "C" fn stagelink_result_resource_use(
     index: usize,
     resource_use: *mut StagelinkResourceUse,
 ) -> bool {
-    let Some(done): Option<&Success> = success(result) else { return false };
-    let Some(used): Option<&ResourceUse> = done.linked.report.new_resource_uses.get(index) else { return false };
-    let (kind, [set, binding, offset, size]): (StagelinkResourceKind, [u32; 4]) = match &used.resource {
+    let Some(done) = success(result) else { return false };
+    let Some(used) = done.linked.report.new_resource_uses.get(index) else { return false };
+    let (kind, [set, binding, offset, size]) = match &used.resource {
         &Resource::Binding { set, binding, .. } => (STAGELINK_RESOURCE_BINDING, [set, binding, 0, 0]),
         Resource::PushConstants { bytes, .. } => {
             (STAGELINK_RESOURCE_PUSH_CONSTANTS, [0, 0, bytes.start, bytes.len() as u32])
         }
         _ => (0, [0; 4]),
     };
-    let (name, stage): (*const c_char, StagelinkStage) =
-        (c_pointer(done.resource_names.get(index)), stage_bit(used.stage));
-    let value: StagelinkResourceUse =
-        StagelinkResourceUse { struct_size: 0, name, stage, kind, set, binding, offset, size };
+    let (name, stage) = (c_pointer(done.resource_names.get(index)), stage_bit(used.stage));
+    let value = StagelinkResourceUse { struct_size: 0, name, stage, kind, set, binding, offset, size };
     // SAFETY: the caller vouches for it.
     unsafe { growable::write(&value, resource_use) }
 }
@@ -201,11 +198,10 @@ struct Document<'a> {
 #[unsafe(no_mangle)]
 pub extern "C" fn stagelink_result_json(result: Option<&StagelinkResult>) -> *const c_char {
     let to_json = |report: &Report| {
-        let document: Document<'_> =
-            Document { version: stagelink_json::VERSION, report: stagelink_json::Report::new(report, &[]) };
+        let document = Document { version: stagelink_json::VERSION, report: stagelink_json::Report::new(report, &[]) };
         c_string(&serde_json::to_string(&document).unwrap_or_default())
     };
-    let json = || Ok(success(result).map(|done: &Success| done.json.get_or_init(|| to_json(&done.linked.report))));
+    let json = || Ok(success(result).map(|done| done.json.get_or_init(|| to_json(&done.linked.report))));
     c_pointer(contain_panic(json).ok().flatten())
 }
 

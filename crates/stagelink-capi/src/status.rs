@@ -44,7 +44,7 @@ impl Failure {
 
     /// `module_of_input` maps the caller's inputs to the modules that the library saw.
     pub fn from_library(error: &Error, module_of_input: &[usize]) -> Failure {
-        let status: StagelinkStatus = match error.kind() {
+        let status = match error.kind() {
             ErrorKind::Invalid => STAGELINK_INVALID_MODULE,
             ErrorKind::Limit => STAGELINK_LIMIT,
             ErrorKind::Unsupported => STAGELINK_UNSUPPORTED,
@@ -53,7 +53,7 @@ impl Failure {
             ErrorKind::TooManySlots => STAGELINK_TOO_MANY_SLOTS,
             _ => STAGELINK_INTERNAL,
         };
-        let input: Option<usize> = module_of_input.iter().position(|&module: &usize| Some(module) == error.input());
+        let input = module_of_input.iter().position(|&module| Some(module) == error.input());
         Failure { input, ..Failure::new(status, &error.to_string()) }
     }
 }

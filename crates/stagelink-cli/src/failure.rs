@@ -33,7 +33,7 @@ impl Failure {
 impl Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)?;
-        self.details.lines().try_for_each(|line: &str| write!(f, "\n{line}"))
+        self.details.lines().try_for_each(|line| write!(f, "\n{line}"))
     }
 }
 
@@ -44,7 +44,7 @@ pub trait At<T> {
 
 impl<T, E: Display> At<T> for Result<T, E> {
     fn at(self, path: &Path) -> Result<T, Failure> {
-        self.map_err(|cause: E| Failure::at(path, cause))
+        self.map_err(|cause| Failure::at(path, cause))
     }
 }
 

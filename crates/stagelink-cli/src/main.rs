@@ -16,12 +16,9 @@ mod terminal;
 mod verify;
 
 use std::env;
-use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-
-use crate::failure::Failure;
 
 /// Linking makes many small lists, for which the system's allocator is slower.
 #[global_allocator]
@@ -49,10 +46,10 @@ enum Command {
 
 fn main() -> ExitCode {
     // Not a subcommand, since completion scripts offer even hidden ones.
-    if env::args_os().nth(1).is_some_and(|first: OsString| first == verify::WORKER_ARGUMENT) {
+    if env::args_os().nth(1).is_some_and(|first| first == verify::WORKER_ARGUMENT) {
         return verify::worker::run(env::args().nth(2).as_deref());
     }
-    let result: Result<ExitCode, Failure> = match Command::parse() {
+    let result = match Command::parse() {
         Command::Link(args) => commands::link::run(&args),
         Command::Batch(args) => commands::batch::run(&args),
         Command::Verify(args) => commands::verify::run(&args),
@@ -61,7 +58,7 @@ fn main() -> ExitCode {
         Command::Completions(args) => commands::completions::run(&args, Command::command()),
     };
     signals::end_if_interrupted();
-    result.unwrap_or_else(|failure: Failure| {
+    result.unwrap_or_else(|failure| {
         terminal::error(&failure);
         ExitCode::FAILURE
     })

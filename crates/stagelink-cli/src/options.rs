@@ -47,12 +47,12 @@ pub struct LinkOptions {
 impl LinkOptions {
     /// The library's options. A `forecast` costs a second link, so ask for it only where it is shown.
     pub fn for_library(&self, forecast: bool) -> Options {
-        let mut options: Options = Options::default();
+        let mut options = Options::default();
         options.target = self.target.into();
         options.exact = self.exact;
         for Spec(spec) in &self.spec {
             // The last value counts, so that a pipeline's own overrides the command line's.
-            options.specializations.retain(|old: &Specialization| (old.stage, old.id) != (spec.stage, spec.id));
+            options.specializations.retain(|old| (old.stage, old.id) != (spec.stage, spec.id));
             options.specializations.push(spec.clone());
         }
         options.move_resources = self.move_resources;
@@ -67,7 +67,7 @@ impl LinkOptions {
 
     /// How to compile sources for this target.
     pub fn for_sources(&self) -> SourceOptions {
-        let mut source: SourceOptions = self.source.clone();
+        let mut source = self.source.clone();
         if self.target == Target::Opengl {
             source.target_env.get_or_insert(TargetEnv::Opengl);
         }
@@ -143,9 +143,9 @@ impl FromStr for Spec {
 
     fn from_str(text: &str) -> Result<Spec, String> {
         let form = || "expected STAGE:ID=VALUE, such as frag:0=true".to_owned();
-        let (stage, rest): (&str, &str) = text.split_once(':').ok_or_else(form)?;
-        let (id, value): (&str, &str) = rest.split_once('=').ok_or_else(form)?;
-        let stage: Stage = Stage::from_extension(stage.trim())
+        let (stage, rest) = text.split_once(':').ok_or_else(form)?;
+        let (id, value) = rest.split_once('=').ok_or_else(form)?;
+        let stage = Stage::from_extension(stage.trim())
             .ok_or_else(|| format!("`{stage}` is not a stage; use vert, tesc, tese, geom, task, mesh, frag or comp"))?;
         let id: u32 = id.trim().parse().map_err(|_| format!("`{id}` is not the number of a constant_id"))?;
         if value.trim().is_empty() {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use stagelink::ir::Module;
-use stagelink::passes::{self, Pass, PassInfo, PassManager};
+use stagelink::passes::{self, Pass, PassManager};
 
 use crate::failure::{At, Failure};
 use crate::input::SourceOptions;
@@ -23,18 +23,18 @@ pub struct PassOptions {
 impl PassOptions {
     /// `file` is where the module came from.
     pub fn run(&self, module: &mut Module, file: &Path) -> Result<(), Failure> {
-        let mut manager: PassManager<'_> = PassManager::new(module);
+        let mut manager = PassManager::new(module);
         if self.validate_each {
             manager = manager.validate_each(true);
         }
-        self.passes.iter().try_for_each(|pass: &Pass| manager.run(pass).map(drop).at(file))
+        self.passes.iter().try_for_each(|pass| manager.run(pass).map(drop).at(file))
     }
 }
 
 /// Each pass on a line, with its options below it.
 pub fn listing() -> String {
-    let width: usize = passes::list().iter().map(|info: &PassInfo| info.name().len()).max().unwrap_or(0);
-    let mut text: String = String::new();
+    let width = passes::list().iter().map(|info| info.name().len()).max().unwrap_or(0);
+    let mut text = String::new();
     for info in passes::list() {
         text += &format!("{:width$}  {}\n", info.name(), info.about());
         for (label, options) in [("options", info.options()), ("default", info.default_options())] {

@@ -1,6 +1,5 @@
 //! One pipeline's way from its files, through the linker, to its outputs.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use stagelink::report::Report;
@@ -39,24 +38,24 @@ pub struct ModulePaths {
 
 impl LinkedPipeline {
     pub fn link(files: Vec<StageFile>, options: &LinkOptions, forecast: bool) -> Result<LinkedPipeline, Failure> {
-        let options: stagelink::Options = options.for_library(forecast);
-        let linked: Linked = stagelink::link(files.iter().map(StageFile::as_input), &options)
-            .map_err(|error: Error| blame(&error, &files))?;
+        let options = options.for_library(forecast);
+        let linked =
+            stagelink::link(files.iter().map(StageFile::as_input), &options).map_err(|error| blame(&error, &files))?;
         Ok(LinkedPipeline { files, linked, options, finding: None })
     }
 
     /// Fails if there is a verifier and it finds a difference.
     pub fn verify(self, verifier: Option<&Verifier<'_>>, name: Option<&str>) -> Result<LinkedPipeline, Failure> {
         let Some(verifier) = verifier else { return Ok(self) };
-        let finding: Finding = verifier.approve(name, Change::all(&self.files, &self.linked.modules), &self.options)?;
+        let finding = verifier.approve(name, Change::all(&self.files, &self.linked.modules), &self.options)?;
         Ok(LinkedPipeline { finding: Some(finding), ..self })
     }
 
     /// Writes every module or none, into `folder` or a subfolder of it.
     pub fn write(self, folder: &OutputFolder<'_>, subfolder: Option<Subfolder<'_>>) -> Result<Done, Failure> {
-        let names: Vec<OsString> = names::of_pipeline(&self.files, &self.linked.report)?;
+        let names = names::of_pipeline(&self.files, &self.linked.report)?;
         let outputs: Vec<OutputFile<'_>> = names.iter().zip(&self.linked.modules).map(OutputFile::module).collect();
-        let paths: Vec<PathBuf> = folder.write(subfolder, &outputs)?;
+        let paths = folder.write(subfolder, &outputs)?;
         Ok(Done {
             modules: self.files.into_iter().zip(paths).map(ModulePaths::new).collect(),
             report: self.linked.report,
@@ -73,9 +72,9 @@ impl ModulePaths {
 
 /// Names the file that a library error is about, or else all of them.
 pub fn blame(error: &Error, files: &[StageFile]) -> Failure {
-    if let Some(file) = error.input().and_then(|input: usize| files.get(input)) {
+    if let Some(file) = error.input().and_then(|input| files.get(input)) {
         return Failure::at(&file.path, error);
     }
-    let paths: Vec<String> = files.iter().map(|file: &StageFile| file.path.display().to_string()).collect();
+    let paths: Vec<String> = files.iter().map(|file| file.path.display().to_string()).collect();
     Failure::at(Path::new(&paths.join(", ")), error)
 }

@@ -15,13 +15,13 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_active) {
         return Cow::Borrowed(text);
     }
-    text.chars().map(|c: char| if is_active(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    text.chars().map(|c| if is_active(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
 /// Writes to standard output. A reader that has left, such as `head`, is no error.
 pub fn print(bytes: &[u8]) -> Result<(), Failure> {
-    let mut stdout: io::StdoutLock<'_> = io::stdout().lock();
-    match stdout.write_all(bytes).and_then(|(): ()| stdout.flush()) {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::new(error).within("standard output")),
         _ => Ok(()),
     }
@@ -33,7 +33,7 @@ pub fn error(failure: &Failure) {
 
 /// Writes an error or a warning to standard error, with `details` indented below it.
 pub fn complain(level: &str, message: &str, details: &str) {
-    let mut text: String = format!("{level}: {}\n", printable(message));
+    let mut text = format!("{level}: {}\n", printable(message));
     for line in details.lines() {
         text += &format!("  {}\n", printable(&line.replace('\t', " ")));
     }

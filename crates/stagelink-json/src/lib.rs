@@ -42,7 +42,7 @@ impl<'a> Report<'a> {
         Report {
             before: report.before().into(),
             after: report.after().into(),
-            stages: report.stages.iter().map(|stage: &report::StageReport| Stage::new(stage, files)).collect(),
+            stages: report.stages.iter().map(|stage| Stage::new(stage, files)).collect(),
             boundaries: views(&report.boundaries),
             new_resource_uses: views(&report.new_resource_uses),
             saving_if_resources_move: report.saving_if_resources_move.map(Size::from),
@@ -204,7 +204,7 @@ enum Resource {
 
 impl<'a> From<&'a report::ResourceUse> for ResourceUse<'a> {
     fn from(used: &'a report::ResourceUse) -> ResourceUse<'a> {
-        let resource: Resource = match &used.resource {
+        let resource = match &used.resource {
             &report::Resource::Binding { set, binding, .. } => Resource::Binding { set, binding },
             report::Resource::PushConstants { bytes, .. } => {
                 Resource::PushConstants { offset: bytes.start, size: bytes.end - bytes.start }

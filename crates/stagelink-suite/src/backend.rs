@@ -3,14 +3,14 @@
 use std::fmt;
 use std::sync::Mutex;
 
-use stagelink::backend::{self, Shader, Statistics, Target};
-use stagelink::ir::{Id, Module, Op, StorageClass};
+use stagelink::backend::{self, Shader, Target};
+use stagelink::ir::{Op, StorageClass};
 use stagelink::{Error, Stage};
 use stagelink_testkit::{instructions, validate};
 use stagelink_verify::Options;
 
 use crate::campaign::{Tally, in_parallel};
-use crate::fault::{Check, Evidence, Fault};
+use crate::fault::{Check, Fault};
 use crate::guard;
 use crate::judge::Judge;
 
@@ -36,24 +36,22 @@ impl fmt::Display for Lowered {
 pub fn try_backend(judge: &Judge, target: &Target, pipelines: &[(String, Vec<Vec<u32>>)]) -> Lowered {
     let total: Mutex<Lowered> = Mutex::default();
     let lock = || total.lock().expect("counting does not panic");
-    in_parallel(pipelines.iter(), |(name, modules): &(String, Vec<Vec<u32>>)| {
-        let outcome: Result<Evidence, Fault> =
-            lower(name, modules, target).and_then(|(shaders, after): (Vec<Shader>, Vec<Vec<u32>>)| {
-                for shader in &shaders {
-                    let (statistics, mut total): (Statistics, _) = (shader.statistics(), lock());
-                    total.accesses[0] += statistics.accesses_before_merging;
-                    total.accesses[1] += statistics.accesses_after_merging;
-                    total.unlowered += count_unlowered(shader);
-                }
-                for (shader, words) in shaders.iter().zip(&after) {
-                    validate(words)
-                        .map_err(|why: String| Fault::new(Check::Validity, format!("{}: {why}", shader.stage())))?;
-                }
-                let before: Vec<Vec<u32>> = modules.iter().map(|words: &Vec<u32>| without_spec_ids(words)).collect();
-                let mut options: Options = Options::default();
-                options.lowered = true;
-                judge.compare(&before, &after, options)
-            });
+    in_parallel(pipelines.iter(), |(name, modules)| {
+        let outcome = lower(name, modules, target).and_then(|(shaders, after)| {
+            for shader in &shaders {
+                let (statistics, mut total) = (shader.statistics(), lock());
+                total.accesses[0] += statistics.accesses_before_merging;
+                total.accesses[1] += statistics.accesses_after_merging;
+                total.unlowered += count_unlowered(shader);
+            }
+            for (shader, words) in shaders.iter().zip(&after) {
+                validate(words).map_err(|why| Fault::new(Check::Validity, format!("{}: {why}", shader.stage())))?;
+            }
+            let before: Vec<Vec<u32>> = modules.iter().map(|words| without_spec_ids(words)).collect();
+            let mut options = Options::default();
+            options.lowered = true;
+            judge.compare(&before, &after, options)
+        });
         lock().tally.add(name, outcome);
     });
     total.into_inner().expect("counting does not panic")
@@ -61,34 +59,31 @@ pub fn try_backend(judge: &Judge, target: &Target, pipelines: &[(String, Vec<Vec
 
 /// The final form of each stage, and its SPIR-V.
 fn lower(name: &str, modules: &[Vec<u32>], target: &Target) -> Result<(Vec<Shader>, Vec<Vec<u32>>), Fault> {
-    let (modules, mut target): (Vec<Vec<u32>>, Target) = (modules.to_vec(), target.clone());
+    let (modules, mut target) = (modules.to_vec(), target.clone());
     target.validate = true;
     let run = move || {
-        let mut shaders: Vec<Shader> = Vec::new();
+        let mut shaders = Vec::new();
         for words in &modules {
             shaders.extend(Shader::read(words)?);
         }
-        shaders.iter_mut().try_for_each(|shader: &mut Shader| backend::preprocess(shader, &target))?;
+        shaders.iter_mut().try_for_each(|shader| backend::preprocess(shader, &target))?;
         if shaders.iter().map(Shader::stage).all(Stage::is_graphics) {
             backend::link(&mut shaders, &target)?;
         }
-        shaders.iter_mut().try_for_each(|shader: &mut Shader| backend::postprocess(shader, &target))?;
+        shaders.iter_mut().try_for_each(|shader| backend::postprocess(shader, &target))?;
         let written: Vec<Vec<u32>> = shaders.iter().map(Shader::to_spirv).collect::<Result<_, Error>>()?;
         Ok((shaders, written))
     };
-    guard::call(name, run)?.map_err(|error: Error| Fault::new(Check::Refusal, error))
+    guard::call(name, run)?.map_err(|error| Fault::new(Check::Refusal, error))
 }
 
 fn count_unlowered(shader: &Shader) -> usize {
     use StorageClass as S;
-    let module: &Module = shader.module();
-    let accesses =
-        module.func_insts(shader.function()).filter(|&inst: &Id| matches!(module.op(inst), Op::Load | Op::Store));
-    let classes = accesses.filter_map(|inst: Id| module.storage_class(module.arg(inst, 0)));
+    let module = shader.module();
+    let accesses = module.func_insts(shader.function()).filter(|&inst| matches!(module.op(inst), Op::Load | Op::Store));
+    let classes = accesses.filter_map(|inst| module.storage_class(module.arg(inst, 0)));
     classes
-        .filter(|&class: &StorageClass| {
-            !matches!(class, S::Function | S::Private | S::Input | S::Output | S::UniformConstant)
-        })
+        .filter(|&class| !matches!(class, S::Function | S::Private | S::Input | S::Output | S::UniformConstant))
         .count()
 }
 
@@ -96,10 +91,8 @@ fn count_unlowered(shader: &Shader) -> usize {
 fn without_spec_ids(words: &[u32]) -> Vec<u32> {
     const DECORATE: u32 = 71;
     const SPEC_ID: u32 = 1;
-    let mut kept: Vec<u32> = words[..5].to_vec();
-    for (opcode, operands) in
-        instructions(words).filter(|inst: &(u32, &[u32])| !matches!(inst, (DECORATE, [_, SPEC_ID, ..])))
-    {
+    let mut kept = words[..5].to_vec();
+    for (opcode, operands) in instructions(words).filter(|inst| !matches!(inst, (DECORATE, [_, SPEC_ID, ..]))) {
         kept.push((operands.len() as u32 + 1) << 16 | opcode);
         kept.extend(operands);
     }

@@ -47,9 +47,9 @@ impl fmt::Display for Tally {
 
 /// Calls `work` on each item, on as many threads as there are cores.
 pub fn in_parallel<T>(items: impl Iterator<Item = T> + Send, work: impl Fn(T) + Sync) {
-    let queue: Mutex<_> = Mutex::new(items);
+    let queue = Mutex::new(items);
     let next = || queue.lock().expect("taking an item does not panic").next();
-    thread::scope(|scope: &thread::Scope<'_, '_>| {
+    thread::scope(|scope| {
         for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
             scope.spawn(|| std::iter::from_fn(next).for_each(&work));
         }
@@ -59,9 +59,9 @@ pub fn in_parallel<T>(items: impl Iterator<Item = T> + Send, work: impl Fn(T) + 
 /// Judges each of `cases`.
 pub fn try_cases(judge: &Judge, cases: &[Case]) -> Tally {
     let tally: Mutex<Tally> = Mutex::default();
-    in_parallel(cases.chunks(SEEDS_PER_BUILD as usize), |cases: &[Case]| {
+    in_parallel(cases.chunks(SEEDS_PER_BUILD as usize), |cases| {
         for (case, modules) in cases.iter().zip(Case::compile_all(cases)) {
-            let outcome: Result<Evidence, Fault> = judge.judge(case, &modules);
+            let outcome = judge.judge(case, &modules);
             tally.lock().expect("counting does not panic").add(&case.name, outcome);
         }
     });
@@ -71,8 +71,8 @@ pub fn try_cases(judge: &Judge, cases: &[Case]) -> Tally {
 /// Judges the random pipeline of each seed, in this process.
 pub fn try_seeds(judge: &Judge, seeds: Range<u64>) -> Tally {
     let tally: Mutex<Tally> = Mutex::default();
-    in_parallel(seed_groups(seeds), |group: Range<u64>| {
-        judge_seeds(judge, group, |seed: u64, outcome: Result<Evidence, Fault>| {
+    in_parallel(seed_groups(seeds), |group| {
+        judge_seeds(judge, group, |seed, outcome| {
             tally.lock().expect("counting does not panic").add(&random::name(seed), outcome)
         })
     });
@@ -81,19 +81,19 @@ pub fn try_seeds(judge: &Judge, seeds: Range<u64>) -> Tally {
 
 /// Runs of seeds for one start of the compiler each.
 pub(crate) fn seed_groups(seeds: Range<u64>) -> impl Iterator<Item = Range<u64>> + Send {
-    let end: u64 = seeds.end;
-    seeds.step_by(SEEDS_PER_BUILD as usize).map(move |first: u64| first..end.min(first + SEEDS_PER_BUILD))
+    let end = seeds.end;
+    seeds.step_by(SEEDS_PER_BUILD as usize).map(move |first| first..end.min(first + SEEDS_PER_BUILD))
 }
 
 /// Judges the seeds one after the other.
 pub(crate) fn judge_seeds(judge: &Judge, seeds: Range<u64>, record: impl Fn(u64, Result<Evidence, Fault>)) {
     let cases: Vec<Case> = seeds.clone().map(random::pipeline).collect();
     for ((seed, modules), mut case) in seeds.zip(Case::compile_all(&cases)).zip(cases) {
-        let mut outcome: Result<Evidence, Fault> = judge.judge(&case, &modules);
+        let mut outcome = judge.judge(&case, &modules);
         // Now and then glslang's source-level debug information names an id that it never defines.
-        if case.settings.build.debug_info && outcome.as_ref().is_err_and(|fault: &Fault| fault.check == Check::Input) {
+        if case.settings.build.debug_info && outcome.as_ref().is_err_and(|fault| fault.check == Check::Input) {
             case.settings.build.debug_info = false;
-            case.twin.iter_mut().for_each(|twin: &mut Box<Case>| twin.settings.build.debug_info = false);
+            case.twin.iter_mut().for_each(|twin| twin.settings.build.debug_info = false);
             outcome = judge.judge(&case, &Case::compile_all(std::slice::from_ref(&case)).concat());
         }
         record(seed, outcome);

@@ -1,6 +1,6 @@
 //! Truncates or changes one module of a pipeline, and checks that the linker answers cleanly.
 
-use stagelink::{Error, ErrorKind, Linked, Options};
+use stagelink::ErrorKind;
 use stagelink_testkit::{instructions, validate};
 
 use crate::dice::Dice;
@@ -31,25 +31,25 @@ pub enum Response {
 impl Damaged {
     /// One of `pipelines` with the damage that `seed` chooses. The modules must be well formed.
     pub fn new(pipelines: &[Vec<Vec<u32>>], seed: u64) -> Damaged {
-        let mut dice: Dice = Dice::new(seed);
-        let mut modules: Vec<Vec<u32>> = pipelines[dice.below(pipelines.len())].clone();
-        let victim: usize = dice.below(modules.len());
+        let mut dice = Dice::new(seed);
+        let mut modules = pipelines[dice.below(pipelines.len())].clone();
+        let victim = dice.below(modules.len());
         damage(dice.fork(), &mut modules[victim]);
         Damaged { modules, flags: random::any_flags(dice), name: format!("mutation-{seed}"), victim }
     }
 
     /// Links it. If `validates` and spirv-val finds no fault in the damage, the result must be valid too.
     pub fn judge(&self, validates: bool) -> Result<Response, Fault> {
-        let options: Options = flags::link_options(&self.flags);
-        let answer: Result<Linked, Error> = guard::link(&self.name, &self.modules, &options)?;
+        let options = flags::link_options(&self.flags);
+        let answer = guard::link(&self.name, &self.modules, &options)?;
         let is_harmless = || validates && validate(&self.modules[self.victim]).is_ok();
         match answer {
             Err(error) if error.to_string().lines().count() != 1 => Err(Fault::new(Check::Refusal, error)),
             Err(error) if error.kind() == ErrorKind::Invalid && is_harmless() => Err(Fault::new(Check::Refusal, error)),
             Err(_) => Ok(Response::Refused),
             Ok(linked) if is_harmless() => {
-                let validity: Result<(), String> = linked.modules.iter().try_for_each(|it: &Vec<u32>| validate(it));
-                validity.map(|(): ()| Response::Linked).map_err(|message: String| Fault::new(Check::Validity, message))
+                let validity = linked.modules.iter().try_for_each(|it| validate(it));
+                validity.map(|()| Response::Linked).map_err(|message| Fault::new(Check::Validity, message))
             }
             Ok(_) => Ok(Response::Linked),
         }
@@ -57,18 +57,18 @@ impl Damaged {
 }
 
 fn damage(mut dice: Dice, words: &mut Vec<u32>) {
-    let mut starts: Vec<usize> = vec![HEADER_WORDS];
+    let mut starts = vec![HEADER_WORDS];
     for (_, operands) in instructions(words) {
         starts.push(starts[starts.len() - 1] + 1 + operands.len());
     }
     let mut instruction = || {
-        let index: usize = dice.below(starts.len() - 1);
+        let index = dice.below(starts.len() - 1);
         starts[index]..starts[index + 1]
     };
-    let (one, other): (std::ops::Range<usize>, std::ops::Range<usize>) = (instruction(), instruction());
-    let anywhere: usize = dice.below(words.len());
-    let operand: usize = dice.between(one.start + usize::from(one.len() > 1), one.end - 1);
-    let id_bound: usize = words[3].max(1) as usize;
+    let (one, other) = (instruction(), instruction());
+    let anywhere = dice.below(words.len());
+    let operand = dice.between(one.start + usize::from(one.len() > 1), one.end - 1);
+    let id_bound = words[3].max(1) as usize;
     match dice.below(16) {
         0 => words.truncate(anywhere),
         1 => words.truncate(one.start),

@@ -12,8 +12,8 @@ impl Dice {
 
     pub fn roll(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed: u64 = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed: u64 = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
         mixed ^ (mixed >> 31)
     }
 
@@ -49,7 +49,7 @@ impl Dice {
 
     /// Picks by rendezvous hashing: the choice stays when other items come or go.
     pub fn pick_keyed<T>(&mut self, items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> u64) -> Option<T> {
-        let dice: Dice = self.fork();
-        items.into_iter().max_by_key(|item: &T| dice.vary(key(item)).0)
+        let dice = self.fork();
+        items.into_iter().max_by_key(|item| dice.vary(key(item)).0)
     }
 }

@@ -1,38 +1,37 @@
 //! What a case's settings ask of the linked modules.
 
 use fancy_regex::Regex;
-use stagelink_testkit::check::{Size, boundary_sizes};
-use stagelink_testkit::{Case, Settings, Source, disassemble_with};
+use stagelink_testkit::check::boundary_sizes;
+use stagelink_testkit::{Case, Source, disassemble_with};
 
 /// The bounds and patterns that the `linked` modules miss, one line each.
 pub fn unmet(case: &Case, linked: &[Vec<u32>]) -> Vec<String> {
-    let settings: &Settings = &case.settings;
-    let sizes: Vec<Size> = boundary_sizes(linked);
-    let slots: usize = sizes.iter().map(|size: &Size| size.slots).sum();
-    let components: usize = sizes.iter().map(|size: &Size| size.components).sum();
-    let mut unmet: Vec<String> = Vec::new();
+    let settings = &case.settings;
+    let sizes = boundary_sizes(linked);
+    let slots: usize = sizes.iter().map(|size| size.slots).sum();
+    let components: usize = sizes.iter().map(|size| size.components).sum();
+    let mut unmet = Vec::new();
     let above = |count: usize, unit: &str, bound: Option<usize>| {
-        bound.filter(|&most: &usize| count > most).map(|most: usize| format!("{count} {unit}, at most {most} expected"))
+        bound.filter(|&most| count > most).map(|most| format!("{count} {unit}, at most {most} expected"))
     };
     unmet.extend(above(slots, "slots", settings.max_slots));
     unmet.extend(above(components, "components", settings.max_components));
-    if let Some(fewest) = settings.min_components.filter(|&fewest: &usize| components < fewest) {
+    if let Some(fewest) = settings.min_components.filter(|&fewest| components < fewest) {
         unmet.push(format!("{components} components, at least {fewest} needed"));
     }
     for (Source { stage, .. }, module) in case.sources.iter().zip(linked) {
         for (table, is_wanted) in [(&settings.keeps, true), (&settings.lacks, false)] {
             let Some(patterns) = table.get(*stage) else { continue };
-            let text: String = disassemble_with(module, &["--raw-id", "--comment"]);
-            let missed = patterns.iter().filter(|pattern: &&String| matches(pattern, &text) != is_wanted);
-            let verb: &str = if is_wanted { "must" } else { "must not" };
-            unmet.extend(missed.map(|pattern: &String| format!("{stage} {verb} match /{pattern}/")));
+            let text = disassemble_with(module, &["--raw-id", "--comment"]);
+            let missed = patterns.iter().filter(|pattern| matches(pattern, &text) != is_wanted);
+            let verb = if is_wanted { "must" } else { "must not" };
+            unmet.extend(missed.map(|pattern| format!("{stage} {verb} match /{pattern}/")));
         }
     }
     unmet
 }
 
 fn matches(pattern: &str, text: &str) -> bool {
-    let regex: Regex = Regex::new(&format!("(?m){pattern}"))
-        .unwrap_or_else(|error: fancy_regex::Error| panic!("/{pattern}/: {error}"));
+    let regex = Regex::new(&format!("(?m){pattern}")).unwrap_or_else(|error| panic!("/{pattern}/: {error}"));
     regex.is_match(text).expect("the pattern ends")
 }

@@ -48,7 +48,7 @@ impl Fault {
     /// Whether `other` seems to have the same cause: it fails the same check with the same words.
     pub fn resembles(&self, other: &Fault) -> bool {
         let words = |fault: &Fault| -> Vec<String> {
-            let plain = fault.detail.split(' ').filter(|word: &&str| word.chars().all(char::is_alphabetic));
+            let plain = fault.detail.split(' ').filter(|word| word.chars().all(char::is_alphabetic));
             plain.take(6).map(str::to_owned).collect()
         };
         self.check == other.check && (self.check == Check::Picture || words(self) == words(other))

@@ -5,7 +5,7 @@ use stagelink_testkit::check::Freedoms;
 
 /// Panics on a flag that it does not know.
 pub fn link_options(flags: &[String]) -> Options {
-    let mut options: Options = Options::default();
+    let mut options = Options::default();
     for flag in flags {
         set(&mut options, flag).unwrap_or_else(|| panic!("a case cannot have the flag `{flag}`"));
     }
@@ -24,8 +24,8 @@ fn set(options: &mut Options, flag: &str) -> Option<()> {
         ("--target", "scalar") => options.target = Target::Scalar,
         ("--max-slots", count) => options.max_slots = Some(count.parse().ok()?),
         ("--spec", setting) => {
-            let (stage, assignment): (&str, &str) = setting.split_once(':')?;
-            let (id, value): (&str, &str) = assignment.split_once('=')?;
+            let (stage, assignment) = setting.split_once(':')?;
+            let (id, value) = assignment.split_once('=')?;
             options.specializations.push(Specialization::new(Stage::from_extension(stage)?, id.parse().ok()?, value));
         }
         _ => return None,
@@ -45,10 +45,10 @@ pub fn freedoms(options: &Options) -> Freedoms {
 
 pub fn verify_options(options: &Options, scenes: u32) -> stagelink_verify::Options {
     let convert = |fixed: &Specialization| {
-        let stage: Option<stagelink_verify::Stage> = stagelink_verify::Stage::from_extension(fixed.stage.extension());
+        let stage = stagelink_verify::Stage::from_extension(fixed.stage.extension());
         stagelink_verify::Specialization::new(stage.expect("a stage that can be drawn"), fixed.id, &fixed.value)
     };
-    let mut verify: stagelink_verify::Options = stagelink_verify::Options::default();
+    let mut verify = stagelink_verify::Options::default();
     verify.move_resources = options.move_resources;
     verify.no_fragment = options.no_fragment;
     verify.specializations = options.specializations.iter().map(convert).collect();

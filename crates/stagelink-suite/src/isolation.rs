@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader};
 use std::ops::Range;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
@@ -33,17 +33,15 @@ fn send(message: &Message) {
 pub fn serve_seeds(judge: Judge, seeds: Range<u64>) {
     let announce =
         |side: Side| send(if side == Side::Before { &Message::DrawsUnlinked } else { &Message::DrawsLinked });
-    judge_seeds(&judge.telling(announce), seeds, |_: u64, outcome: Result<Evidence, Fault>| {
-        send(&Message::Done(outcome))
-    });
+    judge_seeds(&judge.telling(announce), seeds, |_, outcome| send(&Message::Done(outcome)));
 }
 
 /// The child's part in a second opinion: draws each seed's pipeline as the compiler's own optimizer leaves it.
 pub fn serve_optimized(judge: Judge, seeds: Range<u64>) {
-    let judge: Judge = judge.telling(|_: Side| send(&Message::DrawsUnlinked));
+    let judge = judge.telling(|_| send(&Message::DrawsUnlinked));
     for mut case in seeds.map(random::pipeline) {
         (case.settings.build.optimize, case.settings.build.debug_info) = (true, false);
-        let modules: Vec<Vec<u32>> = Case::compile_all(&[case]).concat();
+        let modules = Case::compile_all(&[case]).concat();
         send(&Message::Done(judge.compare(&modules, &modules, Default::default())));
     }
 }
@@ -64,38 +62,37 @@ pub fn try_seeds_apart(
     progress: impl Fn(&str, Option<&Fault>) + Sync,
 ) -> Tally {
     let tally: Mutex<Tally> = Mutex::default();
-    in_parallel(seed_groups(seeds), |mut left: Range<u64>| {
+    in_parallel(seed_groups(seeds), |mut left| {
         while !left.is_empty() {
-            let command: Command = child(Errand::Link, left.clone());
+            let command = child(Errand::Link, left.clone());
             let mut record = |mut outcome: Result<Evidence, Fault>| {
                 let Some(seed) = left.next() else { return };
-                let is_crash: bool = outcome.as_ref().is_err_and(|fault: &Fault| fault.check == Check::Driver);
+                let is_crash = outcome.as_ref().is_err_and(|fault| fault.check == Check::Driver);
                 if is_crash && crashes(child(Errand::Optimize, seed..seed + 1)) {
                     outcome = Ok(Evidence::NotDrawn(
                         "the driver crashes on the linked stages, and after `glslc -O` too".into(),
                     ));
                 }
-                let name: String = random::name(seed);
+                let name = random::name(seed);
                 progress(&name, outcome.as_ref().err());
                 tally.lock().expect("counting does not panic").add(&name, outcome);
             };
-            listen(command, &mut record)
-                .unwrap_or_else(|error: io::Error| record(Err(Fault::new(Check::Crash, error))));
+            listen(command, &mut record).unwrap_or_else(|error| record(Err(Fault::new(Check::Crash, error))));
         }
     });
     tally.into_inner().expect("counting does not panic")
 }
 
 fn crashes(child: Command) -> bool {
-    let mut has_crashed: bool = false;
-    let crash: Result<Evidence, Fault> = Ok(Evidence::NotDrawn(UNLINKED_CRASH.into()));
-    listen(child, &mut |outcome: Result<Evidence, Fault>| has_crashed = outcome == crash).is_ok() && has_crashed
+    let mut has_crashed = false;
+    let crash = Ok(Evidence::NotDrawn(UNLINKED_CRASH.into()));
+    listen(child, &mut |outcome| has_crashed = outcome == crash).is_ok() && has_crashed
 }
 
 /// Records what a child reports. If it dies, that is the outcome of the seed that it was at.
 fn listen(mut command: Command, record: &mut impl FnMut(Result<Evidence, Fault>)) -> io::Result<()> {
-    let mut child: Child = command.stdout(Stdio::piped()).spawn()?;
-    let mut unfinished: Option<Message> = None;
+    let mut child = command.stdout(Stdio::piped()).spawn()?;
+    let mut unfinished = None;
     for line in BufReader::new(child.stdout.take().expect("the output is piped")).lines() {
         unfinished = match serde_json::from_str(&line?)? {
             Message::Done(outcome) => {
@@ -105,7 +102,7 @@ fn listen(mut command: Command, record: &mut impl FnMut(Result<Evidence, Fault>)
             drawing => Some(drawing),
         };
     }
-    let status: ExitStatus = child.wait()?;
+    let status = child.wait()?;
     match unfinished {
         _ if status.success() => {}
         Some(Message::DrawsUnlinked) => record(Ok(Evidence::NotDrawn(UNLINKED_CRASH.into()))),

@@ -1,10 +1,9 @@
 //! Links one pipeline and puts the result through every check.
 
-use stagelink::report::BoundaryReport;
-use stagelink::{Error, ErrorKind, Linked, LinkedSet, Options, StageRef};
+use stagelink::{ErrorKind, Linked, Options, StageRef};
 use stagelink_testkit::check::{Freedoms, Size, boundary_sizes, broken_promises};
-use stagelink_testkit::{Case, Source, join, validate_with};
-use stagelink_verify::{Outcome, Side, Verdict, Verifier};
+use stagelink_testkit::{Case, join, validate_with};
+use stagelink_verify::{Side, Verdict, Verifier};
 
 use crate::fault::{Check, Evidence, Fault};
 use crate::{expectations, flags, guard};
@@ -23,7 +22,7 @@ fn require_none(check: Check, faults: Vec<String>) -> Result<(), Fault> {
 impl Judge {
     /// A judge that compares so many scenes of each pipeline. With none it needs no device.
     pub fn new(scenes: u32) -> Result<Judge, stagelink_verify::Error> {
-        Ok(Judge { verifier: (scenes > 0).then(|| Verifier::new(None)).transpose()?, scenes, progress: |_: Side| () })
+        Ok(Judge { verifier: (scenes > 0).then(|| Verifier::new(None)).transpose()?, scenes, progress: |_| () })
     }
 
     /// The same judge, which says whose turn it is before each call into the driver.
@@ -33,54 +32,53 @@ impl Judge {
 
     /// Links `modules`, the compiled stages of `case`, and checks the result.
     pub fn judge(&self, case: &Case, modules: &[Vec<u32>]) -> Result<Evidence, Fault> {
-        let joined: Option<[Vec<u32>; 1]> = case.settings.one_module.then(|| [join(modules)]);
-        let modules: &[Vec<u32>] = joined.as_ref().map_or(modules, |joined: &[Vec<u32>; 1]| joined);
-        let mut options: Options = flags::link_options(&case.settings.flags);
-        let mut answer: Result<Linked, Error> = guard::link(&case.name, modules, &options)?;
+        let joined = case.settings.one_module.then(|| [join(modules)]);
+        let modules = joined.as_ref().map_or(modules, |joined| joined);
+        let mut options = flags::link_options(&case.settings.flags);
+        let mut answer = guard::link(&case.name, modules, &options)?;
         // Outputs that no given stage reads count against the limit too, but are at no boundary here.
-        let is_open: bool = case.sources.last().is_some_and(|last: &Source| last.stage != "frag");
+        let is_open = case.sources.last().is_some_and(|last| last.stage != "frag");
         if let (Err(error), Some(limit)) = (&answer, options.max_slots)
             && error.kind() == ErrorKind::TooManySlots
-            && (is_open || boundary_sizes(modules).iter().any(|size: &Size| size.slots > limit as usize))
+            && (is_open || boundary_sizes(modules).iter().any(|size| size.slots > limit as usize))
         {
             options.max_slots = None;
             answer = guard::link(&case.name, modules, &options)?;
         }
-        let checked: Result<Linked, Fault> = answer
-            .map_err(|error: Error| Fault::new(Check::Refusal, error))
-            .and_then(|linked: Linked| inspect(case, modules, &linked, &options).map(|(): ()| linked));
+        let checked = answer
+            .map_err(|error| Fault::new(Check::Refusal, error))
+            .and_then(|linked| inspect(case, modules, &linked, &options).map(|()| linked));
         // Validating the input only after a fault saves a process for each stage.
-        let linked: Linked = checked.or_else(|fault: Fault| validate(case, modules, Check::Input).and(Err(fault)))?;
-        let evidence: Evidence = self.draw(case, modules, &linked.modules, &options)?;
+        let linked = checked.or_else(|fault| validate(case, modules, Check::Input).and(Err(fault)))?;
+        let evidence = self.draw(case, modules, &linked.modules, &options)?;
         if let Some(twin) = &case.twin {
             options.max_slots = None;
-            let twin_modules: Vec<Vec<u32>> = Case::compile_all(std::slice::from_ref(twin)).concat();
+            let twin_modules = Case::compile_all(std::slice::from_ref(twin)).concat();
             self.judge_shared(case, [modules, &twin_modules], &options)
-                .map_err(|fault: Fault| Fault::new(fault.check, format!("with its twin, {}", fault.detail)))?;
+                .map_err(|fault| Fault::new(fault.check, format!("with its twin, {}", fault.detail)))?;
         }
         Ok(evidence)
     }
 
     /// Links two pipelines together, sharing the modules that are equal.
     fn judge_shared(&self, case: &Case, pipelines: [&[Vec<u32>]; 2], options: &Options) -> Result<(), Fault> {
-        let mut distinct: Vec<Vec<u32>> = pipelines.concat();
+        let mut distinct = pipelines.concat();
         distinct.sort();
         distinct.dedup();
-        let position = |module: &Vec<u32>| distinct.partition_point(|other: &Vec<u32>| other < module);
-        let members: [Vec<usize>; 2] = pipelines.map(|modules: &[Vec<u32>]| modules.iter().map(position).collect());
-        let stages = |members: &Vec<usize>| members.iter().map(|&index: &usize| StageRef::new(index, None)).collect();
+        let position = |module: &Vec<u32>| distinct.partition_point(|other| other < module);
+        let members = pipelines.map(|modules| modules.iter().map(position).collect());
+        let stages = |members: &Vec<usize>| members.iter().map(|&index| StageRef::new(index, None)).collect();
         let (stages, own_options): (Vec<Vec<StageRef>>, Options) =
             (members.iter().map(stages).collect(), options.clone());
         let link = move || {
             let modules: Vec<&[u32]> = distinct.iter().map(Vec::as_slice).collect();
             stagelink::link_shared(&modules, &stages, &own_options)
         };
-        let set: LinkedSet =
-            guard::call(&case.name, link)?.map_err(|error: Error| Fault::new(Check::Refusal, error))?;
+        let set = guard::call(&case.name, link)?.map_err(|error| Fault::new(Check::Refusal, error))?;
         for (before, members) in pipelines.into_iter().zip(members) {
-            let after: Vec<Vec<u32>> = members.iter().map(|&index: &usize| set.modules[index].clone()).collect();
+            let after: Vec<Vec<u32>> = members.iter().map(|&index| set.modules[index].clone()).collect();
             validate(case, &after, Check::Validity)?;
-            let freedoms: Freedoms = Freedoms { grow: true, ..flags::freedoms(options) };
+            let freedoms = Freedoms { grow: true, ..flags::freedoms(options) };
             require_none(Check::Promises, broken_promises(before, &after, freedoms))?;
             self.draw(case, before, &after, options)?;
         }
@@ -102,9 +100,9 @@ impl Judge {
     ) -> Result<Evidence, Fault> {
         let Some(verifier) = &self.verifier else { return Ok(Evidence::NotDrawn("no scenes".to_owned())) };
         options.scenes = self.scenes;
-        let outcome: Outcome = verifier
+        let outcome = verifier
             .compare_with_progress(before, after, &options, self.progress)
-            .map_err(|error: stagelink_verify::Error| Fault::new(Check::Picture, error))?;
+            .map_err(|error| Fault::new(Check::Picture, error))?;
         match outcome.verdict {
             Verdict::Same => Ok(Evidence::Same),
             Verdict::Inconclusive => Ok(Evidence::NotDrawn(outcome.detail)),
@@ -114,33 +112,32 @@ impl Judge {
 }
 
 fn validate(case: &Case, modules: &[Vec<u32>], check: Check) -> Result<(), Fault> {
-    modules.iter().zip(&case.sources).try_for_each(|(module, source): (&Vec<u32>, &Source)| {
+    modules.iter().zip(&case.sources).try_for_each(|(module, source)| {
         validate_with(module, &["--target-env", &case.settings.build.target])
-            .map_err(|message: String| Fault::new(check, format!("{}: {message}", source.stage)))
+            .map_err(|message| Fault::new(check, format!("{}: {message}", source.stage)))
     })
 }
 
 /// The checks that need no device.
 fn inspect(case: &Case, before: &[Vec<u32>], linked: &Linked, options: &Options) -> Result<(), Fault> {
-    let after: &[Vec<u32>] = &linked.modules;
+    let after = &linked.modules;
     validate(case, after, Check::Validity)?;
-    let mut broken: Vec<String> = broken_promises(before, after, flags::freedoms(options));
-    let sizes: Vec<Size> = boundary_sizes(after);
-    let is_too_large = |size: &&Size| options.max_slots.is_some_and(|limit: u32| size.slots > limit as usize);
-    broken.extend(sizes.iter().filter(is_too_large).map(|size: &Size| format!("{size:?} is past the limit")));
+    let mut broken = broken_promises(before, after, flags::freedoms(options));
+    let sizes = boundary_sizes(after);
+    let is_too_large = |size: &&Size| options.max_slots.is_some_and(|limit| size.slots > limit as usize);
+    broken.extend(sizes.iter().filter(is_too_large).map(|size| format!("{size:?} is past the limit")));
     require_none(Check::Promises, broken)?;
     require_none(Check::Report, misreported(linked, &boundary_sizes(before), &sizes))?;
 
     let reversed: Vec<Vec<u32>> = before.iter().rev().cloned().collect();
-    if !guard::link(&case.name, &reversed, options)?.is_ok_and(|it: Linked| it.modules.iter().rev().eq(after)) {
+    if !guard::link(&case.name, &reversed, options)?.is_ok_and(|it| it.modules.iter().rev().eq(after)) {
         return Err(Fault::new(Check::Determinism, "the order of the inputs changes the result"));
     }
 
     // The constants that were fixed no longer exist.
-    let mut again: Options = options.clone();
+    let mut again = options.clone();
     again.specializations.clear();
-    let relinked: Linked =
-        guard::link(&case.name, after, &again)?.map_err(|error: Error| Fault::new(Check::Relink, error))?;
+    let relinked = guard::link(&case.name, after, &again)?.map_err(|error| Fault::new(Check::Relink, error))?;
     require_none(Check::Relink, broken_promises(after, &relinked.modules, flags::freedoms(options)))?;
     require_none(Check::Expectations, expectations::unmet(case, after))
 }
@@ -148,8 +145,8 @@ fn inspect(case: &Case, before: &[Vec<u32>], linked: &Linked, options: &Options)
 fn misreported(linked: &Linked, before: &[Size], after: &[Size]) -> Vec<String> {
     let convert =
         |size: stagelink::report::Size| Size { slots: size.slots as usize, components: size.components as usize };
-    let joined = linked.report.boundaries.iter().filter(|boundary: &&BoundaryReport| boundary.consumer.is_some());
-    let reported = joined.map(|boundary: &BoundaryReport| (convert(boundary.before), convert(boundary.after)));
+    let joined = linked.report.boundaries.iter().filter(|boundary| boundary.consumer.is_some());
+    let reported = joined.map(|boundary| (convert(boundary.before), convert(boundary.after)));
     // A task stage has no varyings, so its boundary may be left out.
     let has_varyings = |sizes: &(Size, Size)| sizes.0.slots > 0;
     let reported: Vec<(Size, Size)> = reported.filter(has_varyings).collect();

@@ -5,11 +5,11 @@ use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Mutex, MutexGuard};
 
-use stagelink::ir::{Func, Id, Io, Module};
+use stagelink::ErrorKind;
+use stagelink::ir::Module;
 use stagelink::passes::{Pass, PassManager};
-use stagelink::{Error, ErrorKind};
 use stagelink_testkit::{Case, validate_with};
-use stagelink_verify::{Outcome, Verdict, Verifier};
+use stagelink_verify::{Verdict, Verifier};
 
 use crate::fault::{Check, Fault};
 use crate::guard;
@@ -78,9 +78,9 @@ pub struct PassJudge {
 impl PassJudge {
     /// A judge that compares so many scenes of each result. With none it needs no device.
     pub fn new(scenes: u32) -> Result<PassJudge, stagelink_verify::Error> {
-        let mut options: stagelink_verify::Options = stagelink_verify::Options::default();
+        let mut options = stagelink_verify::Options::default();
         options.scenes = scenes;
-        let verifier: Option<Verifier> = (scenes > 0).then(|| Verifier::new(None)).transpose()?;
+        let verifier = (scenes > 0).then(|| Verifier::new(None)).transpose()?;
         Ok(PassJudge { verifier, options, hasher: RandomState::new(), tally: Mutex::default() })
     }
 
@@ -96,16 +96,16 @@ impl PassJudge {
 
     /// Tries every recipe on the stages of one pipeline. `environment` is that of spirv-val.
     pub fn judge(&self, name: &str, before: &[Vec<u32>], environment: &str, is_drawn: bool) {
-        let mut seen: Vec<Vec<Vec<u32>>> = Vec::new();
+        let mut seen = Vec::new();
         for (index, recipe) in RECIPES.into_iter().enumerate() {
-            let results = before.iter().map(|words: &Vec<u32>| apply(name, recipe, words));
-            let outcome: Result<(), Fault> = results.collect::<Result<_, _>>().and_then(|after: Vec<Vec<u32>>| {
+            let results = before.iter().map(|words| apply(name, recipe, words));
+            let outcome = results.collect::<Result<_, _>>().and_then(|after: Vec<Vec<u32>>| {
                 if seen.contains(&after) {
                     self.tally().coverage[index].repeated += 1;
                     return Ok(());
                 }
                 seen.push(after.clone());
-                after.iter().try_for_each(|words: &Vec<u32>| self.validate(words, environment))?;
+                after.iter().try_for_each(|words| self.validate(words, environment))?;
                 match is_drawn && self.draws_the_same(before, &after)? {
                     true => self.tally().coverage[index].same += 1,
                     false => self.tally().coverage[index].only_valid += 1,
@@ -119,10 +119,10 @@ impl PassJudge {
     }
 
     fn validate(&self, words: &[u32], environment: &str) -> Result<(), Fault> {
-        let hash: u64 = self.hasher.hash_one((words, environment));
+        let hash = self.hasher.hash_one((words, environment));
         if !self.tally().valid.contains(&hash) {
             validate_with(words, &["--target-env", environment, "--scalar-block-layout"])
-                .map_err(|message: String| Fault::new(Check::Validity, message))?;
+                .map_err(|message| Fault::new(Check::Validity, message))?;
             self.tally().valid.insert(hash);
         }
         Ok(())
@@ -131,8 +131,8 @@ impl PassJudge {
     /// `false` if the pictures say nothing.
     fn draws_the_same(&self, before: &[Vec<u32>], after: &[Vec<u32>]) -> Result<bool, Fault> {
         let Some(verifier) = &self.verifier else { return Ok(false) };
-        let outcome: Outcome = (verifier.compare(before, after, &self.options))
-            .map_err(|error: stagelink_verify::Error| Fault::new(Check::Picture, error))?;
+        let outcome =
+            (verifier.compare(before, after, &self.options)).map_err(|error| Fault::new(Check::Picture, error))?;
         match outcome.verdict {
             Verdict::Different => Err(Fault::new(Check::Picture, outcome.detail)),
             verdict => Ok(verdict == Verdict::Same),
@@ -142,15 +142,15 @@ impl PassJudge {
 
 /// The module after the passes of a recipe. A pass that does not apply to its stage is left out.
 fn apply(name: &str, recipe: &'static str, words: &[u32]) -> Result<Vec<u32>, Fault> {
-    let words: Vec<u32> = words.to_vec();
+    let words = words.to_vec();
     let run = move || {
-        let mut module: Module = Module::read(&words)?;
+        let mut module = Module::read(&words)?;
         for text in recipe.split(' ') {
             let pass: Pass = text.parse()?;
             match PassManager::new(&mut module).validate_each(true).run(&pass) {
                 Err(error) if error.kind() == ErrorKind::Options => return Module::write(&lowered(module)),
                 Ok(progress) if progress.changed() => {
-                    let again: bool = PassManager::new(&mut module).validate_each(false).run(&pass)?.changed();
+                    let again = PassManager::new(&mut module).validate_each(false).run(&pass)?.changed();
                     assert!(!again, "a second run of {text} changes the module");
                 }
                 other => drop(other?),
@@ -159,7 +159,7 @@ fn apply(name: &str, recipe: &'static str, words: &[u32]) -> Result<Vec<u32>, Fa
         assert!(recipe != "lower-indirect-io-loads=inputs" || !indexes_an_input(&module), "an input is still indexed");
         module.write()
     };
-    guard::call(name, run)?.map_err(|error: Error| Fault::new(Check::Refusal, error))
+    guard::call(name, run)?.map_err(|error| Fault::new(Check::Refusal, error))
 }
 
 fn lowered(mut module: Module) -> Module {
@@ -168,6 +168,6 @@ fn lowered(mut module: Module) -> Module {
 }
 
 fn indexes_an_input(module: &Module) -> bool {
-    let mut insts = module.functions().into_iter().flat_map(|func: Func| module.func_insts(func));
-    insts.any(|inst: Id| module.io(inst).is_some_and(|io: Io| io.is_input() && io.offset.is_some()))
+    let mut insts = module.functions().into_iter().flat_map(|func| module.func_insts(func));
+    insts.any(|inst| module.io(inst).is_some_and(|io| io.is_input() && io.offset.is_some()))
 }

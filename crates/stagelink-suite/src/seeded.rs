@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Mutex;
 
-use stagelink::Linked;
 use stagelink_verify::faults::Fault;
 use stagelink_verify::{Error, Options, Outcome, Verdict, Verifier};
 
@@ -40,15 +39,15 @@ impl Catch {
         pipelines: impl Iterator<Item = &'a (String, Vec<Vec<u32>>)> + Send,
         seed: u64,
     ) -> Result<Catch, Error> {
-        let verifier: Verifier = Verifier::new(None)?;
+        let verifier = Verifier::new(None)?;
         let catch: Mutex<Catch> = Mutex::default();
-        in_parallel(pipelines.zip(seed << 32..), |((name, before), seed): (&(String, Vec<Vec<u32>>), u64)| {
-            let result: Result<Vec<(Fault, Counts)>, String> = try_faults(&verifier, name, before, seed);
-            let catch: &mut Catch = &mut catch.lock().expect("counting does not panic");
+        in_parallel(pipelines.zip(seed << 32..), |((name, before), seed)| {
+            let result = try_faults(&verifier, name, before, seed);
+            let catch = &mut catch.lock().expect("counting does not panic");
             match result {
-                Ok(found) => found
-                    .into_iter()
-                    .for_each(|(fault, counts): (Fault, Counts)| catch.by_kind.entry(fault).or_default().add(counts)),
+                Ok(found) => {
+                    found.into_iter().for_each(|(fault, counts)| catch.by_kind.entry(fault).or_default().add(counts))
+                }
                 Err(why) => {
                     println!("left out {name}: {why}");
                     catch.left_out += 1;
@@ -64,31 +63,30 @@ impl Catch {
     }
 
     fn total(&self) -> Counts {
-        let mut total: Counts = Counts::default();
-        self.by_kind.values().for_each(|&counts: &Counts| total.add(counts));
+        let mut total = Counts::default();
+        self.by_kind.values().for_each(|&counts| total.add(counts));
         total
     }
 }
 
 fn try_faults(verifier: &Verifier, name: &str, before: &[Vec<u32>], seed: u64) -> Result<Vec<(Fault, Counts)>, String> {
     let compare = |old: &[Vec<u32>], new: &[Vec<u32>], options: &Options| {
-        verifier.compare(old, new, options).map_err(|error: Error| error.to_string())
+        verifier.compare(old, new, options).map_err(|error| error.to_string())
     };
-    let linked: Linked =
-        stagelink::link(before, &Default::default()).map_err(|error: stagelink::Error| error.to_string())?;
-    let usual: Options = Options::default();
-    let sound: Outcome = compare(before, &linked.modules, &usual)?;
+    let linked = stagelink::link(before, &Default::default()).map_err(|error| error.to_string())?;
+    let usual = Options::default();
+    let sound = compare(before, &linked.modules, &usual)?;
     if sound.verdict != Verdict::Same {
         return Err(sound.to_string());
     }
-    let mut close: Options = usual.clone();
+    let mut close = usual.clone();
     (close.tolerance, close.scenes) = (ROUNDING, usual.scenes * CLOSER_LOOK);
-    let mut bitwise: Options = close.clone();
+    let mut bitwise = close.clone();
     bitwise.bitwise = true;
-    let mut found: Vec<(Fault, Counts)> = Vec::new();
+    let mut found = Vec::new();
     for fault in Fault::ALL {
         let Some(faulty) = fault.plant(&linked.modules, seed) else { continue };
-        let mut counts: Counts = Counts::default();
+        let mut counts = Counts::default();
         if compare(before, &faulty, &usual)?.verdict == Verdict::Different {
             counts.caught = 1;
         } else if compare(&linked.modules, &faulty, &bitwise)?.verdict != Verdict::Different {
@@ -124,11 +122,11 @@ impl fmt::Display for Catch {
             "{:<18}{:>9}{:>10}{:>10}{:>8}{:>8}{:>8}",
             "fault", "planted", "harmless", "rounding", "caught", "missed", "share"
         )?;
-        let rows = self.by_kind.iter().map(|(fault, &counts): (&Fault, &Counts)| (format!("{fault:?}"), counts));
+        let rows = self.by_kind.iter().map(|(fault, &counts)| (format!("{fault:?}"), counts));
         for (name, counts @ Counts { caught, missed, rounding, harmless }) in
             rows.chain([("all".to_owned(), self.total())])
         {
-            let (planted, share): (usize, f64) = (caught + missed + rounding + harmless, counts.percentage());
+            let (planted, share) = (caught + missed + rounding + harmless, counts.percentage());
             writeln!(f, "{name:<18}{planted:>9}{harmless:>10}{rounding:>10}{caught:>8}{missed:>8}{share:>7.1}%")?;
         }
         write!(f, "{} pipelines were left out", self.left_out)

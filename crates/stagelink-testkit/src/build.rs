@@ -1,8 +1,6 @@
 //! Turns many shader sources into modules with few processes, since a compiler takes longer to start than to compile.
 
 use std::fs;
-use std::path::PathBuf;
-use std::process::Command;
 
 use tempfile::TempDir;
 
@@ -43,18 +41,18 @@ impl Default for Build {
 impl Build {
     /// One module for each source. Panics if one does not compile.
     pub(crate) fn compile(&self, sources: &[&Source]) -> Vec<Vec<u32>> {
-        let folder: TempDir = TempDir::new().expect("a temporary folder");
-        let path = |index: usize| -> PathBuf { folder.path().join(format!("{index}.glsl")) };
+        let folder = TempDir::new().expect("a temporary folder");
+        let path = |index: usize| folder.path().join(format!("{index}.glsl"));
         let batched: Vec<usize> =
-            (0..sources.len()).filter(|&it: &usize| !sources[it].is_assembly && !self.debug_info).collect();
-        let mut glslc: Command = command("glslc");
+            (0..sources.len()).filter(|&it| !sources[it].is_assembly && !self.debug_info).collect();
+        let mut glslc = command("glslc");
         glslc.current_dir(&folder).args(["-c", "-w", if self.optimize { "-O" } else { "-O0" }]);
         glslc.arg(format!("--target-env={}", self.target)).args(self.lines.then_some("-g"));
         for &index in &batched {
             fs::write(path(index), &sources[index].text).expect("the temporary folder is writable");
             glslc.arg(format!("-fshader-stage={}", sources[index].stage)).arg(path(index));
         }
-        let errors: String = if batched.is_empty() { None } else { run(&mut glslc, &[]).err() }.unwrap_or_default();
+        let errors = if batched.is_empty() { None } else { run(&mut glslc, &[]).err() }.unwrap_or_default();
 
         let module = |(index, source): (usize, &&Source)| {
             if source.is_assembly {
@@ -63,7 +61,7 @@ impl Build {
             if self.debug_info {
                 return compile_with(source.stage, &source.text, &["-V", "-gVS", "--target-env", &self.target]);
             }
-            let bytes: Option<Vec<u8>> = fs::read(path(index).with_extension("spv")).ok();
+            let bytes = fs::read(path(index).with_extension("spv")).ok();
             to_words(&bytes.unwrap_or_else(|| panic!("{}\nglslc refuses shader {index}:\n{errors}", source.text)))
         };
         sources.iter().enumerate().map(module).collect()

@@ -63,55 +63,49 @@ fn file_name(stage: &str, is_assembly: bool) -> String {
 impl Case {
     /// The repository's cases, by name.
     pub fn all() -> Vec<Case> {
-        let root: PathBuf = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/cases");
-        let entries: fs::ReadDir = fs::read_dir(root).expect("the cases are in the repository");
-        let mut folders: Vec<PathBuf> =
-            entries.map(|entry: io::Result<fs::DirEntry>| entry.expect("a readable folder").path()).collect();
-        folders.retain(|path: &PathBuf| path.is_dir());
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/cases");
+        let entries = fs::read_dir(root).expect("the cases are in the repository");
+        let mut folders: Vec<PathBuf> = entries.map(|entry| entry.expect("a readable folder").path()).collect();
+        folders.retain(|path| path.is_dir());
         folders.sort();
-        let read = |it: &PathBuf| Case::read(it).unwrap_or_else(|error: String| panic!("{}: {error}", it.display()));
+        let read = |it: &PathBuf| Case::read(it).unwrap_or_else(|error| panic!("{}: {error}", it.display()));
         folders.iter().map(read).collect()
     }
 
     /// The case in `folder`.
     pub fn read(folder: &Path) -> Result<Case, String> {
-        let read =
-            |file: &str| fs::read_to_string(folder.join(file)).map_err(|error: io::Error| format!("{file}: {error}"));
-        let settings: Settings =
-            toml::from_str(&read(SETTINGS_FILE)?).map_err(|error: toml::de::Error| error.to_string())?;
-        let mut sources: Vec<Source> = Vec::new();
-        for (stage, is_assembly) in STAGES.into_iter().flat_map(|stage: &str| [(stage, false), (stage, true)]) {
+        let read = |file: &str| fs::read_to_string(folder.join(file)).map_err(|error| format!("{file}: {error}"));
+        let settings: Settings = toml::from_str(&read(SETTINGS_FILE)?).map_err(|error| error.to_string())?;
+        let mut sources = Vec::new();
+        for (stage, is_assembly) in STAGES.into_iter().flat_map(|stage| [(stage, false), (stage, true)]) {
             if folder.join(file_name(stage, is_assembly)).exists() {
                 sources.push(Source { stage, is_assembly, text: read(&file_name(stage, is_assembly))? });
             }
         }
-        let is_absent = |stage: &&String| !sources.iter().any(|source: &Source| source.stage == *stage);
+        let is_absent = |stage: &&String| !sources.iter().any(|source| source.stage == *stage);
         if let Some(stage) = settings.keeps.keys().chain(settings.lacks.keys()).find(is_absent) {
             return Err(format!("there are patterns for `{stage}`, but no such stage"));
         }
-        let twin: PathBuf = folder.join(TWIN_FOLDER);
-        let twin: Option<Box<Case>> = twin.exists().then(|| Case::read(&twin).map(Box::new)).transpose()?;
+        let twin = folder.join(TWIN_FOLDER);
+        let twin = twin.exists().then(|| Case::read(&twin).map(Box::new)).transpose()?;
         Ok(Case { twin, name: folder.file_name().unwrap_or_default().display().to_string(), settings, sources })
     }
 
     /// Writes what [`Case::read`] reads.
     pub fn write(&self, folder: &Path) -> io::Result<()> {
         fs::create_dir_all(folder)?;
-        self.twin.as_deref().into_iter().try_for_each(|twin: &Case| twin.write(&folder.join(TWIN_FOLDER)))?;
+        self.twin.as_deref().into_iter().try_for_each(|twin| twin.write(&folder.join(TWIN_FOLDER)))?;
         fs::write(folder.join(SETTINGS_FILE), toml::to_string(&self.settings).map_err(io::Error::other)?)?;
-        self.sources
-            .iter()
-            .try_for_each(|it: &Source| fs::write(folder.join(file_name(it.stage, it.is_assembly)), &it.text))
+        self.sources.iter().try_for_each(|it| fs::write(folder.join(file_name(it.stage, it.is_assembly)), &it.text))
     }
 
     /// The modules of each case, one for each source. Many cases at once take little longer than one.
     pub fn compile_all(cases: &[Case]) -> Vec<Vec<Vec<u32>>> {
-        let mut pipelines: Vec<Option<Vec<Vec<u32>>>> = vec![None; cases.len()];
+        let mut pipelines = vec![None; cases.len()];
         while let Some(first) = pipelines.iter().position(Option::is_none) {
-            let build: &Build = &cases[first].settings.build;
-            let alike: Vec<usize> =
-                (first..cases.len()).filter(|&it: &usize| cases[it].settings.build == *build).collect();
-            let sources: Vec<&Source> = alike.iter().flat_map(|&it: &usize| &cases[it].sources).collect();
+            let build = &cases[first].settings.build;
+            let alike: Vec<usize> = (first..cases.len()).filter(|&it| cases[it].settings.build == *build).collect();
+            let sources: Vec<&Source> = alike.iter().flat_map(|&it| &cases[it].sources).collect();
             let mut modules = build.compile(&sources).into_iter();
             for index in alike {
                 pipelines[index] = Some(modules.by_ref().take(cases[index].sources.len()).collect());

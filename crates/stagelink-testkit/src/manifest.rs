@@ -1,8 +1,8 @@
 //! Reads the pipelines of a manifest into memory. Their options are ignored.
 
 use std::error::Error;
+use std::fs;
 use std::path::Path;
-use std::{fs, io};
 
 use serde::Deserialize;
 
@@ -33,13 +33,13 @@ struct Table {
 pub fn read_manifest(path: &Path, root: Option<&Path>) -> Result<Vec<Pipeline>, String> {
     let read = || -> Result<Vec<Pipeline>, Box<dyn Error>> {
         let manifest: Manifest = toml::from_str(&fs::read_to_string(path)?)?;
-        if manifest.pipeline.is_empty() || manifest.pipeline.iter().any(|table: &Table| table.stages.is_empty()) {
+        if manifest.pipeline.is_empty() || manifest.pipeline.iter().any(|table| table.stages.is_empty()) {
             return Err("it has no pipelines, or one without stages".into());
         }
-        let root: &Path = root.or(path.parent()).unwrap_or(path);
-        manifest.pipeline.into_iter().map(|table: Table| Ok(table.read(root)?)).collect()
+        let root = root.or(path.parent()).unwrap_or(path);
+        manifest.pipeline.into_iter().map(|table| Ok(table.read(root)?)).collect()
     };
-    read().map_err(|error: Box<dyn Error>| format!("{}: {error}", path.display()))
+    read().map_err(|error| format!("{}: {error}", path.display()))
 }
 
 impl Table {
@@ -49,23 +49,17 @@ impl Table {
             let (file, entry): (&str, Option<String>) = stage
                 .split_once(':')
                 .map_or((stage, None), |(file, entry): (&str, &str)| (file, Some(entry.to_owned())));
-            match files.iter_mut().find(|known: &&mut (&str, Vec<String>)| known.0 == file) {
+            match files.iter_mut().find(|known| known.0 == file) {
                 Some(known) => known.1.extend(entry),
                 None => files.push((file, entry.into_iter().collect())),
             }
         }
         let read = |file: &str| {
-            let words: Vec<u32> =
-                to_words(&fs::read(root.join(file)).map_err(|error: io::Error| format!("{file}: {error}"))?);
-            let is_spirv: bool = words.len() > 5 && words[0] == spirv::MAGIC_NUMBER;
+            let words = to_words(&fs::read(root.join(file)).map_err(|error| format!("{file}: {error}"))?);
+            let is_spirv = words.len() > 5 && words[0] == spirv::MAGIC_NUMBER;
             is_spirv.then_some(words).ok_or_else(|| format!("{file} is not a little-endian SPIR-V module"))
         };
-        let modules: Vec<Vec<u32>> =
-            files.iter().map(|file: &(&str, Vec<String>)| read(file.0)).collect::<Result<_, _>>()?;
-        Ok(Pipeline {
-            name: self.name,
-            modules,
-            entries: files.into_iter().map(|file: (&str, Vec<String>)| file.1).collect(),
-        })
+        let modules: Vec<Vec<u32>> = files.iter().map(|file| read(file.0)).collect::<Result<_, _>>()?;
+        Ok(Pipeline { name: self.name, modules, entries: files.into_iter().map(|file| file.1).collect() })
     }
 }

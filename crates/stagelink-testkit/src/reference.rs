@@ -1,7 +1,6 @@
 //! Compiles, assembles, disassembles and validates with glslang and SPIRV-Tools.
 
 use std::fs;
-use std::process::Command;
 
 use tempfile::TempDir;
 
@@ -19,9 +18,9 @@ pub fn to_bytes(words: &[u32]) -> Vec<u8> {
 
 /// The opcode and operands of each instruction of a well-formed module.
 pub fn instructions(words: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
-    let mut rest: &[u32] = &words[5..];
+    let mut rest = &words[5..];
     std::iter::from_fn(move || {
-        let instruction: &[u32] = rest.split_off(..(*rest.first()? >> 16) as usize)?;
+        let instruction = rest.split_off(..(*rest.first()? >> 16) as usize)?;
         Some((instruction[0] & 0xffff, &instruction[1..]))
     })
 }
@@ -35,10 +34,10 @@ pub fn compile(stage: &str, glsl: &str) -> Vec<u32> {
 /// Compiles GLSL with these arguments of glslang, such as `["-G"]` for OpenGL.
 #[track_caller]
 pub fn compile_with(stage: &str, glsl: &str, arguments: &[&str]) -> Vec<u32> {
-    let folder: TempDir = TempDir::new().expect("a temporary folder");
-    let source: String = format!("main.{stage}");
+    let folder = TempDir::new().expect("a temporary folder");
+    let source = format!("main.{stage}");
     fs::write(folder.path().join(&source), glsl).expect("the temporary folder is writable");
-    let mut glslang: Command = command("glslangValidator");
+    let mut glslang = command("glslangValidator");
     glslang.current_dir(&folder).args(arguments).args([&source, "-o", "main.spv"]);
     if let Err(message) = run(&mut glslang, &[]) {
         panic!("glslang refuses the shader: {message}\n{glsl}");
@@ -64,14 +63,14 @@ pub fn assemble_for(environment: &str, text: &str) -> Vec<u32> {
 /// One module with the entry points of all `modules`, which must have the same version.
 #[track_caller]
 pub fn join(modules: &[Vec<u32>]) -> Vec<u32> {
-    let folder: TempDir = TempDir::new().expect("a temporary folder");
-    let mut linker: Command = command("spirv-link");
+    let folder = TempDir::new().expect("a temporary folder");
+    let mut linker = command("spirv-link");
     linker.current_dir(&folder).args(["-o", "-"]);
     for (index, module) in modules.iter().enumerate() {
         fs::write(folder.path().join(index.to_string()), to_bytes(module)).expect("the temporary folder is writable");
         linker.arg(index.to_string());
     }
-    to_words(&run(&mut linker, &[]).unwrap_or_else(|message: String| panic!("spirv-link refuses: {message}")))
+    to_words(&run(&mut linker, &[]).unwrap_or_else(|message| panic!("spirv-link refuses: {message}")))
 }
 
 /// The module as text, one instruction a line, with ids named after their debug names and types.

@@ -4,8 +4,8 @@ use std::error::Error;
 
 use naga::back::wgsl::{WriterFlags, write_string};
 use naga::front::spv;
-use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use stagelink::{Linked, Options, Target};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+use stagelink::{Options, Target};
 use stagelink_testkit::tools::{command, run};
 use stagelink_testkit::{to_bytes, to_words};
 
@@ -39,29 +39,28 @@ impl Language {
             Language::Essl310 => &["--es", "--version", "310"],
             Language::Essl300 => &["--es", "--version", "300"],
             Language::WgslSplit => {
-                return modules.iter().map(|words: &Vec<u32>| to_wgsl(&split_samplers(words)?)).collect();
+                return modules.iter().map(|words| to_wgsl(&split_samplers(words)?)).collect();
             }
-            Language::Wgsl => return modules.iter().map(|words: &Vec<u32>| to_wgsl(words)).collect(),
+            Language::Wgsl => return modules.iter().map(|words| to_wgsl(words)).collect(),
         };
         let cross = |words: &Vec<u32>| run(command("spirv-cross").arg("-").args(arguments), &to_bytes(words));
-        modules.iter().map(|words: &Vec<u32>| Ok(String::from_utf8_lossy(&cross(words)?).into_owned())).collect()
+        modules.iter().map(|words| Ok(String::from_utf8_lossy(&cross(words)?).into_owned())).collect()
     }
 }
 
 fn split_samplers(words: &[u32]) -> Result<Vec<u32>, String> {
-    let passes: [&str; 3] = ["--split-combined-image-sampler", "--resolve-binding-conflicts", "--skip-validation"];
-    run(command("spirv-opt").args(passes).args(["-", "-o", "-"]), &to_bytes(words))
-        .map(|bytes: Vec<u8>| to_words(&bytes))
+    let passes = ["--split-combined-image-sampler", "--resolve-binding-conflicts", "--skip-validation"];
+    run(command("spirv-opt").args(passes).args(["-", "-o", "-"]), &to_bytes(words)).map(|bytes| to_words(&bytes))
 }
 
 fn to_wgsl(words: &[u32]) -> Result<String, String> {
     let translate = || -> Result<String, Box<dyn Error>> {
-        let module: naga::Module = spv::parse_u8_slice(&to_bytes(words), &spv::Options::default())?;
-        let info: ModuleInfo = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module)?;
+        let module = spv::parse_u8_slice(&to_bytes(words), &spv::Options::default())?;
+        let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module)?;
         Ok(write_string(&module, &info, WriterFlags::empty())?)
     };
     let with_causes = |error: Box<dyn Error>| {
-        let chain = std::iter::successors(Some(&*error), |&error: &&dyn Error| error.source());
+        let chain = std::iter::successors(Some(&*error), |&error| error.source());
         chain.map(ToString::to_string).collect::<Vec<String>>().join(": ")
     };
     std::panic::catch_unwind(translate).map_err(|_| "naga panicked".to_owned())?.map_err(with_causes)
@@ -69,9 +68,9 @@ fn to_wgsl(words: &[u32]) -> Result<String, String> {
 
 /// Links for the portable target.
 pub fn link_portable(modules: &[Vec<u32>]) -> Result<Vec<Vec<u32>>, stagelink::Error> {
-    let mut options: Options = Options::default();
+    let mut options = Options::default();
     options.target = Target::Portable;
-    stagelink::link(modules, &options).map(|linked: Linked| linked.modules)
+    stagelink::link(modules, &options).map(|linked| linked.modules)
 }
 
 /// Whether all stages of a pipeline translate to one language.
@@ -87,7 +86,7 @@ pub struct Verdict {
 
 /// Links a pipeline and tries each language on both forms.
 pub fn try_languages(modules: &[Vec<u32>], languages: &[Language]) -> Result<Vec<Verdict>, stagelink::Error> {
-    let linked: Vec<Vec<u32>> = link_portable(modules)?;
+    let linked = link_portable(modules)?;
     let judge = |&language: &Language| Verdict {
         language,
         before: language.translate(modules).is_ok(),

@@ -1,6 +1,6 @@
 //! `cargo xtask translations`: counts the pipelines of a manifest that translate, before and after linking.
 
-use std::panic::{self, Location, PanicHookInfo};
+use std::panic::{self, PanicHookInfo};
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
@@ -24,21 +24,21 @@ struct Args {
 }
 
 fn main() -> anyhow::Result<()> {
-    let args: Args = Args::parse();
+    let args = Args::parse();
     // naga panics on some valid modules. That counts as a refusal, and needs no backtrace.
     let print_panic: Box<dyn Fn(&PanicHookInfo<'_>) + Send + Sync> = panic::take_hook();
-    panic::set_hook(Box::new(move |info: &PanicHookInfo<'_>| {
-        if !info.location().is_some_and(|place: &Location<'_>| place.file().contains("naga")) {
+    panic::set_hook(Box::new(move |info| {
+        if !info.location().is_some_and(|place| place.file().contains("naga")) {
             print_panic(info);
         }
     }));
-    let pipelines: Vec<Pipeline> = read_manifest(&args.manifest, args.root.as_deref()).map_err(anyhow::Error::msg)?;
-    let languages: Vec<Language> = [&Language::DIRECT[..], &[Language::WgslSplit]].concat();
+    let pipelines = read_manifest(&args.manifest, args.root.as_deref()).map_err(anyhow::Error::msg)?;
+    let languages = [&Language::DIRECT[..], &[Language::WgslSplit]].concat();
     let verdicts: Vec<Vec<Verdict>> = (pipelines.par_iter())
-        .map(|pipeline: &Pipeline| try_languages(&pipeline.modules, &languages).with_context(|| pipeline.name.clone()))
+        .map(|pipeline| try_languages(&pipeline.modules, &languages).with_context(|| pipeline.name.clone()))
         .collect::<anyhow::Result<_>>()?;
 
-    let mut all_lost: usize = 0;
+    let mut all_lost = 0;
     println!("{} pipelines\nlanguage   before  after  gained  lost", pipelines.len());
     for (column, language) in languages.into_iter().enumerate() {
         let [mut kept, mut gained, mut lost]: [usize; 3] = [0; 3];

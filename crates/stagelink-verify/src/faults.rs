@@ -5,7 +5,7 @@
 use crate::Stage;
 use crate::scalar::Scalar;
 use crate::scene::random::Random;
-use crate::spirv::{Inst, Module, Program, Varying, decoration, op, storage};
+use crate::spirv::{Inst, Module, Program, decoration, op, storage};
 
 /// A kind of fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,23 +30,22 @@ impl Fault {
 
     /// `modules` with this fault at a place that `seed` chooses, if there is any place for it.
     pub fn plant(self, modules: &[Vec<u32>], seed: u64) -> Option<Vec<Vec<u32>>> {
-        let mut stages: Vec<(usize, Program)> = Vec::new();
+        let mut stages = Vec::new();
         for (index, words) in modules.iter().enumerate() {
-            stages.extend(Program::all_of(words, &[]).ok()?.into_iter().map(|program: Program| (index, program)));
+            stages.extend(Program::all_of(words, &[]).ok()?.into_iter().map(|program| (index, program)));
         }
-        stages.sort_by_key(|(_, program): &(usize, Program)| program.stage);
-        let sites: Vec<Site<'_>> =
-            stages.windows(2).flat_map(|pair: &[(usize, Program)]| self.sites(&pair[0], &pair[1])).collect();
-        let (index, edit): &Site<'_> = sites.get(Random::new(seed, self as u64).below(sites.len().max(1)))?;
-        let mut faulty: Vec<Vec<u32>> = modules.to_vec();
+        stages.sort_by_key(|(_, program)| program.stage);
+        let sites: Vec<Site<'_>> = stages.windows(2).flat_map(|pair| self.sites(&pair[0], &pair[1])).collect();
+        let (index, edit) = sites.get(Random::new(seed, self as u64).below(sites.len().max(1)))?;
+        let mut faulty = modules.to_vec();
         faulty[*index] = edit();
         Some(faulty)
     }
 
     fn sites<'a>(self, (from, producer): &'a (usize, Program), (to, consumer): &'a (usize, Program)) -> Vec<Site<'a>> {
-        let module: &Module = &consumer.module;
-        let inputs: Vec<Varying> = consumer.used_varyings(storage::INPUT).unwrap_or_default();
-        let mut variables: Vec<u32> = consumer.used(storage::INPUT);
+        let module = &consumer.module;
+        let inputs = consumer.used_varyings(storage::INPUT).unwrap_or_default();
+        let mut variables = consumer.used(storage::INPUT);
         variables.retain(|&variable: &u32| module.has(variable, decoration::LOCATION));
         let mut sites: Vec<Site<'a>> = Vec::new();
         match self {
@@ -59,15 +58,14 @@ impl Fault {
                     )
                 };
                 for (position, &a) in variables.iter().enumerate() {
-                    for &b in variables[..position].iter().filter(|&&b: &&u32| kind(a) == kind(b)) {
+                    for &b in variables[..position].iter().filter(|&&b| kind(a) == kind(b)) {
                         sites.push((*to, Box::new(move || swap(module, a, b))));
                     }
                 }
             }
             Fault::WrongQualifier if consumer.stage == Stage::Fragment => {
-                let floats = |variable: &u32| {
-                    inputs.iter().all(|each: &Varying| each.variable != *variable || each.scalar == Scalar::F32)
-                };
+                let floats =
+                    |variable: &u32| inputs.iter().all(|each| each.variable != *variable || each.scalar == Scalar::F32);
                 for variable in variables.into_iter().filter(floats) {
                     for qualifier in [decoration::FLAT, decoration::NO_PERSPECTIVE] {
                         sites.push((*to, Box::new(move || toggle(module, variable, qualifier))));
@@ -77,17 +75,13 @@ impl Fault {
             Fault::WrongQualifier => {}
             Fault::DroppedStore | Fault::SlightError => {
                 let module: &Module = &producer.module;
-                let mut outputs: Vec<Varying> = producer.varyings(storage::OUTPUT).unwrap_or_default();
-                outputs
-                    .retain(|output: &Varying| inputs.iter().any(|input: &Varying| input.location == output.location));
-                for (position, store) in
-                    module.insts.iter().enumerate().filter(|(_, inst): &(usize, &Inst)| inst.op == op::STORE)
-                {
-                    let root: u32 = producer.place(store.arg(0)).root;
-                    let is_float: bool = module
-                        .vector(module.type_of(store.arg(1)))
-                        .is_some_and(|(scalar, _): (Scalar, u32)| scalar == Scalar::F32);
-                    match (self, outputs.iter().any(|output: &Varying| output.variable == root)) {
+                let mut outputs = producer.varyings(storage::OUTPUT).unwrap_or_default();
+                outputs.retain(|output| inputs.iter().any(|input| input.location == output.location));
+                for (position, store) in module.insts.iter().enumerate().filter(|(_, inst)| inst.op == op::STORE) {
+                    let root = producer.place(store.arg(0)).root;
+                    let is_float =
+                        module.vector(module.type_of(store.arg(1))).is_some_and(|(scalar, _)| scalar == Scalar::F32);
+                    match (self, outputs.iter().any(|output| output.variable == root)) {
                         (Fault::DroppedStore, true) => sites.push((*from, Box::new(move || without(module, position)))),
                         (_, true) if is_float => sites.push((*from, Box::new(move || scaled(module, position)))),
                         _ => {}
@@ -100,7 +94,7 @@ impl Fault {
 }
 
 fn edited(module: &Module, new_ids: u32, edit: impl FnOnce(&mut Vec<Inst>)) -> Vec<u32> {
-    let mut insts: Vec<Inst> = module.insts.clone();
+    let mut insts = module.insts.clone();
     edit(&mut insts);
     Module::new(module.version, module.bound + new_ids, insts).expect("a fault keeps the module well formed").words()
 }
@@ -110,23 +104,19 @@ fn decorates(inst: &Inst, id: u32, wanted: u32) -> bool {
 }
 
 fn swap(module: &Module, a: u32, b: u32) -> Vec<u32> {
-    edited(module, 0, |insts: &mut Vec<Inst>| {
-        for inst in insts
-            .iter_mut()
-            .filter(|inst: &&mut Inst| [a, b].iter().any(|&id: &u32| decorates(inst, id, decoration::LOCATION)))
-        {
+    edited(module, 0, |insts| {
+        for inst in insts.iter_mut().filter(|inst| [a, b].iter().any(|&id| decorates(inst, id, decoration::LOCATION))) {
             inst.args[0] ^= a ^ b;
         }
     })
 }
 
 fn toggle(module: &Module, variable: u32, qualifier: u32) -> Vec<u32> {
-    edited(module, 0, |insts: &mut Vec<Inst>| {
-        insts.retain(|inst: &Inst| {
-            ![decoration::FLAT, decoration::NO_PERSPECTIVE].iter().any(|&old: &u32| decorates(inst, variable, old))
+    edited(module, 0, |insts| {
+        insts.retain(|inst| {
+            ![decoration::FLAT, decoration::NO_PERSPECTIVE].iter().any(|&old| decorates(inst, variable, old))
         });
-        let position: Option<usize> =
-            insts.iter().position(|inst: &Inst| decorates(inst, variable, decoration::LOCATION));
+        let position = insts.iter().position(|inst| decorates(inst, variable, decoration::LOCATION));
         if let Some(position) = position.filter(|_| !module.has(variable, qualifier)) {
             insts.insert(position, Inst::new(op::DECORATE, [variable, qualifier]));
         }
@@ -134,18 +124,18 @@ fn toggle(module: &Module, variable: u32, qualifier: u32) -> Vec<u32> {
 }
 
 fn without(module: &Module, position: usize) -> Vec<u32> {
-    edited(module, 0, |insts: &mut Vec<Inst>| drop(insts.remove(position)))
+    edited(module, 0, |insts| drop(insts.remove(position)))
 }
 
 fn scaled(module: &Module, store: usize) -> Vec<u32> {
-    let (value, factor, product): (u32, u32, u32) = (module.insts[store].arg(1), module.bound, module.bound + 1);
-    let ty: u32 = module.type_of(value);
-    let (multiply, float): (u32, u32) =
-        module.def(ty).parts().first().map_or((op::F_MUL, ty), |&part: &u32| (op::VECTOR_TIMES_SCALAR, part));
-    edited(module, 2, |insts: &mut Vec<Inst>| {
+    let (value, factor, product) = (module.insts[store].arg(1), module.bound, module.bound + 1);
+    let ty = module.type_of(value);
+    let (multiply, float) =
+        module.def(ty).parts().first().map_or((op::F_MUL, ty), |&part| (op::VECTOR_TIMES_SCALAR, part));
+    edited(module, 2, |insts| {
         insts[store].args[1] = product;
         insts.insert(store, Inst::new(multiply, [ty, product, value, factor]));
-        let after_type: usize = module.position(float).map_or(0, |position: usize| position + 1);
+        let after_type = module.position(float).map_or(0, |position| position + 1);
         insts.insert(after_type, Inst::new(op::CONSTANT, [float, factor, 1.001_f32.to_bits()]));
     })
 }

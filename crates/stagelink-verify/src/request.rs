@@ -27,7 +27,7 @@ impl<'a> Shader<'a> {
     /// The earliest stage among its entry points, if the module can be read and run. Only the command may use it.
     #[doc(hidden)]
     pub fn first_stage(&self) -> Option<Stage> {
-        self.programs().ok()?.iter().map(|program: &Program| program.stage).min()
+        self.programs().ok()?.iter().map(|program| program.stage).min()
     }
 
     pub(crate) fn programs(&self) -> Result<Vec<Program>, Stop> {

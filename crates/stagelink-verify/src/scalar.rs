@@ -67,7 +67,7 @@ impl Scalar {
     }
 
     pub fn sign_extend(self, bits: u64) -> i64 {
-        let spare: usize = 64 - 8 * self.bytes;
+        let spare = 64 - 8 * self.bytes;
         (bits << spare) as i64 >> spare
     }
 

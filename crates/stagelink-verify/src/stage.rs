@@ -34,11 +34,11 @@ const STAGES: [Row; 8] = [
 impl Stage {
     /// The stage whose files glslang gives this extension, such as `vert`.
     pub fn from_extension(extension: &str) -> Option<Stage> {
-        STAGES.iter().find_map(|&(stage, name, ..): &Row| (name == extension).then_some(stage))
+        STAGES.iter().find_map(|&(stage, name, ..)| (name == extension).then_some(stage))
     }
 
     pub(crate) fn from_execution_model(model: u32) -> Option<Stage> {
-        STAGES.iter().find_map(|&(stage, _, number, _): &Row| (number == model).then_some(stage))
+        STAGES.iter().find_map(|&(stage, _, number, _)| (number == model).then_some(stage))
     }
 
     /// The file extension that glslang gives this stage.

@@ -1,8 +1,8 @@
 //! The ways into and out of a [`Module`]: SPIR-V and text.
 
 use crate::grammar::Set;
-use crate::ir::{self, Func, Id, Lines, Module, Op};
-use crate::validate::{self, Fault};
+use crate::ir::{self, Id, Module, Op};
+use crate::validate::{self};
 use crate::{Error, ErrorKind, MAX_MODULE_BYTES, backend, io, opt, spirv};
 
 impl Module {
@@ -24,10 +24,10 @@ impl Module {
             let is_stray = |arg: Id| self.op(arg) == Op::SampledImage && self.block_of(arg) != self.block_of(inst);
             self.op(inst).info().set == Set::Intrinsic || self.args(inst).any(is_stray)
         };
-        if !self.functions().into_iter().any(|func: Func| self.func_insts(func).any(is_unfinished)) {
+        if !self.functions().into_iter().any(|func| self.func_insts(func).any(is_unfinished)) {
             return spirv::write(self);
         }
-        let mut raised: Module = self.clone();
+        let mut raised = self.clone();
         backend::raise(&mut raised)?;
         io::raise(&mut raised);
         for func in raised.functions() {
@@ -39,13 +39,13 @@ impl Module {
     /// Parses and validates the text form, which `Display` prints. An error names the line.
     pub fn parse(text: &str) -> Result<Module, Error> {
         if text.len() > MAX_MODULE_BYTES {
-            let message: String = format!("the text is larger than {} MiB", MAX_MODULE_BYTES >> 20);
+            let message = format!("the text is larger than {} MiB", MAX_MODULE_BYTES >> 20);
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        let (mut module, lines): (Module, Lines<'_>) = ir::parse(text)?;
+        let (mut module, lines) = ir::parse(text)?;
         let Err(fault) = validate::admit(&mut module) else { return Ok(module) };
-        let line: Option<usize> = lines.of(fault.at);
-        let error: Error = fault.into_error(&module);
+        let line = lines.of(fault.at);
+        let error = fault.into_error(&module);
         Err(match line {
             Some(line) => Error::new(error.kind(), format!("line {line}: {error}")),
             None => error,
@@ -55,6 +55,6 @@ impl Module {
     /// Checks the rules that passes rely on: types, dominance, structured control flow, and the IR's own lists.
     /// It is no substitute for `spirv-val`, which also knows layouts, capabilities and the rules of Vulkan.
     pub fn validate(&self) -> Result<(), Error> {
-        validate::validate(self).map_err(|fault: Fault| fault.into_error(self))
+        validate::validate(self).map_err(|fault| fault.into_error(self))
     }
 }

@@ -48,7 +48,7 @@ impl Stage {
 
     /// The stage with this [extension](Self::extension).
     pub fn from_extension(extension: &str) -> Option<Stage> {
-        NAMES.iter().find(|row: &&(Stage, &str, &str)| row.1 == extension).map(|row: &(Stage, &str, &str)| row.0)
+        NAMES.iter().find(|row| row.1 == extension).map(|row| row.0)
     }
 
     /// Whether the stage belongs to a rasterizing pipeline.

@@ -51,13 +51,13 @@ fn model(stage: Stage) -> &'static str {
 }
 
 fn complete(stage: Stage, text: &str) -> String {
-    let (mut outside, mut body): (Vec<&str>, Vec<&str>) = (implied_lines(stage), Vec::new());
+    let (mut outside, mut body) = (implied_lines(stage), Vec::new());
     outside.extend(WIDTHS.iter().filter(|width| text.contains(width.0)).map(|width| width.1));
-    let mut entry: String = format!("EntryPoint {} %main \"main\"", model(stage));
-    let (mut in_function, mut is_outside): (bool, bool) = (false, true);
+    let mut entry = format!("EntryPoint {} %main \"main\"", model(stage));
+    let (mut in_function, mut is_outside) = (false, true);
     for line in text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(';')) {
-        let op: Option<Op> = op_of_line(line);
-        let is_global_variable: bool = op == Some(Op::Variable) && !line.contains("ptr<Function") && body.is_empty();
+        let op = op_of_line(line);
+        let is_global_variable = op == Some(Op::Variable) && !line.contains("ptr<Function") && body.is_empty();
         let is_declaration = |op: Op| !op.may_be_code() && !op.is_implicit() || op == Op::Capability;
         in_function |= op == Some(Op::Function);
         if !line.starts_with('[') {
@@ -86,7 +86,7 @@ fn complete(stage: Stage, text: &str) -> String {
 #[track_caller]
 pub(crate) fn parse(stage: Stage, text: &str) -> Module {
     try_parse(stage, text).unwrap_or_else(|error| {
-        let whole: String = if is_whole(text) { text.into() } else { complete(stage, text) };
+        let whole = if is_whole(text) { text.into() } else { complete(stage, text) };
         let numbered: Vec<String> = whole.lines().zip(1..).map(|(line, number)| format!("{number:3} {line}")).collect();
         panic!("{error}\n{}", numbered.join("\n"))
     })
@@ -103,12 +103,12 @@ pub(crate) fn main_of(module: &Module) -> Func {
 
 /// A module in the form of a bare body.
 pub(crate) fn bare(module: &Module) -> String {
-    let (text, implied): (String, Vec<&str>) = (module.to_string(), implied_lines(module.entries[0].stage));
+    let (text, implied) = (module.to_string(), implied_lines(module.entries[0].stage));
     let is_implied = |line: &str| {
         implied.contains(&line) || line.starts_with("EntryPoint ") || WIDTHS.iter().any(|width| width.1 == line)
     };
-    let mut lines: Vec<&str> = Vec::new();
-    let mut in_main: bool = false;
+    let mut lines = Vec::new();
+    let mut in_main = false;
     for line in text.lines().filter(|line| !line.is_empty() && !is_implied(line)) {
         match line {
             MAIN => in_main = true,
@@ -123,16 +123,16 @@ pub(crate) fn bare(module: &Module) -> String {
 /// the pass reports its progress truly, and a second run changes nothing.
 #[track_caller]
 pub(crate) fn run_pass(stage: Stage, text: &str, mut pass: impl FnMut(&mut Module) -> Progress) -> String {
-    let mut module: Module = parse(stage, text);
-    let before: String = module.to_string();
-    let progress: Progress = pass(&mut module);
-    let after: String = module.to_string();
+    let mut module = parse(stage, text);
+    let before = module.to_string();
+    let progress = pass(&mut module);
+    let after = module.to_string();
     if let Err(error) = module.validate() {
         panic!("the pass broke the IR: {error}\n{after}");
     }
     assert_eq!(progress.changed(), before != after, "the pass misreports its progress\n{after}");
-    let result: String = if is_whole(text) { after.clone() } else { bare(&module) };
-    let again: Progress = pass(&mut module);
+    let result = if is_whole(text) { after.clone() } else { bare(&module) };
+    let again = pass(&mut module);
     assert!(!again.changed() && module.to_string() == after, "a second run changes\n{after}\ninto\n{module}");
     result
 }
@@ -141,7 +141,7 @@ pub(crate) fn run_pass(stage: Stage, text: &str, mut pass: impl FnMut(&mut Modul
 #[track_caller]
 pub(crate) fn assert_unchanged(stage: Stage, text: &str, mut pass: impl FnMut(&mut Module) -> Progress) {
     run_pass(stage, text, |module| {
-        let progress: Progress = pass(module);
+        let progress = pass(module);
         assert!(!progress.changed(), "the pass changed the module into\n{module}");
         progress
     });

@@ -73,10 +73,10 @@ impl Manifest {
     /// Its paths start at `root`, or else in its own folder. With `mirrors_paths`, outputs go where their inputs lie,
     /// so no stage may be outside the root.
     pub fn read(path: &Path, root: Option<&Path>, mirrors_paths: bool) -> Result<Manifest, Failure> {
-        let root: &Path = root.or(path.parent()).unwrap_or(Path::new(""));
-        let text: String = read_text(path)?;
-        let whole: Reader<'_> = Reader { path, text: &text, start: 0, root, mirrors_paths };
-        let mut pipelines: Vec<Pipeline> = Vec::new();
+        let root = root.or(path.parent()).unwrap_or(Path::new(""));
+        let text = read_text(path)?;
+        let whole = Reader { path, text: &text, start: 0, root, mirrors_paths };
+        let mut pipelines = Vec::new();
         for piece in pieces(&text) {
             pipelines.extend(Reader { text: &text[..piece.end], start: piece.start, ..whole }.pipelines()?);
         }
@@ -88,10 +88,7 @@ impl Manifest {
     }
 
     pub fn files(&self) -> impl Iterator<Item = PathBuf> {
-        self.pipelines
-            .iter()
-            .flat_map(|pipeline: &Pipeline| &pipeline.stages)
-            .map(|stage: &StageArg| self.root.join(&stage.path))
+        self.pipelines.iter().flat_map(|pipeline| &pipeline.stages).map(|stage| self.root.join(&stage.path))
     }
 
     pub fn stages_of(&self, pipeline: &Pipeline) -> Vec<StageArg> {
@@ -101,8 +98,8 @@ impl Manifest {
 
     /// The command line's options, with the pipeline's own on top.
     pub fn options_of(&self, pipeline: &Pipeline, base: &LinkOptions) -> LinkOptions {
-        let own: &Table = &pipeline.table;
-        let mut options: LinkOptions = LinkOptions {
+        let own = &pipeline.table;
+        let mut options = LinkOptions {
             target: own.target.unwrap_or(base.target),
             exact: own.exact.unwrap_or(base.exact),
             spec: [&base.spec[..], &own.spec[..]].concat(),
@@ -114,11 +111,8 @@ impl Manifest {
             strip: own.strip.unwrap_or(base.strip),
             source: base.source.clone(),
         };
-        options.source.define.extend(own.define.iter().map(|define: &Spanned<String>| define.get_ref().clone()));
-        options
-            .source
-            .include
-            .extend(own.include.iter().map(|folder: &Spanned<String>| self.root.join(portable_path(folder.get_ref()))));
+        options.source.define.extend(own.define.iter().map(|define| define.get_ref().clone()));
+        options.source.include.extend(own.include.iter().map(|folder| self.root.join(portable_path(folder.get_ref()))));
         options.source.target_env = own.target_env.or(base.source.target_env);
         options
     }
@@ -127,8 +121,8 @@ impl Manifest {
 /// Cuts a long manifest between pipelines, since the parser takes twenty times the size of its text.
 fn pieces(text: &str) -> Vec<Range<usize>> {
     // Only within a multi-line string could such a line be anything but a header.
-    let can_cut: bool = !text.contains("\"\"\"") && !text.contains("'''");
-    let mut pieces: Vec<Range<usize>> = Vec::new();
+    let can_cut = !text.contains("\"\"\"") && !text.contains("'''");
+    let mut pieces = Vec::new();
     let (mut start, mut end): (usize, usize) = (0, 0);
     for line in text.split_inclusive('\n') {
         if can_cut && end - start >= PIECE_BYTES && line.trim_start().starts_with("[[pipeline]]") {
@@ -143,14 +137,14 @@ fn pieces(text: &str) -> Vec<Range<usize>> {
 
 /// Reads backslashes as separators, and drops `./` and doubled separators.
 fn portable_path(text: &str) -> PathBuf {
-    Path::new(&text.replace('\\', "/")).components().filter(|part: &Component<'_>| *part != Component::CurDir).collect()
+    Path::new(&text.replace('\\', "/")).components().filter(|part| *part != Component::CurDir).collect()
 }
 
 /// Whether `path`, joined to a folder, names something inside it, on any system.
 fn stays_inside(path: &Path) -> bool {
-    let has_drive: bool =
+    let has_drive =
         matches!(path.as_os_str().as_encoded_bytes(), [letter, b':', b'/', ..] if letter.is_ascii_alphabetic());
-    !has_drive && path.components().all(|part: Component<'_>| matches!(part, Component::Normal(_)))
+    !has_drive && path.components().all(|part| matches!(part, Component::Normal(_)))
 }
 
 /// The parser's `message` about a `line`, in the terms of a manifest.
@@ -177,7 +171,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn line_of(&self, offset: usize) -> usize {
-        1 + self.text.bytes().take(self.start + offset).filter(|&byte: &u8| byte == b'\n').count()
+        1 + self.text.bytes().take(self.start + offset).filter(|&byte| byte == b'\n').count()
     }
 
     fn fault(&self, offset: usize, cause: impl Display) -> Failure {
@@ -185,12 +179,12 @@ impl Reader<'_> {
     }
 
     fn pipelines(&self) -> Result<Vec<Pipeline>, Failure> {
-        let document: Document = toml::from_str(&self.text[self.start..]).map_err(|error: toml::de::Error| {
-            let offset: usize = error.span().map_or(0, |span: Range<usize>| span.start);
-            let line: &str = self.text.lines().nth(self.line_of(offset) - 1).unwrap_or("");
+        let document: Document = toml::from_str(&self.text[self.start..]).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            let line = self.text.lines().nth(self.line_of(offset) - 1).unwrap_or("");
             self.fault(offset, explain(error.message(), line))
         })?;
-        document.pipeline.into_iter().map(|table: Table| self.pipeline(table)).collect()
+        document.pipeline.into_iter().map(|table| self.pipeline(table)).collect()
     }
 
     fn path(&self, text: &Spanned<String>) -> Result<PathBuf, Failure> {
@@ -209,8 +203,8 @@ impl Reader<'_> {
     }
 
     fn stage(&self, text: &Spanned<String>) -> Result<StageArg, Failure> {
-        let stage: StageArg = StageArg::parse(&self.path(text)?, self.root);
-        let cause: &str = if stage.path.file_name().is_none() {
+        let stage = StageArg::parse(&self.path(text)?, self.root);
+        let cause = if stage.path.file_name().is_none() {
             "is not the name of a file"
         } else if self.mirrors_paths && !stays_inside(&stage.path) {
             "would leave the output folder under --share-stages; give a --root above it and a path from there"
@@ -221,25 +215,25 @@ impl Reader<'_> {
     }
 
     fn pipeline(&self, mut table: Table) -> Result<Pipeline, Failure> {
-        let name: PathBuf = self.path(&table.name)?;
+        let name = self.path(&table.name)?;
         if name.as_os_str().is_empty() {
             return Err(self.fault(table.name.span().start, "a pipeline needs a name for its folder"));
         }
         if !stays_inside(&name) {
-            let cause: String = format!("the name `{}` would leave the output folder", table.name);
+            let cause = format!("the name `{}` would leave the output folder", table.name);
             return Err(self.fault(table.name.span().start, cause));
         }
         if table.stages.get_ref().is_empty() {
             return Err(self.fault(table.stages.span().start, "a pipeline needs at least one stage"));
         }
-        if let Some(empty) = table.define.iter().find(|define: &&Spanned<String>| define.get_ref().is_empty()) {
+        if let Some(empty) = table.define.iter().find(|define| define.get_ref().is_empty()) {
             return Err(self.fault(empty.span().start, "a macro needs a name"));
         }
-        table.include.iter().try_for_each(|folder: &Spanned<String>| self.path(folder).map(drop))?;
-        let stages: Vec<Spanned<String>> = std::mem::take(table.stages.get_mut());
+        table.include.iter().try_for_each(|folder| self.path(folder).map(drop))?;
+        let stages = std::mem::take(table.stages.get_mut());
         Ok(Pipeline {
             name: name.to_string_lossy().replace('\\', "/"),
-            stages: stages.iter().map(|stage: &Spanned<String>| self.stage(stage)).collect::<Result<_, Failure>>()?,
+            stages: stages.iter().map(|stage| self.stage(stage)).collect::<Result<_, Failure>>()?,
             is_leaf: true,
             offset: self.start + table.name.span().start,
             table: Box::new(table),
@@ -248,21 +242,17 @@ impl Reader<'_> {
 
     /// Refuses a name that is used twice, and marks the pipelines whose folders hold others.
     fn check_names(&self, pipelines: &mut [Pipeline]) -> Result<(), Failure> {
-        let mut offsets: HashMap<&str, usize> = HashMap::with_capacity(pipelines.len());
-        let mut parents: HashSet<&str> = HashSet::new();
+        let mut offsets = HashMap::with_capacity(pipelines.len());
+        let mut parents = HashSet::new();
         for Pipeline { name, offset, .. } in pipelines.iter() {
             if let Some(first) = offsets.insert(name, *offset) {
-                let cause: String = format!("the name `{name}` is already used on line {}", self.line_of(first));
+                let cause = format!("the name `{name}` is already used on line {}", self.line_of(first));
                 return Err(self.fault(*offset, cause));
             }
-            parents.extend(name.match_indices('/').map(|(end, _): (usize, &str)| &name[..end]));
+            parents.extend(name.match_indices('/').map(|(end, _)| &name[..end]));
         }
-        let leaves: Vec<bool> =
-            pipelines.iter().map(|pipeline: &Pipeline| !parents.contains(pipeline.name.as_str())).collect();
-        pipelines
-            .iter_mut()
-            .zip(leaves)
-            .for_each(|(pipeline, is_leaf): (&mut Pipeline, bool)| pipeline.is_leaf = is_leaf);
+        let leaves: Vec<bool> = pipelines.iter().map(|pipeline| !parents.contains(pipeline.name.as_str())).collect();
+        pipelines.iter_mut().zip(leaves).for_each(|(pipeline, is_leaf)| pipeline.is_leaf = is_leaf);
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ use std::num::NonZeroUsize;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
-use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::failure::Failure;
 use crate::input::SourceCache;
@@ -48,32 +48,32 @@ impl Batch<'_> {
         jobs: Option<NonZeroUsize>,
         reporter: &mut Reporter<'_>,
     ) -> Result<(), Failure> {
-        let pipelines: &[Pipeline] = &self.manifest.pipelines;
-        let pool: ThreadPool = thread_pool(jobs, pipelines.len())?;
+        let pipelines = &self.manifest.pipelines;
+        let pool = thread_pool(jobs, pipelines.len())?;
         self.folder.create()?;
-        let progress: ProgressBar = progress_bar("linking", pipelines.len(), self.report.quiet);
-        let runner: Runner<'_> = Runner { pool, progress, batch: &self };
+        let progress = progress_bar("linking", pipelines.len(), self.report.quiet);
+        let runner = Runner { pool, progress, batch: &self };
         if share_stages {
-            runner.run(&shared::groups(pipelines), WINDOW, reporter, |group: &Vec<&Pipeline>| {
+            runner.run(&shared::groups(pipelines), WINDOW, reporter, |group| {
                 group.iter().copied().zip(shared::link_group(&self, group)).collect()
             })
         } else {
-            let shares: usize = pipelines.len() / (JOBS_PER_THREAD * runner.pool.current_num_threads());
-            let length: usize = if self.verifier.is_some() { 1 } else { shares.clamp(1, LONGEST_RUN) };
+            let shares = pipelines.len() / (JOBS_PER_THREAD * runner.pool.current_num_threads());
+            let length = if self.verifier.is_some() { 1 } else { shares.clamp(1, LONGEST_RUN) };
             let runs: Vec<&[Pipeline]> = pipelines.chunks(length).collect();
-            runner.run(&runs, WINDOW / length, reporter, |run: &&[Pipeline]| self.link_run(run))
+            runner.run(&runs, WINDOW / length, reporter, |run| self.link_run(run))
         }
     }
 }
 
 pub fn thread_pool(jobs: Option<NonZeroUsize>, pipelines: usize) -> Result<ThreadPool, Failure> {
-    let threads: usize = jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let threads = jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     ThreadPoolBuilder::new()
         .num_threads(threads.min(pipelines).max(1))
         .stack_size(STACK_BYTES)
         .use_current_thread()
         .build()
-        .map_err(|error: ThreadPoolBuildError| Failure::new(error).within("cannot start threads"))
+        .map_err(|error| Failure::new(error).within("cannot start threads"))
 }
 
 /// It draws only if standard error is a terminal, and leaves nothing behind.
@@ -81,7 +81,7 @@ pub fn progress_bar(doing: &'static str, pipelines: usize, hidden: bool) -> Prog
     if hidden {
         return ProgressBar::hidden();
     }
-    let style: ProgressStyle = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}, {eta} left").expect("valid");
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}, {eta} left").expect("valid");
     ProgressBar::new(pipelines as u64).with_style(style).with_message(doing)
 }
 
@@ -103,13 +103,11 @@ impl Runner<'_> {
     ) -> Result<(), Failure> {
         let outcomes_of = |job: &Job| -> Result<Vec<Outcome>, Failure> {
             stop_if_interrupted()?;
-            let results: Results<'p> = work(job);
+            let results = work(job);
             self.progress.inc(results.len() as u64);
             Ok(results
                 .into_iter()
-                .map(|(pipeline, result): (&Pipeline, Result<Done, Failure>)| {
-                    Outcome::named(&pipeline.name, result, self.batch.report)
-                })
+                .map(|(pipeline, result)| Outcome::named(&pipeline.name, result, self.batch.report))
                 .collect())
         };
         for window in jobs.chunks(window) {
@@ -117,8 +115,7 @@ impl Runner<'_> {
             let outcomes: Vec<Vec<Outcome>> = self
                 .pool
                 .install(|| window.par_iter().with_max_len(1).map(outcomes_of).collect::<Result<_, Failure>>())?;
-            self.progress
-                .suspend(|| outcomes.into_iter().flatten().try_for_each(|outcome: Outcome| reporter.add(outcome)))?;
+            self.progress.suspend(|| outcomes.into_iter().flatten().try_for_each(|outcome| reporter.add(outcome)))?;
         }
         Ok(())
     }

@@ -13,26 +13,22 @@ const WORDS_READ_AHEAD: usize = 1 << 17;
 
 impl Batch<'_> {
     pub(super) fn read(&self, pipeline: &Pipeline) -> Result<Loaded, Failure> {
-        let options: LinkOptions = self.manifest.options_of(pipeline, self.link);
+        let options = self.manifest.options_of(pipeline, self.link);
         Ok((read_cached_stages(&self.manifest.stages_of(pipeline), &options.for_sources(), &self.sources)?, options))
     }
 
     pub(super) fn link_run<'p>(&self, mut rest: &'p [Pipeline]) -> Results<'p> {
-        let mut results: Results<'p> = Vec::with_capacity(rest.len());
+        let mut results = Vec::with_capacity(rest.len());
         while !rest.is_empty() {
             let (mut loaded, mut words): (Vec<Result<Loaded, Failure>>, usize) = (Vec::new(), 0);
             while let Some(pipeline) = rest.get(loaded.len()).filter(|_| words < WORDS_READ_AHEAD) {
-                let read: Result<Loaded, Failure> = contain_panic(|| self.read(pipeline));
-                words += read
-                    .iter()
-                    .flat_map(|found: &Loaded| &found.0)
-                    .map(|file: &StageFile| file.words.len())
-                    .sum::<usize>();
+                let read = contain_panic(|| self.read(pipeline));
+                words += read.iter().flat_map(|found| &found.0).map(|file| file.words.len()).sum::<usize>();
                 loaded.push(read);
             }
-            let taken: &'p [Pipeline] = rest.split_off(..loaded.len()).expect("no more were read than there are");
+            let taken = rest.split_off(..loaded.len()).expect("no more were read than there are");
             let link = |(pipeline, read): (&Pipeline, Result<Loaded, Failure>)| {
-                let (files, options): Loaded = read?;
+                let (files, options) = read?;
                 contain_panic(|| {
                     LinkedPipeline::link(files, &options, self.report.wants_document())?
                         .verify(self.verifier, Some(&pipeline.name))

@@ -2,17 +2,15 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use stagelink::StageRef;
 use stagelink::report::Report;
-use stagelink::{Error, LinkedSet, StageRef};
 
 use super::Batch;
 use super::manifest::Pipeline;
-use super::runs::Loaded;
 use crate::failure::{Failure, contain_panic};
 use crate::input::{SourceOptions, StageArg, StageFile, compiled_name};
-use crate::options::LinkOptions;
 use crate::output::OutputFile;
 use crate::pipeline::{Done, LinkedPipeline, ModulePaths};
 use crate::verify::{Change, Finding, Verifier};
@@ -20,19 +18,19 @@ use crate::verify::{Change, Finding, Verifier};
 /// Splits the pipelines into groups that write no file in common, ordered by their first members.
 pub fn groups(pipelines: &[Pipeline]) -> Vec<Vec<&Pipeline>> {
     let mut leaders: Vec<usize> = (0..pipelines.len()).collect();
-    let mut first_users: HashMap<OsString, usize> = HashMap::new();
+    let mut first_users = HashMap::new();
     for (index, pipeline) in pipelines.iter().enumerate() {
         for stage in &pipeline.stages {
-            let first_user: usize = *first_users.entry(compiled_name(&stage.path)).or_insert(index);
-            let (a, b): (usize, usize) = (leader(&mut leaders, first_user), leader(&mut leaders, index));
+            let first_user = *first_users.entry(compiled_name(&stage.path)).or_insert(index);
+            let (a, b) = (leader(&mut leaders, first_user), leader(&mut leaders, index));
             leaders[a.max(b)] = a.min(b);
         }
     }
-    let mut groups: Vec<Vec<&Pipeline>> = vec![Vec::new(); pipelines.len()];
+    let mut groups = vec![Vec::new(); pipelines.len()];
     for (index, pipeline) in pipelines.iter().enumerate() {
         groups[leader(&mut leaders, index)].push(pipeline);
     }
-    groups.retain(|group: &Vec<&Pipeline>| !group.is_empty());
+    groups.retain(|group| !group.is_empty());
     groups
 }
 
@@ -55,62 +53,58 @@ pub fn link_group(batch: &Batch<'_>, group: &[&Pipeline]) -> Vec<Result<Done, Fa
 /// Finds the pipelines that fail even alone, and refers the others to the first of them.
 fn explain(batch: &Batch<'_>, group: &[&Pipeline], of_group: &Failure) -> Vec<Failure> {
     let link_alone = |pipeline: &Pipeline| {
-        let (files, options): Loaded = batch.read(pipeline)?;
+        let (files, options) = batch.read(pipeline)?;
         LinkedPipeline::link(files, &options, false)
     };
     let alone: Vec<Option<Failure>> =
-        group.iter().map(|pipeline: &&Pipeline| contain_panic(|| link_alone(pipeline)).err()).collect();
-    let otherwise: Failure = match alone.iter().position(Option::is_some) {
+        group.iter().map(|pipeline| contain_panic(|| link_alone(pipeline)).err()).collect();
+    let otherwise = match alone.iter().position(Option::is_some) {
         Some(culprit) => Failure::new(format_args!("not written: shared stages tie it to {}", group[culprit].name)),
         None => of_group.clone(),
     };
-    alone.into_iter().map(|failure: Option<Failure>| failure.unwrap_or_else(|| otherwise.clone())).collect()
+    alone.into_iter().map(|failure| failure.unwrap_or_else(|| otherwise.clone())).collect()
 }
 
 fn link_and_write(batch: &Batch<'_>, group: &[&Pipeline]) -> Result<Vec<Done>, Failure> {
-    let options: LinkOptions = batch.manifest.options_of(group[0], batch.link);
-    if let Some(other) = group.iter().find(|other: &&&Pipeline| batch.manifest.options_of(other, batch.link) != options)
-    {
-        let (a, b): (&str, &str) = (&group[0].name, &other.name);
+    let options = batch.manifest.options_of(group[0], batch.link);
+    if let Some(other) = group.iter().find(|other| batch.manifest.options_of(other, batch.link) != options) {
+        let (a, b) = (&group[0].name, &other.name);
         return Err(Failure::new(format_args!("shared stages tie {a} to {b}, so both must have the same options")));
     }
-    let modules: Modules<'_> = Modules::read(batch, group, &options.for_sources())?;
-    let words: Vec<&[u32]> = modules.files.iter().map(|file: &StageFile| file.words.as_slice()).collect();
-    let linked: LinkedSet =
+    let modules = Modules::read(batch, group, &options.for_sources())?;
+    let words: Vec<&[u32]> = modules.files.iter().map(|file| file.words.as_slice()).collect();
+    let linked =
         stagelink::link_shared(&words, &modules.pipelines, &options.for_library(batch.report.wants_document()))
-            .map_err(|error: Error| match error.input().and_then(|input: usize| modules.files.get(input)) {
+            .map_err(|error| match error.input().and_then(|input| modules.files.get(input)) {
                 Some(file) => Failure::at(&file.path, error),
                 None => Failure::new(error),
             })?;
     let verify = |pipeline: &&Pipeline| {
         let approve = |verifier: &Verifier<'_>| {
-            let changes: Vec<Change> = modules.changes(pipeline, &linked.modules);
+            let changes = modules.changes(pipeline, &linked.modules);
             verifier.approve(Some(&pipeline.name), changes, &options.for_library(false))
         };
         batch.verifier.map(approve).transpose()
     };
     let findings: Vec<Option<Finding>> = group.iter().map(verify).collect::<Result<_, Failure>>()?;
     let outputs: Vec<OutputFile<'_>> = modules.names.iter().zip(&linked.modules).map(OutputFile::module).collect();
-    let written: Vec<PathBuf> = batch.folder.write(None, &outputs)?;
+    let written = batch.folder.write(None, &outputs)?;
     let paths: Vec<ModulePaths> = modules.files.into_iter().zip(written).map(ModulePaths::new).collect();
     Ok(linked
         .reports
         .into_iter()
         .zip(&modules.used)
         .zip(findings)
-        .map(|((report, used), finding): ((Report, &Vec<usize>), Option<Finding>)| Done {
-            finding,
-            ..with_own_modules(report, used, &paths)
-        })
+        .map(|((report, used), finding)| Done { finding, ..with_own_modules(report, used, &paths) })
         .collect())
 }
 
 /// Renumbers the modules of a report from the group's to the pipeline's own.
 fn with_own_modules(mut report: Report, used: &[usize], paths: &[ModulePaths]) -> Done {
     for stage in &mut report.stages {
-        stage.input = used.iter().position(|&module: &usize| module == stage.input).unwrap_or(stage.input);
+        stage.input = used.iter().position(|&module| module == stage.input).unwrap_or(stage.input);
     }
-    Done { report, modules: used.iter().map(|&module: &usize| paths[module].clone()).collect(), finding: None }
+    Done { report, modules: used.iter().map(|&module| paths[module].clone()).collect(), finding: None }
 }
 
 /// The files of a group, each read once.
@@ -125,10 +119,10 @@ struct Modules<'a> {
 
 impl<'a> Modules<'a> {
     fn read(batch: &Batch<'_>, group: &[&'a Pipeline], options: &SourceOptions) -> Result<Modules<'a>, Failure> {
-        let mut modules: Modules<'a> = Modules::default();
+        let mut modules = Modules::default();
         let mut by_output: HashMap<OsString, (usize, &Path)> = HashMap::new();
         for pipeline in group {
-            let (mut stages, mut used): (Vec<StageRef<'a>>, Vec<usize>) = (Vec::new(), Vec::new());
+            let (mut stages, mut used) = (Vec::new(), Vec::new());
             for stage in &pipeline.stages {
                 let name: OsString = compiled_name(&stage.path);
                 let (module, source): (usize, &Path) =
@@ -154,7 +148,7 @@ impl<'a> Modules<'a> {
     /// The stages of one pipeline of the group, each with its linked module.
     fn changes(&self, pipeline: &Pipeline, linked: &[Vec<u32>]) -> Vec<Change> {
         let change = |stage: &StageArg| {
-            let module: usize = self.names.iter().position(|name: &OsString| *name == compiled_name(&stage.path))?;
+            let module = self.names.iter().position(|name| *name == compiled_name(&stage.path))?;
             let entries: Vec<String> = stage.entry.iter().cloned().collect();
             Some(Change { before: self.files[module].words.clone(), after: linked[module].clone(), entries })
         };

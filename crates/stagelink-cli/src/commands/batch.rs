@@ -13,7 +13,7 @@ use crate::options::{LinkOptions, ReportOptions};
 use crate::output::{Inputs, OutputFolder};
 use crate::show::{Reporter, table};
 use crate::terminal;
-use crate::verify::{Verifier, VerifyFlag};
+use crate::verify::VerifyFlag;
 
 const EXAMPLES: &str = r#"A manifest:
   [[pipeline]]
@@ -54,12 +54,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Failure> {
-    let manifest: Manifest = Manifest::read(&args.manifest, args.root.as_deref(), args.share_stages)?;
-    let mut inputs: Inputs = Inputs::new(manifest.files().chain([args.manifest.clone()]));
-    let mut reporter: Reporter<'_> = Reporter::new(&args.report, &mut inputs)?;
+    let manifest = Manifest::read(&args.manifest, args.root.as_deref(), args.share_stages)?;
+    let mut inputs = Inputs::new(manifest.files().chain([args.manifest.clone()]));
+    let mut reporter = Reporter::new(&args.report, &mut inputs)?;
     reporter.depend_on(&args.manifest);
-    let verifier: Option<Verifier<'_>> = args.verify.start(&args.output, &inputs)?;
-    let batch: Batch<'_> = Batch {
+    let verifier = args.verify.start(&args.output, &inputs)?;
+    let batch = Batch {
         manifest: &manifest,
         folder: OutputFolder::new(&args.output, &inputs),
         sources: SourceCache::default(),

@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, mut command: Command) -> Result<ExitCode, Failure> {
-    let mut script: Vec<u8> = Vec::new();
+    let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, "stagelink", &mut script);
     terminal::print(&script)?;
     Ok(ExitCode::SUCCESS)

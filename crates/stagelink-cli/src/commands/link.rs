@@ -6,13 +6,13 @@ use std::process::ExitCode;
 use clap::ValueHint;
 
 use crate::failure::{Failure, contain_panic};
-use crate::input::{StageArg, StageFile, read_stages};
+use crate::input::{StageArg, read_stages};
 use crate::options::{LinkOptions, ReportOptions};
 use crate::output::{Inputs, OutputFolder};
-use crate::pipeline::{Done, LinkedPipeline};
+use crate::pipeline::LinkedPipeline;
 use crate::show::{Outcome, Reporter, table};
 use crate::terminal;
-use crate::verify::{Verifier, VerifyFlag};
+use crate::verify::VerifyFlag;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,13 +40,13 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Failure> {
-    let mut inputs: Inputs = Inputs::new(args.stages.iter().map(|stage: &StageArg| &stage.path));
-    let mut reporter: Reporter<'_> = Reporter::new(&args.report, &mut inputs)?;
-    let verifier: Option<Verifier<'_>> = args.verify.start(&args.output, &inputs)?;
-    let result: Result<Done, Failure> = contain_panic(|| {
-        let forecast: bool = args.report.wants_document() || args.report.wants_text();
-        let files: Vec<StageFile> = read_stages(&args.stages, &args.link.for_sources())?;
-        let pipeline: LinkedPipeline = LinkedPipeline::link(files, &args.link, forecast)?;
+    let mut inputs = Inputs::new(args.stages.iter().map(|stage| &stage.path));
+    let mut reporter = Reporter::new(&args.report, &mut inputs)?;
+    let verifier = args.verify.start(&args.output, &inputs)?;
+    let result = contain_panic(|| {
+        let forecast = args.report.wants_document() || args.report.wants_text();
+        let files = read_stages(&args.stages, &args.link.for_sources())?;
+        let pipeline = LinkedPipeline::link(files, &args.link, forecast)?;
         pipeline.verify(verifier.as_ref(), None)?.write(&OutputFolder::new(&args.output, &inputs), None)
     });
     if let Ok(done) = &result

@@ -4,14 +4,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Arg, ValueHint};
-use stagelink::ir::Module;
 
 use crate::failure::{At, Failure, contain_panic};
 use crate::input::{StageFile, is_binary, is_text_ir, read_module};
 use crate::output::{Inputs, write_file};
 use crate::passes::{PassOptions, listing};
 use crate::terminal;
-use crate::verify::{Change, Finding, LoweredFlag, Verifier, VerifyFlag};
+use crate::verify::{Change, LoweredFlag, Verifier, VerifyFlag};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,25 +51,23 @@ fn optimize(file: &Path, output: &Path, args: &Args) -> Result<(), Failure> {
     if !is_binary(output) && !is_text_ir(output) {
         return Err(Failure::at(output, "this is the name of a source; opt writes SPIR-V (.spv) or text IR (.sir)"));
     }
-    let (mut module, includes): (Module, Vec<PathBuf>) = read_module(file, &args.passes.source)?;
-    let inputs: Inputs = Inputs::new(includes.into_iter().chain([file.to_owned()]));
-    let verifier: Option<Verifier<'_>> = args
-        .verify
-        .start(output.parent().unwrap_or(output), &inputs)?
-        .map(|verifier: Verifier<'_>| verifier.with(args.lowered));
+    let (mut module, includes) = read_module(file, &args.passes.source)?;
+    let inputs = Inputs::new(includes.into_iter().chain([file.to_owned()]));
+    let verifier =
+        args.verify.start(output.parent().unwrap_or(output), &inputs)?.map(|verifier| verifier.with(args.lowered));
     // The file's own words, so that a fault of the reader shows too.
     let original = |_: &Verifier<'_>| match is_text_ir(file) {
         true => module.write().at(file),
-        false => StageFile::read(file, &args.passes.source).map(|stage: StageFile| stage.words),
+        false => StageFile::read(file, &args.passes.source).map(|stage| stage.words),
     };
-    let before: Option<Vec<u32>> = verifier.as_ref().map(original).transpose()?;
+    let before = verifier.as_ref().map(original).transpose()?;
     args.passes.run(&mut module, file)?;
     if let Some((verifier, before)) = verifier.zip(before) {
-        let change: Change = Change { before, after: module.write().at(file)?, entries: Vec::new() };
-        let finding: Finding = verifier.approve(None, vec![change], &stagelink::Options::default())?;
+        let change = Change { before, after: module.write().at(file)?, entries: Vec::new() };
+        let finding = verifier.approve(None, vec![change], &stagelink::Options::default())?;
         terminal::print(verifier.line(finding).as_bytes())?;
     }
-    let bytes: Vec<u8> = if is_text_ir(output) {
+    let bytes = if is_text_ir(output) {
         module.to_string().into_bytes()
     } else {
         module.write().at(file)?.into_iter().flat_map(u32::to_le_bytes).collect()

@@ -6,10 +6,9 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{Error as UsageError, ValueHint};
 use stagelink::backend::{self, Shader, Target};
-use stagelink::ir::Module;
 
 use crate::failure::{At, Failure, contain_panic};
-use crate::input::{StageArg, StageFile, read_module, read_stages};
+use crate::input::{StageArg, read_module, read_stages};
 use crate::passes::PassOptions;
 use crate::pipeline::blame;
 use crate::terminal;
@@ -43,10 +42,10 @@ enum Hardware {
 
 pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     contain_panic(|| {
-        let text: String = match (args.backend, &args.files[..]) {
+        let text = match (args.backend, &args.files[..]) {
             (Some(hardware), _) => final_forms(args, hardware)?,
             (None, [file]) => {
-                let (mut module, _): (Module, Vec<PathBuf>) = read_module(file, &args.passes.source)?;
+                let (mut module, _) = read_module(file, &args.passes.source)?;
                 args.passes.run(&mut module, file)?;
                 module.to_string()
             }
@@ -60,31 +59,29 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
 }
 
 fn final_forms(args: &Args, hardware: Hardware) -> Result<String, Failure> {
-    let mut target: Target = match hardware {
+    let mut target = match hardware {
         Hardware::Scalar => Target::scalar(),
         Hardware::Vec4 => Target::vec4(),
     };
     target.validate = args.passes.validate_each;
-    let stages: Vec<StageArg> = args.files.iter().map(|file: &PathBuf| file.clone().into_os_string().into()).collect();
-    let mut shaders: Vec<Shader> = Vec::new();
+    let stages: Vec<StageArg> = args.files.iter().map(|file| file.clone().into_os_string().into()).collect();
+    let mut shaders = Vec::new();
     // The file of each shader, by which an error names it.
-    let mut files: Vec<StageFile> = Vec::new();
+    let mut files = Vec::new();
     for file in read_stages(&stages, &args.passes.source)? {
-        let mut own: Vec<Shader> = Shader::read(&file.words).at(&file.path)?;
-        if let Some(missing) =
-            file.entries.iter().find(|&name: &&String| own.iter().all(|it: &Shader| it.name() != name))
-        {
+        let mut own = Shader::read(&file.words).at(&file.path)?;
+        if let Some(missing) = file.entries.iter().find(|&name| own.iter().all(|it| it.name() != name)) {
             return Err(Failure::at(&file.path, format_args!("it has no entry point {missing:?}")));
         }
-        own.retain(|it: &Shader| file.entries.is_empty() || file.entries.iter().any(|name: &String| name == it.name()));
-        own.iter_mut().try_for_each(|shader: &mut Shader| backend::preprocess(shader, &target)).at(&file.path)?;
+        own.retain(|it| file.entries.is_empty() || file.entries.iter().any(|name| name == it.name()));
+        own.iter_mut().try_for_each(|shader| backend::preprocess(shader, &target)).at(&file.path)?;
         files.extend(std::iter::repeat_n(file, own.len()));
         shaders.extend(own);
     }
-    backend::link(&mut shaders, &target).map_err(|error: stagelink::Error| blame(&error, &files))?;
+    backend::link(&mut shaders, &target).map_err(|error| blame(&error, &files))?;
     for (shader, file) in shaders.iter_mut().zip(&files) {
         backend::postprocess(shader, &target).at(&file.path)?;
     }
     shaders.sort_by_key(Shader::stage);
-    Ok(shaders.iter().map(|shader: &Shader| shader.module().to_string()).collect::<Vec<String>>().join("\n"))
+    Ok(shaders.iter().map(|shader| shader.module().to_string()).collect::<Vec<String>>().join("\n"))
 }

@@ -1,13 +1,12 @@
 //! `stagelink verify`: draws stages and their replacements, for one pipeline or a manifest of them.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use clap::{Error as UsageError, ValueHint};
-use indicatif::ProgressBar;
 use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
 use serde::Serialize;
 
@@ -95,7 +94,7 @@ struct Totals {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Failure> {
-    let manifest: Option<Manifest> = args.manifest()?;
+    let manifest = args.manifest()?;
     let jobs: Vec<Job> = match &manifest {
         Some(manifest) => {
             let job = |pipeline: &batch::Pipeline| Job {
@@ -107,10 +106,10 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
         }
         None => vec![Job { name: None, stages: args.stages.clone(), options: args.link.clone() }],
     };
-    let inputs: Inputs = Inputs::new(jobs.iter().flat_map(|job: &Job| &job.stages).map(|stage: &StageArg| &stage.path));
-    let verifier: Verifier<'_> = Verifier::start(&args.verify, &args.against, &inputs)?.with(args.lowered);
-    let root: &Path = manifest.as_ref().map_or(Path::new(""), |manifest: &Manifest| &manifest.root);
-    let progress: ProgressBar = batch::progress_bar("verifying", jobs.len(), args.quiet || manifest.is_none());
+    let inputs = Inputs::new(jobs.iter().flat_map(|job| &job.stages).map(|stage| &stage.path));
+    let verifier = Verifier::start(&args.verify, &args.against, &inputs)?.with(args.lowered);
+    let root = manifest.as_ref().map_or(Path::new(""), |manifest| &manifest.root);
+    let progress = batch::progress_bar("verifying", jobs.len(), args.quiet || manifest.is_none());
     let compare = |job: &Job| -> Result<Result<Finding, Failure>, Failure> {
         stop_if_interrupted()?;
         let result: Result<Finding, Failure> = contain_panic(|| {
@@ -128,15 +127,14 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
         .zip(results)
         .map(|(job, result): (&Job, Result<Finding, Failure>)| args.tell(job, result))
         .collect::<Result<_, _>>()?;
-    let failed: usize = pipelines.iter().filter(|entry: &&Entry| entry.error.is_some()).count();
-    let totals: Totals = Totals { counts: verifier.counts(), failed };
-    let passed: bool = failed == 0 && totals.counts.different == 0;
+    let failed = pipelines.iter().filter(|entry| entry.error.is_some()).count();
+    let totals = Totals { counts: verifier.counts(), failed };
+    let passed = failed == 0 && totals.counts.different == 0;
     if args.json {
-        let document: Document<'_> =
-            Document { version: stagelink_json::VERSION, device: &verifier.device, pipelines, totals };
+        let document = Document { version: stagelink_json::VERSION, device: &verifier.device, pipelines, totals };
         terminal::print((to_json(&document) + "\n").as_bytes())?;
     } else if manifest.is_some() && !args.quiet {
-        let failures: String = if failed > 0 { format!(", {failed} failed") } else { String::new() };
+        let failures = if failed > 0 { format!(", {failed} failed") } else { String::new() };
         terminal::print(verifier.line(format_args!("{}{failures}", totals.counts)).as_bytes())?;
     }
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -144,9 +142,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
 
 impl Args {
     fn manifest(&self) -> Result<Option<Manifest>, Failure> {
-        let is_manifest =
-            |stage: &StageArg| stage.path.extension().is_some_and(|end: &OsStr| end.eq_ignore_ascii_case("toml"));
-        let misuse: &str = match &self.stages[..] {
+        let is_manifest = |stage: &StageArg| stage.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml"));
+        let misuse = match &self.stages[..] {
             [only] if is_manifest(only) => {
                 return Manifest::read(&only.path, self.root.as_deref(), self.share_stages).map(Some);
             }
@@ -159,7 +156,7 @@ impl Args {
 
     /// Reads the old stages, and the new ones from where `link` or `batch` would have written them.
     fn changes(&self, job: &Job, root: &Path) -> Result<Vec<Change>, Failure> {
-        let files: Vec<StageFile> = input::read_stages(&job.stages, &job.options.for_sources())?;
+        let files = input::read_stages(&job.stages, &job.options.for_sources())?;
         let paths: Vec<PathBuf> = if self.share_stages {
             let mirrored = |file: &StageFile| compiled_name(file.path.strip_prefix(root).unwrap_or(&file.path));
             files.iter().map(|file: &StageFile| self.against.join(mirrored(file))).collect()
@@ -170,24 +167,21 @@ impl Args {
             let folder: PathBuf = self.against.join(job.name.as_deref().unwrap_or(""));
             names::of_stages(&files, stage_of)?.iter().map(|name: &OsString| folder.join(name)).collect()
         };
-        if let Some((file, _)) =
-            files.iter().zip(&paths).find(|(file, new): &(&StageFile, &PathBuf)| input::is_same_file(&file.path, new))
-        {
+        if let Some((file, _)) = files.iter().zip(&paths).find(|(file, new)| input::is_same_file(&file.path, new)) {
             return Err(Failure::at(&file.path, "it would be compared with itself; --against names the new stages"));
         }
-        let modules: Vec<Vec<u32>> =
-            paths.iter().map(|path: &PathBuf| input::read_words(path)).collect::<Result<_, _>>()?;
+        let modules: Vec<Vec<u32>> = paths.iter().map(|path| input::read_words(path)).collect::<Result<_, _>>()?;
         Ok(Change::all(&files, &modules))
     }
 
     /// Prints what is worth a line: in a manifest, a pipeline that is the same is not.
     fn tell(&self, job: &Job, result: Result<Finding, Failure>) -> Result<Entry, Failure> {
         let stages: Vec<String> = job.stages.iter().map(StageArg::to_string).collect();
-        let name: String = job.name.clone().unwrap_or(stages.join(" + "));
-        let prefix: String = job.name.as_ref().map_or(String::new(), |name: &String| format!("{name}: "));
+        let name = job.name.clone().unwrap_or(stages.join(" + "));
+        let prefix = job.name.as_ref().map_or(String::new(), |name| format!("{name}: "));
         match &result {
             Ok(finding) => {
-                let is_shown: bool = match finding.verdict {
+                let is_shown = match finding.verdict {
                     Verdict::Same => !self.quiet && job.name.is_none(),
                     Verdict::Inconclusive => !self.quiet,
                     Verdict::Different => true,

@@ -20,7 +20,7 @@ impl SourceCache {
         if Language::of(path)? == Language::Spirv {
             return StageFile::read(path, options);
         }
-        let slot: Slot = self.slots().entry((path.to_owned(), options.clone())).or_default().clone();
+        let slot = self.slots().entry((path.to_owned(), options.clone())).or_default().clone();
         slot.get_or_init(|| StageFile::read(path, options)).clone()
     }
 

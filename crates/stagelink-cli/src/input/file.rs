@@ -1,6 +1,5 @@
 //! Reading a file of bounded size as words or as text.
 
-use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -13,13 +12,13 @@ const MAGIC: u32 = 0x0723_0203;
 
 fn read_bytes(path: &Path) -> Result<Vec<u8>, Failure> {
     let too_large = || Failure::at(path, format_args!("larger than the limit of {} MiB", MAX_MODULE_BYTES >> 20));
-    let file: File = File::open(path).at(path)?;
-    let length: u64 = file.metadata().at(path)?.len();
+    let file = File::open(path).at(path)?;
+    let length = file.metadata().at(path)?.len();
     if length > MAX_MODULE_BYTES as u64 {
         return Err(too_large());
     }
     // A pipe has no length, so the read itself is bounded as well.
-    let mut bytes: Vec<u8> = Vec::with_capacity(length as usize + 1);
+    let mut bytes = Vec::with_capacity(length as usize + 1);
     file.take(MAX_MODULE_BYTES as u64 + 1).read_to_end(&mut bytes).at(path)?;
     if bytes.len() > MAX_MODULE_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
@@ -30,8 +29,8 @@ pub fn starts_as_spirv(bytes: &[u8]) -> bool {
 
 /// Reads a binary SPIR-V module.
 pub fn read_words(path: &Path) -> Result<Vec<u32>, Failure> {
-    let bytes: Vec<u8> = read_bytes(path)?;
-    let fault: &str = if bytes.is_empty() {
+    let bytes = read_bytes(path)?;
+    let fault = if bytes.is_empty() {
         "the file is empty"
     } else if !starts_as_spirv(&bytes) {
         "not a SPIR-V binary; a source must end in .vert, .frag or another stage, in .spvasm, .wgsl or .sir"
@@ -45,10 +44,10 @@ pub fn read_words(path: &Path) -> Result<Vec<u32>, Failure> {
 
 /// Reads UTF-8 text, or UTF-16 with a byte-order mark. The mark is dropped.
 pub fn read_text(path: &Path) -> Result<String, Failure> {
-    let bytes: Vec<u8> = read_bytes(path)?;
+    let bytes = read_bytes(path)?;
     if starts_as_spirv(&bytes) {
-        let is_misnamed: bool = path.extension().is_none_or(|extension: &OsStr| !extension.eq_ignore_ascii_case("spv"));
-        let advice: &str = if is_misnamed { "; a module's name should end in .spv" } else { "" };
+        let is_misnamed = path.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("spv"));
+        let advice = if is_misnamed { "; a module's name should end in .spv" } else { "" };
         return Err(Failure::at(path, format_args!("a SPIR-V binary where text is expected{advice}")));
     }
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())

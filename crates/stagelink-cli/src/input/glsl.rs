@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Output;
-use std::{fs, io};
 
 use stagelink::Stage;
-use tempfile::TempDir;
 
 use super::file::{read_text, read_words};
 use super::options::{SourceOptions, TargetEnv};
@@ -23,29 +21,29 @@ const INCLUDE_EXTENSION: &str = "GL_GOOGLE_include_directive";
 
 /// Returns the module and the files that it includes.
 pub fn compile(path: &Path, stage: Stage, options: &SourceOptions) -> Result<(Vec<u32>, Vec<PathBuf>), Failure> {
-    let text: String = read_text(path)?;
-    let scratch: TempDir = scratch_folder()?;
-    let (module, depfile): (PathBuf, PathBuf) = (scratch.path().join("out.spv"), scratch.path().join("out.d"));
+    let text = read_text(path)?;
+    let scratch = scratch_folder()?;
+    let (module, depfile) = (scratch.path().join("out.spv"), scratch.path().join("out.d"));
     let mut args: Vec<OsString> = ["--quiet", "-S", stage.extension()].map(Into::into).into();
     args.extend(["-o".into(), module.clone().into(), "--depfile".into(), depfile.clone().into()]);
     if directives(&text, "include").next().is_some()
-        && !directives(&text, "extension").any(|rest: &str| rest.starts_with(INCLUDE_EXTENSION))
+        && !directives(&text, "extension").any(|rest| rest.starts_with(INCLUDE_EXTENSION))
     {
         args.push(format!("-P#extension {INCLUDE_EXTENSION} : enable").into());
     }
     // glslang refuses a second value for a macro, so only the last one of each name is passed.
     let defines: BTreeMap<Option<&str>, &String> =
-        options.define.iter().map(|define: &String| (define.split('=').next(), define)).collect();
-    args.extend(defines.into_values().map(|define: &String| joined("-D", define)));
-    args.extend(options.include.iter().map(|folder: &PathBuf| joined("-I", folder)));
+        options.define.iter().map(|define| (define.split('=').next(), define)).collect();
+    args.extend(defines.into_values().map(|define| joined("-D", define)));
+    args.extend(options.include.iter().map(|folder| joined("-I", folder)));
     // glslang has no `--`, so a name must not look like a flag.
-    let source: PathBuf = if path.to_string_lossy().starts_with('-') { Path::new(".").join(path) } else { path.into() };
+    let source = if path.to_string_lossy().starts_with('-') { Path::new(".").join(path) } else { path.into() };
     args.push(source.clone().into());
 
-    let mut complaints: Option<String> = None;
+    let mut complaints = None;
     for env in environments(stage, options) {
-        let args: Vec<OsString> = [&["--target-env".into(), env.name().into()], &args[..]].concat();
-        let result: io::Result<Output> = GLSLANG.start(&args).or_else(|_| OLD_GLSLANG.start(&args));
+        let args = [&["--target-env".into(), env.name().into()], &args[..]].concat();
+        let result = GLSLANG.start(&args).or_else(|_| OLD_GLSLANG.start(&args));
         complaints = GLSLANG.complaints(result, path)?;
         if !complaints.as_deref().is_some_and(asks_for_newer_spirv) {
             break;
@@ -54,8 +52,8 @@ pub fn compile(path: &Path, stage: Stage, options: &SourceOptions) -> Result<(Ve
     if let Some(said) = complaints {
         return Err(Failure::at(path, "glslang cannot compile it").with_details(&errors(&said)));
     }
-    let mut includes: Vec<PathBuf> = prerequisites(&read_text(&depfile)?);
-    includes.retain(|file: &PathBuf| *file != source);
+    let mut includes = prerequisites(&read_text(&depfile)?);
+    includes.retain(|file| *file != source);
     Ok((read_words(&module)?, includes))
 }
 
@@ -71,7 +69,7 @@ fn joined(flag: &str, value: impl Into<OsString>) -> OsString {
 
 /// The environments to try, oldest first.
 fn environments(stage: Stage, options: &SourceOptions) -> &[TargetEnv] {
-    let needs_spirv_1_4: bool = matches!(stage, Stage::Task | Stage::Mesh) || stage > Stage::Compute;
+    let needs_spirv_1_4 = matches!(stage, Stage::Task | Stage::Mesh) || stage > Stage::Compute;
     match options.target_env {
         Some(_) => options.target_env.as_slice(),
         None if needs_spirv_1_4 => &[TargetEnv::Vulkan12, TargetEnv::Vulkan13],
@@ -85,14 +83,14 @@ fn asks_for_newer_spirv(said: &str) -> bool {
 
 /// What glslang said, without its closing remarks, and with the cause of an error that it cannot name.
 fn errors(said: &str) -> String {
-    let lines = said.lines().map(str::trim_end).take_while(|line: &&str| !line.contains("No code generated"));
+    let lines = said.lines().map(str::trim_end).take_while(|line| !line.contains("No code generated"));
     let explained = |line: &str| format!("{line}{}\n", encoding_hint(line).unwrap_or(""));
-    lines.filter(|line: &&str| !line.is_empty() && !line.contains("is not generated")).map(explained).collect()
+    lines.filter(|line| !line.is_empty() && !line.contains("is not generated")).map(explained).collect()
 }
 
 /// glslang reports a byte-order mark as a stray token on the first line.
 fn encoding_hint(error: &str) -> Option<&'static str> {
-    let (file, cause): (&str, &str) = error.strip_prefix("ERROR: ")?.split_once(":1: ")?;
+    let (file, cause) = error.strip_prefix("ERROR: ")?.split_once(":1: ")?;
     match fs::read(file).ok().filter(|_| cause.contains("unexpected token"))?[..] {
         [0xef, 0xbb, 0xbf, ..] => Some("; glslang takes no byte-order mark in an included file"),
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some("; glslang takes no UTF-16, so save the file as UTF-8"),
@@ -102,20 +100,15 @@ fn encoding_hint(error: &str) -> Option<&'static str> {
 
 /// The files after the colon of the one Make rule that glslang writes.
 fn prerequisites(rule: &str) -> Vec<PathBuf> {
-    let mut files: Vec<String> = vec![String::new()];
-    let mut chars: std::str::Chars<'_> =
-        rule.split_once("out.spv: ").map_or("", |(_, files): (&str, &str)| files).trim_end().chars();
+    let mut files = vec![String::new()];
+    let mut chars = rule.split_once("out.spv: ").map_or("", |(_, files)| files).trim_end().chars();
     while let Some(c) = chars.next() {
-        let file: &mut String = files.last_mut().expect("never empty");
+        let file = files.last_mut().expect("never empty");
         match c {
             ' ' => files.push(String::new()),
             '\\' | '$' => file.extend(chars.next()),
             _ => file.push(c),
         }
     }
-    files
-        .into_iter()
-        .filter(|file: &String| !file.is_empty())
-        .map(|file: String| file.trim_start_matches("./").into())
-        .collect()
+    files.into_iter().filter(|file| !file.is_empty()).map(|file| file.trim_start_matches("./").into()).collect()
 }

@@ -63,7 +63,7 @@ impl Language {
 impl StageFile {
     /// Reads a SPIR-V module, or compiles a source, as its extension says.
     pub fn read(path: &Path, options: &SourceOptions) -> Result<StageFile, Failure> {
-        let (words, includes): (Vec<u32>, Vec<PathBuf>) = match Language::of(path)? {
+        let (words, includes) = match Language::of(path)? {
             Language::Spirv => (file::read_words(path)?, Vec::new()),
             Language::Glsl(stage) => glsl::compile(path, stage, options)?,
             Language::Assembly => (assembly::assemble(path, options)?, Vec::new()),
@@ -95,7 +95,7 @@ pub fn read_module(path: &Path, options: &SourceOptions) -> Result<(Module, Vec<
     if is_text_ir(path) {
         return Ok((Module::parse(&read_text(path)?).at(path)?, Vec::new()));
     }
-    let file: StageFile = StageFile::read(path, options)?;
+    let file = StageFile::read(path, options)?;
     Ok((Module::read(&file.words).at(path)?, file.includes))
 }
 
@@ -111,7 +111,7 @@ pub fn read_cached_stages(
 ) -> Result<Vec<StageFile>, Failure> {
     let mut files: Vec<StageFile> = Vec::with_capacity(stages.len());
     for stage in stages {
-        match (files.iter_mut().find(|file: &&mut StageFile| is_same_file(&file.path, &stage.path)), &stage.entry) {
+        match (files.iter_mut().find(|file| is_same_file(&file.path, &stage.path)), &stage.entry) {
             (None, entry) => {
                 files.push(StageFile { entries: entry.iter().cloned().collect(), ..cache.read(&stage.path, options)? })
             }

@@ -13,7 +13,7 @@ pub struct StageArg {
 impl StageArg {
     /// Splits the last part of `text` at its first colon, unless a file under `root` has that whole name.
     pub fn parse(text: &Path, root: &Path) -> StageArg {
-        match text.file_name().and_then(OsStr::to_str).and_then(|name: &str| name.split_once(':')) {
+        match text.file_name().and_then(OsStr::to_str).and_then(|name| name.split_once(':')) {
             Some((file, entry)) if !file.is_empty() && !entry.is_empty() && !root.join(text).exists() => {
                 StageArg { path: text.with_file_name(file), entry: Some(entry.to_owned()) }
             }
@@ -31,6 +31,6 @@ impl From<OsString> for StageArg {
 impl fmt::Display for StageArg {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.path.display())?;
-        self.entry.iter().try_for_each(|entry: &String| write!(f, ":{entry}"))
+        self.entry.iter().try_for_each(|entry| write!(f, ":{entry}"))
     }
 }

@@ -5,7 +5,7 @@
 //! comes. A file whose bytes stay the same is not touched.
 
 use std::ffi::OsStr;
-use std::fs::{self, DirEntry, Metadata, ReadDir};
+use std::fs::{self, DirEntry};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -53,8 +53,8 @@ pub struct OutputFolder<'a> {
 
 impl<'a> OutputFolder<'a> {
     pub fn new(path: &Path, inputs: &'a Inputs) -> OutputFolder<'a> {
-        let path: PathBuf = without_detours(path);
-        let existed: bool = Path::new(".").join(&path).exists();
+        let path = without_detours(path);
+        let existed = Path::new(".").join(&path).exists();
         remove_abandoned(&path);
         OutputFolder { path, inputs, existed, staging: OnceLock::new() }
     }
@@ -66,21 +66,20 @@ impl<'a> OutputFolder<'a> {
 
     /// Writes all of `files` or none, and returns their paths.
     pub fn write(&self, subfolder: Option<Subfolder<'_>>, files: &[OutputFile<'_>]) -> Result<Vec<PathBuf>, Failure> {
-        let folder: PathBuf =
-            subfolder.map_or_else(|| self.path.clone(), |sub: Subfolder<'_>| self.path.join(sub.name));
-        let mut set: Vec<Member<'_>> = Vec::with_capacity(files.len());
+        let folder = subfolder.map_or_else(|| self.path.clone(), |sub| self.path.join(sub.name));
+        let mut set = Vec::with_capacity(files.len());
         for file in files {
-            let path: PathBuf = folder.join(file.name);
+            let path = folder.join(file.name);
             set.push(Member { existing: self.inspect(&path, file.bytes)?, path, file });
         }
-        if set.iter().any(|member: &Member<'_>| member.existing != Existing::Same) {
-            let staging: &Staging = self.create()?;
-            let is_own: bool = subfolder.is_some_and(|sub: Subfolder<'_>| sub.is_leaf);
+        if set.iter().any(|member| member.existing != Existing::Same) {
+            let staging = self.create()?;
+            let is_own = subfolder.is_some_and(|sub| sub.is_leaf);
             if !(is_own && replace_folder(staging, &folder, &set)?) {
                 replace_files(staging, &set)?;
             }
         }
-        Ok(set.into_iter().map(|member: Member<'_>| member.path).collect())
+        Ok(set.into_iter().map(|member| member.path).collect())
     }
 
     fn inspect(&self, path: &Path, bytes: &[u8]) -> Result<Existing, Failure> {
@@ -88,10 +87,9 @@ impl<'a> OutputFolder<'a> {
         if !self.existed {
             return Ok(Existing::Nothing);
         }
-        let Ok(metadata): io::Result<Metadata> = fs::metadata(path) else { return Ok(Existing::Nothing) };
+        let Ok(metadata) = fs::metadata(path) else { return Ok(Existing::Nothing) };
         self.inputs.protect_from(path)?;
-        let is_same: bool =
-            metadata.len() == bytes.len() as u64 && fs::read(path).is_ok_and(|old: Vec<u8>| old == bytes);
+        let is_same = metadata.len() == bytes.len() as u64 && fs::read(path).is_ok_and(|old| old == bytes);
         Ok(if is_same { Existing::Same } else { Existing::Different })
     }
 }
@@ -104,14 +102,14 @@ struct Member<'a> {
 
 /// Brings in the whole folder in one step. Returns false, with nothing changed, where that cannot be done.
 fn replace_folder(staging: &Staging, folder: &Path, set: &[Member<'_>]) -> Result<bool, Failure> {
-    let is_new: bool = set.iter().all(|member: &Member<'_>| member.existing == Existing::Nothing);
+    let is_new = set.iter().all(|member| member.existing == Existing::Nothing);
     if !is_new && !holds_only(folder, set) {
         return Ok(false);
     }
-    let staged: PathBuf = staging.new_path();
+    let staged = staging.new_path();
     fs::create_dir(&staged).at(folder)?;
-    let filled: Result<bool, Failure> = fill(&staged, set);
-    let is_done: bool =
+    let filled = fill(&staged, set);
+    let is_done =
         matches!(filled, Ok(true)) && if is_new { move_to(&staged, folder) } else { exchange(&staged, folder) }.is_ok();
     if !(is_done && is_new) {
         let _ = fs::remove_dir_all(&staged);
@@ -120,17 +118,15 @@ fn replace_folder(staging: &Staging, folder: &Path, set: &[Member<'_>]) -> Resul
 }
 
 fn holds_only(folder: &Path, set: &[Member<'_>]) -> bool {
-    let is_member = |entry: DirEntry| set.iter().any(|member: &Member<'_>| member.file.name == entry.file_name());
+    let is_member = |entry: DirEntry| set.iter().any(|member| member.file.name == entry.file_name());
     !folder.is_symlink()
-        && fs::read_dir(folder).is_ok_and(|mut entries: ReadDir| {
-            entries.all(|entry: Result<DirEntry, io::Error>| entry.is_ok_and(is_member))
-        })
+        && fs::read_dir(folder).is_ok_and(|mut entries| entries.all(|entry| entry.is_ok_and(is_member)))
 }
 
 /// Returns false if the file system cannot carry an unchanged file over with its timestamp.
 fn fill(staged: &Path, set: &[Member<'_>]) -> Result<bool, Failure> {
     for member in set {
-        let copy: PathBuf = staged.join(member.file.name);
+        let copy = staged.join(member.file.name);
         if member.existing != Existing::Same {
             fs::write(&copy, member.file.bytes).at(&member.path)?;
         } else if fs::hard_link(&member.path, &copy).is_err() {
@@ -155,7 +151,7 @@ fn exchange(_: &Path, _: &Path) -> io::Result<()> {
 fn move_to(from: &Path, to: &Path) -> io::Result<()> {
     match (fs::rename(from, to), to.parent()) {
         (Err(error), Some(parent)) if error.kind() == ErrorKind::NotFound => {
-            fs::create_dir_all(parent).and_then(|(): ()| fs::rename(from, to))
+            fs::create_dir_all(parent).and_then(|()| fs::rename(from, to))
         }
         (result, _) => result,
     }
@@ -181,14 +177,10 @@ fn replace_files(staging: &Staging, set: &[Member<'_>]) -> Result<(), Failure> {
         }),
     );
 
-    let mut moved: usize = 0;
-    let result: Result<(), Failure> = (changed.iter())
-        .try_for_each(|(member, staged): &(&Member<'_>, PathBuf)| fs::write(staged, member.file.bytes).at(&member.path))
-        .and_then(|(): ()| {
-            moves.iter().try_for_each(|(path, from, to): &(&Path, PathBuf, PathBuf)| {
-                move_to(from, to).at(path).map(|(): ()| moved += 1)
-            })
-        });
+    let mut moved = 0;
+    let result = (changed.iter())
+        .try_for_each(|(member, staged)| fs::write(staged, member.file.bytes).at(&member.path))
+        .and_then(|()| moves.iter().try_for_each(|(path, from, to)| move_to(from, to).at(path).map(|()| moved += 1)));
     if result.is_err() {
         for (_, from, to) in moves[..moved].iter().rev() {
             let _ = fs::rename(to, from);

@@ -1,7 +1,6 @@
 //! The files that no output may replace.
 
 use std::collections::HashSet;
-use std::ffi::OsStr;
 use std::fs;
 use std::path::{self, Path, PathBuf};
 use std::sync::OnceLock;
@@ -26,9 +25,9 @@ impl Inputs {
     pub fn protect_from(&self, output: &Path) -> Result<(), Failure> {
         let resolve = || {
             let distinct: HashSet<&PathBuf> = self.given.iter().collect();
-            distinct.into_iter().filter_map(|path: &PathBuf| fs::canonicalize(path).ok()).collect()
+            distinct.into_iter().filter_map(|path| fs::canonicalize(path).ok()).collect()
         };
-        let path: PathBuf = without_detours(output);
+        let path = without_detours(output);
         if path.exists() && !path.is_file() {
             return Err(Failure::at(output, "cannot be replaced, since it is not a regular file"));
         }
@@ -43,7 +42,7 @@ impl Inputs {
     /// Claims `output` for a report or the like, so that no module is written there.
     pub fn reserve(&mut self, output: &Path) -> Result<(), Failure> {
         self.protect_from(output)?;
-        if output.extension().is_some_and(|extension: &OsStr| extension.eq_ignore_ascii_case("spv")) {
+        if output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spv")) {
             return Err(Failure::at(output, "a name that ends in .spv is a module's; give this file another"));
         }
         self.keep_reserved_from(output)?;
@@ -53,8 +52,7 @@ impl Inputs {
 
     pub(super) fn keep_reserved_from(&self, output: &Path) -> Result<(), Failure> {
         let is_output = |reserved: &PathBuf| {
-            reserved.file_name() == output.file_name()
-                && path::absolute(output).is_ok_and(|path: PathBuf| path == *reserved)
+            reserved.file_name() == output.file_name() && path::absolute(output).is_ok_and(|path| path == *reserved)
         };
         if self.reserved.iter().any(is_output) {
             Err(Failure::at(output, "two outputs would both be written here"))

@@ -15,7 +15,7 @@ use crate::failure::Failure;
 
 /// Writes one file, unless it is one of `inputs`. If it already holds `bytes`, it keeps its timestamp.
 pub fn write_file(path: &Path, bytes: &[u8], inputs: &Inputs) -> Result<(), Failure> {
-    let (folder, name): (&Path, &Path) = split(path)?;
+    let (folder, name) = split(path)?;
     OutputFolder::new(folder, inputs).write(None, &[OutputFile { name, bytes }]).map(drop)
 }
 
@@ -26,7 +26,7 @@ fn split(path: &Path) -> Result<(&Path, &Path), Failure> {
 
 /// Drops each `new/..` whose folder does not exist, so that the path already means what it would once that is made.
 fn without_detours(path: &Path) -> PathBuf {
-    let mut direct: PathBuf = PathBuf::new();
+    let mut direct = PathBuf::new();
     for part in path.components() {
         if part == Component::ParentDir && direct.file_name().is_some() && !direct.exists() {
             direct.pop();

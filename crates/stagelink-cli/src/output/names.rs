@@ -3,19 +3,15 @@
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use stagelink::report::{Report, StageReport};
+use stagelink::report::Report;
 
 use crate::failure::Failure;
 use crate::input::{StageFile, compiled_name};
 
 /// Each output has its input's name. Inputs of one name get their stage before the extension: `main.vert.spv`.
 pub fn of_pipeline(files: &[StageFile], report: &Report) -> Result<Vec<OsString>, Failure> {
-    of_stages(files, |input: usize| {
-        report
-            .stages
-            .iter()
-            .find(|stage: &&StageReport| stage.input == input)
-            .map(|stage: &StageReport| stage.stage.extension())
+    of_stages(files, |input| {
+        report.stages.iter().find(|stage| stage.input == input).map(|stage| stage.stage.extension())
     })
 }
 
@@ -25,17 +21,17 @@ pub fn of_stages(
     stage_of: impl Fn(usize) -> Option<&'static str>,
 ) -> Result<Vec<OsString>, Failure> {
     let plain: Vec<OsString> =
-        files.iter().map(|file: &StageFile| compiled_name(file.path.file_name().unwrap_or_default())).collect();
-    let mut names: Vec<OsString> = Vec::with_capacity(plain.len());
+        files.iter().map(|file| compiled_name(file.path.file_name().unwrap_or_default())).collect();
+    let mut names = Vec::with_capacity(plain.len());
     for (input, name) in plain.iter().enumerate() {
-        let is_shared: bool = plain.iter().filter(|other: &&OsString| *other == name).count() > 1;
-        let name: OsString = match is_shared.then(|| stage_of(input)).flatten() {
+        let is_shared = plain.iter().filter(|other| *other == name).count() > 1;
+        let name = match is_shared.then(|| stage_of(input)).flatten() {
             Some(stage) => with_stage(Path::new(name), stage),
             None => name.clone(),
         };
-        if let Some(other) = names.iter().position(|other: &OsString| *other == name) {
-            let (other, name): (&Path, &Path) = (&files[other].path, Path::new(&name));
-            let clash: String = format!("it and {} would both be written to {}", other.display(), name.display());
+        if let Some(other) = names.iter().position(|other| *other == name) {
+            let (other, name) = (&files[other].path, Path::new(&name));
+            let clash = format!("it and {} would both be written to {}", other.display(), name.display());
             return Err(Failure::at(&files[input].path, clash));
         }
         names.push(name);

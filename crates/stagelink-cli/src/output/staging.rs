@@ -1,6 +1,6 @@
 //! The hidden folder in which files are written before they get their names.
 
-use std::fs::{self, DirEntry, File, Metadata};
+use std::fs::{self, DirEntry, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -24,16 +24,16 @@ pub struct Staging {
 impl Staging {
     pub fn create(destination: &Path) -> Result<Staging, Failure> {
         stop_if_interrupted()?;
-        let destination: &Path = if destination.as_os_str().is_empty() { Path::new(".") } else { destination };
+        let destination = if destination.as_os_str().is_empty() { Path::new(".") } else { destination };
         Staging::create_in(destination)
-            .map_err(|error: io::Error| Failure::at(destination, format_args!("cannot write to this folder: {error}")))
+            .map_err(|error| Failure::at(destination, format_args!("cannot write to this folder: {error}")))
     }
 
     fn create_in(destination: &Path) -> io::Result<Staging> {
         fs::create_dir_all(destination)?;
         remove_abandoned(destination);
-        let folder: TempDir = TempDir::with_prefix_in(PREFIX, destination)?;
-        let lock: File = File::create(folder.path().join(LOCK))?;
+        let folder = TempDir::with_prefix_in(PREFIX, destination)?;
+        let lock = File::create(folder.path().join(LOCK))?;
         // The length says that the lock was taken. Until then, or without locks, no other run removes the folder.
         if lock.lock().is_ok() {
             lock.set_len(1)?;
@@ -50,8 +50,7 @@ impl Staging {
 /// Removes the staging folders of runs that were killed. One that cannot be removed does no harm.
 pub fn remove_abandoned(destination: &Path) {
     let is_staging = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes());
-    let is_released =
-        |lock: File| lock.metadata().is_ok_and(|data: Metadata| data.len() == 1) && lock.try_lock().is_ok();
+    let is_released = |lock: File| lock.metadata().is_ok_and(|data| data.len() == 1) && lock.try_lock().is_ok();
     for entry in fs::read_dir(destination).into_iter().flatten().flatten().filter(is_staging) {
         if File::open(entry.path().join(LOCK)).is_ok_and(is_released) {
             let _ = fs::remove_dir_all(entry.path());
@@ -69,10 +68,10 @@ pub struct PendingFile {
 
 impl PendingFile {
     pub fn create(path: &Path) -> Result<PendingFile, Failure> {
-        let path: &Path = &super::without_detours(path);
-        let staging: Staging = Staging::create(super::split(path)?.0)?;
-        let staged: PathBuf = staging.new_path();
-        let writer: BufWriter<File> = BufWriter::new(File::create(&staged).at(path)?);
+        let path = &super::without_detours(path);
+        let staging = Staging::create(super::split(path)?.0)?;
+        let staged = staging.new_path();
+        let writer = BufWriter::new(File::create(&staged).at(path)?);
         Ok(PendingFile { writer, staged, path: path.to_owned(), _staging: staging })
     }
 
@@ -81,6 +80,6 @@ impl PendingFile {
     }
 
     pub fn finish(mut self) -> Result<(), Failure> {
-        self.writer.flush().and_then(|(): ()| fs::rename(&self.staged, &self.path)).at(&self.path)
+        self.writer.flush().and_then(|()| fs::rename(&self.staged, &self.path)).at(&self.path)
     }
 }

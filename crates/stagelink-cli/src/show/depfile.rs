@@ -27,11 +27,11 @@ impl Depfile {
 
     pub fn write(self, path: &Path, target: Option<&Path>) -> Result<(), Failure> {
         let mut seen: BTreeSet<&Path> = BTreeSet::new();
-        let targets: Vec<&Path> = match target {
+        let targets = match target {
             Some(target) => vec![target],
             None => self.outputs.iter().map(PathBuf::as_path).filter(|output: &&Path| seen.insert(output)).collect(),
         };
-        let mut rule: Vec<u8> = Vec::new();
+        let mut rule = Vec::new();
         for (index, target) in targets.iter().enumerate() {
             rule.extend((index > 0).then_some(b' '));
             escape(target, &mut rule)?;

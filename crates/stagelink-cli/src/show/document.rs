@@ -56,8 +56,8 @@ pub fn pipeline(name: &str, result: &Result<Done, Failure>) -> String {
 
 /// JSON that can neither end a script element nor drive a terminal. Such characters occur only within strings.
 pub fn to_json(value: &impl Serialize) -> String {
-    let json: String = serde_json::to_string(value).expect("the report has only string keys");
-    let mut safe: String = String::with_capacity(json.len());
+    let json = serde_json::to_string(value).expect("the report has only string keys");
+    let mut safe = String::with_capacity(json.len());
     for c in json.chars() {
         if c == '<' || terminal::is_active(c) {
             safe += &format!("\\u{:04x}", u32::from(c));
@@ -80,13 +80,13 @@ impl<'a> Document<'a> {
     }
 
     pub fn add(&mut self, pipeline: &str) -> Result<(), Failure> {
-        let separator: &str = if self.is_started { "," } else { "" };
+        let separator = if self.is_started { "," } else { "" };
         self.append(&format!("{separator}\n{pipeline}"))
     }
 
     pub fn finish(mut self, totals: &Totals) -> Result<(), Failure> {
         self.append(&format!("\n],\"totals\":{}}}\n", to_json(totals)))?;
-        self.page.map_or(Ok(()), |mut page: PendingFile| page.append(PAGE_END).and_then(|(): ()| page.finish()))
+        self.page.map_or(Ok(()), |mut page| page.append(PAGE_END).and_then(|()| page.finish()))
     }
 
     fn append(&mut self, json: &str) -> Result<(), Failure> {
@@ -99,6 +99,6 @@ impl<'a> Document<'a> {
         if self.options.json {
             terminal::print(json.as_bytes())?;
         }
-        self.page.iter_mut().try_for_each(|page: &mut PendingFile| page.append(json))
+        self.page.iter_mut().try_for_each(|page| page.append(json))
     }
 }

@@ -1,6 +1,6 @@
 //! What there is to tell of one pipeline.
 
-use stagelink::report::{Report, Size, StageReport};
+use stagelink::report::{Report, Size};
 
 use super::{document, table};
 use crate::failure::Failure;
@@ -25,7 +25,7 @@ pub(super) struct Summary {
 impl Outcome {
     /// The only pipeline of a run, whose messages need not name it.
     pub fn alone(name: &str, result: Result<Done, Failure>, options: &ReportOptions) -> Outcome {
-        let json: Option<String> = options.wants_document().then(|| document::pipeline(name, &result));
+        let json = options.wants_document().then(|| document::pipeline(name, &result));
         let summarize = |Done { report, modules, finding }: Done| Summary {
             sizes: (report.before(), report.after()),
             instructions: instructions(&report),
@@ -44,7 +44,7 @@ impl Outcome {
                 *line = format!("{name}: {line}");
             }
         }
-        Outcome { result: result.map_err(|failure: Failure| failure.within(name)), json }
+        Outcome { result: result.map_err(|failure| failure.within(name)), json }
     }
 }
 
@@ -52,7 +52,7 @@ impl Outcome {
 fn instructions(report: &Report) -> (usize, usize) {
     let mut sums: (usize, usize) = (0, 0);
     for (index, stage) in report.stages.iter().enumerate() {
-        if report.stages[..index].iter().all(|earlier: &StageReport| earlier.input != stage.input) {
+        if report.stages[..index].iter().all(|earlier| earlier.input != stage.input) {
             sums = (sums.0 + stage.instructions_before, sums.1 + stage.instructions_after);
         }
     }

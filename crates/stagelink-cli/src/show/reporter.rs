@@ -1,6 +1,6 @@
 //! Passes each outcome on to the terminal, the document and the depfile.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use super::depfile::Depfile;
@@ -10,7 +10,6 @@ use super::totals::Totals;
 use crate::failure::Failure;
 use crate::options::ReportOptions;
 use crate::output::Inputs;
-use crate::pipeline::ModulePaths;
 use crate::terminal;
 
 /// Takes the outcomes in order and passes them on, keeping only totals and the depfile's paths.
@@ -23,13 +22,13 @@ pub struct Reporter<'a> {
 
 impl<'a> Reporter<'a> {
     pub fn new(options: &'a ReportOptions, inputs: &mut Inputs) -> Result<Reporter<'a>, Failure> {
-        options.report.iter().chain(&options.depfile).try_for_each(|path: &PathBuf| inputs.reserve(path))?;
-        let depfile: Option<Depfile> = options.depfile.as_ref().map(|_| Depfile::default());
+        options.report.iter().chain(&options.depfile).try_for_each(|path| inputs.reserve(path))?;
+        let depfile = options.depfile.as_ref().map(|_| Depfile::default());
         Ok(Reporter { options, totals: Totals::default(), document: Document::new(options), depfile })
     }
 
     pub fn depend_on(&mut self, input: &Path) {
-        self.depfile.iter_mut().for_each(|depfile: &mut Depfile| depfile.depend_on(input));
+        self.depfile.iter_mut().for_each(|depfile| depfile.depend_on(input));
     }
 
     pub fn add(&mut self, outcome: Outcome) -> Result<(), Failure> {
@@ -40,20 +39,20 @@ impl<'a> Reporter<'a> {
                 terminal::error(&failure);
             }
         }
-        outcome.json.map_or(Ok(()), |json: String| self.document.add(&json))
+        outcome.json.map_or(Ok(()), |json| self.document.add(&json))
     }
 
     fn add_linked(&mut self, summary: Summary) -> Result<(), Failure> {
         // What a source includes is known only now.
         if let Some(page) = &self.options.report {
-            Inputs::new(summary.modules.iter().flat_map(|module: &ModulePaths| &module.includes)).protect_from(page)?;
+            Inputs::new(summary.modules.iter().flat_map(|module| &module.includes)).protect_from(page)?;
         }
         self.totals.linked += 1;
         self.totals.before.add(summary.sizes.0, summary.instructions.0);
         self.totals.after.add(summary.sizes.1, summary.instructions.1);
         self.totals.with_new_resource_uses += u64::from(!summary.new_resource_uses.is_empty());
         if !self.options.quiet {
-            summary.warnings.iter().for_each(|warning: &String| terminal::complain("warning", warning, ""));
+            summary.warnings.iter().for_each(|warning| terminal::complain("warning", warning, ""));
         }
         if self.options.wants_text() {
             for line in &summary.new_resource_uses {
@@ -61,7 +60,7 @@ impl<'a> Reporter<'a> {
             }
         }
         if let Some(depfile) = &mut self.depfile {
-            summary.modules.into_iter().for_each(|module: ModulePaths| depfile.add(module));
+            summary.modules.into_iter().for_each(|module| depfile.add(module));
         }
         Ok(())
     }

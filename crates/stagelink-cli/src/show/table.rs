@@ -1,34 +1,28 @@
 //! The text for people: what became of each varying of a pipeline, and the totals of a batch.
 
-use stagelink::Stage;
-use stagelink::report::{BoundaryReport, Fate, Lane, Place, Report, Resource, ResourceUse, Size, StageReport, Varying};
+use stagelink::report::{BoundaryReport, Fate, Lane, Place, Resource, ResourceUse, Size, Varying};
 
-use super::totals::{Amounts, Totals};
-use crate::pipeline::{Done, ModulePaths};
+use super::totals::Totals;
+use crate::pipeline::Done;
 use crate::terminal::printable;
 
 /// A longer list is cut to its ends.
 const LONGEST_LIST: usize = 4;
 
 pub fn pipeline(done: &Done) -> String {
-    let report: &Report = &done.report;
+    let report = &done.report;
     let mut text: String = report.boundaries.iter().map(boundary).collect();
     let module_row = |(input, output): (usize, String)| {
-        let stage: Option<&StageReport> = report.stages.iter().find(|stage: &&StageReport| stage.input == input);
-        let counts: Option<String> = stage.map(|stage: &StageReport| {
-            format!("{} -> {} instructions", stage.instructions_before, stage.instructions_after)
-        });
+        let stage = report.stages.iter().find(|stage| stage.input == input);
+        let counts =
+            stage.map(|stage| format!("{} -> {} instructions", stage.instructions_before, stage.instructions_after));
         [format!("wrote {output}"), counts.unwrap_or_default()]
     };
-    text += &align(
-        done.modules.iter().map(|paths: &ModulePaths| paths.output.display().to_string()).enumerate().map(module_row),
-        "",
-    );
+    text += &align(done.modules.iter().map(|paths| paths.output.display().to_string()).enumerate().map(module_row), "");
     if let Some(Size { slots, components, .. }) =
-        report.saving_if_resources_move.filter(|&size: &Size| size != Size::default())
+        report.saving_if_resources_move.filter(|&size| size != Size::default())
     {
-        let (slots, components): (String, String) =
-            (count(slots.into(), "slot"), count(components.into(), "component"));
+        let (slots, components) = (count(slots.into(), "slot"), count(components.into(), "component"));
         text += &format!("--move-resources would save another {slots} and {components}\n");
     }
     text
@@ -36,13 +30,13 @@ pub fn pipeline(done: &Done) -> String {
 
 fn boundary(boundary: &BoundaryReport) -> String {
     let BoundaryReport { producer, before, after, .. } = boundary;
-    let consumer: String = boundary.consumer.map_or("no stage".into(), |stage: Stage| stage.to_string());
-    let mut text: String = format!(
+    let consumer = boundary.consumer.map_or("no stage".into(), |stage| stage.to_string());
+    let mut text = format!(
         "{producer} to {consumer}: {} -> {} slots, {} -> {} components\n",
         before.slots, after.slots, before.components, after.components
     );
     if !boundary.varyings.is_empty() {
-        let heading: [String; 5] = ["varying", "type", "was at", "now at", ""].map(String::from);
+        let heading = ["varying", "type", "was at", "now at", ""].map(String::from);
         text += &align([heading].into_iter().chain(boundary.varyings.iter().flat_map(varying_rows)), "  ");
     }
     text + "\n"
@@ -51,17 +45,17 @@ fn boundary(boundary: &BoundaryReport) -> String {
 /// One row for each run of lanes with the same kind of fate.
 fn varying_rows(varying: &Varying) -> impl Iterator<Item = [String; 5]> {
     let alike = |a: &Lane, b: &Lane| (a.fate.key(), a.fate.reason()) == (b.fate.key(), b.fate.reason());
-    varying.lanes.chunk_by(alike).map(|lanes: &[Lane]| {
-        let part: String = if lanes.len() == varying.lanes.len() {
+    varying.lanes.chunk_by(alike).map(|lanes| {
+        let part = if lanes.len() == varying.lanes.len() {
             String::new()
         } else {
-            paths(lanes.iter().map(|lane: &Lane| lane.path.as_str()))
+            paths(lanes.iter().map(|lane| lane.path.as_str()))
         };
         [
             format!("{}{part}", varying.name),
             varying.type_name.clone(),
-            places(lanes, |lane: &Lane| lane.before),
-            places(lanes, |lane: &Lane| lane.after),
+            places(lanes, |lane| lane.before),
+            places(lanes, |lane| lane.after),
             fate(lanes),
         ]
     })
@@ -69,13 +63,13 @@ fn varying_rows(varying: &Varying) -> impl Iterator<Item = [String; 5]> {
 
 fn fate(lanes: &[Lane]) -> String {
     let details = || {
-        lanes.iter().filter_map(|lane: &Lane| match &lane.fate {
+        lanes.iter().filter_map(|lane| match &lane.fate {
             Fate::Constant(detail) | Fate::Duplicate(detail) => Some(detail.as_str()),
             _ => None,
         })
     };
     match &lanes[0].fate {
-        Fate::Constant(first) if details().any(|value: &str| value != first) => {
+        Fate::Constant(first) if details().any(|value| value != first) => {
             Fate::Constant(list(details().map(String::from).collect())).to_string()
         }
         Fate::Duplicate(_) => Fate::Duplicate(paths(details())).to_string(),
@@ -86,27 +80,26 @@ fn fate(lanes: &[Lane]) -> String {
 /// Joins `a.x`, `a.y` and `b.x` into `a.xy, b.x`.
 fn paths<'a>(paths: impl Iterator<Item = &'a str>) -> String {
     let mut joined: Vec<String> = Vec::new();
-    let mut last_vector: Option<&str> = None;
+    let mut last_vector = None;
     for path in paths {
-        let swizzle: Option<(&str, &str)> =
-            path.rsplit_once('.').filter(|(_, lane): &(&str, &str)| ["x", "y", "z", "w"].contains(lane));
+        let swizzle = path.rsplit_once('.').filter(|(_, lane)| ["x", "y", "z", "w"].contains(lane));
         match (swizzle, joined.last_mut()) {
             (Some((vector, lane)), Some(last)) if last_vector == Some(vector) => last.push_str(lane),
             _ => joined.push(path.to_owned()),
         }
-        last_vector = swizzle.map(|(vector, _): (&str, &str)| vector);
+        last_vector = swizzle.map(|(vector, _)| vector);
     }
     list(joined)
 }
 
 /// Spells places as `2.xyz, 3.x`.
 fn places(lanes: &[Lane], place_of: fn(&Lane) -> Option<Place>) -> String {
-    let mut names: Vec<String> = Vec::new();
+    let mut names = Vec::new();
     for (Place { patch, location, component, .. }, width) in
-        lanes.iter().filter_map(|lane: &Lane| Some((place_of(lane)?, lane.width)))
+        lanes.iter().filter_map(|lane| Some((place_of(lane)?, lane.width)))
     {
         let letters = "xyzw".chars().skip(component as usize).take(width as usize);
-        names.extend(letters.map(|letter: char| format!("{}{location}.{letter}", if patch { "patch " } else { "" })));
+        names.extend(letters.map(|letter| format!("{}{location}.{letter}", if patch { "patch " } else { "" })));
     }
     if names.is_empty() { "-".into() } else { paths(names.iter().map(String::as_str)) }
 }
@@ -120,36 +113,36 @@ fn list(items: Vec<String>) -> String {
 
 /// What the application must add to its pipeline layout.
 pub fn resource_use(used: &ResourceUse) -> String {
-    let place: String = match &used.resource {
+    let place = match &used.resource {
         Resource::Binding { set, binding, .. } => format!("set {set}, binding {binding}"),
         Resource::PushConstants { bytes, .. } => {
             format!("the push constants at offset {}, size {}", bytes.start, bytes.len())
         }
         other => format!("{other:?}"),
     };
-    let name: String = if used.name.is_empty() { String::new() } else { format!(" ({})", used.name) };
+    let name = if used.name.is_empty() { String::new() } else { format!(" ({})", used.name) };
     format!("add the {} stage flag to {place}{name}", used.stage)
 }
 
 pub fn totals(totals: &Totals) -> String {
-    let mut text: String = format!("linked {}", count(totals.linked, "pipeline"));
+    let mut text = format!("linked {}", count(totals.linked, "pipeline"));
     if totals.failed > 0 {
         text += &format!(", {} failed", totals.failed);
     }
     text.push('\n');
-    let (old, new): (Amounts, Amounts) = (totals.before, totals.after);
-    let rows: [(&str, u64, u64); 3] = [
+    let (old, new) = (totals.before, totals.after);
+    let rows = [
         ("slots", old.slots, new.slots),
         ("components", old.components, new.components),
         ("instructions", old.instructions, new.instructions),
     ];
-    let width: usize = old.instructions.max(old.components).to_string().len();
-    for (name, before, after) in rows.into_iter().filter(|&(_, before, _): &(&str, u64, u64)| before > 0) {
-        let change: f64 = 100.0 * (after as f64 - before as f64) / before as f64;
+    let width = old.instructions.max(old.components).to_string().len();
+    for (name, before, after) in rows.into_iter().filter(|&(_, before, _)| before > 0) {
+        let change = 100.0 * (after as f64 - before as f64) / before as f64;
         text += &format!("  {name:<12}  {before:>width$} -> {after:>width$}  {change:>+6.1}%\n");
     }
     if totals.with_new_resource_uses > 0 {
-        let pipelines: String = count(totals.with_new_resource_uses, "pipeline");
+        let pipelines = count(totals.with_new_resource_uses, "pipeline");
         text += &format!("the stage flags listed above must be added for {pipelines}\n");
     }
     text
@@ -162,14 +155,11 @@ fn count(number: u64, noun: &str) -> String {
 /// Pads the cells of each column to one width, up to a limit that keeps one long name from stretching every row.
 fn align<const N: usize>(rows: impl Iterator<Item = [String; N]>, indent: &str) -> String {
     const WIDEST: usize = 60;
-    let rows: Vec<[String; N]> =
-        rows.map(|row: [String; N]| row.map(|cell: String| printable(&cell).into_owned())).collect();
-    let widths: [usize; N] = std::array::from_fn(|column: usize| {
-        rows.iter().map(|row: &[String; N]| row[column].chars().count().min(WIDEST)).max().unwrap_or(0)
-    });
+    let rows: Vec<[String; N]> = rows.map(|row| row.map(|cell| printable(&cell).into_owned())).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count().min(WIDEST)).max().unwrap_or(0));
     let line = |row: &[String; N]| {
-        let cells: String =
-            row.iter().zip(widths).map(|(cell, width): (&String, usize)| format!("{cell:width$}  ")).collect();
+        let cells: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
         format!("{indent}{}\n", cells.trim_end())
     };
     rows.iter().map(line).collect()

@@ -1,8 +1,7 @@
 //! The parent's end of a child process that holds the device.
 
-use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Write};
-use std::process::{self, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+use std::process::{self, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 use std::{env, thread};
@@ -32,17 +31,15 @@ impl Child {
     /// Starts a child, and gives the name of its device.
     pub fn spawn(device: Option<&str>, timeout: Duration) -> Result<(Child, String), Failure> {
         let cannot_start = |error: io::Error| Failure::new(error).within("cannot start a process to verify in");
-        let mut command: Command = Command::new(env::current_exe().map_err(cannot_start)?);
+        let mut command = Command::new(env::current_exe().map_err(cannot_start)?);
         command.arg(WORKER_ARGUMENT).args(device);
         // Without threads of its own, lavapipe runs atomics in one order.
         command.env("LP_NUM_THREADS", env::var_os("LP_NUM_THREADS").unwrap_or("0".into()));
-        let mut process: process::Child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(cannot_start)?;
-        let (input, output): (ChildStdin, ChildStdout) =
-            process.stdin.take().zip(process.stdout.take()).expect("both are piped");
-        let (sender, messages): (Sender<Message>, Receiver<Message>) = mpsc::channel();
+        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(cannot_start)?;
+        let (input, output) = process.stdin.take().zip(process.stdout.take()).expect("both are piped");
+        let (sender, messages) = mpsc::channel();
         thread::spawn(move || listen(output, &sender));
-        let mut child: Child = Child { process, input, messages, timeout };
+        let mut child = Child { process, input, messages, timeout };
         match child.receive(STARTUP).map_err(Failure::new)? {
             Message::Ready(device) => Ok((child, device)),
             _ => Err(Failure::new("the verifying process did not open a device")),
@@ -50,12 +47,12 @@ impl Child {
     }
 
     pub fn ask(&mut self, job: &Job) -> Result<Answer, Loss> {
-        let line: String = serde_json::to_string(job).expect("a job has only string keys") + "\n";
+        let line = serde_json::to_string(job).expect("a job has only string keys") + "\n";
         // If the child has died, its silence says so.
         let _ = self.input.write_all(line.as_bytes());
-        let mut in_new: bool = false;
+        let mut in_new = false;
         loop {
-            match self.receive(self.timeout).map_err(|cause: String| Loss { cause, in_new })? {
+            match self.receive(self.timeout).map_err(|cause| Loss { cause, in_new })? {
                 Message::Answer(answer) => return Ok(answer),
                 Message::Working { on_new } => in_new = on_new,
                 Message::Ready(_) | Message::Broken(_) => {}
@@ -69,10 +66,7 @@ impl Child {
             Ok(message) => Ok(message),
             Err(RecvTimeoutError::Timeout) => Err(format!("the driver gave no answer in {} s", timeout.as_secs())),
             Err(RecvTimeoutError::Disconnected) => {
-                let status: String = self
-                    .process
-                    .wait()
-                    .map_or_else(|error: io::Error| error.to_string(), |status: ExitStatus| status.to_string());
+                let status = self.process.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
                 Err(format!("the driver crashed ({status})"))
             }
         }
@@ -82,12 +76,12 @@ impl Child {
 /// Passes on the child's messages. Whatever else it prints comes from the driver or a layer.
 fn listen(output: ChildStdout, sender: &Sender<Message>) {
     for line in BufReader::new(output).split(b'\n').map_while(Result::ok) {
-        let line: Cow<'_, str> = String::from_utf8_lossy(&line);
-        let (printed, json): (&str, &str) = line.split_once(MARK).unwrap_or((&line, ""));
+        let line = String::from_utf8_lossy(&line);
+        let (printed, json) = line.split_once(MARK).unwrap_or((&line, ""));
         if !printed.trim().is_empty() {
             terminal::complain("driver", printed, "");
         }
-        if serde_json::from_str(json).is_ok_and(|message: Message| sender.send(message).is_err()) {
+        if serde_json::from_str(json).is_ok_and(|message| sender.send(message).is_err()) {
             return;
         }
     }

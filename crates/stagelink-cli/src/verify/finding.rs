@@ -25,7 +25,7 @@ impl Finding {
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.verdict.word(), self.detail)?;
-        self.pictures.last().map_or(Ok(()), |difference: &String| write!(f, "; see {difference}"))
+        self.pictures.last().map_or(Ok(()), |difference| write!(f, "; see {difference}"))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Hands pipelines to child processes, counts their verdicts and saves their pictures.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -35,8 +35,8 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl<'a> Verifier<'a> {
     /// Fails now if there is no device.
     pub fn start(options: &'a VerifyOptions, output: &Path, inputs: &'a Inputs) -> Result<Verifier<'a>, Failure> {
-        let (child, device): (Child, String) = spawn(options)?;
-        let pictures: OutputFolder<'a> = OutputFolder::new(options.pictures.as_deref().unwrap_or(output), inputs);
+        let (child, device) = spawn(options)?;
+        let pictures = OutputFolder::new(options.pictures.as_deref().unwrap_or(output), inputs);
         Ok(Verifier {
             options,
             lowered: false,
@@ -58,14 +58,14 @@ impl<'a> Verifier<'a> {
         changes: Vec<Change>,
         link: &stagelink::Options,
     ) -> Result<Finding, Failure> {
-        let idle: Option<Child> = locked(&self.idle).pop();
-        let mut child: Child = idle.map_or_else(|| spawn(self.options).map(|(child, _): (Child, String)| child), Ok)?;
-        let result: Result<Answer, Loss> = child.ask(&self.job(changes, link));
+        let idle = locked(&self.idle).pop();
+        let mut child = idle.map_or_else(|| spawn(self.options).map(|(child, _)| child), Ok)?;
+        let result = child.ask(&self.job(changes, link));
         stop_if_interrupted()?;
         if result.is_ok() {
             locked(&self.idle).push(child);
         }
-        let finding: Finding = match result {
+        let finding = match result {
             Ok(Answer::Judged { verdict, detail, pictures }) => {
                 Finding { verdict, detail, pictures: self.save(name, &pictures)? }
             }
@@ -77,7 +77,7 @@ impl<'a> Verifier<'a> {
                 pictures: Vec::new(),
             },
         };
-        let mut counts: MutexGuard<'_, Counts> = locked(&self.counts);
+        let mut counts = locked(&self.counts);
         match finding.verdict {
             Verdict::Same => counts.same += 1,
             Verdict::Different => counts.different += 1,
@@ -114,14 +114,10 @@ impl<'a> Verifier<'a> {
     }
 
     fn save(&self, name: Option<&str>, pictures: &[Vec<u8>]) -> Result<Vec<String>, Failure> {
-        let files = PICTURE_NAMES
-            .iter()
-            .zip(pictures)
-            .map(|(name, bytes): (&&str, &Vec<u8>)| OutputFile { name: Path::new(name), bytes });
-        let subfolder: Option<Subfolder<'_>> =
-            name.map(|name: &str| Subfolder { name: Path::new(name), is_leaf: false });
-        let paths: Vec<PathBuf> = self.pictures.write(subfolder, &files.collect::<Vec<OutputFile<'_>>>())?;
-        Ok(paths.iter().map(|path: &PathBuf| path.display().to_string()).collect())
+        let files = PICTURE_NAMES.iter().zip(pictures).map(|(name, bytes)| OutputFile { name: Path::new(name), bytes });
+        let subfolder = name.map(|name| Subfolder { name: Path::new(name), is_leaf: false });
+        let paths = self.pictures.write(subfolder, &files.collect::<Vec<OutputFile<'_>>>())?;
+        Ok(paths.iter().map(|path| path.display().to_string()).collect())
     }
 
     pub fn counts(&self) -> Counts {

@@ -1,26 +1,26 @@
 //! The child process: it opens the device and compares what it is sent.
 
 use std::process::{self, ExitCode};
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self};
 use std::{io, thread};
 
-use stagelink_verify::{Error, Options, Outcome, Pictures, Shader, Side, Specialization, Stage, Verifier};
+use stagelink_verify::{Error, Options, Outcome, Shader, Side, Specialization, Stage, Verifier};
 
-use super::protocol::{Answer, Change, Job, MARK, Message, Verdict};
+use super::protocol::{Answer, Job, MARK, Message, Verdict};
 use crate::terminal;
 
 pub fn run(device: Option<&str>) -> ExitCode {
-    let (sender, jobs): (Sender<Job>, Receiver<Job>) = mpsc::channel();
+    let (sender, jobs) = mpsc::channel();
     thread::spawn(move || {
         let lines = io::stdin().lines().map_while(Result::ok);
-        lines.map_while(|line: String| serde_json::from_str(&line).ok()).for_each(|job: Job| drop(sender.send(job)));
+        lines.map_while(|line| serde_json::from_str(&line).ok()).for_each(|job| drop(sender.send(job)));
         // The parent has gone. A driver that hangs must not outlive it.
         process::exit(0);
     });
-    let error: Error = match Verifier::new(device) {
+    let error = match Verifier::new(device) {
         Ok(verifier) => {
             send(&Message::Ready(verifier.device_name().to_owned()));
-            let Some(error) = jobs.iter().find_map(|job: Job| answer(&verifier, &job).err()) else {
+            let Some(error) = jobs.iter().find_map(|job| answer(&verifier, &job).err()) else {
                 return ExitCode::SUCCESS;
             };
             error
@@ -32,23 +32,23 @@ pub fn run(device: Option<&str>) -> ExitCode {
 }
 
 fn send(message: &Message) {
-    let json: String = serde_json::to_string(message).expect("a message has only string keys");
+    let json = serde_json::to_string(message).expect("a message has only string keys");
     // If nobody listens, the end of the input follows.
     let _ = terminal::print(format!("{MARK}{json}\n").as_bytes());
 }
 
 fn answer(verifier: &Verifier, job: &Job) -> Result<(), Error> {
-    let mut options: Options = Options::default();
+    let mut options = Options::default();
     (options.move_resources, options.no_fragment) = (job.move_resources, job.no_fragment);
     options.lowered = job.lowered;
     (options.scenes, options.seed, options.bitwise) = (job.scenes, job.seed, job.bitwise);
     for (stage, id, value) in &job.specializations {
         options
             .specializations
-            .extend(Stage::from_extension(stage).map(|stage: Stage| Specialization::new(stage, *id, value)));
+            .extend(Stage::from_extension(stage).map(|stage| Specialization::new(stage, *id, value)));
     }
-    let before = job.changes.iter().map(|change: &Change| shader(&change.before, &change.entries));
-    let after = job.changes.iter().map(|change: &Change| shader(&change.after, &change.entries));
+    let before = job.changes.iter().map(|change| shader(&change.before, &change.entries));
+    let after = job.changes.iter().map(|change| shader(&change.after, &change.entries));
     let progress = |side: Side| send(&Message::Working { on_new: side == Side::After });
     send(&Message::Answer(match verifier.compare_with_progress(before, after, &options, progress) {
         Ok(outcome) => judged(outcome),
@@ -63,11 +63,11 @@ pub fn shader<'a>(words: &'a [u32], entries: &'a [String]) -> Shader<'a> {
 }
 
 fn judged(outcome: Outcome) -> Answer {
-    let verdict: Verdict = match outcome.verdict {
+    let verdict = match outcome.verdict {
         stagelink_verify::Verdict::Same => Verdict::Same,
         stagelink_verify::Verdict::Different => Verdict::Different,
         stagelink_verify::Verdict::Inconclusive => Verdict::Inconclusive,
     };
-    let pictures = outcome.pictures.into_iter().flat_map(|all: Pictures| [all.before, all.after, all.difference]);
+    let pictures = outcome.pictures.into_iter().flat_map(|all| [all.before, all.after, all.difference]);
     Answer::Judged { verdict, detail: outcome.detail, pictures: pictures.collect() }
 }

@@ -1,6 +1,5 @@
 //! `batch --share-stages`.
 
-use serde_json::Value;
 use stagelink_testkit::assert_valid;
 use stagelink_testkit::check::{Freedoms, broken_promises};
 
@@ -14,7 +13,7 @@ fn each_input_has_one_output_that_fits_all_its_pipelines() {
     let report = project.json(BATCH);
     assert_eq!(project.names("out"), ["minimap.frag.spv", "terrain.frag.spv", "terrain.vert.spv"]);
     for (pipeline, fragment) in [(0, "out/terrain.frag.spv"), (1, "out/minimap.frag.spv")] {
-        let pipeline: &Value = &report["pipelines"][pipeline];
+        let pipeline = &report["pipelines"][pipeline];
         assert_eq!(pipeline["stages"][0]["output"], "out/terrain.vert.spv");
         assert_eq!(pipeline["stages"][1]["output"], fragment);
         assert!(pipeline["after"]["slots"].as_u64().unwrap() <= 3, "{}", pipeline["after"]);

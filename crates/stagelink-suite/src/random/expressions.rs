@@ -3,7 +3,7 @@
 //! Rounding may differ after linking, so float functions are continuous, and integers never come from computed floats.
 
 use super::types::{Scalar, Vector, close_indices};
-use super::writer::{Function, Origin, Value, Writer};
+use super::writer::{Origin, Value, Writer};
 use crate::dice::Dice;
 
 const LANES: [char; 4] = ['x', 'y', 'z', 'w'];
@@ -13,7 +13,7 @@ pub fn lane_name(lane: usize) -> char {
 }
 
 pub fn literal(mut dice: Dice, ty: Vector) -> String {
-    let count: usize = if dice.chance(40) { 1 } else { ty.len };
+    let count = if dice.chance(40) { 1 } else { ty.len };
     let mut scalar = || match ty.scalar {
         Scalar::Float if dice.chance(30) => dice.pick(&["0.0", "1.0", "(-1.0)", "0.5", "2.0"]).to_owned(),
         Scalar::Float => format!("{:.2}", dice.between(5, 180) as f32 / 100.0),
@@ -30,8 +30,8 @@ pub fn assembled(mut dice: Dice, ty: Vector, piece: impl Fn(Dice, Vector) -> Str
     if ty.len == 1 {
         return piece(dice.fork(), ty);
     }
-    let first: usize = dice.between(1, ty.len - 1);
-    let pieces: [String; 2] = [first, ty.len - first].map(|len: usize| piece(dice.fork(), ty.scalar.times(len)));
+    let first = dice.between(1, ty.len - 1);
+    let pieces = [first, ty.len - first].map(|len| piece(dice.fork(), ty.scalar.times(len)));
     format!("{ty}({})", pieces.join(", "))
 }
 
@@ -46,12 +46,12 @@ impl Writer<'_> {
         if !self.parts.keeps(dice) {
             return format!("{ty}(1)");
         }
-        let (first, operator): (Dice, Dice) = (dice.fork(), dice.fork());
+        let (first, operator) = (dice.fork(), dice.fork());
         if depth == 0 || dice.chance(25) {
             return if dice.chance(10) { literal(first, ty) } else { self.read_any(first, ty, origin) };
         }
-        let has_operator: bool = self.parts.keeps(operator);
-        let a: String = self.formula(first, ty, depth - 1, origin);
+        let has_operator = self.parts.keeps(operator);
+        let a = self.formula(first, ty, depth - 1, origin);
         if !has_operator {
             return a;
         }
@@ -62,7 +62,7 @@ impl Writer<'_> {
                 let piece = |dice: Dice, ty: Vector| self.formula(dice, ty, depth - 1, origin);
                 format!("({a} + {})", assembled(dice, ty, piece))
             }
-            2 if origin.is_none() => self.call(dice, ty).map_or(a.clone(), |call: String| format!("({a} + {call})")),
+            2 if origin.is_none() => self.call(dice, ty).map_or(a.clone(), |call| format!("({a} + {call})")),
             _ if ty.scalar != Scalar::Float => integer_operation(dice, ty, &a, b),
             3..=7 => self.affine_operation(dice, ty, &a, b),
             _ => self.curved_operation(dice, ty, &a, b),
@@ -72,7 +72,7 @@ impl Writer<'_> {
     /// An operation that may cross an interpolation.
     pub fn affine_operation(&self, mut dice: Dice, ty: Vector, a: &str, b: impl Fn() -> String) -> String {
         let coefficient = |variant: u64, len: usize| {
-            let (mut dice, ty): (Dice, Vector) = (dice.vary(variant), Scalar::Float.times(len));
+            let (mut dice, ty) = (dice.vary(variant), Scalar::Float.times(len));
             if dice.chance(40) { literal(dice, ty) } else { self.formula(dice, ty, 1, Some(Origin::Uniform)) }
         };
         let padded = || format!("vec4({a}{})", ", 1.0".repeat(4 - ty.len));
@@ -109,16 +109,15 @@ impl Writer<'_> {
     }
 
     fn call(&self, mut dice: Dice, ty: Vector) -> Option<String> {
-        let functions =
-            self.functions.iter().filter(|it: &&Function| !it.is_procedure && it.result.scalar == ty.scalar);
-        let function: &Function = dice.pick_keyed(functions, |it: &&Function| it.key)?;
-        let call: String = format!("{}({})", function.name, self.expression(dice.fork(), function.parameter, 0));
+        let functions = self.functions.iter().filter(|it| !it.is_procedure && it.result.scalar == ty.scalar);
+        let function = dice.pick_keyed(functions, |it| it.key)?;
+        let call = format!("{}({})", function.name, self.expression(dice.fork(), function.parameter, 0));
         Some(swizzled(dice, &call, function.result.len, ty.len))
     }
 
     pub fn condition(&self, mut dice: Dice, origin: Option<Origin>) -> String {
-        let origin: Option<Origin> = if dice.chance(30) { Some(Origin::Uniform) } else { origin };
-        let operand: Dice = dice.fork();
+        let origin = if dice.chance(30) { Some(Origin::Uniform) } else { origin };
+        let operand = dice.fork();
         let integer = || self.formula(operand, Scalar::Uint.times(1), 1, origin);
         match dice.below(8) {
             // The odd threshold is not met by round values.
@@ -132,14 +131,13 @@ impl Writer<'_> {
 
     /// Gives each open index of `path` a constant or a run-time value.
     pub fn indexed(&self, mut dice: Dice, path: &str, origin: Option<Origin>) -> String {
-        close_indices(path, |bound: usize| {
-            let (constant, mut dice): (usize, Dice) = (dice.below(bound), dice.fork());
-            let simple =
-                self.values.iter().filter(|it: &&Value| it.ty.scalar != Scalar::Float && !it.text.contains('#'));
-            let allowed = simple.filter(|it: &&Value| origin != Some(Origin::Uniform) || it.origin == Origin::Uniform);
-            match dice.pick_keyed(allowed, |it: &&Value| it.key) {
+        close_indices(path, |bound| {
+            let (constant, mut dice) = (dice.below(bound), dice.fork());
+            let simple = self.values.iter().filter(|it| it.ty.scalar != Scalar::Float && !it.text.contains('#'));
+            let allowed = simple.filter(|it| origin != Some(Origin::Uniform) || it.origin == Origin::Uniform);
+            match dice.pick_keyed(allowed, |it| it.key) {
                 Some(value) if self.parts.sometimes(&mut dice, 25) => {
-                    let reach: usize = if dice.chance(75) { bound } else { constant + 1 };
+                    let reach = if dice.chance(75) { bound } else { constant + 1 };
                     format!("uint({}) % {reach}u", value.text)
                 }
                 _ => constant.to_string(),
@@ -149,27 +147,27 @@ impl Writer<'_> {
 
     /// Reads some value in scope, of `origin` if there is such a one, and otherwise a literal.
     pub fn read_any(&self, mut dice: Dice, ty: Vector, origin: Option<Origin>) -> String {
-        let liked: Origin = dice.pick(&[Origin::Input, Origin::Input, Origin::Local, Origin::Fixed, Origin::Output]);
-        let wants_same_kind: bool = dice.chance(80);
+        let liked = dice.pick(&[Origin::Input, Origin::Input, Origin::Local, Origin::Fixed, Origin::Output]);
+        let wants_same_kind = dice.chance(80);
         let pick = |origin: Option<Origin>, same_kind: bool| {
             let fits = |value: &&Value| {
-                let is_float: bool = value.ty.scalar == Scalar::Float;
-                let is_usable: bool = if ty.scalar == Scalar::Float { is_float || !same_kind } else { !is_float };
-                is_usable && origin.is_none_or(|origin: Origin| origin == value.origin)
+                let is_float = value.ty.scalar == Scalar::Float;
+                let is_usable = if ty.scalar == Scalar::Float { is_float || !same_kind } else { !is_float };
+                is_usable && origin.is_none_or(|origin| origin == value.origin)
             };
-            dice.vary(0).pick_keyed(self.values.iter().filter(fits), |it: &&Value| it.key)
+            dice.vary(0).pick_keyed(self.values.iter().filter(fits), |it| it.key)
         };
-        let value: Option<&Value> = match origin {
+        let value = match origin {
             Some(_) => pick(origin, wants_same_kind),
             None => pick(Some(liked), wants_same_kind).or_else(|| pick(None, wants_same_kind)),
         };
-        value.map_or_else(|| literal(dice, ty), |value: &Value| self.read(dice, value, ty))
+        value.map_or_else(|| literal(dice, ty), |value| self.read(dice, value, ty))
     }
 
     /// Reads `value` as `ty`. A float cannot be read as an integer.
     pub fn read(&self, mut dice: Dice, value: &Value, ty: Vector) -> String {
-        let place: String = self.indexed(dice.fork(), &value.text, Some(value.origin));
-        let text: String = swizzled(dice, &place, value.ty.len, ty.len);
+        let place = self.indexed(dice.fork(), &value.text, Some(value.origin));
+        let text = swizzled(dice, &place, value.ty.len, ty.len);
         match ty.scalar {
             scalar if scalar == value.ty.scalar => text,
             // A prime modulus lets every bit count.
@@ -191,11 +189,10 @@ fn integer_operation(mut dice: Dice, ty: Vector, a: &str, b: impl Fn() -> String
 
 /// Makes `wanted` lanes out of the `len` lanes of `text`.
 pub fn swizzled(mut dice: Dice, text: &str, len: usize, wanted: usize) -> String {
-    let is_in_order: bool = dice.chance(55);
+    let is_in_order = dice.chance(55);
     if len == wanted && (is_in_order || len == 1) {
         return text.to_owned();
     }
-    let lanes: String =
-        (0..wanted).map(|lane: usize| LANES[if is_in_order { lane % len } else { dice.below(len) }]).collect();
+    let lanes: String = (0..wanted).map(|lane| LANES[if is_in_order { lane % len } else { dice.below(len) }]).collect();
     format!("{text}.{lanes}")
 }

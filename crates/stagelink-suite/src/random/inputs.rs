@@ -17,7 +17,7 @@ impl Writer<'_> {
         self.offer_named("common_data.n", Scalar::Int.times(4), Origin::Uniform);
         if self.parts.sometimes(&mut dice, 40) {
             // Stages may declare one binding in different ways.
-            let members: &str = dice.pick(&["vec4 first; vec4 b;", "layout(offset = 16) vec4 b;", "vec4 b;"]);
+            let members = dice.pick(&["vec4 first; vec4 b;", "layout(offset = 16) vec4 b;", "vec4 b;"]);
             self.line(format!("layout(set = 1, binding = 0) uniform Extra {{ {members} }} extra;"));
             self.offer_named("extra.b", VEC4, Origin::Uniform);
         }
@@ -43,13 +43,13 @@ impl Writer<'_> {
             ("int", "k1", Scalar::Int, &["0", "1", "2", "-3"]),
             ("float", "k2", Scalar::Float, &["0.0", "0.5", "1.25"]),
         ];
-        let mut flags: Vec<String> = Vec::new();
+        let mut flags = Vec::new();
         for (id, (ty, text, scalar, values)) in constants.into_iter().enumerate() {
-            let mut dice: Dice = dice.fork();
+            let mut dice = dice.fork();
             if self.parts.sometimes(&mut dice, 10) {
                 self.line(format!("layout(constant_id = {id}) const {ty} k{id} = {};", dice.pick(values)));
                 self.offer_named(text, scalar.times(1), Origin::Uniform);
-                let fixed: String = format!("--spec={}:{id}={}", self.stage, dice.pick(values));
+                let fixed = format!("--spec={}:{id}={}", self.stage, dice.pick(values));
                 flags.extend(self.parts.sometimes(&mut dice, 40).then_some(fixed));
             }
         }
@@ -58,14 +58,14 @@ impl Writer<'_> {
 
     /// Declares the varyings from the previous stage, which has `vertices` vertices for each invocation, if any.
     pub fn inputs(&mut self, inputs: &[Varying], vertices: Option<usize>) {
-        for input in inputs.iter().filter(|it: &&Varying| it.is_read || it.dice.vary(20).chance(50)) {
-            let vertices: Option<usize> = input.vertices(vertices);
+        for input in inputs.iter().filter(|it| it.is_read || it.dice.vary(20).chance(50)) {
+            let vertices = input.vertices(vertices);
             self.line(input.declare_input(vertices.is_some()));
             if !input.is_read {
                 continue;
             }
             for (index, (path, ty)) in (0..).zip(input.input_type().leaves()) {
-                let dice: Dice = input.dice.vary(21 + self.variant).vary(index);
+                let dice = input.dice.vary(21 + self.variant).vary(index);
                 if index == 0 || dice.vary(0).chance(75) {
                     self.offer_input(dice, input, vertices, &path, ty);
                 }
@@ -74,33 +74,33 @@ impl Writer<'_> {
     }
 
     fn offer_input(&mut self, mut dice: Dice, input: &Varying, vertices: Option<usize>, path: &str, ty: Vector) {
-        let name: &str = &input.name;
+        let name = &input.name;
         // Fixing an index or a swizzle for all reads leaves dead parts.
-        let path: String =
+        let path =
             close_indices(
                 path,
-                |bound: usize| {
+                |bound| {
                     if dice.chance(35) { dice.below(bound).to_string() } else { format!("#{bound}") }
                 },
             );
-        let is_float: bool = ty.scalar == Scalar::Float;
-        let place: String = match (self.stage, vertices) {
+        let is_float = ty.scalar == Scalar::Float;
+        let place = match (self.stage, vertices) {
             ("tesc", _) if dice.chance(70) => format!("{name}[gl_InvocationID]{path}"),
             ("geom", _) if dice.chance(70) => format!("{name}[corner]{path}"),
             ("tese", Some(_)) if is_float && dice.chance(75) => {
-                let terms: [String; 3] = [0, 1, 2].map(|at: usize| format!("gl_TessCoord[{at}] * {name}[{at}]{path}"));
+                let terms = [0, 1, 2].map(|at| format!("gl_TessCoord[{at}] * {name}[{at}]{path}"));
                 format!("({})", terms.join(" + "))
             }
             (_, Some(count)) => format!("{name}[#{count}]{path}"),
             ("frag", None) if is_float && input.is_interpolated() && self.parts.sometimes(&mut dice, 6) => {
-                let (function, argument): (&str, &str) =
+                let (function, argument) =
                     dice.pick(&[("Offset", ", vec2(0.25, -0.125)"), ("Centroid", ""), ("Sample", ", 0")]);
                 format!("interpolateAt{function}({name}{path}{argument})")
             }
             (_, None) => format!("{name}{path}"),
         };
-        let len: usize = if dice.chance(30) { dice.between(1, ty.len) } else { ty.len };
-        let text: String = if len < ty.len { swizzled(dice, &ty.load(&place), ty.len, len) } else { ty.load(&place) };
+        let len = if dice.chance(30) { dice.between(1, ty.len) } else { ty.len };
+        let text = if len < ty.len { swizzled(dice, &ty.load(&place), ty.len, len) } else { ty.load(&place) };
         self.offer(dice.key(), text, ty.computed().scalar.times(len), Origin::Input);
     }
 }

@@ -3,7 +3,7 @@
 use super::expressions::{assembled, lane_name, literal};
 use super::types::{Scalar, Type, Vector, first_open_index};
 use super::varyings::{Rate, Varying};
-use super::writer::{Origin, Target, Value, Writer};
+use super::writer::{Origin, Target, Writer};
 use crate::dice::Dice;
 
 /// Who writes the lanes of a vector.
@@ -19,7 +19,7 @@ enum Authors {
 impl Writer<'_> {
     /// Writes all of `output`. Each `round` of a geometry stage may choose differently.
     pub fn produce(&mut self, output: &Varying, inputs: &[Varying], round: u64) {
-        let mut dice: Dice = output.dice.vary(30);
+        let mut dice = output.dice.vary(30);
         if !output.is_read && output.capture_offset.is_none() && dice.vary(0).chance(25) {
             return;
         }
@@ -29,21 +29,21 @@ impl Writer<'_> {
         if self.variant > 0 && dice.vary(4).chance(50) {
             dice = dice.vary(7);
         }
-        let authors: Authors = match (self.stage, output.rate) {
+        let authors = match (self.stage, output.rate) {
             (_, Rate::Patch) => Authors::Patch,
             ("mesh", Rate::Vertex) if self.parts.sometimes(&mut dice.vary(5), 20) => Authors::Mesh,
             _ => Authors::One,
         };
-        let place: String = match (self.stage, authors) {
+        let place = match (self.stage, authors) {
             ("tesc", Authors::One) => format!("{}[gl_InvocationID]", output.name),
             ("mesh", Authors::One) => format!("{}[id]", output.name),
             ("mesh", _) => format!("{}[(id + LANE) % 4u]", output.name),
             _ => output.name.clone(),
         };
-        let original: Option<&Varying> = inputs.iter().find(|it: &&Varying| Some(&it.name) == output.copy_of.as_ref());
-        let is_aggregate: bool = !matches!(output.ty, Type::Vector(_)) && !output.is_block;
+        let original = inputs.iter().find(|it| Some(&it.name) == output.copy_of.as_ref());
+        let is_aggregate = !matches!(output.ty, Type::Vector(_)) && !output.is_block;
         if let (Some(input), Authors::One) = (original, authors) {
-            let vertex: &str = match (self.stage, input.rate) {
+            let vertex = match (self.stage, input.rate) {
                 (_, Rate::Patch) => "",
                 ("tesc", _) => "[gl_InvocationID]",
                 ("geom", _) => "[corner]",
@@ -51,7 +51,7 @@ impl Writer<'_> {
             };
             self.line(format!("{place} = {}{vertex};", input.name));
         } else if is_aggregate && authors == Authors::One && self.parts.sometimes(&mut dice.vary(6), 30) {
-            let copy: String = self.fresh_name("c");
+            let copy = self.fresh_name("c");
             self.line(format!("{} {copy};", output.ty));
             self.fill(dice, &copy, &output.ty, authors);
             self.line(format!("{place} = {copy};"));
@@ -65,9 +65,9 @@ impl Writer<'_> {
 
     /// Lets later code overwrite an output, and read it where the stage may.
     fn offer_output(&mut self, output: &Varying, place: &str) {
-        let is_readable: bool = self.stage != "mesh";
+        let is_readable = self.stage != "mesh";
         for (index, (path, ty)) in (0..).zip(output.ty.leaves()) {
-            let (mut dice, text): (Dice, String) = (output.dice.vary(31).vary(index), format!("{place}{path}"));
+            let (mut dice, text) = (output.dice.vary(31).vary(index), format!("{place}{path}"));
             if is_readable && dice.chance(30) {
                 self.offer(dice.key(), ty.load(&text), ty.computed(), Origin::Output);
             }
@@ -84,25 +84,25 @@ impl Writer<'_> {
     fn fill_elements(&mut self, mut dice: Dice, place: &str, ty: Vector, authors: Authors) {
         let Some((head, bound, tail)) = first_open_index(place) else { return self.store(dice, place, ty, authors) };
         if self.parts.sometimes(&mut dice, 25) {
-            let counter: String = self.fresh_name("i");
-            self.block(format!("for (int {counter} = 0; {counter} < {bound}; {counter}++)"), |writer: &mut Self| {
+            let counter = self.fresh_name("i");
+            self.block(format!("for (int {counter} = 0; {counter} < {bound}; {counter}++)"), |writer| {
                 writer.offer(dice.key(), &counter, Scalar::Int.times(1), Origin::Local);
                 writer.fill_elements(dice.fork(), &format!("{head}{counter}{tail}"), ty, authors);
             });
         } else {
-            (0..bound).for_each(|at: usize| self.fill_elements(dice.fork(), &format!("{head}{at}{tail}"), ty, authors));
+            (0..bound).for_each(|at| self.fill_elements(dice.fork(), &format!("{head}{at}{tail}"), ty, authors));
         }
     }
 
     fn store(&mut self, mut dice: Dice, place: &str, ty: Vector, authors: Authors) {
-        let (name, computed): (String, Vector) = (self.fresh_name("v"), ty.computed());
+        let (name, computed) = (self.fresh_name("v"), ty.computed());
         self.line(format!("{computed} {name} = {};", self.varying_value(dice.fork(), computed)));
         self.offer(dice.key(), &name, computed, Origin::Output);
-        let is_split: bool = ty.len > 1 && (authors == Authors::Mesh || self.parts.sometimes(&mut dice, 15));
+        let is_split = ty.len > 1 && (authors == Authors::Mesh || self.parts.sometimes(&mut dice, 15));
         for lane in 0..if is_split { ty.len } else { 1 } {
-            let suffix: String = if is_split { format!(".{}", lane_name(lane)) } else { String::new() };
-            let value: String = if is_split { ty.scalar.times(1) } else { ty }.store(&format!("{name}{suffix}"));
-            let store: String = format!("{}{suffix} = {value};", place.replace("LANE", &format!("{lane}u")));
+            let suffix = if is_split { format!(".{}", lane_name(lane)) } else { String::new() };
+            let value = if is_split { ty.scalar.times(1) } else { ty }.store(&format!("{name}{suffix}"));
+            let store = format!("{}{suffix} = {value};", place.replace("LANE", &format!("{lane}u")));
             if authors == Authors::Patch {
                 self.line(format!("if (gl_InvocationID == {}) {store}", dice.below(3)));
             } else {
@@ -115,11 +115,10 @@ impl Writer<'_> {
         if !self.parts.keeps(dice) {
             return format!("{ty}(1)");
         }
-        let source: Origin = if matches!(self.stage, "vert" | "mesh") { Origin::Fixed } else { Origin::Input };
-        let inner: Dice = dice.fork();
+        let source = if matches!(self.stage, "vert" | "mesh") { Origin::Fixed } else { Origin::Input };
+        let inner = dice.fork();
         let earlier = |variant: u64| {
-            let has_output: bool =
-                self.values.iter().any(|it: &Value| it.origin == Origin::Output && it.ty.scalar == ty.scalar);
+            let has_output = self.values.iter().any(|it| it.origin == Origin::Output && it.ty.scalar == ty.scalar);
             self.read_any(inner.vary(variant), ty, Some(if has_output { Origin::Output } else { source }))
         };
         match dice.below(16) {
@@ -129,7 +128,7 @@ impl Writer<'_> {
             5..=7 if ty.scalar == Scalar::Float => self.affine_operation(inner, ty, &earlier(10), || earlier(11)),
             5..=7 => self.formula(inner, ty, 1, Some(Origin::Output)),
             8..=10 => self.read_any(inner, ty, Some(source)),
-            11 => assembled(inner, ty, |dice: Dice, ty: Vector| self.varying_value(dice, ty)),
+            11 => assembled(inner, ty, |dice, ty| self.varying_value(dice, ty)),
             _ => self.expression(inner, ty, 2),
         }
     }

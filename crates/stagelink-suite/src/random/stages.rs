@@ -29,9 +29,9 @@ pub struct Plan<'a> {
 
 /// The text of a stage, and the options that go with it.
 pub fn write(mut dice: Dice, parts: &Parts, plan: &Plan) -> (String, Vec<String>) {
-    let mut writer: Writer = Writer::new(parts, plan.stage, plan.variant);
+    let mut writer = Writer::new(parts, plan.stage, plan.variant);
     writer.header(plan);
-    let flags: Vec<String> = writer.resources(dice.fork());
+    let flags = writer.resources(dice.fork());
     writer.inputs(plan.inputs, matches!(plan.stage, "tesc" | "tese" | "geom").then_some(3));
     for output in plan.outputs {
         writer.line(output.declare_output(matches!(plan.stage, "tesc" | "mesh") && output.rate != Rate::Patch));
@@ -39,8 +39,8 @@ pub fn write(mut dice: Dice, parts: &Parts, plan: &Plan) -> (String, Vec<String>
     writer.built_ins(plan);
     dice = dice.vary(plan.variant);
     writer.helpers(dice.fork());
-    let is_wrapped: bool = parts.sometimes(&mut dice, 20) && !matches!(plan.stage, "tesc" | "task");
-    writer.block(if is_wrapped { "void run()" } else { "void main()" }, |writer: &mut Writer| match plan.stage {
+    let is_wrapped = parts.sometimes(&mut dice, 20) && !matches!(plan.stage, "tesc" | "task");
+    writer.block(if is_wrapped { "void run()" } else { "void main()" }, |writer| match plan.stage {
         "task" => writer.task(dice),
         "mesh" => writer.mesh(dice, plan),
         "tesc" => writer.control(dice, plan),
@@ -57,10 +57,8 @@ pub fn write(mut dice: Dice, parts: &Parts, plan: &Plan) -> (String, Vec<String>
 impl Writer<'_> {
     fn header(&mut self, plan: &Plan) {
         let varyings = || plan.inputs.iter().chain(plan.outputs);
-        let has_scalar = |scalar: Scalar| {
-            varyings().flat_map(|it: &Varying| it.ty.leaves()).any(|leaf: (String, Vector)| leaf.1.scalar == scalar)
-        };
-        let has_rate = |rate: Rate| plan.inputs.iter().any(|it: &Varying| it.rate == rate);
+        let has_scalar = |scalar: Scalar| varyings().flat_map(|it| it.ty.leaves()).any(|leaf| leaf.1.scalar == scalar);
+        let has_rate = |rate: Rate| plan.inputs.iter().any(|it| it.rate == rate);
         self.line("#version 460");
         for (is_needed, extension) in [
             (matches!(plan.stage, "task" | "mesh") || has_rate(Rate::Primitive), "mesh_shader"),
@@ -80,8 +78,8 @@ impl Writer<'_> {
             "geom" => "layout(triangles) in;\nlayout(triangle_strip, max_vertices = 3) out;",
             _ => "layout(location = 0) out vec4 color0;\nlayout(location = 1) out vec4 color1;",
         });
-        let mut declared: BTreeSet<String> = BTreeSet::new();
-        for declaration in varyings().flat_map(Varying::structs).filter(|it: &String| declared.insert(it.clone())) {
+        let mut declared = BTreeSet::new();
+        for declaration in varyings().flat_map(Varying::structs).filter(|it| declared.insert(it.clone())) {
             self.line(declaration);
         }
     }
@@ -101,7 +99,7 @@ impl Writer<'_> {
                 }
             }
             "vert" => {
-                let attributes: [(&str, Vector); 3] = [("inA", VEC4), ("inB", VEC4), ("inN", Scalar::Int.times(2))];
+                let attributes = [("inA", VEC4), ("inB", VEC4), ("inN", Scalar::Int.times(2))];
                 for (location, (name, ty)) in (1..).zip(attributes) {
                     self.line(format!("layout(location = {location}) in {ty} {name};"));
                     self.offer_named(name, ty, Origin::Fixed);
@@ -128,7 +126,7 @@ impl Writer<'_> {
     /// Writes one vertex of a vertex, evaluation, geometry or mesh stage.
     fn vertex(&mut self, mut dice: Dice, plan: &Plan, round: u64) {
         self.statements(dice.fork(), 3, 2);
-        for output in plan.outputs.iter().filter(|it: &&Varying| it.rate != Rate::Primitive) {
+        for output in plan.outputs.iter().filter(|it| it.rate != Rate::Primitive) {
             self.produce(output, plan.inputs, round);
         }
         self.position(dice.fork(), plan);
@@ -141,14 +139,14 @@ impl Writer<'_> {
     }
 
     fn position(&mut self, mut dice: Dice, plan: &Plan) {
-        let (vertex, position): (&str, &str) = match plan.stage {
+        let (vertex, position) = match plan.stage {
             "vert" => ("", "vec4(position.xy, 0.5 + 0.25 * position.z, 1.0) * (1.5 + 0.5 * position.y)"),
             "tese" => ("", "mat3x4(gl_in[0].gl_Position, gl_in[1].gl_Position, gl_in[2].gl_Position) * gl_TessCoord"),
             "geom" => ("", "gl_in[corner].gl_Position"),
             _ => ("gl_MeshVerticesEXT[id].", "vec4(1.6 * vec2(id & 1u, id >> 1) - 0.8, 0.5, 1.0) * float(id + 1u)"),
         };
         let small = |dice: Dice| format!("0.1 * clamp({}, -1.0, 1.0)", self.read_any(dice, FLOAT, None));
-        let mut lines: Vec<String> = vec![format!("{vertex}gl_Position = {position};")];
+        let mut lines = vec![format!("{vertex}gl_Position = {position};")];
         if self.parts.sometimes(&mut dice, 15) {
             lines[0] = format!("{vertex}gl_Position = {position} + vec4({}, 0, 0, 0);", small(dice.vary(0)));
         }
@@ -158,22 +156,22 @@ impl Writer<'_> {
         if plan.is_last && self.parts.sometimes(&mut dice, 8) {
             lines.push(format!("{vertex}gl_ClipDistance[0] = 0.0731 + {};", small(dice.vary(0))));
         }
-        lines.iter().for_each(|line: &String| self.line(line));
+        lines.iter().for_each(|line| self.line(line));
     }
 
     fn control(&mut self, mut dice: Dice, plan: &Plan) {
         self.line("gl_out[gl_InvocationID].gl_Position = gl_in[gl_InvocationID].gl_Position;");
-        self.block("if (gl_InvocationID == 0)", |writer: &mut Self| {
+        self.block("if (gl_InvocationID == 0)", |writer| {
             writer.line("gl_TessLevelInner[0] = 3.0;");
             writer.line("gl_TessLevelOuter[0] = gl_TessLevelOuter[1] = gl_TessLevelOuter[2] = 2.0;");
         });
         self.statements(dice.fork(), 3, 2);
-        plan.outputs.iter().for_each(|output: &Varying| self.produce(output, plan.inputs, 0));
+        plan.outputs.iter().for_each(|output| self.produce(output, plan.inputs, 0));
         if self.parts.sometimes(&mut dice, 45) {
             // Between the barriers nothing is stored, so any invocation's outputs may be read.
             self.line("barrier();");
-            for output in plan.outputs.iter().filter(|it: &&Varying| it.is_read) {
-                let mut dice: Dice = output.dice.vary(40);
+            for output in plan.outputs.iter().filter(|it| it.is_read) {
+                let mut dice = output.dice.vary(40);
                 if self.parts.sometimes(&mut dice, 50) {
                     self.read_shared(dice, output);
                 }
@@ -184,24 +182,24 @@ impl Writer<'_> {
     }
 
     fn read_shared(&mut self, mut dice: Dice, output: &Varying) {
-        let mut leaves: Vec<(String, Vector)> = output.ty.leaves();
-        let (path, ty): (String, Vector) = leaves.swap_remove(dice.below(leaves.len()));
-        let vertex: &str = if output.rate == Rate::Patch { "" } else { dice.pick(&["[#3]", "[2 - gl_InvocationID]"]) };
-        let place: String = self.indexed(dice.fork(), &format!("{}{vertex}{path}", output.name), None);
-        let name: String = self.fresh_name("s");
+        let mut leaves = output.ty.leaves();
+        let (path, ty) = leaves.swap_remove(dice.below(leaves.len()));
+        let vertex = if output.rate == Rate::Patch { "" } else { dice.pick(&["[#3]", "[2 - gl_InvocationID]"]) };
+        let place = self.indexed(dice.fork(), &format!("{}{vertex}{path}", output.name), None);
+        let name = self.fresh_name("s");
         self.line(format!("{} {name} = {};", ty.computed(), ty.load(&place)));
         self.offer(dice.key(), name, ty.computed(), Origin::Input);
     }
 
     fn geometry(&mut self, mut dice: Dice, plan: &Plan) {
-        let is_loop: bool = !self.parts.sometimes(&mut dice, 40);
+        let is_loop = !self.parts.sometimes(&mut dice, 40);
         for round in 0..if is_loop { 1 } else { 3 } {
-            let head: String = if is_loop {
+            let head = if is_loop {
                 "for (corner = 0; corner < 3; corner++)".to_owned()
             } else {
                 format!("corner = {round};")
             };
-            self.block(head, |writer: &mut Self| {
+            self.block(head, |writer| {
                 writer.vertex(dice, plan, round);
                 writer.line("EmitVertex();");
             });
@@ -219,9 +217,9 @@ impl Writer<'_> {
     fn mesh(&mut self, mut dice: Dice, plan: &Plan) {
         self.line("SetMeshOutputsEXT(4, 2);");
         self.vertex(dice.fork(), plan, 0);
-        self.block("if (id < 2u)", |writer: &mut Self| {
+        self.block("if (id < 2u)", |writer| {
             writer.line("gl_PrimitiveTriangleIndicesEXT[id] = uvec3(id, id + 1u, id + 2u);");
-            for output in plan.outputs.iter().filter(|it: &&Varying| it.rate == Rate::Primitive) {
+            for output in plan.outputs.iter().filter(|it| it.rate == Rate::Primitive) {
                 writer.produce(output, &[], 0);
             }
             writer.statements(dice, 1, 1);
@@ -232,26 +230,25 @@ impl Writer<'_> {
         self.line("color0 = vec4(0.25 + gl_FragCoord.xyxy / 256.0);");
         self.line("color1 = vec4(0.5);");
         if self.parts.sometimes(&mut dice, 10) {
-            let function: &str = dice.vary(0).pick(&["dFdx", "dFdyFine", "fwidth"]);
+            let function = dice.vary(0).pick(&["dFdx", "dFdyFine", "fwidth"]);
             self.line(format!("color1 += {function}({});", self.read_any(dice.vary(1), VEC4, Some(Origin::Input))));
         }
         self.exit = Exit::Void;
         self.statements(dice.fork(), 4, 2);
         let is_shown = |it: &&Value| matches!(it.origin, Origin::Input | Origin::Local);
-        let directness: usize = dice.pick(&[20, 60, 100]);
-        let mut terms: Vec<(Dice, String)> = Vec::new();
+        let directness = dice.pick(&[20, 60, 100]);
+        let mut terms = Vec::new();
         for value in self.values.iter().filter(is_shown) {
-            let mut dice: Dice = dice.vary(value.key);
+            let mut dice = dice.vary(value.key);
             if self.parts.sometimes(&mut dice, if value.origin == Origin::Input { directness } else { 90 }) {
                 terms.push((dice.fork(), self.read(dice, value, VEC4)));
             }
         }
         for _ in 0..4 {
-            let mut dice: Dice = dice.fork();
+            let mut dice = dice.fork();
             if self.parts.sometimes(&mut dice, 60) {
-                let (ty, origin): (Vector, Option<Origin>) =
-                    (Scalar::Float.times(dice.between(1, 4)), dice.pick(&[None, Some(Origin::Input)]));
-                let padding: String = ", 0".repeat(4 - ty.len);
+                let (ty, origin) = (Scalar::Float.times(dice.between(1, 4)), dice.pick(&[None, Some(Origin::Input)]));
+                let padding = ", 0".repeat(4 - ty.len);
                 terms.push((dice.fork(), format!("vec4({}{padding})", self.formula(dice, ty, 3, origin))));
             }
         }

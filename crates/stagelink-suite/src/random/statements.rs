@@ -2,7 +2,7 @@
 
 use super::expressions::{lane_name, literal};
 use super::types::{Scalar, Vector};
-use super::writer::{Exit, Function, Origin, Target, Writer};
+use super::writer::{Exit, Function, Origin, Writer};
 use crate::dice::Dice;
 
 const UINT: Vector = Scalar::Uint.times(1);
@@ -11,7 +11,7 @@ impl Writer<'_> {
     /// Up to `most` statements, nested at most `depth` deep.
     pub fn statements(&mut self, mut dice: Dice, most: usize, depth: usize) {
         for _ in 0..dice.between(most.min(1), most) {
-            let dice: Dice = dice.fork();
+            let dice = dice.fork();
             if self.parts.keeps(dice) {
                 self.statement(dice, depth);
             }
@@ -26,7 +26,7 @@ impl Writer<'_> {
             4 | 5 => self.jump(dice),
             6 if self.has_counters => {
                 // Or-ing gives the same result however often and in whatever order a stage runs.
-                let bit: String = self.expression(dice.fork(), UINT, 1);
+                let bit = self.expression(dice.fork(), UINT, 1);
                 self.line(format!("atomicOr(counters.words[{}], 1u << ({bit} % 31u));", dice.below(4)));
             }
             12..=14 => self.branch(dice, depth - 1),
@@ -37,51 +37,50 @@ impl Writer<'_> {
     }
 
     fn variable(&mut self, dice: Dice, ty: Vector) -> String {
-        let name: String = self.fresh_name("t");
-        let precise: &str = if ty.scalar == Scalar::Float && dice.vary(0).chance(4) { "precise " } else { "" };
+        let name = self.fresh_name("t");
+        let precise = if ty.scalar == Scalar::Float && dice.vary(0).chance(4) { "precise " } else { "" };
         self.line(format!("{precise}{ty} {name} = {};", self.expression(dice.vary(1), ty, 2)));
         self.offer_variable(dice.key(), &name, ty);
         name
     }
 
     fn array(&mut self, mut dice: Dice) {
-        let (name, ty, len): (String, Vector, usize) =
-            (self.fresh_name("a"), Vector::random(&mut dice), dice.between(2, 4));
+        let (name, ty, len) = (self.fresh_name("a"), Vector::random(&mut dice), dice.between(2, 4));
         let elements: Vec<String> = (0..len).map(|_| self.expression(dice.fork(), ty, 1)).collect();
         self.line(format!("{ty} {name}[{len}] = {ty}[]({});", elements.join(", ")));
         self.offer_variable(dice.key(), &format!("{name}[#{len}]"), ty);
     }
 
     fn assignment(&mut self, mut dice: Dice) {
-        let Some(target) = dice.pick_keyed(&self.targets, |it: &&Target| it.key) else { return };
-        let mut place: String = self.indexed(dice.fork(), &target.text, None);
-        let mut ty: Vector = target.ty;
+        let Some(target) = dice.pick_keyed(&self.targets, |it| it.key) else { return };
+        let mut place = self.indexed(dice.fork(), &target.text, None);
+        let mut ty = target.ty;
         if ty.len > 1 && dice.chance(50) {
-            let first: usize = dice.below(ty.len);
+            let first = dice.below(ty.len);
             // Compilers may load a vector in order to store several of its lanes.
-            let count: usize = if target.is_readable { dice.between(1, ty.len - 1) } else { 1 };
+            let count = if target.is_readable { dice.between(1, ty.len - 1) } else { 1 };
             if count == 1 && dice.chance(30) {
                 place += &self.indexed(dice.fork(), &format!("[#{}]", ty.len), None);
             } else {
                 place.push('.');
-                place.extend((first..first + count).map(|lane: usize| lane_name(lane % ty.len)));
+                place.extend((first..first + count).map(|lane| lane_name(lane % ty.len)));
             }
             ty.len = count;
         }
-        let operator: &str = if target.is_readable && ty == ty.computed() && dice.chance(40) { "+=" } else { "=" };
+        let operator = if target.is_readable && ty == ty.computed() && dice.chance(40) { "+=" } else { "=" };
         self.line(format!("{place} {operator} {};", ty.store(&self.expression(dice.fork(), ty.computed(), 2))));
     }
 
     fn procedure_call(&mut self, mut dice: Dice) {
-        let procedures = self.functions.iter().filter(|it: &&Function| it.is_procedure);
-        let Some(procedure) = dice.pick_keyed(procedures, |it: &&Function| it.key).cloned() else { return };
-        let result: String = self.variable(dice.fork(), procedure.result);
+        let procedures = self.functions.iter().filter(|it| it.is_procedure);
+        let Some(procedure) = dice.pick_keyed(procedures, |it| it.key).cloned() else { return };
+        let result = self.variable(dice.fork(), procedure.result);
         self.line(format!("{}({}, {result});", procedure.name, self.expression(dice.fork(), procedure.parameter, 1)));
     }
 
     fn jump(&mut self, mut dice: Dice) {
-        let (mut condition, choice): (String, usize) = (self.condition(dice.fork(), None), dice.below(4));
-        let jump: String = match self.exit {
+        let (mut condition, choice) = (self.condition(dice.fork(), None), dice.below(4));
+        let jump = match self.exit {
             _ if self.is_in_loop && choice < 2 => ["break", "continue"][choice].to_owned(),
             Exit::Never => return,
             Exit::With(ty) => format!("return {}", self.expression(dice.fork(), ty, 1)),
@@ -96,22 +95,22 @@ impl Writer<'_> {
     }
 
     fn branch(&mut self, mut dice: Dice, depth: usize) {
-        let head: String = format!("if {}", self.condition(dice.fork(), None));
-        self.block(head, |writer: &mut Self| writer.statements(dice.fork(), 2, depth));
+        let head = format!("if {}", self.condition(dice.fork(), None));
+        self.block(head, |writer| writer.statements(dice.fork(), 2, depth));
         if self.parts.sometimes(&mut dice, 50) {
-            self.block("else", |writer: &mut Self| writer.statements(dice, 2, depth));
+            self.block("else", |writer| writer.statements(dice, 2, depth));
         }
     }
 
     fn repeat(&mut self, mut dice: Dice, depth: usize) {
-        let counter: String = self.fresh_name("i");
-        let limit: Dice = dice.fork();
-        let limit: String = if dice.chance(60) {
+        let counter = self.fresh_name("i");
+        let limit = dice.fork();
+        let limit = if dice.chance(60) {
             format!("{}u", limit.key() % 4)
         } else {
             format!("({} & 3u)", self.expression(limit, UINT, 1))
         };
-        let is_tested_last: bool = dice.chance(20);
+        let is_tested_last = dice.chance(20);
         let body = |writer: &mut Self| {
             writer.is_in_loop = true;
             writer.offer(dice.key(), &counter, UINT, Origin::Local);
@@ -127,11 +126,11 @@ impl Writer<'_> {
     }
 
     fn switch(&mut self, mut dice: Dice, depth: usize) {
-        let head: String = format!("switch ({} & 3u)", self.expression(dice.fork(), UINT, 1));
-        self.block(head, |writer: &mut Self| {
-            let labels: &[&str] = &["case 0u:", "case 1u: case 3u:", "default:"][..dice.between(1, 3)];
+        let head = format!("switch ({} & 3u)", self.expression(dice.fork(), UINT, 1));
+        self.block(head, |writer| {
+            let labels = &["case 0u:", "case 1u: case 3u:", "default:"][..dice.between(1, 3)];
             for label in labels {
-                writer.block(label, |writer: &mut Self| writer.statements(dice.fork(), 2, depth));
+                writer.block(label, |writer| writer.statements(dice.fork(), 2, depth));
                 if dice.chance(75) || labels.last() == Some(label) {
                     writer.line("break;");
                 }
@@ -142,9 +141,9 @@ impl Writer<'_> {
     /// Declares private variables and functions for the code that follows.
     pub fn helpers(&mut self, mut dice: Dice) {
         for _ in 0..3 {
-            let (mut dice, ty): (Dice, Vector) = (dice.fork(), Vector::random(&mut dice));
+            let (mut dice, ty) = (dice.fork(), Vector::random(&mut dice));
             if self.parts.sometimes(&mut dice, 15) {
-                let name: String = self.fresh_name("g");
+                let name = self.fresh_name("g");
                 self.line(format!("{ty} {name} = {};", literal(dice.vary(0), ty)));
                 self.offer_variable(dice.vary(1).key(), &name, ty);
             }
@@ -155,21 +154,21 @@ impl Writer<'_> {
     }
 
     fn function(&mut self, mut dice: Dice) {
-        let (parameter, result): (Vector, Vector) = (Vector::random(&mut dice), Vector::random(&mut dice));
-        let (name, is_procedure): (String, bool) = (self.fresh_name("f"), dice.chance(35));
-        let head: String = if is_procedure {
+        let (parameter, result) = (Vector::random(&mut dice), Vector::random(&mut dice));
+        let (name, is_procedure) = (self.fresh_name("f"), dice.chance(35));
+        let head = if is_procedure {
             format!("void {name}({parameter} p, inout {result} r)")
         } else {
             format!("{result} {name}({parameter} p)")
         };
-        self.block(head, |writer: &mut Self| {
+        self.block(head, |writer| {
             writer.offer_variable(dice.roll(), "p", parameter);
             writer.exit = if is_procedure { Exit::Void } else { Exit::With(result) };
             if is_procedure {
                 writer.offer_variable(dice.roll(), "r", result);
             }
             writer.statements(dice.fork(), 3, 2);
-            let value: String = writer.expression(dice.fork(), result, 2);
+            let value = writer.expression(dice.fork(), result, 2);
             writer.line(format!("{} {value};", if is_procedure { "r +=" } else { "return" }));
         });
         self.functions.push(Function { key: dice.key(), name, parameter, result, is_procedure });

@@ -65,7 +65,7 @@ impl Vector {
 
     /// Converts to the [computed](Self::computed) type.
     pub fn load(self, place: &str) -> String {
-        let computed: Vector = self.computed();
+        let computed = self.computed();
         match self.scalar {
             Scalar::Double => format!("{computed}({place} * 4.0lf)"),
             Scalar::Long => format!("{computed}(({place} >> 32) + {place})"),
@@ -81,7 +81,7 @@ impl Vector {
 
 impl fmt::Display for Vector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (name, prefix): (&str, &str) = match self.scalar {
+        let (name, prefix) = match self.scalar {
             Scalar::Float => ("float", ""),
             Scalar::Int => ("int", "i"),
             Scalar::Uint => ("uint", "u"),
@@ -105,13 +105,12 @@ pub enum Type {
 impl Type {
     /// Whether it is made of several vectors, and one of them has 64-bit values.
     pub fn has_wide_parts(&self) -> bool {
-        !matches!(self, Type::Vector(_))
-            && self.leaves().iter().any(|(_, vector): &(String, Vector)| vector.scalar.is_wide())
+        !matches!(self, Type::Vector(_)) && self.leaves().iter().any(|(_, vector)| vector.scalar.is_wide())
     }
 
     /// A type made of `scalars`, nested at most `depth` deep. Its structs are named after `name`.
     pub fn random(mut dice: Dice, scalars: &[Scalar], depth: usize, name: &str) -> Type {
-        let vector: Vector = dice.pick(scalars).times(dice.between(1, 4));
+        let vector = dice.pick(scalars).times(dice.between(1, 4));
         match dice.below(if depth == 0 { 1 } else { 14 }) {
             1 | 2 => Type::Array(Box::new(Type::random(dice.fork(), scalars, depth - 1, name)), dice.between(1, 4)),
             3 if vector.len > 1 && matches!(vector.scalar, Scalar::Float | Scalar::Double) => {
@@ -137,17 +136,15 @@ impl Type {
     /// The path to each vector. `[#3]` stands for any index below 3.
     pub fn leaves(&self) -> Vec<(String, Vector)> {
         let below = |step: String, ty: &Type| {
-            ty.leaves().into_iter().map(move |(path, vector): (String, Vector)| (format!("{step}{path}"), vector))
+            ty.leaves().into_iter().map(move |(path, vector)| (format!("{step}{path}"), vector))
         };
         match self {
             Type::Vector(vector) => vec![(String::new(), *vector)],
             Type::Matrix(column, count) => vec![(format!("[#{count}]"), *column)],
             Type::Array(element, count) => below(format!("[#{count}]"), element).collect(),
-            Type::Struct(_, members) => members
-                .iter()
-                .enumerate()
-                .flat_map(|(index, member): (usize, &Type)| below(format!(".m{index}"), member))
-                .collect(),
+            Type::Struct(_, members) => {
+                members.iter().enumerate().flat_map(|(index, member)| below(format!(".m{index}"), member)).collect()
+            }
         }
     }
 
@@ -157,8 +154,7 @@ impl Type {
             Type::Vector(_) | Type::Matrix(..) => Vec::new(),
             Type::Array(element, _) => element.structs(),
             Type::Struct(name, members) => {
-                let body: String =
-                    members.iter().enumerate().map(|(index, ty): (usize, &Type)| format!(" {ty} m{index};")).collect();
+                let body: String = members.iter().enumerate().map(|(index, ty)| format!(" {ty} m{index};")).collect();
                 members.iter().flat_map(Type::structs).chain([format!("struct {name} {{{body} }};")]).collect()
             }
         }
@@ -173,8 +169,8 @@ impl fmt::Display for Type {
                 write!(f, "{}mat{count}x{}", if column.scalar.is_wide() { "d" } else { "" }, column.len)
             }
             Type::Array(element, count) => {
-                let inner: String = element.to_string();
-                let (base, levels): (&str, &str) = inner.split_at(inner.find('[').unwrap_or(inner.len()));
+                let inner = element.to_string();
+                let (base, levels) = inner.split_at(inner.find('[').unwrap_or(inner.len()));
                 write!(f, "{base}[{count}]{levels}")
             }
             Type::Struct(name, _) => f.write_str(name),
@@ -184,8 +180,8 @@ impl fmt::Display for Type {
 
 /// Splits a path at its first open index: the text before the index, its bound, and the text after it.
 pub fn first_open_index(path: &str) -> Option<(&str, usize, &str)> {
-    let (head, rest): (&str, &str) = path.split_once('#')?;
-    let (bound, tail): (&str, &str) = rest.split_at(rest.find(']')?);
+    let (head, rest) = path.split_once('#')?;
+    let (bound, tail) = rest.split_at(rest.find(']')?);
     Some((head, bound.parse().ok()?, tail))
 }
 

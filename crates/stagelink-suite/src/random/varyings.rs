@@ -48,12 +48,12 @@ pub struct Palette<'a> {
 
 /// The varyings that a stage writes, given those that it receives.
 pub fn choose(mut dice: Dice, parts: &Parts, palette: Palette, inputs: &[Varying]) -> Vec<Varying> {
-    let mut chosen: Vec<Varying> = Vec::new();
-    let mut next_location: usize = 0;
+    let mut chosen = Vec::new();
+    let mut next_location = 0;
     for index in 0..dice.between(1, 9) {
-        let mut dice: Dice = dice.fork();
-        let name: String = format!("{}{index}", palette.producer);
-        let mut varying: Varying = Varying::random(dice.fork(), name, palette, inputs);
+        let mut dice = dice.fork();
+        let name = format!("{}{index}", palette.producer);
+        let mut varying = Varying::random(dice.fork(), name, palette, inputs);
         varying.location = next_location + usize::from(dice.chance(10));
         if let Some(previous) = chosen.last().filter(|_| dice.chance(15)) {
             varying.join(previous);
@@ -71,15 +71,14 @@ pub fn choose(mut dice: Dice, parts: &Parts, palette: Palette, inputs: &[Varying
 
 impl Varying {
     fn random(mut dice: Dice, name: String, palette: Palette, inputs: &[Varying]) -> Varying {
-        let own: Dice = dice.fork();
-        let rate: Rate = dice.pick(palette.rates);
-        let is_block: bool = dice.chance(12) && rate != Rate::Raw;
-        let struct_name: String = name.to_uppercase() + "_";
-        let scalars: &[Scalar] = if dice.chance(60) { &[Scalar::Float] } else { palette.scalars };
-        let copyable = inputs.iter().filter(|it: &&Varying| it.is_read && !it.is_block && it.shortened.is_none());
-        let original: Option<&Varying> =
-            dice.pick_keyed(copyable, |it: &&Varying| it.dice.key()).filter(|_| own.vary(0).chance(35) && !is_block);
-        let ty: Type = match original {
+        let own = dice.fork();
+        let rate = dice.pick(palette.rates);
+        let is_block = dice.chance(12) && rate != Rate::Raw;
+        let struct_name = name.to_uppercase() + "_";
+        let scalars = if dice.chance(60) { &[Scalar::Float] } else { palette.scalars };
+        let copyable = inputs.iter().filter(|it| it.is_read && !it.is_block && it.shortened.is_none());
+        let original = dice.pick_keyed(copyable, |it| it.dice.key()).filter(|_| own.vary(0).chance(35) && !is_block);
+        let ty = match original {
             Some(input) => input.ty.clone(),
             None if is_block => {
                 let member = |index: u64| Type::random(own.vary(index), scalars, 1, &format!("{struct_name}{index}"));
@@ -87,17 +86,17 @@ impl Varying {
             }
             None => Type::random(own.vary(1), scalars, 2, &struct_name),
         };
-        let any: &str = dice.pick(&["", "", "", "", "", "", "", "", "", "flat ", "flat ", "noperspective "]);
-        let rare: &str = dice.pick(&["centroid ", "centroid ", "sample ", "noperspective centroid "]);
-        let is_rare: bool = dice.chance(8);
-        let interpolation: &str = match rate {
+        let any = dice.pick(&["", "", "", "", "", "", "", "", "", "flat ", "flat ", "noperspective "]);
+        let rare = dice.pick(&["centroid ", "centroid ", "sample ", "noperspective centroid "]);
+        let is_rare = dice.chance(8);
+        let interpolation = match rate {
             Rate::Patch | Rate::Raw => "",
-            _ if !ty.leaves().iter().all(|(_, vector): &(String, Vector)| vector.scalar.can_interpolate()) => "flat ",
+            _ if !ty.leaves().iter().all(|(_, vector)| vector.scalar.can_interpolate()) => "flat ",
             Rate::Primitive => "",
             Rate::Vertex if is_rare => rare,
             Rate::Vertex => any,
         };
-        let mut varying: Varying = Varying {
+        let mut varying = Varying {
             dice: own,
             name,
             ty,
@@ -105,14 +104,14 @@ impl Varying {
             is_block,
             is_read: dice.chance(80),
             interpolation,
-            copy_of: original.map(|input: &Varying| input.name.clone()),
+            copy_of: original.map(|input| input.name.clone()),
             capture_offset: None,
             shortened: None,
             location: 0,
             component: 0,
         };
-        let whole: Option<Vector> = varying.plain_vector().filter(|it: &Vector| palette.shortens && it.len > 2);
-        varying.shortened = whole.filter(|_| dice.chance(30)).map(|it: Vector| it.scalar.times(it.len - 1));
+        let whole = varying.plain_vector().filter(|it| palette.shortens && it.len > 2);
+        varying.shortened = whole.filter(|_| dice.chance(30)).map(|it| it.scalar.times(it.len - 1));
         varying
     }
 
@@ -129,7 +128,7 @@ impl Varying {
         let (Some(own), Some(other), None) = (self.plain_vector(), previous.plain_vector(), &self.copy_of) else {
             return;
         };
-        let component: usize = previous.component + other.len;
+        let component = previous.component + other.len;
         if component < 4 {
             self.ty = Type::Vector(other.scalar.times(own.len.min(4 - component)));
             (self.location, self.component, self.shortened) = (previous.location, component, None);
@@ -144,19 +143,18 @@ impl Varying {
 
     /// The struct declarations that it needs.
     pub fn structs(&self) -> Vec<String> {
-        let mut structs: Vec<String> = self.ty.structs();
+        let mut structs = self.ty.structs();
         structs.truncate(structs.len() - usize::from(self.is_block));
         structs
     }
 
     pub fn declare_output(&self, is_arrayed: bool) -> String {
-        let mut dice: Dice = self.dice.vary(10);
-        let capture: String = self.capture_offset.map(|at: usize| format!(", xfb_offset = {at}")).unwrap_or_default();
+        let mut dice = self.dice.vary(10);
+        let capture = self.capture_offset.map(|at| format!(", xfb_offset = {at}")).unwrap_or_default();
         // Only the fragment input's interpolation counts, so a producer may leave it out for a whole location.
-        let interpolation: &str = if self.location % 5 == 2 { "" } else { self.interpolation };
-        let promise: &str =
-            if self.is_block { "" } else { ["invariant ", "precise "].get(dice.below(30)).unwrap_or(&"") };
-        let rate: &str = if self.rate == Rate::Raw { "" } else { self.rate.qualifier() };
+        let interpolation = if self.location % 5 == 2 { "" } else { self.interpolation };
+        let promise = if self.is_block { "" } else { ["invariant ", "precise "].get(dice.below(30)).unwrap_or(&"") };
+        let rate = if self.rate == Rate::Raw { "" } else { self.rate.qualifier() };
         self.declare(&self.ty, &capture, interpolation, &format!("{promise}{rate}out"), is_arrayed)
     }
 
@@ -165,24 +163,23 @@ impl Varying {
     }
 
     fn declare(&self, ty: &Type, capture: &str, interpolation: &str, storage: &str, is_arrayed: bool) -> String {
-        let name: String = format!("{}{}", self.name, if is_arrayed { "[]" } else { "" });
-        let mut dice: Dice = self.dice.vary(11);
+        let name = format!("{}{}", self.name, if is_arrayed { "[]" } else { "" });
+        let mut dice = self.dice.vary(11);
         let Varying { location, component, .. } = self;
         if let (true, Type::Struct(block, members)) = (self.is_block, ty) {
-            let is_reversed: bool = dice.chance(40);
+            let is_reversed = dice.chance(40);
             let member = |(index, member): (usize, &Type)| {
-                let own: usize = location + members[index + 1..].iter().map(Type::slots).sum::<usize>();
-                let layout: String = if is_reversed { format!("layout(location = {own}) ") } else { String::new() };
+                let own = location + members[index + 1..].iter().map(Type::slots).sum::<usize>();
+                let layout = if is_reversed { format!("layout(location = {own}) ") } else { String::new() };
                 format!(" {layout}{interpolation}{member} m{index};")
             };
             let body: String = members.iter().enumerate().map(member).collect();
-            let layout: String = if is_reversed { String::new() } else { format!("layout(location = {location}) ") };
+            let layout = if is_reversed { String::new() } else { format!("layout(location = {location}) ") };
             return format!("{layout}{storage} {block} {{{body} }} {name};");
         }
-        let component: String = if *component > 0 { format!(", component = {component}") } else { String::new() };
-        let is_relaxed: bool =
-            self.plain_vector().is_some_and(|it: Vector| it.scalar == Scalar::Float) && dice.chance(8);
-        let precision: &str = if is_relaxed { "mediump " } else { "" };
+        let component = if *component > 0 { format!(", component = {component}") } else { String::new() };
+        let is_relaxed = self.plain_vector().is_some_and(|it| it.scalar == Scalar::Float) && dice.chance(8);
+        let precision = if is_relaxed { "mediump " } else { "" };
         format!("layout(location = {location}{component}{capture}) {interpolation}{storage} {precision}{ty} {name};")
     }
 }

@@ -99,7 +99,7 @@ impl<'a> Writer<'a> {
 
     /// Writes `head { body }`. What the body declares or allows ends with it.
     pub fn block(&mut self, head: impl AsRef<str>, body: impl FnOnce(&mut Self)) {
-        let saved: (usize, usize, Exit, bool) = (self.values.len(), self.targets.len(), self.exit, self.is_in_loop);
+        let saved = (self.values.len(), self.targets.len(), self.exit, self.is_in_loop);
         self.line(format!("{} {{", head.as_ref()).trim_start());
         self.indent += 1;
         body(self);
@@ -121,7 +121,7 @@ impl<'a> Writer<'a> {
 
     /// Offers a built-in or a declaration whose text never changes.
     pub fn offer_named(&mut self, text: &str, ty: Vector, origin: Origin) {
-        let key: u64 = text.bytes().fold(0, |key: u64, byte: u8| key.wrapping_mul(257).wrapping_add(byte.into()));
+        let key = text.bytes().fold(0, |key: u64, byte: u8| key.wrapping_mul(257).wrapping_add(byte.into()));
         self.offer(key, text, ty, origin);
     }
 

@@ -53,9 +53,9 @@ pub struct Side {
 
 impl Side {
     pub fn of(shader: &Shader, storage: StorageClass) -> Side {
-        let mut side: Side = Side::default();
+        let mut side = Side::default();
         for variable in shader.interface(storage) {
-            let location: Option<u32> = variable.marks.get(Decoration::Location);
+            let location = variable.marks.get(Decoration::Location);
             side.lay_out(shader, per_vertex_type(shader, &variable), location, &variable.marks);
         }
         side
@@ -64,15 +64,13 @@ impl Side {
     /// Gives the next free location. Built-ins have none.
     fn lay_out(&mut self, shader: &Shader, ty: u32, location: Option<u32>, marks: &Marks) -> Option<u32> {
         match shader.ty(ty) {
-            (Op::TypeStruct, members) => {
-                (0..).zip(members).fold(location, |next: Option<u32>, (index, &member): (u32, &u32)| {
-                    let own: Marks = shader.marks(ty, Some(index));
-                    self.lay_out(shader, member, own.get(Decoration::Location).or(next), &marks.overridden_by(&own))
-                })
-            }
+            (Op::TypeStruct, members) => (0..).zip(members).fold(location, |next, (index, &member)| {
+                let own = shader.marks(ty, Some(index));
+                self.lay_out(shader, member, own.get(Decoration::Location).or(next), &marks.overridden_by(&own))
+            }),
             (op @ (Op::TypeArray | Op::TypeMatrix), &[element, length]) => {
-                let length: u32 = if op == Op::TypeArray { shader.constant(length).unwrap_or(1) } else { length };
-                (0..length).fold(location, |next: Option<u32>, _| self.lay_out(shader, element, next, marks))
+                let length = if op == Op::TypeArray { shader.constant(length).unwrap_or(1) } else { length };
+                (0..length).fold(location, |next, _| self.lay_out(shader, element, next, marks))
             }
             (Op::TypeVector, &[scalar, length]) => Some(self.occupy(shader.ty(scalar), length, location?, marks)),
             scalar => Some(self.occupy(scalar, 1, location?, marks)),
@@ -80,12 +78,12 @@ impl Side {
     }
 
     fn occupy(&mut self, scalar: (Op, &[u32]), vector_length: u32, location: u32, marks: &Marks) -> u32 {
-        let space: u32 = u32::from(marks.has(Decoration::Patch)) + marks.get(Decoration::Index).unwrap_or(0);
-        let first: u32 = marks.get(Decoration::Component).unwrap_or(0);
-        let end: u32 = first + vector_length * scalar.1[0].div_ceil(32);
+        let space = u32::from(marks.has(Decoration::Patch)) + marks.get(Decoration::Index).unwrap_or(0);
+        let first = marks.get(Decoration::Component).unwrap_or(0);
+        let end = first + vector_length * scalar.1[0].div_ceil(32);
         for at in first..end {
-            let place: Place = Place { space, location: location + at / 4, component: at % 4 };
-            let cell: Cell = Cell { scalar: (scalar.0, scalar.1.to_vec()), vector_length, marks: marks.clone() };
+            let place = Place { space, location: location + at / 4, component: at % 4 };
+            let cell = Cell { scalar: (scalar.0, scalar.1.to_vec()), vector_length, marks: marks.clone() };
             if self.cells.insert(place, cell).is_some() {
                 self.overlap = Some(place.location);
             }
@@ -97,10 +95,10 @@ impl Side {
 /// The type of `variable` without the array level that counts vertices or primitives.
 pub fn per_vertex_type(shader: &Shader, variable: &Variable) -> u32 {
     let (Op::TypeArray, &[element, _]) = shader.ty(variable.pointee) else { return variable.pointee };
-    let is_patch: bool = variable.marks.overridden_by(&shader.marks(element, Some(0))).has(Decoration::Patch);
+    let is_patch = variable.marks.overridden_by(&shader.marks(element, Some(0))).has(Decoration::Patch);
     let arrayed_stages: &[&str] =
         if variable.storage == StorageClass::Input as u32 { &["tesc", "tese", "geom"] } else { &["tesc", "mesh"] };
-    let is_arrayed: bool = arrayed_stages.contains(&shader.stage()) || variable.marks.has(Decoration::PerVertexKHR);
+    let is_arrayed = arrayed_stages.contains(&shader.stage()) || variable.marks.has(Decoration::PerVertexKHR);
     if is_arrayed && !is_patch { element } else { variable.pointee }
 }
 
@@ -124,26 +122,23 @@ impl Boundary {
     }
 
     pub fn size(&self) -> Size {
-        let places: BTreeSet<&Place> = self.cells().map(|(place, _): (&Place, &Cell)| place).collect();
-        let slots: BTreeSet<(u32, u32)> = places.iter().map(|place: &&Place| (place.space, place.location)).collect();
+        let places: BTreeSet<&Place> = self.cells().map(|(place, _)| place).collect();
+        let slots: BTreeSet<(u32, u32)> = places.iter().map(|place| (place.space, place.location)).collect();
         Size { slots: slots.len(), components: places.len() }
     }
 
     fn has_components(&self) -> bool {
-        self.cells().any(|(_, cell): (&Place, &Cell)| cell.marks.has(Decoration::Component))
+        self.cells().any(|(_, cell)| cell.marks.has(Decoration::Component))
     }
 
     fn needs_maintenance4(&self) -> bool {
-        let written = |place: &Place| self.outputs.cells.get(place).map(|cell: &Cell| cell.vector_length);
-        self.inputs
-            .cells
-            .iter()
-            .any(|(place, input): (&Place, &Cell)| written(place).is_some_and(|it: u32| it != input.vector_length))
+        let written = |place: &Place| self.outputs.cells.get(place).map(|cell| cell.vector_length);
+        self.inputs.cells.iter().any(|(place, input)| written(place).is_some_and(|it| it != input.vector_length))
     }
 
     /// What is wrong with this boundary as the successor of `old`.
     pub fn faults(&self, old: &Boundary, freedoms: Freedoms) -> Vec<String> {
-        let mut faults: Vec<String> = Vec::new();
+        let mut faults = Vec::new();
         for (place, input) in &self.inputs.cells {
             let mut report = |fault: &str| faults.push(format!("location {} {fault}", place.location));
             match self.outputs.cells.get(place) {
@@ -156,7 +151,7 @@ impl Boundary {
             }
             let mut neighbours = self.inputs.cells.range(Place { component: 0, ..*place }..*place);
             let differs = |cell: &Cell| cell.marks.among(&INTERPOLATIONS) != input.marks.among(&INTERPOLATIONS);
-            if self.consumer == "frag" && neighbours.any(|(_, cell): (&Place, &Cell)| differs(cell)) {
+            if self.consumer == "frag" && neighbours.any(|(_, cell)| differs(cell)) {
                 report("mixes interpolations");
             }
         }

@@ -32,23 +32,23 @@ pub fn boundary_sizes(modules: &[Vec<u32>]) -> Vec<Size> {
 
 /// Every way in which the pipeline `after` fails to fit together or to replace `before`, one line each.
 pub fn broken_promises(before: &[Vec<u32>], after: &[Vec<u32>], freedoms: Freedoms) -> Vec<String> {
-    let (old, new): (Vec<Shader>, Vec<Shader>) = (Shader::pipeline(before), Shader::pipeline(after));
+    let (old, new) = (Shader::pipeline(before), Shader::pipeline(after));
     if !old.iter().map(Shader::stage).eq(new.iter().map(Shader::stage)) {
         return vec!["the stages changed".to_owned()];
     }
-    let mut faults: Vec<String> = Vec::new();
+    let mut faults = Vec::new();
     for (old, new) in old.iter().zip(&new) {
-        let found: Vec<String> = application::changes(old, new, freedoms);
-        faults.extend(found.iter().map(|fault: &String| format!("{}: {fault}", new.stage())));
+        let found = application::changes(old, new, freedoms);
+        faults.extend(found.iter().map(|fault| format!("{}: {fault}", new.stage())));
     }
     for (old, new) in boundaries(&old).iter().zip(&boundaries(&new)) {
-        let found: Vec<String> = new.faults(old, freedoms);
-        faults.extend(found.iter().map(|fault: &String| format!("before {}: {fault}", new.consumer)));
+        let found = new.faults(old, freedoms);
+        faults.extend(found.iter().map(|fault| format!("before {}: {fault}", new.consumer)));
     }
     faults.dedup();
     faults
 }
 
 fn boundaries(stages: &[Shader]) -> Vec<Boundary> {
-    stages.windows(2).map(|pair: &[Shader]| Boundary::between(&pair[0], &pair[1])).collect()
+    stages.windows(2).map(|pair| Boundary::between(&pair[0], &pair[1])).collect()
 }

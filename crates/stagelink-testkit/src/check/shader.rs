@@ -29,11 +29,11 @@ impl Marks {
 
     /// Those of `wanted` that are present, with their operands.
     pub fn among(&self, wanted: &[Decoration]) -> Vec<(Decoration, u32)> {
-        wanted.iter().filter_map(|&decoration: &Decoration| Some((decoration, self.get(decoration)?))).collect()
+        wanted.iter().filter_map(|&decoration| Some((decoration, self.get(decoration)?))).collect()
     }
 
     pub fn overridden_by(&self, inner: &Marks) -> Marks {
-        Marks(self.0.iter().chain(&inner.0).map(|(&key, &value): (&u32, &u32)| (key, value)).collect())
+        Marks(self.0.iter().chain(&inner.0).map(|(&key, &value)| (key, value)).collect())
     }
 }
 
@@ -67,30 +67,29 @@ pub struct Shader<'a> {
 
 /// The text that starts at `words`, and the words after it.
 pub fn split_string(words: &[u32]) -> (String, &[u32]) {
-    let bytes: Vec<u8> = crate::to_bytes(words).into_iter().take_while(|&byte: &u8| byte != 0).collect();
+    let bytes: Vec<u8> = crate::to_bytes(words).into_iter().take_while(|&byte| byte != 0).collect();
     (String::from_utf8_lossy(&bytes).into_owned(), &words[bytes.len() / 4 + 1..])
 }
 
 impl<'a> Shader<'a> {
     /// The graphics entry points of `modules`, in the order in which they run.
     pub fn pipeline(modules: &'a [Vec<u32>]) -> Vec<Shader<'a>> {
-        let mut stages: Vec<Shader> = Vec::new();
-        for module in modules.iter().map(|words: &Vec<u32>| Shader::read(words)) {
+        let mut stages = Vec::new();
+        for module in modules.iter().map(|words| Shader::read(words)) {
             for point in module.all(Op::EntryPoint) {
-                if let Some(order) = STAGES.iter().position(|stage: &(ExecutionModel, &str)| stage.0 as u32 == point[0])
-                {
-                    let (name, listed): (String, &[u32]) = split_string(&point[2..]);
+                if let Some(order) = STAGES.iter().position(|stage| stage.0 as u32 == point[0]) {
+                    let (name, listed) = split_string(&point[2..]);
                     stages.push(Shader { name, entry: point[1], order, listed, ..module.clone() });
                 }
             }
         }
-        stages.sort_by_key(|shader: &Shader| shader.order);
+        stages.sort_by_key(|shader| shader.order);
         stages
     }
 
     fn read(words: &'a [u32]) -> Shader<'a> {
-        let mut module: Shader = Shader { version: words[1], ..Shader::default() };
-        let mut function: Option<u32> = None;
+        let mut module = Shader { version: words[1], ..Shader::default() };
+        let mut function = None;
         for (opcode, operands) in crate::instructions(words) {
             let Some(op) = Op::from_u32(opcode) else { continue };
             if op == Op::Function {
@@ -128,15 +127,12 @@ impl<'a> Shader<'a> {
 
     /// The operands of each global instruction of one kind.
     pub fn all(&self, op: Op) -> impl Iterator<Item = &'a [u32]> {
-        self.globals
-            .iter()
-            .filter(move |global: &&Instruction<'_>| global.op == op)
-            .map(|global: &Instruction<'_>| global.operands)
+        self.globals.iter().filter(move |global| global.op == op).map(|global| global.operands)
     }
 
     /// A type's opcode and the operands after its id.
     pub fn ty(&self, id: u32) -> (Op, &'a [u32]) {
-        self.types.get(&id).map_or((Op::Nop, &[]), |ty: &Instruction| (ty.op, ty.operands))
+        self.types.get(&id).map_or((Op::Nop, &[]), |ty| (ty.op, ty.operands))
     }
 
     /// The value, or the default value, of an integer constant.
@@ -149,7 +145,7 @@ impl<'a> Shader<'a> {
     }
 
     pub fn variables(&self) -> impl Iterator<Item = Variable> {
-        self.all(Op::Variable).map(|operands: &[u32]| Variable {
+        self.all(Op::Variable).map(|operands| Variable {
             id: operands[1],
             storage: operands[2],
             pointee: self.ty(operands[0]).1[1],
@@ -159,22 +155,18 @@ impl<'a> Shader<'a> {
 
     /// The inputs or outputs that the entry point lists.
     pub fn interface(&self, storage: StorageClass) -> impl Iterator<Item = Variable> {
-        self.variables().filter(move |it: &Variable| it.storage == storage as u32 && self.listed.contains(&it.id))
+        self.variables().filter(move |it| it.storage == storage as u32 && self.listed.contains(&it.id))
     }
 
     /// The instructions of the entry point and of all that it calls.
     pub fn code(&self) -> Vec<Instruction<'a>> {
-        let mut code: Vec<Instruction> = Vec::new();
-        let mut seen: BTreeSet<u32> = BTreeSet::new();
-        let mut pending: Vec<u32> = vec![self.entry];
+        let mut code = Vec::new();
+        let mut seen = BTreeSet::new();
+        let mut pending = vec![self.entry];
         while let Some(function) = pending.pop() {
             if seen.insert(function) {
-                let body: &[Instruction] = &self.functions[&function];
-                pending.extend(
-                    body.iter()
-                        .filter(|it: &&Instruction<'_>| it.op == Op::FunctionCall)
-                        .map(|call: &Instruction<'_>| call.operands[2]),
-                );
+                let body = &self.functions[&function];
+                pending.extend(body.iter().filter(|it| it.op == Op::FunctionCall).map(|call| call.operands[2]));
                 code.extend(body);
             }
         }

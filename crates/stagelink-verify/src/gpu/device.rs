@@ -1,6 +1,6 @@
 //! Finds and opens a headless Vulkan device.
 
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use ash::vk;
 
@@ -41,13 +41,13 @@ struct Candidate {
 
 impl Device {
     pub fn open(wanted: Option<&str>) -> Result<Device, Error> {
-        let instance: &'static ash::Instance = match INSTANCE.get_or_init(open_instance) {
+        let instance = match INSTANCE.get_or_init(open_instance) {
             Ok((_, instance)) => instance,
             Err(why) => return Err(Error::NoDevice(format!("{why}; {ADVICE}"))),
         };
-        let (chosen, family): (Candidate, u32) = choose(candidates(instance), wanted).map_err(Error::NoDevice)?;
-        let (raw, features): (ash::Device, Features) = features::create_device(instance, chosen.physical, family)
-            .map_err(|result: vk::Result| Error::NoDevice(format!("cannot open {}: {result:?}", chosen.name)))?;
+        let (chosen, family) = choose(candidates(instance), wanted).map_err(Error::NoDevice)?;
+        let (raw, features) = features::create_device(instance, chosen.physical, family)
+            .map_err(|result| Error::NoDevice(format!("cannot open {}: {result:?}", chosen.name)))?;
         Ok(Device {
             name: chosen.name,
             instance,
@@ -65,8 +65,8 @@ impl Device {
 
     /// Runs the commands and waits for them.
     pub fn execute(&self, commands: vk::CommandBuffer) -> Result<(), vk::Result> {
-        let queue: MutexGuard<'_, vk::Queue> = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
-        let submission: vk::SubmitInfo<'_> = vk::SubmitInfo::default().command_buffers(std::slice::from_ref(&commands));
+        let queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        let submission = vk::SubmitInfo::default().command_buffers(std::slice::from_ref(&commands));
         unsafe {
             self.raw.queue_submit(*queue, &[submission], vk::Fence::null())?;
             self.raw.queue_wait_idle(*queue)
@@ -85,42 +85,40 @@ impl Drop for Device {
 }
 
 fn open_instance() -> Result<(ash::Entry, ash::Instance), String> {
-    let entry: ash::Entry = unsafe { ash::Entry::load() }.map_err(|_| "no Vulkan loader is installed")?;
-    let application: vk::ApplicationInfo<'_> =
+    let entry = unsafe { ash::Entry::load() }.map_err(|_| "no Vulkan loader is installed")?;
+    let application =
         vk::ApplicationInfo::default().application_name(c"stagelink verify").api_version(vk::API_VERSION_1_3);
-    let mut info: vk::InstanceCreateInfo<'_> = vk::InstanceCreateInfo::default().application_info(&application);
+    let mut info = vk::InstanceCreateInfo::default().application_info(&application);
     // The loader hides MoltenVK unless it is asked for.
-    let portability: [*const std::ffi::c_char; 1] = [ash::khr::portability_enumeration::NAME.as_ptr()];
+    let portability = [ash::khr::portability_enumeration::NAME.as_ptr()];
     if cfg!(target_vendor = "apple") {
         info = info.enabled_extension_names(&portability).flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
     }
-    let instance: ash::Instance = unsafe { entry.create_instance(&info, None) }
-        .map_err(|result: vk::Result| format!("no Vulkan driver could be started ({result:?})"))?;
+    let instance = unsafe { entry.create_instance(&info, None) }
+        .map_err(|result| format!("no Vulkan driver could be started ({result:?})"))?;
     Ok((entry, instance))
 }
 
 fn candidates(instance: &ash::Instance) -> Vec<Candidate> {
     let describe = |(number, physical): (usize, vk::PhysicalDevice)| {
-        let properties: vk::PhysicalDeviceProperties = unsafe { instance.get_physical_device_properties(physical) };
-        let families: Vec<vk::QueueFamilyProperties> =
-            unsafe { instance.get_physical_device_queue_family_properties(physical) };
-        let family: Option<usize> =
-            families.iter().position(|family: &vk::QueueFamilyProperties| family.queue_flags.contains(QUEUE_NEEDS));
+        let properties = unsafe { instance.get_physical_device_properties(physical) };
+        let families = unsafe { instance.get_physical_device_queue_family_properties(physical) };
+        let family = families.iter().position(|family| family.queue_flags.contains(QUEUE_NEEDS));
         Candidate {
             number,
             name: properties.device_name_as_c_str().unwrap_or_default().to_string_lossy().into_owned(),
             physical,
             properties,
-            family: family.filter(|_| properties.api_version >= vk::API_VERSION_1_3).map(|index: usize| index as u32),
+            family: family.filter(|_| properties.api_version >= vk::API_VERSION_1_3).map(|index| index as u32),
         }
     };
     unsafe { instance.enumerate_physical_devices() }.unwrap_or_default().into_iter().enumerate().map(describe).collect()
 }
 
 fn choose(mut all: Vec<Candidate>, wanted: Option<&str>) -> Result<(Candidate, u32), String> {
-    let listed: Vec<String> = all.iter().map(|each: &Candidate| format!("{} {:?}", each.number, each.name)).collect();
+    let listed: Vec<String> = all.iter().map(|each| format!("{} {:?}", each.number, each.name)).collect();
     if let Some(wanted) = wanted.filter(|_| !all.is_empty()) {
-        all.retain(|each: &Candidate| match wanted.parse::<usize>() {
+        all.retain(|each| match wanted.parse::<usize>() {
             Ok(number) => number == each.number,
             Err(_) => each.name.to_lowercase().contains(&wanted.to_lowercase().replace("lavapipe", "llvmpipe")),
         });
@@ -128,12 +126,11 @@ fn choose(mut all: Vec<Candidate>, wanted: Option<&str>) -> Result<(Candidate, u
             return Err(format!("no Vulkan device matches {wanted:?}; the devices are {}", listed.join(", ")));
         }
     }
-    all.sort_by_key(|each: &Candidate| match each.properties.device_type {
+    all.sort_by_key(|each| match each.properties.device_type {
         vk::PhysicalDeviceType::DISCRETE_GPU => 0,
         vk::PhysicalDeviceType::CPU => 2,
         _ => 1,
     });
-    let suitable: Option<(Candidate, u32)> =
-        all.into_iter().find_map(|each: Candidate| each.family.map(|family: u32| (each, family)));
+    let suitable = all.into_iter().find_map(|each| each.family.map(|family| (each, family)));
     suitable.ok_or_else(|| format!("found no device that draws with Vulkan 1.3; {ADVICE}"))
 }

@@ -33,7 +33,7 @@ pub struct Features {
 impl Features {
     /// Why a module that declares `capability` cannot be run, if it cannot.
     pub fn lack(&self, capability: u32) -> Option<String> {
-        match self.optional.iter().find(|row: &&(u32, &str, bool)| row.0 == capability) {
+        match self.optional.iter().find(|row| row.0 == capability) {
             Some((_, _, true)) => None,
             Some((_, name, false)) => Some(format!("the capability {name} is not available")),
             None if ALWAYS.contains(&capability) => None,
@@ -95,31 +95,26 @@ pub fn create_device(
     physical: vk::PhysicalDevice,
     family: u32,
 ) -> Result<(ash::Device, Features), vk::Result> {
-    let offered: Vec<vk::ExtensionProperties> = unsafe { instance.enumerate_device_extension_properties(physical)? };
-    let mut enabled: Vec<&CStr> = [&EXTENSIONS, Chain::EXTENSIONS].concat();
-    enabled.retain(|&name: &&CStr| {
-        offered.iter().any(|each: &vk::ExtensionProperties| each.extension_name_as_c_str() == Ok(name))
-    });
-    let names: Vec<*const c_char> = enabled.iter().map(|name: &&CStr| name.as_ptr()).collect();
+    let offered = unsafe { instance.enumerate_device_extension_properties(physical)? };
+    let mut enabled = [&EXTENSIONS, Chain::EXTENSIONS].concat();
+    enabled.retain(|&name| offered.iter().any(|each| each.extension_name_as_c_str() == Ok(name)));
+    let names: Vec<*const c_char> = enabled.iter().map(|name| name.as_ptr()).collect();
 
-    let mut chain: Chain = Chain::default();
-    let mut all: vk::PhysicalDeviceFeatures2<'_> = chain.link(&enabled);
+    let mut chain = Chain::default();
+    let mut all = chain.link(&enabled);
     unsafe { instance.get_physical_device_features2(physical, &mut all) };
-    let core: vk::PhysicalDeviceFeatures = all.features;
-    let queues: [vk::DeviceQueueCreateInfo<'_>; 1] =
-        [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
-    let info: vk::DeviceCreateInfo<'_> =
+    let core = all.features;
+    let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
+    let info =
         vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&names).push_next(&mut all);
-    let device: ash::Device = unsafe { instance.create_device(physical, &info, None)? };
+    let device = unsafe { instance.create_device(physical, &info, None)? };
 
     let (mut p11, mut p12): (vk::PhysicalDeviceVulkan11Properties<'_>, vk::PhysicalDeviceVulkan12Properties<'_>) =
         Default::default();
-    let mut properties: vk::PhysicalDeviceProperties2<'_> =
-        vk::PhysicalDeviceProperties2::default().push_next(&mut p11).push_next(&mut p12);
+    let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut p11).push_next(&mut p12);
     unsafe { instance.get_physical_device_properties2(physical, &mut properties) };
     let rows = by_feature(&core, &chain).into_iter().chain(by_property(&p11, &p12, &enabled));
-    let optional: Vec<(u32, &str, bool)> =
-        rows.map(|(number, name, has): (u32, &str, u32)| (number, name, has == vk::TRUE)).collect();
+    let optional: Vec<(u32, &str, bool)> = rows.map(|(number, name, has)| (number, name, has == vk::TRUE)).collect();
     Ok((device, Features { core, null_descriptors: chain.robustness.null_descriptor == vk::TRUE, optional }))
 }
 

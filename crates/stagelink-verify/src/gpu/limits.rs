@@ -5,8 +5,8 @@ use ash::vk::{self, DescriptorType as Type};
 use super::Device;
 use crate::Stage;
 use crate::outcome::Stop;
-use crate::plan::{Attribute, Binding, Plan};
-use crate::spirv::{Program, Varying, storage};
+use crate::plan::{Attribute, Plan};
+use crate::spirv::{Program, storage};
 
 fn at_most(what: &str, needed: usize, limit: u32) -> Result<(), Stop> {
     if needed <= limit as usize {
@@ -17,26 +17,25 @@ fn at_most(what: &str, needed: usize, limit: u32) -> Result<(), Stop> {
 
 impl Device {
     pub fn check_program(&self, program: &Program) -> Result<(), Stop> {
-        if let Some(lack) = program.module.capabilities().find_map(|capability: u32| self.features.lack(capability)) {
+        if let Some(lack) = program.module.capabilities().find_map(|capability| self.features.lack(capability)) {
             return Err(Stop::Unsupported(lack));
         }
-        let limits: &vk::PhysicalDeviceLimits = &self.limits;
-        let (class, components): (u32, u32) = match program.stage {
+        let limits = &self.limits;
+        let (class, components) = match program.stage {
             Stage::Vertex => (storage::OUTPUT, limits.max_vertex_output_components),
             Stage::TessEvaluation => (storage::OUTPUT, limits.max_tessellation_evaluation_output_components),
             Stage::Geometry => (storage::OUTPUT, limits.max_geometry_output_components),
             Stage::Fragment => (storage::INPUT, limits.max_fragment_input_components),
             _ => return Ok(()),
         };
-        let locations: usize = program.varyings(class)?.last().map_or(0, |last: &Varying| last.location as usize + 1);
+        let locations = program.varyings(class)?.last().map_or(0, |last| last.location as usize + 1);
         at_most("varying locations", locations, components / 4)
     }
 
     pub(super) fn check_plan(&self, plan: &Plan) -> Result<(), Stop> {
-        let (limits, core): (&vk::PhysicalDeviceLimits, &vk::PhysicalDeviceFeatures) =
-            (&self.limits, &self.features.core);
-        let sets: usize = plan.bindings.keys().last().map_or(0, |&(set, _): &(u32, u32)| set as usize + 1);
-        let attributes: usize = plan.attributes.last().map_or(0, |last: &Attribute| last.location as usize + 1);
+        let (limits, core) = (&self.limits, &self.features.core);
+        let sets = plan.bindings.keys().last().map_or(0, |&(set, _)| set as usize + 1);
+        let attributes = plan.attributes.last().map_or(0, |last| last.location as usize + 1);
         at_most("descriptor sets", sets, limits.max_bound_descriptor_sets)?;
         at_most("bytes of push constants", plan.push.size(), limits.max_push_constants_size)?;
         at_most(
@@ -60,11 +59,8 @@ impl Device {
             ("uniform buffers", [Type::UNIFORM_BUFFER; 2], limits.max_per_stage_descriptor_uniform_buffers),
             ("storage buffers", [Type::STORAGE_BUFFER; 2], limits.max_per_stage_descriptor_storage_buffers),
         ] {
-            let counts = plan
-                .bindings
-                .values()
-                .filter(|each: &&Binding| kinds.contains(&each.kind))
-                .map(|each: &Binding| each.count as usize);
+            let counts =
+                plan.bindings.values().filter(|each| kinds.contains(&each.kind)).map(|each| each.count as usize);
             at_most(what, counts.sum(), limit)?;
         }
         for binding in plan.bindings.values() {
@@ -73,7 +69,7 @@ impl Device {
                     at_most("bytes in a uniform buffer", binding.bytes(), limits.max_uniform_buffer_range)?
                 }
                 Type::INPUT_ATTACHMENT => {
-                    let count: usize = binding.attachment_index as usize + binding.count as usize;
+                    let count = binding.attachment_index as usize + binding.count as usize;
                     at_most("input attachments", count, limits.max_per_stage_descriptor_input_attachments.min(64))?;
                 }
                 _ => {}
@@ -82,15 +78,15 @@ impl Device {
         let readable = |each: &Attribute| {
             self.format_properties(each.texel.format()).buffer_features.contains(vk::FormatFeatureFlags::VERTEX_BUFFER)
         };
-        let traces: bool = plan.bindings.values().any(|each: &Binding| each.kind == Type::ACCELERATION_STRUCTURE_KHR);
-        let needs: [(&str, bool, bool); 5] = [
+        let traces = plan.bindings.values().any(|each| each.kind == Type::ACCELERATION_STRUCTURE_KHR);
+        let needs = [
             ("the format of a vertex attribute", true, plan.attributes.iter().all(readable)),
             ("null acceleration structures", traces, self.features.null_descriptors),
             ("dual-source blending", plan.dual_source, core.dual_src_blend == vk::TRUE),
             ("independent blending", plan.targets.len() > 1, core.independent_blend == vk::TRUE),
             ("several viewports", plan.viewports > 1, core.multi_viewport == vk::TRUE),
         ];
-        match needs.iter().find(|&&(_, needed, offered): &&(&str, bool, bool)| needed && !offered) {
+        match needs.iter().find(|&&(_, needed, offered)| needed && !offered) {
             Some((what, ..)) => Err(Stop::unsupported(format!("the device lacks {what}"))),
             None => Ok(()),
         }

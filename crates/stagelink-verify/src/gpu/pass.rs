@@ -5,7 +5,7 @@ use ash::vk::{self, ImageUsageFlags as Usage};
 use super::descriptors::Resource;
 use super::scope::{Image, Scope};
 use crate::outcome::Stop;
-use crate::plan::{Plan, SIZE, Shape, Target, Texel};
+use crate::plan::{Plan, SIZE, Shape, Texel};
 
 /// Any other depth means that the pixel was drawn.
 pub const CLEAR_DEPTH: f32 = 0.987_654_3;
@@ -28,7 +28,7 @@ struct Attachments {
 
 impl Attachments {
     fn add(&mut self, image: &Image, cleared: bool) -> vk::AttachmentReference2<'static> {
-        let description: vk::AttachmentDescription2<'_> = vk::AttachmentDescription2::default()
+        let description = vk::AttachmentDescription2::default()
             .format(image.shape.format())
             .samples(image.shape.samples())
             .load_op(if cleared { vk::AttachmentLoadOp::CLEAR } else { vk::AttachmentLoadOp::LOAD })
@@ -41,34 +41,31 @@ impl Attachments {
             true => vk::ClearValue { depth_stencil: vk::ClearDepthStencilValue { depth: CLEAR_DEPTH, stencil: 0 } },
             false => vk::ClearValue { color: vk::ClearColorValue { float32: CLEAR_COLOUR } },
         });
-        let reference: vk::AttachmentReference2<'_> =
-            vk::AttachmentReference2::default().layout(vk::ImageLayout::GENERAL);
+        let reference = vk::AttachmentReference2::default().layout(vk::ImageLayout::GENERAL);
         reference.attachment(self.views.len() as u32 - 1).aspect_mask(image.shape.aspect())
     }
 
     fn add_targets(&mut self, images: &[Image]) -> Vec<vk::AttachmentReference2<'static>> {
-        images.iter().map(|image: &Image| self.add(image, true)).collect()
+        images.iter().map(|image| self.add(image, true)).collect()
     }
 }
 
 fn targets(scope: &mut Scope<'_>, plan: &Plan, multisampled: bool) -> Result<Vec<Image>, Stop> {
-    let colours =
-        plan.targets.iter().map(|each: &Target| (Texel { scalar: each.scalar, channels: 4 }, Usage::COLOR_ATTACHMENT));
+    let colours = plan.targets.iter().map(|each| (Texel { scalar: each.scalar, channels: 4 }, Usage::COLOR_ATTACHMENT));
     let all = colours.chain([(Texel::DEPTH, Usage::DEPTH_STENCIL_ATTACHMENT)]);
-    all.map(|(texel, usage): (Texel, Usage)| scope.image(Shape::attachment(texel, plan.layers, multisampled), usage))
-        .collect()
+    all.map(|(texel, usage)| scope.image(Shape::attachment(texel, plan.layers, multisampled), usage)).collect()
 }
 
 impl Pass {
     pub fn new(scope: &mut Scope<'_>, plan: &Plan, resources: &[Resource]) -> Result<Pass, Stop> {
-        let raw: &ash::Device = &scope.device.raw;
-        let mut attachments: Attachments = Attachments::default();
-        let mut results: Vec<Image> = targets(scope, plan, plan.multisampled)?;
-        let drawn: Vec<vk::AttachmentReference2<'_>> = attachments.add_targets(&results);
-        let mut inputs: Vec<vk::AttachmentReference2<'_>> = Vec::new();
+        let raw = &scope.device.raw;
+        let mut attachments = Attachments::default();
+        let mut results = targets(scope, plan, plan.multisampled)?;
+        let drawn = attachments.add_targets(&results);
+        let mut inputs = Vec::new();
         for ((_, binding, number), resource) in plan.resources().zip(resources) {
             if let Some(image) = resource.image.filter(|_| binding.is_attachment()) {
-                let index: usize = (binding.attachment_index + number) as usize;
+                let index = (binding.attachment_index + number) as usize;
                 inputs.resize(
                     inputs.len().max(index + 1),
                     vk::AttachmentReference2::default().attachment(vk::ATTACHMENT_UNUSED),
@@ -76,8 +73,8 @@ impl Pass {
                 inputs[index] = attachments.add(&image, false);
             }
         }
-        let colours: usize = plan.targets.len();
-        let mut subpass: vk::SubpassDescription2<'_> = vk::SubpassDescription2::default()
+        let colours = plan.targets.len();
+        let mut subpass = vk::SubpassDescription2::default()
             .view_mask(plan.view_mask)
             .input_attachments(&inputs)
             .color_attachments(&drawn[..colours])
@@ -111,21 +108,19 @@ impl Pass {
                 .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
                 .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
         };
-        let dependencies: [vk::SubpassDependency2<'_>; 2] =
-            [ordered(vk::SUBPASS_EXTERNAL, 0), ordered(0, vk::SUBPASS_EXTERNAL)];
-        let info: vk::RenderPassCreateInfo2<'_> = vk::RenderPassCreateInfo2::default()
+        let dependencies = [ordered(vk::SUBPASS_EXTERNAL, 0), ordered(0, vk::SUBPASS_EXTERNAL)];
+        let info = vk::RenderPassCreateInfo2::default()
             .attachments(&attachments.descriptions)
             .subpasses(std::slice::from_ref(&subpass))
             .dependencies(&dependencies);
-        let handle: vk::RenderPass =
-            scope.own(unsafe { raw.create_render_pass2(&info, None) }, ash::Device::destroy_render_pass)?;
-        let info: vk::FramebufferCreateInfo<'_> = vk::FramebufferCreateInfo::default()
+        let handle = scope.own(unsafe { raw.create_render_pass2(&info, None) }, ash::Device::destroy_render_pass)?;
+        let info = vk::FramebufferCreateInfo::default()
             .render_pass(handle)
             .attachments(&attachments.views)
             .width(SIZE)
             .height(SIZE)
             .layers(if plan.view_mask == 0 { plan.layers } else { 1 });
-        let framebuffer: vk::Framebuffer =
+        let framebuffer =
             scope.own(unsafe { raw.create_framebuffer(&info, None) }, ash::Device::destroy_framebuffer)?;
         Ok(Pass { handle, framebuffer, clears: attachments.clears, results })
     }

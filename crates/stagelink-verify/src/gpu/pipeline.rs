@@ -1,6 +1,5 @@
 //! Compiles a set of stages into a pipeline for a rig.
 
-use ash::prelude::VkResult;
 use ash::vk;
 
 use super::Rig;
@@ -9,8 +8,8 @@ use super::scope::Scope;
 use crate::Stage;
 use crate::outcome::Stop;
 use crate::plan::specialization::Constant;
-use crate::plan::{Plan, SIZE, Target};
-use crate::spirv::{Program, Specialized};
+use crate::plan::{Plan, SIZE};
+use crate::spirv::Program;
 
 pub const AREA: vk::Rect2D =
     vk::Rect2D { offset: vk::Offset2D { x: 0, y: 0 }, extent: vk::Extent2D { width: SIZE, height: SIZE } };
@@ -30,12 +29,12 @@ struct Constants {
 
 impl Constants {
     fn of(program: &Program, plan: &Plan) -> Constants {
-        let mut values: Specialized = plan.specialized.get(&program.stage).cloned().unwrap_or_default();
+        let mut values = plan.specialized.get(&program.stage).cloned().unwrap_or_default();
         values.extend(&program.fixed);
-        let mut constants: Constants = Constants::default();
+        let mut constants = Constants::default();
         for constant in Constant::all_of(&program.module) {
             if let Some(bits) = values.remove(&constant.spec_id) {
-                let (offset, size): (u32, usize) = (constants.data.len() as u32, constant.bytes());
+                let (offset, size) = (constants.data.len() as u32, constant.bytes());
                 constants.entries.push(vk::SpecializationMapEntry { constant_id: constant.spec_id, offset, size });
                 constants.data.extend(bits.to_le_bytes());
             }
@@ -46,34 +45,31 @@ impl Constants {
 
 impl<'a> Rig<'a> {
     pub fn compile(&self, programs: &[Program]) -> Result<Pipeline<'a>, Stop> {
-        let raw: &ash::Device = &self.scope.device.raw;
-        let mut scope: Scope<'a> = Scope::new(self.scope.device);
-        let constants: Vec<Constants> =
-            programs.iter().map(|program: &Program| Constants::of(program, self.plan)).collect();
+        let raw = &self.scope.device.raw;
+        let mut scope = Scope::new(self.scope.device);
+        let constants: Vec<Constants> = programs.iter().map(|program| Constants::of(program, self.plan)).collect();
         let specializations: Vec<vk::SpecializationInfo<'_>> = constants
             .iter()
-            .map(|each: &Constants| vk::SpecializationInfo::default().map_entries(&each.entries).data(&each.data))
+            .map(|each| vk::SpecializationInfo::default().map_entries(&each.entries).data(&each.data))
             .collect();
-        let mut stages: Vec<vk::PipelineShaderStageCreateInfo<'_>> = Vec::new();
+        let mut stages = Vec::new();
         for (program, specialization) in programs.iter().zip(&specializations) {
-            let words: Vec<u32> = program.module.words();
-            let made: VkResult<vk::ShaderModule> =
-                unsafe { raw.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None) };
-            let module: vk::ShaderModule = scope.own(made, ash::Device::destroy_shader_module).map_err(rejected)?;
-            let info: vk::PipelineShaderStageCreateInfo<'_> = vk::PipelineShaderStageCreateInfo::default();
+            let words = program.module.words();
+            let made = unsafe { raw.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None) };
+            let module = scope.own(made, ash::Device::destroy_shader_module).map_err(rejected)?;
+            let info = vk::PipelineShaderStageCreateInfo::default();
             stages.push(
                 info.stage(program.stage.flag()).module(module).name(&program.name).specialization_info(specialization),
             );
         }
-        let made: Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)> = match &self.pass {
+        let made = match &self.pass {
             Some(pass) => self.graphics(pass, &stages),
             None => {
-                let info: vk::ComputePipelineCreateInfo<'_> =
-                    vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(self.descriptors.layout);
+                let info = vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(self.descriptors.layout);
                 unsafe { raw.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) }
             }
         };
-        let made: VkResult<vk::Pipeline> = match made {
+        let made = match made {
             // A layer may fail in this way.
             Ok(all) if all[0] == vk::Pipeline::null() => Err(vk::Result::ERROR_UNKNOWN),
             Ok(all) => Ok(all[0]),
@@ -87,43 +83,37 @@ impl<'a> Rig<'a> {
         pass: &Pass,
         stages: &[vk::PipelineShaderStageCreateInfo<'_>],
     ) -> Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)> {
-        let (plan, core): (&Plan, &vk::PhysicalDeviceFeatures) = (self.plan, &self.scope.device.features.core);
-        let mut streams: Vec<vk::VertexInputBindingDescription> = Vec::new();
-        let mut attributes: Vec<vk::VertexInputAttributeDescription> = Vec::new();
+        let (plan, core) = (self.plan, &self.scope.device.features.core);
+        let mut streams = Vec::new();
+        let mut attributes = Vec::new();
         for (binding, attribute) in (0..).zip(&plan.attributes) {
-            let (location, format): (u32, vk::Format) = (attribute.location, attribute.texel.format());
+            let (location, format) = (attribute.location, attribute.texel.format());
             streams.push(
                 vk::VertexInputBindingDescription::default().binding(binding).stride(attribute.texel.bytes() as u32),
             );
             attributes.push(vk::VertexInputAttributeDescription { location, binding, format, offset: 0 });
         }
-        let input: vk::PipelineVertexInputStateCreateInfo<'_> = vk::PipelineVertexInputStateCreateInfo::default()
+        let input = vk::PipelineVertexInputStateCreateInfo::default()
             .vertex_binding_descriptions(&streams)
             .vertex_attribute_descriptions(&attributes);
-        let assembly: vk::PipelineInputAssemblyStateCreateInfo<'_> =
-            vk::PipelineInputAssemblyStateCreateInfo::default().topology(plan.assembly.topology);
-        let patches: vk::PipelineTessellationStateCreateInfo<'_> =
-            vk::PipelineTessellationStateCreateInfo::default().patch_control_points(plan.assembly.corners);
+        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(plan.assembly.topology);
+        let patches = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(plan.assembly.corners);
         let viewports: Vec<vk::Viewport> = (0..plan.viewports).map(viewport).collect();
-        let scissors: Vec<vk::Rect2D> = vec![AREA; viewports.len()];
-        let view: vk::PipelineViewportStateCreateInfo<'_> =
-            vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
+        let scissors = vec![AREA; viewports.len()];
+        let view = vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
         // Made-up matrices know nothing of the shader's depth range, so nothing is clipped by depth.
-        let raster: vk::PipelineRasterizationStateCreateInfo<'_> = vk::PipelineRasterizationStateCreateInfo::default()
+        let raster = vk::PipelineRasterizationStateCreateInfo::default()
             .depth_clamp_enable(core.depth_clamp == vk::TRUE)
             .line_width(if core.wide_lines == vk::TRUE { 3.0 } else { 1.0 });
-        let samples: vk::SampleCountFlags =
-            if plan.multisampled { vk::SampleCountFlags::TYPE_4 } else { vk::SampleCountFlags::TYPE_1 };
-        let multisample: vk::PipelineMultisampleStateCreateInfo<'_> =
-            vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(samples);
-        let depth: vk::PipelineDepthStencilStateCreateInfo<'_> = vk::PipelineDepthStencilStateCreateInfo::default()
+        let samples = if plan.multisampled { vk::SampleCountFlags::TYPE_4 } else { vk::SampleCountFlags::TYPE_1 };
+        let multisample = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(samples);
+        let depth = vk::PipelineDepthStencilStateCreateInfo::default()
             .depth_test_enable(true)
             .depth_write_enable(true)
             .depth_compare_op(vk::CompareOp::ALWAYS);
-        let blends: Vec<vk::PipelineColorBlendAttachmentState> = blends(plan);
-        let blend: vk::PipelineColorBlendStateCreateInfo<'_> =
-            vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
-        let mut info: vk::GraphicsPipelineCreateInfo<'_> = vk::GraphicsPipelineCreateInfo::default()
+        let blends = blends(plan);
+        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
+        let mut info = vk::GraphicsPipelineCreateInfo::default()
             .stages(stages)
             .viewport_state(&view)
             .rasterization_state(&raster)
@@ -151,7 +141,7 @@ fn rejected(result: vk::Result) -> Stop {
 
 /// Each viewport is a little smaller than the one before it, so that the choice shows.
 fn viewport(index: u32) -> vk::Viewport {
-    let (step, size): (f32, f32) = (index as f32, SIZE as f32);
+    let (step, size) = (index as f32, SIZE as f32);
     vk::Viewport {
         x: 3.0 * step,
         y: step,
@@ -167,7 +157,7 @@ fn blends(plan: &Plan) -> Vec<vk::PipelineColorBlendAttachmentState> {
         vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::from_raw(mask))
     };
     let mut blends: Vec<vk::PipelineColorBlendAttachmentState> =
-        plan.targets.iter().map(|target: &Target| plain(target.mask)).collect();
+        plan.targets.iter().map(|target| plain(target.mask)).collect();
     if let Some(first) = blends.first_mut().filter(|_| plan.dual_source) {
         // The target receives first * (1 - second), so that both sources show.
         *first = first

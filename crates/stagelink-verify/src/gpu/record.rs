@@ -3,7 +3,6 @@
 use ash::prelude::VkResult;
 use ash::vk::{self, ImageLayout, PipelineStageFlags as Stages};
 
-use super::descriptors::Resource;
 use super::pass::Pass;
 use super::pipeline::AREA;
 use super::rig::{FEEDBACK_BUFFERS, FEEDBACK_BYTES};
@@ -24,35 +23,29 @@ pub type Frame = Vec<Vec<u8>>;
 impl Rig<'_> {
     /// Draws or dispatches once.
     pub fn run(&self, pipeline: &Pipeline<'_>, scene: &Scene) -> Result<Frame, Stop> {
-        let device: &Device = self.scope.device;
-        let fresh: bool = self.loaded.replace(Some(scene.key)) != Some(scene.key);
-        let recorder: Recorder<'_> = Recorder::begin(device, self.commands)?;
+        let device = self.scope.device;
+        let fresh = self.loaded.replace(Some(scene.key)) != Some(scene.key);
+        let recorder = Recorder::begin(device, self.commands)?;
         for (resource, contents) in self.descriptors.resources.iter().zip(&scene.resources) {
             if fresh || resource.writable {
                 resource.memory.write(contents);
-                resource.image.inspect(|image: &Image| recorder.upload(image));
+                resource.image.inspect(|image| recorder.upload(image));
             }
         }
-        self.vertices
-            .iter()
-            .zip(&scene.attributes)
-            .for_each(|(buffer, contents): (&Buffer, &Vec<u8>)| buffer.write(contents));
-        self.heap.inspect(|heap: &Buffer| heap.write(&scene.heap));
-        self.feedback.inspect(|feedback: &Buffer| feedback.write(&vec![0; FEEDBACK_BYTES]));
+        self.vertices.iter().zip(&scene.attributes).for_each(|(buffer, contents)| buffer.write(contents));
+        self.heap.inspect(|heap| heap.write(&scene.heap));
+        self.feedback.inspect(|feedback| feedback.write(&vec![0; FEEDBACK_BYTES]));
         recorder.barrier();
         recorder.run(self, pipeline, scene);
         recorder.barrier();
         let targets: &[Image] = self.pass.as_ref().map_or(&[], |pass: &Pass| &pass.results);
-        let written = || self.descriptors.resources.iter().filter(|resource: &&Resource| resource.writable);
-        let images = targets.iter().copied().chain(written().filter_map(|resource: &Resource| resource.image));
-        images.for_each(|image: Image| recorder.download(&image));
+        let written = || self.descriptors.resources.iter().filter(|resource| resource.writable);
+        let images = targets.iter().copied().chain(written().filter_map(|resource| resource.image));
+        images.for_each(|image| recorder.download(&image));
         recorder.barrier();
         device.execute(recorder.end()?)?;
-        let results = targets
-            .iter()
-            .map(|image: &Image| image.staging)
-            .chain(written().map(|resource: &Resource| resource.memory));
-        Ok(results.chain(self.heap).chain(self.feedback).map(|buffer: Buffer| buffer.read()).collect())
+        let results = targets.iter().map(|image| image.staging).chain(written().map(|resource| resource.memory));
+        Ok(results.chain(self.heap).chain(self.feedback).map(|buffer| buffer.read()).collect())
     }
 }
 
@@ -63,14 +56,13 @@ struct Recorder<'a> {
 
 impl<'a> Recorder<'a> {
     fn begin(device: &'a Device, commands: vk::CommandBuffer) -> VkResult<Recorder<'a>> {
-        let info: vk::CommandBufferBeginInfo<'_> =
-            vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         unsafe { device.raw.begin_command_buffer(commands, &info)? };
         Ok(Recorder { device, commands })
     }
 
     fn end(self) -> VkResult<vk::CommandBuffer> {
-        unsafe { self.device.raw.end_command_buffer(self.commands) }.map(|(): ()| self.commands)
+        unsafe { self.device.raw.end_command_buffer(self.commands) }.map(|()| self.commands)
     }
 
     fn barrier(&self) {
@@ -78,10 +70,10 @@ impl<'a> Recorder<'a> {
     }
 
     fn barrier_with(&self, images: &[vk::ImageMemoryBarrier<'_>]) {
-        let all: vk::MemoryBarrier<'_> = vk::MemoryBarrier::default()
+        let all = vk::MemoryBarrier::default()
             .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
             .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE);
-        let (from, to): (Stages, Stages) = (Stages::ALL_COMMANDS, Stages::ALL_COMMANDS | Stages::HOST);
+        let (from, to) = (Stages::ALL_COMMANDS, Stages::ALL_COMMANDS | Stages::HOST);
         unsafe {
             self.device.raw.cmd_pipeline_barrier(
                 self.commands,
@@ -96,7 +88,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn upload(&self, image: &Image) {
-        let ready: vk::ImageMemoryBarrier<'_> = vk::ImageMemoryBarrier::default()
+        let ready = vk::ImageMemoryBarrier::default()
             .dst_access_mask(vk::AccessFlags::MEMORY_WRITE | vk::AccessFlags::MEMORY_READ)
             .new_layout(ImageLayout::GENERAL)
             .image(image.handle)
@@ -105,7 +97,7 @@ impl<'a> Recorder<'a> {
         if image.shape.multisampled {
             return self.paint(image);
         }
-        let levels: Vec<vk::BufferImageCopy> = levels(&image.shape);
+        let levels = levels(&image.shape);
         unsafe {
             self.device.raw.cmd_copy_buffer_to_image(
                 self.commands,
@@ -120,7 +112,7 @@ impl<'a> Recorder<'a> {
     /// Copies an image to its staging buffer. A multisampled one cannot be copied, and is left out.
     fn download(&self, image: &Image) {
         if !image.shape.multisampled {
-            let levels: Vec<vk::BufferImageCopy> = levels(&image.shape);
+            let levels = levels(&image.shape);
             unsafe {
                 self.device.raw.cmd_copy_image_to_buffer(
                     self.commands,
@@ -134,33 +126,28 @@ impl<'a> Recorder<'a> {
     }
 
     fn paint(&self, image: &Image) {
-        let (raw, shape): (&ash::Device, &Shape) = (&self.device.raw, &image.shape);
-        let target: [vk::RenderingAttachmentInfo<'_>; 1] =
-            [vk::RenderingAttachmentInfo::default().image_view(image.view).image_layout(ImageLayout::GENERAL)];
-        let info: vk::RenderingInfo<'_> =
-            vk::RenderingInfo::default().render_area(AREA).layer_count(shape.layers).color_attachments(&target);
-        let texels: Vec<u8> = image.staging.read();
+        let (raw, shape) = (&self.device.raw, &image.shape);
+        let target = [vk::RenderingAttachmentInfo::default().image_view(image.view).image_layout(ImageLayout::GENERAL)];
+        let info = vk::RenderingInfo::default().render_area(AREA).layer_count(shape.layers).color_attachments(&target);
+        let texels = image.staging.read();
         unsafe { raw.cmd_begin_rendering(self.commands, &info) };
-        for corner in
-            (0..SIZE * SIZE).filter(|texel: &u32| texel.is_multiple_of(TILE) && (texel / SIZE).is_multiple_of(TILE))
+        for corner in (0..SIZE * SIZE).filter(|texel| texel.is_multiple_of(TILE) && (texel / SIZE).is_multiple_of(TILE))
         {
-            let start: usize = corner as usize * shape.texel.bytes();
-            let uint32: [u32; 4] = [0, 4, 8, 12].map(|offset: usize| Scalar::U32.read(&texels, start + offset) as u32);
-            let clear_value: vk::ClearValue = vk::ClearValue { color: vk::ClearColorValue { uint32 } };
-            let colour: vk::ClearAttachment =
-                vk::ClearAttachment { aspect_mask: shape.aspect(), color_attachment: 0, clear_value };
-            let offset: vk::Offset2D = vk::Offset2D { x: (corner % SIZE) as i32, y: (corner / SIZE) as i32 };
-            let rect: vk::Rect2D = vk::Rect2D { offset, extent: vk::Extent2D { width: TILE, height: TILE } };
-            let tile: vk::ClearRect = vk::ClearRect { rect, base_array_layer: 0, layer_count: shape.layers };
+            let start = corner as usize * shape.texel.bytes();
+            let uint32 = [0, 4, 8, 12].map(|offset| Scalar::U32.read(&texels, start + offset) as u32);
+            let clear_value = vk::ClearValue { color: vk::ClearColorValue { uint32 } };
+            let colour = vk::ClearAttachment { aspect_mask: shape.aspect(), color_attachment: 0, clear_value };
+            let offset = vk::Offset2D { x: (corner % SIZE) as i32, y: (corner / SIZE) as i32 };
+            let rect = vk::Rect2D { offset, extent: vk::Extent2D { width: TILE, height: TILE } };
+            let tile = vk::ClearRect { rect, base_array_layer: 0, layer_count: shape.layers };
             unsafe { raw.cmd_clear_attachments(self.commands, &[colour], &[tile]) };
         }
         unsafe { raw.cmd_end_rendering(self.commands) };
     }
 
     fn run(&self, rig: &Rig<'_>, pipeline: &Pipeline<'_>, scene: &Scene) {
-        let (raw, layout): (&ash::Device, vk::PipelineLayout) = (&self.device.raw, rig.descriptors.layout);
-        let point: vk::PipelineBindPoint =
-            if rig.pass.is_some() { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };
+        let (raw, layout) = (&self.device.raw, rig.descriptors.layout);
+        let point = if rig.pass.is_some() { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };
         unsafe {
             raw.cmd_bind_pipeline(self.commands, point, pipeline.handle);
             if !rig.descriptors.sets.is_empty() {
@@ -178,7 +165,7 @@ impl<'a> Recorder<'a> {
 
     fn draw(&self, rig: &Rig<'_>, pass: &Pass, scene: &Scene) {
         let Device { raw, mesh, feedback, .. } = self.device;
-        let begin: vk::RenderPassBeginInfo<'_> = vk::RenderPassBeginInfo::default()
+        let begin = vk::RenderPassBeginInfo::default()
             .render_pass(pass.handle)
             .framebuffer(pass.framebuffer)
             .render_area(AREA)
@@ -189,9 +176,9 @@ impl<'a> Recorder<'a> {
                 raw.cmd_bind_vertex_buffers(self.commands, binding, &[buffer.handle], &[0]);
             }
             if let Some(Buffer { handle, size, .. }) = rig.feedback {
-                let share: u64 = (size / FEEDBACK_BUFFERS) as u64;
+                let share = (size / FEEDBACK_BUFFERS) as u64;
                 for binding in 0..FEEDBACK_BUFFERS as u32 {
-                    let start: u64 = u64::from(binding) * share;
+                    let start = u64::from(binding) * share;
                     (feedback.fp().cmd_bind_transform_feedback_buffers_ext)(
                         self.commands,
                         binding,
@@ -225,12 +212,12 @@ impl<'a> Recorder<'a> {
 /// The levels of an image, packed tightly from the largest.
 fn levels(shape: &Shape) -> Vec<vk::BufferImageCopy> {
     let region = |level: u32| {
-        let layers: vk::ImageSubresourceLayers = vk::ImageSubresourceLayers::default()
+        let layers = vk::ImageSubresourceLayers::default()
             .aspect_mask(shape.aspect())
             .mip_level(level)
             .layer_count(shape.layers);
         vk::BufferImageCopy::default()
-            .buffer_offset((0..level).map(|earlier: u32| shape.level_bytes(earlier) as u64).sum())
+            .buffer_offset((0..level).map(|earlier| shape.level_bytes(earlier) as u64).sum())
             .image_subresource(layers)
             .image_extent(shape.vulkan_extent(level))
     };

@@ -33,22 +33,20 @@ pub struct Rig<'a> {
 impl<'a> Rig<'a> {
     pub fn new(device: &'a Device, plan: &'a Plan) -> Result<Rig<'a>, Stop> {
         device.check_plan(plan)?;
-        let mut scope: Scope<'a> = Scope::new(device);
-        let descriptors: Descriptors = Descriptors::new(&mut scope, plan)?;
-        let pass: Option<Pass> =
+        let mut scope = Scope::new(device);
+        let descriptors = Descriptors::new(&mut scope, plan)?;
+        let pass =
             (!plan.has(Stage::Compute)).then(|| Pass::new(&mut scope, plan, &descriptors.resources)).transpose()?;
         let stream = |each: &Attribute| scope.buffer(each.texel.bytes() * MAX_VERTICES as usize, Usage::VERTEX_BUFFER);
         let vertices: Vec<Buffer> = plan.attributes.iter().map(stream).collect::<Result<_, _>>()?;
-        let feedback: Option<Buffer> =
+        let feedback =
             plan.feedback.then(|| scope.buffer(FEEDBACK_BYTES, Usage::TRANSFORM_FEEDBACK_BUFFER_EXT)).transpose()?;
-        let heap: Option<Buffer> =
-            plan.has_addresses().then(|| scope.buffer(HEAP_BYTES, Usage::SHADER_DEVICE_ADDRESS)).transpose()?;
-        let info: vk::CommandPoolCreateInfo<'_> = vk::CommandPoolCreateInfo::default()
+        let heap = plan.has_addresses().then(|| scope.buffer(HEAP_BYTES, Usage::SHADER_DEVICE_ADDRESS)).transpose()?;
+        let info = vk::CommandPoolCreateInfo::default()
             .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER)
             .queue_family_index(device.family);
-        let commands: vk::CommandBuffer = unsafe {
-            let pool: vk::CommandPool =
-                scope.own(device.raw.create_command_pool(&info, None), ash::Device::destroy_command_pool)?;
+        let commands = unsafe {
+            let pool = scope.own(device.raw.create_command_pool(&info, None), ash::Device::destroy_command_pool)?;
             device.raw.allocate_command_buffers(
                 &vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1),
             )?[0]
@@ -57,7 +55,7 @@ impl<'a> Rig<'a> {
     }
 
     pub fn heap_address(&self) -> u64 {
-        self.heap.map_or(0, |heap: Buffer| unsafe {
+        self.heap.map_or(0, |heap| unsafe {
             self.scope.device.raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(heap.handle))
         })
     }

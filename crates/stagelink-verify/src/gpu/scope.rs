@@ -56,7 +56,7 @@ impl Shape {
     }
 
     pub(super) fn vulkan_extent(&self, level: u32) -> vk::Extent3D {
-        let [width, height, depth]: [u32; 3] = self.level_extent(level);
+        let [width, height, depth] = self.level_extent(level);
         vk::Extent3D { width, height, depth }
     }
 }
@@ -67,8 +67,8 @@ impl<'a> Scope<'a> {
     }
 
     pub fn own<T: Copy + 'static>(&mut self, made: VkResult<T>, destroy: Destroy<T>) -> VkResult<T> {
-        let object: T = made?;
-        self.destroyers.push(Box::new(move |raw: &ash::Device| unsafe { destroy(raw, object, None) }));
+        let object = made?;
+        self.destroyers.push(Box::new(move |raw| unsafe { destroy(raw, object, None) }));
         Ok(object)
     }
 
@@ -79,18 +79,17 @@ impl<'a> Scope<'a> {
         wishes: [Memory; 2],
         addressed: bool,
     ) -> VkResult<vk::DeviceMemory> {
-        let types: &[vk::MemoryType] = self.device.memory.memory_types_as_slice();
+        let types = self.device.memory.memory_types_as_slice();
         let suits = |index: usize, wish: Memory| {
             needs.memory_type_bits >> index & 1 == 1 && types[index].property_flags.contains(wish)
         };
-        let index: Option<usize> =
-            wishes.iter().find_map(|&wish: &Memory| (0..types.len()).find(|&index: &usize| suits(index, wish)));
-        let index: usize = index.ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
-        let mut flags: vk::MemoryAllocateFlagsInfo<'_> = vk::MemoryAllocateFlagsInfo::default();
+        let index = wishes.iter().find_map(|&wish| (0..types.len()).find(|&index| suits(index, wish)));
+        let index = index.ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
+        let mut flags = vk::MemoryAllocateFlagsInfo::default();
         if addressed {
             flags.flags = vk::MemoryAllocateFlags::DEVICE_ADDRESS;
         }
-        let info: vk::MemoryAllocateInfo<'_> = vk::MemoryAllocateInfo::default()
+        let info = vk::MemoryAllocateInfo::default()
             .allocation_size(needs.size)
             .memory_type_index(index as u32)
             .push_next(&mut flags);
@@ -98,17 +97,17 @@ impl<'a> Scope<'a> {
     }
 
     pub fn buffer(&mut self, size: usize, usage: vk::BufferUsageFlags) -> VkResult<Buffer> {
-        let raw: &ash::Device = &self.device.raw;
-        let info: vk::BufferCreateInfo<'_> = vk::BufferCreateInfo::default().size(size as u64).usage(usage);
-        let mapped: Memory = Memory::HOST_VISIBLE | Memory::HOST_COHERENT;
-        let addressed: bool = usage.contains(vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS);
+        let raw = &self.device.raw;
+        let info = vk::BufferCreateInfo::default().size(size as u64).usage(usage);
+        let mapped = Memory::HOST_VISIBLE | Memory::HOST_COHERENT;
+        let addressed = usage.contains(vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS);
         unsafe {
-            let handle: vk::Buffer = self.own(raw.create_buffer(&info, None), ash::Device::destroy_buffer)?;
-            let needs: vk::MemoryRequirements = raw.get_buffer_memory_requirements(handle);
-            let memory: vk::DeviceMemory = self.allocate(needs, [mapped | Memory::HOST_CACHED, mapped], addressed)?;
+            let handle = self.own(raw.create_buffer(&info, None), ash::Device::destroy_buffer)?;
+            let needs = raw.get_buffer_memory_requirements(handle);
+            let memory = self.allocate(needs, [mapped | Memory::HOST_CACHED, mapped], addressed)?;
             raw.bind_buffer_memory(handle, memory, 0)?;
             let data: *mut u8 = raw.map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?.cast();
-            let data: NonNull<u8> = NonNull::new(data).ok_or(vk::Result::ERROR_MEMORY_MAP_FAILED)?;
+            let data = NonNull::new(data).ok_or(vk::Result::ERROR_MEMORY_MAP_FAILED)?;
             data.write_bytes(0, size);
             Ok(Buffer { handle, size, data })
         }
@@ -116,21 +115,21 @@ impl<'a> Scope<'a> {
 
     pub fn image(&mut self, shape: Shape, usage: vk::ImageUsageFlags) -> Result<Image, Stop> {
         let Device { raw, instance, physical, .. } = self.device;
-        let (kind, flags): (vk::ImageType, vk::ImageCreateFlags) = match shape.view {
+        let (kind, flags) = match shape.view {
             View::TYPE_1D | View::TYPE_1D_ARRAY => (vk::ImageType::TYPE_1D, vk::ImageCreateFlags::empty()),
             View::TYPE_3D => (vk::ImageType::TYPE_3D, vk::ImageCreateFlags::empty()),
             View::CUBE | View::CUBE_ARRAY => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::CUBE_COMPATIBLE),
             _ => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::empty()),
         };
-        let usage: vk::ImageUsageFlags = usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST;
-        let (format, tiling): (vk::Format, vk::ImageTiling) = (shape.format(), vk::ImageTiling::OPTIMAL);
-        let offered: VkResult<vk::ImageFormatProperties> = unsafe {
+        let usage = usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST;
+        let (format, tiling) = (shape.format(), vk::ImageTiling::OPTIMAL);
+        let offered = unsafe {
             instance.get_physical_device_image_format_properties(*physical, format, kind, tiling, usage, flags)
         };
-        if !offered.is_ok_and(|offered: vk::ImageFormatProperties| offered.sample_counts.contains(shape.samples())) {
+        if !offered.is_ok_and(|offered| offered.sample_counts.contains(shape.samples())) {
             return Err(Stop::unsupported(format!("the device lacks an image of Vulkan format {}", format.as_raw())));
         }
-        let info: vk::ImageCreateInfo<'_> = vk::ImageCreateInfo::default()
+        let info = vk::ImageCreateInfo::default()
             .flags(flags)
             .image_type(kind)
             .format(format)
@@ -139,18 +138,18 @@ impl<'a> Scope<'a> {
             .array_layers(shape.layers)
             .samples(shape.samples())
             .usage(usage);
-        let staging: Buffer =
+        let staging =
             self.buffer(shape.bytes(), vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST)?;
         unsafe {
-            let handle: vk::Image = self.own(raw.create_image(&info, None), ash::Device::destroy_image)?;
-            let needs: vk::MemoryRequirements = raw.get_image_memory_requirements(handle);
+            let handle = self.own(raw.create_image(&info, None), ash::Device::destroy_image)?;
+            let needs = raw.get_image_memory_requirements(handle);
             raw.bind_image_memory(handle, self.allocate(needs, [Memory::DEVICE_LOCAL, Memory::empty()], false)?, 0)?;
-            let info: vk::ImageViewCreateInfo<'_> = vk::ImageViewCreateInfo::default()
+            let info = vk::ImageViewCreateInfo::default()
                 .image(handle)
                 .view_type(shape.view)
                 .format(format)
                 .subresource_range(shape.range());
-            let view: vk::ImageView = self.own(raw.create_image_view(&info, None), ash::Device::destroy_image_view)?;
+            let view = self.own(raw.create_image_view(&info, None), ash::Device::destroy_image_view)?;
             Ok(Image { shape, handle, view, staging })
         }
     }
@@ -158,6 +157,6 @@ impl<'a> Scope<'a> {
 
 impl Drop for Scope<'_> {
     fn drop(&mut self) {
-        self.destroyers.drain(..).rev().for_each(|destroy: Destroyer| destroy(&self.device.raw));
+        self.destroyers.drain(..).rev().for_each(|destroy| destroy(&self.device.raw));
     }
 }

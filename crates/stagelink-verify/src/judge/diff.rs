@@ -50,7 +50,7 @@ fn distance(old: f64, new: f64) -> f64 {
 
 /// Which pixels were drawn.
 pub fn coverage(plan: &Plan, frame: &Frame) -> Vec<bool> {
-    frame[plan.targets.len()].chunks(4).map(|depth: &[u8]| depth != CLEAR_DEPTH.to_le_bytes()).collect()
+    frame[plan.targets.len()].chunks(4).map(|depth| depth != CLEAR_DEPTH.to_le_bytes()).collect()
 }
 
 impl<'a> Reference<'a> {
@@ -63,105 +63,98 @@ impl<'a> Reference<'a> {
     }
 
     fn distances(&self, which: usize, other: &Frame) -> Vec<f64> {
-        let (output, old): (&Output, &[u8]) = (&self.outputs[which], &self.old[which]);
+        let (output, old) = (&self.outputs[which], &self.old[which]);
         let apart = |index: usize| distance(output.value(index, old, old), output.value(index, old, &other[which]));
         (0..output.len(old)).map(apart).collect()
     }
 
     fn allow(&mut self, which: usize, amounts: impl Iterator<Item = f64>) {
-        let slack: &mut Vec<f64> = &mut self.slack[which];
+        let slack = &mut self.slack[which];
         slack.resize(self.outputs[which].len(&self.old[which]), 0.0);
-        slack.iter_mut().zip(amounts).for_each(|(allowed, amount): (&mut f64, f64)| *allowed = allowed.max(amount));
+        slack.iter_mut().zip(amounts).for_each(|(allowed, amount)| *allowed = allowed.max(amount));
     }
 
     /// Allows what rounding alone can do, as shown by old frames whose inputs were a few units in the last place away.
     pub fn allow_noise(&mut self, jittered: &[Frame]) {
         let Some((last, others)) = jittered.split_last() else { return };
-        others.iter().for_each(|frame: &Frame| self.allow_response(frame));
+        others.iter().for_each(|frame| self.allow_response(frame));
         // A hash lights up other pixels each time, so see how one jitter fares against the rest.
-        let mut wrong: Vec<Vec<bool>> = self.all_wrong(last);
+        let mut wrong = self.all_wrong(last);
         // Jitter moves every rasterized depth, which says nothing about the colours.
-        (0..wrong.len())
-            .filter(|&which: &usize| self.is_rasterized_depth(which))
-            .for_each(|which: usize| wrong[which].clear());
+        (0..wrong.len()).filter(|&which| self.is_rasterized_depth(which)).for_each(|which| wrong[which].clear());
         self.extra_strays = 2 * self.wrong_pixels(&wrong);
         self.allow_response(last);
     }
 
     fn allow_response(&mut self, jittered: &Frame) {
-        for which in (0..self.outputs.len()).filter(|&which: &usize| self.old[which] != jittered[which]) {
-            let mut response: Vec<f64> = self.distances(which, jittered);
+        for which in (0..self.outputs.len()).filter(|&which| self.old[which] != jittered[which]) {
+            let mut response = self.distances(which, jittered);
             if self.is_rasterized_depth(which) {
                 response
                     .iter_mut()
-                    .filter(|each: &&mut f64| !self.plan.discards || **each < COVERAGE_CHANGE)
-                    .for_each(|each: &mut f64| *each = 0.0);
+                    .filter(|each| !self.plan.discards || **each < COVERAGE_CHANGE)
+                    .for_each(|each| *each = 0.0);
             }
             if self.outputs[which].is_picture() {
                 response = spread(&response, self.outputs[which].channels());
             }
-            self.allow(which, response.into_iter().map(|amount: f64| NOISE_GAIN * amount));
+            self.allow(which, response.into_iter().map(|amount| NOISE_GAIN * amount));
         }
     }
 
     /// Gives up on each pixel and number that is not the same in `other`.
     pub fn excuse_changes(&mut self, other: &Frame) {
-        for which in (0..self.outputs.len()).filter(|&which: &usize| self.old[which] != other[which]) {
-            let (distances, channels): (Vec<f64>, usize) =
-                (self.distances(which, other), self.outputs[which].channels());
-            let changed = distances.chunks(channels).map(|pixel: &[f64]| pixel.iter().any(|&apart: &f64| apart > 0.0));
+        for which in (0..self.outputs.len()).filter(|&which| self.old[which] != other[which]) {
+            let (distances, channels) = (self.distances(which, other), self.outputs[which].channels());
+            let changed = distances.chunks(channels).map(|pixel| pixel.iter().any(|&apart| apart > 0.0));
             self.allow(
                 which,
-                changed
-                    .flat_map(|changed: bool| std::iter::repeat_n(if changed { f64::INFINITY } else { 0.0 }, channels)),
+                changed.flat_map(|changed| std::iter::repeat_n(if changed { f64::INFINITY } else { 0.0 }, channels)),
             );
         }
     }
 
     /// Gives up on the whole of each result that is not the same in `other`.
     pub fn excuse_results(&mut self, other: &Frame) {
-        for which in (0..self.outputs.len()).filter(|&which: &usize| self.old[which] != other[which]) {
+        for which in (0..self.outputs.len()).filter(|&which| self.old[which] != other[which]) {
             self.allow(which, std::iter::repeat(f64::INFINITY));
         }
     }
 
     /// Whether a wrong value at this number would have shown.
     pub fn can_judge(&self, which: usize, index: usize, value: f64) -> bool {
-        value.is_finite()
-            && self.slack[which].get(index).is_none_or(|&slack: &f64| slack <= 0.05 * value.abs().max(FLOOR))
+        value.is_finite() && self.slack[which].get(index).is_none_or(|&slack| slack <= 0.05 * value.abs().max(FLOOR))
     }
 
     /// The median magnitude of the pixels that were drawn, or of the numbers in memory.
     fn typical(&self, which: usize) -> f64 {
-        let (output, old): (&Output, &[u8]) = (&self.outputs[which], &self.old[which]);
+        let (output, old) = (&self.outputs[which], &self.old[which]);
         let Role::Colour(_, mask) = output.role else { return 1.0 };
         let magnitude = |pixel: usize| {
-            let written = (0..4).filter(|channel: &usize| mask >> channel & 1 == 1);
-            let values = written.map(|channel: usize| output.value(4 * pixel + channel, old, old).abs());
-            values.filter(|value: &f64| value.is_finite()).fold(0.0, f64::max)
+            let written = (0..4).filter(|channel| mask >> channel & 1 == 1);
+            let values = written.map(|channel| output.value(4 * pixel + channel, old, old).abs());
+            values.filter(|value| value.is_finite()).fold(0.0, f64::max)
         };
-        let drawn =
-            coverage(self.plan, self.old).into_iter().enumerate().filter(|&(_, covered): &(usize, bool)| covered);
-        let mut magnitudes: Vec<f64> = drawn.map(|(pixel, _): (usize, bool)| magnitude(pixel)).collect();
+        let drawn = coverage(self.plan, self.old).into_iter().enumerate().filter(|&(_, covered)| covered);
+        let mut magnitudes: Vec<f64> = drawn.map(|(pixel, _)| magnitude(pixel)).collect();
         magnitudes.sort_unstable_by(f64::total_cmp);
-        magnitudes.get(magnitudes.len() / 2).map_or(1.0, |median: &f64| median.max(LEAST_TYPICAL))
+        magnitudes.get(magnitudes.len() / 2).map_or(1.0, |median| median.max(LEAST_TYPICAL))
     }
 
     /// For each number of one result, whether it is wrong. The list is empty if the bytes are equal.
     fn wrong(&self, which: usize, new: &[u8]) -> Vec<bool> {
-        let (output, old): (&Output, &[u8]) = (&self.outputs[which], &self.old[which]);
+        let (output, old) = (&self.outputs[which], &self.old[which]);
         if old == new {
             return Vec::new();
         }
-        let (floor, exact): (f64, bool) =
-            (FLOOR * self.typical(which), self.options.bitwise || self.is_rasterized_depth(which));
+        let (floor, exact) = (FLOOR * self.typical(which), self.options.bitwise || self.is_rasterized_depth(which));
         let is_wrong = |index: usize| {
-            let (offset, mut scalar): (usize, Scalar) = output.cell(index, old);
+            let (offset, mut scalar) = output.cell(index, old);
             if matches!(output.role, Role::Words) && scalar.read(old, offset) == 0 {
                 scalar = output.cell(index, new).1;
             }
-            let (a, b): (f64, f64) = (scalar.decode(scalar.read(old, offset)), scalar.decode(scalar.read(new, offset)));
-            let rounding: f64 = match (scalar.kind, scalar.bytes) {
+            let (a, b) = (scalar.decode(scalar.read(old, offset)), scalar.decode(scalar.read(new, offset)));
+            let rounding = match (scalar.kind, scalar.bytes) {
                 _ if exact => 0.0,
                 (Kind::Float, 2) => RELATIVE_HALF * a.abs().max(floor),
                 (Kind::Float, _) => self.options.tolerance * a.abs().max(floor),
@@ -174,48 +167,43 @@ impl<'a> Reference<'a> {
     }
 
     fn all_wrong(&self, new: &Frame) -> Vec<Vec<bool>> {
-        (0..self.outputs.len()).map(|which: usize| self.wrong(which, &new[which])).collect()
+        (0..self.outputs.len()).map(|which| self.wrong(which, &new[which])).collect()
     }
 
     fn wrong_pixels(&self, wrong: &[Vec<bool>]) -> usize {
-        let mut pixels: Vec<bool> = vec![false; (SIZE * SIZE * self.plan.layers) as usize];
-        for (output, wrong) in
-            self.outputs.iter().zip(wrong).filter(|(output, _): &(&Output, &Vec<bool>)| output.is_picture())
-        {
+        let mut pixels = vec![false; (SIZE * SIZE * self.plan.layers) as usize];
+        for (output, wrong) in self.outputs.iter().zip(wrong).filter(|(output, _)| output.is_picture()) {
             pixels
                 .iter_mut()
                 .zip(wrong.chunks(output.channels()))
-                .for_each(|(pixel, own): (&mut bool, &[bool])| *pixel |= own.contains(&true));
+                .for_each(|(pixel, own)| *pixel |= own.contains(&true));
         }
-        pixels.into_iter().filter(|&wrong: &bool| wrong).count()
+        pixels.into_iter().filter(|&wrong| wrong).count()
     }
 
     pub fn compare(&self, new: &Frame) -> Option<Mismatch> {
-        let mut wrong: Vec<Vec<bool>> = self.all_wrong(new);
-        let pixels: usize = self.wrong_pixels(&wrong);
-        let drawn: usize = if pixels == 0 {
-            0
-        } else {
-            coverage(self.plan, self.old).into_iter().filter(|&covered: &bool| covered).count()
-        };
-        let strays: usize = if self.options.bitwise {
+        let mut wrong = self.all_wrong(new);
+        let pixels = self.wrong_pixels(&wrong);
+        let drawn =
+            if pixels == 0 { 0 } else { coverage(self.plan, self.old).into_iter().filter(|&covered| covered).count() };
+        let strays = if self.options.bitwise {
             0
         } else {
             (STRAY_PIXELS + STRAY_SHARE * drawn as f64) as usize + self.extra_strays
         };
         let fails = |&which: &usize| {
-            let may_stray: bool =
+            let may_stray =
                 self.outputs[which].is_picture() && (self.plan.discards || !self.is_rasterized_depth(which));
             wrong[which].contains(&true) && !(may_stray && pixels <= strays)
         };
-        let which: usize = (0..self.outputs.len()).find(fails)?;
-        let in_depth: bool = (0..self.outputs.len()).filter(fails).any(|which: usize| self.is_rasterized_depth(which));
-        let wrong: Vec<bool> = wrong.swap_remove(which);
-        let (output, old): (&Output, &[u8]) = (&self.outputs[which], &self.old[which]);
-        let distances: Vec<f64> = self.distances(which, new);
-        let candidates = (0..wrong.len()).filter(|&index: &usize| wrong[index]);
-        let worst: usize = candidates.clone().max_by(|&a: &usize, &b: &usize| distances[a].total_cmp(&distances[b]))?;
-        let extent: String = match output.is_picture() {
+        let which = (0..self.outputs.len()).find(fails)?;
+        let in_depth = (0..self.outputs.len()).filter(fails).any(|which| self.is_rasterized_depth(which));
+        let wrong = wrong.swap_remove(which);
+        let (output, old) = (&self.outputs[which], &self.old[which]);
+        let distances = self.distances(which, new);
+        let candidates = (0..wrong.len()).filter(|&index| wrong[index]);
+        let worst = candidates.clone().max_by(|&a, &b| distances[a].total_cmp(&distances[b]))?;
+        let extent = match output.is_picture() {
             true => format!("{pixels} pixels differ where {drawn} were drawn; in {}", output.name),
             false => format!(
                 "{} values of {} differ; at byte {}",
@@ -224,7 +212,7 @@ impl<'a> Reference<'a> {
                 output.cell(worst, old).0
             ),
         };
-        let [a, b]: [String; 2] = [old, &new[which]].map(|bytes: &[u8]| match output.value(worst, old, bytes) {
+        let [a, b] = [old, &new[which]].map(|bytes| match output.value(worst, old, bytes) {
             value if output.cell(worst, old).1 == Scalar::F32 => format!("{:?}", value as f32),
             value => value.to_string(),
         });
@@ -234,12 +222,11 @@ impl<'a> Reference<'a> {
 
 /// The greatest value among each pixel and its eight neighbours: a few jitters may by luck leave a chaotic pixel alone.
 fn spread(values: &[f64], channels: usize) -> Vec<f64> {
-    let size: usize = SIZE as usize;
+    let size = SIZE as usize;
     let along = |values: &[f64], step: usize| -> Vec<f64> {
         let widened = |index: usize| {
-            let place: usize = index / step % size;
-            let (before, after): (usize, usize) =
-                (if place > 0 { step } else { 0 }, if place + 1 < size { step } else { 0 });
+            let place = index / step % size;
+            let (before, after) = (if place > 0 { step } else { 0 }, if place + 1 < size { step } else { 0 });
             values[index].max(values[index - before]).max(values[index + after])
         };
         (0..values.len()).map(widened).collect()

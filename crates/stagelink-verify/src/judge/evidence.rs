@@ -6,7 +6,6 @@ use super::diff::{Reference, coverage};
 use super::output::{Output, Role};
 use crate::gpu::Frame;
 use crate::plan::Plan;
-use crate::scalar::Scalar;
 use crate::scene::Scene;
 use crate::{Outcome, Stage, Verdict};
 
@@ -40,25 +39,22 @@ impl Evidence {
         frame: &Frame,
         reference: &Reference<'_>,
     ) -> f64 {
-        let mut written: usize = 0;
-        for (which, (output, bytes)) in outputs
-            .iter()
-            .zip(frame)
-            .enumerate()
-            .filter(|(_, (output, _)): &(usize, (&Output, &Vec<u8>))| !output.is_picture())
+        let mut written = 0;
+        for (which, (output, bytes)) in
+            outputs.iter().zip(frame).enumerate().filter(|(_, (output, _))| !output.is_picture())
         {
-            let initial: &[u8] = output.initial(scene);
+            let initial = output.initial(scene);
             let is_new = |&index: &usize| {
-                let (offset, scalar): (usize, Scalar) = output.cell(index, bytes);
-                let was: u64 = if initial.is_empty() { 0 } else { scalar.read(initial, offset) };
+                let (offset, scalar) = output.cell(index, bytes);
+                let was = if initial.is_empty() { 0 } else { scalar.read(initial, offset) };
                 scalar.read(bytes, offset) != was
                     && reference.can_judge(which, index, output.value(index, bytes, bytes))
             };
             written += if initial == bytes { 0 } else { (0..output.len(bytes)).filter(is_new).count() };
         }
-        let (pixels, varied): (usize, bool) =
+        let (pixels, varied) =
             if plan.has(Stage::Compute) { (0, false) } else { self.look(plan, outputs, frame, reference) };
-        let pixels: usize = if pixels >= SCENE_PIXELS { pixels } else { 0 };
+        let pixels = if pixels >= SCENE_PIXELS { pixels } else { 0 };
         self.pixels += pixels;
         self.written += written;
         self.varied |= varied;
@@ -73,21 +69,21 @@ impl Evidence {
 
     /// How many pixels show a finite value other than alpha, and whether these vary.
     fn look(&mut self, plan: &Plan, outputs: &[Output], frame: &Frame, reference: &Reference<'_>) -> (usize, bool) {
-        let covered: Vec<bool> = coverage(plan, frame);
-        let mut shown: Vec<bool> = vec![false; covered.len()];
-        let mut varied: bool = false;
+        let covered = coverage(plan, frame);
+        let mut shown = vec![false; covered.len()];
+        let mut varied = false;
         for (which, (output, bytes)) in outputs.iter().zip(frame).enumerate() {
-            let mask: u32 = match output.role {
+            let mask = match output.role {
                 Role::Colour(_, mask) => mask,
                 Role::Depth if plan.targets.is_empty() => 1,
                 _ => continue,
             };
-            for channel in (0..4).filter(|channel: &usize| mask >> channel & 1 == 1) {
-                let mut first: Option<f64> = None;
-                let mere_alpha: bool = channel == 3 && mask != 0b1000;
-                for pixel in (0..covered.len()).filter(|&pixel: &usize| covered[pixel]) {
-                    let index: usize = pixel * output.channels() + channel;
-                    let value: f64 = output.value(index, bytes, bytes);
+            for channel in (0..4).filter(|channel| mask >> channel & 1 == 1) {
+                let mut first = None;
+                let mere_alpha = channel == 3 && mask != 0b1000;
+                for pixel in (0..covered.len()).filter(|&pixel| covered[pixel]) {
+                    let index = pixel * output.channels() + channel;
+                    let value = output.value(index, bytes, bytes);
                     if reference.can_judge(which, index, value) {
                         varied |= (value - *first.get_or_insert(value)).abs() > LEAST_CONTRAST;
                         shown[pixel] |= !mere_alpha;
@@ -96,20 +92,20 @@ impl Evidence {
                 }
             }
         }
-        (shown.into_iter().filter(|&shown: &bool| shown).count(), varied)
+        (shown.into_iter().filter(|&shown| shown).count(), varied)
     }
 
     pub fn is_enough(&self, plan: &Plan) -> bool {
-        let black: bool = plan.reads_varyings && !plan.targets.is_empty() && !self.lit && !self.varied;
+        let black = plan.reads_varyings && !plan.targets.is_empty() && !self.lit && !self.varied;
         (self.pixels >= PIPELINE_PIXELS && !black) || (plan.targets.is_empty() && self.written > 0)
     }
 
     pub fn outcome(mut self, plan: &Plan) -> Outcome {
-        let enough: bool = self.is_enough(plan);
+        let enough = self.is_enough(plan);
         if enough && plan.reads_varyings && !plan.targets.is_empty() && !self.varied {
             self.remarks.insert("one colour in each scene");
         }
-        let mut notes: Vec<String> = Vec::new();
+        let mut notes = Vec::new();
         if enough {
             notes.push(format!("{} scenes", self.scenes));
             notes.extend((self.pixels > 0).then(|| format!("{} pixels", self.pixels)));

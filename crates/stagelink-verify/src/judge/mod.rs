@@ -34,8 +34,8 @@ struct Pair {
 
 /// The selected entry points of all modules, in stage order.
 fn programs(shaders: &[Shader<'_>]) -> Result<Vec<Program>, Stop> {
-    let mut all: Vec<Program> = shaders.iter().map(Shader::programs).collect::<Result<Vec<_>, Stop>>()?.concat();
-    all.sort_by(|a: &Program, b: &Program| (a.stage, &a.name).cmp(&(b.stage, &b.name)));
+    let mut all = shaders.iter().map(Shader::programs).collect::<Result<Vec<_>, Stop>>()?.concat();
+    all.sort_by(|a, b| (a.stage, &a.name).cmp(&(b.stage, &b.name)));
     Ok(all)
 }
 
@@ -46,34 +46,34 @@ pub fn judge(
     options: &Options,
     progress: Progress<'_>,
 ) -> Result<Outcome, Stop> {
-    let (mut before, mut after): (Vec<Program>, Vec<Program>) = (programs(before)?, programs(after)?);
+    let (mut before, mut after) = (programs(before)?, programs(after)?);
     if before.is_empty() {
         return Err(Stop::input("there is no entry point to run"));
     }
-    let [old, new]: [Vec<String>; 2] = [&before, &after].map(|side: &Vec<Program>| side.iter().map(title).collect());
+    let [old, new]: [Vec<String>; 2] = [&before, &after].map(|side| side.iter().map(title).collect());
     if old != new {
-        let detail: String = format!("the entry points were {} and are now {}", old.join(", "), new.join(", "));
+        let detail = format!("the entry points were {} and are now {}", old.join(", "), new.join(", "));
         return Ok(Outcome::new(Verdict::Different, detail));
     }
     specialization::fix(&mut before, &mut after, &options.specializations)?;
 
     // Entry points that cannot all be one pipeline, as in a library of them, are each run alone.
-    let repeats: bool = before.windows(2).any(|two: &[Program]| two[0].stage == two[1].stage);
+    let repeats = before.windows(2).any(|two| two[0].stage == two[1].stage);
     let alone = |program: &Program| repeats || program.stage == Stage::Compute;
-    let mut pairs: Vec<Pair> = Vec::new();
+    let mut pairs = Vec::new();
     for (old, new) in before.into_iter().zip(after) {
         if pairs.is_empty() || alone(&old) {
             pairs.push(Pair::default());
         }
-        let pair: &mut Pair = pairs.last_mut().expect("one was pushed");
+        let pair = pairs.last_mut().expect("one was pushed");
         pair.before.push(old);
         pair.after.push(new);
     }
-    let several: bool = pairs.len() > 1;
-    let mut outcomes: Vec<Outcome> = Vec::new();
+    let several = pairs.len() > 1;
+    let mut outcomes = Vec::new();
     for pair in pairs {
-        let prefix: String = if several { format!("{}: ", title(&pair.before[0])) } else { String::new() };
-        let outcome: Outcome = pair.judge(device, options, progress).or_else(Stop::settle).map_err(Stop::Failed)?;
+        let prefix = if several { format!("{}: ", title(&pair.before[0])) } else { String::new() };
+        let outcome = pair.judge(device, options, progress).or_else(Stop::settle).map_err(Stop::Failed)?;
         outcomes.push(Outcome { detail: prefix + &outcome.detail, ..outcome });
     }
     let gravity = |outcome: &Outcome| (outcome.verdict != Verdict::Different, outcome.verdict == Verdict::Same);
@@ -90,30 +90,30 @@ fn cannot_run_new(why: &str) -> Outcome {
 
 impl Pair {
     fn judge(mut self, device: &Device, options: &Options, progress: Progress<'_>) -> Result<Outcome, Stop> {
-        self.before.iter().try_for_each(|program: &Program| device.check_program(program))?;
-        let stand_ins: Vec<Program> = complete::stand_ins(&self.before, options.no_fragment)?;
+        self.before.iter().try_for_each(|program| device.check_program(program))?;
+        let stand_ins = complete::stand_ins(&self.before, options.no_fragment)?;
         if let Some(breach) = contract::breach(&self.before, &self.after, options)? {
             return Ok(Outcome::new(Verdict::Different, breach));
         }
-        match self.after.iter().try_for_each(|program: &Program| device.check_program(program)) {
+        match self.after.iter().try_for_each(|program| device.check_program(program)) {
             Err(Stop::Unsupported(why)) => return Ok(cannot_run_new(&why)),
             checked => checked?,
         }
         for side in [&mut self.before, &mut self.after] {
             side.extend(stand_ins.iter().cloned());
-            side.sort_by_key(|program: &Program| program.stage);
+            side.sort_by_key(|program| program.stage);
         }
-        let plans: Vec<Plan> = Plan::all(&self.before, options)?;
-        let large: bool = find(&self.before, Stage::Fragment).is_some_and(|fragment: &Program| {
+        let plans = Plan::all(&self.before, options)?;
+        let large = find(&self.before, Stage::Fragment).is_some_and(|fragment| {
             fragment.body().count() > LARGE_SHADER && fragment.used(storage::INPUT).len() > FEW_INPUTS
         });
-        let mut evidence: Evidence = Evidence::default();
-        let mut next: usize = 0;
+        let mut evidence = Evidence::default();
+        let mut next = 0;
         while let Some(plan) = plans.get(next) {
-            let wanted: u32 = options.scenes.saturating_mul(if large && next == 0 { ATTEMPTS } else { 1 });
-            let counted: Evidence = evidence.clone();
-            let end: Result<End, Stop> = Trial::new(device, plan, &self, options, progress)
-                .and_then(|mut trial: Trial<'_>| trial.run(wanted, &mut evidence));
+            let wanted = options.scenes.saturating_mul(if large && next == 0 { ATTEMPTS } else { 1 });
+            let counted = evidence.clone();
+            let end = Trial::new(device, plan, &self, options, progress)
+                .and_then(|mut trial| trial.run(wanted, &mut evidence));
             match end {
                 Ok(End::Agreed) => next += 1,
                 Ok(End::Decided(outcome)) => return Ok(outcome),

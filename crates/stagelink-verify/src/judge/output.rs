@@ -40,7 +40,7 @@ enum Start {
 impl Output {
     /// In the order of a [`Frame`](crate::gpu::Frame).
     pub fn all(plan: &Plan) -> Vec<Output> {
-        let mut all: Vec<Output> = Vec::new();
+        let mut all = Vec::new();
         let mut add = |name: String, role: Role, start: Start| all.push(Output { name, role, start });
         for (location, target) in plan.targets.iter().enumerate() {
             add(format!("colour {location}"), Role::Colour(target.scalar, target.mask), Start::Blank);
@@ -98,9 +98,9 @@ impl Output {
             Role::Depth => (index * 4, Scalar::F32),
             Role::Members(ref members) => members[index],
             Role::Words => {
-                let bits: u32 = Scalar::U32.read(bytes, index * 4) as u32;
-                let computed_nan: bool = bits << 1 == 0x7fc0_0000 << 1;
-                let odd: bool = f32::from_bits(bits).is_subnormal() || (f32::from_bits(bits).is_nan() && !computed_nan);
+                let bits = Scalar::U32.read(bytes, index * 4) as u32;
+                let computed_nan = bits << 1 == 0x7fc0_0000 << 1;
+                let odd = f32::from_bits(bits).is_subnormal() || (f32::from_bits(bits).is_nan() && !computed_nan);
                 (index * 4, if odd || bits == 0 { Scalar::U32 } else { Scalar::F32 })
             }
         }
@@ -108,7 +108,7 @@ impl Output {
 
     /// Number `index` of `bytes`, read as the type that it has in `old`.
     pub fn value(&self, index: usize, old: &[u8], bytes: &[u8]) -> f64 {
-        let (offset, scalar): (usize, Scalar) = self.cell(index, old);
+        let (offset, scalar) = self.cell(index, old);
         scalar.decode(scalar.read(bytes, offset))
     }
 }
@@ -116,11 +116,11 @@ impl Output {
 fn memory_role(binding: &Binding) -> Role {
     // A double cannot hold every 64-bit integer, so those are compared in halves.
     let is_wide = |scalar: Scalar| scalar.is_integer() && scalar.bytes == 8;
-    let half: Scalar = Scalar::new(Kind::Unsigned, 4);
+    let half = Scalar::new(Kind::Unsigned, 4);
     if let Some(shape) = binding.shape {
         return Role::Texels(if is_wide(shape.texel.scalar) { half } else { shape.texel.scalar }, shape.texel.channels);
     }
-    let mut members: Vec<(usize, Scalar)> = Vec::new();
+    let mut members = Vec::new();
     for field @ &Field { scalar, .. } in &binding.layout.fields {
         for offset in field.offsets() {
             if is_wide(scalar) {
@@ -130,7 +130,7 @@ fn memory_role(binding: &Binding) -> Role {
             }
         }
     }
-    members.sort_by_key(|&(offset, _): &(usize, Scalar)| offset);
+    members.sort_by_key(|&(offset, _)| offset);
     members.dedup();
     Role::Members(members)
 }

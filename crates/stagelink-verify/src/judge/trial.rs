@@ -71,7 +71,7 @@ pub struct Trial<'a> {
 }
 
 fn same_code(a: &[Program], b: &[Program]) -> bool {
-    a.iter().zip(b).all(|(a, b): (&Program, &Program)| a.module.insts == b.module.insts)
+    a.iter().zip(b).all(|(a, b)| a.module.insts == b.module.insts)
 }
 
 impl<'a> Trial<'a> {
@@ -83,9 +83,9 @@ impl<'a> Trial<'a> {
         progress: Progress<'a>,
     ) -> Result<Trial<'a>, Stop> {
         progress(Side::Before);
-        let rig: Rig<'a> = Rig::new(device, plan)?;
-        let old: Pipeline<'a> = rig.compile(&pair.before)?;
-        let scenes: Scenes<'a> = Scenes::new(plan, options.seed, rig.heap_address());
+        let rig = Rig::new(device, plan)?;
+        let old = rig.compile(&pair.before)?;
+        let scenes = Scenes::new(plan, options.seed, rig.heap_address());
         Ok(Trial {
             plan,
             pair,
@@ -106,24 +106,24 @@ impl<'a> Trial<'a> {
 
     /// Runs scenes until `wanted` have shown something.
     pub fn run(&mut self, wanted: u32, evidence: &mut Evidence) -> Result<End, Stop> {
-        let mut new: Option<Pipeline<'_>> = None;
-        let unchanged: bool = same_code(&self.pair.before, &self.pair.after);
+        let mut new = None;
+        let unchanged = same_code(&self.pair.before, &self.pair.after);
         let (mut worth, mut started): (f64, Option<Instant>) = (0.0, None);
-        let (outputs, options): (Vec<Output>, &Options) = (self.outputs.clone(), self.options);
+        let (outputs, options) = (self.outputs.clone(), self.options);
         for number in 0..self.options.scenes.saturating_mul(ATTEMPTS) {
-            let scene: Scene = self.scenes.scene(number, 0);
-            let before: Frame = self.run_old(&self.old, &scene)?;
-            let mut reference: Reference<'_> = Reference::new(self.plan, &outputs, &before, options);
+            let scene = self.scenes.scene(number, 0);
+            let before = self.run_old(&self.old, &scene)?;
+            let mut reference = Reference::new(self.plan, &outputs, &before, options);
             if !unchanged {
                 (self.progress)(Side::After);
-                let pipeline: &Pipeline<'_> = match &mut new {
+                let pipeline = match &mut new {
                     Some(pipeline) => pipeline,
                     None => match self.rig.compile(&self.pair.after) {
                         Err(Stop::Unsupported(why)) => return Ok(End::Decided(super::cannot_run_new(&why))),
                         compiled => new.insert(compiled?),
                     },
                 };
-                let after: Frame = self.rig.run(pipeline, &scene)?;
+                let after = self.rig.run(pipeline, &scene)?;
                 if let Some(mismatch) = self.look_again(&scene, &after, &mut reference, evidence)? {
                     return self.conclude(&scene, &before, &after, &mismatch);
                 }
@@ -159,14 +159,13 @@ impl<'a> Trial<'a> {
             return Ok(None);
         }
         if !self.options.bitwise {
-            let jittered =
-                (1..=JITTERS).map(|ulps: u32| self.run_old(&self.old, &self.scenes.scene(scene.key.0, ulps)));
+            let jittered = (1..=JITTERS).map(|ulps| self.run_old(&self.old, &self.scenes.scene(scene.key.0, ulps)));
             reference.allow_noise(&jittered.collect::<Result<Vec<Frame>, Stop>>()?);
             if reference.compare(after).is_none() {
                 return Ok(None);
             }
         }
-        self.probe(Edit::MarkOutputs, scene)?.inspect(|marked: &Frame| reference.excuse_changes(marked));
+        self.probe(Edit::MarkOutputs, scene)?.inspect(|marked| reference.excuse_changes(marked));
         evidence.remarks.insert("ignoring what depends on an output that was never written");
         Ok(reference.compare(after))
     }
@@ -175,20 +174,17 @@ impl<'a> Trial<'a> {
     fn probe(&mut self, edit: Edit, scene: &Scene) -> Result<Option<Frame>, Stop> {
         if !self.probes.contains_key(&edit) {
             (self.progress)(Side::Before);
-            let edited: Vec<Program> = edit.apply_to_all(&self.pair.before)?;
-            let compiled: Option<Pipeline<'a>> =
-                (!same_code(&edited, &self.pair.before)).then(|| self.rig.compile(&edited)).transpose()?;
+            let edited = edit.apply_to_all(&self.pair.before)?;
+            let compiled = (!same_code(&edited, &self.pair.before)).then(|| self.rig.compile(&edited)).transpose()?;
             self.probes.insert(edit, compiled);
         }
-        self.probes[&edit].as_ref().map(|pipeline: &Pipeline<'_>| self.run_old(pipeline, scene)).transpose()
+        self.probes[&edit].as_ref().map(|pipeline| self.run_old(pipeline, scene)).transpose()
     }
 
     fn conclude(&mut self, scene: &Scene, before: &Frame, after: &Frame, mismatch: &Mismatch) -> Result<End, Stop> {
-        for (sign, cure, remark) in
-            FREEDOMS.into_iter().filter(|(_, cure, _): &(Sign, Edit, &str)| !self.pair.edits.contains(cure))
-        {
-            let matters: bool = match sign {
-                Sign::RespondsTo(edit) => self.probe(edit, scene)?.is_some_and(|frame: Frame| {
+        for (sign, cure, remark) in FREEDOMS.into_iter().filter(|(_, cure, _)| !self.pair.edits.contains(cure)) {
+            let matters = match sign {
+                Sign::RespondsTo(edit) => self.probe(edit, scene)?.is_some_and(|frame| {
                     Reference::new(self.plan, &self.outputs, before, self.options).compare(&frame).is_some()
                 }),
                 Sign::DepthDiffers => mismatch.in_depth,
@@ -198,10 +194,9 @@ impl<'a> Trial<'a> {
                 return Ok(End::Edit(cure, remark));
             }
         }
-        let (number, which): (u32, usize) = (scene.key.0, mismatch.output);
-        let place: String = format!("scene {number} ({}) {}", Scenes::style_name(number), self.plan.label);
-        let mut outcome: Outcome =
-            Outcome::new(Verdict::Different, format!("{}: {}", place.trim_end(), mismatch.description));
+        let (number, which) = (scene.key.0, mismatch.output);
+        let place = format!("scene {number} ({}) {}", Scenes::style_name(number), self.plan.label);
+        let mut outcome = Outcome::new(Verdict::Different, format!("{}: {}", place.trim_end(), mismatch.description));
         outcome.pictures = Some(pictures(&self.outputs[which], &before[which], &after[which], &mismatch.wrong));
         Ok(End::Decided(outcome))
     }

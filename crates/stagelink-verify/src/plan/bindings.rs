@@ -7,7 +7,7 @@ use ash::vk::{self, DescriptorType as Type};
 
 use super::formats::{DIM_BUFFER, DIM_SUBPASS, STORED, Shape};
 use crate::outcome::Stop;
-use crate::spirv::{Flow, Inst, Layout, Module, Program, decoration, op, storage};
+use crate::spirv::{Flow, Layout, Program, decoration, op, storage};
 
 /// An array of descriptors cycles through this many resources.
 const DISTINCT: u32 = 4;
@@ -53,14 +53,14 @@ impl Binding {
 
     /// The size of each of its buffers or images.
     pub fn bytes(&self) -> usize {
-        self.shape.map_or_else(|| self.layout.size().max(1).next_multiple_of(16), |shape: Shape| shape.bytes())
+        self.shape.map_or_else(|| self.layout.size().max(1).next_multiple_of(16), |shape| shape.bytes())
     }
 
     fn of(program: &Program, flow: &Flow, variable: u32) -> Result<Binding, Stop> {
-        let module: &Module = &program.module;
-        let attachment_index: Option<u32> = module.decoration(variable, decoration::INPUT_ATTACHMENT_INDEX);
-        let outer: &Inst = module.def(module.pointee(variable));
-        let count: u32 = match outer.op {
+        let module = &program.module;
+        let attachment_index = module.decoration(variable, decoration::INPUT_ATTACHMENT_INDEX);
+        let outer = module.def(module.pointee(variable));
+        let count = match outer.op {
             op::TYPE_ARRAY if attachment_index.is_some() => program.array_length(outer)?,
             op::TYPE_ARRAY => program.array_length(outer)?.max(LEAST_DESCRIPTORS),
             op::TYPE_RUNTIME_ARRAY => LEAST_DESCRIPTORS,
@@ -69,21 +69,21 @@ impl Binding {
         if !(1..=MAX_DESCRIPTORS).contains(&count) {
             return Err(Stop::unsupported(format!("a binding has {count} descriptors")));
         }
-        let ty: u32 = module.innermost(module.pointee(variable));
-        let inner: &Inst = module.def(ty);
-        let compares: bool = flow.compared.contains(&variable);
+        let ty = module.innermost(module.pointee(variable));
+        let inner = module.def(ty);
+        let compares = flow.compared.contains(&variable);
         let (mut shape, mut layout): (Option<Shape>, Layout) = Default::default();
-        let class: u32 = module.def(variable).arg(2);
-        let kind: Type = match inner.op {
+        let class = module.def(variable).arg(2);
+        let kind = match inner.op {
             op::TYPE_STRUCT if class != storage::UNIFORM_CONSTANT => {
                 layout.merge(Layout::of(program, flow, ty)?);
-                let stored: bool = class == storage::STORAGE_BUFFER || module.has(ty, decoration::BUFFER_BLOCK);
+                let stored = class == storage::STORAGE_BUFFER || module.has(ty, decoration::BUFFER_BLOCK);
                 if stored { Type::STORAGE_BUFFER } else { Type::UNIFORM_BUFFER }
             }
             op::TYPE_SAMPLER => Type::SAMPLER,
             op::TYPE_ACCELERATION_STRUCTURE => Type::ACCELERATION_STRUCTURE_KHR,
             op::TYPE_IMAGE | op::TYPE_SAMPLED_IMAGE => {
-                let image: &Inst = if inner.op == op::TYPE_IMAGE { inner } else { module.def(inner.arg(1)) };
+                let image = if inner.op == op::TYPE_IMAGE { inner } else { module.def(inner.arg(1)) };
                 shape = Some(Shape::of(module, image, compares)?);
                 match (image.arg(2), image.arg(6)) {
                     (DIM_BUFFER, STORED) => Type::STORAGE_TEXEL_BUFFER,
@@ -96,8 +96,8 @@ impl Binding {
             }
             _ => return Err(Stop::unsupported("a uniform lies outside any block, which only OpenGL can run")),
         };
-        let stage: vk::ShaderStageFlags = program.stage.flag();
-        let attachment_index: u32 = attachment_index.unwrap_or(0);
+        let stage = program.stage.flag();
+        let attachment_index = attachment_index.unwrap_or(0);
         Ok(Binding { kind, count, used_by: stage, visible_to: stage, compares, attachment_index, shape, layout })
     }
 
@@ -109,7 +109,7 @@ impl Binding {
             }
             self.kind = Type::COMBINED_IMAGE_SAMPLER;
         }
-        if self.shape.zip(other.shape).is_some_and(|(a, b): (Shape, Shape)| a.view != b.view) {
+        if self.shape.zip(other.shape).is_some_and(|(a, b)| a.view != b.view) {
             return false;
         }
         if self.shape.is_none() || (other.compares && other.shape.is_some()) {
@@ -127,12 +127,12 @@ impl Binding {
 /// Adds the bindings that `program` uses.
 pub fn add_all(bindings: &mut BTreeMap<(u32, u32), Binding>, program: &Program, flow: &Flow) -> Result<(), Stop> {
     for variable in program.resources() {
-        let binding: Binding = Binding::of(program, flow, variable)?;
+        let binding = Binding::of(program, flow, variable)?;
         match bindings.entry(program.module.slot(variable)) {
             Entry::Vacant(entry) => drop(entry.insert(binding)),
             Entry::Occupied(mut entry) => {
                 if !entry.get_mut().merge(binding) {
-                    let (set, number): (u32, u32) = *entry.key();
+                    let (set, number) = *entry.key();
                     return Err(Stop::unsupported(format!(
                         "set {set} binding {number} is used as two kinds of resource"
                     )));

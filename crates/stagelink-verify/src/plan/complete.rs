@@ -13,12 +13,12 @@ const LINKS: u32 = 4;
 /// The stages to add to `programs`, which are in order.
 pub fn stand_ins(programs: &[Program], no_fragment: bool) -> Result<Vec<Program>, Stop> {
     let has = |stage: Stage| find(programs, stage).is_some();
-    let (first, last): (&Program, &Program) = (&programs[0], &programs[programs.len() - 1]);
-    let meshes: bool = has(Stage::Task) || has(Stage::Mesh);
-    let gap: bool = (has(Stage::TessControl) && !has(Stage::TessEvaluation) && last.stage != Stage::TessControl)
+    let (first, last) = (&programs[0], &programs[programs.len() - 1]);
+    let meshes = has(Stage::Task) || has(Stage::Mesh);
+    let gap = (has(Stage::TessControl) && !has(Stage::TessEvaluation) && last.stage != Stage::TessControl)
         || (has(Stage::TessEvaluation) && !has(Stage::TessControl) && first.stage != Stage::TessEvaluation);
     if gap || (meshes && first.stage < Stage::Task) {
-        let names: Vec<&str> = programs.iter().map(|program: &Program| program.stage.extension()).collect();
+        let names: Vec<&str> = programs.iter().map(|program| program.stage.extension()).collect();
         return Err(Stop::input(format!("these stages do not form a pipeline: {}", names.join(", "))));
     }
     if has(Stage::Task) && !has(Stage::Mesh) {
@@ -29,7 +29,7 @@ pub fn stand_ins(programs: &[Program], no_fragment: bool) -> Result<Vec<Program>
         Stage::TessEvaluation => &[Stage::Vertex, Stage::TessControl],
         _ => &[],
     };
-    let positioned: bool = last.built_ins.contains(&built_in::POSITION);
+    let positioned = last.built_ins.contains(&built_in::POSITION);
     let tail: &[Stage] = match last.stage {
         Stage::Fragment | Stage::Compute => &[],
         Stage::TessControl => &[Stage::TessEvaluation, Stage::Fragment],
@@ -41,14 +41,14 @@ pub fn stand_ins(programs: &[Program], no_fragment: bool) -> Result<Vec<Program>
         _ => &[Stage::Fragment],
     };
 
-    let inputs: Vec<Varying> = first.varyings(storage::INPUT)?;
-    if !head.is_empty() && inputs.iter().any(|input: &Varying| input.per_primitive) {
+    let inputs = first.varyings(storage::INPUT)?;
+    if !head.is_empty() && inputs.iter().any(|input| input.per_primitive) {
         return Err(Stop::unsupported("per-primitive inputs need their mesh stage"));
     }
-    let mut outputs: Vec<Varying> = last.used_varyings(storage::OUTPUT)?;
-    outputs.retain(|output: &Varying| last.module.decoration(output.variable, decoration::STREAM).unwrap_or(0) == 0);
+    let mut outputs = last.used_varyings(storage::OUTPUT)?;
+    outputs.retain(|output| last.module.decoration(output.variable, decoration::STREAM).unwrap_or(0) == 0);
     let links: Vec<Varying> = (0..LINKS).map(Varying::vec4).collect();
-    let like: StandIn<'_> = StandIn {
+    let like = StandIn {
         stage: Stage::Vertex,
         reads: &links,
         writes: &links,
@@ -56,15 +56,15 @@ pub fn stand_ins(programs: &[Program], no_fragment: bool) -> Result<Vec<Program>
         has_position: true,
         writes_point_size: [built_in::POINT_SIZE, built_in::POINT_COORD]
             .iter()
-            .any(|each: &u32| first.built_ins.contains(each)),
+            .any(|each| first.built_ins.contains(each)),
     };
-    let mut made: Vec<Program> = Vec::new();
+    let mut made = Vec::new();
     for stage in head {
-        let writes: &[Varying] = if Some(stage) == head.last() { &inputs } else { &links };
+        let writes = if Some(stage) == head.last() { &inputs } else { &links };
         made.push(StandIn { stage: *stage, writes, ..like }.build()?);
     }
     for stage in tail {
-        let reads: &[Varying] = if Some(stage) == tail.first() { &outputs } else { &links };
+        let reads = if Some(stage) == tail.first() { &outputs } else { &links };
         if *stage != Stage::Fragment || !reads.is_empty() {
             made.push(StandIn { stage: *stage, reads, has_position: positioned, ..like }.build()?);
         }

@@ -47,7 +47,7 @@ impl Texel {
 
     /// Vulkan numbers its plain formats in runs: one run for each width and count of channels.
     pub fn format(self) -> Format {
-        let runs: [Format; 4] = match self.scalar.bytes {
+        let runs = match self.scalar.bytes {
             1 => [Format::R8_UINT, Format::R8G8_UINT, Format::R8G8B8_UINT, Format::R8G8B8A8_UINT],
             2 => [Format::R16_UINT, Format::R16G16_UINT, Format::R16G16B16_UINT, Format::R16G16B16A16_UINT],
             4 => [Format::R32_UINT, Format::R32G32_UINT, Format::R32G32B32_UINT, Format::R32G32B32A32_UINT],
@@ -79,14 +79,14 @@ pub struct Shape {
 impl Shape {
     /// A colour or depth attachment.
     pub fn attachment(texel: Texel, layers: u32, multisampled: bool) -> Shape {
-        let depth: bool = texel == Texel::DEPTH;
+        let depth = texel == Texel::DEPTH;
         Shape { texel, depth, view: View::TYPE_2D_ARRAY, extent: [SIZE, SIZE, 1], layers, levels: 1, multisampled }
     }
 
     /// What backs an `OpTypeImage`.
     pub fn of(module: &Module, image: &Inst, compared: bool) -> Result<Shape, Stop> {
-        let (dim, arrayed, multisampled): (u32, bool, bool) = (image.arg(2), image.arg(4) == 1, image.arg(5) == 1);
-        let (stored, declared): (bool, u32) = (image.arg(6) == STORED, image.arg(7));
+        let (dim, arrayed, multisampled) = (image.arg(2), image.arg(4) == 1, image.arg(5) == 1);
+        let (stored, declared) = (image.arg(6) == STORED, image.arg(7));
         let (view, extent, layers): (View, [u32; 3], u32) = match (dim, arrayed) {
             (DIM_1D, false) => (View::TYPE_1D, [SIZE, 1, 1], 1),
             (DIM_1D, true) => (View::TYPE_1D_ARRAY, [SIZE, 1, 1], 4),
@@ -98,20 +98,16 @@ impl Shape {
             (DIM_BUFFER, false) => (View::TYPE_1D, [1024, 1, 1], 1),
             _ => return Err(Stop::unsupported(format!("an image has the unknown dimension {dim}"))),
         };
-        let texel: Option<Texel> = if compared {
+        let texel = if compared {
             Some(Texel::DEPTH)
         } else if stored && declared != 0 {
-            let row: Option<&(u32, Kind, usize, usize)> =
-                DECLARED.iter().find(|row: &&(u32, Kind, usize, usize)| row.0 == declared);
-            row.map(|&(_, kind, bytes, channels): &(u32, Kind, usize, usize)| Texel {
-                scalar: Scalar::new(kind, bytes),
-                channels,
-            })
+            let row = DECLARED.iter().find(|row| row.0 == declared);
+            row.map(|&(_, kind, bytes, channels)| Texel { scalar: Scalar::new(kind, bytes), channels })
         } else {
-            module.scalar(image.arg(1)).map(|scalar: Scalar| Texel { scalar: Scalar::new(scalar.kind, 4), channels: 4 })
+            module.scalar(image.arg(1)).map(|scalar| Texel { scalar: Scalar::new(scalar.kind, 4), channels: 4 })
         };
-        let texel: Texel = texel.ok_or_else(|| Stop::unsupported("a storage image has a packed format"))?;
-        let levels: u32 = if stored || dim > DIM_CUBE || multisampled { 1 } else { extent[0].ilog2() + 1 };
+        let texel = texel.ok_or_else(|| Stop::unsupported("a storage image has a packed format"))?;
+        let levels = if stored || dim > DIM_CUBE || multisampled { 1 } else { extent[0].ilog2() + 1 };
         Ok(Shape { texel, depth: compared, view, extent, layers, levels, multisampled })
     }
 
@@ -128,7 +124,7 @@ impl Shape {
     }
 
     pub fn level_extent(&self, level: u32) -> [u32; 3] {
-        self.extent.map(|size: u32| (size >> level).max(1))
+        self.extent.map(|size| (size >> level).max(1))
     }
 
     /// The size of one level with all its layers.
@@ -137,6 +133,6 @@ impl Shape {
     }
 
     pub fn bytes(&self) -> usize {
-        (0..self.levels).map(|level: u32| self.level_bytes(level)).sum()
+        (0..self.levels).map(|level| self.level_bytes(level)).sum()
     }
 }

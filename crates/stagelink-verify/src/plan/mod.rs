@@ -64,29 +64,27 @@ pub struct Plan {
 
 /// The program of this stage.
 pub fn find(programs: &[Program], stage: Stage) -> Option<&Program> {
-    programs.iter().find(|program: &&Program| program.stage == stage)
+    programs.iter().find(|program| program.stage == stage)
 }
 
 impl Plan {
     /// The plain plan, then one for each state that would otherwise hide part of the shaders.
     pub fn all(programs: &[Program], options: &Options) -> Result<Vec<Plan>, Stop> {
-        let plain: Plan = Plan::plain(programs, options)?;
-        let fragment: Option<&Program> = find(programs, Stage::Fragment);
-        let mut plans: Vec<Plan> = vec![plain];
-        let vertex_last: bool =
-            programs.iter().all(|each: &Program| matches!(each.stage, Stage::Vertex | Stage::Fragment));
+        let plain = Plan::plain(programs, options)?;
+        let fragment = find(programs, Stage::Fragment);
+        let mut plans = vec![plain];
+        let vertex_last = programs.iter().all(|each| matches!(each.stage, Stage::Vertex | Stage::Fragment));
         if vertex_last && programs[0].built_ins.contains(&built_in::POINT_SIZE) {
-            let assembly: Assembly =
-                Assembly { topology: vk::PrimitiveTopology::POINT_LIST, corners: 1, ..plans[0].assembly };
+            let assembly = Assembly { topology: vk::PrimitiveTopology::POINT_LIST, corners: 1, ..plans[0].assembly };
             plans.push(Plan { label: "as points", assembly, ..plans[0].clone() });
-            if fragment.is_some_and(|fragment: &Program| fragment.built_ins.contains(&built_in::POINT_COORD)) {
+            if fragment.is_some_and(|fragment| fragment.built_ins.contains(&built_in::POINT_COORD)) {
                 plans.remove(0);
             }
         }
         for specialized in specialization::alternatives(programs) {
             plans.push(Plan { label: "with other specialization constants", specialized, ..plans[0].clone() });
         }
-        let reads_attachments: bool = plans[0].bindings.values().any(Binding::is_attachment);
+        let reads_attachments = plans[0].bindings.values().any(Binding::is_attachment);
         if fragment.is_some_and(tells_samples_apart) && !reads_attachments {
             plans.push(Plan { label: "with four samples", multisampled: true, ..plans[0].clone() });
         }
@@ -94,17 +92,17 @@ impl Plan {
     }
 
     fn plain(programs: &[Program], options: &Options) -> Result<Plan, Stop> {
-        let flows: Vec<Flow> = flows(programs)?;
-        let built_ins: HashSet<u32> = programs.iter().flat_map(|each: &Program| &each.built_ins).copied().collect();
+        let flows = flows(programs)?;
+        let built_ins: HashSet<u32> = programs.iter().flat_map(|each| &each.built_ins).copied().collect();
         let several = |which: u32, count: u32| if built_ins.contains(&which) { count } else { 1 };
-        let multiview: bool = built_ins.contains(&built_in::VIEW_INDEX);
-        let mut plan: Plan = Plan {
+        let multiview = built_ins.contains(&built_in::VIEW_INDEX);
+        let mut plan = Plan {
             assembly: Assembly::of(programs),
             instanced: built_ins.contains(&built_in::INSTANCE_INDEX),
             layers: if multiview { 2 } else { several(built_in::LAYER, 4) },
             view_mask: if multiview { 0b11 } else { 0 },
             viewports: several(built_in::VIEWPORT_INDEX, 4),
-            feedback: programs.iter().any(|program: &Program| program.mode(mode::XFB).is_some()),
+            feedback: programs.iter().any(|program| program.mode(mode::XFB).is_some()),
             depth_may_round: options.lowered || built_ins.contains(&built_in::FRAG_DEPTH),
             ..Plan::default()
         };
@@ -124,7 +122,7 @@ impl Plan {
         }
         if options.move_resources {
             plan.push_stages = plan.stages;
-            for binding in plan.bindings.values_mut().filter(|binding: &&mut Binding| !binding.is_attachment()) {
+            for binding in plan.bindings.values_mut().filter(|binding| !binding.is_attachment()) {
                 binding.visible_to = plan.stages;
             }
         }
@@ -136,9 +134,9 @@ impl Plan {
             if output.location >= MAX_COLOUR_TARGETS {
                 return Err(Stop::unsupported(format!("the device has no colour attachment {}", output.location)));
             }
-            let count: usize = self.targets.len().max(output.location as usize + 1);
+            let count = self.targets.len().max(output.location as usize + 1);
             self.targets.resize(count, Target { scalar: Scalar::F32, mask: 0 });
-            let target: &mut Target = &mut self.targets[output.location as usize];
+            let target = &mut self.targets[output.location as usize];
             target.scalar = Scalar::new(output.scalar.kind, 4);
             target.mask |= ((1 << output.count) - 1) << output.component & 0xf;
             self.dual_source |= fragment.module.decoration(output.variable, decoration::INDEX) == Some(1);
@@ -156,35 +154,30 @@ impl Plan {
 
     /// Whether a buffer holds the address of another.
     pub fn has_addresses(&self) -> bool {
-        self.push.has_addresses() || self.bindings.values().any(|binding: &Binding| binding.layout.has_addresses())
+        self.push.has_addresses() || self.bindings.values().any(|binding| binding.layout.has_addresses())
     }
 
     /// Every buffer and image that must be made, with its binding and its number there.
     pub fn resources(&self) -> impl Iterator<Item = ((u32, u32), &Binding, u32)> {
-        self.bindings.iter().flat_map(|(&slot, binding): (&(u32, u32), &Binding)| {
-            (0..binding.distinct()).map(move |at: u32| (slot, binding, at))
-        })
+        self.bindings.iter().flat_map(|(&slot, binding)| (0..binding.distinct()).map(move |at| (slot, binding, at)))
     }
 }
 
 /// The flow of each stage. What steers one stage makes the matching output of the stage before it steer too.
 fn flows(programs: &[Program]) -> Result<Vec<Flow>, Stop> {
-    let mut flows: Vec<Flow> = Vec::new();
-    let mut steering: HashSet<u32> = HashSet::new();
+    let mut flows = Vec::new();
+    let mut steering = HashSet::new();
     for program in programs.iter().rev() {
-        let outputs: Vec<Varying> = program.varyings(storage::OUTPUT)?;
+        let outputs = program.varyings(storage::OUTPUT)?;
         let steers = |output: &&Varying| steering.contains(&output.location);
-        let mut variables: Vec<u32> = outputs.iter().filter(steers).map(|output: &Varying| output.variable).collect();
+        let mut variables: Vec<u32> = outputs.iter().filter(steers).map(|output| output.variable).collect();
         if program.stage == Stage::Task {
             // Its payload has no location to go by.
             variables.extend(&program.listed);
         }
-        let flow: Flow = Flow::of(program, &variables);
+        let flow = Flow::of(program, &variables);
         let inputs = program.varyings(storage::INPUT)?.into_iter();
-        steering = inputs
-            .filter(|input: &Varying| flow.steering.contains(&input.variable))
-            .map(|input: Varying| input.location)
-            .collect();
+        steering = inputs.filter(|input| flow.steering.contains(&input.variable)).map(|input| input.location).collect();
         flows.push(flow);
     }
     flows.reverse();
@@ -193,11 +186,11 @@ fn flows(programs: &[Program]) -> Result<Vec<Flow>, Stop> {
 
 fn tells_samples_apart(fragment: &Program) -> bool {
     let sampling = |inst: &Inst, at: usize| matches!(inst.arg(at), decoration::CENTROID | decoration::SAMPLE);
-    fragment.module.all(op::DECORATE).any(|inst: &Inst| sampling(inst, 1))
-        || fragment.module.all(op::MEMBER_DECORATE).any(|inst: &Inst| sampling(inst, 2))
-        || fragment.module.capabilities().any(|each: u32| each == capability::INTERPOLATION_FUNCTION)
-        || fragment.listed.iter().any(|&variable: &u32| {
-            let which: Option<u32> = fragment.module.decoration(variable, decoration::BUILT_IN);
+    fragment.module.all(op::DECORATE).any(|inst| sampling(inst, 1))
+        || fragment.module.all(op::MEMBER_DECORATE).any(|inst| sampling(inst, 2))
+        || fragment.module.capabilities().any(|each| each == capability::INTERPOLATION_FUNCTION)
+        || fragment.listed.iter().any(|&variable| {
+            let which = fragment.module.decoration(variable, decoration::BUILT_IN);
             matches!(which, Some(built_in::SAMPLE_ID | built_in::SAMPLE_POSITION | built_in::SAMPLE_MASK))
         })
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::outcome::Stop;
 use crate::scalar::{Kind, Scalar};
-use crate::spirv::{Inst, Module, Program, Specialized, built_in, decoration, mode, op};
+use crate::spirv::{Module, Program, Specialized, built_in, decoration, mode, op};
 use crate::{Specialization, Stage};
 
 /// A constant that the application can set.
@@ -18,10 +18,9 @@ pub struct Constant {
 
 impl Constant {
     pub fn all_of(module: &Module) -> impl Iterator<Item = Constant> {
-        let declared =
-            module.insts.iter().filter(|inst: &&Inst| matches!(inst.op, op::SPEC_CONSTANT_TRUE..=op::SPEC_CONSTANT));
-        declared.filter_map(|inst: &Inst| {
-            let spec_id: u32 = module.decoration(inst.arg(1), decoration::SPEC_ID)?;
+        let declared = module.insts.iter().filter(|inst| matches!(inst.op, op::SPEC_CONSTANT_TRUE..=op::SPEC_CONSTANT));
+        declared.filter_map(|inst| {
+            let spec_id = module.decoration(inst.arg(1), decoration::SPEC_ID)?;
             Some(Constant { spec_id, id: inst.arg(1), scalar: module.scalar(inst.arg(0)) })
         })
     }
@@ -32,22 +31,18 @@ impl Constant {
 
     fn parse(self, text: &str) -> Option<u64> {
         let Some(scalar) = self.scalar else {
-            return [("false", 0), ("0", 0), ("true", 1), ("1", 1)]
-                .iter()
-                .find(|row: &&(&str, u64)| row.0 == text)
-                .map(|row: &(&str, u64)| row.1);
+            return [("false", 0), ("0", 0), ("true", 1), ("1", 1)].iter().find(|row| row.0 == text).map(|row| row.1);
         };
         if scalar == Scalar::F32 {
             // Going through a double would round twice.
             return text.parse().ok().map(|value: f32| value.to_bits().into());
         }
         if scalar.is_float() {
-            return text.parse().ok().map(|value: f64| scalar.encode(value));
+            return text.parse().ok().map(|value| scalar.encode(value));
         }
-        let value: i128 =
-            text.strip_prefix("0x").map_or_else(|| text.parse(), |hex: &str| i128::from_str_radix(hex, 16)).ok()?;
+        let value = text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| i128::from_str_radix(hex, 16)).ok()?;
         let span: i128 = 1 << (8 * scalar.bytes);
-        let least: i128 = if scalar.kind == Kind::Signed { -span / 2 } else { 0 };
+        let least = if scalar.kind == Kind::Signed { -span / 2 } else { 0 };
         (least..span).contains(&value).then_some(value as u64)
     }
 
@@ -65,12 +60,12 @@ impl Constant {
 pub fn fix(before: &mut [Program], after: &mut [Program], wanted: &[Specialization]) -> Result<(), Stop> {
     let mut fixed: BTreeMap<Stage, Specialized> = BTreeMap::new();
     for Specialization { stage, id, value } in wanted {
-        let name: &str = stage.extension();
-        let constant: Constant = before
+        let name = stage.extension();
+        let constant = before
             .iter()
-            .filter(|program: &&Program| program.stage == *stage)
-            .flat_map(|program: &Program| Constant::all_of(&program.module))
-            .find(|constant: &Constant| constant.spec_id == *id)
+            .filter(|program| program.stage == *stage)
+            .flat_map(|program| Constant::all_of(&program.module))
+            .find(|constant| constant.spec_id == *id)
             .ok_or_else(|| Stop::input(format!("no {name} stage has a specialization constant {id}")))?;
         let bits: u64 = constant.parse(value).ok_or_else(|| {
             Stop::input(format!("{value:?} does not fit specialization constant {id} of the {name} stage"))
@@ -87,30 +82,29 @@ pub fn fix(before: &mut [Program], after: &mut [Program], wanted: &[Specializati
 
 /// Sets of values other than the defaults. Where stages share an id, one set gives it two values.
 pub fn alternatives(programs: &[Program]) -> Vec<BTreeMap<Stage, Specialized>> {
-    let mut all: BTreeMap<Stage, Specialized> =
-        programs.iter().map(|each: &Program| (each.stage, other_values(each))).collect();
+    let mut all: BTreeMap<Stage, Specialized> = programs.iter().map(|each| (each.stage, other_values(each))).collect();
     // Stages that agree on a size must go on agreeing.
     let sizing: HashSet<u32> = programs.iter().flat_map(sizing_spec_ids).collect();
-    all.values_mut().for_each(|values: &mut Specialized| values.retain(|id: &u32, _| !sizing.contains(id)));
-    all.retain(|_, values: &mut Specialized| !values.is_empty());
-    let mut seen: HashSet<u32> = HashSet::new();
-    let shared: bool = all.values().flat_map(Specialized::keys).any(|&id: &u32| !seen.insert(id));
+    all.values_mut().for_each(|values| values.retain(|id, _| !sizing.contains(id)));
+    all.retain(|_, values| !values.is_empty());
+    let mut seen = HashSet::new();
+    let shared = all.values().flat_map(Specialized::keys).any(|&id| !seen.insert(id));
     let alternate: BTreeMap<Stage, Specialized> = all.clone().into_iter().step_by(2).filter(|_| shared).collect();
-    [all, alternate].into_iter().filter(|set: &BTreeMap<Stage, Specialized>| !set.is_empty()).collect()
+    [all, alternate].into_iter().filter(|set| !set.is_empty()).collect()
 }
 
 fn other_values(program: &Program) -> Specialized {
-    let free = Constant::all_of(&program.module).filter(|each: &Constant| !program.fixed.contains_key(&each.spec_id));
-    free.filter_map(|each: Constant| Some((each.spec_id, each.other_than(program.constant(each.id)?)))).collect()
+    let free = Constant::all_of(&program.module).filter(|each| !program.fixed.contains_key(&each.spec_id));
+    free.filter_map(|each| Some((each.spec_id, each.other_than(program.constant(each.id)?)))).collect()
 }
 
 /// The constants on which the size of an array or of the workgroup depends.
 fn sizing_spec_ids(program: &Program) -> Vec<u32> {
-    let module: &Module = &program.module;
-    let mut sizing: HashSet<u32> = module.all(op::TYPE_ARRAY).map(|array: &Inst| array.arg(2)).collect();
+    let module = &program.module;
+    let mut sizing: HashSet<u32> = module.all(op::TYPE_ARRAY).map(|array| array.arg(2)).collect();
     sizing.extend(program.mode(mode::LOCAL_SIZE_ID).unwrap_or_default());
     for inst in module.insts.iter().rev() {
-        let workgroup: bool = module.decoration(inst.arg(1), decoration::BUILT_IN) == Some(built_in::WORKGROUP_SIZE);
+        let workgroup = module.decoration(inst.arg(1), decoration::BUILT_IN) == Some(built_in::WORKGROUP_SIZE);
         match inst.op {
             op::SPEC_CONSTANT_COMPOSITE if workgroup || sizing.contains(&inst.arg(1)) => {
                 sizing.extend(inst.args_from(2))
@@ -119,5 +113,5 @@ fn sizing_spec_ids(program: &Program) -> Vec<u32> {
             _ => {}
         }
     }
-    sizing.iter().filter_map(|&id: &u32| module.decoration(id, decoration::SPEC_ID)).collect()
+    sizing.iter().filter_map(|&id| module.decoration(id, decoration::SPEC_ID)).collect()
 }

@@ -6,7 +6,7 @@ use super::{Texel, find};
 use crate::Stage;
 use crate::outcome::Stop;
 use crate::scalar::Scalar;
-use crate::spirv::{Flow, Inst, Program, Varying, built_in, mode, storage};
+use crate::spirv::{Flow, Program, built_in, mode, storage};
 
 const GEOMETRY_INPUTS: [(u32, Topology, u32); 5] = [
     (mode::INPUT_POINTS, Topology::POINT_LIST, 1),
@@ -32,11 +32,11 @@ pub struct Attribute {
 
 impl Attribute {
     pub fn all_of(vertex: &Program, flow: &Flow) -> Result<Vec<Attribute>, Stop> {
-        let mut found: Vec<Attribute> = Vec::new();
+        let mut found = Vec::new();
         for input in vertex.varyings(storage::INPUT)? {
-            let scalar: Scalar = Scalar::new(input.scalar.kind, input.scalar.bytes.max(4));
-            let channels: usize = (input.component as usize * 4 / scalar.bytes + input.count as usize).min(4);
-            let mut attribute: Attribute = Attribute {
+            let scalar = Scalar::new(input.scalar.kind, input.scalar.bytes.max(4));
+            let channels = (input.component as usize * 4 / scalar.bytes + input.count as usize).min(4);
+            let mut attribute = Attribute {
                 location: input.location,
                 texel: Texel { scalar, channels },
                 name: vertex.module.name((input.variable, None)).to_owned(),
@@ -67,11 +67,11 @@ pub struct Assembly {
 impl Assembly {
     pub fn of(programs: &[Program]) -> Assembly {
         let of_geometry = |geometry: &Program| {
-            GEOMETRY_INPUTS.iter().find_map(|&(input, topology, corners): &(u32, Topology, u32)| {
-                geometry.mode(input).map(|_| (topology, corners))
-            })
+            GEOMETRY_INPUTS
+                .iter()
+                .find_map(|&(input, topology, corners)| geometry.mode(input).map(|_| (topology, corners)))
         };
-        let (topology, corners): (Topology, u32) = match find(programs, Stage::TessControl) {
+        let (topology, corners) = match find(programs, Stage::TessControl) {
             Some(control) => (Topology::PATCH_LIST, patch_size(control, output_patch_size(programs))),
             None => find(programs, Stage::Geometry).and_then(of_geometry).unwrap_or((Topology::TRIANGLE_LIST, 3)),
         };
@@ -81,10 +81,8 @@ impl Assembly {
 
 /// The size of the patches between the two tessellation stages.
 pub fn output_patch_size(programs: &[Program]) -> u32 {
-    let tessellation =
-        programs.iter().filter(|each: &&Program| matches!(each.stage, Stage::TessControl | Stage::TessEvaluation));
-    let stated: Option<u32> =
-        tessellation.filter_map(|each: &Program| each.mode(mode::OUTPUT_VERTICES)?.first().copied()).next();
+    let tessellation = programs.iter().filter(|each| matches!(each.stage, Stage::TessControl | Stage::TessEvaluation));
+    let stated = tessellation.filter_map(|each| each.mode(mode::OUTPUT_VERTICES)?.first().copied()).next();
     let implied = |evaluation: &Program| {
         let has = |domain: u32| evaluation.mode(domain).is_some();
         patch_size(evaluation, if has(mode::QUADS) { 4 } else { 3 - u32::from(has(mode::ISOLINES)) })
@@ -98,11 +96,11 @@ fn patch_size(program: &Program, least: u32) -> u32 {
         .varyings(storage::INPUT)
         .into_iter()
         .flatten()
-        .filter(|input: &Varying| input.patch)
-        .map(|input: Varying| input.variable)
+        .filter(|input| input.patch)
+        .map(|input| input.variable)
         .collect();
     let per_vertex = |variable: &u32| {
-        let level: bool =
+        let level =
             matches!(program.built_in_at(*variable), Some(built_in::TESS_LEVEL_OUTER | built_in::TESS_LEVEL_INNER));
         program.module.def(program.module.pointee(*variable)).is_array() && !level && !patch_inputs.contains(variable)
     };
@@ -112,14 +110,14 @@ fn patch_size(program: &Program, least: u32) -> u32 {
     if let Some(stated @ 1..MAX_PATCH_SIZE) = inputs.iter().filter_map(length).min() {
         return stated;
     }
-    let chains = program.body().filter(|inst: &&Inst| inst.is_chain() && inputs.contains(&inst.arg(2)));
-    let named = chains.filter_map(|chain: &Inst| program.number(chain.arg(3)));
-    named.map(|index: u32| index.saturating_add(1)).fold(least, u32::max).min(MAX_PATCH_SIZE)
+    let chains = program.body().filter(|inst| inst.is_chain() && inputs.contains(&inst.arg(2)));
+    let named = chains.filter_map(|chain| program.number(chain.arg(3)));
+    named.map(|index| index.saturating_add(1)).fold(least, u32::max).min(MAX_PATCH_SIZE)
 }
 
 fn vertex_limit(vertex: &Program) -> Option<u32> {
-    let by_index: Vec<u32> = Flow::copies_of_built_in(vertex, built_in::VERTEX_INDEX);
-    let chains = vertex.body().filter(|inst: &&Inst| inst.is_chain() && by_index.contains(&inst.arg(3)));
-    let arrays = chains.map(|chain: &Inst| vertex.module.def(vertex.module.pointee(chain.arg(2))));
-    arrays.filter(|ty: &&Inst| ty.is_array()).filter_map(|array: &Inst| vertex.number(array.arg(2))).min()
+    let by_index = Flow::copies_of_built_in(vertex, built_in::VERTEX_INDEX);
+    let chains = vertex.body().filter(|inst| inst.is_chain() && by_index.contains(&inst.arg(3)));
+    let arrays = chains.map(|chain| vertex.module.def(vertex.module.pointee(chain.arg(2))));
+    arrays.filter(|ty| ty.is_array()).filter_map(|array| vertex.number(array.arg(2))).min()
 }

@@ -22,7 +22,7 @@ impl Maker<'_> {
     pub(super) fn buffer(&mut self, layout: &Layout, size: usize) -> Vec<u8> {
         let mut memory: Vec<u8> = vec![0; size];
         for field in &layout.fields {
-            let mut values: Vec<u64> = self.values(field);
+            let mut values = self.values(field);
             self.set_switches(field, &mut values);
             for (offset, &bits) in field.offsets().zip(values.iter().cycle()) {
                 field.scalar.write(bits, &mut memory, offset);
@@ -32,38 +32,38 @@ impl Maker<'_> {
     }
 
     fn values(&mut self, field: &Field) -> Vec<u64> {
-        let count: usize = field.starts.len() * field.vectors * field.components;
+        let count = field.starts.len() * field.vectors * field.components;
         if let Some(target) = &field.target {
             return (0..count.min(DISTINCT_TARGETS)).map(|_| self.allocate(target)).collect();
         }
         if !field.scalar.is_float() {
             return (0..count).map(|_| self.integer(field.steers, 0)).collect();
         }
-        let mut values: Vec<f64> = Vec::with_capacity(count);
+        let mut values = Vec::with_capacity(count);
         if field.vectors > 1 {
             for _ in &field.starts {
-                let matrix: Matrix = self.matrix(&field.name, field.vectors.min(field.components));
-                values.extend(matrix[..field.vectors].iter().flat_map(|vector: &[f64; 4]| &vector[..field.components]));
+                let matrix = self.matrix(&field.name, field.vectors.min(field.components));
+                values.extend(matrix[..field.vectors].iter().flat_map(|vector| &vector[..field.components]));
             }
         } else if field.steps && field.components == 1 {
-            let (low, high): Limits = self.limits(field);
+            let (low, high) = self.limits(field);
             values.extend((0..count).map(|_| self.random.within((low, high)).abs().max(LEAST_STEP)));
         } else {
-            let limits: Limits = self.limits(field);
-            let all_zero: bool = self.random.chance(self.style.zeros / 2.0);
+            let limits = self.limits(field);
+            let all_zero = self.random.chance(self.style.zeros / 2.0);
             let value = |_| {
                 if all_zero || self.random.chance(self.style.zeros / 2.0) { 0.0 } else { self.random.within(limits) }
             };
             values.extend((0..count).map(value));
         }
-        values.into_iter().map(|value: f64| self.float(field.scalar, value)).collect()
+        values.into_iter().map(|value| self.float(field.scalar, value)).collect()
     }
 
     fn limits(&mut self, field: &Field) -> Limits {
-        let usual: Option<Limits> = if field.components == 1 { self.style.scalars } else { self.style.vectors };
+        let usual = if field.components == 1 { self.style.scalars } else { self.style.vectors };
         self.style.hint(&field.name, field.components).or(usual).unwrap_or_else(|| {
             let extreme: f64 = if field.components < 3 { 40.0 } else { -1.0 };
-            let magnitude: f64 = self.random.pick(&[0.05, 0.3, 1.0, 1.0, 2.0, 8.0, extreme]);
+            let magnitude = self.random.pick(&[0.05, 0.3, 1.0, 1.0, 2.0, 8.0, extreme]);
             (0.4 * magnitude, magnitude)
         })
     }
@@ -79,10 +79,8 @@ impl Maker<'_> {
         }
         for vector in values.chunks_mut(field.components) {
             for (component, value) in (0..).zip(vector) {
-                let own = switches
-                    .iter()
-                    .filter(|switch: &&&Switch| switch.component.is_none_or(|which: u32| which == component));
-                let choices: Vec<u64> = own.map(|switch: &&Switch| switch.bits).collect();
+                let own = switches.iter().filter(|switch| switch.component.is_none_or(|which| which == component));
+                let choices: Vec<u64> = own.map(|switch| switch.bits).collect();
                 if !choices.is_empty() && self.random.chance(SWITCH_SHARE) {
                     *value = self.random.pick(&choices);
                 }
@@ -92,50 +90,48 @@ impl Maker<'_> {
 
     /// Fills a part of the heap and gives its address. What does not fit points to the heap's start.
     fn allocate(&mut self, layout: &Layout) -> u64 {
-        let (start, size): (usize, usize) = (self.heap.len(), layout.size().next_multiple_of(ADDRESS_ALIGNMENT));
+        let (start, size) = (self.heap.len(), layout.size().next_multiple_of(ADDRESS_ALIGNMENT));
         if size == 0 || start + size > HEAP_BYTES {
             return self.heap_address;
         }
         self.heap.resize(start + size, 0);
-        let contents: Vec<u8> = self.buffer(layout, size);
+        let contents = self.buffer(layout, size);
         self.heap[start..start + size].copy_from_slice(&contents);
         self.heap_address + start as u64
     }
 
     /// A matrix that keeps most of a unit cube in view. `rank` is its smaller dimension.
     pub(super) fn matrix(&mut self, name: &str, rank: usize) -> Matrix {
-        let skew: f64 = if let Matrices::Skewed(skew) = self.style.matrices { skew } else { 0.12 };
+        let skew = if let Matrices::Skewed(skew) = self.style.matrices { skew } else { 0.12 };
         let mut matrix: Matrix = [[0.0; 4]; 4];
         for (column, vector) in matrix.iter_mut().enumerate() {
             for (row, element) in vector.iter_mut().enumerate() {
-                let offset: f64 =
-                    if self.random.chance(self.style.zeros) { 0.0 } else { self.random.within((-skew, skew)) };
+                let offset = if self.random.chance(self.style.zeros) { 0.0 } else { self.random.within((-skew, skew)) };
                 *element = f64::from(u8::from(row == column)) + offset;
             }
         }
-        let projects: bool =
-            rank == 4 && (name.is_empty() || ["proj", "mvp", "clip"].iter().any(|word: &&str| name.contains(word)));
-        let [x, y, z]: [f64; 3] = [matrix[0][0], matrix[1][1], matrix[2][2]];
+        let projects = rank == 4 && (name.is_empty() || ["proj", "mvp", "clip"].iter().any(|word| name.contains(word)));
+        let [x, y, z] = [matrix[0][0], matrix[1][1], matrix[2][2]];
         match self.style.matrices {
             Matrices::Skewed(_) => {}
             Matrices::Perspective if projects => {
-                let d: f64 = CAMERA_DISTANCE;
+                let d = CAMERA_DISTANCE;
                 matrix =
                     [[x * d, 0.0, 0.0, 0.0], [0.0, y * d, 0.0, 0.0], [0.0, 0.0, -z, -1.0], [0.0, 0.0, z * d / 2.0, d]];
             }
             Matrices::Orthographic if projects => {
-                let [left, top, ..]: [f64; 4] = matrix[3];
+                let [left, top, ..] = matrix[3];
                 matrix = [[x, 0.0, 0.0, 0.0], [0.0, y, 0.0, 0.0], [0.0, 0.0, -0.4 * z, 0.0], [left, top, 0.5, 1.0]];
             }
             Matrices::Perspective | Matrices::Orthographic => {
-                (0..4).for_each(|column: usize| matrix[column][3] = f64::from(u8::from(column == 3)));
+                (0..4).for_each(|column| matrix[column][3] = f64::from(u8::from(column == 3)));
             }
             Matrices::Singular => {
-                let axis: usize = rank.min(3) - 1;
+                let axis = rank.min(3) - 1;
                 match self.random.below(3) {
                     0 => matrix[axis] = [0.0; 4],
-                    1 => matrix[axis] = matrix[0].map(|element: f64| element / 2.0),
-                    _ => matrix.iter_mut().for_each(|vector: &mut [f64; 4]| vector[axis] = 0.0),
+                    1 => matrix[axis] = matrix[0].map(|element| element / 2.0),
+                    _ => matrix.iter_mut().for_each(|vector| vector[axis] = 0.0),
                 }
             }
         }

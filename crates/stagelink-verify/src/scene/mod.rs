@@ -11,7 +11,7 @@ use style::{STYLES, Style};
 use textures::Pattern;
 
 use crate::Stage;
-use crate::plan::{Binding, Plan, Shape};
+use crate::plan::Plan;
 use crate::scalar::Scalar;
 
 /// The size of the memory that buffer addresses point into.
@@ -44,10 +44,9 @@ pub struct Scenes<'a> {
 
 impl<'a> Scenes<'a> {
     pub fn new(plan: &'a Plan, seed: u64, heap_address: u64) -> Scenes<'a> {
-        let mut random: Random = Random::new(seed, u64::MAX);
-        let patterns = plan.resources().map(|(_, binding, _): ((u32, u32), &Binding, u32)| {
-            binding.shape.map(|shape: Shape| Pattern::new(shape, &mut random))
-        });
+        let mut random = Random::new(seed, u64::MAX);
+        let patterns =
+            plan.resources().map(|(_, binding, _)| binding.shape.map(|shape| Pattern::new(shape, &mut random)));
         Scenes { plan, seed, heap_address, patterns: patterns.collect() }
     }
 
@@ -57,8 +56,8 @@ impl<'a> Scenes<'a> {
 
     /// With a `jitter`, every float of the attributes and buffers is moved by up to that many units in the last place.
     pub fn scene(&self, number: u32, jitter: u32) -> Scene {
-        let plan: &Plan = self.plan;
-        let mut maker: Maker<'_> = Maker {
+        let plan = self.plan;
+        let mut maker = Maker {
             plan,
             style: STYLES[number as usize % STYLES.len()],
             round: number as usize / STYLES.len(),
@@ -68,15 +67,13 @@ impl<'a> Scenes<'a> {
             heap: Vec::new(),
             heap_address: self.heap_address,
         };
-        let (count, repeats): (u32, u32) = maker.size(number);
-        let attributes: Vec<Vec<u8>> = maker.attributes(count as usize);
-        let push: Vec<u8> = maker.buffer(&plan.push, plan.push.size().next_multiple_of(4));
-        let contents = plan.resources().zip(&self.patterns).map(
-            |((_, binding, _), pattern): ((_, &Binding, u32), &Option<Pattern>)| match pattern {
-                Some(pattern) => pattern.texels(&maker.style, binding.used_by.contains(Stage::Vertex.flag())),
-                None => maker.buffer(&binding.layout, binding.bytes()),
-            },
-        );
+        let (count, repeats) = maker.size(number);
+        let attributes = maker.attributes(count as usize);
+        let push = maker.buffer(&plan.push, plan.push.size().next_multiple_of(4));
+        let contents = plan.resources().zip(&self.patterns).map(|((_, binding, _), pattern)| match pattern {
+            Some(pattern) => pattern.texels(&maker.style, binding.used_by.contains(Stage::Vertex.flag())),
+            None => maker.buffer(&binding.layout, binding.bytes()),
+        });
         let resources: Vec<Vec<u8>> = contents.collect();
         maker.heap.resize(if plan.has_addresses() { HEAP_BYTES } else { 0 }, 0);
         Scene { key: (number, jitter), count, repeats, attributes, push, heap: maker.heap, resources }
@@ -98,12 +95,12 @@ struct Maker<'a> {
 
 impl Maker<'_> {
     fn size(&self, number: u32) -> (u32, u32) {
-        let plan: &Plan = self.plan;
-        let (turn, corners): (u32, u32) = ((number + self.round as u32) % 3, plan.assembly.corners);
+        let plan = self.plan;
+        let (turn, corners) = ((number + self.round as u32) % 3, plan.assembly.corners);
         if !plan.has(Stage::Vertex) {
             return (1 + turn, if plan.has(Stage::Compute) { 1 + number / 3 % 2 } else { 1 });
         }
-        let count: u32 = match plan.assembly.vertex_limit {
+        let count = match plan.assembly.vertex_limit {
             Some(limit) => limit.max(corners),
             None if plan.attributes.is_empty() && turn != 2 => corners * (1 + turn),
             None if corners == 1 => 256,
@@ -117,19 +114,19 @@ impl Maker<'_> {
         if self.jitter == 0 {
             return scalar.encode(value);
         }
-        let ulps: f64 = self.noise.within((-1.0, 1.0)) * (f64::from(self.jitter) + 0.5);
-        let moves_zero: bool = value == 0.0 && self.jitter.is_multiple_of(2);
+        let ulps = self.noise.within((-1.0, 1.0)) * (f64::from(self.jitter) + 0.5);
+        let moves_zero = value == 0.0 && self.jitter.is_multiple_of(2);
         scalar.encode(value + ulps * f64::from(f32::EPSILON) * if moves_zero { 0.125 } else { value })
     }
 
     fn integer(&mut self, steers: bool, least_limit: u64) -> u64 {
         if self.style.large_integers && !steers {
             // Among them: what a float cannot hold, and the bits of a signalling NaN, a denormal and minus zero.
-            let any: u64 = self.random.bits();
-            let low: u64 = any & 0xffff;
+            let any = self.random.bits();
+            let low = any & 0xffff;
             return self.random.pick(&[any, any, 0x0100_0001 + 2 * low, 0x7f80_0001 + low, low, !low, 0x8000_0000]);
         }
-        let (low, high): (u64, u64) = self.style.integers;
+        let (low, high) = self.style.integers;
         low + self.random.bits() % (high.max(least_limit) - low + 1)
     }
 }

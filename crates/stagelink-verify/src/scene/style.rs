@@ -101,8 +101,7 @@ impl Style {
     /// The range that a name suggests.
     pub fn hint(&self, name: &str, components: usize) -> Option<Limits> {
         let hints: &[Hint] = if components == 1 { &SCALAR_HINTS } else { &VECTOR_HINTS };
-        let found: Option<&Hint> =
-            hints.iter().find(|(words, _): &&Hint| self.hinted && words.iter().any(|word: &&str| name.contains(word)));
-        found.map(|&(_, limits): &Hint| limits)
+        let found = hints.iter().find(|(words, _)| self.hinted && words.iter().any(|word| name.contains(word)));
+        found.map(|&(_, limits)| limits)
     }
 }

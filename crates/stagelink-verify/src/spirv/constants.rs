@@ -10,19 +10,18 @@ pub type Specialized = BTreeMap<u32, u64>;
 
 /// The bits of every scalar constant that can be worked out. A `bool` is 0 or 1.
 pub fn evaluate(module: &Module, specialized: &Specialized) -> HashMap<u32, u64> {
-    let mut values: HashMap<u32, u64> = HashMap::new();
-    for inst in module.insts.iter().take_while(|inst: &&Inst| inst.op != op::FUNCTION) {
-        let value: Option<u64> = match inst.op {
+    let mut values = HashMap::new();
+    for inst in module.insts.iter().take_while(|inst| inst.op != op::FUNCTION) {
+        let value = match inst.op {
             op::CONSTANT_TRUE | op::SPEC_CONSTANT_TRUE => Some(1),
             op::CONSTANT_FALSE | op::SPEC_CONSTANT_FALSE | op::CONSTANT_NULL => Some(0),
             op::CONSTANT | op::SPEC_CONSTANT => Some(u64::from(inst.arg(3)) << 32 | u64::from(inst.arg(2))),
             op::SPEC_CONSTANT_OP => operation(module, inst, &values),
             _ => None,
         };
-        let chosen: Option<&u64> =
-            module.decoration(inst.arg(1), decoration::SPEC_ID).and_then(|id: u32| specialized.get(&id));
+        let chosen = module.decoration(inst.arg(1), decoration::SPEC_ID).and_then(|id| specialized.get(&id));
         if let Some(value) = value {
-            let bytes: usize = module.scalar(inst.arg(0)).unwrap_or(Scalar::U32).bytes;
+            let bytes = module.scalar(inst.arg(0)).unwrap_or(Scalar::U32).bytes;
             values.insert(inst.arg(1), chosen.unwrap_or(&value) & u64::MAX >> (64 - 8 * bytes));
         }
     }
@@ -35,10 +34,10 @@ fn operation(module: &Module, inst: &Inst, values: &HashMap<u32, u64>) -> Option
         return values.get(&inst.args_from(4).iter().try_fold(inst.arg(3), member)?).copied();
     }
     let operand = |index: usize| values.get(&inst.arg(3 + index)).copied();
-    let scalar: Scalar = module.scalar(module.type_of(inst.arg(3))).unwrap_or(Scalar::U32);
-    let a: u64 = operand(0)?;
-    let b: u64 = if inst.args.len() > 4 { operand(1)? } else { 0 };
-    let (signed_a, signed_b): (i64, i64) = (scalar.sign_extend(a), scalar.sign_extend(b));
+    let scalar = module.scalar(module.type_of(inst.arg(3))).unwrap_or(Scalar::U32);
+    let a = operand(0)?;
+    let b = if inst.args.len() > 4 { operand(1)? } else { 0 };
+    let (signed_a, signed_b) = (scalar.sign_extend(a), scalar.sign_extend(b));
     Some(match inst.arg(2) {
         op::U_CONVERT => a,
         op::S_CONVERT => signed_a as u64,

@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{Inst, Module, Program, built_in, decoration, op, repairs, storage};
+use super::{Inst, Program, built_in, decoration, op, repairs, storage};
 use crate::Stage;
 use crate::outcome::Stop;
-use crate::scalar::Scalar;
 
 /// A value that no shader is likely to compute. Integers get 1, which is harmless as an index.
 const MARKER: f64 = 0.37;
@@ -33,17 +32,17 @@ pub enum Edit {
 
 impl Edit {
     pub fn apply_to_all(self, programs: &[Program]) -> Result<Vec<Program>, Stop> {
-        programs.iter().map(|program: &Program| self.apply(program)).collect()
+        programs.iter().map(|program| self.apply(program)).collect()
     }
 
     fn apply(self, program: &Program) -> Result<Program, Stop> {
-        let module: &Module = &program.module;
+        let module = &program.module;
         let local = |inst: &Inst| match inst.args[..] {
             [_, _, storage::PRIVATE | storage::FUNCTION] => inst.op == op::VARIABLE,
             _ => inst.op == op::UNDEF,
         };
         let own_output = |inst: &Inst| {
-            let block: u32 = module.innermost(module.pointee(inst.arg(1)));
+            let block = module.innermost(module.pointee(inst.arg(1)));
             inst.op == op::VARIABLE
                 && inst.args_from(2) == [storage::OUTPUT]
                 && !matches!(program.stage, Stage::TessControl | Stage::Mesh)
@@ -54,16 +53,13 @@ impl Edit {
             Edit::ZeroVariables => initialize(program, false, local),
             Edit::MarkVariables => initialize(program, true, local),
             Edit::MarkOutputs => initialize(program, true, own_output),
-            Edit::InvariantPosition => program.edited(
-                module.bound,
-                module.insts.iter().flat_map(|inst: &Inst| with_invariant(program, inst)).collect(),
-            ),
+            Edit::InvariantPosition => program
+                .edited(module.bound, module.insts.iter().flat_map(|inst| with_invariant(program, inst)).collect()),
             Edit::ClampIndices => repairs::clamp_indices(program),
             Edit::DemoteDiscards => repairs::demote_discards(program),
             Edit::FullPrecision => {
                 let relaxed = |inst: &Inst| decoration_operands(inst) == [decoration::RELAXED_PRECISION];
-                program
-                    .edited(module.bound, module.insts.iter().filter(|inst: &&Inst| !relaxed(inst)).cloned().collect())
+                program.edited(module.bound, module.insts.iter().filter(|inst| !relaxed(inst)).cloned().collect())
             }
         }
     }
@@ -79,9 +75,9 @@ fn decoration_operands(inst: &Inst) -> &[u32] {
 }
 
 fn with_invariant(program: &Program, inst: &Inst) -> Vec<Inst> {
-    let (module, mut insts): (&Module, Vec<Inst>) = (&program.module, vec![inst.clone()]);
+    let (module, mut insts) = (&program.module, vec![inst.clone()]);
     // A later stage may make a position of any varying, and clipping moves the corners of a primitive.
-    let decides_depth: bool = match *decoration_operands(inst) {
+    let decides_depth = match *decoration_operands(inst) {
         [decoration::BUILT_IN, which] => matches!(which, built_in::POSITION | built_in::CLIP_DISTANCE),
         [decoration::LOCATION, _] if program.stage != Stage::Fragment => {
             inst.op == op::MEMBER_DECORATE || module.def(inst.arg(0)).arg(2) == storage::OUTPUT
@@ -89,7 +85,7 @@ fn with_invariant(program: &Program, inst: &Inst) -> Vec<Inst> {
         _ => false,
     };
     if decides_depth {
-        let target: &[u32] = &inst.args[..inst.args.len() - 2];
+        let target = &inst.args[..inst.args.len() - 2];
         if module.decoration_of((target[0], target.get(1).copied()), decoration::INVARIANT).is_none() {
             insts.push(Inst::new(inst.op, [target, &[decoration::INVARIANT]].concat()));
         }
@@ -99,20 +95,19 @@ fn with_invariant(program: &Program, inst: &Inst) -> Vec<Inst> {
 
 /// Gives a first value to each variable or `OpUndef` that `wanted` accepts.
 fn initialize(program: &Program, marked: bool, wanted: impl Fn(&Inst) -> bool) -> Result<Program, Stop> {
-    let module: &Module = &program.module;
-    let mut filler: Filler<'_> =
-        Filler { program, marked, bound: module.bound, made: HashMap::new(), globals: Vec::new() };
-    let mut code: Vec<Inst> = Vec::new();
+    let module = &program.module;
+    let mut filler = Filler { program, marked, bound: module.bound, made: HashMap::new(), globals: Vec::new() };
+    let mut code = Vec::new();
     for inst in &module.insts {
-        let mut inst: Inst = inst.clone();
-        let in_function: bool = inst.op == op::FUNCTION || !code.is_empty();
+        let mut inst = inst.clone();
+        let in_function = inst.op == op::FUNCTION || !code.is_empty();
         if wanted(&inst) {
-            let ty: u32 = if inst.op == op::UNDEF { inst.arg(0) } else { module.pointee(inst.arg(1)) };
+            let ty = if inst.op == op::UNDEF { inst.arg(0) } else { module.pointee(inst.arg(1)) };
             match (filler.constant(ty), inst.op) {
                 (Some(value), op::VARIABLE) => inst.args.push(value),
                 (Some(value), _) if in_function => inst = Inst::new(op::COPY_OBJECT, [ty, inst.arg(1), value]),
                 (Some(value), _) => {
-                    let like: &Inst = filler.globals.iter().rfind(|made: &&Inst| made.arg(1) == value).unwrap_or(&inst);
+                    let like = filler.globals.iter().rfind(|made| made.arg(1) == value).unwrap_or(&inst);
                     inst = Inst::new(like.op, [&[ty, inst.arg(1)], like.args_from(2)].concat());
                 }
                 (None, _) => {}
@@ -137,7 +132,7 @@ impl Filler<'_> {
         if let Some(&made) = self.made.get(&ty) {
             return made;
         }
-        let made: Option<u32> = self.definition(ty).map(|(op, operands): (u32, Vec<u32>)| {
+        let made = self.definition(ty).map(|(op, operands)| {
             self.globals.push(Inst::new(op, [vec![ty, self.bound], operands].concat()));
             self.bound += 1;
             self.bound - 1
@@ -147,15 +142,15 @@ impl Filler<'_> {
     }
 
     fn definition(&mut self, ty: u32) -> Option<(u32, Vec<u32>)> {
-        let program: &Program = self.program;
-        let inst: &Inst = program.module.def(ty);
-        let parts: Vec<u32> = inst.parts().iter().map(|&part: &u32| self.constant(part)).collect::<Option<_>>()?;
-        let null: (u32, Vec<u32>) = (op::CONSTANT_NULL, Vec::new());
-        let marker: (u32, Vec<u32>) = match inst.op {
+        let program = self.program;
+        let inst = program.module.def(ty);
+        let parts: Vec<u32> = inst.parts().iter().map(|&part| self.constant(part)).collect::<Option<_>>()?;
+        let null = (op::CONSTANT_NULL, Vec::new());
+        let marker = match inst.op {
             op::TYPE_BOOL => (op::CONSTANT_TRUE, Vec::new()),
             op::TYPE_INT | op::TYPE_FLOAT => {
-                let scalar: Scalar = program.module.scalar(ty)?;
-                let bits: u64 = scalar.encode(if scalar.is_float() { MARKER } else { 1.0 });
+                let scalar = program.module.scalar(ty)?;
+                let bits = scalar.encode(if scalar.is_float() { MARKER } else { 1.0 });
                 (op::CONSTANT, [bits as u32, (bits >> 32) as u32][..scalar.bytes.div_ceil(4)].to_vec())
             }
             op::TYPE_STRUCT => (op::CONSTANT_COMPOSITE, parts),

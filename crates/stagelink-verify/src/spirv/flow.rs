@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::{Inst, Place, Program, built_in, op};
+use super::{Inst, Program, built_in, op};
 
 /// The largest mask or modulus after which a value is harmless as an index or a count.
 const SMALL: u64 = 64;
@@ -42,11 +42,11 @@ struct Graph {
 impl Flow {
     /// `steering_outputs` are the output variables that steer a later stage.
     pub fn of(program: &Program, steering_outputs: &[u32]) -> Flow {
-        let graph: Graph = Graph::of(program);
-        let mut steering: Vec<u32> = steering_operands(program);
+        let graph = Graph::of(program);
+        let mut steering = steering_operands(program);
         steering.extend(steering_outputs);
         let (mut positions, mut compared): (Vec<u32>, Vec<u32>) = Default::default();
-        let mut flow: Flow = Flow::default();
+        let mut flow = Flow::default();
         for inst in program.body() {
             match inst.op {
                 op::STORE if program.built_in_at(inst.arg(0)) == Some(built_in::POSITION) => {
@@ -66,7 +66,7 @@ impl Flow {
                     }
                 }
                 op::SWITCH => {
-                    let cases: Vec<u64> = inst.args_from(2).iter().step_by(2).map(|&case: &u32| case.into()).collect();
+                    let cases: Vec<u64> = inst.args_from(2).iter().step_by(2).map(|&case| case.into()).collect();
                     flow.note_switch(program, &graph, inst.arg(0), &cases);
                 }
                 _ => {}
@@ -82,27 +82,27 @@ impl Flow {
 
     /// The indices of access chains that are a built-in, perhaps with an offset.
     pub fn copies_of_built_in(program: &Program, which: u32) -> Vec<u32> {
-        let mut graph: Graph = Graph::of(program);
-        for inst in program.body().filter(|inst: &&Inst| matches!(inst.op, op::BITCAST | op::I_SUB | op::I_ADD)) {
+        let mut graph = Graph::of(program);
+        for inst in program.body().filter(|inst| matches!(inst.op, op::BITCAST | op::I_SUB | op::I_ADD)) {
             graph.copy(inst.arg(1), inst.arg(2));
         }
         let is_copy = |&index: &u32| {
-            closure(&graph.copies, vec![index]).iter().any(|&origin: &u32| program.built_in_at(origin) == Some(which))
+            closure(&graph.copies, vec![index]).iter().any(|&origin| program.built_in_at(origin) == Some(which))
         };
-        program.body().filter(|inst: &&Inst| inst.is_chain()).map(|chain: &Inst| chain.arg(3)).filter(is_copy).collect()
+        program.body().filter(|inst| inst.is_chain()).map(|chain| chain.arg(3)).filter(is_copy).collect()
     }
 
     fn note_switch(&mut self, program: &Program, graph: &Graph, value: u32, constants: &[u64]) {
         if constants.is_empty() {
             return;
         }
-        let tested: &Inst = program.module.def(value);
-        let extracted: Option<u32> = tested.args.last().copied().filter(|_| tested.op == op::COMPOSITE_EXTRACT);
+        let tested = program.module.def(value);
+        let extracted = tested.args.last().copied().filter(|_| tested.op == op::COMPOSITE_EXTRACT);
         for origin in closure(&graph.copies, vec![value]) {
-            let place: Place = program.place(origin);
+            let place = program.place(origin);
             if let Some(member) = place.inner_member {
-                let component: Option<u32> = place.component.or(extracted);
-                let switches = constants.iter().map(|&bits: &u64| Switch { component, bits });
+                let component = place.component.or(extracted);
+                let switches = constants.iter().map(|&bits| Switch { component, bits });
                 self.switches.entry(member).or_default().extend(switches);
             }
         }
@@ -111,11 +111,11 @@ impl Flow {
 
 impl Graph {
     fn of(program: &Program) -> Graph {
-        let mut graph: Graph = Graph::default();
+        let mut graph = Graph::default();
         let mut function: u32 = 0;
-        let small = |id: u32| program.constant(id).is_some_and(|bits: u64| bits <= SMALL);
+        let small = |id: u32| program.constant(id).is_some_and(|bits| bits <= SMALL);
         for inst in program.body() {
-            let result: u32 = inst.arg(1);
+            let result = inst.arg(1);
             match inst.op {
                 op::FUNCTION => function = result,
                 op::RETURN_VALUE => graph.copy(function, inst.arg(0)),
@@ -124,9 +124,7 @@ impl Graph {
                 op::LOAD | op::COPY_OBJECT | op::COPY_LOGICAL | op::COMPOSITE_EXTRACT | op::IMAGE => {
                     graph.copy(result, inst.arg(2));
                 }
-                op::PHI | op::SAMPLED_IMAGE => {
-                    inst.args_from(2).iter().for_each(|&from: &u32| graph.copy(result, from))
-                }
+                op::PHI | op::SAMPLED_IMAGE => inst.args_from(2).iter().for_each(|&from| graph.copy(result, from)),
                 _ if inst.is_chain() => graph.copy(result, inst.arg(2)),
                 op::U_MOD | op::BITWISE_AND if small(inst.arg(3)) => {}
                 op::VECTOR_SHUFFLE | op::COMPOSITE_INSERT => graph.compute(result, &[inst.arg(2), inst.arg(3)]),
@@ -141,9 +139,9 @@ impl Graph {
 
     fn call(&mut self, program: &Program, call: &Inst) {
         self.copy(call.arg(1), call.arg(2));
-        let start: usize = program.module.position(call.arg(2)).unwrap_or(0);
-        let head = program.module.insts[start..].iter().take_while(|inst: &&Inst| inst.op != op::LABEL);
-        let parameters = head.filter(|inst: &&Inst| inst.op == op::FUNCTION_PARAMETER);
+        let start = program.module.position(call.arg(2)).unwrap_or(0);
+        let head = program.module.insts[start..].iter().take_while(|inst| inst.op != op::LABEL);
+        let parameters = head.filter(|inst| inst.op == op::FUNCTION_PARAMETER);
         for (parameter, &argument) in parameters.zip(call.args_from(3)) {
             self.copy(parameter.arg(1), argument);
             if program.module.def(parameter.arg(0)).op == op::TYPE_POINTER {
@@ -163,7 +161,7 @@ impl Graph {
 }
 
 fn closure(edges: &HashMap<u32, Vec<u32>>, mut pending: Vec<u32>) -> HashSet<u32> {
-    let mut reached: HashSet<u32> = HashSet::new();
+    let mut reached = HashSet::new();
     while let Some(id) = pending.pop() {
         if reached.insert(id) {
             pending.extend(edges.get(&id).into_iter().flatten());
@@ -174,12 +172,12 @@ fn closure(edges: &HashMap<u32, Vec<u32>>, mut pending: Vec<u32>) -> HashSet<u32
 
 /// The operands at which a large integer is undefined, or takes very long.
 fn steering_operands(program: &Program) -> Vec<u32> {
-    let mut found: Vec<u32> = Vec::new();
-    let mut open_loops: Vec<u32> = Vec::new();
+    let mut found = Vec::new();
+    let mut open_loops = Vec::new();
     for inst in program.body() {
         match inst.op {
             op::LOOP_MERGE => open_loops.push(inst.arg(0)),
-            op::LABEL => open_loops.retain(|&merge: &u32| merge != inst.arg(0)),
+            op::LABEL => open_loops.retain(|&merge| merge != inst.arg(0)),
             op::BRANCH_CONDITIONAL | op::SWITCH if !open_loops.is_empty() => found.push(inst.arg(0)),
             _ if inst.is_chain() => found.extend(inst.args_from(3)),
             op::VECTOR_EXTRACT_DYNAMIC | op::SHIFT_RIGHT_LOGICAL..=op::SHIFT_LEFT_LOGICAL => found.push(inst.arg(3)),
@@ -204,26 +202,25 @@ fn steering_operands(program: &Program) -> Vec<u32> {
 fn loop_conditions(program: &Program) -> Vec<u32> {
     let body: Vec<&Inst> = program.body().collect();
     let mut exits: HashSet<u32> =
-        body.iter().filter(|inst: &&&Inst| inst.op == op::LOOP_MERGE).map(|inst: &&Inst| inst.arg(0)).collect();
+        body.iter().filter(|inst| inst.op == op::LOOP_MERGE).map(|inst| inst.arg(0)).collect();
     let is_break = |two: &&[&Inst]| (two[0].op, two[1].op) == (op::LABEL, op::BRANCH) && exits.contains(&two[1].arg(0));
-    let breaks: Vec<u32> = body.windows(2).filter(is_break).map(|two: &[&Inst]| two[0].arg(0)).collect();
+    let breaks: Vec<u32> = body.windows(2).filter(is_break).map(|two| two[0].arg(0)).collect();
     exits.extend(breaks);
-    let leaves = |inst: &&Inst| {
-        inst.op == op::BRANCH_CONDITIONAL && [1, 2].iter().any(|&at: &usize| exits.contains(&inst.arg(at)))
-    };
-    body.into_iter().filter(leaves).map(|branch: &Inst| branch.arg(0)).collect()
+    let leaves =
+        |inst: &&Inst| inst.op == op::BRANCH_CONDITIONAL && [1, 2].iter().any(|&at| exits.contains(&inst.arg(at)));
+    body.into_iter().filter(leaves).map(|branch| branch.arg(0)).collect()
 }
 
 /// The struct members that the pointers and loads among `ids` lead to.
 fn members_reached(program: &Program, ids: &HashSet<u32>) -> HashSet<(u32, u32)> {
-    let mut members: HashSet<(u32, u32)> = ids.iter().filter_map(|&id: &u32| program.place(id).inner_member).collect();
-    let loads = ids.iter().map(|&id: &u32| program.module.def(id)).filter(|inst: &&Inst| inst.op == op::LOAD);
-    let mut pending: Vec<u32> = loads.map(|load: &Inst| load.arg(0)).collect();
-    let mut seen: HashSet<u32> = HashSet::new();
+    let mut members: HashSet<(u32, u32)> = ids.iter().filter_map(|&id| program.place(id).inner_member).collect();
+    let loads = ids.iter().map(|&id| program.module.def(id)).filter(|inst| inst.op == op::LOAD);
+    let mut pending: Vec<u32> = loads.map(|load| load.arg(0)).collect();
+    let mut seen = HashSet::new();
     while let Some(ty) = pending.pop() {
-        let parts: &[u32] = program.module.def(ty).parts();
-        members.extend((0..parts.len() as u32).map(|index: u32| (ty, index)));
-        pending.extend(parts.iter().filter(|&&part: &&u32| seen.insert(part)));
+        let parts = program.module.def(ty).parts();
+        members.extend((0..parts.len() as u32).map(|index| (ty, index)));
+        pending.extend(parts.iter().filter(|&&part| seen.insert(part)));
     }
     members
 }

@@ -1,7 +1,7 @@
 //! The inputs and outputs of an entry point, flattened to one scalar or vector for each location.
 
 use super::module::Target;
-use super::{Inst, Program, decoration, op, storage};
+use super::{Program, decoration, op, storage};
 use crate::Stage;
 use crate::outcome::Stop;
 use crate::scalar::Scalar;
@@ -54,32 +54,32 @@ impl Stage {
 impl Program {
     /// The inputs or outputs that the entry point lists, by location. Built-ins have none.
     pub fn varyings(&self, class: u32) -> Result<Vec<Varying>, Stop> {
-        let mut walk: Walk<'_> = Walk { program: self, found: Vec::new(), next: None, steps: 0 };
-        for &variable in self.listed.iter().filter(|&&id: &&u32| self.module.def(id).arg(2) == class) {
-            let mut ty: u32 = self.module.pointee(variable);
-            let first_member: Target = (self.module.innermost(ty), Some(0));
+        let mut walk = Walk { program: self, found: Vec::new(), next: None, steps: 0 };
+        for &variable in self.listed.iter().filter(|&&id| self.module.def(id).arg(2) == class) {
+            let mut ty = self.module.pointee(variable);
+            let first_member = (self.module.innermost(ty), Some(0));
             let marked = |wanted: u32| {
                 self.module.has(variable, wanted) || self.module.decoration_of(first_member, wanted).is_some()
             };
             if marked(decoration::BUILT_IN) {
                 continue;
             }
-            let patch: bool = marked(decoration::PATCH);
+            let patch = marked(decoration::PATCH);
             if (self.stage.is_arrayed(class) && !patch) || marked(decoration::PER_VERTEX) {
                 ty = self.module.def(ty).arg(1);
             }
             walk.next = None;
-            let per_primitive: bool = marked(decoration::PER_PRIMITIVE);
+            let per_primitive = marked(decoration::PER_PRIMITIVE);
             walk.declared((variable, None), ty, Varying { variable, patch, per_primitive, ..Varying::vec4(0) })?;
         }
-        walk.found.sort_by_key(|varying: &Varying| (varying.location, varying.component));
+        walk.found.sort_by_key(|varying| (varying.location, varying.component));
         Ok(walk.found)
     }
 
     /// Those of [`Self::varyings`] whose variable the code touches or initializes.
     pub fn used_varyings(&self, class: u32) -> Result<Vec<Varying>, Stop> {
-        let mut found: Vec<Varying> = self.varyings(class)?;
-        found.retain(|each: &Varying| self.uses(each.variable) || self.module.def(each.variable).args.len() > 3);
+        let mut found = self.varyings(class)?;
+        found.retain(|each| self.uses(each.variable) || self.module.def(each.variable).args.len() > 3);
         Ok(found)
     }
 }
@@ -95,7 +95,7 @@ impl Walk<'_> {
     /// Walks a variable or member, which may name its own location and component.
     fn declared(&mut self, target: Target, ty: u32, like: Varying) -> Result<(), Stop> {
         self.next = self.program.module.decoration_of(target, decoration::LOCATION).or(self.next);
-        let component: u32 = self.program.module.decoration_of(target, decoration::COMPONENT).unwrap_or(0) % 4;
+        let component = self.program.module.decoration_of(target, decoration::COMPONENT).unwrap_or(0) % 4;
         self.walk(ty, Varying { component, ..like })
     }
 
@@ -104,14 +104,14 @@ impl Walk<'_> {
         if self.steps > MAX_STEPS {
             return Err(Stop::unsupported("an interface is larger than any device's"));
         }
-        let inst: &Inst = self.program.module.def(ty);
+        let inst = self.program.module.def(ty);
         match inst.op {
-            op::TYPE_STRUCT => (0..)
-                .zip(inst.parts())
-                .try_for_each(|(index, &part): (u32, &u32)| self.declared((ty, Some(index)), part, like)),
+            op::TYPE_STRUCT => {
+                (0..).zip(inst.parts()).try_for_each(|(index, &part)| self.declared((ty, Some(index)), part, like))
+            }
             op::TYPE_ARRAY => (0..self.program.array_length(inst)?).try_for_each(|_| self.walk(inst.arg(1), like)),
             op::TYPE_MATRIX => (0..inst.arg(2).min(4))
-                .try_for_each(|column: u32| self.walk(inst.arg(1), Varying { column: Some(column), ..like })),
+                .try_for_each(|column| self.walk(inst.arg(1), Varying { column: Some(column), ..like })),
             _ => {
                 let (Some((scalar, count)), Some(location)) = (self.program.module.vector(ty), self.next) else {
                     return Err(Stop::input(format!("variable %{} has no location, or a wrong type", like.variable)));

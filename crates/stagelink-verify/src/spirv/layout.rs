@@ -1,7 +1,7 @@
 //! The explicit layout of a buffer, flattened to groups of numbers that are made up together.
 
 use super::module::Target;
-use super::{Flow, Inst, Program, Switch, decoration, op};
+use super::{Flow, Program, Switch, decoration, op};
 use crate::outcome::Stop;
 use crate::scalar::Scalar;
 
@@ -36,16 +36,14 @@ pub struct Field {
 impl Field {
     /// The offset of every number, vector by vector.
     pub fn offsets(&self) -> impl Iterator<Item = usize> {
-        let vectors = self
-            .starts
-            .iter()
-            .flat_map(move |start: &usize| (0..self.vectors).map(move |at: usize| start + at * self.vector_stride));
-        vectors.flat_map(move |start: usize| (0..self.components).map(move |at: usize| start + at * self.scalar.bytes))
+        let vectors =
+            self.starts.iter().flat_map(move |start| (0..self.vectors).map(move |at| start + at * self.vector_stride));
+        vectors.flat_map(move |start| (0..self.components).map(move |at| start + at * self.scalar.bytes))
     }
 
     fn end(&self) -> usize {
-        let length: usize = (self.vectors - 1) * self.vector_stride + self.components * self.scalar.bytes;
-        self.starts.last().map_or(0, |start: &usize| start + length)
+        let length = (self.vectors - 1) * self.vector_stride + self.components * self.scalar.bytes;
+        self.starts.last().map_or(0, |start| start + length)
     }
 }
 
@@ -61,14 +59,14 @@ impl Layout {
     }
 
     pub fn of_member(program: &Program, block: u32, member: u32) -> Result<Layout, Stop> {
-        let mut layout: Layout = Layout::default();
-        let mut walk: Walk<'_> = Walk { program, flow: &Flow::default(), within: Vec::new(), steps: 0 };
+        let mut layout = Layout::default();
+        let mut walk = Walk { program, flow: &Flow::default(), within: Vec::new(), steps: 0 };
         walk.member(block, member, &[0], "", &mut layout)?;
         Ok(layout)
     }
 
     pub fn start(&self) -> usize {
-        self.fields.iter().filter_map(|field: &Field| field.starts.first().copied()).min().unwrap_or(0)
+        self.fields.iter().filter_map(|field| field.starts.first().copied()).min().unwrap_or(0)
     }
 
     pub fn size(&self) -> usize {
@@ -76,7 +74,7 @@ impl Layout {
     }
 
     pub fn has_addresses(&self) -> bool {
-        self.fields.iter().any(|field: &Field| field.target.is_some())
+        self.fields.iter().any(|field| field.target.is_some())
     }
 
     /// Adds another view of the same memory. The fields with the strictest needs go last, so that their values stay.
@@ -112,26 +110,25 @@ fn repeated(starts: &[usize], length: usize, stride: usize) -> Result<Vec<usize>
     if length.saturating_mul(stride.max(starts.len())) > MAX_BYTES {
         return Err(too_large());
     }
-    let mut all: Vec<usize> =
-        starts.iter().flat_map(|start: &usize| (0..length).map(move |at: usize| start + at * stride)).collect();
+    let mut all: Vec<usize> = starts.iter().flat_map(|start| (0..length).map(move |at| start + at * stride)).collect();
     all.sort_unstable();
     Ok(all)
 }
 
 impl Walk<'_> {
     fn layout(&mut self, ty: u32, starts: Vec<usize>) -> Result<Layout, Stop> {
-        let mut layout: Layout = Layout::default();
+        let mut layout = Layout::default();
         self.walk(ty, starts, Owner { target: (0, None), name: "" }, &mut layout)?;
         Ok(layout)
     }
 
     fn member(&mut self, block: u32, index: u32, starts: &[usize], outer: &str, into: &mut Layout) -> Result<(), Stop> {
-        let (program, target): (&Program, Target) = (self.program, (block, Some(index)));
-        let offset: usize = program.module.decoration_of(target, decoration::OFFSET).unwrap_or(0) as usize;
-        let parts: &[u32] = program.module.def(block).parts();
+        let (program, target) = (self.program, (block, Some(index)));
+        let offset = program.module.decoration_of(target, decoration::OFFSET).unwrap_or(0) as usize;
+        let parts = program.module.def(block).parts();
         // A struct of one member is a wrapper, and the name that means something is outside it.
-        let name: &str = if parts.len() == 1 && !outer.is_empty() { outer } else { program.module.name(target) };
-        let starts: Vec<usize> = starts.iter().map(|start: &usize| start + offset).collect();
+        let name = if parts.len() == 1 && !outer.is_empty() { outer } else { program.module.name(target) };
+        let starts: Vec<usize> = starts.iter().map(|start| start + offset).collect();
         self.walk(parts[index as usize], starts, Owner { target, name }, into)
     }
 
@@ -140,44 +137,43 @@ impl Walk<'_> {
         if self.steps > MAX_STEPS {
             return Err(too_large());
         }
-        let program: &Program = self.program;
-        let inst: &Inst = program.module.def(ty);
-        let stride: Option<usize> =
-            program.module.decoration(ty, decoration::ARRAY_STRIDE).map(|bytes: u32| bytes as usize);
-        let field: Field = match inst.op {
+        let program = self.program;
+        let inst = program.module.def(ty);
+        let stride = program.module.decoration(ty, decoration::ARRAY_STRIDE).map(|bytes| bytes as usize);
+        let field = match inst.op {
             op::TYPE_STRUCT => {
-                let mut members: std::ops::Range<u32> = 0..inst.parts().len() as u32;
-                return members.try_for_each(|index: u32| self.member(ty, index, &starts, owner.name, into));
+                let mut members = 0..inst.parts().len() as u32;
+                return members.try_for_each(|index| self.member(ty, index, &starts, owner.name, into));
             }
             op::TYPE_ARRAY | op::TYPE_RUNTIME_ARRAY => {
-                let stride: usize = stride.unwrap_or(16).max(1);
-                let length: usize = match inst.op {
+                let stride = stride.unwrap_or(16).max(1);
+                let length = match inst.op {
                     op::TYPE_ARRAY => program.array_length(inst)? as usize,
                     _ => (RUNTIME_BYTES / stride).clamp(4, RUNTIME_LENGTH),
                 };
                 // Slang stores a matrix as a struct around an array of vectors.
-                let wrapped: bool = program.module.def(owner.target.0).parts() == [ty];
+                let wrapped = program.module.def(owner.target.0).parts() == [ty];
                 if !(wrapped && matches!(length, 3 | 4) && program.module.def(inst.arg(1)).op == op::TYPE_VECTOR) {
                     return self.walk(inst.arg(1), repeated(&starts, length, stride)?, owner, into);
                 }
                 Field { vectors: length, vector_stride: stride, ..self.vector(inst.arg(1), starts, owner)? }
             }
             op::TYPE_MATRIX => {
-                let column: Field = self.vector(inst.arg(1), starts, owner)?;
+                let column = self.vector(inst.arg(1), starts, owner)?;
                 let marked = |wanted: u32| program.module.decoration_of(owner.target, wanted);
-                let columns: usize = inst.arg(2).clamp(2, 4) as usize;
-                let (vectors, components): (usize, usize) = match marked(decoration::ROW_MAJOR) {
+                let columns = inst.arg(2).clamp(2, 4) as usize;
+                let (vectors, components) = match marked(decoration::ROW_MAJOR) {
                     Some(_) => (column.components, columns),
                     None => (columns, column.components),
                 };
-                let vector_stride: usize = marked(decoration::MATRIX_STRIDE).unwrap_or(16) as usize;
+                let vector_stride = marked(decoration::MATRIX_STRIDE).unwrap_or(16) as usize;
                 Field { vectors, components, vector_stride, ..column }
             }
             op::TYPE_POINTER => {
-                let mut target: Layout = Layout::default();
+                let mut target = Layout::default();
                 if !self.within.contains(&ty) && self.within.len() < MAX_ADDRESS_DEPTH {
                     self.within.push(ty);
-                    let length: usize = if stride.is_some() { ADDRESSED_LENGTH } else { 1 };
+                    let length = if stride.is_some() { ADDRESSED_LENGTH } else { 1 };
                     target = self.layout(inst.arg(2), repeated(&[0], length, stride.unwrap_or(0))?)?;
                     self.within.pop();
                 }
@@ -193,14 +189,14 @@ impl Walk<'_> {
     }
 
     fn vector(&self, ty: u32, starts: Vec<usize>, owner: Owner<'_>) -> Result<Field, Stop> {
-        let (scalar, count): (Scalar, u32) =
+        let (scalar, count) =
             self.program.module.vector(ty).ok_or_else(|| Stop::unsupported("a buffer holds an unknown type"))?;
         Ok(self.field(scalar, count as usize, starts, owner))
     }
 
     fn field(&self, scalar: Scalar, components: usize, starts: Vec<usize>, owner: Owner<'_>) -> Field {
-        let member: Option<(u32, u32)> = owner.target.1.map(|index: u32| (owner.target.0, index));
-        let switches = member.and_then(|member: (u32, u32)| self.flow.switches.get(&member)).into_iter().flatten();
+        let member = owner.target.1.map(|index| (owner.target.0, index));
+        let switches = member.and_then(|member| self.flow.switches.get(&member)).into_iter().flatten();
         Field {
             scalar,
             starts,
@@ -208,8 +204,8 @@ impl Walk<'_> {
             vector_stride: 0,
             components,
             name: owner.name.to_owned(),
-            steers: member.is_none_or(|member: (u32, u32)| self.flow.steering_members.contains(&member)),
-            steps: member.is_some_and(|member: (u32, u32)| self.flow.stepping_members.contains(&member)),
+            steers: member.is_none_or(|member| self.flow.steering_members.contains(&member)),
+            steps: member.is_some_and(|member| self.flow.stepping_members.contains(&member)),
             switches: switches.copied().collect(),
             target: None,
         }

@@ -17,4 +17,4 @@ pub use interface::Varying;
 pub use layout::{Field, Layout};
 pub use module::{Inst, Module};
 pub use numbers::{built_in, capability, decoration, mode, op, storage};
-pub use program::{Place, Program};
+pub use program::Program;

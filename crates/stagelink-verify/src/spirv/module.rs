@@ -37,9 +37,9 @@ impl Inst {
 
     /// The string that starts at operand `index`, and the operands after it.
     pub fn string(&self, index: usize) -> (Vec<u8>, &[u32]) {
-        let bytes = self.args_from(index).iter().flat_map(|word: &u32| word.to_le_bytes());
-        let text: Vec<u8> = bytes.take_while(|&byte: &u8| byte != 0).collect();
-        let rest: &[u32] = self.args_from(index + text.len() / 4 + 1);
+        let bytes = self.args_from(index).iter().flat_map(|word| word.to_le_bytes());
+        let text: Vec<u8> = bytes.take_while(|&byte| byte != 0).collect();
+        let rest = self.args_from(index + text.len() / 4 + 1);
         (text, rest)
     }
 
@@ -90,15 +90,15 @@ pub struct Module {
 
 impl Module {
     pub fn parse(words: &[u32]) -> Result<Module, Stop> {
-        let words: Vec<u32> = match words {
+        let words = match words {
             [MAGIC, _, _, _, _, ..] => words.to_vec(),
             [first, _, _, _, _, ..] if first.swap_bytes() == MAGIC => {
-                words.iter().map(|word: &u32| word.swap_bytes()).collect()
+                words.iter().map(|word| word.swap_bytes()).collect()
             }
             _ => return Err(Stop::input("not a SPIR-V module")),
         };
-        let mut insts: Vec<Inst> = Vec::new();
-        let mut rest: &[u32] = &words[5..];
+        let mut insts = Vec::new();
+        let mut rest = &words[5..];
         while let Some(&first) = rest.first() {
             let Some(([_, args @ ..], tail)) = rest.split_at_checked(first as usize >> 16) else {
                 return Err(Stop::input(format!("the instruction at word {} is cut short", words.len() - rest.len())));
@@ -113,7 +113,7 @@ impl Module {
         if bound > MAX_BOUND {
             return Err(Stop::input(format!("the id bound {bound} is past SPIR-V's limit")));
         }
-        let mut module: Module = Module {
+        let mut module = Module {
             version,
             bound,
             insts: Vec::with_capacity(insts.len()),
@@ -121,13 +121,12 @@ impl Module {
             decorations: HashMap::new(),
             names: HashMap::new(),
         };
-        let mut depths: HashMap<u32, u32> = HashMap::new();
+        let mut depths = HashMap::new();
         for inst in insts {
             module.annotate(&inst);
             if inst.is_type() || inst.op == op::TYPE_FORWARD_POINTER {
-                let deepest: Option<u32> =
-                    inst.parts().iter().try_fold(0, |most: u32, part: &u32| Some(most.max(*depths.get(part)?)));
-                let may_be_cyclic: bool = depths.contains_key(&inst.arg(0)) && !inst.parts().is_empty();
+                let deepest = inst.parts().iter().try_fold(0, |most, part| Some(most.max(*depths.get(part)?)));
+                let may_be_cyclic = depths.contains_key(&inst.arg(0)) && !inst.parts().is_empty();
                 match deepest {
                     Some(depth @ ..MAX_TYPE_DEPTH) if !may_be_cyclic => depths.insert(inst.arg(0), depth + 1),
                     _ => return Err(Stop::input(format!("type %{} is malformed", inst.arg(0)))),
@@ -148,9 +147,9 @@ impl Module {
     }
 
     fn annotate(&mut self, inst: &Inst) {
-        let member: bool = matches!(inst.op, op::MEMBER_NAME | op::MEMBER_DECORATE);
-        let target: Target = (inst.arg(0), member.then(|| inst.arg(1)));
-        let at: usize = 1 + usize::from(member);
+        let member = matches!(inst.op, op::MEMBER_NAME | op::MEMBER_DECORATE);
+        let target = (inst.arg(0), member.then(|| inst.arg(1)));
+        let at = 1 + usize::from(member);
         let receivers: Vec<Target> = match inst.op {
             op::NAME | op::MEMBER_NAME => {
                 self.names.insert(target, String::from_utf8_lossy(&inst.string(at).0).to_lowercase());
@@ -165,7 +164,7 @@ impl Module {
             }
             _ => return,
         };
-        let mut group: Vec<(u32, u32)> = self.decorations.get(&target).cloned().unwrap_or_default();
+        let mut group = self.decorations.get(&target).cloned().unwrap_or_default();
         group.sort_unstable();
         group.dedup();
         for receiver in receivers {
@@ -183,7 +182,7 @@ impl Module {
     }
 
     pub fn words(&self) -> Vec<u32> {
-        let mut words: Vec<u32> = vec![MAGIC, self.version, 0, self.bound, 0];
+        let mut words = vec![MAGIC, self.version, 0, self.bound, 0];
         for inst in &self.insts {
             words.push((inst.args.len() as u32 + 1) << 16 | inst.op);
             words.extend(&inst.args);
@@ -197,20 +196,20 @@ impl Module {
 
     /// The instruction that defines `id`, or an `OpNop`.
     pub fn def(&self, id: u32) -> &Inst {
-        self.position(id).map_or(&NOTHING, |index: usize| &self.insts[index])
+        self.position(id).map_or(&NOTHING, |index| &self.insts[index])
     }
 
     pub fn all(&self, op: u32) -> impl Iterator<Item = &Inst> {
-        self.insts.iter().filter(move |inst: &&Inst| inst.op == op)
+        self.insts.iter().filter(move |inst| inst.op == op)
     }
 
     pub fn capabilities(&self) -> impl Iterator<Item = u32> {
-        self.all(op::CAPABILITY).map(|inst: &Inst| inst.arg(0))
+        self.all(op::CAPABILITY).map(|inst| inst.arg(0))
     }
 
     /// The first operand of a decoration, or 0 if it has none.
     pub fn decoration_of(&self, target: Target, wanted: u32) -> Option<u32> {
-        self.decorations.get(&target)?.iter().find_map(|&(kind, value): &(u32, u32)| (kind == wanted).then_some(value))
+        self.decorations.get(&target)?.iter().find_map(|&(kind, value)| (kind == wanted).then_some(value))
     }
 
     pub fn decoration(&self, id: u32, wanted: u32) -> Option<u32> {
@@ -244,8 +243,8 @@ impl Module {
     }
 
     pub fn scalar(&self, ty: u32) -> Option<Scalar> {
-        let inst: &Inst = self.def(ty);
-        let kind: Kind = match (inst.op, inst.args_from(1)) {
+        let inst = self.def(ty);
+        let kind = match (inst.op, inst.args_from(1)) {
             (op::TYPE_FLOAT, [16 | 32 | 64]) => Kind::Float,
             (op::TYPE_INT, [8 | 16 | 32 | 64, 0]) => Kind::Unsigned,
             (op::TYPE_INT, [8 | 16 | 32 | 64, _]) => Kind::Signed,
@@ -274,7 +273,7 @@ impl Module {
 
 /// The operands that spell `text`.
 pub fn string_words(text: &str) -> Vec<u32> {
-    let mut bytes: Vec<u8> = text.as_bytes().to_vec();
+    let mut bytes = text.as_bytes().to_vec();
     bytes.resize(bytes.len() / 4 * 4 + 4, 0);
-    (0..bytes.len()).step_by(4).map(|offset: usize| Scalar::U32.read(&bytes, offset) as u32).collect()
+    (0..bytes.len()).step_by(4).map(|offset| Scalar::U32.read(&bytes, offset) as u32).collect()
 }

@@ -44,22 +44,22 @@ pub struct Program {
 impl Program {
     /// The entry points of a module that have these names, or all of them if there is no name.
     pub fn all_of(words: &[u32], entries: &[&str]) -> Result<Vec<Program>, Stop> {
-        let module: Rc<Module> = Rc::new(Module::parse(words)?);
+        let module = Rc::new(Module::parse(words)?);
         let named = |entry: &Inst, name: &str| entry.string(2).0 == name.as_bytes();
         for name in entries {
-            if !module.all(op::ENTRY_POINT).any(|entry: &Inst| named(entry, name)) {
+            if !module.all(op::ENTRY_POINT).any(|entry| named(entry, name)) {
                 return Err(Stop::input(format!("there is no entry point called {name:?}")));
             }
         }
-        let wanted = |entry: &&Inst| entries.is_empty() || entries.iter().any(|name: &&str| named(entry, name));
-        module.all(op::ENTRY_POINT).filter(wanted).map(|entry: &Inst| Program::new(&module, entry)).collect()
+        let wanted = |entry: &&Inst| entries.is_empty() || entries.iter().any(|name| named(entry, name));
+        module.all(op::ENTRY_POINT).filter(wanted).map(|entry| Program::new(&module, entry)).collect()
     }
 
     pub fn new(module: &Rc<Module>, entry: &Inst) -> Result<Program, Stop> {
-        let stage: Stage = Stage::from_execution_model(entry.arg(0))
+        let stage = Stage::from_execution_model(entry.arg(0))
             .ok_or_else(|| Stop::unsupported("only graphics and compute stages can be run"))?;
-        let (name, listed): (Vec<u8>, &[u32]) = entry.string(2);
-        let mut program: Program = Program {
+        let (name, listed) = entry.string(2);
+        let mut program = Program {
             module: module.clone(),
             stage,
             name: CString::new(name).unwrap_or_default(),
@@ -83,19 +83,19 @@ impl Program {
 
     /// The same entry point in an edited copy of the module.
     pub fn edited(&self, bound: u32, insts: Vec<Inst>) -> Result<Program, Stop> {
-        let module: Rc<Module> = Rc::new(Module::new(self.module.version, bound, insts)?);
+        let module = Rc::new(Module::new(self.module.version, bound, insts)?);
         let same =
             |entry: &&Inst| entry.arg(0) == self.stage.execution_model() && entry.string(2).0 == self.name.as_bytes();
-        let entry: &Inst = module.all(op::ENTRY_POINT).find(same).expect("edits keep the entry points");
-        let mut program: Program = Program::new(&module, entry)?;
+        let entry = module.all(op::ENTRY_POINT).find(same).expect("edits keep the entry points");
+        let mut program = Program::new(&module, entry)?;
         program.fix(self.fixed.clone());
         Ok(program)
     }
 
     fn trace_pointers(&mut self) {
-        let module: Rc<Module> = self.module.clone();
+        let module = self.module.clone();
         for index in 0..self.body.len() {
-            let inst: &Inst = &module.insts[self.body[index]];
+            let inst = &module.insts[self.body[index]];
             if inst.is_chain() {
                 self.places.insert(inst.arg(1), self.follow(inst));
             } else if inst.op == op::COPY_OBJECT {
@@ -108,12 +108,12 @@ impl Program {
     }
 
     fn follow(&self, chain: &Inst) -> Place {
-        let mut place: Place = self.place(chain.arg(2));
-        let mut ty: u32 = self.module.pointee(chain.arg(2));
+        let mut place = self.place(chain.arg(2));
+        let mut ty = self.module.pointee(chain.arg(2));
         for &index in chain.args_from(if chain.op == op::PTR_ACCESS_CHAIN { 4 } else { 3 }) {
-            let (whole, number): (&Inst, Option<u32>) = (self.module.def(ty), self.number(index));
+            let (whole, number) = (self.module.def(ty), self.number(index));
             place.component = number.filter(|_| whole.op == op::TYPE_VECTOR);
-            let part: u32 = number.filter(|_| whole.op == op::TYPE_STRUCT).unwrap_or(0);
+            let part = number.filter(|_| whole.op == op::TYPE_STRUCT).unwrap_or(0);
             if whole.op == op::TYPE_STRUCT {
                 place.inner_member = Some((ty, part));
                 place.outer_member = place.outer_member.or(place.inner_member);
@@ -124,22 +124,22 @@ impl Program {
     }
 
     fn touch(&mut self, place: Place) {
-        let variable: &Inst = self.module.def(place.root);
+        let variable = self.module.def(place.root);
         if variable.op != op::VARIABLE || variable.arg(2) == storage::FUNCTION {
             return;
         }
-        let member: Option<u32> = place.outer_member.map(|(_, member): (u32, u32)| member);
+        let member = place.outer_member.map(|(_, member)| member);
         self.touched.insert((place.root, member));
-        let block: u32 = self.module.innermost(self.module.pointee(place.root));
-        let count: u32 = self.module.def(block).parts().len() as u32;
-        let members: Range<u32> = match member {
+        let block = self.module.innermost(self.module.pointee(place.root));
+        let count = self.module.def(block).parts().len() as u32;
+        let members = match member {
             Some(member) => member..member.saturating_add(1),
             None => 0..count,
         };
-        let of_members = members.map(|member: u32| (block, Some(member)));
+        let of_members = members.map(|member| (block, Some(member)));
         let found = of_members
             .chain([(place.root, None)])
-            .filter_map(|target: (u32, Option<u32>)| self.module.decoration_of(target, decoration::BUILT_IN));
+            .filter_map(|target| self.module.decoration_of(target, decoration::BUILT_IN));
         self.built_ins.extend(found);
     }
 
@@ -149,7 +149,7 @@ impl Program {
 
     /// The built-in that `pointer` points into.
     pub fn built_in_at(&self, pointer: u32) -> Option<u32> {
-        let place: Place = self.place(pointer);
+        let place = self.place(pointer);
         let of_member =
             |(block, member): (u32, u32)| self.module.decoration_of((block, Some(member)), decoration::BUILT_IN);
         self.module.decoration(place.root, decoration::BUILT_IN).or_else(|| place.outer_member.and_then(of_member))
@@ -157,22 +157,20 @@ impl Program {
 
     /// The instructions of every function that the entry point reaches.
     pub fn body(&self) -> impl Iterator<Item = &Inst> {
-        self.body.iter().map(|&index: &usize| &self.module.insts[index])
+        self.body.iter().map(|&index| &self.module.insts[index])
     }
 
     /// The global variables of one storage class that the code touches, in the order of their ids.
     pub fn used(&self, class: u32) -> Vec<u32> {
-        let mut found: Vec<u32> = self.touched.iter().map(|&(variable, _): &(u32, Option<u32>)| variable).collect();
+        let mut found: Vec<u32> = self.touched.iter().map(|&(variable, _)| variable).collect();
         found.dedup();
-        found.retain(|&variable: &u32| self.module.def(variable).arg(2) == class);
+        found.retain(|&variable| self.module.def(variable).arg(2) == class);
         found
     }
 
     /// The buffers, images and samplers that the code touches.
     pub fn resources(&self) -> Vec<u32> {
-        [storage::UNIFORM_CONSTANT, storage::UNIFORM, storage::STORAGE_BUFFER]
-            .map(|class: u32| self.used(class))
-            .concat()
+        [storage::UNIFORM_CONSTANT, storage::UNIFORM, storage::STORAGE_BUFFER].map(|class| self.used(class)).concat()
     }
 
     pub fn uses(&self, variable: u32) -> bool {
@@ -189,7 +187,7 @@ impl Program {
     }
 
     pub fn number(&self, id: u32) -> Option<u32> {
-        self.constant(id).and_then(|bits: u64| bits.try_into().ok())
+        self.constant(id).and_then(|bits| bits.try_into().ok())
     }
 
     pub fn array_length(&self, array: &Inst) -> Result<u32, Stop> {
@@ -199,24 +197,24 @@ impl Program {
     /// The operands of an execution mode, if the entry point has it.
     pub fn mode(&self, wanted: u32) -> Option<&[u32]> {
         let modes = self.module.all(op::EXECUTION_MODE).chain(self.module.all(op::EXECUTION_MODE_ID));
-        let mut own = modes.filter(|inst: &&Inst| inst.arg(0) == self.function && inst.arg(1) == wanted);
-        own.next().map(|inst: &Inst| inst.args_from(2))
+        let mut own = modes.filter(|inst| inst.arg(0) == self.function && inst.arg(1) == wanted);
+        own.next().map(|inst| inst.args_from(2))
     }
 }
 
 /// The positions of the instructions of `entry` and of all that it calls.
 fn reachable(module: &Module, entry: u32) -> Result<Vec<usize>, Stop> {
-    let mut body: Vec<usize> = Vec::new();
-    let (mut pending, mut seen): (Vec<u32>, HashSet<u32>) = (vec![entry], HashSet::from([entry]));
+    let mut body = Vec::new();
+    let (mut pending, mut seen) = (vec![entry], HashSet::from([entry]));
     while let Some(function) = pending.pop() {
-        let start: usize = module.position(function).filter(|_| module.def(function).op == op::FUNCTION).unwrap_or(0);
-        let length: Option<usize> = module.insts[start..].iter().position(|inst: &Inst| inst.op == op::FUNCTION_END);
+        let start = module.position(function).filter(|_| module.def(function).op == op::FUNCTION).unwrap_or(0);
+        let length = module.insts[start..].iter().position(|inst| inst.op == op::FUNCTION_END);
         let Some(length) = length.filter(|_| start > 0) else {
             return Err(Stop::input(format!("function %{function} is missing or cut short")));
         };
         body.extend(start..start + length);
-        let calls = module.insts[start..start + length].iter().filter(|inst: &&Inst| inst.op == op::FUNCTION_CALL);
-        pending.extend(calls.map(|call: &Inst| call.arg(2)).filter(|&callee: &u32| seen.insert(callee)));
+        let calls = module.insts[start..start + length].iter().filter(|inst| inst.op == op::FUNCTION_CALL);
+        pending.extend(calls.map(|call| call.arg(2)).filter(|&callee| seen.insert(callee)));
     }
     Ok(body)
 }

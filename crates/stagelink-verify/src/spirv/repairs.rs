@@ -3,20 +3,19 @@
 use super::module::string_words;
 use super::{Inst, Module, Program, capability, op, storage};
 use crate::outcome::Stop;
-use crate::scalar::Scalar;
 
 /// Makes each run-time index into an array of data stop at the last element.
 pub fn clamp_indices(program: &Program) -> Result<Program, Stop> {
-    let module: &Module = &program.module;
-    let start: usize = module.insts.iter().position(|inst: &Inst| inst.op == op::FUNCTION).unwrap_or(0);
-    let (mut globals, mut code): (Vec<Inst>, Vec<Inst>) = (module.insts[..start].to_vec(), Vec::new());
-    let mut boolean: Option<u32> = module.all(op::TYPE_BOOL).next().map(|inst: &Inst| inst.arg(0));
-    let mut bound: u32 = module.bound;
+    let module = &program.module;
+    let start = module.insts.iter().position(|inst| inst.op == op::FUNCTION).unwrap_or(0);
+    let (mut globals, mut code) = (module.insts[..start].to_vec(), Vec::new());
+    let mut boolean = module.all(op::TYPE_BOOL).next().map(|inst| inst.arg(0));
+    let mut bound = module.bound;
     for inst in &module.insts[start..] {
-        let mut inst: Inst = inst.clone();
+        let mut inst = inst.clone();
         for (position, length) in run_time_indices(module, &inst) {
-            let (index, ty): (u32, u32) = (inst.args[position], module.type_of(inst.args[position]));
-            let [new_type, last, fits, clamped]: [u32; 4] = [0, 1, 2, 3].map(|step: u32| bound + step);
+            let (index, ty) = (inst.args[position], module.type_of(inst.args[position]));
+            let [new_type, last, fits, clamped] = [0, 1, 2, 3].map(|step| bound + step);
             bound += 4;
             globals.extend(boolean.is_none().then(|| Inst::new(op::TYPE_BOOL, [new_type])));
             globals.push(Inst::new(op::CONSTANT, [ty, last, length.saturating_sub(1)]));
@@ -31,22 +30,22 @@ pub fn clamp_indices(program: &Program) -> Result<Program, Stop> {
 
 /// The positions of an access chain's run-time indices into arrays of data, each with the array's length.
 fn run_time_indices(module: &Module, chain: &Inst) -> Vec<(usize, u32)> {
-    let mut found: Vec<(usize, u32)> = Vec::new();
+    let mut found = Vec::new();
     if !matches!(chain.op, op::ACCESS_CHAIN | op::IN_BOUNDS_ACCESS_CHAIN) {
         return found;
     }
     // Only a variable's outermost array can be one of descriptors or of vertices.
-    let mut is_data: bool = module.def(chain.arg(2)).is_chain()
+    let mut is_data = module.def(chain.arg(2)).is_chain()
         || matches!(module.def(chain.arg(0)).arg(1), storage::FUNCTION | storage::PRIVATE);
-    let mut ty: &Inst = module.def(module.pointee(chain.arg(2)));
+    let mut ty = module.def(module.pointee(chain.arg(2)));
     for (position, &index) in chain.args.iter().enumerate().skip(3) {
-        let is_word: bool = module.scalar(module.type_of(index)).is_some_and(|scalar: Scalar| scalar.bytes == 4);
+        let is_word = module.scalar(module.type_of(index)).is_some_and(|scalar| scalar.bytes == 4);
         if is_data && is_word && ty.op == op::TYPE_ARRAY && module.def(index).op != op::CONSTANT {
-            let length: &Inst = module.def(ty.arg(2));
+            let length = module.def(ty.arg(2));
             found.extend((length.op == op::CONSTANT).then(|| (position, length.arg(2))));
         }
         is_data = true;
-        let member: u32 = if ty.op == op::TYPE_STRUCT { module.def(index).arg(2) } else { 0 };
+        let member = if ty.op == op::TYPE_STRUCT { module.def(index).arg(2) } else { 0 };
         ty = module.def(ty.parts().get(member as usize).copied().unwrap_or(0));
     }
     found
@@ -54,8 +53,8 @@ fn run_time_indices(module: &Module, chain: &Inst) -> Vec<(usize, u32)> {
 
 /// Whether a derivative follows a discard, after which the neighbours that it needs may be gone.
 pub fn derives_after_discard(program: &Program) -> bool {
-    let mut rest = program.module.insts.iter().skip_while(|inst: &&Inst| !is_discard(inst));
-    rest.any(|inst: &Inst| op::IMPLICIT_SAMPLES.contains(&inst.op) || op::DERIVATIVES.contains(&inst.op))
+    let mut rest = program.module.insts.iter().skip_while(|inst| !is_discard(inst));
+    rest.any(|inst| op::IMPLICIT_SAMPLES.contains(&inst.op) || op::DERIVATIVES.contains(&inst.op))
 }
 
 fn is_discard(inst: &Inst) -> bool {
@@ -64,10 +63,10 @@ fn is_discard(inst: &Inst) -> bool {
 
 /// Lets the fragments of each `if (...) discard;` run on as helpers.
 pub fn demote_discards(program: &Program) -> Result<Program, Stop> {
-    let module: &Module = &program.module;
-    let mut insts: Vec<Inst> = Vec::new();
+    let module = &program.module;
+    let mut insts = Vec::new();
     for (position, inst) in module.insts.iter().enumerate() {
-        let merge: Option<u32> = match &module.insts[position.saturating_sub(3)..] {
+        let merge = match &module.insts[position.saturating_sub(3)..] {
             [header, _, _, _, label, first, ..] if is_discard(inst) && header.op == op::SELECTION_MERGE => {
                 (label.arg(0) == header.arg(0) && first.op != op::PHI).then_some(header.arg(0))
             }
@@ -81,7 +80,7 @@ pub fn demote_discards(program: &Program) -> Result<Program, Stop> {
         }
     }
     if insts.len() > module.insts.len() {
-        let capabilities: usize = insts.iter().take_while(|inst: &&Inst| inst.op == op::CAPABILITY).count();
+        let capabilities = insts.iter().take_while(|inst| inst.op == op::CAPABILITY).count();
         insts.insert(capabilities, Inst::new(op::EXTENSION, string_words("SPV_EXT_demote_to_helper_invocation")));
         insts.insert(capabilities, Inst::new(op::CAPABILITY, [capability::DEMOTE_TO_HELPER_INVOCATION]));
     }

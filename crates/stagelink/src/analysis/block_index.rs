@@ -15,14 +15,11 @@ pub(super) struct BlockIndex {
 
 impl BlockIndex {
     pub fn new(blocks: &[Block]) -> BlockIndex {
-        let mut index: BlockIndex = BlockIndex { positions: Vec::new(), pairs: Vec::new() };
-        let end: usize = blocks.iter().max().map_or(0, |last: &Block| last.0 as usize + 1);
+        let mut index = BlockIndex { positions: Vec::new(), pairs: Vec::new() };
+        let end = blocks.iter().max().map_or(0, |last| last.0 as usize + 1);
         if end <= SPARSEST_ARRAY * (blocks.len() + 16) {
             index.positions = vec![u32::MAX; end];
-            blocks
-                .iter()
-                .zip(0..)
-                .for_each(|(block, position): (&Block, u32)| index.positions[block.0 as usize] = position);
+            blocks.iter().zip(0..).for_each(|(block, position)| index.positions[block.0 as usize] = position);
         } else {
             index.pairs = blocks.iter().copied().zip(0..).collect();
             index.pairs.sort_unstable();
@@ -38,8 +35,6 @@ impl BlockIndex {
 
     #[cold]
     fn search(&self, block: Block) -> u32 {
-        self.pairs
-            .binary_search_by_key(&block, |pair: &(Block, u32)| pair.0)
-            .map_or(u32::MAX, |at: usize| self.pairs[at].1)
+        self.pairs.binary_search_by_key(&block, |pair| pair.0).map_or(u32::MAX, |at| self.pairs[at].1)
     }
 }

@@ -24,22 +24,16 @@ pub(crate) struct Dominance {
 
 impl Dominance {
     pub fn new(module: &Module, func: Func) -> Dominance {
-        let blocks: &[Block] = module.blocks(func);
-        let order: BlockIndex = BlockIndex::new(blocks);
-        let nodes: Vec<Node> = blocks
-            .iter()
-            .map(|&block: &Block| Node { block, parent: 0, jump: 0, depth: 0, start: 0, size: 1 })
-            .collect();
-        let mut tree: Dominance = Dominance { nodes, order };
+        let blocks = module.blocks(func);
+        let order = BlockIndex::new(blocks);
+        let nodes: Vec<Node> =
+            blocks.iter().map(|&block| Node { block, parent: 0, jump: 0, depth: 0, start: 0, size: 1 }).collect();
+        let mut tree = Dominance { nodes, order };
         // Structured control flow is reducible, so one sweep that ignores back edges is enough.
         for (index, &block) in blocks.iter().enumerate() {
-            let earlier = module
-                .preds(block)
-                .iter()
-                .map(|&pred: &Block| tree.order.of(pred))
-                .filter(|&pred: &u32| (pred as usize) < index);
-            let parent: u32 =
-                earlier.reduce(|left: u32, right: u32| tree.meet(left, right)).unwrap_or(tree.nodes[index].parent);
+            let earlier =
+                module.preds(block).iter().map(|&pred| tree.order.of(pred)).filter(|&pred| (pred as usize) < index);
+            let parent = earlier.reduce(|left, right| tree.meet(left, right)).unwrap_or(tree.nodes[index].parent);
             if index > 0 {
                 tree.attach(index, parent);
             }
@@ -61,19 +55,19 @@ impl Dominance {
     }
 
     fn attach(&mut self, index: usize, parent: u32) {
-        let above: Node = self.nodes[parent as usize];
-        let far: Node = self.nodes[above.jump as usize];
-        let doubles: bool = above.depth - far.depth == far.depth - self.nodes[far.jump as usize].depth;
-        let node: &mut Node = &mut self.nodes[index];
+        let above = self.nodes[parent as usize];
+        let far = self.nodes[above.jump as usize];
+        let doubles = above.depth - far.depth == far.depth - self.nodes[far.jump as usize].depth;
+        let node = &mut self.nodes[index];
         (node.parent, node.depth, node.jump) = (parent, above.depth + 1, if doubles { far.jump } else { parent });
     }
 
     /// The nearest common ancestor. An ancestor always has the lower index.
     fn meet(&self, left: u32, right: u32) -> u32 {
-        let (mut low, mut high): (u32, u32) = (left.min(right), left.max(right));
+        let (mut low, mut high) = (left.min(right), left.max(right));
         while low != high {
-            let node: Node = self.nodes[high as usize];
-            let up: u32 = if node.jump >= low { node.jump } else { node.parent };
+            let node = self.nodes[high as usize];
+            let up = if node.jump >= low { node.jump } else { node.parent };
             (low, high) = (low.min(up), low.max(up));
         }
         low
@@ -86,26 +80,26 @@ impl Dominance {
 
     /// The position of a block in its function, or `None` for a block of another.
     pub fn index(&self, block: Block) -> Option<usize> {
-        Some(self.order.of(block) as usize).filter(|&index: &usize| index < self.nodes.len())
+        Some(self.order.of(block) as usize).filter(|&index| index < self.nodes.len())
     }
 
     /// The nearest other block that dominates this one. The entry has none.
     pub fn parent(&self, block: Block) -> Option<Block> {
-        let node: &Node = self.node(block);
+        let node = self.node(block);
         (node.depth > 0).then(|| self.nodes[node.parent as usize].block)
     }
 
     /// A block dominates itself.
     #[inline]
     pub fn dominates(&self, above: Block, below: Block) -> bool {
-        let above: &Node = self.node(above);
+        let above = self.node(above);
         (above.start..above.start + above.size).contains(&self.node(below).start)
     }
 
     /// The blocks in an order in which each is directly followed by all that it dominates.
     pub fn preorder(&self) -> Vec<Block> {
-        let mut blocks: Vec<Block> = vec![Block::NONE; self.nodes.len()];
-        self.nodes.iter().for_each(|node: &Node| blocks[node.start as usize] = node.block);
+        let mut blocks = vec![Block::NONE; self.nodes.len()];
+        self.nodes.iter().for_each(|node| blocks[node.start as usize] = node.block);
         blocks
     }
 

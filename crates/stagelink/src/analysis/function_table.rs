@@ -18,7 +18,7 @@ pub(crate) struct FunctionTable<V> {
 
 /// The number of ids in the module, or 0 if the function is too small a part of it to pay for an array of them.
 pub(crate) fn dense_length(module: &Module, func: Func) -> usize {
-    let is_large: bool = module.func_insts(func).nth(module.id_count() / DENSE_SHARE).is_some();
+    let is_large = module.func_insts(func).nth(module.id_count() / DENSE_SHARE).is_some();
     if is_large { module.id_count() } else { 0 }
 }
 

@@ -6,9 +6,7 @@ use smallvec::SmallVec;
 
 use super::{FunctionTable, Structure};
 use crate::Stage;
-use crate::ir::{
-    Annotation, Block, BuiltIn, Decoration, Effect, Entry, Func, Id, Merge, Module, Op, Semantics, StorageClass,
-};
+use crate::ir::{Annotation, Block, BuiltIn, Decoration, Effect, Func, Id, Merge, Module, Op, Semantics, StorageClass};
 
 pub(crate) struct Invariance {
     members: FunctionTable<bool>,
@@ -16,17 +14,17 @@ pub(crate) struct Invariance {
 
 impl Invariance {
     pub fn new(module: &Module, func: Func) -> Invariance {
-        if !module.entries.iter().any(|entry: &Entry| entry.func == func) {
+        if !module.entries.iter().any(|entry| entry.func == func) {
             // Its callers are out of sight, so all of it may feed a position.
             let is_marked = |variable: Id| is_invariant_output(module, variable);
             let has_position = |stage: Stage| !matches!(stage, Stage::Fragment | Stage::Compute);
-            let feeds: bool = module.entries.iter().any(|entry: &Entry| has_position(entry.stage))
+            let feeds = module.entries.iter().any(|entry| has_position(entry.stage))
                 || module.global_variables().any(is_marked);
             return Invariance { members: FunctionTable::with_dense(0, feeds) };
         }
-        let mut slice: Slice<'_> =
+        let mut slice =
             Slice { module, members: FunctionTable::new(module, func, false), pending: Vec::new(), writes: Vec::new() };
-        module.func_insts(func).for_each(|inst: Id| slice.note_write(inst));
+        module.func_insts(func).for_each(|inst| slice.note_write(inst));
         if !slice.pending.is_empty() {
             slice.close(func);
         }
@@ -59,13 +57,13 @@ fn is_invariant_output(module: &Module, pointer: Id) -> bool {
     if module.storage_class(pointer) != Some(StorageClass::Output) {
         return false;
     }
-    let root: Id = module.root(pointer);
+    let root = module.root(pointer);
     let Some(mut ty) = module.pointee(root) else { return true };
-    let mut depth: usize = 0;
+    let mut depth = 0;
     while module.op(ty) == Op::TypeArray {
         (ty, depth) = (module.arg(ty, 0), depth + 1);
     }
-    let member: Option<u32> = module.path(pointer).get(depth).and_then(|&index: &Id| module.constant_u32(index));
+    let member = module.path(pointer).get(depth).and_then(|&index| module.constant_u32(index));
     let applies = |found: &&Annotation| member.is_none() || found.member == member;
     module.annotations(root).iter().chain(module.annotations(ty).iter().filter(applies)).any(marks_invariant)
 }
@@ -97,66 +95,64 @@ impl Slice<'_> {
 
     /// The memory that an instruction names and that a shader can change.
     fn places(&self, inst: Id) -> SmallVec<[Place; 2]> {
-        let module: &Module = self.module;
+        let module = self.module;
         if let Some(io) = module.io(inst) {
             return (io.location..=io.cell(module, module.lane_count(io.ty) - 1).0 + io.slots.clamp(1, 256) - 1)
-                .map(|slot: u32| Place::Slot(io.built_in, slot))
+                .map(|slot| Place::Slot(io.built_in, slot))
                 .collect();
         }
         let place = |root: Id| if module.op(root) == Op::Variable { Place::Variable(root) } else { Place::Unknown };
-        let pointers = module.args(inst).filter(|&arg: &Id| module.storage_class(arg).is_some());
-        let called: Option<Place> = (module.op(inst) == Op::FunctionCall).then_some(Place::Unknown);
-        pointers.map(|pointer: Id| place(module.root(pointer))).chain(called).collect()
+        let pointers = module.args(inst).filter(|&arg| module.storage_class(arg).is_some());
+        let called = (module.op(inst) == Op::FunctionCall).then_some(Place::Unknown);
+        pointers.map(|pointer| place(module.root(pointer))).chain(called).collect()
     }
 
     #[inline]
     fn note_write(&mut self, inst: Id) {
-        let module: &Module = self.module;
+        let module = self.module;
         if module.op(inst).effect() != Effect::Immovable {
             return;
         }
-        let is_root: bool = match module.io(inst) {
+        let is_root = match module.io(inst) {
             Some(io) => io.semantics.has(Semantics::INVARIANT) || io.built_in.is_some_and(shapes_primitives),
             // A function that stayed a function may write the position itself.
             None if module.op(inst) == Op::FunctionCall => true,
-            None => module.args(inst).any(|arg: Id| is_invariant_output(module, arg)),
+            None => module.args(inst).any(|arg| is_invariant_output(module, arg)),
         };
         if is_root {
             self.add(inst);
         } else {
-            self.writes.extend(self.places(inst).into_iter().map(|place: Place| (place, inst)));
+            self.writes.extend(self.places(inst).into_iter().map(|place| (place, inst)));
         }
     }
 
     fn add_writers(&mut self, place: Place) {
-        let mut next: usize = self.writes.partition_point(|write: &(Place, Id)| write.0 < place);
-        while let Some(write) =
-            self.writes.get_mut(next).filter(|write: &&mut (Place, Id)| write.0 == place && write.1 != Id::NONE)
-        {
-            let writer: Id = std::mem::replace(&mut write.1, Id::NONE);
+        let mut next = self.writes.partition_point(|write| write.0 < place);
+        while let Some(write) = self.writes.get_mut(next).filter(|write| write.0 == place && write.1 != Id::NONE) {
+            let writer = std::mem::replace(&mut write.1, Id::NONE);
             self.add(writer);
             next += 1;
         }
     }
 
     fn close(&mut self, func: Func) {
-        let module: &Module = self.module;
-        let structure: Structure = Structure::new(module, func);
-        let mut entered: Vec<bool> = vec![false; module.blocks(func).len()];
-        let mut reads_anything: bool = false;
+        let module = self.module;
+        let structure = Structure::new(module, func);
+        let mut entered = vec![false; module.blocks(func).len()];
+        let mut reads_anything = false;
         self.writes.sort_unstable();
         while let Some(inst) = self.pending.pop() {
-            let (op, block): (Op, Block) = (module.op(inst), module.block_of(inst));
-            module.args(inst).for_each(|arg: Id| self.add(arg));
+            let (op, block) = (module.op(inst), module.block_of(inst));
+            module.args(inst).for_each(|arg| self.add(arg));
             self.add(module.terminator(structure.around(block).header));
-            let merge: Merge = if op.is_terminator() { module.merge(block) } else { Merge::None };
-            let phi_block: Option<Block> = (op == Op::Phi).then_some(block);
+            let merge = if op.is_terminator() { module.merge(block) } else { Merge::None };
+            let phi_block = (op == Op::Phi).then_some(block);
             for joined in phi_block.into_iter().chain(merge.block()).chain(merge.continuing()) {
                 if !std::mem::replace(&mut entered[structure.index(joined)], true) {
-                    module.preds(joined).iter().for_each(|&pred: &Block| self.add(module.terminator(pred)));
+                    module.preds(joined).iter().for_each(|&pred| self.add(module.terminator(pred)));
                 }
             }
-            let only_writes: bool = op == Op::Store || op.is_output_store();
+            let only_writes = op == Op::Store || op.is_output_store();
             if self.writes.is_empty() || only_writes || !matches!(op.effect(), Effect::Reads | Effect::Immovable) {
                 continue;
             }

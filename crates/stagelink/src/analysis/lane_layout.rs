@@ -30,7 +30,7 @@ fn nested_size(module: &Module, ty: Id, depth: u32) -> Option<u32> {
     match module.op(ty) {
         Op::TypeVector => Some(module.literal(ty, 0)),
         Op::TypeMatrix | Op::TypeArray => module.part_count(ty)?.checked_mul(inner(module.arg(ty, 0))?),
-        Op::TypeStruct => module.args(ty).try_fold(0, |sum: u32, member: Id| Some(sum + inner(member)?).filter(fits)),
+        Op::TypeStruct => module.args(ty).try_fold(0, |sum, member| Some(sum + inner(member)?).filter(fits)),
         _ if module.part_type(ty, 0).is_some() => None,
         _ => Some(1),
     }
@@ -49,19 +49,19 @@ impl Window {
     /// Follows indices into a type that has a layout. `None` stands for an index that is not constant.
     #[inline]
     pub fn new(module: &Module, mut ty: Id, path: impl Iterator<Item = Option<u32>>) -> Option<Window> {
-        let mut window: Window = Window { starts: 1, size: size(module, ty)? };
+        let mut window = Window { starts: 1, size: size(module, ty)? };
         for index in path {
-            let count: u32 = module.part_count(ty)?;
-            let part: Id = module.part_type(ty, index.unwrap_or(0))?;
-            let part_size: u32 = size(module, part)?;
+            let count = module.part_count(ty)?;
+            let part = module.part_type(ty, index.unwrap_or(0))?;
+            let part_size = size(module, part)?;
             window.starts = match index {
                 Some(index) if index >= count => return None,
                 Some(index) if module.op(ty) == Op::TypeStruct => {
                     let earlier = module.args(ty).take(index as usize);
-                    window.starts << earlier.map(|member: Id| size(module, member)).sum::<Option<u32>>()?
+                    window.starts << earlier.map(|member| size(module, member)).sum::<Option<u32>>()?
                 }
                 Some(index) => window.starts << (index * part_size),
-                None => (0..count).fold(0, |starts: u64, index: u32| starts | window.starts << (index * part_size)),
+                None => (0..count).fold(0, |starts, index| starts | window.starts << (index * part_size)),
             };
             (ty, window.size) = (part, part_size);
         }

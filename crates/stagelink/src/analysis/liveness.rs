@@ -5,8 +5,8 @@
 //! a store to one is live only if it writes such a lane.
 
 use super::lane_layout::{ALL, Window, low_bits, size};
-use super::{FunctionTable, Nesting, Structure};
-use crate::ir::{Block, Effect, Func, Id, Io, Merge, Module, Op, bit_set};
+use super::{FunctionTable, Structure};
+use crate::ir::{Block, Effect, Func, Id, Merge, Module, Op, bit_set};
 
 pub(crate) struct Liveness {
     states: FunctionTable<State>,
@@ -42,7 +42,7 @@ impl Liveness {
     }
 
     pub fn with_structure(module: &Module, func: Func, structure: &Structure) -> Liveness {
-        let mut solver: Solver<'_> = Solver {
+        let mut solver = Solver {
             module,
             structure,
             found: Liveness { states: FunctionTable::new(module, func, State::default()) },
@@ -82,14 +82,14 @@ struct Solver<'a> {
 impl Solver<'_> {
     /// One backward sweep settles code without loops or local memory; the rest goes through the worklist.
     fn run(&mut self, func: Func) {
-        let module: &Module = self.module;
+        let module = self.module;
         for &block in module.blocks(func).iter().rev() {
-            let mut cursor: Option<Id> = module.terminator(block).some();
-            let mut holds_live: bool = false;
+            let mut cursor = module.terminator(block).some();
+            let mut holds_live = false;
             while let Some(inst) = cursor {
                 cursor = module.previous(inst);
-                let is_root: bool = self.is_root(inst, block);
-                let state: &mut State = &mut self.found.states[inst];
+                let is_root = self.is_root(inst, block);
+                let state = &mut self.found.states[inst];
                 state.marks |= Marks::PASSED;
                 state.lanes |= if is_root { ALL } else { 0 };
                 if state.is_live() {
@@ -117,12 +117,12 @@ impl Solver<'_> {
 
     #[inline]
     fn is_root(&mut self, inst: Id, block: Block) -> bool {
-        let module: &Module = self.module;
-        let op: Op = module.op(inst);
+        let module = self.module;
+        let op = module.op(inst);
         match op.effect() {
             Effect::Immovable if op == Op::Store => {
-                let root: Id = module.root(module.arg(inst, 0));
-                let is_local: bool = module.op(root) == Op::Variable && module.block_of(root) != Block::NONE;
+                let root = module.root(module.arg(inst, 0));
+                let is_local = module.op(root) == Op::Variable && module.block_of(root) != Block::NONE;
                 if is_local {
                     self.stores.push((root, inst));
                 }
@@ -147,7 +147,7 @@ impl Solver<'_> {
     #[inline]
     fn keep(&mut self, id: Id) {
         if !self.found.is_live(id) {
-            let marks: &mut Marks = &mut self.found.states[id].marks;
+            let marks = &mut self.found.states[id].marks;
             *marks |= Marks::KEPT;
             if marks.has(Marks::PASSED) {
                 self.revisit(id);
@@ -157,8 +157,8 @@ impl Solver<'_> {
 
     #[inline(always)]
     fn need(&mut self, id: Id, lanes: u64) {
-        let state: &mut State = &mut self.found.states[id];
-        let known: u64 = state.lanes;
+        let state = &mut self.found.states[id];
+        let known = state.lanes;
         state.lanes = known | lanes;
         // The rare condition comes first, since the other one is hard to predict.
         if state.marks.has(Marks::PASSED) && lanes & !known != 0 {
@@ -169,7 +169,7 @@ impl Solver<'_> {
     /// Keeps a pointer, and these lanes of the memory behind it. One that was computed or loaded is a value too.
     #[inline]
     fn read_through(&mut self, pointer: Id, lanes: u64) {
-        let is_path: bool =
+        let is_path =
             matches!(self.module.op(pointer), Op::Variable | Op::CopyObject) || self.module.is_access_chain(pointer);
         self.keep(pointer);
         self.need(pointer, if is_path { lanes } else { ALL });
@@ -177,7 +177,7 @@ impl Solver<'_> {
 
     #[inline(never)]
     fn revisit(&mut self, id: Id) {
-        let marks: &mut Marks = &mut self.found.states[id].marks;
+        let marks = &mut self.found.states[id].marks;
         if marks.has(Marks::PASSED) {
             *marks = marks.without(Marks::PASSED);
             self.pending.push(id);
@@ -186,7 +186,7 @@ impl Solver<'_> {
 
     #[inline]
     fn keep_construct_around(&mut self, block: Block) {
-        let nesting: &Nesting = self.structure.around(block);
+        let nesting = self.structure.around(block);
         for header in [nesting.header, nesting.looped] {
             if header != Block::NONE {
                 self.keep(self.module.terminator(header));
@@ -195,26 +195,22 @@ impl Solver<'_> {
     }
 
     fn keep_edges_into(&mut self, block: Block) {
-        if self
-            .entered
-            .get_mut(self.structure.index(block))
-            .is_some_and(|seen: &mut bool| !std::mem::replace(seen, true))
-        {
-            self.module.preds(block).iter().for_each(|&pred: &Block| self.keep(self.module.terminator(pred)));
+        if self.entered.get_mut(self.structure.index(block)).is_some_and(|seen| !std::mem::replace(seen, true)) {
+            self.module.preds(block).iter().for_each(|&pred| self.keep(self.module.terminator(pred)));
         }
     }
 
     #[inline(always)]
     fn need_args(&mut self, inst: Id, skip: usize, lanes: u64) {
-        let module: &Module = self.module;
+        let module = self.module;
         for arg in module.args(inst).skip(skip) {
             self.need(arg, lanes);
         }
     }
 
     fn visit(&mut self, inst: Id) {
-        let module: &Module = self.module;
-        let (op, lanes): (Op, u64) = (module.op(inst), self.found.states[inst].lanes);
+        let module = self.module;
+        let (op, lanes) = (module.op(inst), self.found.states[inst].lanes);
         match op {
             Op::Phi => {
                 self.keep_edges_into(module.block_of(inst));
@@ -255,12 +251,12 @@ impl Solver<'_> {
                 self.need_args(inst, 0, others(1) | others(2) | others(4));
             }
             Op::Bitcast if module.scalar(module.ty(inst)).is_some() => {
-                let source: Id = module.arg(inst, 0);
-                let keeps_lanes: bool = module.width(source) > 1 && module.width(source) == module.width(inst);
+                let source = module.arg(inst, 0);
+                let keeps_lanes = module.width(source) > 1 && module.width(source) == module.width(inst);
                 self.need(source, if keeps_lanes { lanes } else { ALL });
             }
             Op::StoreOutput | Op::StorePerVertexOutput | Op::StorePerPrimitiveOutput => {
-                self.need(module.arg(inst, 0), module.io(inst).map_or(ALL, |io: Io| io.mask.into()));
+                self.need(module.arg(inst, 0), module.io(inst).map_or(ALL, |io| io.mask.into()));
                 self.need_args(inst, 1, ALL);
             }
             Op::Select | Op::BitFieldInsert | Op::BitFieldSExtract | Op::BitFieldUExtract => {
@@ -269,7 +265,7 @@ impl Solver<'_> {
                 }
             }
             _ => {
-                let lanes: u64 = if lanes != ALL && op.is_lanewise() { lanes } else { ALL };
+                let lanes = if lanes != ALL && op.is_lanewise() { lanes } else { ALL };
                 for arg in module.args(inst) {
                     self.need(arg, lanes);
                 }
@@ -278,8 +274,8 @@ impl Solver<'_> {
     }
 
     fn visit_branch(&mut self, inst: Id) {
-        let module: &Module = self.module;
-        let block: Block = module.block_of(inst);
+        let module = self.module;
+        let block = module.block_of(inst);
         self.need_args(inst, 0, ALL);
         let Some(merge) = module.merge(block).block() else { return };
         self.keep_edges_into(merge);
@@ -287,40 +283,35 @@ impl Solver<'_> {
             self.keep_edges_into(continuing);
             self.keep_edges_into(block);
         } else if module.op(inst) == Op::Switch {
-            module.targets(block).iter().for_each(|&case: &Block| self.keep_edges_into(case));
+            module.targets(block).iter().for_each(|&case| self.keep_edges_into(case));
         }
     }
 
     fn window_of(&self, base: Id, indices: impl Iterator<Item = Id>) -> Option<Window> {
-        Window::new(self.module, self.module.pointee(base)?, indices.map(|index: Id| self.module.constant_u32(index)))
+        Window::new(self.module, self.module.pointee(base)?, indices.map(|index| self.module.constant_u32(index)))
     }
 
     fn visit_access_chain(&mut self, inst: Id, lanes: u64) {
-        let base: Id = self.module.arg(inst, 0);
+        let base = self.module.arg(inst, 0);
         self.need_args(inst, 1, ALL);
         if self.module.block_of(base) != Block::NONE {
-            let window: Option<Window> = self.window_of(base, self.module.args(inst).skip(1));
-            self.read_through(
-                base,
-                if lanes == 0 { 0 } else { window.map_or(ALL, |found: Window| found.widen(lanes)) },
-            );
+            let window = self.window_of(base, self.module.args(inst).skip(1));
+            self.read_through(base, if lanes == 0 { 0 } else { window.map_or(ALL, |found| found.widen(lanes)) });
         }
     }
 
     fn visit_variable(&mut self, variable: Id, lanes: u64) {
         self.need_args(variable, 0, lanes);
-        let mut next: usize = self.stores.partition_point(|store: &(Id, Id)| store.0 < variable);
-        while let Some(&(_, store)) =
-            self.stores.get(next).filter(|store: &&(Id, Id)| lanes != 0 && store.0 == variable)
-        {
+        let mut next = self.stores.partition_point(|store| store.0 < variable);
+        while let Some(&(_, store)) = self.stores.get(next).filter(|store| lanes != 0 && store.0 == variable) {
             let path = self.module.path(self.module.arg(store, 0)).into_iter();
-            self.need(store, self.window_of(variable, path).map_or(ALL, |window: Window| window.narrow(lanes)));
+            self.need(store, self.window_of(variable, path).map_or(ALL, |window| window.narrow(lanes)));
             next += 1;
         }
     }
 
     fn visit_move(&mut self, inst: Id, lanes: u64) {
-        let module: &Module = self.module;
+        let module = self.module;
         let window = |whole: Id| Window::new(module, module.ty(whole), module.literals(inst).iter().copied().map(Some));
         let is_column = || module.op(module.ty(module.arg(inst, 0))) == Op::TypeMatrix && module.width(inst) > 1;
         match module.op(inst) {
@@ -328,35 +319,33 @@ impl Solver<'_> {
                 self.need(module.arg(inst, 0), 1u64.checked_shl(module.literal(inst, 0)).unwrap_or(ALL));
             }
             Op::CompositeExtract if is_column() => {
-                let rows: u32 = module.width(inst);
+                let rows = module.width(inst);
                 self.need(module.arg(inst, 0), (lanes & low_bits(rows)) << (module.literal(inst, 0) * rows));
             }
             Op::CompositeExtract => {
-                let whole: Id = module.arg(inst, 0);
-                self.need(whole, window(whole).map_or(ALL, |window: Window| window.widen(lanes)));
+                let whole = module.arg(inst, 0);
+                self.need(whole, window(whole).map_or(ALL, |window| window.widen(lanes)));
             }
             Op::CompositeInsert => match window(inst) {
                 Some(window) => {
-                    let all: u64 = size(module, module.ty(inst)).map_or(ALL, low_bits);
+                    let all = size(module, module.ty(inst)).map_or(ALL, low_bits);
                     self.need(module.arg(inst, 0), window.narrow(lanes));
                     self.need(module.arg(inst, 1), lanes & all & !window.widen(ALL));
                 }
                 None => self.need_args(inst, 0, ALL),
             },
             Op::CompositeConstruct if size(module, module.ty(inst)).is_some() => {
-                let mut rest: u64 = lanes;
+                let mut rest = lanes;
                 for part in module.args(inst) {
-                    let count: u32 = size(module, module.ty(part)).unwrap_or(64);
+                    let count = size(module, module.ty(part)).unwrap_or(64);
                     self.need(part, rest & low_bits(count));
                     rest = rest.checked_shr(count).unwrap_or(0);
                 }
             }
             Op::VectorShuffle => {
-                let picked =
-                    module.literals(inst).iter().zip(0..64).filter(|pick: &(&u32, i32)| lanes >> pick.1 & 1 != 0);
-                let both: u64 =
-                    picked.fold(0, |sum: u64, pick: (&u32, i32)| sum | 1u64.checked_shl(*pick.0).unwrap_or(0));
-                let width: u32 = module.width(module.arg(inst, 0));
+                let picked = module.literals(inst).iter().zip(0..64).filter(|pick| lanes >> pick.1 & 1 != 0);
+                let both = picked.fold(0, |sum, pick| sum | 1u64.checked_shl(*pick.0).unwrap_or(0));
+                let width = module.width(module.arg(inst, 0));
                 self.need(module.arg(inst, 0), both & low_bits(width));
                 self.need(module.arg(inst, 1), both.checked_shr(width).unwrap_or(0));
             }
@@ -366,28 +355,28 @@ impl Solver<'_> {
 
     /// A lane of a product needs one row of the left operand and one column of the right.
     fn visit_matrix(&mut self, inst: Id, lanes: u64) {
-        let module: &Module = self.module;
-        let op: Op = module.op(inst);
+        let module = self.module;
+        let op = module.op(inst);
         // Columns and rows. A vector is a column, except in and out of `VectorTimesMatrix`.
-        let shape = |value: Id| -> (u32, u32) {
-            let ty: Id = module.ty(value);
+        let shape = |value: Id| {
+            let ty = module.ty(value);
             match module.op(ty) {
                 Op::TypeMatrix => (module.literal(ty, 0), module.lane_count(module.arg(ty, 0))),
                 _ if op == Op::VectorTimesMatrix => (module.lane_count(ty), 1),
                 _ => (1, module.lane_count(ty)),
             }
         };
-        let ((columns, rows), inner): ((u32, u32), u32) = (shape(inst), shape(module.arg(inst, 0)).0);
+        let ((columns, rows), inner) = (shape(inst), shape(module.arg(inst, 0)).0);
         if columns.max(rows).max(inner) > 4 {
             return self.need_args(inst, 0, ALL);
         }
         let (mut left, mut right): (u64, u64) = (0, 0);
-        for lane in (0..columns * rows).filter(|&lane: &u32| lanes >> lane & 1 != 0) {
-            let (column, row): (u32, u32) = (lane / rows, lane % rows);
+        for lane in (0..columns * rows).filter(|&lane| lanes >> lane & 1 != 0) {
+            let (column, row) = (lane / rows, lane % rows);
             if op == Op::Transpose {
                 left |= 1 << (row * columns + column);
             } else {
-                (0..inner).for_each(|step: u32| left |= 1 << (step * rows + row));
+                (0..inner).for_each(|step| left |= 1 << (step * rows + row));
                 right |= low_bits(inner) << (column * inner);
             }
         }

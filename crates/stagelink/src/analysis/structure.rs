@@ -32,10 +32,10 @@ pub(crate) struct Structure {
 
 impl Structure {
     pub fn new(module: &Module, func: Func) -> Structure {
-        let blocks: &[Block] = module.blocks(func);
-        let mut nestings: Vec<Nesting> = Vec::with_capacity(blocks.len());
-        let mut outer: Vec<Nesting> = Vec::new();
-        let mut inside: Nesting = Nesting::OUTERMOST;
+        let blocks = module.blocks(func);
+        let mut nestings = Vec::with_capacity(blocks.len());
+        let mut outer = Vec::new();
+        let mut inside = Nesting::OUTERMOST;
         for &block in blocks {
             if module.merge(inside.header).block() == Some(block) {
                 inside = outer.pop().unwrap_or(Nesting::OUTERMOST);
@@ -43,7 +43,7 @@ impl Structure {
             if module.merge(inside.header).continuing() == Some(block) {
                 inside.continued = inside.header;
             }
-            let mut own: Nesting = inside;
+            let mut own = inside;
             if let Merge::Loop { continuing, .. } = module.merge(block) {
                 (own.looped, own.breakable) = (block, block);
                 own.continued = if continuing == block { block } else { own.continued };
@@ -78,6 +78,6 @@ impl Structure {
 
     /// The block that ends a loop's iteration by leading back to its header.
     pub fn latch(&self, module: &Module, header: Block) -> Option<Block> {
-        module.preds(header).iter().copied().find(|&pred: &Block| self.index(pred) >= self.index(header))
+        module.preds(header).iter().copied().find(|&pred| self.index(pred) >= self.index(header))
     }
 }

@@ -1,10 +1,8 @@
 //! How widely a value is the same: everywhere, over the draw, over the primitive, or not at all.
 
-use std::ops::Range;
-
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Dominance, Flow};
+use super::Flow;
 use crate::Stage;
 use crate::ir::{Block, BuiltIn, Decoration, Effect, Func, Id, Module, Op, StorageClass};
 
@@ -57,7 +55,7 @@ impl<'a> Uniformity<'a> {
         }
         // This also ends a cycle through the phi of a loop.
         self.levels.insert(value, Level::Varying);
-        let mut level: Level = depth.checked_sub(1).map_or(Level::Varying, |depth: u32| self.derive(value, depth));
+        let mut level = depth.checked_sub(1).map_or(Level::Varying, |depth| self.derive(value, depth));
         // One geometry invocation makes all vertices of a primitive, so what it computes once is the same for them.
         if self.stage == Stage::Geometry && !self.is_in_loop(self.module.block_of(value)) {
             level = level.min(Level::Primitive);
@@ -71,8 +69,8 @@ impl<'a> Uniformity<'a> {
     }
 
     fn derive(&mut self, value: Id, depth: u32) -> Level {
-        let (module, op): (&Module, Op) = (self.module, self.module.op(value));
-        let own: Level = match op {
+        let (module, op) = (self.module, self.module.op(value));
+        let own = match op {
             Op::Variable => return self.variable_level(value),
             Op::Load if module.is_volatile(value) || !self.reads_constant_memory(module.arg(value, 0)) => {
                 Level::Varying
@@ -85,10 +83,10 @@ impl<'a> Uniformity<'a> {
             _ if op.is_constant() => return Level::Draw,
             _ if op.effect() == Effect::Pure => Level::Constant,
             _ if op.effect() == Effect::ReadsConstant => {
-                let reads_image: bool = module
+                let reads_image = module
                     .args(value)
                     .next()
-                    .is_some_and(|arg: Id| matches!(module.op(module.ty(arg)), Op::TypeImage | Op::TypeSampledImage));
+                    .is_some_and(|arg| matches!(module.op(module.ty(arg)), Op::TypeImage | Op::TypeSampledImage));
                 if reads_image && !self.memory_is_constant { Level::Varying } else { Level::Constant }
             }
             _ => Level::Varying,
@@ -128,15 +126,15 @@ impl<'a> Uniformity<'a> {
 
     /// The level of the branches that decide by which edge a block is entered.
     fn control_level(&mut self, block: Block, depth: u32) -> Level {
-        let module: &Module = self.module;
-        let dominance: &Dominance = self.flow.dominance(module);
+        let module = self.module;
+        let dominance = self.flow.dominance(module);
         let region = || Some(dominance.index(dominance.parent(block)?)?..dominance.index(block)?);
-        let Some(region) = region().filter(|region: &Range<usize>| {
-            region.len() <= LONGEST_REGION && module.merge(block).continuing().is_none()
-        }) else {
+        let Some(region) =
+            region().filter(|region| region.len() <= LONGEST_REGION && module.merge(block).continuing().is_none())
+        else {
             return Level::Varying;
         };
-        let terminators = module.blocks(self.func)[region].iter().map(|&block: &Block| module.terminator(block));
-        self.highest(Level::Constant, terminators.flat_map(|terminator: Id| module.args(terminator)), depth)
+        let terminators = module.blocks(self.func)[region].iter().map(|&block| module.terminator(block));
+        self.highest(Level::Constant, terminators.flat_map(|terminator| module.args(terminator)), depth)
     }
 }

@@ -15,10 +15,10 @@ pub(super) fn is_load_of(module: &Module, value: Id, built_in: BuiltIn) -> bool 
 
 /// Loads a built-in that is one 32-bit integer, and declares it if the entry point does not.
 pub(super) fn load_integer(b: &mut Builder<'_>, built_in: BuiltIn) -> Id {
-    let declared: Option<Id> = b.entries[0].interface.iter().copied().find(|&it: &Id| is_input(b, it, built_in));
-    let variable: Id = declared.unwrap_or_else(|| {
-        let ty: Id = b.scalar_type(Scalar::I32);
-        let variable: Id = b.add_variable(0, StorageClass::Input, ty);
+    let declared = b.entries[0].interface.iter().copied().find(|&it| is_input(b, it, built_in));
+    let variable = declared.unwrap_or_else(|| {
+        let ty = b.scalar_type(Scalar::I32);
+        let variable = b.add_variable(0, StorageClass::Input, ty);
         b.decorate(variable, Decoration::BuiltIn, &[built_in.0]);
         variable
     });
@@ -30,25 +30,25 @@ pub(super) fn fold(module: &mut Module, built_in: BuiltIn, known: &[Option<u32>]
     if known.iter().all(Option::is_none) {
         return Progress::NONE;
     }
-    module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
+    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
         if !is_load_of(b, inst, built_in) {
             return None;
         }
-        let (pointer, lane_type): (Id, Id) = (b.arg(inst, 0), b.lane_type(b.ty(inst)));
-        let index: Option<Id> = b.path(pointer).first().copied();
-        if let Some(lane) = index.and_then(|index: Id| b.constant_u32(index)) {
+        let (pointer, lane_type) = (b.arg(inst, 0), b.lane_type(b.ty(inst)));
+        let index = b.path(pointer).first().copied();
+        if let Some(lane) = index.and_then(|index| b.constant_u32(index)) {
             return Some(b.constant(lane_type, (*known.get(lane as usize)?)?.into()));
         }
         let lane = |(value, lane): (&Option<u32>, u32)| match *value {
             Some(value) => b.constant(lane_type, value.into()),
             None => {
-                let (variable, lane): (Id, Id) = (b.root(pointer), b.uint(lane));
-                let part: Id = b.access_chain(variable, &[lane]);
+                let (variable, lane) = (b.root(pointer), b.uint(lane));
+                let part = b.access_chain(variable, &[lane]);
                 b.load(part)
             }
         };
         let lanes: Ids = known.iter().zip(0..).map(lane).collect();
-        let whole: Id = b.vector(&lanes);
-        Some(index.map_or(whole, |index: Id| b.emit(Op::VectorExtractDynamic, lane_type, &[whole, index], &[])))
+        let whole = b.vector(&lanes);
+        Some(index.map_or(whole, |index| b.emit(Op::VectorExtractDynamic, lane_type, &[whole, index], &[])))
     })
 }

@@ -11,13 +11,12 @@ pub(super) type DispatchSize = [Option<u32>; 3];
 
 /// A count of 0 launches nothing, so it agrees with any other. That is how task shaders cull.
 pub(super) fn dispatch_size(task: &Module) -> DispatchSize {
-    let launches = task.func_insts(task.entries[0].func).filter(|&inst: &Id| {
-        task.op(inst) == Op::EmitMeshTasksEXT && task.args(inst).take(3).all(|it: Id| task.constant_u32(it) != Some(0))
+    let launches = task.func_insts(task.entries[0].func).filter(|&inst| {
+        task.op(inst) == Op::EmitMeshTasksEXT && task.args(inst).take(3).all(|it| task.constant_u32(it) != Some(0))
     });
     let launches: Vec<Id> = launches.collect();
-    [0, 1, 2].map(|axis: usize| {
-        common_count(task, &mut launches.iter().map(|&launch: &Id| task.arg(launch, axis)), DEPTH)
-            .filter(|&it: &u32| it != 0)
+    [0, 1, 2].map(|axis| {
+        common_count(task, &mut launches.iter().map(|&launch| task.arg(launch, axis)), DEPTH).filter(|&it| it != 0)
     })
 }
 
@@ -25,7 +24,7 @@ pub(super) fn dispatch_size(task: &Module) -> DispatchSize {
 fn common_count(module: &Module, values: &mut dyn Iterator<Item = Id>, depth: u32) -> Option<u32> {
     let mut common: u32 = 0;
     for value in values {
-        let count: u32 = match module.op(value) {
+        let count = match module.op(value) {
             Op::Phi | Op::Bitcast if module.arg_count(value) <= 16 => {
                 common_count(module, &mut module.args(value), depth.checked_sub(1)?)?
             }
@@ -42,7 +41,7 @@ fn common_count(module: &Module, values: &mut dyn Iterator<Item = Id>, depth: u3
 
 /// Folds `NumWorkgroups`, and `WorkgroupId` in the dimensions that have one workgroup.
 pub(super) fn fold_dispatch_size(mesh: &mut Module, size: DispatchSize) -> Progress {
-    let ids: DispatchSize = size.map(|count: Option<u32>| (count == Some(1)).then_some(0));
+    let ids = size.map(|count| (count == Some(1)).then_some(0));
     built_ins::fold(mesh, BuiltIn::NumWorkgroups, &size) | built_ins::fold(mesh, BuiltIn::WorkgroupId, &ids)
 }
 

@@ -3,9 +3,7 @@
 use super::Shader;
 use crate::Stage;
 use crate::io::{Direction, Interface, Leaf, Variable};
-use crate::ir::{
-    Annotation, Builder, Capability, Decoration, Func, Id, Io, Keeps, Module, Op, Progress, Scalar, Semantics,
-};
+use crate::ir::{Builder, Capability, Decoration, Id, Io, Keeps, Module, Op, Progress, Scalar, Semantics};
 
 const STEPS_PER_PIXEL: f64 = 16.0;
 
@@ -15,22 +13,22 @@ pub(super) fn force_per_sample(module: &mut Module) -> Progress {
     if module.entries[0].stage != Stage::Fragment {
         return Progress::NONE;
     }
-    let mut progress: Progress = Progress::NONE;
+    let mut progress = Progress::NONE;
     for variable in &Interface::new(module, 0, Direction::Input).variables {
         progress |= Progress::new(sample_variable(module, variable), Keeps::CONTROL_FLOW);
     }
-    progress |= module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
+    progress |= module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
         match b.op(inst) {
             Op::BarycentricPixel | Op::BarycentricCentroid => {
-                let (ty, mode): (Id, u32) = (b.ty(inst), b.literal(inst, 0));
+                let (ty, mode) = (b.ty(inst), b.literal(inst, 0));
                 b.redefine(inst, Op::BarycentricSample, ty, &[], &[mode]);
             }
             Op::InterpolateAtCentroid => {
-                let pointer: Id = b.arg(inst, 0);
+                let pointer = b.arg(inst, 0);
                 return Some(b.load(pointer));
             }
             _ => {
-                let io: Io = Module::io(b, inst).filter(is_coarser_than_sample)?;
+                let io = Module::io(b, inst).filter(is_coarser_than_sample)?;
                 b.set_io(inst, &Io { semantics: io.semantics.without(Semantics::CENTROID) | Semantics::SAMPLE, ..io });
             }
         }
@@ -48,11 +46,11 @@ fn is_coarser_than_sample(io: &Io) -> bool {
 
 fn sample_variable(module: &mut Module, variable: &Variable) -> bool {
     let is_varying = |leaf: &Leaf| leaf.access.built_in.is_none() || leaf.access.semantics.has(Semantics::COMPACT);
-    if !variable.leaves.iter().any(|leaf: &Leaf| is_varying(leaf) && is_coarser_than_sample(&leaf.access)) {
+    if !variable.leaves.iter().any(|leaf| is_varying(leaf) && is_coarser_than_sample(&leaf.access)) {
         return false;
     }
     for holder in [variable.id, module.innermost_element(variable.ty)] {
-        module.retain_annotations(holder, |found: &mut Annotation| found.kind != Decoration::Centroid);
+        module.retain_annotations(holder, |found| found.kind != Decoration::Centroid);
     }
     module.decorate(variable.id, Decoration::Sample, &[]);
     true
@@ -60,33 +58,32 @@ fn sample_variable(module: &mut Module, variable: &Variable) -> bool {
 
 /// Gives each `BarycentricAtOffset` two integers from -8 to 7: its offset in sixteenths of a pixel, rounded down.
 pub(super) fn offsets_to_sixteenths(module: &mut Module) -> Progress {
-    rewrite_offsets(module, true, |b: &mut Builder<'_>, offset: Id| {
-        let [steps, lowest, highest]: [Id; 3] =
-            [STEPS_PER_PIXEL, -8.0, 7.0].map(|value: f64| float_like(b, offset, value));
-        let (floats, integers): (Id, Id) = (b.ty(offset), b.numeric_type(Scalar::I32, 2));
-        let scaled: Id = b.binary(Op::FMul, offset, steps);
+    rewrite_offsets(module, true, |b, offset| {
+        let [steps, lowest, highest] = [STEPS_PER_PIXEL, -8.0, 7.0].map(|value| float_like(b, offset, value));
+        let (floats, integers) = (b.ty(offset), b.numeric_type(Scalar::I32, 2));
+        let scaled = b.binary(Op::FMul, offset, steps);
         // Clamping comes first because converting a float that is out of range has no defined result.
-        let clamped: Id = b.emit(Op::NClamp, floats, &[scaled, lowest, highest], &[]);
-        let whole: Id = b.emit(Op::Floor, floats, &[clamped], &[]);
+        let clamped = b.emit(Op::NClamp, floats, &[scaled, lowest, highest], &[]);
+        let whole = b.emit(Op::Floor, floats, &[clamped], &[]);
         b.emit(Op::ConvertFToS, integers, &[whole], &[])
     })
 }
 
 /// Turns sixteenths back into the floats that SPIR-V takes.
 pub(super) fn offsets_to_pixels(module: &mut Module) -> Progress {
-    rewrite_offsets(module, false, |b: &mut Builder<'_>, sixteenths: Id| {
-        let floats: Id = b.numeric_type(Scalar::F32, 2);
-        let steps: Id = b.emit(Op::ConvertSToF, floats, &[sixteenths], &[]);
-        let step: Id = float_like(b, steps, 1.0 / STEPS_PER_PIXEL);
+    rewrite_offsets(module, false, |b, sixteenths| {
+        let floats = b.numeric_type(Scalar::F32, 2);
+        let steps = b.emit(Op::ConvertSToF, floats, &[sixteenths], &[]);
+        let step = float_like(b, steps, 1.0 / STEPS_PER_PIXEL);
         b.binary(Op::FMul, steps, step)
     })
 }
 
 fn rewrite_offsets(module: &mut Module, floats: bool, convert: impl Fn(&mut Builder<'_>, Id) -> Id) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
-        let offset: Id = (b.op(inst) == Op::BarycentricAtOffset).then(|| b.arg(inst, 0))?;
+    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
+        let offset = (b.op(inst) == Op::BarycentricAtOffset).then(|| b.arg(inst, 0))?;
         (b.scalar(b.ty(offset))?.is_float() == floats).then(|| {
-            let converted: Id = convert(b, offset);
+            let converted = convert(b, offset);
             b.set_arg(inst, 0, converted);
             inst
         })
@@ -94,16 +91,16 @@ fn rewrite_offsets(module: &mut Module, floats: bool, convert: impl Fn(&mut Buil
 }
 
 fn float_like(b: &mut Builder<'_>, like: Id, value: f64) -> Id {
-    let scalar: Scalar = b.scalar(b.ty(like)).expect("an offset is a vector of floats");
+    let scalar = b.scalar(b.ty(like)).expect("an offset is a vector of floats");
     b.constant_like(like, scalar.float_bits(value))
 }
 
 impl Shader {
     /// Whether it interpolates an input at a sample that it names, so that it needs the positions of all samples.
     pub fn interpolates_at_sample_index(&self) -> bool {
-        let module: &Module = &self.module;
+        let module = &self.module;
         let does = |inst: Id| matches!(module.op(inst), Op::BarycentricAtSample | Op::InterpolateAtSample);
-        module.functions_reached(module.entries[0].func).into_iter().any(|func: Func| module.func_insts(func).any(does))
+        module.functions_reached(module.entries[0].func).into_iter().any(|func| module.func_insts(func).any(does))
     }
 }
 

@@ -56,7 +56,7 @@ impl<'a, 'm> Math<'a, 'm> {
 
     /// The builder, until the end of the statement, which must therefore call nothing else of this.
     pub fn b(&self) -> RefMut<'_, Builder<'m>> {
-        RefMut::map(self.0.borrow_mut(), |b: &mut &mut Builder<'_>| &mut **b)
+        RefMut::map(self.0.borrow_mut(), |b| &mut **b)
     }
 
     pub fn ty(&self, value: Id) -> Id {
@@ -69,7 +69,7 @@ impl<'a, 'm> Math<'a, 'm> {
 
     /// The scalar of a value that is a number or a vector of them.
     pub fn scalar(&self, value: Id) -> Scalar {
-        let ty: Id = self.ty(value);
+        let ty = self.ty(value);
         scalar_of(&self.b(), ty)
     }
 
@@ -84,7 +84,7 @@ impl<'a, 'm> Math<'a, 'm> {
 
     /// `number` in the type of `like`.
     pub fn like(&self, like: Id, number: impl Operand) -> Id {
-        let ty: Id = self.ty(like);
+        let ty = self.ty(like);
         number.of_type(&mut self.b(), ty)
     }
 
@@ -108,20 +108,20 @@ impl<'a, 'm> Math<'a, 'm> {
 
     /// A scalar condition also chooses between vectors.
     pub fn select(&self, condition: Id, yes: Id, no: impl Operand) -> Id {
-        let condition: Id = if self.width(condition) == 1 { self.spread(condition, yes) } else { condition };
+        let condition = if self.width(condition) == 1 { self.spread(condition, yes) } else { condition };
         self.emit(Op::Select, self.ty(yes), &[condition, yes, self.like(yes, no)])
     }
 
     /// The type with as many lanes of `scalar` as `like` has.
     pub fn shaped(&self, scalar: Scalar, like: Id) -> Id {
-        let lanes: u32 = self.width(like);
+        let lanes = self.width(like);
         allow_arithmetic(&mut self.b(), scalar);
         self.b().numeric_type(scalar, lanes)
     }
 
     /// A conversion such as `UConvert`, unless the value already has the type.
     pub fn convert(&self, op: Op, scalar: Scalar, value: Id) -> Id {
-        let ty: Id = self.shaped(scalar, value);
+        let ty = self.shaped(scalar, value);
         if ty == self.ty(value) { value } else { self.emit(op, ty, &[value]) }
     }
 
@@ -136,12 +136,12 @@ impl<'a, 'm> Math<'a, 'm> {
 
     /// An integer as an unsigned one of `bits` bits. `extension` is `UConvert` or `SConvert`.
     pub fn resize(&self, extension: Op, bits: u32, value: Id) -> Id {
-        let op: Op = if u32::from(self.scalar(value).bits) == bits { Op::Bitcast } else { extension };
+        let op = if u32::from(self.scalar(value).bits) == bits { Op::Bitcast } else { extension };
         self.convert(op, unsigned(bits), value)
     }
 
     pub fn lane(&self, value: Id, index: u32) -> Id {
-        self.moving(|b: &mut Builder<'_>| b.lane(value, index))
+        self.moving(|b| b.lane(value, index))
     }
 
     /// Lane `index` of a vector, or a scalar whatever the index.
@@ -155,15 +155,15 @@ impl<'a, 'm> Math<'a, 'm> {
 
     pub fn gather(&self, lanes: impl Iterator<Item = Lane>) -> Id {
         let lanes: Lanes = lanes.collect();
-        self.moving(|b: &mut Builder<'_>| b.gather(&lanes))
+        self.moving(|b| b.gather(&lanes))
     }
 
     /// What only moves values has no precision to keep.
     fn moving(&self, build: impl FnOnce(&mut Builder<'m>) -> Id) -> Id {
-        let b: &mut Builder<'m> = &mut self.b();
-        let flags: Flags = b.new_flags;
+        let b = &mut self.b();
+        let flags = b.new_flags;
         b.new_flags = flags & Flags::NON_UNIFORM;
-        let value: Id = build(b);
+        let value = build(b);
         b.new_flags = flags;
         value
     }
@@ -174,12 +174,12 @@ impl<'a, 'm> Math<'a, 'm> {
     }
 
     pub fn part(&self, composite: Id, index: u32) -> Id {
-        self.moving(|b: &mut Builder<'_>| b.extract(composite, index))
+        self.moving(|b| b.extract(composite, index))
     }
 
     pub fn construct(&self, ty: Id, parts: impl IntoIterator<Item = Id>) -> Id {
         let parts: Ids = parts.into_iter().collect();
-        self.moving(|b: &mut Builder<'_>| b.emit(Op::CompositeConstruct, ty, &parts, &[]))
+        self.moving(|b| b.emit(Op::CompositeConstruct, ty, &parts, &[]))
     }
 
     /// A vector or a scalar times a scalar.
@@ -188,21 +188,21 @@ impl<'a, 'm> Math<'a, 'm> {
     }
 
     pub fn dot(&self, left: Id, right: Id) -> Id {
-        let ty: Id = self.ty(left);
-        let lane_type: Id = self.b().lane_type(ty);
+        let ty = self.ty(left);
+        let lane_type = self.b().lane_type(ty);
         self.emit(if ty == lane_type { Op::FMul } else { Op::Dot }, lane_type, &[left, right])
     }
 
     /// Combines at least one value from left to right.
     pub fn reduce(&self, op: Op, values: impl Iterator<Item = Id>) -> Id {
-        values.reduce(|left: Id, right: Id| self.binary(op, left, right)).expect("there is at least one value")
+        values.reduce(|left, right| self.binary(op, left, right)).expect("there is at least one value")
     }
 
     /// Both results of an operation such as `UMulExtended`.
     pub fn extended(&self, op: Op, left: Id, right: impl Operand) -> (Id, Id) {
-        let ty: Id = self.ty(left);
-        let pair: Id = self.b().intern(Op::TypeStruct, Id::NONE, &[ty, ty], &[]);
-        let result: Id = self.emit(op, pair, &[left, self.like(left, right)]);
+        let ty = self.ty(left);
+        let pair = self.b().intern(Op::TypeStruct, Id::NONE, &[ty, ty], &[]);
+        let result = self.emit(op, pair, &[left, self.like(left, right)]);
         (self.part(result, 0), self.part(result, 1))
     }
 }
@@ -225,5 +225,5 @@ pub(super) fn allow_arithmetic(module: &mut Module, scalar: Scalar) {
 /// Whether an instruction's own decorations keep it from being fused.
 pub(super) fn forbids_contraction(module: &Module, inst: Id) -> bool {
     module.flags(inst).has(Flags::NO_CONTRACTION)
-        || module.decoration(inst, Decoration::FPFastMathMode).is_some_and(|mode: u32| mode & ALLOW_CONTRACT == 0)
+        || module.decoration(inst, Decoration::FPFastMathMode).is_some_and(|mode| mode & ALLOW_CONTRACT == 0)
 }

@@ -53,7 +53,7 @@ pub use target::{Shape, Target};
 
 use self::shader::Phase;
 use crate::io::{MAX_INDEXED_LENGTH, Modes};
-use crate::ir::{Func, Module, Progress};
+use crate::ir::{Module, Progress};
 use crate::{Error, Options, io, opt, spirv};
 
 /// Does what needs no knowledge of the other stages.
@@ -64,7 +64,7 @@ pub fn preprocess(shader: &mut Shader, target: &Target) -> Result<(), Error> {
     slots::refuse_overlaps(&shader.module)?;
     shader.run(target, "flatten", opt::flatten)?;
     if let Some(size) = target.subgroup_size {
-        shader.run(target, "lower-subgroups", |module: &mut Module| subgroups::lower_subgroups(module, size))?;
+        shader.run(target, "lower-subgroups", |module| subgroups::lower_subgroups(module, size))?;
     }
     shader.run_if(target.lower_projection, target, "lower-projection", textures::lower_projection)?;
     shader.run_if(target.lower_fetch_offsets, target, "lower-fetch-offsets", textures::lower_fetch_offsets)?;
@@ -77,10 +77,10 @@ pub fn preprocess(shader: &mut Shader, target: &Target) -> Result<(), Error> {
 /// Links preprocessed stages, given in any order. Leave it out for stages that are compiled separately.
 pub fn link(shaders: &mut [Shader], target: &Target) -> Result<(), Error> {
     target.check()?;
-    shaders.iter().try_for_each(|shader: &Shader| shader.require(Phase::Preprocessed, "link"))?;
+    shaders.iter().try_for_each(|shader| shader.require(Phase::Preprocessed, "link"))?;
     neighbours::carry_facts(shaders, target)?;
     link_varyings(shaders)?;
-    shaders.iter_mut().try_for_each(|shader: &mut Shader| lower_io(shader, target))?;
+    shaders.iter_mut().try_for_each(|shader| lower_io(shader, target))?;
     neighbours::share_layouts(shaders, target)
 }
 
@@ -89,8 +89,8 @@ pub fn postprocess(shader: &mut Shader, target: &Target) -> Result<(), Error> {
     target.check()?;
     shader.require(Phase::Preprocessed, "postprocess")?;
     shader.phase = Phase::Postprocessed;
-    let (io, fixed): (Modes, Modes) = (Modes::INPUTS | Modes::OUTPUTS, target.not_indexable());
-    let is_scalar: bool = target.is_scalar(shader.stage());
+    let (io, fixed) = (Modes::INPUTS | Modes::OUTPUTS, target.not_indexable());
+    let is_scalar = target.is_scalar(shader.stage());
 
     // IO, by locations and then by slots.
     patch_indices::fit_to_patch(shader, target)?;
@@ -101,24 +101,20 @@ pub fn postprocess(shader: &mut Shader, target: &Target) -> Result<(), Error> {
         "offsets-to-sixteenths",
         interpolation::offsets_to_sixteenths,
     )?;
-    shader.run(target, "lower-indirect-indexing", |m: &mut Module| {
-        io::lower_indirect_indexing(m, fixed & io, MAX_INDEXED_LENGTH)
-    })?;
-    shader.run_if(target.vectorize_io, target, "vectorize-io", |m: &mut Module| io::vectorize_io(m, io))?;
-    shader.run_if(!target.vectorize_io, target, "combine-stores", io::combine_stores)?;
     shader
-        .run_if(!target.vectorize_io, target, "scalarize-io", |m: &mut Module| io::scalarize_io(m, io, |_, _| true))?;
+        .run(target, "lower-indirect-indexing", |m| io::lower_indirect_indexing(m, fixed & io, MAX_INDEXED_LENGTH))?;
+    shader.run_if(target.vectorize_io, target, "vectorize-io", |m| io::vectorize_io(m, io))?;
+    shader.run_if(!target.vectorize_io, target, "combine-stores", io::combine_stores)?;
+    shader.run_if(!target.vectorize_io, target, "scalarize-io", |m| io::scalarize_io(m, io, |_, _| true))?;
     shader.run(target, "optimize", optimize)?;
     if target.slot_maps {
         slots::assign_slots(shader, target)?;
     }
 
     // Memory.
-    let locals: Modes = fixed & Modes::LOCALS;
-    shader.run(target, "lower-scratch", |m: &mut Module| memory::lower_scratch(m, target.scratch_threshold))?;
-    shader.run(target, "lower-indirect-indexing", |m: &mut Module| {
-        io::lower_indirect_indexing(m, locals, MAX_INDEXED_LENGTH)
-    })?;
+    let locals = fixed & Modes::LOCALS;
+    shader.run(target, "lower-scratch", |m| memory::lower_scratch(m, target.scratch_threshold))?;
+    shader.run(target, "lower-indirect-indexing", |m| io::lower_indirect_indexing(m, locals, MAX_INDEXED_LENGTH))?;
     shader.run(target, "lower-memory", memory::lower_memory)?;
     shader.run(target, "lower-vector-functions", arithmetic::lower_vector_functions)?;
     shader.run(target, "split-composites", arithmetic::split_composites)?;
@@ -126,11 +122,10 @@ pub fn postprocess(shader: &mut Shader, target: &Target) -> Result<(), Error> {
     shader.run(target, "combine-barriers", memory::combine_barriers)?;
     shader.run(target, "shrink-loads", memory::shrink_loads)?;
     shader.accesses[0] = memory::count_accesses(&shader.module);
-    shader.run(target, "vectorize-memory", |m: &mut Module| {
-        vectorize_memory(m, target.robust_buffer_access, target.legal_access)
-    })?;
+    shader
+        .run(target, "vectorize-memory", |m| vectorize_memory(m, target.robust_buffer_access, target.legal_access))?;
     shader.accesses[1] = memory::count_accesses(&shader.module);
-    shader.run(target, "split-memory", |m: &mut Module| split_memory(m, target.legal_access))?;
+    shader.run(target, "split-memory", |m| split_memory(m, target.legal_access))?;
 
     // Arithmetic.
     shader.run_if(is_scalar, target, "scalarize-arithmetic", arithmetic::scalarize_arithmetic)?;
@@ -163,7 +158,7 @@ fn link_varyings(shaders: &mut [Shader]) -> Result<(), Error> {
 }
 
 fn optimize(module: &mut Module) -> Progress {
-    let func: Func = module.entries[0].func;
+    let func = module.entries[0].func;
     opt::clean_up(module, func, opt::Settings::default())
 }
 

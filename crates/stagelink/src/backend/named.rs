@@ -18,7 +18,7 @@ pub(crate) fn clamp_vertex_indices(module: &mut Module) -> Result<Progress, Erro
 }
 
 pub(crate) fn assign_slots(module: &mut Module) -> Result<Progress, Error> {
-    let lowered: Progress = lower_only_stage(module)? | slots::lower_placed_built_ins(module);
+    let lowered = lower_only_stage(module)? | slots::lower_placed_built_ins(module);
     let mut layouts: slots::Layouts = Default::default();
     slots::complete_layouts(module, &mut layouts, &Target::scalar())?;
     Ok(lowered | slots::assign(module, &layouts))

@@ -1,28 +1,27 @@
 //! What a stage learns from the one before it, when both are compiled together.
 
-use super::dispatch::{DispatchSize, dispatch_size, fold_dispatch_size};
+use super::dispatch::{dispatch_size, fold_dispatch_size};
 use super::footprint::Footprint;
 use super::unwritten::zero_unwritten_inputs;
 use super::{Shader, Target, slots};
 use crate::io::Direction;
-use crate::ir::Module;
 use crate::{Error, Stage};
 
 /// Makes inputs that nothing writes zero, and carries a task stage's dispatch size into the mesh stage.
 pub(super) fn carry_facts(shaders: &mut [Shader], target: &Target) -> Result<(), Error> {
-    each_pair(shaders, |producer: &mut Shader, consumer: &mut Shader| {
+    each_pair(shaders, |producer, consumer| {
         if producer.stage() == Stage::Task {
-            let size: DispatchSize = dispatch_size(&producer.module);
-            return consumer.run(target, "fold-dispatch-size", |mesh: &mut Module| fold_dispatch_size(mesh, size));
+            let size = dispatch_size(&producer.module);
+            return consumer.run(target, "fold-dispatch-size", |mesh| fold_dispatch_size(mesh, size));
         }
-        let outputs: Footprint = Footprint::new(&producer.module, Direction::Output);
-        consumer.run(target, "zero-unwritten-inputs", |module: &mut Module| zero_unwritten_inputs(module, &outputs))
+        let outputs = Footprint::new(&producer.module, Direction::Output);
+        consumer.run(target, "zero-unwritten-inputs", |module| zero_unwritten_inputs(module, &outputs))
     })
 }
 
 /// Gives each boundary one packed layout.
 pub(super) fn share_layouts(shaders: &mut [Shader], target: &Target) -> Result<(), Error> {
-    each_pair(shaders, |producer: &mut Shader, consumer: &mut Shader| match producer.stage() {
+    each_pair(shaders, |producer, consumer| match producer.stage() {
         Stage::Task => Ok(()),
         _ => slots::share_layout(producer, consumer, target),
     })
@@ -34,7 +33,7 @@ fn each_pair(
     mut visit: impl FnMut(&mut Shader, &mut Shader) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let mut ordered: Vec<&mut Shader> = shaders.iter_mut().collect();
-    ordered.sort_by_key(|shader: &&mut Shader| shader.stage());
+    ordered.sort_by_key(|shader| shader.stage());
     for first in 0..ordered.len() {
         if let [producer, consumer, ..] = &mut ordered[first..]
             && feeds(producer.stage(), consumer.stage())

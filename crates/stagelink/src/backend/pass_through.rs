@@ -6,10 +6,10 @@ use super::footprint::Footprint;
 use super::patch_indices::check_patch_size;
 use super::shader::Phase;
 use crate::grammar::ExecutionModel;
-use crate::io::{self, Cell, Direction, Interface, Leaf, Variable};
+use crate::io::{self, Direction, Interface, Leaf, Variable};
 use crate::ir::{
-    Annotation, Block, Builder, BuiltIn, Decoration, Entry, ExecutionMode, Func, Id, Ids, Module, Op, Scalar,
-    Semantics, StorageClass,
+    Annotation, Block, Builder, BuiltIn, Decoration, Entry, ExecutionMode, Id, Ids, Module, Op, Scalar, Semantics,
+    StorageClass,
 };
 use crate::{Error, ErrorKind, Stage};
 
@@ -34,7 +34,7 @@ impl Shader {
     /// of each vertex, writes `levels`, and gives zero for patch values.
     pub fn pass_through_control(&self, vertices: u32, levels: Levels) -> Result<Shader, Error> {
         check_patch_size(vertices)?;
-        let refusal: Option<String> = match levels {
+        let refusal = match levels {
             _ if self.stage() != Stage::TessEvaluation => {
                 Some(format!("a control stage cannot come before a {} stage", self.stage()))
             }
@@ -56,14 +56,13 @@ impl Shader {
 /// The stage is built in a copy of the evaluation stage's module, so that both sides have the very same types.
 fn generate(mut module: Module, vertices: u32, levels: Levels) -> Module {
     io::lower_io(&mut module);
-    let (inputs, reads): (Interface, Footprint) =
-        (Interface::new(&module, 0, Direction::Input), Footprint::new(&module, Direction::Input));
-    let old_globals: Vec<Id> = module.globals.clone();
-    let block: Block = replace_entry_point(&mut module, vertices);
-    let mut b: Builder<'_> = module.at_end(block);
-    let invocation: Id = load_integer(&mut b, BuiltIn::InvocationId);
+    let (inputs, reads) = (Interface::new(&module, 0, Direction::Input), Footprint::new(&module, Direction::Input));
+    let old_globals = module.globals.clone();
+    let block = replace_entry_point(&mut module, vertices);
+    let mut b = module.at_end(block);
+    let invocation = load_integer(&mut b, BuiltIn::InvocationId);
     for variable in &inputs.variables {
-        let is_read = |leaf: &&Leaf| leaf.cells(&b).any(|cell: Cell| reads.cells.contains(&cell));
+        let is_read = |leaf: &&Leaf| leaf.cells(&b).any(|cell| reads.cells.contains(&cell));
         let paths: Vec<&[u32]> = match variable.is_complete {
             true => variable.leaves.iter().filter(is_read).map(|leaf: &Leaf| &leaf.path[..]).collect(),
             false => vec![&[]],
@@ -89,60 +88,58 @@ fn replace_entry_point(module: &mut Module, vertices: u32) -> Block {
     for func in module.functions() {
         module.remove(module.function(func).id);
     }
-    let header: Vec<Id> = std::mem::take(&mut module.header);
-    module.header =
-        header.into_iter().filter(|&id: &Id| matches!(module.op(id), Op::Extension | Op::MemoryModel)).collect();
+    let header = std::mem::take(&mut module.header);
+    module.header = header.into_iter().filter(|&id| matches!(module.op(id), Op::Extension | Op::MemoryModel)).collect();
 
-    let void: Id = module.void_type();
-    let signature: Id = module.intern(Op::TypeFunction, Id::NONE, &[void], &[]);
-    let function: Id = module.create(Op::Function, void, &[signature], &[0]);
+    let void = module.void_type();
+    let signature = module.intern(Op::TypeFunction, Id::NONE, &[void], &[]);
+    let function = module.create(Op::Function, void, &[signature], &[0]);
     module.set_name(function, "main");
-    let (func, block): (Func, Block) = (module.add_function(function), module.create_block());
+    let (func, block) = (module.add_function(function), module.create_block());
     module.function_mut(func).blocks.push(block);
     module.terminate(block, Op::Return, &[], &[], &[]);
-    let size: Id =
-        module.create(Op::ExecutionMode, Id::NONE, &[function], &[ExecutionMode::OutputVertices.0, vertices]);
+    let size = module.create(Op::ExecutionMode, Id::NONE, &[function], &[ExecutionMode::OutputVertices.0, vertices]);
     module.header.push(size);
-    let model: ExecutionModel = ExecutionModel::TessellationControl;
+    let model = ExecutionModel::TessellationControl;
     module.entries = vec![Entry { model, stage: Stage::TessControl, name: "main".into(), func, interface: Vec::new() }];
     block
 }
 
 /// Declares a variable with the decorations of one of the evaluation stage's inputs.
 fn declare_like(module: &mut Module, input: &Variable, storage: StorageClass, vertices: Option<u32>) -> Id {
-    let ty: Id = vertices.map_or(input.ty, |vertices: u32| module.array_type(input.ty, vertices));
-    let variable: Id = module.add_variable(0, storage, ty);
+    let ty = vertices.map_or(input.ty, |vertices| module.array_type(input.ty, vertices));
+    let variable = module.add_variable(0, storage, ty);
     module.set_flags(variable, module.flags(input.id));
-    module.annotations(input.id).to_vec().into_iter().for_each(|it: Annotation| module.annotate(variable, it));
+    module.annotations(input.id).to_vec().into_iter().for_each(|it| module.annotate(variable, it));
     variable
 }
 
 fn part(b: &mut Builder<'_>, variable: Id, vertex: Option<Id>, path: &[u32]) -> Id {
-    let indices: Ids = vertex.into_iter().chain(path.iter().map(|&index: &u32| b.uint(index))).collect();
+    let indices: Ids = vertex.into_iter().chain(path.iter().map(|&index| b.uint(index))).collect();
     b.access_chain(variable, &indices)
 }
 
 /// Every input needs an output, but only those that are read need anything from the vertex stage.
 fn copy_vertex(b: &mut Builder<'_>, variable: &Variable, paths: &[&[u32]], invocation: Id, vertices: u32) {
-    let output: Id = declare_like(b, variable, StorageClass::Output, Some(vertices));
+    let output = declare_like(b, variable, StorageClass::Output, Some(vertices));
     if paths.is_empty() {
         return;
     }
-    let input: Id = declare_like(b, variable, StorageClass::Input, Some(vertices.max(INPUT_VERTICES)));
+    let input = declare_like(b, variable, StorageClass::Input, Some(vertices.max(INPUT_VERTICES)));
     for path in paths {
-        let source: Id = part(b, input, Some(invocation), path);
-        let value: Id = b.load(source);
-        let destination: Id = part(b, output, Some(invocation), path);
+        let source = part(b, input, Some(invocation), path);
+        let value = b.load(source);
+        let destination = part(b, output, Some(invocation), path);
         b.store(destination, value);
     }
 }
 
 fn clear_patch_value(b: &mut Builder<'_>, variable: &Variable, paths: &[&[u32]]) {
-    let output: Id = declare_like(b, variable, StorageClass::Output, None);
+    let output = declare_like(b, variable, StorageClass::Output, None);
     for path in paths {
-        let destination: Id = part(b, output, None, path);
-        let ty: Id = b.pointee(destination).expect("a chain is a typed pointer");
-        let zero: Id = b.zero(ty);
+        let destination = part(b, output, None, path);
+        let ty = b.pointee(destination).expect("a chain is a typed pointer");
+        let zero = b.zero(ty);
         // A type that may only be stored has no zero.
         if b.op(zero) != Op::Undef {
             b.store(destination, zero);
@@ -151,30 +148,30 @@ fn clear_patch_value(b: &mut Builder<'_>, variable: &Variable, paths: &[&[u32]])
 }
 
 fn write_levels(b: &mut Builder<'_>, levels: Levels) {
-    let float: Id = b.scalar_type(Scalar::F32);
-    let values: Vec<Id> = match levels {
-        Levels::Constant(values) => values.iter().map(|it: &f32| b.constant(float, it.to_bits().into())).collect(),
+    let float = b.scalar_type(Scalar::F32);
+    let values = match levels {
+        Levels::Constant(values) => values.iter().map(|it| b.constant(float, it.to_bits().into())).collect(),
         Levels::PushConstants(offset) => load_pushed_floats(b, float, offset),
     };
     for (built_in, values) in [(BuiltIn::TessLevelOuter, &values[..4]), (BuiltIn::TessLevelInner, &values[4..])] {
-        let ty: Id = b.array_type(float, values.len() as u32);
-        let variable: Id = b.add_variable(0, StorageClass::Output, ty);
+        let ty = b.array_type(float, values.len() as u32);
+        let variable = b.add_variable(0, StorageClass::Output, ty);
         b.decorate(variable, Decoration::BuiltIn, &[built_in.0]);
         b.decorate(variable, Decoration::Patch, &[]);
         for (&value, element) in values.iter().zip(0..) {
-            let destination: Id = part(b, variable, None, &[element]);
+            let destination = part(b, variable, None, &[element]);
             b.store(destination, value);
         }
     }
 }
 
 fn load_pushed_floats(b: &mut Builder<'_>, float: Id, offset: u32) -> Vec<Id> {
-    let block: Id = b.add_global(Op::TypeStruct, Id::NONE, &[float; LEVEL_COUNT as usize], &[]);
+    let block = b.add_global(Op::TypeStruct, Id::NONE, &[float; LEVEL_COUNT as usize], &[]);
     b.decorate(block, Decoration::Block, &[]);
-    let variable: Id = b.add_variable(0, StorageClass::PushConstant, block);
+    let variable = b.add_variable(0, StorageClass::PushConstant, block);
     let load = |member: u32| {
         b.annotate(block, Annotation::new(Some(member), Decoration::Offset, &[offset + 4 * member]));
-        let source: Id = part(b, variable, None, &[member]);
+        let source = part(b, variable, None, &[member]);
         b.load(source)
     };
     (0..LEVEL_COUNT).map(load).collect()

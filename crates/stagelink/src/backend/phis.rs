@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Block, Builder, Flags, Id, Ids, Module, Op};
+use crate::ir::{Block, Builder, Id, Ids, Module, Op};
 
 /// Splits phis one after the other, without walking over the others each time.
 #[derive(Default)]
@@ -22,32 +22,29 @@ impl PhiSplitter {
         split: impl Fn(&mut Builder<'_>, Id, u32) -> Id,
         join: impl FnOnce(&mut Builder<'_>, &[Id]) -> Id,
     ) -> Ids {
-        let block: Block = module.block_of(phi);
+        let block = module.block_of(phi);
         let edges: Vec<(Block, Id)> = module.preds(block).iter().copied().zip(module.args(phi)).collect();
-        let flags: Flags = module.flags(phi);
-        let mut parts: Ids = Ids::new();
+        let flags = module.flags(phi);
+        let mut parts = Ids::new();
         for (&ty, index) in types.iter().zip(0..) {
-            let args: Ids = edges
-                .iter()
-                .map(|&(pred, value): &(Block, Id)| split(&mut module.at_end(pred), value, index))
-                .collect();
-            let mut b: Builder<'_> = module.before(phi);
+            let args: Ids = edges.iter().map(|&(pred, value)| split(&mut module.at_end(pred), value, index)).collect();
+            let mut b = module.before(phi);
             b.new_flags = flags;
             parts.push(b.emit(Op::Phi, ty, &args, &[]));
         }
         let is_start = |&inst: &Id| {
-            module.block_of(inst) == block && module.previous(inst).is_some_and(|it: Id| module.op(it) == Op::Phi)
+            module.block_of(inst) == block && module.previous(inst).is_some_and(|it| module.op(it) == Op::Phi)
         };
-        let start: Id = self
+        let start = self
             .starts
             .get(&block)
             .copied()
             .filter(is_start)
             .or_else(|| module.body_start(block))
             .expect("a block ends");
-        let last_phi: Id = module.previous(start).unwrap_or(phi);
-        let whole: Id = join(&mut module.before(start), &parts);
-        self.starts.extend(module.next(last_phi).map(|start: Id| (block, start)));
+        let last_phi = module.previous(start).unwrap_or(phi);
+        let whole = join(&mut module.before(start), &parts);
+        self.starts.extend(module.next(last_phi).map(|start| (block, start)));
         module.replace(phi, whole);
         parts
     }

@@ -2,7 +2,7 @@
 
 use super::slots::{self, Layouts};
 use super::{Target, constants, memory};
-use crate::ir::{Func, Id, Module, Op, Progress, Space};
+use crate::ir::{Func, Module, Op, Progress, Space};
 use crate::{Error, ErrorKind, Stage, spirv};
 
 /// One entry point, with a module of its own.
@@ -46,11 +46,11 @@ impl Shader {
 
     /// Reads each entry point of a SPIR-V module.
     pub fn read(words: &[u32]) -> Result<Vec<Shader>, Error> {
-        let whole: Module = spirv::read(words)?;
-        let single = |index: usize| -> Shader {
-            let mut module: Module = whole.clone();
+        let whole = spirv::read(words)?;
+        let single = |index: usize| {
+            let mut module = whole.clone();
             module.entries = vec![whole.entries[index].clone()];
-            let function: Id = whole.function(whole.entries[index].func).id;
+            let function = whole.function(whole.entries[index].func).id;
             for &mode in &whole.header {
                 if matches!(whole.op(mode), Op::ExecutionMode | Op::ExecutionModeId) && whole.arg(mode, 0) != function {
                     module.remove(mode);
@@ -70,14 +70,14 @@ impl Shader {
     /// Writes it as SPIR-V at any point on its way, with memory as arrays of words and registers as variables.
     /// The result computes what the shader does, which is how the back end is checked.
     pub fn to_spirv(&self) -> Result<Vec<u32>, Error> {
-        let mut module: Module = self.module.clone();
+        let mut module = self.module.clone();
         slots::restore(&mut module, &self.layouts);
         module.write()
     }
 
     /// The sizes of its memories, and what the vectorizer did.
     pub fn statistics(&self) -> Statistics {
-        let [accesses_before_merging, accesses_after_merging]: [usize; 2] = self.accesses;
+        let [accesses_before_merging, accesses_after_merging] = self.accesses;
         Statistics {
             scratch_bytes: memory::size_of(&self.module, Space::Scratch),
             shared_bytes: memory::size_of(&self.module, Space::Shared),
@@ -109,7 +109,7 @@ impl Shader {
 
     /// Fails unless it is in the phase that `call` takes.
     pub(super) fn require(&self, phase: Phase, call: &str) -> Result<(), Error> {
-        let state: &str = match self.phase {
+        let state = match self.phase {
             own if own == phase => return Ok(()),
             Phase::Read => "not preprocessed yet",
             Phase::Preprocessed => "preprocessed already",
@@ -125,7 +125,7 @@ impl Shader {
         name: &str,
         pass: impl FnOnce(&mut Module) -> Progress,
     ) -> Result<(), Error> {
-        self.try_run(target, name, |module: &mut Module| Ok(pass(module)))
+        self.try_run(target, name, |module| Ok(pass(module)))
     }
 
     /// Runs a pass that can fail.
@@ -135,7 +135,7 @@ impl Shader {
         name: &str,
         pass: impl FnOnce(&mut Module) -> Result<Progress, Error>,
     ) -> Result<(), Error> {
-        let changed: bool = pass(&mut self.module)?.changed();
+        let changed = pass(&mut self.module)?.changed();
         let broken =
             |error: Error| Error::new(ErrorKind::Internal, format!("{name} broke the {} stage: {error}", self.stage()));
         if changed && target.validate { self.module.validate().map_err(broken) } else { Ok(()) }

@@ -2,32 +2,31 @@
 
 use super::math::Math;
 use crate::Stage;
-use crate::ir::{Builder, BuiltIn, Decoration, Entry, Id, Ids, Keeps, Module, Op, Progress, Scalar, StorageClass};
+use crate::ir::{Builder, BuiltIn, Decoration, Id, Keeps, Module, Op, Progress, Scalar, StorageClass};
 
 /// Makes `SubgroupSize` the constant `size`, and computes the five subgroup masks from the invocation's index.
 /// It works on variables, so it comes before IO is lowered.
 pub fn lower_subgroups(module: &mut Module, size: u32) -> Progress {
-    let mut index_variable: Option<Id> = None;
-    module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
-        let pointer: Id = (b.op(inst) == Op::Load).then(|| b.arg(inst, 0))?;
-        let (variable, ty): (Id, Id) = (b.root(pointer), b.ty(inst));
-        let built_in: BuiltIn = BuiltIn(b.decoration(variable, Decoration::BuiltIn)?);
+    let mut index_variable = None;
+    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
+        let pointer = (b.op(inst) == Op::Load).then(|| b.arg(inst, 0))?;
+        let (variable, ty) = (b.root(pointer), b.ty(inst));
+        let built_in = BuiltIn(b.decoration(variable, Decoration::BuiltIn)?);
         if built_in == BuiltIn::SubgroupSize {
             return Some(b.constant(ty, size.into()));
         }
         if !(BuiltIn::SubgroupEqMask..=BuiltIn::SubgroupLtMask).contains(&built_in) {
             return None;
         }
-        let index: Id = *index_variable.get_or_insert_with(|| invocation_index(b));
-        for entry in (0..b.entries.len())
-            .filter(|&entry: &usize| b.entries[entry].interface.contains(&variable))
-            .collect::<Vec<usize>>()
+        let index = *index_variable.get_or_insert_with(|| invocation_index(b));
+        for entry in
+            (0..b.entries.len()).filter(|&entry| b.entries[entry].interface.contains(&variable)).collect::<Vec<usize>>()
         {
             b.list_in_interface(entry, index);
         }
-        let (index, path): (Id, Ids) = (b.load(index), b.path(pointer));
-        let m: Math<'_, '_> = Math::new(b);
-        let mask: Id = m.vector((0..4).map(|word: u32| mask_word(&m, built_in, m.unsigned(index), size, word)));
+        let (index, path) = (b.load(index), b.path(pointer));
+        let m = Math::new(b);
+        let mask = m.vector((0..4).map(|word| mask_word(&m, built_in, m.unsigned(index), size, word)));
         let lane = |&lane: &Id| m.emit(Op::VectorExtractDynamic, m.shaped(Scalar::U32, lane), &[mask, lane]);
         Some(m.cast(ty, path.first().map_or(mask, lane)))
     })
@@ -35,14 +34,14 @@ pub fn lower_subgroups(module: &mut Module, size: u32) -> Progress {
 
 /// The `SubgroupLocalInvocationId` variable, declared if there is none.
 fn invocation_index(b: &mut Builder<'_>) -> Id {
-    let wanted: u32 = BuiltIn::SubgroupLocalInvocationId.0;
-    let found: Option<Id> = b.global_variables().find(|&id: &Id| b.decoration(id, Decoration::BuiltIn) == Some(wanted));
+    let wanted = BuiltIn::SubgroupLocalInvocationId.0;
+    let found = b.global_variables().find(|&id| b.decoration(id, Decoration::BuiltIn) == Some(wanted));
     found.unwrap_or_else(|| {
-        let word: Id = b.scalar_type(Scalar::U32);
-        let pointer: Id = b.pointer_type(StorageClass::Input, word);
-        let variable: Id = b.add_global(Op::Variable, pointer, &[], &[StorageClass::Input.0]);
+        let word = b.scalar_type(Scalar::U32);
+        let pointer = b.pointer_type(StorageClass::Input, word);
+        let variable = b.add_global(Op::Variable, pointer, &[], &[StorageClass::Input.0]);
         b.decorate(variable, Decoration::BuiltIn, &[wanted]);
-        if b.entries.iter().any(|entry: &Entry| entry.stage == Stage::Fragment) {
+        if b.entries.iter().any(|entry| entry.stage == Stage::Fragment) {
             b.decorate(variable, Decoration::Flat, &[]);
         }
         variable
@@ -51,18 +50,17 @@ fn invocation_index(b: &mut Builder<'_>) -> Id {
 
 /// Bits `32 * word` and up of a mask.
 fn mask_word(m: &Math<'_, '_>, mask: BuiltIn, index: Id, size: u32, word: u32) -> Id {
-    let first: u32 = 32 * word;
+    let first = 32 * word;
     if first >= size {
         return m.uint(0);
     }
-    let present: Id = m.uint(u32::MAX >> (32 - (size - first).min(32)));
-    let (equal, less): (Id, Id) = if size <= 32 {
-        let equal: Id = m.shl(m.uint(1), index);
+    let present = m.uint(u32::MAX >> (32 - (size - first).min(32)));
+    let (equal, less) = if size <= 32 {
+        let equal = m.shl(m.uint(1), index);
         (equal, m.sub(equal, 1))
     } else {
-        let own_word: Id = m.shr(index, 5);
-        let equal: Id =
-            m.select(m.compare(Op::IEqual, own_word, u64::from(word)), m.shl(m.uint(1), m.and(index, 31)), 0);
+        let own_word = m.shr(index, 5);
+        let equal = m.select(m.compare(Op::IEqual, own_word, u64::from(word)), m.shl(m.uint(1), m.and(index, 31)), 0);
         // In an earlier word than its own, 0 - 1 sets every bit.
         (equal, m.select(m.compare(Op::UGreaterThanEqual, own_word, u64::from(word)), m.sub(equal, 1), 0))
     };

@@ -91,8 +91,8 @@ impl Target {
             vectorize_io: false,
             indexable: Modes::NONE,
             scratch_threshold: 128,
-            legal_access: |shape: &Shape| {
-                let fits: bool = shape.bits == 32 || shape.bits < 32 && shape.lanes == 1;
+            legal_access: |shape| {
+                let fits = shape.bits == 32 || shape.bits < 32 && shape.lanes == 1;
                 fits && shape.alignment >= shape.bits / 8 && shape.hole <= 4
             },
             robust_buffer_access: false,
@@ -133,17 +133,17 @@ impl Target {
             vectorize_io: true,
             indexable: Modes::INPUTS | Modes::OUTPUTS | Modes::LOCALS,
             scratch_threshold: 256,
-            legal_access: |shape: &Shape| shape.bits == 32 && shape.alignment >= shape.bytes().next_power_of_two(),
+            legal_access: |shape| shape.bits == 32 && shape.alignment >= shape.bytes().next_power_of_two(),
             ..Target::scalar()
         }
     }
 
     pub(super) fn check(&self) -> Result<(), Error> {
         if self.fixed_locations > MAX_FIXED_LOCATIONS {
-            let message: String = format!("a fixed layout has at most {MAX_FIXED_LOCATIONS} locations");
+            let message = format!("a fixed layout has at most {MAX_FIXED_LOCATIONS} locations");
             return Err(Error::new(ErrorKind::Options, message));
         }
-        match self.subgroup_size.filter(|size: &u32| !(1..=128).contains(size)) {
+        match self.subgroup_size.filter(|size| !(1..=128).contains(size)) {
             Some(size) => {
                 Err(Error::new(ErrorKind::Options, format!("a subgroup has 1 to 128 invocations, not {size}")))
             }

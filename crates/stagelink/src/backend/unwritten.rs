@@ -11,11 +11,11 @@ pub(super) fn zero_unwritten_inputs(module: &mut Module, outputs: &Footprint) ->
     if outputs.open_from.is_some() {
         return Progress::NONE;
     }
-    module.rewrite_io(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id, io: Io| {
+    module.rewrite_io(Keeps::CONTROL_FLOW, |b, inst, io| {
         if !io.is_input() {
             return None;
         }
-        let offsets: Vec<u32> = reachable_offsets(b, &io);
+        let offsets = reachable_offsets(b, &io);
         let unwritten = |lane: u32| -> Vec<u32> {
             let is_unwritten = |&offset: &u32| !outputs.cells.contains(&Cell::of(b, &io.at_offset(offset), lane));
             offsets.iter().copied().filter(is_unwritten).collect()
@@ -24,16 +24,16 @@ pub(super) fn zero_unwritten_inputs(module: &mut Module, outputs: &Footprint) ->
         if gaps.iter().all(Vec::is_empty) {
             return None;
         }
-        if gaps.iter().all(|gaps: &Vec<u32>| gaps.len() == offsets.len()) {
+        if gaps.iter().all(|gaps| gaps.len() == offsets.len()) {
             return Some(b.zero(io.ty));
         }
         // A type that may only be stored cannot be put together from lanes.
-        if !b.scalar(io.ty).is_some_and(|scalar: Scalar| b.can_compute_with(scalar)) {
+        if !b.scalar(io.ty).is_some_and(|scalar| b.can_compute_with(scalar)) {
             return None;
         }
         b.new_flags = b.flags(inst);
-        let lane_type: Id = b.lane_type(io.ty);
-        let zero: Id = b.zero(lane_type);
+        let lane_type = b.lane_type(io.ty);
+        let zero = b.zero(lane_type);
         let load = |(gaps, lane): (&Vec<u32>, u32)| match io.offset {
             _ if gaps.len() == offsets.len() => zero,
             Some(offset) if !gaps.is_empty() => load_written(b, &io.lane(b, lane), offset, &offsets, gaps),
@@ -46,11 +46,11 @@ pub(super) fn zero_unwritten_inputs(module: &mut Module, outputs: &Footprint) ->
 
 /// Picks among direct loads of the written elements, and gives zero for the `gaps`.
 fn load_written(b: &mut Builder<'_>, io: &Io, index: Id, offsets: &[u32], gaps: &[u32]) -> Id {
-    let bool_type: Id = b.scalar_type(Scalar::BOOL);
-    let mut value: Id = b.zero(io.ty);
-    for &offset in offsets.iter().filter(|offset: &&u32| gaps.binary_search(offset).is_err()) {
-        let (element, offset): (Id, Id) = (b.io(&io.at_offset(offset)), b.constant_like(index, offset.into()));
-        let is_picked: Id = b.emit(Op::IEqual, bool_type, &[index, offset], &[]);
+    let bool_type = b.scalar_type(Scalar::BOOL);
+    let mut value = b.zero(io.ty);
+    for &offset in offsets.iter().filter(|offset| gaps.binary_search(offset).is_err()) {
+        let (element, offset) = (b.io(&io.at_offset(offset)), b.constant_like(index, offset.into()));
+        let is_picked = b.emit(Op::IEqual, bool_type, &[index, offset], &[]);
         value = b.emit(Op::Select, io.ty, &[is_picked, element, value], &[]);
     }
     value

@@ -68,10 +68,9 @@ impl Enumeration {
 
     pub fn case(&self, value: u32) -> Option<&'static Enumerant> {
         // The common cases are numbered from 0 with few gaps, so they lie at their value or just before it.
-        let candidates: &'static [Enumerant] = &self.cases[..self.cases.len().min((value as usize).saturating_add(1))];
-        let near: Option<&'static Enumerant> =
-            candidates.iter().rev().take(2).find(|case: &&Enumerant| case.value == value);
-        near.or_else(|| candidates.get(candidates.binary_search_by_key(&value, |case: &Enumerant| case.value).ok()?))
+        let candidates = &self.cases[..self.cases.len().min((value as usize).saturating_add(1))];
+        let near = candidates.iter().rev().take(2).find(|case| case.value == value);
+        near.or_else(|| candidates.get(candidates.binary_search_by_key(&value, |case| case.value).ok()?))
     }
 }
 
@@ -82,8 +81,8 @@ impl Enumerant {
 }
 
 const fn opcode_index<const N: usize>(set: Set) -> [u16; N] {
-    let mut table: [u16; N] = [u16::MAX; N];
-    let mut index: usize = 0;
+    let mut table = [u16::MAX; N];
+    let mut index = 0;
     while index < OPS.len() {
         if OPS[index].set as u8 == set as u8 {
             table[OPS[index].opcode as usize] = index as u16;
@@ -108,7 +107,7 @@ impl Op {
             Set::Debug => &DEBUG_OPCODES,
             Set::Intrinsic => &[],
         };
-        table.get(opcode as usize).filter(|&&index: &&u16| index != u16::MAX).map(|&index: &u16| Op(index))
+        table.get(opcode as usize).filter(|&&index| index != u16::MAX).map(|&index| Op(index))
     }
 
     /// Its position in `OPS`.

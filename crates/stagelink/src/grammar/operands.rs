@@ -1,7 +1,5 @@
 //! Walks the operands of an instruction in the order that the grammar gives them.
 
-use std::string::FromUtf8Error;
-
 use super::{ENUMERATIONS, Enumeration};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,20 +47,20 @@ impl Operands {
     pub const INTRINSIC: Operands = Operands::new(&[], 0, 0);
 
     pub const fn new(kinds: &'static [Operand], required: u8, repeated: u8) -> Operands {
-        let mut ids: usize = 0;
+        let mut ids = 0;
         while ids < kinds.len() && matches!(kinds[ids], Operand::Id) {
             ids += 1;
         }
-        let mut plain: usize = ids;
+        let mut plain = ids;
         while plain < kinds.len() && matches!(kinds[plain], Operand::Word) {
             plain += 1;
         }
         // Ids that repeat together with words take turns with them.
-        let is_endless: bool = match kinds.len() - plain {
+        let is_endless = match kinds.len() - plain {
             0 => repeated > 0 && (ids == plain || repeated as usize <= plain - ids),
             _ => matches!(kinds[plain], Operand::Words),
         };
-        let leading_ids: u8 = if is_endless && ids == kinds.len() { u8::MAX } else { ids as u8 };
+        let leading_ids = if is_endless && ids == kinds.len() { u8::MAX } else { ids as u8 };
         Operands {
             kinds,
             required,
@@ -75,25 +73,25 @@ impl Operands {
     /// How many of an instruction's operand words are ids, if these come first and a walk would find nothing amiss.
     #[inline]
     pub fn plain_ids(&self, words: usize) -> Option<usize> {
-        let ids: usize = if self.leading_ids == u8::MAX { words } else { words.min(self.leading_ids.into()) };
+        let ids = if self.leading_ids == u8::MAX { words } else { words.min(self.leading_ids.into()) };
         (words >= self.required.into() && words <= self.most_plain.into()).then_some(ids)
     }
 
     /// What follows the leading ids, such as the controls behind the labels of a merge instruction.
     pub fn after_ids(&self) -> Operands {
-        let ids: usize = self.kinds.iter().take_while(|&&kind: &&Operand| kind == Operand::Id).count();
+        let ids = self.kinds.iter().take_while(|&&kind| kind == Operand::Id).count();
         Operands::new(&self.kinds[ids..], 0, 0)
     }
 
     #[inline(never)]
     pub fn walk(&self, source: &mut impl Source) -> Result<(), OperandError> {
-        let mut index: usize = 0;
+        let mut index = 0;
         while index < self.kinds.len() {
             if source.is_done() {
                 return if index < self.required as usize { Err(OperandError::Missing) } else { Ok(()) };
             }
-            let kind: Operand = self.kinds[index];
-            let word: u32 = source.take(kind)?;
+            let kind = self.kinds[index];
+            let word = source.take(kind)?;
             if let Operand::Enum(enumeration) = kind {
                 ENUMERATIONS[enumeration as usize].walk_cases(word, source)?;
             }
@@ -116,7 +114,7 @@ impl Enumeration {
         if !self.is_mask {
             return walk(word);
         }
-        let mut rest: u32 = word;
+        let mut rest = word;
         while rest != 0 {
             walk(1 << rest.trailing_zeros())?;
             rest &= rest - 1;
@@ -128,26 +126,24 @@ impl Enumeration {
 /// The words that the string at the start of `words` takes.
 pub(crate) fn text_length(words: &[u32]) -> Option<usize> {
     let has_zero_byte = |&word: &u32| word.wrapping_sub(0x0101_0101) & !word & 0x8080_8080 != 0;
-    words.iter().position(has_zero_byte).map(|last: usize| last + 1)
+    words.iter().position(has_zero_byte).map(|last| last + 1)
 }
 
 /// Whether the string at the start of `words` begins with `prefix`.
 pub(crate) fn text_starts_with(words: &[u32], prefix: &str) -> bool {
-    words.iter().flat_map(|word: &u32| word.to_le_bytes()).take(prefix.len()).eq(prefix.bytes())
+    words.iter().flat_map(|word| word.to_le_bytes()).take(prefix.len()).eq(prefix.bytes())
 }
 
 /// The string at the start of `words`.
 pub(crate) fn text_of(words: &[u32]) -> String {
-    String::from_utf8(text_bytes(words))
-        .unwrap_or_else(|error: FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+    String::from_utf8(text_bytes(words)).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }
 
 pub(crate) fn text_bytes(words: &[u32]) -> Vec<u8> {
-    let words: &[u32] = &words[..text_length(words).unwrap_or(words.len())];
-    let last: [u8; 4] = words.last().map_or([1; 4], |word: &u32| word.to_le_bytes());
-    let mut bytes: Vec<u8> =
-        words.iter().map(|word: &u32| word.to_le_bytes()).collect::<Vec<[u8; 4]>>().into_flattened();
-    bytes.truncate(bytes.len() - last.iter().position(|&byte: &u8| byte == 0).map_or(0, |end: usize| 4 - end));
+    let words = &words[..text_length(words).unwrap_or(words.len())];
+    let last = words.last().map_or([1; 4], |word| word.to_le_bytes());
+    let mut bytes = words.iter().map(|word| word.to_le_bytes()).collect::<Vec<[u8; 4]>>().into_flattened();
+    bytes.truncate(bytes.len() - last.iter().position(|&byte| byte == 0).map_or(0, |end| 4 - end));
     bytes
 }
 
@@ -156,6 +152,6 @@ pub(crate) fn text_words(text: &str) -> impl Iterator<Item = u32> + '_ {
 }
 
 pub(crate) fn byte_words(text: &[u8]) -> impl Iterator<Item = u32> + '_ {
-    let pack = |chunk: &[u8]| chunk.iter().rev().fold(0, |word: u32, &byte: &u8| word << 8 | u32::from(byte));
+    let pack = |chunk: &[u8]| chunk.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
     text.chunks(4).map(pack).chain(text.len().is_multiple_of(4).then_some(0))
 }

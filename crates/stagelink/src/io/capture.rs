@@ -1,7 +1,7 @@
 //! Where transform feedback puts what an output store writes.
 
-use super::{Cell, Direction, Interface, Variable};
-use crate::ir::{Decoration, Entry, Func, Id, Io, Module, Op, Semantics};
+use super::{Cell, Direction, Interface};
+use crate::ir::{Decoration, Func, Id, Io, Module, Op, Semantics};
 
 /// A place in a transform feedback buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,22 +19,21 @@ pub struct Capture {
 ///
 /// It follows from the location and component, so it stays true however a pass splits the store.
 pub fn capture(module: &Module, func: Func, io: &Io) -> Option<Capture> {
-    let entry: usize =
-        module.entries.iter().position(|entry: &Entry| entry.func == func && io.semantics.has(Semantics::CAPTURED))?;
-    let outputs: Interface = Interface::new(module, entry, Direction::Output);
-    let (variable, leaf, lane): (usize, usize, u32) = outputs.find(Cell::of(module, io, 0))?;
-    let variable: &Variable = Some(&outputs.variables[variable]).filter(|variable: &&Variable| variable.is_complete)?;
+    let entry = module.entries.iter().position(|entry| entry.func == func && io.semantics.has(Semantics::CAPTURED))?;
+    let outputs = Interface::new(module, entry, Direction::Output);
+    let (variable, leaf, lane) = outputs.find(Cell::of(module, io, 0))?;
+    let variable = Some(&outputs.variables[variable]).filter(|variable| variable.is_complete)?;
     let read = |kind: Decoration| module.decoration(variable.id, kind).unwrap_or(0);
-    let mut found: Capture = Capture {
+    let mut found = Capture {
         buffer: read(Decoration::XfbBuffer),
         stride: read(Decoration::XfbStride),
         offset: read(Decoration::Offset),
     };
-    let mut ty: Id = variable.ty;
+    let mut ty = variable.ty;
     for &index in &variable.leaves[leaf].path {
         let member = |kind: Decoration| module.member_decoration(ty, index, kind);
         // Each element of an array of blocks has a buffer of its own.
-        let is_next_buffer: bool =
+        let is_next_buffer =
             module.op(ty) == Op::TypeArray && module.has_decoration(module.innermost_element(ty), Decoration::Block);
         if is_next_buffer {
             found.buffer = found.buffer.wrapping_add(index * block_count(module, module.arg(ty, 0)));
@@ -51,8 +50,8 @@ pub fn capture(module: &Module, func: Func, io: &Io) -> Option<Capture> {
 
 fn block_count(module: &Module, ty: Id) -> u32 {
     let is_array = |ty: &Id| module.op(*ty) == Op::TypeArray;
-    let levels = std::iter::successors(Some(ty), |&ty: &Id| module.part_type(ty, 0)).take_while(is_array);
-    levels.filter_map(|ty: Id| module.part_count(ty)).product()
+    let levels = std::iter::successors(Some(ty), |&ty| module.part_type(ty, 0)).take_while(is_array);
+    levels.filter_map(|ty| module.part_count(ty)).product()
 }
 
 /// The offset of a part, or the size if `index` is past the last one, and the widest scalar up to there. Parts are
@@ -61,8 +60,7 @@ fn start_of(module: &Module, ty: Id, index: u32) -> (u32, u32) {
     let Some(count) = module.part_count(ty) else { return (module.byte_size(ty), module.byte_size(ty).max(1)) };
     let (mut offset, mut widest): (u32, u32) = (0, 1);
     for position in 0..count {
-        let (size, alignment): (u32, u32) =
-            start_of(module, module.part_type(ty, position).unwrap_or(Id::NONE), u32::MAX);
+        let (size, alignment) = start_of(module, module.part_type(ty, position).unwrap_or(Id::NONE), u32::MAX);
         (offset, widest) = (offset.next_multiple_of(alignment), widest.max(alignment));
         if position == index {
             return (offset, widest);

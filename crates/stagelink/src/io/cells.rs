@@ -18,7 +18,7 @@ pub(crate) struct Cell {
 
 impl Hash for Cell {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        let built_in: u64 = self.built_in.map_or(0, |built_in: BuiltIn| u64::from(built_in.0) + 1);
+        let built_in = self.built_in.map_or(0, |built_in| u64::from(built_in.0) + 1);
         state.write_u64(
             built_in << 32 ^ u64::from(self.location) << 3 ^ u64::from(self.component) << 1 ^ u64::from(self.apart),
         );
@@ -29,8 +29,8 @@ impl Cell {
     /// The cell where a lane of an access starts, before any offset.
     #[inline]
     pub fn of(module: &Module, io: &Io, lane: u32) -> Cell {
-        let (location, component): (u32, u32) = io.cell(module, lane);
-        let apart: bool = io.semantics.has(Semantics::PATCH | Semantics::SECOND_SOURCE);
+        let (location, component) = io.cell(module, lane);
+        let apart = io.semantics.has(Semantics::PATCH | Semantics::SECOND_SOURCE);
         Cell { built_in: io.built_in, apart, location, component }
     }
 }
@@ -53,7 +53,7 @@ impl<V> Default for CellMap<V> {
 
 #[inline]
 fn dense_index(cell: Cell) -> Option<usize> {
-    let slot: u32 = match cell.built_in {
+    let slot = match cell.built_in {
         _ if cell.apart => return None,
         None if cell.location < DENSE_LOCATIONS => DENSE_BUILT_INS + cell.location,
         Some(BuiltIn(number)) if number < DENSE_BUILT_INS && cell.location == 0 => number,

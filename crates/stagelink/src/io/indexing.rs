@@ -8,9 +8,9 @@
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::{Direction, Interface, Modes, Variable, add_scaled, reachable_offsets};
+use super::{Direction, Interface, Modes, add_scaled, reachable_offsets};
 use crate::ir::{
-    Block, Blocks, Builder, Flags, Func, Id, Ids, Io, Keeps, Merge, Module, Op, Progress, Scalar, StorageClass, Table,
+    Blocks, Builder, Flags, Func, Id, Ids, Keeps, Merge, Module, Op, Progress, Scalar, StorageClass, Table,
 };
 use crate::opt;
 
@@ -24,7 +24,7 @@ pub(crate) const MAX_INDEXED_LENGTH: u32 = 1024;
 /// or more than 1,024. So do the indices of vertices, descriptors and arrays of unknown length.
 pub fn lower_indirect_indexing(module: &mut Module, modes: Modes, max_length: u32) -> Progress {
     let is_chosen = |module: &Module, inst: Id| {
-        let io_mode = |inst: Id| module.io(inst).map(|io: Io| Modes::of_io(&io));
+        let io_mode = |inst: Id| module.io(inst).map(|io| Modes::of_io(&io));
         modes.has(match module.op(inst) {
             Op::VectorExtractDynamic | Op::VectorInsertDynamic => {
                 Modes::LOCALS | io_mode(module.arg(inst, 0)).unwrap_or_default()
@@ -32,7 +32,7 @@ pub fn lower_indirect_indexing(module: &mut Module, modes: Modes, max_length: u3
             _ => io_mode(inst).unwrap_or_else(|| Modes::of_pointer(module, module.arg(inst, 0))),
         })
     };
-    let mut progress: Progress = modes.prepare(module);
+    let mut progress = modes.prepare(module);
     for func in module.functions() {
         progress |= lower_indexing_in(module, func, max_length, is_chosen);
     }
@@ -48,13 +48,13 @@ pub(crate) fn lower_indexing_in(
     max_length: u32,
     mut filter: impl FnMut(&Module, Id) -> bool,
 ) -> Progress {
-    let arrayed: FxHashSet<Id> = arrayed_variables(module);
+    let arrayed = arrayed_variables(module);
     let choices: Vec<Choice> = (module.func_insts(func))
-        .filter_map(|inst: Id| Choice::of(module, inst, &arrayed, max_length.min(MAX_INDEXED_LENGTH)))
-        .filter(|choice: &Choice| filter(module, choice.inst))
+        .filter_map(|inst| Choice::of(module, inst, &arrayed, max_length.min(MAX_INDEXED_LENGTH)))
+        .filter(|choice| filter(module, choice.inst))
         .collect();
-    let mut pointers: Vec<Id> = Vec::new();
-    let mut branched: bool = false;
+    let mut pointers = Vec::new();
+    let mut branched = false;
     // Backwards, so that splitting a block moves no instruction twice.
     for choice in choices.iter().rev() {
         if let Kind::Pointer(_) = choice.kind {
@@ -71,11 +71,9 @@ pub(crate) fn lower_indexing_in(
 }
 
 fn arrayed_variables(module: &Module) -> FxHashSet<Id> {
-    let sides =
-        (0..module.entries.len()).flat_map(|entry: usize| [(entry, Direction::Input), (entry, Direction::Output)]);
-    let variables =
-        sides.flat_map(|(entry, direction): (usize, Direction)| Interface::new(module, entry, direction).variables);
-    variables.filter(|variable: &Variable| variable.vertices.is_some()).map(|variable: Variable| variable.id).collect()
+    let sides = (0..module.entries.len()).flat_map(|entry| [(entry, Direction::Input), (entry, Direction::Output)]);
+    let variables = sides.flat_map(|(entry, direction)| Interface::new(module, entry, direction).variables);
+    variables.filter(|variable| variable.vertices.is_some()).map(|variable| variable.id).collect()
 }
 
 /// An access, and the values of its selector that are in range.
@@ -97,10 +95,10 @@ enum Kind {
 
 impl Choice {
     fn of(module: &Module, inst: Id, arrayed: &FxHashSet<Id>, max_length: u32) -> Option<Choice> {
-        let (kind, count): (Kind, u32) = match module.op(inst) {
+        let (kind, count) = match module.op(inst) {
             op if op.is_io() => {
-                let io: Io = module.io(inst).filter(|io: &Io| io.offset.is_some())?;
-                let cases: Vec<u32> = reachable_offsets(module, &io);
+                let io = module.io(inst).filter(|io| io.offset.is_some())?;
+                let cases = reachable_offsets(module, &io);
                 return (cases.len() <= max_length as usize).then_some(Choice { inst, kind: Kind::Intrinsic, cases });
             }
             Op::VectorExtractDynamic | Op::VectorInsertDynamic
@@ -110,9 +108,8 @@ impl Choice {
                 (Kind::Lane, module.width(module.arg(inst, 0)))
             }
             Op::Load | Op::Store | Op::InterpolateAtCentroid | Op::InterpolateAtSample | Op::InterpolateAtOffset => {
-                let levels: Levels = run_time_levels(module, module.arg(inst, 0), arrayed)?;
-                let count: u32 =
-                    levels.iter().try_fold(1, |count: u32, level: &(usize, u32)| count.checked_mul(level.1))?;
+                let levels = run_time_levels(module, module.arg(inst, 0), arrayed)?;
+                let count = levels.iter().try_fold(1, |count: u32, level: &(usize, u32)| count.checked_mul(level.1))?;
                 (Kind::Pointer(levels), count)
             }
             _ => return None,
@@ -122,15 +119,15 @@ impl Choice {
 
     /// Returns whether that took branches.
     fn lower(&self, module: &mut Module) -> bool {
-        let (inst, ty): (Id, Id) = (self.inst, module.ty(self.inst));
-        let is_store: bool = module.op(inst) == Op::Store || module.op(inst).is_output_store();
-        let mut b: Builder<'_> = module.before(inst);
-        let (value, branched): (Id, bool) = match self.cases[..] {
+        let (inst, ty) = (self.inst, module.ty(self.inst));
+        let is_store = module.op(inst) == Op::Store || module.op(inst).is_output_store();
+        let mut b = module.before(inst);
+        let (value, branched) = match self.cases[..] {
             [] if is_store => (Id::NONE, false),
             [] => (b.zero(ty), false),
             [only] => (self.access(&mut b, only), false),
             _ => {
-                let selector: Id = self.selector(&mut b);
+                let selector = self.selector(&mut b);
                 match (self.can_select(&b, is_store), is_store) {
                     (false, _) => (self.switch(module, selector, is_store), true),
                     (true, false) => (self.select(&mut b, selector), false),
@@ -144,20 +141,20 @@ impl Choice {
 
     fn can_select(&self, module: &Module, is_store: bool) -> bool {
         let Kind::Pointer(_) = self.kind else { return !is_store };
-        let pointer: Id = module.arg(self.inst, 0);
-        let is_harmless: bool = Modes::of_pointer(module, pointer).has(Modes::INPUTS | Modes::LOCALS)
+        let pointer = module.arg(self.inst, 0);
+        let is_harmless = Modes::of_pointer(module, pointer).has(Modes::INPUTS | Modes::LOCALS)
             && !(matches!(module.op(self.inst), Op::Load | Op::Store) && module.is_volatile(self.inst));
-        is_harmless && module.pointee(pointer).is_some_and(|ty: Id| module.scalar(ty).is_some())
+        is_harmless && module.pointee(pointer).is_some_and(|ty| module.scalar(ty).is_some())
     }
 
     fn selector(&self, b: &mut Builder<'_>) -> Id {
         match &self.kind {
             Kind::Intrinsic | Kind::Lane => {
-                let last: Id = b.arg(self.inst, b.arg_count(self.inst) - 1);
+                let last = b.arg(self.inst, b.arg_count(self.inst) - 1);
                 add_scaled(b, None, last, 1)
             }
             Kind::Pointer(levels) => {
-                let (path, mut stride): (Ids, u32) = (b.path(b.arg(self.inst, 0)), self.cases.len() as u32);
+                let (path, mut stride) = (b.path(b.arg(self.inst, 0)), self.cases.len() as u32);
                 let add = |sum: Option<Id>, &(position, length): &(usize, u32)| {
                     stride /= length;
                     Some(add_scaled(b, sum, path[position], stride))
@@ -169,24 +166,24 @@ impl Choice {
 
     /// Adds the access that one value of the selector stands for.
     fn access(&self, b: &mut Builder<'_>, case: u32) -> Id {
-        let mut args: Ids = b.arg_list(self.inst);
-        let access: Id = match &self.kind {
+        let mut args = b.arg_list(self.inst);
+        let access = match &self.kind {
             Kind::Lane if b.op(self.inst) == Op::VectorExtractDynamic => return b.lane(args[0], case),
             Kind::Lane => return b.emit(Op::CompositeInsert, b.ty(self.inst), &[args[1], args[0]], &[case]),
             Kind::Intrinsic => {
-                let (access, io): (Id, Option<Io>) = (b.duplicate(self.inst), Module::io(b, self.inst));
+                let (access, io) = (b.duplicate(self.inst), Module::io(b, self.inst));
                 b.set_io(access, &io.expect("it is an intrinsic").at_offset(case));
                 access
             }
             Kind::Pointer(levels) => {
-                let (mut path, mut rest): (Ids, u32) = (b.path(args[0]), case);
+                let (mut path, mut rest) = (b.path(args[0]), case);
                 for &(position, length) in levels.iter().rev() {
                     (path[position], rest) = (b.uint(rest % length), rest / length);
                 }
-                let flags: Flags = b.flags(args[0]) & Flags::NON_UNIFORM;
+                let flags = b.flags(args[0]) & Flags::NON_UNIFORM;
                 args[0] = b.access_chain(b.root(args[0]), &path);
                 b.set_flags(args[0], flags);
-                let access: Id = b.duplicate(self.inst);
+                let access = b.duplicate(self.inst);
                 b.set_args(access, &args);
                 access
             }
@@ -198,24 +195,24 @@ impl Choice {
 
     fn select(&self, b: &mut Builder<'_>, selector: Id) -> Id {
         let load = |&case: &u32| {
-            let value: Id = self.access(b, case);
+            let value = self.access(b, case);
             b.widen(value)
         };
         let mut values: Ids = self.cases.iter().map(load).collect();
-        let last: Id = values.pop().expect("there are several cases");
+        let last = values.pop().expect("there are several cases");
         let choose = |other: Id, (&case, &value): (&u32, &Id)| select_if(b, selector, case, value, other);
-        let chosen: Id = self.cases.iter().zip(&values).fold(last, choose);
+        let chosen = self.cases.iter().zip(&values).fold(last, choose);
         b.resize(b.ty(self.inst), chosen)
     }
 
     /// Stores to every element: the value to the chosen one, and to the others what they hold.
     fn update_all(&self, b: &mut Builder<'_>, selector: Id) -> Id {
         for &case in &self.cases {
-            let store: Id = self.access(b, case);
-            let mut b: Builder<'_> = b.before(store);
-            let (pointer, value): (Id, Id) = (b.arg(store, 0), b.arg(store, 1));
-            let old: Id = b.load(pointer);
-            let new: Id = select_if(&mut b, selector, case, value, old);
+            let store = self.access(b, case);
+            let mut b = b.before(store);
+            let (pointer, value) = (b.arg(store, 0), b.arg(store, 1));
+            let old = b.load(pointer);
+            let new = select_if(&mut b, selector, case, value, old);
             b.set_arg(store, 1, new);
         }
         Id::NONE
@@ -223,24 +220,24 @@ impl Choice {
 
     fn switch(&self, module: &mut Module, selector: Id, is_store: bool) -> Id {
         module.isolate_loop_header(module.block_of(self.inst));
-        let head: Block = module.block_of(self.inst);
-        let tail: Block = module.split_block(self.inst);
-        let (mut targets, mut values): (Blocks, Ids) = (Blocks::new(), Ids::new());
+        let head = module.block_of(self.inst);
+        let tail = module.split_block(self.inst);
+        let (mut targets, mut values) = (Blocks::new(), Ids::new());
         for &case in &self.cases {
-            let block: Block = module.create_block();
+            let block = module.create_block();
             module.branch(block, tail);
-            let mut b: Builder<'_> = module.at_end(block);
-            let access: Id = self.access(&mut b, case);
+            let mut b = module.at_end(block);
+            let access = self.access(&mut b, case);
             values.extend((!is_store).then(|| b.widen(access)));
             targets.push(block);
         }
-        let default: Block = if is_store { tail } else { targets.pop().expect("there are several cases") };
-        let literals: &[u32] = &self.cases[..targets.len()];
+        let default = if is_store { tail } else { targets.pop().expect("there are several cases") };
+        let literals = &self.cases[..targets.len()];
         targets.insert(0, default);
         module.terminate(head, Op::Switch, &[selector], literals, &targets);
         module.set_merge(head, Merge::Selection { merge: tail, control: 0 });
         let Some(&first) = values.first() else { return Id::NONE };
-        let (phi, ty): (Id, Id) = (module.add_phi(tail, module.ty(first), &values), module.ty(self.inst));
+        let (phi, ty) = (module.add_phi(tail, module.ty(first), &values), module.ty(self.inst));
         module.set_flags(phi, module.flags(self.inst) & (Flags::RELAXED | Flags::NON_UNIFORM));
         module.before(self.inst).resize(ty, phi)
     }
@@ -248,29 +245,29 @@ impl Choice {
 
 /// The run-time indices on a pointer's path that can be replaced, if there are any and a phi can carry the pointee.
 fn run_time_levels(module: &Module, pointer: Id, arrayed: &FxHashSet<Id>) -> Option<Levels> {
-    let root: Id = module.root(pointer);
-    let picks_descriptor: bool =
+    let root = module.root(pointer);
+    let picks_descriptor =
         Modes::of_pointer(module, root).has(Modes::UBO | Modes::SSBO) && module.op(root) == Op::Variable;
     let mut levels: Levels = SmallVec::new();
-    let mut ty: Id = module.pointee(root)?;
+    let mut ty = module.pointee(root)?;
     for (position, &index) in module.path(pointer).iter().enumerate() {
-        let is_memory: bool = position > 0 || !picks_descriptor && !arrayed.contains(&root);
+        let is_memory = position > 0 || !picks_descriptor && !arrayed.contains(&root);
         if is_memory && module.constant_bits(index).is_none() {
-            levels.extend(module.part_count(ty).filter(|&count: &u32| count > 0).map(|count: u32| (position, count)));
+            levels.extend(module.part_count(ty).filter(|&count| count > 0).map(|count| (position, count)));
         }
         ty = module.part_type(ty, module.constant_u32(index).unwrap_or(0))?;
     }
     let is_awkward = |part: Id| match module.op(part) {
         Op::TypeArray | Op::TypeStruct | Op::TypeMatrix => false,
         Op::TypePointer => module.literal(part, 0) != StorageClass::PhysicalStorageBuffer.0,
-        _ => !module.scalar(part).is_some_and(|scalar: Scalar| module.can_compute_with(scalar)),
+        _ => !module.scalar(part).is_some_and(|scalar| module.can_compute_with(scalar)),
     };
     (!levels.is_empty() && (module.scalar(ty).is_some() || !module.type_contains(ty, is_awkward))).then_some(levels)
 }
 
 fn select_if(b: &mut Builder<'_>, selector: Id, case: u32, yes: Id, no: Id) -> Id {
-    let (case, bool_type): (Id, Id) = (b.constant_like(selector, case.into()), b.scalar_type(Scalar::BOOL));
-    let mut condition: Id = b.emit(Op::IEqual, bool_type, &[selector, case], &[]);
+    let (case, bool_type) = (b.constant_like(selector, case.into()), b.scalar_type(Scalar::BOOL));
+    let mut condition = b.emit(Op::IEqual, bool_type, &[selector, case], &[]);
     // Before SPIR-V 1.4, a vector is selected lane by lane.
     if !b.version_at_least(4) {
         condition = b.vector(&Ids::from_elem(condition, b.width(yes) as usize));
@@ -284,11 +281,11 @@ fn remove_unused_chains(module: &mut Module, func: Func, mut pointers: Vec<Id>) 
     if pointers.is_empty() {
         return;
     }
-    let mut uses: Table<Id, u32> = Table::new(module.id_count(), 0);
-    module.func_insts(func).flat_map(|inst: Id| module.args(inst)).for_each(|arg: Id| uses[arg] += 1);
+    let mut uses = Table::new(module.id_count(), 0);
+    module.func_insts(func).flat_map(|inst| module.args(inst)).for_each(|arg| uses[arg] += 1);
     while let Some(pointer) = pointers.pop() {
         if uses[pointer] == 0 && (module.is_access_chain(pointer) || module.op(pointer) == Op::CopyObject) {
-            let base: Id = module.arg(pointer, 0);
+            let base = module.arg(pointer, 0);
             uses[base] -= 1;
             pointers.push(base);
             module.remove(pointer);

@@ -18,7 +18,7 @@ use super::temporaries::is_known_from_the_start;
 use super::{Modes, reachable_offsets};
 use crate::analysis::Liveness;
 use crate::ir::{
-    Builder, BuiltIn, Entry, Flags, Func, Id, Ids, Io, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Semantics,
+    Builder, BuiltIn, Flags, Func, Id, Ids, Io, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Semantics,
 };
 use crate::{Error, ErrorKind, Stage};
 
@@ -33,21 +33,19 @@ use crate::{Error, ErrorKind, Stage};
 ///
 /// `OUTPUTS` applies to control stages only. If the module has none, it is left as it was.
 pub fn lower_indirect_io_loads(module: &mut Module, modes: Modes) -> Result<Progress, Error> {
-    if modes.has(Modes::OUTPUTS) && !module.entries.iter().any(|entry: &Entry| entry.stage == Stage::TessControl) {
-        let message: &str = "lower-indirect-io-loads takes `outputs` only for a tessellation control stage";
+    if modes.has(Modes::OUTPUTS) && !module.entries.iter().any(|entry| entry.stage == Stage::TessControl) {
+        let message = "lower-indirect-io-loads takes `outputs` only for a tessellation control stage";
         return Err(Error::new(ErrorKind::Options, message));
     }
-    let mut progress: Progress = modes.prepare(module);
+    let mut progress = modes.prepare(module);
     for entry in 0..module.entries.len() {
-        let (stage, func): (Stage, Func) = (module.entries[entry].stage, module.entries[entry].func);
-        let modes: Modes =
-            modes & if stage == Stage::TessControl { Modes::INPUTS | Modes::OUTPUTS } else { Modes::INPUTS };
-        progress |= lower_indirect_loads(module, func, |_, io: &Io| modes.has(Modes::of_io(io)));
-        progress |= lower_indexing_in(module, func, MAX_INDEXED_LENGTH, |module: &Module, inst: Id| {
-            let pointer: Id = module.arg(inst, 0);
+        let (stage, func) = (module.entries[entry].stage, module.entries[entry].func);
+        let modes = modes & if stage == Stage::TessControl { Modes::INPUTS | Modes::OUTPUTS } else { Modes::INPUTS };
+        progress |= lower_indirect_loads(module, func, |_, io| modes.has(Modes::of_io(io)));
+        progress |= lower_indexing_in(module, func, MAX_INDEXED_LENGTH, |module, inst| {
+            let pointer = module.arg(inst, 0);
             // A built-in vector, such as an invocation's id, has no slots.
-            let has_slots: bool =
-                module.pointee(module.root(pointer)).is_some_and(|ty: Id| module.scalar(ty).is_none());
+            let has_slots = module.pointee(module.root(pointer)).is_some_and(|ty| module.scalar(ty).is_none());
             module.op(inst) != Op::Store && has_slots && modes.has(Modes::of_pointer(module, pointer))
         });
     }
@@ -61,32 +59,32 @@ pub(crate) fn lower_indirect_loads(
     mut filter: impl FnMut(&Module, &Io) -> bool,
 ) -> Progress {
     let loads: Vec<(Id, Io)> = (module.func_insts(func))
-        .filter_map(|inst: Id| Some((inst, module.io(inst)?)))
-        .filter(|(_, io): &(Id, Io)| io.value.is_none() && io.offset.is_some() && filter(module, io))
+        .filter_map(|inst| Some((inst, module.io(inst)?)))
+        .filter(|(_, io)| io.value.is_none() && io.offset.is_some() && filter(module, io))
         .collect();
     if loads.is_empty() {
         return Progress::NONE;
     }
-    let liveness: Liveness = Liveness::new(module, func);
-    let mut pieces: Vec<Piece> = Vec::new();
+    let liveness = Liveness::new(module, func);
+    let mut pieces = Vec::new();
     for &(inst, io) in &loads {
         Piece::split(module, inst, &io, liveness.lanes(inst), &mut pieces);
     }
-    pieces.sort_by_key(|piece: &Piece| (piece.source, piece.start));
+    pieces.sort_by_key(|piece| (piece.source, piece.start));
 
-    let top: Id = module.body_start(module.entry_block(func)).expect("a block has a terminator");
-    let mut values: FxHashMap<Id, SmallVec<[Option<Lane>; 4]>> = FxHashMap::default();
-    let mut arrays: Vec<(Array, &[Piece])> = Vec::new();
+    let top = module.body_start(module.entry_block(func)).expect("a block has a terminator");
+    let mut values = FxHashMap::default();
+    let mut arrays = Vec::new();
     let mut rest: &[Piece] = &pieces;
     while let Some(first) = rest.first() {
         let (group, later): (&[Piece], &[Piece]) = rest.split_at(overlapping(rest));
-        let place: Id = first.source.owner.unwrap_or(top);
+        let place = first.source.owner.unwrap_or(top);
         arrays.push((Array::fill(&mut module.before(place), func, group), group));
         rest = later;
     }
     for (array, group) in &arrays {
         for piece in *group {
-            let element: Id = array.read(&mut module.before(piece.load), piece);
+            let element = array.read(&mut module.before(piece.load), piece);
             let lanes: &mut SmallVec<[Option<Lane>; 4]> = values
                 .entry(piece.load)
                 .or_insert_with(|| smallvec::smallvec![None; module.width(piece.load) as usize]);
@@ -96,12 +94,11 @@ pub(crate) fn lower_indirect_loads(
         }
     }
     for &(inst, io) in &loads {
-        let mut b: Builder<'_> = module.before(inst);
-        let value: Id = match values.get(&inst) {
+        let mut b = module.before(inst);
+        let value = match values.get(&inst) {
             Some(lanes) => {
-                let known: Lane = *lanes.iter().flatten().next().expect("a piece has a lane");
-                let wide: Id =
-                    b.gather(&lanes.iter().map(|lane: &Option<Lane>| lane.unwrap_or(known)).collect::<Lanes>());
+                let known = *lanes.iter().flatten().next().expect("a piece has a lane");
+                let wide = b.gather(&lanes.iter().map(|lane| lane.unwrap_or(known)).collect::<Lanes>());
                 b.resize(io.ty, wide)
             }
             None => b.zero(io.ty),
@@ -139,9 +136,9 @@ struct Piece {
 
 impl Piece {
     fn split(module: &Module, load: Id, io: &Io, live: u64, pieces: &mut Vec<Piece>) {
-        let sampling: Option<Op> = io.barycentric.map(|barycentric: Id| module.op(barycentric));
-        let vertex: Option<u64> = io.vertex.and_then(|vertex: Id| module.constant_bits(vertex));
-        let source: Source = Source {
+        let sampling = io.barycentric.map(|barycentric| module.op(barycentric));
+        let vertex = io.vertex.and_then(|vertex| module.constant_bits(vertex));
+        let source = Source {
             owner: (!is_known_from_the_start(module, io)).then_some(load),
             op: io.op,
             built_in: io.built_in,
@@ -150,16 +147,16 @@ impl Piece {
             sampling,
             vertex,
         };
-        let offsets: Vec<u32> = reachable_offsets(module, io);
+        let offsets = reachable_offsets(module, io);
         // Even an unused load of a `Sample` input may be what asks for sample shading.
         let is_read = |&lane: &u32| live.max(1) >> lane & 1 != 0 && !offsets.is_empty();
         for lane in (0..module.lane_count(io.ty)).filter(is_read) {
-            let (location, component): (u32, u32) = io.cell(module, lane);
-            let (start, position): (u32, u32) = match io.semantics.has(Semantics::COMPACT) {
+            let (location, component) = io.cell(module, lane);
+            let (start, position) = match io.semantics.has(Semantics::COMPACT) {
                 true => (4 * location + component, 0),
                 false => (location, component / lane_components(module, io)),
             };
-            match pieces.last_mut().filter(|last: &&mut Piece| last.load == load && last.start == start) {
+            match pieces.last_mut().filter(|last| last.load == load && last.start == start) {
                 Some(last) => last.positions.end = position + 1,
                 None => pieces.push(Piece {
                     source,
@@ -176,12 +173,11 @@ impl Piece {
 
     /// Its offset as an index and a constant factor.
     fn scaled_offset(&self, module: &Module) -> (Id, u32) {
-        let offset: Id = module.resolve(self.io.offset.expect("only loads with an offset are split"));
-        let factor: Option<u32> =
-            (module.op(offset) == Op::IMul).then(|| module.constant_u32(module.arg(offset, 1))).flatten();
+        let offset = module.resolve(self.io.offset.expect("only loads with an offset are split"));
+        let factor = (module.op(offset) == Op::IMul).then(|| module.constant_u32(module.arg(offset, 1))).flatten();
         factor
-            .filter(|factor: &u32| (1..self.io.slots).contains(factor))
-            .map_or((offset, 1), |factor: u32| (module.arg(offset, 0), factor))
+            .filter(|factor| (1..self.io.slots).contains(factor))
+            .map_or((offset, 1), |factor| (module.arg(offset, 0), factor))
     }
 }
 
@@ -191,9 +187,9 @@ fn lane_components(module: &Module, io: &Io) -> u32 {
 
 /// How many of the sorted `pieces` share an array with the first.
 fn overlapping(pieces: &[Piece]) -> usize {
-    let mut end: u32 = pieces[0].start + 1;
+    let mut end = pieces[0].start + 1;
     let joins = |piece: &&Piece| {
-        let joins: bool = piece.source == pieces[0].source && piece.start < end;
+        let joins = piece.source == pieces[0].source && piece.start < end;
         end = end.max(piece.start + piece.io.slots);
         joins
     };
@@ -211,31 +207,29 @@ struct Array {
 impl Array {
     fn fill(b: &mut Builder<'_>, func: Func, group: &[Piece]) -> Array {
         let span = |one: &Range<u32>, other: &Range<u32>| one.start.min(other.start)..one.end.max(other.end);
-        let mut rows: BTreeMap<u32, Range<u32>> = BTreeMap::new();
-        let mut positions: Range<u32> = group[0].positions.clone();
+        let mut rows = BTreeMap::new();
+        let mut positions = group[0].positions.clone();
         for piece in group {
             positions = span(&positions, &piece.positions);
             for offset in &piece.offsets {
-                let row: &mut Range<u32> = rows.entry(piece.start + offset).or_insert(piece.positions.clone());
+                let row = rows.entry(piece.start + offset).or_insert(piece.positions.clone());
                 *row = span(row, &piece.positions);
             }
         }
-        let (first, last): (u32, u32) = (*rows.keys().next().unwrap_or(&0), *rows.keys().next_back().unwrap_or(&0));
-        let factor: u32 = group[0].scaled_offset(b).1;
-        let is_regular: bool = rows.keys().all(|row: &u32| (row - first).is_multiple_of(factor))
-            && group
-                .iter()
-                .all(|piece: &Piece| piece.scaled_offset(b).1 == factor && piece.start % factor == first % factor);
-        let stride: u32 = if is_regular { factor } else { 1 };
+        let (first, last) = (*rows.keys().next().unwrap_or(&0), *rows.keys().next_back().unwrap_or(&0));
+        let factor = group[0].scaled_offset(b).1;
+        let is_regular = rows.keys().all(|row| (row - first).is_multiple_of(factor))
+            && group.iter().all(|piece| piece.scaled_offset(b).1 == factor && piece.start % factor == first % factor);
+        let stride = if is_regular { factor } else { 1 };
 
-        let mut direct: Io = Io { offset: None, slots: 1, ..group[0].io };
+        let mut direct = Io { offset: None, slots: 1, ..group[0].io };
         if let (None, Some(sampling)) = (group[0].source.owner, group[0].source.sampling) {
             direct.barycentric = Some(b.barycentric_at(sampling, direct.semantics, None));
         }
-        let lane_type: Id = group[0].source.lane_type;
-        let wide_lane: Id = b.computable_type(lane_type);
-        let element_type: Id = b.vector_type(wide_lane, positions.len() as u32);
-        let mut elements: Ids = Ids::new();
+        let lane_type = group[0].source.lane_type;
+        let wide_lane = b.computable_type(lane_type);
+        let element_type = b.vector_type(wide_lane, positions.len() as u32);
+        let mut elements = Ids::new();
         for row in (first..=last).step_by(stride as usize) {
             let Some(read) = rows.get(&row) else {
                 elements.push(b.zero(element_type));
@@ -246,28 +240,28 @@ impl Array {
                 false => (row, read.start * lane_components(b, &direct)),
             };
             direct.ty = b.vector_type(lane_type, read.len() as u32);
-            let value: Id = b.io(&direct);
-            let value: Id = b.widen(value);
+            let value = b.io(&direct);
+            let value = b.widen(value);
             let lane = |position: u32| Lane::new(value, position.clamp(read.start, read.end - 1) - read.start);
             elements.push(b.gather(&positions.clone().map(lane).collect::<Lanes>()));
         }
-        let ty: Id = b.array_type(element_type, elements.len() as u32);
-        let local: Id = b.add_local(func, ty, None);
-        let whole: Id = b.emit(Op::CompositeConstruct, ty, &elements, &[]);
+        let ty = b.array_type(element_type, elements.len() as u32);
+        let local = b.add_local(func, ty, None);
+        let whole = b.emit(Op::CompositeConstruct, ty, &elements, &[]);
         b.store(local, whole);
         Array { local, first, stride, positions }
     }
 
     fn read(&self, b: &mut Builder<'_>, piece: &Piece) -> Id {
-        let mut index: Id = match self.stride {
+        let mut index = match self.stride {
             1 => piece.io.offset.expect("only loads with an offset are split"),
             _ => piece.scaled_offset(b).0,
         };
         if piece.start != self.first {
-            let distance: Id = b.constant_like(index, (piece.start.abs_diff(self.first) / self.stride).into());
+            let distance = b.constant_like(index, (piece.start.abs_diff(self.first) / self.stride).into());
             index = b.binary(if piece.start > self.first { Op::IAdd } else { Op::ISub }, index, distance);
         }
-        let pointer: Id = b.access_chain(self.local, &[index]);
+        let pointer = b.access_chain(self.local, &[index]);
         b.new_flags = b.flags(piece.load) & (Flags::RELAXED | Flags::NON_UNIFORM);
         b.load(pointer)
     }

@@ -6,9 +6,7 @@ use smallvec::SmallVec;
 use super::cells::{Cell, CellMap};
 use crate::Stage;
 use crate::grammar::ExecutionModel;
-use crate::ir::{
-    Annotation, BuiltIn, Decoration, Entry, ExecutionMode, Id, Io, Module, Op, Scalar, Semantics, StorageClass,
-};
+use crate::ir::{BuiltIn, Decoration, Entry, ExecutionMode, Id, Io, Module, Op, Scalar, Semantics, StorageClass};
 
 /// No device has nearly this many locations. A variable past them is left alone.
 const MAX_LOCATIONS: u32 = 1024;
@@ -62,7 +60,7 @@ impl Direction {
 
 impl Leaf {
     pub fn cells<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = Cell> + 'a {
-        (0..module.lane_count(self.access.ty)).map(|lane: u32| Cell::of(module, &self.access, lane))
+        (0..module.lane_count(self.access.ty)).map(|lane| Cell::of(module, &self.access, lane))
     }
 }
 
@@ -75,21 +73,21 @@ impl Variable {
         };
         self.is_complete
             && !self.is_aliased
-            && self.leaves.iter().all(|leaf: &Leaf| leaf.access.built_in.is_none_or(is_passed))
+            && self.leaves.iter().all(|leaf| leaf.access.built_in.is_none_or(is_passed))
     }
 
     pub fn cells<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = Cell> + 'a {
-        self.leaves.iter().flat_map(|leaf: &Leaf| leaf.cells(module))
+        self.leaves.iter().flat_map(|leaf| leaf.cells(module))
     }
 
     /// The leaves below a path.
     pub fn leaves_at(&self, path: &[u32]) -> &[Leaf] {
-        let rest: &[Leaf] = &self.leaves[self.leaves.partition_point(|leaf: &Leaf| *leaf.path < *path)..];
-        &rest[..rest.partition_point(|leaf: &Leaf| leaf.path.starts_with(path))]
+        let rest = &self.leaves[self.leaves.partition_point(|leaf| *leaf.path < *path)..];
+        &rest[..rest.partition_point(|leaf| leaf.path.starts_with(path))]
     }
 
     pub fn has(&self, semantics: Semantics) -> bool {
-        self.leaves.iter().any(|leaf: &Leaf| leaf.access.semantics.has(semantics))
+        self.leaves.iter().any(|leaf| leaf.access.semantics.has(semantics))
     }
 }
 
@@ -102,18 +100,18 @@ fn is_compact(built_in: BuiltIn) -> bool {
 
 impl Interface {
     pub fn new(module: &Module, entry: usize, direction: Direction) -> Interface {
-        let entry: &Entry = &module.entries[entry];
-        let captures: bool =
+        let entry = &module.entries[entry];
+        let captures =
             direction == Direction::Output && module.execution_mode(entry.func, ExecutionMode::Xfb).is_some();
-        let mut interface: Interface = Interface::default();
+        let mut interface = Interface::default();
         let is_ours =
             |&&id: &&Id| module.op(id) == Op::Variable && module.storage_class(id) == Some(direction.storage());
         let ours: SmallVec<[Id; 16]> = entry.interface.iter().filter(is_ours).copied().collect();
         interface.variables.reserve(ours.len());
         // Before SPIR-V 1.4 a variable may be listed twice. A short list is searched faster than a set.
-        let mut seen: FxHashSet<Id> = FxHashSet::default();
+        let mut seen = FxHashSet::default();
         for (position, &id) in ours.iter().enumerate() {
-            let is_new: bool = if ours.spilled() { seen.insert(id) } else { !ours[..position].contains(&id) };
+            let is_new = if ours.spilled() { seen.insert(id) } else { !ours[..position].contains(&id) };
             if is_new {
                 interface.add(module, Layout { module, entry, direction, captures }.variable(id));
             }
@@ -122,15 +120,12 @@ impl Interface {
     }
 
     fn add(&mut self, module: &Module, mut variable: Variable) {
-        let index: u32 = self.variables.len() as u32;
+        let index = self.variables.len() as u32;
         for (leaf, leaf_index) in variable.leaves.iter().zip(0..) {
             for (cell, lane) in leaf.cells(module).zip(0..) {
                 if let Some((other, ..)) = self.cells.insert(cell, (index, leaf_index, lane)) {
                     variable.is_aliased = true;
-                    self.variables
-                        .get_mut(other as usize)
-                        .into_iter()
-                        .for_each(|other: &mut Variable| other.is_aliased = true);
+                    self.variables.get_mut(other as usize).into_iter().for_each(|other| other.is_aliased = true);
                 }
             }
         }
@@ -140,11 +135,11 @@ impl Interface {
     /// The positions of the variable and the leaf, and the lane, that start at a cell.
     #[inline]
     pub fn find(&self, cell: Cell) -> Option<(usize, usize, u32)> {
-        self.cells.get(cell).map(|(variable, leaf, lane): (u32, u16, u8)| (variable as usize, leaf.into(), lane.into()))
+        self.cells.get(cell).map(|(variable, leaf, lane)| (variable as usize, leaf.into(), lane.into()))
     }
 
     pub fn leaf_at(&self, cell: Cell) -> Option<&Leaf> {
-        self.find(cell).map(|(variable, leaf, _): (usize, usize, u32)| &self.variables[variable].leaves[leaf])
+        self.find(cell).map(|(variable, leaf, _)| &self.variables[variable].leaves[leaf])
     }
 }
 
@@ -156,12 +151,12 @@ pub(crate) fn slot_count(module: &Module, ty: Id) -> Option<u32> {
     for _ in 0..(MAX_TYPE_DEPTH + 2) * (MAX_LOCATIONS as usize + 2) {
         let Some((ty, copies)) = pending.pop() else { return Some(total) };
         match module.op(ty) {
-            Op::TypeStruct => pending.extend(module.args(ty).map(|member: Id| (member, copies))),
+            Op::TypeStruct => pending.extend(module.args(ty).map(|member| (member, copies))),
             Op::TypeArray | Op::TypeMatrix => {
                 pending.push((module.arg(ty, 0), copies.checked_mul(module.part_count(ty)?)?))
             }
             _ => {
-                let slots: u32 = (module.scalar(ty)?.components() * module.lane_count(ty)).div_ceil(4);
+                let slots = (module.scalar(ty)?.components() * module.lane_count(ty)).div_ceil(4);
                 total = total.checked_add(copies.checked_mul(slots)?)?;
             }
         }
@@ -178,14 +173,14 @@ struct Layout<'a> {
 
 impl Layout<'_> {
     fn variable(&self, id: Id) -> Variable {
-        let module: &Module = self.module;
-        let whole: Id = module.pointee(id).unwrap_or(Id::NONE);
-        let mut access: Io = Io::new(Op::Nop, whole, u32::MAX);
+        let module = self.module;
+        let whole = module.pointee(id).unwrap_or(Id::NONE);
+        let mut access = Io::new(Op::Nop, whole, u32::MAX);
         self.qualify(&mut access, id, None);
-        let is_arrayed: bool = module.op(whole) == Op::TypeArray && self.is_arrayed(&access);
-        let ty: Id = if is_arrayed { module.arg(whole, 0) } else { whole };
+        let is_arrayed = module.op(whole) == Op::TypeArray && self.is_arrayed(&access);
+        let ty = if is_arrayed { module.arg(whole, 0) } else { whole };
         access.ty = ty;
-        let mut variable: Variable = Variable {
+        let mut variable = Variable {
             id,
             vertices: is_arrayed.then(|| module.arg(whole, 1)),
             ty,
@@ -194,22 +189,18 @@ impl Layout<'_> {
             location: None,
             is_aliased: false,
         };
-        let is_laid_out: bool =
-            !self.is_unknown(id) && self.walk(&mut variable, &mut SmallVec::new(), access).is_some();
+        let is_laid_out = !self.is_unknown(id) && self.walk(&mut variable, &mut SmallVec::new(), access).is_some();
         variable.is_complete &= is_laid_out;
-        let block: Id = module.innermost_element(ty);
+        let block = module.innermost_element(ty);
         let places = module.annotations(id).iter().chain(module.annotations(block));
-        variable.location = places
-            .filter(|found: &&Annotation| found.kind == Decoration::Location)
-            .map(|found: &Annotation| found.value())
-            .min();
+        variable.location = places.filter(|found| found.kind == Decoration::Location).map(|found| found.value()).min();
         variable
     }
 
     fn is_arrayed(&self, access: &Io) -> bool {
-        let block: Id = self.module.innermost_element(access.ty);
+        let block = self.module.innermost_element(access.ty);
         let members_are = |kind: Decoration| self.module.member_decoration(block, 0, kind).is_some();
-        let is_patch: bool = access.semantics.has(Semantics::PATCH) || members_are(Decoration::Patch);
+        let is_patch = access.semantics.has(Semantics::PATCH) || members_are(Decoration::Patch);
         let is_per_patch = |built_in: BuiltIn| matches!(built_in, BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner);
         match (self.entry.stage, self.direction) {
             (Stage::TessControl, _) | (Stage::TessEvaluation | Stage::Geometry, Direction::Input) => {
@@ -228,8 +219,8 @@ impl Layout<'_> {
         if member.is_none() && self.module.has_decoration(target, Decoration::RelaxedPrecision) {
             access.semantics |= Semantics::RELAXED;
         }
-        for annotation in self.module.annotations(target).iter().filter(|found: &&Annotation| found.member == member) {
-            let value: u32 = annotation.value();
+        for annotation in self.module.annotations(target).iter().filter(|found| found.member == member) {
+            let value = annotation.value();
             match annotation.kind {
                 Decoration::Location => access.location = value,
                 Decoration::Component => access.component = value,
@@ -238,10 +229,8 @@ impl Layout<'_> {
                 Decoration::Index if value == 1 => access.semantics |= Semantics::SECOND_SOURCE,
                 Decoration::Offset if self.captures => access.semantics |= Semantics::CAPTURED,
                 kind => {
-                    access.semantics |= QUALIFIERS
-                        .iter()
-                        .find(|pair: &&(Semantics, Decoration)| pair.1 == kind)
-                        .map_or(Semantics::NONE, |pair: &(Semantics, Decoration)| pair.0)
+                    access.semantics |=
+                        QUALIFIERS.iter().find(|pair| pair.1 == kind).map_or(Semantics::NONE, |pair| pair.0)
                 }
             }
         }
@@ -249,7 +238,7 @@ impl Layout<'_> {
 
     /// Adds the leaves of `access.ty`, which starts at `access`. Returns the location that follows them.
     fn walk(&self, variable: &mut Variable, path: &mut SmallVec<[u32; 4]>, mut access: Io) -> Option<u32> {
-        let (module, ty): (&Module, Id) = (self.module, access.ty);
+        let (module, ty) = (self.module, access.ty);
         if path.len() > MAX_TYPE_DEPTH || variable.leaves.len() > MAX_LOCATIONS as usize {
             return None;
         }
@@ -259,14 +248,14 @@ impl Layout<'_> {
         if access.built_in.is_some_and(is_compact) && module.op(ty) == Op::TypeArray {
             access.semantics |= Semantics::COMPACT;
         }
-        let mut location: u32 = access.location;
+        let mut location = access.location;
         variable.is_complete &= module.part_count(ty).is_some();
         let default_length = || {
-            let length: Id = module.args(ty).nth(1).filter(|&length: &Id| module.op(length) == Op::SpecConstant)?;
+            let length = module.args(ty).nth(1).filter(|&length| module.op(length) == Op::SpecConstant)?;
             module.literals(length).first().copied()
         };
-        for index in 0..module.part_count(ty).or_else(default_length).filter(|&count: &u32| count > 0)? {
-            let mut part: Io = Io { ty: module.part_type(ty, index)?, location, ..access };
+        for index in 0..module.part_count(ty).or_else(default_length).filter(|&count| count > 0)? {
+            let mut part = Io { ty: module.part_type(ty, index)?, location, ..access };
             if module.op(ty) == Op::TypeStruct {
                 self.qualify(&mut part, ty, Some(index));
             } else if access.semantics.has(Semantics::COMPACT) {
@@ -280,12 +269,10 @@ impl Layout<'_> {
     }
 
     fn leaf(&self, variable: &mut Variable, path: &[u32], mut access: Io, scalar: Scalar) -> Option<u32> {
-        let end: u32 = access.component.saturating_add(scalar.components() * self.module.lane_count(access.ty));
-        let fits: bool = end <= 4 || access.component == 0 && scalar.bits == 64 && end <= 8;
-        let is_mixed: bool = variable
-            .leaves
-            .first()
-            .is_some_and(|first: &Leaf| first.access.built_in.is_some() != access.built_in.is_some());
+        let end = access.component.saturating_add(scalar.components() * self.module.lane_count(access.ty));
+        let fits = end <= 4 || access.component == 0 && scalar.bits == 64 && end <= 8;
+        let is_mixed =
+            variable.leaves.first().is_some_and(|first| first.access.built_in.is_some() != access.built_in.is_some());
         if access.location >= MAX_LOCATIONS || !fits || is_mixed {
             return None;
         }
@@ -294,8 +281,8 @@ impl Layout<'_> {
             Some(BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner) => access.semantics |= Semantics::PATCH,
             _ => {}
         }
-        let is_per_primitive: bool = access.semantics.has(Semantics::PER_PRIMITIVE);
-        let interpolates: bool = self.entry.stage == Stage::Fragment && scalar.is_float() && scalar.bits < 64;
+        let is_per_primitive = access.semantics.has(Semantics::PER_PRIMITIVE);
+        let interpolates = self.entry.stage == Stage::Fragment && scalar.is_float() && scalar.bits < 64;
         access.op = match (self.direction, variable.vertices.is_some()) {
             (Direction::Output, true) if is_per_primitive => Op::LoadPerPrimitiveOutput,
             (Direction::Output, true) => Op::LoadPerVertexOutput,
@@ -313,14 +300,12 @@ impl Layout<'_> {
 
     /// Whether a vendor's decoration changes how the variable is laid out or read.
     fn is_unknown(&self, variable: Id) -> bool {
-        let block: Id = self.module.innermost_element(self.module.pointee(variable).unwrap_or(Id::NONE));
-        let is_nv_mesh: bool = matches!(self.entry.model, ExecutionModel::MeshNV | ExecutionModel::TaskNV);
-        self.module.annotations(variable).iter().chain(self.module.annotations(block)).any(|found: &Annotation| {
-            match found.kind {
-                Decoration::ExplicitInterpAMD | Decoration::PassthroughNV | Decoration::Volatile => true,
-                Decoration::PerViewNV | Decoration::PerTaskNV => is_nv_mesh,
-                _ => false,
-            }
+        let block = self.module.innermost_element(self.module.pointee(variable).unwrap_or(Id::NONE));
+        let is_nv_mesh = matches!(self.entry.model, ExecutionModel::MeshNV | ExecutionModel::TaskNV);
+        self.module.annotations(variable).iter().chain(self.module.annotations(block)).any(|found| match found.kind {
+            Decoration::ExplicitInterpAMD | Decoration::PassthroughNV | Decoration::Volatile => true,
+            Decoration::PerViewNV | Decoration::PerTaskNV => is_nv_mesh,
+            _ => false,
         })
     }
 }

@@ -10,10 +10,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::temporaries::is_known_from_the_start;
-use super::{Cell, Direction, Interface, Leaf, Modes, slot_count};
+use super::{Cell, Direction, Interface, Modes, slot_count};
 use crate::analysis::Dominance;
 use crate::ir::{
-    Block, Builder, BuiltIn, Effect, Flags, Func, Id, Io, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Semantics,
+    Block, BuiltIn, Effect, Flags, Func, Id, Io, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Semantics,
 };
 
 /// How many groups of output accesses are kept open at once. It bounds the work for each access.
@@ -26,7 +26,7 @@ const MOST_OPEN: usize = 512;
 /// the pass is safe for outputs that invocations share. For whole stores, run
 /// [`io_to_temporaries`](super::io_to_temporaries) and `optimize` first.
 pub fn vectorize_io(module: &mut Module, modes: Modes) -> Progress {
-    modes.prepare(module) | merge(module, Reach::Slot, |io: &Io| modes.has(Modes::of_io(io)))
+    modes.prepare(module) | merge(module, Reach::Slot, |io| modes.has(Modes::of_io(io)))
 }
 
 /// Combines the stores to one output vector into one store, without the lanes that a later one overwrites. The pass
@@ -34,7 +34,7 @@ pub fn vectorize_io(module: &mut Module, modes: Modes) -> Progress {
 ///
 /// Unlike [`vectorize_io`], it keeps the variables that share a slot apart. The store has the write mask of its parts.
 pub fn combine_stores(module: &mut Module) -> Progress {
-    Modes::OUTPUTS.prepare(module) | merge(module, Reach::Vector, |io: &Io| io.value.is_some())
+    Modes::OUTPUTS.prepare(module) | merge(module, Reach::Vector, |io| io.value.is_some())
 }
 
 /// How much one merged access may cover.
@@ -80,25 +80,23 @@ struct Footprint {
 }
 
 fn merge(module: &mut Module, reach: Reach, is_chosen: impl Fn(&Io) -> bool) -> Progress {
-    let mut changed: bool = false;
+    let mut changed = false;
     for entry in 0..module.entries.len() {
-        let func: Func = module.entries[entry].func;
-        let sides: [Interface; 2] =
-            [Direction::Input, Direction::Output].map(|side: Direction| Interface::new(module, entry, side));
-        let dominance: Dominance = Dominance::new(module, func);
+        let func = module.entries[entry].func;
+        let sides = [Direction::Input, Direction::Output].map(|side| Interface::new(module, entry, side));
+        let dominance = Dominance::new(module, func);
         // A store that has moved down may no longer stand between two others.
         loop {
             let key = |inst: Id, io: &Io| {
-                let is_free: bool =
-                    io.value.is_none_or(|value: Id| io.mask != 0 && !module.must_be_stored_as_it_is(value));
+                let is_free = io.value.is_none_or(|value| io.mask != 0 && !module.must_be_stored_as_it_is(value));
                 (is_free && is_chosen(io))
                     .then(|| Key::of(module, &sides[usize::from(!io.is_input())], reach, inst, io))
             };
-            let groups: Vec<Group> = find_groups(module, func, key);
+            let groups = find_groups(module, func, key);
             if groups.is_empty() {
                 break;
             }
-            groups.iter().for_each(|group: &Group| group.merge(module, &dominance));
+            groups.iter().for_each(|group| group.merge(module, &dominance));
             changed = true;
         }
     }
@@ -108,26 +106,26 @@ fn merge(module: &mut Module, reach: Reach, is_chosen: impl Fn(&Io) -> bool) -> 
 /// The groups that have more than one member.
 fn find_groups(module: &Module, func: Func, key_of: impl Fn(Id, &Io) -> Option<Key>) -> Vec<Group> {
     let mut groups: Vec<Group> = Vec::new();
-    let mut inputs: FxHashMap<Key, usize> = FxHashMap::default();
-    let mut open: Vec<usize> = Vec::new();
+    let mut inputs = FxHashMap::default();
+    let mut open = Vec::new();
     for inst in module.func_insts(func) {
         let Some(io) = module.io(inst) else {
-            let op: Op = module.op(inst);
+            let op = module.op(inst);
             if op.is_terminator() || op.effect() == Effect::Immovable && !matches!(op, Op::Store | Op::StoreMemory) {
                 open.clear();
             }
             continue;
         };
-        let (key, touched): (Option<Key>, Footprint) = (key_of(inst, &io), Footprint::of(module, &io));
+        let (key, touched) = (key_of(inst, &io), Footprint::of(module, &io));
         if !io.is_input() {
             open.retain(|&index: &usize| {
                 Some(groups[index].key) == key || !groups[index].touched.conflicts_with(&touched)
             });
         }
         let Some(key) = key else { continue };
-        let index: usize = match io.is_input() {
+        let index = match io.is_input() {
             true => *inputs.entry(key).or_insert(groups.len()),
-            false => open.iter().copied().find(|&index: &usize| groups[index].key == key).unwrap_or_else(|| {
+            false => open.iter().copied().find(|&index| groups[index].key == key).unwrap_or_else(|| {
                 open.drain(..open.len().saturating_sub(MOST_OPEN));
                 open.push(groups.len());
                 groups.len()
@@ -141,22 +139,22 @@ fn find_groups(module: &Module, func: Func, key_of: impl Fn(Id, &Io) -> Option<K
             None => groups.push(Group { key, members: smallvec::smallvec![inst], touched }),
         }
         // A later load of this group would move up past whatever was stored to its slots, so it claims them whole.
-        let (start, slots): (u32, &mut Range<u32>) = (key.start.location, &mut groups[index].touched.slots);
+        let (start, slots) = (key.start.location, &mut groups[index].touched.slots);
         *slots = start.min(slots.start)..slots.end.max(start + key.slots);
     }
-    groups.retain(|group: &Group| group.members.len() > 1);
+    groups.retain(|group| group.members.len() > 1);
     groups
 }
 
 impl Key {
     fn of(module: &Module, interface: &Interface, reach: Reach, inst: Id, io: &Io) -> Key {
-        let first: Cell = Cell::of(module, io, 0);
-        let vector: &Io = interface.leaf_at(first).map_or(io, |leaf: &Leaf| &leaf.access);
-        let slots: u32 = slot_count(module, vector.ty).unwrap_or(1);
+        let first = Cell::of(module, io, 0);
+        let vector = interface.leaf_at(first).map_or(io, |leaf| &leaf.access);
+        let slots = slot_count(module, vector.ty).unwrap_or(1);
         // An offset belongs to one variable, and a vector of two slots is not torn apart.
-        let stays_in_vector: bool =
+        let stays_in_vector =
             io.offset.is_some() || slots > 1 || reach == Reach::Vector && interface.find(first).is_some();
-        let start: Cell = if stays_in_vector { Cell::of(module, vector, 0) } else { Cell { component: 0, ..first } };
+        let start = if stays_in_vector { Cell::of(module, vector, 0) } else { Cell { component: 0, ..first } };
         Key {
             op: io.op,
             lane_type: module.lane_type(io.ty),
@@ -164,9 +162,9 @@ impl Key {
             slots: io.slots + slots - 1,
             semantics: io.semantics.without(Semantics::RELAXED | Semantics::INVARIANT),
             stream: io.stream,
-            vertex: io.vertex.map(|vertex: Id| module.constant_bits(vertex).ok_or(vertex)),
+            vertex: io.vertex.map(|vertex| module.constant_bits(vertex).ok_or(vertex)),
             offset: io.offset,
-            sampling: io.barycentric.map(|at: Id| (module.op(at), module.args(at).next())),
+            sampling: io.barycentric.map(|at| (module.op(at), module.args(at).next())),
             block: (io.offset.is_some() || !is_known_from_the_start(module, io)).then(|| module.block_of(inst)),
         }
     }
@@ -174,17 +172,16 @@ impl Key {
 
 impl Footprint {
     fn of(module: &Module, io: &Io) -> Footprint {
-        let is_store: bool = io.value.is_some();
-        let count: u32 = module.lane_count(io.ty);
+        let is_store = io.value.is_some();
+        let count = module.lane_count(io.ty);
         let bits: u32 = (1 << module.scalar(io.ty).map_or(1, Scalar::components)) - 1;
-        let written =
-            (0..count).filter(|lane: &u32| io.mask >> lane & 1 != 0).map(|lane: u32| bits << io.cell(module, lane).1);
-        let is_exact: bool = is_store && !(io.offset.is_some() && io.semantics.has(Semantics::COMPACT));
+        let written = (0..count).filter(|lane| io.mask >> lane & 1 != 0).map(|lane| bits << io.cell(module, lane).1);
+        let is_exact = is_store && !(io.offset.is_some() && io.semantics.has(Semantics::COMPACT));
         Footprint {
             built_in: io.built_in,
-            vertex: io.vertex.and_then(|vertex: Id| module.constant_bits(vertex)),
+            vertex: io.vertex.and_then(|vertex| module.constant_bits(vertex)),
             slots: io.location..io.cell(module, count - 1).0 + io.slots,
-            components: if is_exact { written.fold(0, |sum: u32, lane: u32| sum | lane) } else { u32::MAX },
+            components: if is_exact { written.fold(0, |sum, lane| sum | lane) } else { u32::MAX },
             is_store,
         }
     }
@@ -192,7 +189,7 @@ impl Footprint {
     fn conflicts_with(&self, other: &Footprint) -> bool {
         (self.is_store || other.is_store)
             && self.built_in == other.built_in
-            && self.vertex.zip(other.vertex).is_none_or(|(one, another): (u64, u64)| one == another)
+            && self.vertex.zip(other.vertex).is_none_or(|(one, another)| one == another)
             && self.slots.start < other.slots.end
             && other.slots.start < self.slots.end
             && self.components & other.components != 0
@@ -201,25 +198,25 @@ impl Footprint {
 
 impl Group {
     fn merge(&self, module: &mut Module, dominance: &Dominance) {
-        let parts: SmallVec<[Io; 4]> = self.members.iter().filter_map(|&inst: &Id| module.io(inst)).collect();
-        let size: u32 = module.scalar(self.key.lane_type).map_or(1, Scalar::components);
+        let parts: SmallVec<[Io; 4]> = self.members.iter().filter_map(|&inst| module.io(inst)).collect();
+        let size = module.scalar(self.key.lane_type).map_or(1, Scalar::components);
         let position = |io: &Io| (4 * io.location + io.component) / size;
-        let mut lowest: Io = *parts.iter().min_by_key(|io: &&Io| position(io)).expect("a group has members");
-        let end: u32 = parts.iter().map(|io: &Io| position(io) + module.lane_count(io.ty)).max().unwrap_or(0);
+        let mut lowest = *parts.iter().min_by_key(|io| position(io)).expect("a group has members");
+        let end = parts.iter().map(|io| position(io) + module.lane_count(io.ty)).max().unwrap_or(0);
         // Like a variable, an access of two slots starts where the first one does.
         if end * size > 4 * (lowest.location + 1) {
             lowest.component = 0;
         }
-        let count: u32 = end - position(&lowest);
-        let mut whole: Io =
+        let count = end - position(&lowest);
+        let mut whole =
             Io { ty: module.vector_type(self.key.lane_type, count), semantics: self.key.semantics, ..lowest };
-        if parts.iter().all(|io: &Io| io.semantics.has(Semantics::RELAXED)) {
+        if parts.iter().all(|io| io.semantics.has(Semantics::RELAXED)) {
             whole.semantics |= Semantics::RELAXED;
         }
-        if parts.iter().any(|io: &Io| io.semantics.has(Semantics::INVARIANT)) {
+        if parts.iter().any(|io| io.semantics.has(Semantics::INVARIANT)) {
             whole.semantics |= Semantics::INVARIANT;
         }
-        let firsts: SmallVec<[u32; 4]> = parts.iter().map(|io: &Io| position(io) - position(&lowest)).collect();
+        let firsts: SmallVec<[u32; 4]> = parts.iter().map(|io| position(io) - position(&lowest)).collect();
         match whole.value {
             Some(_) => self.merge_stores(module, whole, parts.iter().zip(firsts)),
             None => self.merge_loads(module, dominance, whole, &firsts),
@@ -229,39 +226,36 @@ impl Group {
     fn merge_stores<'a>(&self, module: &mut Module, mut whole: Io, parts: impl Iterator<Item = (&'a Io, u32)>) {
         let mut lanes: SmallVec<[Option<Lane>; 4]> = smallvec::smallvec![None; module.lane_count(whole.ty) as usize];
         for (io, first) in parts {
-            for lane in (0..module.lane_count(io.ty)).filter(|lane: &u32| io.mask >> lane & 1 != 0) {
-                lanes[(first + lane) as usize] = io.value.map(|value: Id| Lane::new(value, lane));
+            for lane in (0..module.lane_count(io.ty)).filter(|lane| io.mask >> lane & 1 != 0) {
+                lanes[(first + lane) as usize] = io.value.map(|value| Lane::new(value, lane));
             }
         }
-        whole.mask = lanes.iter().rev().fold(0, |mask: u32, lane: &Option<Lane>| mask << 1 | u32::from(lane.is_some()));
-        let filler: Lane = *lanes.iter().flatten().next().expect("no mask is empty");
-        let mut b: Builder<'_> = module.before(self.members[self.members.len() - 1]);
-        whole.value =
-            Some(b.gather_stored(&lanes.iter().map(|lane: &Option<Lane>| lane.unwrap_or(filler)).collect::<Lanes>()));
+        whole.mask = lanes.iter().rev().fold(0, |mask, lane| mask << 1 | u32::from(lane.is_some()));
+        let filler = *lanes.iter().flatten().next().expect("no mask is empty");
+        let mut b = module.before(self.members[self.members.len() - 1]);
+        whole.value = Some(b.gather_stored(&lanes.iter().map(|lane| lane.unwrap_or(filler)).collect::<Lanes>()));
         b.io(&whole);
-        self.members.iter().for_each(|&store: &Id| module.remove(store));
+        self.members.iter().for_each(|&store| module.remove(store));
     }
 
     fn merge_loads(&self, module: &mut Module, dominance: &Dominance, mut whole: Io, firsts: &[u32]) {
-        let first: Id = self.members[0];
+        let first = self.members[0];
         let common = |block: Block, &load: &Id| dominance.common(block, module.block_of(load));
-        let block: Block = self.members.iter().fold(module.block_of(first), common);
-        let flags: Flags =
-            self.members.iter().fold(Flags::RELAXED, |flags: Flags, &load: &Id| flags & module.flags(load));
-        let mut b: Builder<'_> =
-            if block == module.block_of(first) { module.before(first) } else { module.at_end(block) };
+        let block = self.members.iter().fold(module.block_of(first), common);
+        let flags = self.members.iter().fold(Flags::RELAXED, |flags, &load| flags & module.flags(load));
+        let mut b = if block == module.block_of(first) { module.before(first) } else { module.at_end(block) };
         // The barycentric of the first load is the only one that is sure to come before it.
-        whole.barycentric = Module::io(&b, first).and_then(|io: Io| io.barycentric);
+        whole.barycentric = Module::io(&b, first).and_then(|io| io.barycentric);
         if let (Some((sampling, _)), true) = (self.key.sampling, block != b.block_of(first)) {
             whole.barycentric = Some(b.barycentric_at(sampling, whole.semantics, None));
         }
         b.new_flags = flags;
-        let value: Id = b.io(&whole);
+        let value = b.io(&whole);
         for (&load, &start) in self.members.iter().zip(firsts) {
-            let mut b: Builder<'_> = module.before(load);
+            let mut b = module.before(load);
             b.new_flags = b.flags(load) & (Flags::RELAXED | Flags::NON_UNIFORM);
-            let lanes: Lanes = (start..start + b.width(load)).map(|lane: u32| Lane::new(value, lane)).collect();
-            let part: Id = b.gather_stored(&lanes);
+            let lanes: Lanes = (start..start + b.width(load)).map(|lane| Lane::new(value, lane)).collect();
+            let part = b.gather_stored(&lanes);
             b.replace(load, part);
         }
     }

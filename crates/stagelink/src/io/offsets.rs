@@ -1,6 +1,6 @@
 //! What the offset of an IO intrinsic can be, and folding it into the location where it is constant.
 
-use crate::ir::{Builder, Func, Id, Io, Keeps, Module, Op, Progress, Scalar, ScalarKind};
+use crate::ir::{Func, Id, Io, Keeps, Module, Op, Progress, ScalarKind};
 
 /// How far an index expression is followed.
 const DEPTH: u32 = 6;
@@ -9,14 +9,14 @@ const DEPTH: u32 = 6;
 ///
 /// Out of range, a load gives zero and a store does nothing.
 pub fn fold_io_offsets(module: &mut Module) -> Progress {
-    let lowered: Progress = super::lower_io(module);
-    module.functions().into_iter().fold(lowered, |sum: Progress, func: Func| sum | fold_offsets(module, func))
+    let lowered = super::lower_io(module);
+    module.functions().into_iter().fold(lowered, |sum, func| sum | fold_offsets(module, func))
 }
 
 /// Makes each access with a constant offset direct. Out of range, a load gives zero and a store does nothing.
 pub(crate) fn fold_offsets(module: &mut Module, func: Func) -> Progress {
-    module.rewrite_in(func, Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
-        let io: Io = Module::io(b, inst)?;
+    module.rewrite_in(func, Keeps::CONTROL_FLOW, |b, inst| {
+        let io = Module::io(b, inst)?;
         match b.constant_u32(io.offset?)? {
             offset if offset < io.slots => b.set_io(inst, &io.at_offset(offset)),
             _ if io.value.is_none() => return Some(b.zero(io.ty)),
@@ -30,11 +30,9 @@ pub(crate) fn fold_offsets(module: &mut Module, func: Func) -> Progress {
 pub(crate) fn reachable_offsets(module: &Module, io: &Io) -> Vec<u32> {
     let Some(offset) = io.offset else { return vec![0] };
     let mut offsets: Vec<u32> = match values(module, offset, DEPTH) {
-        Some(values) => values
-            .into_iter()
-            .filter_map(|value: i32| u32::try_from(value).ok())
-            .filter(|&value: &u32| value < io.slots)
-            .collect(),
+        Some(values) => {
+            values.into_iter().filter_map(|value| u32::try_from(value).ok()).filter(|&value| value < io.slots).collect()
+        }
         None => (0..io.slots).step_by(step(module, offset, DEPTH).max(1) as usize).collect(),
     };
     offsets.sort_unstable();
@@ -45,22 +43,20 @@ pub(crate) fn reachable_offsets(module: &Module, io: &Io) -> Vec<u32> {
 /// Every value that a 32-bit integer can have, if they are few.
 fn values(module: &Module, value: Id, depth: u32) -> Option<Vec<i32>> {
     const MOST: usize = 64;
-    let scalar: Scalar = module
-        .scalar(module.ty(value))
-        .filter(|scalar: &Scalar| scalar.bits == 32 && scalar.kind != ScalarKind::Float)?;
+    let scalar =
+        module.scalar(module.ty(value)).filter(|scalar| scalar.bits == 32 && scalar.kind != ScalarKind::Float)?;
     if let Some(bits) = module.constant_bits(value) {
         return Some(vec![scalar.sign_extend(bits) as i32]);
     }
-    let depth: u32 = depth.checked_sub(1).filter(|_| module.width(value) == 1)?;
+    let depth = depth.checked_sub(1).filter(|_| module.width(value) == 1)?;
     let of = |index: usize| values(module, module.arg(value, index), depth);
-    let bound = |index: usize| {
-        module.constant_u32(module.arg(value, index)).filter(|&n: &u32| n <= MOST as u32).map(|n: u32| n as i32)
-    };
+    let bound =
+        |index: usize| module.constant_u32(module.arg(value, index)).filter(|&n| n <= MOST as u32).map(|n| n as i32);
     let combine = |operation: fn(i32, i32) -> i32| {
-        let (left, right): (Vec<i32>, Vec<i32>) = (of(0)?, of(1)?);
-        Some(left.iter().flat_map(|&a: &i32| right.iter().map(move |&b: &i32| operation(a, b))).collect())
+        let (left, right) = (of(0)?, of(1)?);
+        Some(left.iter().flat_map(|&a| right.iter().map(move |&b| operation(a, b))).collect())
     };
-    let mut found: Vec<i32> = match module.op(value) {
+    let mut found = match module.op(value) {
         Op::Bitcast | Op::CopyObject => of(0)?,
         Op::Select => [of(1)?, of(2)?].concat(),
         Op::Phi if module.arg_count(value) <= 4 => {
@@ -69,9 +65,7 @@ fn values(module: &Module, value: Id, depth: u32) -> Option<Vec<i32>> {
         Op::IAdd => combine(i32::wrapping_add)?,
         Op::ISub => combine(i32::wrapping_sub)?,
         Op::IMul => combine(i32::wrapping_mul)?,
-        Op::BitwiseAnd => {
-            bound(1).or(bound(0)).map(|mask: i32| (0..=mask).filter(|n: &i32| n & !mask == 0).collect())?
-        }
+        Op::BitwiseAnd => bound(1).or(bound(0)).map(|mask| (0..=mask).filter(|n| n & !mask == 0).collect())?,
         Op::UMod => (0..bound(1)?).collect(),
         // The sign of a remainder of negative operands is undefined in Vulkan.
         Op::SMod | Op::SRem => (1 - bound(1)?..bound(1)?).collect(),
@@ -81,20 +75,17 @@ fn values(module: &Module, value: Id, depth: u32) -> Option<Vec<i32>> {
     };
     found.sort_unstable();
     found.dedup();
-    Some(found).filter(|found: &Vec<i32>| found.len() <= 2 * MOST)
+    Some(found).filter(|found| found.len() <= 2 * MOST)
 }
 
 /// A number that an offset is a multiple of, given that it is in range.
 fn step(module: &Module, offset: Id, depth: u32) -> u32 {
     match module.op(offset) {
-        Op::IMul => module
-            .args(offset)
-            .find_map(|factor: Id| module.constant_u32(factor))
-            .filter(|&n: &u32| n < 1024)
-            .unwrap_or(1),
+        Op::IMul => {
+            module.args(offset).find_map(|factor| module.constant_u32(factor)).filter(|&n| n < 1024).unwrap_or(1)
+        }
         Op::IAdd if depth > 0 => {
-            let [mut a, mut b]: [u32; 2] =
-                [0, 1].map(|index: usize| step(module, module.arg(offset, index), depth - 1));
+            let [mut a, mut b] = [0, 1].map(|index| step(module, module.arg(offset, index), depth - 1));
             while b != 0 {
                 (a, b) = (b, a % b);
             }

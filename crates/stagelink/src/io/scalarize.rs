@@ -31,22 +31,15 @@ pub fn scalarize_io(
     modes: Modes,
     mut filter: impl FnMut(&Module, &Candidate) -> bool,
 ) -> Progress {
-    let lowered: Progress = modes.prepare(module);
-    let split: Progress = module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
-        Candidate::of(b, inst).filter(|candidate: &Candidate| modes.has(candidate.mode) && filter(b, candidate))?;
+    let lowered = modes.prepare(module);
+    let split = module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
+        Candidate::of(b, inst).filter(|candidate| modes.has(candidate.mode) && filter(b, candidate))?;
         Some(match (Module::io(b, inst), Module::access(b, inst)) {
             (Some(io), _) => split_io(b, inst, &io),
-            (_, Some(access)) => split_lanes(
-                b,
-                inst,
-                access.ty,
-                access.value,
-                u32::MAX,
-                |b: &mut Builder<'_>, lane: u32, value: Option<Id>| {
-                    let piece: Access = Access { value, ..access.lane(b, lane) };
-                    b.access(&piece)
-                },
-            ),
+            (_, Some(access)) => split_lanes(b, inst, access.ty, access.value, u32::MAX, |b, lane, value| {
+                let piece = Access { value, ..access.lane(b, lane) };
+                b.access(&piece)
+            }),
             _ => split_through_pointer(b, inst),
         })
     });
@@ -56,34 +49,32 @@ pub fn scalarize_io(
 impl Candidate {
     fn of(module: &Module, inst: Id) -> Option<Candidate> {
         let is_vector = |ty: Id| module.lane_count(ty) > 1;
-        let (mode, ty, value): (Modes, Id, Option<Id>) = match module.op(inst) {
+        let (mode, ty, value) = match module.op(inst) {
             op @ (Op::Load | Op::Store) => {
-                let pointer: Id = module.arg(inst, 0);
-                let mode: Modes =
-                    Modes::of_pointer(module, pointer).without(Modes::INPUTS | Modes::OUTPUTS | Modes::LOCALS);
-                let ty: Id = module
+                let pointer = module.arg(inst, 0);
+                let mode = Modes::of_pointer(module, pointer).without(Modes::INPUTS | Modes::OUTPUTS | Modes::LOCALS);
+                let ty = module
                     .pointee(pointer)
-                    .filter(|&ty: &Id| mode != Modes::NONE && can_split_through_pointer(module, ty))?;
+                    .filter(|&ty| mode != Modes::NONE && can_split_through_pointer(module, ty))?;
                 (mode, ty, (op == Op::Store).then(|| module.arg(inst, 1)))
             }
             op if op.is_io() => {
-                module.io(inst).filter(|io: &Io| is_vector(io.ty)).map(|io: Io| (Modes::of_io(&io), io.ty, io.value))?
+                module.io(inst).filter(|io| is_vector(io.ty)).map(|io| (Modes::of_io(&io), io.ty, io.value))?
             }
             _ => {
-                let access: Access =
-                    module.access(inst).filter(|access: &Access| access.atomic.is_none() && is_vector(access.ty))?;
+                let access = module.access(inst).filter(|access| access.atomic.is_none() && is_vector(access.ty))?;
                 (Modes::of_space(access.space), access.ty, access.value)
             }
         };
-        let candidate: Candidate = Candidate { inst, mode, ty, is_store: value.is_some() };
-        (!value.is_some_and(|value: Id| module.must_be_stored_as_it_is(value))).then_some(candidate)
+        let candidate = Candidate { inst, mode, ty, is_store: value.is_some() };
+        (!value.is_some_and(|value| module.must_be_stored_as_it_is(value))).then_some(candidate)
     }
 }
 
 /// Adds the scalar pieces of an IO intrinsic, and returns what replaces it.
 pub(crate) fn split_io(b: &mut Builder<'_>, inst: Id, io: &Io) -> Id {
-    split_lanes(b, inst, io.ty, io.value, io.mask, |b: &mut Builder<'_>, lane: u32, value: Option<Id>| {
-        let piece: Io = Io { value, ..io.lane(b, lane) };
+    split_lanes(b, inst, io.ty, io.value, io.mask, |b, lane, value| {
+        let piece = Io { value, ..io.lane(b, lane) };
         b.io(&piece)
     })
 }
@@ -98,16 +89,16 @@ pub(super) fn split_lanes(
     mask: u32,
     mut piece: impl FnMut(&mut Builder<'_>, u32, Option<Id>) -> Id,
 ) -> Id {
-    let (count, lane_type): (u32, Id) = (b.lane_count(ty), b.lane_type(ty));
+    let (count, lane_type) = (b.lane_count(ty), b.lane_type(ty));
     let Some(value) = value else {
         b.new_flags = b.flags(inst) & (Flags::RELAXED | Flags::NON_UNIFORM);
-        let lanes: Lanes = (0..count).map(|lane: u32| Lane::scalar(piece(b, lane, None))).collect();
+        let lanes: Lanes = (0..count).map(|lane| Lane::scalar(piece(b, lane, None))).collect();
         return b.gather_stored(&lanes);
     };
-    let wide: Id = b.widen(value);
-    for lane in (0..count).filter(|lane: &u32| mask >> lane & 1 != 0) {
-        let part: Id = b.lane(wide, lane);
-        let part: Id = b.resize(lane_type, part);
+    let wide = b.widen(value);
+    for lane in (0..count).filter(|lane| mask >> lane & 1 != 0) {
+        let part = b.lane(wide, lane);
+        let part = b.resize(lane_type, part);
         piece(b, lane, Some(part));
     }
     Id::NONE

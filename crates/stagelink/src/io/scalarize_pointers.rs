@@ -19,7 +19,7 @@ pub(super) fn can_split_through_pointer(module: &Module, ty: Id) -> bool {
         match (module.part_count(part), module.scalar(part)) {
             (Some(count), _) if count <= MOST_PARTS => {
                 composites += 1;
-                pending.extend((0..count).filter_map(|index: u32| module.part_type(part, index)));
+                pending.extend((0..count).filter_map(|index| module.part_type(part, index)));
             }
             (None, Some(scalar)) if module.can_compute_with(scalar) => scalars += 1,
             (None, None) if module.op(part) == Op::TypePointer => scalars += 1,
@@ -34,9 +34,9 @@ pub(super) fn can_split_through_pointer(module: &Module, ty: Id) -> bool {
 
 /// Adds the pieces of an access, and returns what replaces it.
 pub(super) fn split_through_pointer(b: &mut Builder<'_>, inst: Id) -> Id {
-    let pointer: Id = b.arg(inst, 0);
-    let start: Place = Place::of(b, pointer);
-    let value: Option<Id> = (b.op(inst) == Op::Store).then(|| b.arg(inst, 1));
+    let pointer = b.arg(inst, 0);
+    let start = Place::of(b, pointer);
+    let value = (b.op(inst) == Op::Store).then(|| b.arg(inst, 1));
     split(b, inst, &mut Ids::new(), start, value)
 }
 
@@ -56,17 +56,17 @@ struct Place {
 impl Place {
     /// The layout of a matrix is written on the member that holds it, so it is sought from the root down.
     fn of(module: &Module, pointer: Id) -> Place {
-        let ty: Id = module.pointee(module.root(pointer)).unwrap_or(Id::NONE);
-        let root: Place = Place { ty, bytes: 0, matrix_stride: 0, is_row_major: false, is_scattered: false };
+        let ty = module.pointee(module.root(pointer)).unwrap_or(Id::NONE);
+        let root = Place { ty, bytes: 0, matrix_stride: 0, is_row_major: false, is_scattered: false };
         let step = |place: Place, &index: &Id| place.part(module, module.constant_u32(index).unwrap_or(0));
         Place { bytes: 0, ..module.path(pointer).iter().fold(root, step) }
     }
 
     fn part(self, module: &Module, index: u32) -> Place {
-        let ty: Id = module.part_type(self.ty, index).unwrap_or(Id::NONE);
-        let mut part: Place = Place { ty, is_scattered: false, ..self };
+        let ty = module.part_type(self.ty, index).unwrap_or(Id::NONE);
+        let mut part = Place { ty, is_scattered: false, ..self };
         let member = |kind: Decoration| module.member_decoration(self.ty, index, kind);
-        let distance: u32 = match module.op(self.ty) {
+        let distance = match module.op(self.ty) {
             Op::TypeStruct => {
                 part.matrix_stride = member(Decoration::MatrixStride).unwrap_or(0);
                 part.is_row_major = member(Decoration::RowMajor).is_some();
@@ -89,7 +89,7 @@ fn split(b: &mut Builder<'_>, inst: Id, path: &mut Ids, place: Place, value: Opt
     let Some(count) = b.part_count(place.ty) else { return piece(b, inst, path, place, value) };
     let mut descend = |b: &mut Builder<'_>, index: u32, value: Option<Id>| {
         path.push(b.uint(index));
-        let part: Id = split(b, inst, path, place.part(b, index), value);
+        let part = split(b, inst, path, place.part(b, index), value);
         path.pop();
         part
     };
@@ -97,8 +97,8 @@ fn split(b: &mut Builder<'_>, inst: Id, path: &mut Ids, place: Place, value: Opt
         return split_lanes(b, inst, place.ty, value, u32::MAX, descend);
     }
     let parts: Ids = (0..count)
-        .map(|index: u32| {
-            let part: Option<Id> = value.map(|value: Id| b.extract(value, index));
+        .map(|index| {
+            let part = value.map(|value| b.extract(value, index));
             descend(b, index, part)
         })
         .collect();
@@ -107,8 +107,8 @@ fn split(b: &mut Builder<'_>, inst: Id, path: &mut Ids, place: Place, value: Opt
 
 /// A copy of the access for one scalar.
 fn piece(b: &mut Builder<'_>, inst: Id, path: &[Id], place: Place, value: Option<Id>) -> Id {
-    let mut args: Ids = b.arg_list(inst);
-    let flags: Flags = b.flags(args[0]) & Flags::NON_UNIFORM;
+    let mut args = b.arg_list(inst);
+    let flags = b.flags(args[0]) & Flags::NON_UNIFORM;
     args[0] = b.access_chain(args[0], path);
     b.set_flags(args[0], flags);
     let mut literals: SmallVec<[u32; 2]> = b.literals(inst).into();

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Cell, Interface, Leaf, Variable, reachable_offsets};
 use crate::Stage;
-use crate::ir::{Builder, Entry, Func, Id, Ids, Io, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Semantics};
+use crate::ir::{Builder, Func, Id, Ids, Io, Keeps, Lane, Lanes, Module, Op, Progress, Semantics};
 
 /// When a shadow's value goes to its output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,17 +39,15 @@ pub(crate) fn shadow_outputs(
             Op::Return => returns.push(inst),
             op if is_emit(op) => emits.push(inst),
             op if op.is_output_load() || op.is_output_store() => {
-                let home: Option<(usize, Io)> =
-                    module.io(inst).and_then(|io: Io| Some((outputs.find(Cell::of(module, &io, 0))?.0, io)));
-                home.into_iter().for_each(|(variable, io): (usize, Io)| accesses[variable].push((inst, io)));
+                let home = module.io(inst).and_then(|io| Some((outputs.find(Cell::of(module, &io, 0))?.0, io)));
+                home.into_iter().for_each(|(variable, io)| accesses[variable].push((inst, io)));
             }
             _ => {}
         }
     }
-    let is_geometry: bool =
-        module.entries.iter().any(|entry: &Entry| entry.func == func && entry.stage == Stage::Geometry);
-    let exits: &[Id] = if is_geometry { &emits } else { &returns };
-    let mut changed: bool = false;
+    let is_geometry = module.entries.iter().any(|entry| entry.func == func && entry.stage == Stage::Geometry);
+    let exits = if is_geometry { &emits } else { &returns };
+    let mut changed = false;
     for (index, (variable, accesses)) in outputs.variables.iter().zip(&accesses).enumerate() {
         if !accesses.is_empty() && can_shadow(module, variable) && choose(module, index, accesses) {
             Shadow::new(module, func, variable, accesses).apply(module, outputs, accesses, flush, exits);
@@ -61,8 +59,7 @@ pub(crate) fn shadow_outputs(
 
 /// Whether function variables can hold what a variable holds.
 pub(super) fn can_shadow(module: &Module, variable: &Variable) -> bool {
-    let fits =
-        |leaf: &Leaf| module.scalar(leaf.access.ty).is_some_and(|scalar: Scalar| module.can_compute_with(scalar));
+    let fits = |leaf: &Leaf| module.scalar(leaf.access.ty).is_some_and(|scalar| module.can_compute_with(scalar));
     variable.leaves.iter().all(fits)
 }
 
@@ -72,13 +69,13 @@ pub(super) fn is_emit(op: Op) -> bool {
 
 /// Whether a return or an emit hands a leaf on.
 pub(super) fn is_flushed_at(module: &Module, leaf: &Leaf, exit: Id) -> bool {
-    let stream: Option<u32> = match module.op(exit) {
+    let stream = match module.op(exit) {
         Op::EmitStreamVertex => module.constant_u32(module.arg(exit, 0)),
         Op::EmitVertex => Some(0),
         _ => None,
     };
     // Drivers differ in which stream's vertex they take built-ins from.
-    leaf.access.built_in.is_some() || stream.is_none_or(|stream: u32| stream == leaf.access.stream)
+    leaf.access.built_in.is_some() || stream.is_none_or(|stream| stream == leaf.access.stream)
 }
 
 struct Shadow<'a> {
@@ -92,10 +89,9 @@ struct Shadow<'a> {
 
 impl<'a> Shadow<'a> {
     fn new(module: &mut Module, func: Func, variable: &'a Variable, accesses: &[(Id, Io)]) -> Shadow<'a> {
-        let count: usize = variable.leaves.len();
-        let mut shadow: Shadow<'a> =
-            Shadow { variable, func, homes: smallvec![None; count], written: smallvec![None; count] };
-        if accesses.iter().any(|access: &(Id, Io)| access.1.offset.is_some()) {
+        let count = variable.leaves.len();
+        let mut shadow = Shadow { variable, func, homes: smallvec![None; count], written: smallvec![None; count] };
+        if accesses.iter().any(|access| access.1.offset.is_some()) {
             shadow.make_arrays(module);
         }
         shadow
@@ -106,17 +102,17 @@ impl<'a> Shadow<'a> {
         let kind = |io: &Io| (io.built_in, io.ty, if io.semantics.has(Semantics::COMPACT) { 0 } else { io.component });
         let slot =
             |io: &Io| if io.semantics.has(Semantics::COMPACT) { 4 * io.location + io.component } else { io.location };
-        let mut arrays: FxHashMap<_, (Id, u32)> = FxHashMap::default();
+        let mut arrays = FxHashMap::default();
         for (leaf, home) in self.variable.leaves.iter().zip(&mut self.homes) {
-            let (local, first): (Id, u32) = *arrays.entry(kind(&leaf.access)).or_insert_with(|| {
+            let (local, first) = *arrays.entry(kind(&leaf.access)).or_insert_with(|| {
                 let slots = self
                     .variable
                     .leaves
                     .iter()
-                    .filter(|other: &&Leaf| kind(&other.access) == kind(&leaf.access))
-                    .map(|other: &Leaf| slot(&other.access));
-                let (first, last): (u32, u32) = (slots.clone().min().unwrap_or(0), slots.max().unwrap_or(0));
-                let ty: Id = module.array_type(leaf.access.ty, last - first + 1);
+                    .filter(|other| kind(&other.access) == kind(&leaf.access))
+                    .map(|other| slot(&other.access));
+                let (first, last) = (slots.clone().min().unwrap_or(0), slots.max().unwrap_or(0));
+                let ty = module.array_type(leaf.access.ty, last - first + 1);
                 (unwritten_local(module, self.func, ty), first)
             });
             *home = Some(Home { local, element: Some(slot(&leaf.access) - first) });
@@ -124,15 +120,15 @@ impl<'a> Shadow<'a> {
     }
 
     fn pointer(&mut self, b: &mut Builder<'_>, leaf: usize, offset: Option<Id>) -> Id {
-        let ty: Id = self.variable.leaves[leaf].access.ty;
-        let home: Home =
+        let ty = self.variable.leaves[leaf].access.ty;
+        let home =
             *self.homes[leaf].get_or_insert_with(|| Home { local: unwritten_local(b, self.func, ty), element: None });
-        let index: Id = match (home.element, offset) {
+        let index = match (home.element, offset) {
             (None, _) => return home.local,
             (Some(element), None) => b.uint(element),
             (Some(0), Some(offset)) => offset,
             (Some(element), Some(offset)) => {
-                let element: Id = b.constant_like(offset, element.into());
+                let element = b.constant_like(offset, element.into());
                 b.binary(Op::IAdd, offset, element)
             }
         };
@@ -141,33 +137,30 @@ impl<'a> Shadow<'a> {
 
     fn apply(mut self, module: &mut Module, outputs: &Interface, accesses: &[(Id, Io)], flush: Flush, exits: &[Id]) {
         for &(inst, _) in accesses {
-            let io: Io = module.io(inst).expect("it was an intrinsic a moment ago");
-            let (_, leaf, first): (usize, usize, u32) =
-                outputs.find(Cell::of(module, &io, 0)).expect("it was found before");
-            let mut b: Builder<'_> = module.before(inst);
-            let pointer: Id = self.pointer(&mut b, leaf, io.offset);
-            let (count, whole): (u32, u32) = (b.lane_count(io.ty), b.lane_count(self.variable.leaves[leaf].access.ty));
+            let io = module.io(inst).expect("it was an intrinsic a moment ago");
+            let (_, leaf, first) = outputs.find(Cell::of(module, &io, 0)).expect("it was found before");
+            let mut b = module.before(inst);
+            let pointer = self.pointer(&mut b, leaf, io.offset);
+            let (count, whole) = (b.lane_count(io.ty), b.lane_count(self.variable.leaves[leaf].access.ty));
             let Some(value) = io.value else {
-                let old: Id = b.load(pointer);
-                let value: Id =
-                    b.gather(&(first..first + count).map(|lane: u32| Lane::new(old, lane)).collect::<Lanes>());
+                let old = b.load(pointer);
+                let value = b.gather(&(first..first + count).map(|lane| Lane::new(old, lane)).collect::<Lanes>());
                 b.replace(inst, value);
                 continue;
             };
-            let old: Id = if io.mask.count_ones() == whole { value } else { b.load(pointer) };
-            let pick =
-                |lane: u32| match lane.checked_sub(first).filter(|&own: &u32| own < count && io.mask >> own & 1 != 0) {
-                    Some(own) => Lane::new(value, own),
-                    None => Lane::new(old, lane),
-                };
-            let new: Id = if old == value { value } else { b.gather(&(0..whole).map(pick).collect::<Lanes>()) };
+            let old = if io.mask.count_ones() == whole { value } else { b.load(pointer) };
+            let pick = |lane: u32| match lane.checked_sub(first).filter(|&own| own < count && io.mask >> own & 1 != 0) {
+                Some(own) => Lane::new(value, own),
+                None => Lane::new(old, lane),
+            };
+            let new = if old == value { value } else { b.gather(&(0..whole).map(pick).collect::<Lanes>()) };
             b.store(pointer, new);
             if flush == Flush::AtExits {
                 self.note_written(&b, outputs, &io, leaf);
                 b.remove(inst);
             }
         }
-        exits.iter().for_each(|&exit: &Id| self.flush(module, exit));
+        exits.iter().for_each(|&exit| self.flush(module, exit));
     }
 
     /// Marks the leaves that a store may reach. Without an offset that is `leaf`.
@@ -177,20 +170,20 @@ impl<'a> Shadow<'a> {
             return;
         }
         for offset in reachable_offsets(module, io) {
-            let found: Option<(usize, usize, u32)> = outputs.find(Cell::of(module, &io.at_offset(offset), 0));
-            if let Some(written) = found.and_then(|(_, leaf, _): (usize, usize, u32)| self.written.get_mut(leaf)) {
+            let found = outputs.find(Cell::of(module, &io.at_offset(offset), 0));
+            if let Some(written) = found.and_then(|(_, leaf, _)| self.written.get_mut(leaf)) {
                 *written = Some(io.semantics);
             }
         }
     }
 
     fn flush(&mut self, module: &mut Module, exit: Id) {
-        let mut b: Builder<'_> = module.before(exit);
+        let mut b = module.before(exit);
         for (index, leaf) in self.variable.leaves.iter().enumerate() {
             if let Some(semantics) = self.written[index].filter(|_| is_flushed_at(&b, leaf, exit)) {
-                let pointer: Id = self.pointer(&mut b, index, None);
-                let value: Id = b.load(pointer);
-                let store: Io = Io { semantics, ..leaf.access }.storing(&b, value);
+                let pointer = self.pointer(&mut b, index, None);
+                let value = b.load(pointer);
+                let store = Io { semantics, ..leaf.access }.storing(&b, value);
                 b.io(&store);
             }
         }
@@ -198,6 +191,6 @@ impl<'a> Shadow<'a> {
 }
 
 fn unwritten_local(module: &mut Module, func: Func, ty: Id) -> Id {
-    let initializer: Id = module.unwritten(ty);
+    let initializer = module.unwritten(ty);
     module.add_local(func, ty, Some(initializer))
 }

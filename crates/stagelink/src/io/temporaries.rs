@@ -7,7 +7,7 @@ use super::scalarize::split_io;
 use super::shadow::{can_shadow, is_emit, is_flushed_at};
 use super::{Cell, Direction, Flush, Interface, Leaf, Modes, lower_indirect_loads, shadow_outputs};
 use crate::Stage;
-use crate::ir::{Block, Builder, Func, Id, Ids, Io, Keeps, Module, Op, Progress, StorageClass};
+use crate::ir::{Func, Id, Ids, Io, Keeps, Module, Op, Progress, StorageClass};
 
 /// Makes the body of each stage work on temporaries instead of its interface. The pass `io-to-temporaries`.
 ///
@@ -20,9 +20,9 @@ use crate::ir::{Block, Builder, Func, Id, Ids, Io, Keeps, Module, Op, Progress, 
 /// The temporaries are function variables, which `optimize` turns into values. A stage whose IO a back end has already
 /// put into slots is left alone.
 pub fn io_to_temporaries(module: &mut Module, modes: Modes) -> Progress {
-    let mut progress: Progress = modes.prepare(module);
+    let mut progress = modes.prepare(module);
     for entry in 0..module.entries.len() {
-        let (stage, func): (Stage, Func) = (module.entries[entry].stage, module.entries[entry].func);
+        let (stage, func) = (module.entries[entry].stage, module.entries[entry].func);
         if module.has_io_in_slots(func) {
             continue;
         }
@@ -40,8 +40,8 @@ pub fn io_to_temporaries(module: &mut Module, modes: Modes) -> Progress {
 /// Whether a load reads an input at a vertex and a sampling position that need no computing.
 pub(super) fn is_known_from_the_start(module: &Module, io: &Io) -> bool {
     io.is_input()
-        && io.vertex.is_none_or(|vertex: Id| module.constant_bits(vertex).is_some())
-        && io.barycentric.is_none_or(|barycentric: Id| module.arg_count(barycentric) == 0)
+        && io.vertex.is_none_or(|vertex| module.constant_bits(vertex).is_some())
+        && io.barycentric.is_none_or(|barycentric| module.arg_count(barycentric) == 0)
 }
 
 fn hoist_inputs(module: &mut Module, func: Func) -> Progress {
@@ -50,18 +50,18 @@ fn hoist_inputs(module: &mut Module, func: Func) -> Progress {
         None => module.op(inst).is_barycentric() && module.arg_count(inst) == 0,
     };
     let moving: Vec<Id> = module.func_insts(func).filter(can_move).collect();
-    let top: Block = module.entry_block(func);
-    let mut next: Option<Id> = module.body_start(top);
+    let top = module.entry_block(func);
+    let mut next = module.body_start(top);
     type Key = (Op, Id, Ids, SmallVec<[u32; 7]>);
-    let mut placed: FxHashMap<Key, Id> = FxHashMap::default();
-    let mut changed: bool = false;
+    let mut placed = FxHashMap::default();
+    let mut changed = false;
     for inst in moving {
-        let is_in_place: bool = next == Some(inst);
+        let is_in_place = next == Some(inst);
         if is_in_place {
             next = module.next(inst);
         }
         let key: Key = (module.op(inst), module.ty(inst), module.arg_list(inst), module.literals(inst).into());
-        let first: Id = *placed.entry(key).or_insert(inst);
+        let first = *placed.entry(key).or_insert(inst);
         if first != inst {
             module.set_flags(first, module.flags(first) & module.flags(inst));
             module.replace(inst, first);
@@ -74,31 +74,27 @@ fn hoist_inputs(module: &mut Module, func: Func) -> Progress {
 }
 
 fn delay_outputs(module: &mut Module, entry: usize) -> Progress {
-    let func: Func = module.entries[entry].func;
-    let emits = |&other: &Func| module.func_insts(other).any(|inst: Id| is_emit(module.op(inst)));
-    let outputs: Interface = Interface::new(module, entry, Direction::Output);
+    let func = module.entries[entry].func;
+    let emits = |&other: &Func| module.func_insts(other).any(|inst| is_emit(module.op(inst)));
+    let outputs = Interface::new(module, entry, Direction::Output);
     if module.functions_reached(func)[1..].iter().any(emits) {
         return Progress::NONE;
     }
     let mut left: FxHashSet<usize> =
-        (0..outputs.variables.len()).filter(|&index: &usize| !can_shadow(module, &outputs.variables[index])).collect();
-    let is_rounded = |io: &Io| io.value.is_some_and(|value: Id| module.must_be_stored_as_it_is(value));
-    let rounded = module.func_insts(func).filter_map(|inst: Id| module.io(inst).filter(is_rounded));
-    left.extend(rounded.filter_map(|io: Io| Some(outputs.find(Cell::of(module, &io, 0))?.0)));
-    let delayed: Delayed<'_> = Delayed { outputs: &outputs, left };
+        (0..outputs.variables.len()).filter(|&index| !can_shadow(module, &outputs.variables[index])).collect();
+    let is_rounded = |io: &Io| io.value.is_some_and(|value| module.must_be_stored_as_it_is(value));
+    let rounded = module.func_insts(func).filter_map(|inst| module.io(inst).filter(is_rounded));
+    left.extend(rounded.filter_map(|io| Some(outputs.find(Cell::of(module, &io, 0))?.0)));
+    let delayed = Delayed { outputs: &outputs, left };
     if delayed.is_done(module, entry) {
         return Progress::NONE;
     }
-    let split: Progress = module.rewrite_in(func, Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
-        let io: Io = Module::io(b, inst).filter(|io: &Io| !io.is_input())?;
-        let leaf =
-            |lane: u32| outputs.find(Cell::of(b, &io, lane)).map(|found: (usize, usize, u32)| (found.0, found.1));
+    let split = module.rewrite_in(func, Keeps::CONTROL_FLOW, |b, inst| {
+        let io = Module::io(b, inst).filter(|io| !io.is_input())?;
+        let leaf = |lane: u32| outputs.find(Cell::of(b, &io, lane)).map(|found| (found.0, found.1));
         (leaf(0) != leaf(b.lane_count(io.ty) - 1)).then(|| split_io(b, inst, &io))
     });
-    split
-        | shadow_outputs(module, func, &outputs, Flush::AtExits, |_, variable: usize, _| {
-            !delayed.left.contains(&variable)
-        })
+    split | shadow_outputs(module, func, &outputs, Flush::AtExits, |_, variable, _| !delayed.left.contains(&variable))
 }
 
 /// The outputs of an entry point, apart from the variables that are `left` as they are.
@@ -110,22 +106,21 @@ struct Delayed<'a> {
 impl Delayed<'_> {
     /// The leaf that an access to a delayed output starts in.
     fn leaf(&self, module: &Module, io: &Io) -> Option<&Leaf> {
-        let (variable, leaf, _): (usize, usize, u32) =
-            self.outputs.find(Cell::of(module, io, 0)).filter(|_| !io.is_input())?;
+        let (variable, leaf, _) = self.outputs.find(Cell::of(module, io, 0)).filter(|_| !io.is_input())?;
         (!self.left.contains(&variable)).then(|| &self.outputs.variables[variable].leaves[leaf])
     }
 
     /// Whether the only accesses are whole stores, one of each leaf in front of each of its exits.
     fn is_done(&self, module: &Module, entry: usize) -> bool {
-        let func: Func = module.entries[entry].func;
-        let is_geometry: bool = module.entries[entry].stage == Stage::Geometry;
-        let mut exits: Vec<Id> = Vec::new();
-        let mut stores: FxHashMap<Cell, (&Leaf, usize)> = FxHashMap::default();
-        let mut pending: FxHashMap<Cell, &Leaf> = FxHashMap::default();
+        let func = module.entries[entry].func;
+        let is_geometry = module.entries[entry].stage == Stage::Geometry;
+        let mut exits = Vec::new();
+        let mut stores = FxHashMap::default();
+        let mut pending = FxHashMap::default();
         for inst in module.func_insts(func) {
-            let op: Op = module.op(inst);
-            if let Some((io, leaf)) = module.io(inst).and_then(|io: Io| Some((io, self.leaf(module, &io)?))) {
-                let is_whole: bool = io.value.is_some_and(|value: Id| {
+            let op = module.op(inst);
+            if let Some((io, leaf)) = module.io(inst).and_then(|io| Some((io, self.leaf(module, &io)?))) {
+                let is_whole = io.value.is_some_and(|value| {
                     io == Io { semantics: io.semantics, ..leaf.access }.storing(module, value)
                         && io.ty == leaf.access.ty
                 });
@@ -138,7 +133,7 @@ impl Delayed<'_> {
                     stores.entry(cell).or_insert((leaf, 0)).1 += 1;
                 }
             } else if !pending.is_empty() {
-                let reads_temporary: bool = matches!(op, Op::Load | Op::AccessChain)
+                let reads_temporary = matches!(op, Op::Load | Op::AccessChain)
                     && module.storage_class(module.arg(inst, 0)) == Some(StorageClass::Function);
                 if !reads_temporary {
                     return false;
@@ -146,7 +141,7 @@ impl Delayed<'_> {
             }
         }
         let is_complete = |&(leaf, count): &(&Leaf, usize)| {
-            exits.iter().filter(|&&exit: &&Id| is_flushed_at(module, leaf, exit)).count() == count
+            exits.iter().filter(|&&exit| is_flushed_at(module, leaf, exit)).count() == count
         };
         stores.values().all(is_complete)
     }

@@ -16,14 +16,14 @@ pub(crate) struct Usage {
 
 /// The use of each input and output variable that the code of an entry point names.
 pub(crate) fn usage(module: &Module, entry: Func) -> FxHashMap<Id, Usage> {
-    let mut usage: FxHashMap<Id, Usage> = FxHashMap::with_capacity_and_hasher(14, FxBuildHasher);
+    let mut usage = FxHashMap::with_capacity_and_hasher(14, FxBuildHasher);
     for func in module.functions_reached(entry) {
-        for inst in module.func_insts(func).filter(|&inst: &Id| !module.op(inst).is_plain_arithmetic()) {
+        for inst in module.func_insts(func).filter(|&inst| !module.op(inst).is_plain_arithmetic()) {
             for (position, arg) in module.args(inst).enumerate() {
                 if !matches!(module.storage_class(arg), Some(StorageClass::Input | StorageClass::Output)) {
                     continue;
                 }
-                let op: Op = module.op(inst);
+                let op = module.op(inst);
                 if op.effect() == Effect::Debug {
                     continue;
                 }

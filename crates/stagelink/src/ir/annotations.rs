@@ -30,7 +30,7 @@ pub(super) type Annotations = SmallVec<[Annotation; 2]>;
 impl Annotation {
     #[inline]
     pub fn new(member: Option<u32>, kind: Decoration, operands: &[u32]) -> Annotation {
-        let operands: SmallVec<[u32; 2]> = match *operands {
+        let operands = match *operands {
             [] => SmallVec::new(),
             [word] => SmallVec::from_buf_and_len([word, 0], 1),
             _ => SmallVec::from_slice(operands),
@@ -52,10 +52,7 @@ impl Flags {
     ];
 
     fn of(kind: Decoration) -> Option<Flags> {
-        Flags::DECORATIONS
-            .iter()
-            .find(|pair: &&(Flags, Decoration)| pair.1 == kind)
-            .map(|pair: &(Flags, Decoration)| pair.0)
+        Flags::DECORATIONS.iter().find(|pair| pair.1 == kind).map(|pair| pair.0)
     }
 }
 
@@ -71,7 +68,7 @@ impl Module {
 
     /// The list that all instructions without annotations share must stay empty.
     fn annotations_mut(&mut self, id: Id) -> &mut Annotations {
-        let index: usize = self.annotation_lists[id] as usize;
+        let index = self.annotation_lists[id] as usize;
         &mut self.annotations[index]
     }
 
@@ -91,10 +88,10 @@ impl Module {
             self.annotation_lists[id] = self.annotations.len() as u32;
             self.annotations.push(Annotations::new());
         }
-        let is_struct: bool = self.op(id) == Op::TypeStruct;
-        let list: &mut Annotations = self.annotations_mut(id);
+        let is_struct = self.op(id) == Op::TypeStruct;
+        let list = self.annotations_mut(id);
         if is_struct {
-            list.insert(list.partition_point(|found: &Annotation| found.member <= annotation.member), annotation);
+            list.insert(list.partition_point(|found| found.member <= annotation.member), annotation);
         } else {
             if list.len() == list.capacity() {
                 list.grow(4 * list.len().max(6));
@@ -104,16 +101,16 @@ impl Module {
     }
 
     pub(super) fn sort_annotations(&mut self, structure: Id) {
-        let members: usize = self.arg_count(structure);
-        let list: &mut Annotations = self.annotations_mut(structure);
-        if list.is_sorted_by_key(|found: &Annotation| found.member) {
+        let members = self.arg_count(structure);
+        let list = self.annotations_mut(structure);
+        if list.is_sorted_by_key(|found| found.member) {
             return;
         }
         // A counting sort: a block of uniforms has hundreds. Members that do not exist go last, for the validator.
-        let rank = |found: &Annotation| found.member.map_or(0, |member: u32| members.min(member as usize) + 1);
+        let rank = |found: &Annotation| found.member.map_or(0, |member| members.min(member as usize) + 1);
         let mut starts: SmallVec<[u32; 16]> = smallvec![0; members + 3];
-        list.iter().for_each(|found: &Annotation| starts[rank(found) + 1] += 1);
-        (1..starts.len()).for_each(|index: usize| starts[index] += starts[index - 1]);
+        list.iter().for_each(|found| starts[rank(found) + 1] += 1);
+        (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
         let mut places: SmallVec<[u32; 32]> = smallvec![0; list.len()];
         for (place, found) in places.iter_mut().zip(list.iter()) {
             *place = starts[rank(found)];
@@ -131,18 +128,16 @@ impl Module {
     /// The annotations of one member of a struct, or of the instruction itself.
     #[inline]
     pub(crate) fn annotations_of(&self, id: Id, member: Option<u32>) -> &[Annotation] {
-        let all: &[Annotation] = self.annotations(id);
-        let start: usize = member.map_or(0, |_| all.partition_point(|found: &Annotation| found.member < member));
-        &all[start..][..all[start..].iter().take_while(|found: &&Annotation| found.member == member).count()]
+        let all = self.annotations(id);
+        let start = member.map_or(0, |_| all.partition_point(|found| found.member < member));
+        &all[start..][..all[start..].iter().take_while(|found| found.member == member).count()]
     }
 
     /// The annotations that are written. One goes with what it names, as a `CounterBuffer` does with its counter.
     #[inline]
     pub(crate) fn live_annotations(&self, id: Id) -> impl Iterator<Item = &Annotation> {
         let is_gone = |&word: &u32| self.is_removed(self.resolve(Id(word)));
-        self.annotations(id)
-            .iter()
-            .filter(move |found: &&Annotation| found.form != Form::Ids || !found.operands.iter().any(is_gone))
+        self.annotations(id).iter().filter(move |found| found.form != Form::Ids || !found.operands.iter().any(is_gone))
     }
 
     pub(crate) fn decorate(&mut self, id: Id, kind: Decoration, operands: &[u32]) {
@@ -174,21 +169,21 @@ impl Module {
     }
 
     fn find_annotation(&self, id: Id, member: Option<u32>, kind: Decoration) -> Option<u32> {
-        self.annotations_of(id, member).iter().find(|found: &&Annotation| found.kind == kind).map(Annotation::value)
+        self.annotations_of(id, member).iter().find(|found| found.kind == kind).map(Annotation::value)
     }
 
     /// The debug name of an instruction, if it has one that is not empty.
     pub fn name(&self, id: Id) -> Option<String> {
-        self.name_words(id).map(text_of).filter(|name: &String| !name.is_empty())
+        self.name_words(id).map(text_of).filter(|name| !name.is_empty())
     }
 
     pub(crate) fn name_words(&self, id: Id) -> Option<&[u32]> {
-        let start: u32 = self.names[id];
+        let start = self.names[id];
         (start != 0).then(|| self.pooled_text(start))
     }
 
     pub(crate) fn pooled_text(&self, start: u32) -> &[u32] {
-        let words: &[u32] = &self.word_pool[start as usize..];
+        let words = &self.word_pool[start as usize..];
         &words[..text_length(words).unwrap_or(0)]
     }
 
@@ -214,8 +209,8 @@ impl Module {
     }
 
     pub(crate) fn member_name(&self, structure: Id, member: u32) -> Option<String> {
-        let start: u32 = self.member_decoration(structure, member, NO_DECORATION)?;
-        Some(text_of(self.pooled_text(start))).filter(|name: &String| !name.is_empty())
+        let start = self.member_decoration(structure, member, NO_DECORATION)?;
+        Some(text_of(self.pooled_text(start))).filter(|name| !name.is_empty())
     }
 
     pub(crate) fn set_member_name(&mut self, structure: Id, member: u32, words: impl IntoIterator<Item = u32>) {
@@ -224,7 +219,7 @@ impl Module {
     }
 
     pub(crate) fn set_pooled_member_name(&mut self, structure: Id, member: u32, start: usize) {
-        let name: Annotation = Annotation::new(Some(member), NO_DECORATION, &[start as u32]);
+        let name = Annotation::new(Some(member), NO_DECORATION, &[start as u32]);
         self.annotate(structure, Annotation { form: Form::MemberName, ..name });
     }
 }

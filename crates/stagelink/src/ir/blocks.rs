@@ -135,24 +135,24 @@ impl Module {
 
     #[inline]
     pub(crate) fn phis(&self, block: Block) -> impl Iterator<Item = Id> + '_ {
-        self.insts(block).take_while(|&id: &Id| self.op(id) == Op::Phi)
+        self.insts(block).take_while(|&id| self.op(id) == Op::Phi)
     }
 
     /// The first instruction that is neither a phi nor a variable.
     pub(crate) fn body_start(&self, block: Block) -> Option<Id> {
-        self.insts(block).find(|&id: &Id| !matches!(self.op(id), Op::Phi | Op::Variable | Op::UntypedVariableKHR))
+        self.insts(block).find(|&id| !matches!(self.op(id), Op::Phi | Op::Variable | Op::UntypedVariableKHR))
     }
 
     /// The lists of edges themselves, for code that keeps them and the phis in step on its own.
     pub(crate) fn edges_mut(&mut self, block: Block) -> (&mut Blocks, &mut Blocks) {
-        let data: &mut BlockData = &mut self.blocks[block.index()];
+        let data = &mut self.blocks[block.index()];
         (&mut data.preds, &mut data.targets)
     }
 
     /// Gives a block that is being read its targets. Their phis are put right later, with `set_phi_edges`.
     pub(crate) fn add_edges(&mut self, block: Block, targets: Blocks) {
         for &target in &targets {
-            let preds: &mut Blocks = self.edges_mut(target).0;
+            let preds = self.edges_mut(target).0;
             if preds.last() != Some(&block) {
                 preds.push(block);
             }
@@ -164,18 +164,18 @@ impl Module {
     pub(crate) fn set_phi_edges(&mut self, phi: Id, edges: &mut [(Block, Id)]) -> bool {
         let preds: &[Block] = self.preds(self.block_of(phi));
         edges.sort_unstable();
-        let value = |pred: &Block| Some(edges[edges.binary_search_by_key(pred, |edge: &(Block, Id)| edge.0).ok()?].1);
+        let value = |pred: &Block| Some(edges[edges.binary_search_by_key(pred, |edge| edge.0).ok()?].1);
         let args: Option<Ids> = if edges.len() == preds.len() { preds.iter().map(value).collect() } else { None };
         args.inspect(|args: &Ids| self.set_args(phi, args)).is_some()
     }
 
     /// Ends a block anew. Phis lose the operands of edges that go, and gain a zero for each new edge.
     pub(crate) fn terminate(&mut self, block: Block, op: Op, args: &[Id], literals: &[u32], targets: &[Block]) {
-        let last: Id = self.terminator(block);
+        let last = self.terminator(block);
         if self.op(last).is_terminator() {
             self.redefine(last, op, Id::NONE, args, literals);
         } else {
-            let terminator: Id = self.create(op, Id::NONE, args, literals);
+            let terminator = self.create(op, Id::NONE, args, literals);
             self.set_position(terminator, self.position(last));
             self.place(terminator, block, None);
         }
@@ -188,21 +188,21 @@ impl Module {
 
     /// Changes where a block leads, with the same effect on phis as `terminate`.
     pub(crate) fn set_targets(&mut self, block: Block, targets: &[Block]) {
-        let sorted = |blocks: &[Block]| -> Blocks {
+        let sorted = |blocks: &[Block]| {
             let mut blocks: Blocks = blocks.into();
             blocks.sort_unstable();
             blocks.dedup();
             blocks
         };
-        let (old, new): (Blocks, Blocks) = (sorted(self.targets(block)), sorted(targets));
+        let (old, new) = (sorted(self.targets(block)), sorted(targets));
         self.blocks[block.index()].targets = targets.into();
-        for &gone in old.iter().filter(|target: &&Block| new.binary_search(target).is_err()) {
-            self.retain_preds(gone, |pred: Block| pred != block);
+        for &gone in old.iter().filter(|target| new.binary_search(target).is_err()) {
+            self.retain_preds(gone, |pred| pred != block);
         }
-        for &added in new.iter().filter(|target: &&Block| old.binary_search(target).is_err()) {
+        for &added in new.iter().filter(|target| old.binary_search(target).is_err()) {
             self.blocks[added.index()].preds.push(block);
             for phi in self.phis(added).collect::<Ids>() {
-                let mut args: Ids = self.arg_list(phi);
+                let mut args = self.arg_list(phi);
                 args.push(self.zero(self.ty(phi)));
                 self.set_args(phi, &args);
             }
@@ -211,24 +211,22 @@ impl Module {
 
     /// Drops predecessors, and their operands from the block's phis.
     pub(crate) fn retain_preds(&mut self, block: Block, keep: impl Fn(Block) -> bool) {
-        if self.preds(block).iter().all(|&pred: &Block| keep(pred)) {
+        if self.preds(block).iter().all(|&pred| keep(pred)) {
             return;
         }
         for phi in self.phis(block).collect::<Ids>() {
-            let kept = self.args(phi).zip(self.preds(block)).filter(|edge: &(Id, &Block)| keep(*edge.1));
-            let args: Ids = kept.map(|edge: (Id, &Block)| edge.0).collect();
+            let kept = self.args(phi).zip(self.preds(block)).filter(|edge| keep(*edge.1));
+            let args: Ids = kept.map(|edge| edge.0).collect();
             self.set_args(phi, &args);
         }
-        self.blocks[block.index()].preds.retain(|pred: &mut Block| keep(*pred));
+        self.blocks[block.index()].preds.retain(|pred| keep(*pred));
     }
 
     /// Hands the outgoing edges of `from` to `to`, which has none. Phis keep their operands.
     pub(crate) fn move_edges(&mut self, from: Block, to: Block) {
-        let targets: Blocks = std::mem::take(&mut self.blocks[from.index()].targets);
+        let targets = std::mem::take(&mut self.blocks[from.index()].targets);
         for &target in &targets {
-            if let Some(pred) =
-                self.blocks[target.index()].preds.iter_mut().rev().find(|pred: &&mut Block| **pred == from)
-            {
+            if let Some(pred) = self.blocks[target.index()].preds.iter_mut().rev().find(|pred| **pred == from) {
                 *pred = to;
             }
         }
@@ -238,7 +236,7 @@ impl Module {
     /// Moves `at` and what follows it, with the edges and the selection that they end in, to a new block. The old
     /// block is left without a terminator. A loop header must go through `isolate_loop_header` first.
     pub(crate) fn split_block(&mut self, at: Id) -> Block {
-        let (head, tail): (Block, Block) = (self.block_of(at), self.create_block());
+        let (head, tail) = (self.block_of(at), self.create_block());
         self.place_run(at, None, tail, None);
         self.move_edges(head, tail);
         if let selection @ Merge::Selection { .. } = self.merge(head) {
@@ -252,17 +250,17 @@ impl Module {
     pub(crate) fn isolate_loop_header(&mut self, header: Block) {
         let Merge::Loop { merge, mut continuing, control } = self.merge(header) else { return };
         let Some(start) = self.body_start(header) else { return };
-        let body: Block = self.split_block(start);
+        let body = self.split_block(start);
         self.branch(header, body);
         if continuing == header {
             // The loop was one block, which now is its whole continue construct.
             continuing = body;
         } else if let &[yes, no] = self.targets(body)
             && yes != no
-            && ![yes, no].iter().any(|&target: &Block| target == merge || target == continuing)
+            && ![yes, no].iter().any(|&target| target == merge || target == continuing)
         {
             // A loop header may branch two ways into its body; any other block needs a construct for that.
-            let never: Block = self.create_block();
+            let never = self.create_block();
             self.terminate(never, Op::Unreachable, &[], &[], &[]);
             self.set_merge(body, Merge::Selection { merge: never, control: 0 });
         }

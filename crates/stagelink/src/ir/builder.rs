@@ -17,15 +17,15 @@ pub struct Builder<'a> {
 impl Module {
     /// A builder in front of an instruction, which must be in a block. New instructions take over its source position.
     pub fn before(&mut self, inst: Id) -> Builder<'_> {
-        let (block, position): (Block, Position) = (self.block_of(inst), self.position(inst));
+        let (block, position) = (self.block_of(inst), self.position(inst));
         Builder { module: self, block, before: Some(inst), position, new_flags: Flags::NONE }
     }
 
     /// A builder behind an instruction, or behind the phis or variables that it is among.
     pub(crate) fn after(&mut self, inst: Id) -> Builder<'_> {
-        let (block, position): (Block, Position) = (self.block_of(inst), self.position(inst));
-        let leads: bool = matches!(self.op(inst), Op::Phi | Op::Variable);
-        let before: Option<Id> = if leads { self.body_start(block) } else { self.next(inst) };
+        let (block, position) = (self.block_of(inst), self.position(inst));
+        let leads = matches!(self.op(inst), Op::Phi | Op::Variable);
+        let before = if leads { self.body_start(block) } else { self.next(inst) };
         Builder { module: self, block, before, position, new_flags: Flags::NONE }
     }
 
@@ -39,24 +39,23 @@ impl Module {
 
     /// A builder in front of a block's terminator, or at its end if it has none yet.
     pub(crate) fn at_end(&mut self, block: Block) -> Builder<'_> {
-        let last: Id = self.terminator(block);
-        let (before, position): (Option<Id>, Position) =
-            (self.op(last).is_terminator().then_some(last), self.position(last));
+        let last = self.terminator(block);
+        let (before, position) = (self.op(last).is_terminator().then_some(last), self.position(last));
         Builder { module: self, block, before, position, new_flags: Flags::NONE }
     }
 
     /// Declares a variable of a function.
     pub(crate) fn add_local(&mut self, func: Func, ty: Id, initializer: Option<Id>) -> Id {
-        let pointer: Id = self.pointer_type(StorageClass::Function, ty);
-        let variable: Id = self.create(Op::Variable, pointer, initializer.as_slice(), &[StorageClass::Function.0]);
-        let entry: Block = self.entry_block(func);
+        let pointer = self.pointer_type(StorageClass::Function, ty);
+        let variable = self.create(Op::Variable, pointer, initializer.as_slice(), &[StorageClass::Function.0]);
+        let entry = self.entry_block(func);
         self.place(variable, entry, self.first(entry));
         variable
     }
 
     /// Adds a phi with one operand for each of the block's predecessors.
     pub(crate) fn add_phi(&mut self, block: Block, ty: Id, args: &[Id]) -> Id {
-        let phi: Id = self.create(Op::Phi, ty, args, &[]);
+        let phi = self.create(Op::Phi, ty, args, &[]);
         self.place(phi, block, self.first(block));
         phi
     }
@@ -66,7 +65,7 @@ impl Builder<'_> {
     /// Adds an instruction with a result. `args` and `literals` are as [`Module::args`] and [`Module::literals`].
     #[inline]
     pub fn emit(&mut self, op: Op, ty: Id, args: &[Id], literals: &[u32]) -> Id {
-        let id: Id = self.module.create(op, ty, args, literals);
+        let id = self.module.create(op, ty, args, literals);
         self.module.set_flags(id, self.new_flags);
         self.module.set_position(id, self.position);
         self.insert(id);
@@ -75,7 +74,7 @@ impl Builder<'_> {
 
     /// Adds an instruction that has no result.
     pub fn emit_effect(&mut self, op: Op, args: &[Id], literals: &[u32]) -> Id {
-        let id: Id = self.emit(op, Id::NONE, args, literals);
+        let id = self.emit(op, Id::NONE, args, literals);
         self.module.set_flags(id, Flags::NONE);
         id
     }
@@ -99,7 +98,7 @@ impl Builder<'_> {
     /// Adds code that runs only if `condition` holds. This changes the control flow: outside a walker, call
     /// [`Module::sort_blocks`] afterwards.
     pub fn if_then(&mut self, condition: Id, then: impl FnOnce(&mut Builder<'_>)) {
-        let [arm]: [Block; 1] = self.fork(condition);
+        let [arm] = self.fork(condition);
         then(&mut self.at_end(arm));
     }
 
@@ -110,20 +109,20 @@ impl Builder<'_> {
         then: impl FnOnce(&mut Builder<'_>) -> Id,
         otherwise: impl FnOnce(&mut Builder<'_>) -> Id,
     ) -> Id {
-        let [yes, no]: [Block; 2] = self.fork(condition);
-        let values: [Id; 2] = [then(&mut self.at_end(yes)), otherwise(&mut self.at_end(no))];
+        let [yes, no] = self.fork(condition);
+        let values = [then(&mut self.at_end(yes)), otherwise(&mut self.at_end(no))];
         self.module.add_phi(self.block, self.module.ty(values[0]), &values)
     }
 
     /// Splits the block here around one or two empty arms, and goes on behind them.
     fn fork<const ARMS: usize>(&mut self, condition: Id) -> [Block; ARMS] {
-        let at: Id = self.before.expect("the builder is in front of an instruction");
+        let at = self.before.expect("the builder is in front of an instruction");
         self.module.isolate_loop_header(self.block);
-        let head: Block = self.block_of(at);
+        let head = self.block_of(at);
         self.block = self.split_block(at);
         let arms: [Block; ARMS] = std::array::from_fn(|_| self.create_block());
-        arms.iter().for_each(|&arm: &Block| self.module.branch(arm, self.block));
-        let targets: [Block; 2] = [arms[0], arms.get(1).copied().unwrap_or(self.block)];
+        arms.iter().for_each(|&arm| self.module.branch(arm, self.block));
+        let targets = [arms[0], arms.get(1).copied().unwrap_or(self.block)];
         self.terminate(head, Op::BranchConditional, &[condition], &[], &targets);
         self.module.set_merge(head, Merge::Selection { merge: self.block, control: 0 });
         arms
@@ -136,8 +135,8 @@ impl Builder<'_> {
 
     /// A part of any composite.
     pub(crate) fn extract(&mut self, composite: Id, index: u32) -> Id {
-        let whole: Id = self.ty(composite);
-        let ty: Id = self.part_type(whole, index).expect("the value has such a part");
+        let whole = self.ty(composite);
+        let ty = self.part_type(whole, index).expect("the value has such a part");
         match self.op(composite) {
             _ if self.op(whole) == Op::TypeVector => self.lane(composite, index),
             Op::CompositeConstruct | Op::ConstantComposite if self.part_count(whole).is_some() => {
@@ -157,15 +156,15 @@ impl Builder<'_> {
 
     fn emit_access_chain(&mut self, base: Id, indices: &[Id]) -> Id {
         let step = |ty: Option<Id>, &index: &Id| self.part_type(ty?, self.constant_u32(index).unwrap_or(0));
-        let pointee: Id = indices.iter().fold(self.pointee(base), step).expect("the indices fit the type");
-        let storage: StorageClass = self.storage_class(base).expect("the base is a pointer");
-        let ty: Id = self.pointer_type(storage, pointee);
+        let pointee = indices.iter().fold(self.pointee(base), step).expect("the indices fit the type");
+        let storage = self.storage_class(base).expect("the base is a pointer");
+        let ty = self.pointer_type(storage, pointee);
         let args: Ids = std::iter::once(base).chain(indices.iter().copied()).collect();
         self.emit(Op::AccessChain, ty, &args, &[])
     }
 
     pub(crate) fn load(&mut self, pointer: Id) -> Id {
-        let ty: Id = self.pointee(pointer).expect("the operand is a typed pointer");
+        let ty = self.pointee(pointer).expect("the operand is a typed pointer");
         self.emit(Op::Load, ty, &[pointer], &[])
     }
 

@@ -20,8 +20,8 @@ impl Module {
     pub fn constant_bits(&self, id: Id) -> Option<u64> {
         match self.op(id) {
             Op::Constant => {
-                let words: &[u32] = self.literals(id);
-                let bits: u64 = u64::from(words[0]) | u64::from(words.get(1).copied().unwrap_or(0)) << 32;
+                let words = self.literals(id);
+                let bits = u64::from(words[0]) | u64::from(words.get(1).copied().unwrap_or(0)) << 32;
                 Some(bits & self.scalar(self.ty(id))?.mask())
             }
             Op::ConstantTrue => Some(1),
@@ -39,10 +39,10 @@ impl Module {
 
     /// The constant of a scalar type with these bits. Panics for any other type.
     pub fn constant(&mut self, ty: Id, bits: u64) -> Id {
-        let scalar: Scalar = self.scalar(ty).expect("a constant made of bits has a scalar type");
-        let bits: u64 = bits & scalar.mask();
+        let scalar = self.scalar(ty).expect("a constant made of bits has a scalar type");
+        let bits = bits & scalar.mask();
         // SPIR-V wants narrow signed integers sign-extended to a word.
-        let low: u32 = if scalar.kind == ScalarKind::Int { scalar.sign_extend(bits) as u32 } else { bits as u32 };
+        let low = if scalar.kind == ScalarKind::Int { scalar.sign_extend(bits) as u32 } else { bits as u32 };
         match scalar.bits {
             1 => self.intern(if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, ty, &[], &[]),
             64 => self.intern(Op::Constant, ty, &[], &[low, (bits >> 32) as u32]),
@@ -57,13 +57,13 @@ impl Module {
 
     /// A 32-bit unsigned constant.
     pub fn uint(&mut self, value: u32) -> Id {
-        let ty: Id = self.scalar_type(Scalar::U32);
+        let ty = self.scalar_type(Scalar::U32);
         self.intern(Op::Constant, ty, &[], &[value])
     }
 
     /// The constant of a scalar or vector type that has these bits in every lane. Panics for any other type.
     pub fn splat(&mut self, ty: Id, bits: u64) -> Id {
-        let lane: Id = self.constant(self.lane_type(ty), bits);
+        let lane = self.constant(self.lane_type(ty), bits);
         match self.lane_count(ty) {
             1 => lane,
             count => self.constant_composite(ty, &Ids::from_elem(lane, count as usize)),
@@ -87,16 +87,16 @@ impl Module {
     }
 
     fn has_null(&self, ty: Id) -> bool {
-        !self.type_contains(ty, |part: Id| match self.op(part) {
+        !self.type_contains(ty, |part| match self.op(part) {
             Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeStruct | Op::TypeCooperativeMatrixKHR => false,
-            _ => !self.scalar(part).is_some_and(|scalar: Scalar| self.can_compute_with(scalar)),
+            _ => !self.scalar(part).is_some_and(|scalar| self.can_compute_with(scalar)),
         })
     }
 
     /// Whether `test` holds for a type or for any part of it. Pointers are not followed.
     pub(crate) fn type_contains(&self, ty: Id, mut test: impl FnMut(Id) -> bool) -> bool {
         let mut pending: Ids = smallvec::smallvec![ty];
-        let mut seen: FxHashSet<Id> = FxHashSet::default();
+        let mut seen = FxHashSet::default();
         while let Some(part) = pending.pop() {
             if test(part) {
                 return true;

@@ -3,7 +3,7 @@
 //! Lines and scopes are attributes of instructions, so passes move them along without noticing. `DebugValue`,
 //! `DebugDeclare` and `DebugGlobalVariable` are weak uses: the writer mends them if what they name is removed.
 
-use super::{Annotation, Decoration, Form, Id, Ids, Module, Op, Table};
+use super::{Decoration, Form, Id, Ids, Module, Op, Table};
 use crate::grammar::{Set, text_starts_with};
 
 /// A handle to a [`Site`].
@@ -72,11 +72,11 @@ impl Module {
 
     /// Drops names, lines, source texts and the debug information set.
     pub(crate) fn strip_debug_information(&mut self) {
-        let mut doomed: Ids = Ids::new();
+        let mut doomed = Ids::new();
         (self.names, self.positions) = (Table::new(0, 0), Table::new(0, Position::NONE));
         for index in 0..self.insts.len() {
-            let id: Id = Id(index as u32);
-            let is_debug: bool = match self.op(id) {
+            let id = Id(index as u32);
+            let is_debug = match self.op(id) {
                 Op::Source | Op::SourceContinued | Op::SourceExtension | Op::ModuleProcessed => true,
                 Op::ExtInst => text_starts_with(self.literals(self.arg(id, 0)), DEBUG_SET),
                 op => op.info().set == Set::Debug,
@@ -84,10 +84,10 @@ impl Module {
             if is_debug {
                 doomed.push(id);
             } else if self.op(id) == Op::TypeStruct {
-                self.retain_annotations(id, |found: &mut Annotation| found.form != Form::MemberName);
+                self.retain_annotations(id, |found| found.form != Form::MemberName);
             }
         }
-        doomed.into_iter().for_each(|id: Id| self.remove(id));
+        doomed.into_iter().for_each(|id| self.remove(id));
     }
 
     /// Whether reflection may look for this instruction although no code uses it.
@@ -95,10 +95,9 @@ impl Module {
         match self.op(id) {
             Op::Variable | Op::UntypedVariableKHR | Op::ExtInst => true,
             op if op.is_type() => false,
-            op if op.is_constant() => self
-                .annotations(id)
-                .iter()
-                .any(|found: &Annotation| matches!(found.kind, Decoration::SpecId | Decoration::BuiltIn)),
+            op if op.is_constant() => {
+                self.annotations(id).iter().any(|found| matches!(found.kind, Decoration::SpecId | Decoration::BuiltIn))
+            }
             Op::Nop => false,
             _ => true,
         }

@@ -77,8 +77,8 @@ effects! {
 }
 
 const fn starts_with(name: &str, prefix: &str) -> bool {
-    let (name, prefix): (&[u8], &[u8]) = (name.as_bytes(), prefix.as_bytes());
-    let mut same: usize = 0;
+    let (name, prefix) = (name.as_bytes(), prefix.as_bytes());
+    let mut same = 0;
     while same < prefix.len() && same < name.len() && name[same] == prefix[same] {
         same += 1;
     }
@@ -86,10 +86,10 @@ const fn starts_with(name: &str, prefix: &str) -> bool {
 }
 
 static EFFECTS: [Effect; Op::COUNT] = {
-    let mut table: [Effect; Op::COUNT] = [Effect::Immovable; Op::COUNT];
-    let mut index: usize = 0;
+    let mut table = [Effect::Immovable; Op::COUNT];
+    let mut index = 0;
     while index < Op::COUNT {
-        let name: &str = OPS[index].name;
+        let name = OPS[index].name;
         table[index] = match OPS[index].set {
             Set::Glsl => Effect::Pure,
             Set::Debug => Effect::Debug,
@@ -99,10 +99,10 @@ static EFFECTS: [Effect; Op::COUNT] = {
         };
         index += 1;
     }
-    let mut row: usize = 0;
+    let mut row = 0;
     while row < LISTED.len() {
-        let (effect, ops): (Effect, &[Op]) = LISTED[row];
-        let mut column: usize = 0;
+        let (effect, ops) = LISTED[row];
+        let mut column = 0;
         while column < ops.len() {
             table[ops[column].index()] = effect;
             column += 1;

@@ -98,13 +98,13 @@ impl Module {
     /// The operands that are ids, in SPIR-V's order, without labels and without the set of an extended instruction.
     #[inline]
     pub fn args(&self, id: Id) -> impl DoubleEndedIterator<Item = Id> + ExactSizeIterator + Clone + '_ {
-        self.stored_args(id).iter().map(|&arg: &Id| self.resolve(arg))
+        self.stored_args(id).iter().map(|&arg| self.resolve(arg))
     }
 
     /// One of the [`args`](Self::args). Panics if there are not that many.
     #[inline]
     pub fn arg(&self, id: Id, index: usize) -> Id {
-        let inst: &Inst = self.inst(id);
+        let inst = self.inst(id);
         assert!(index < inst.arg_count as usize, "there is no such operand");
         self.resolve(self.arg_pool[inst.args as usize + index])
     }
@@ -112,7 +112,7 @@ impl Module {
     /// In constant time, unlike `args(id).nth(index)`.
     #[inline]
     pub(crate) fn get_arg(&self, id: Id, index: usize) -> Option<Id> {
-        self.stored_args(id).get(index).map(|&arg: &Id| self.resolve(arg))
+        self.stored_args(id).get(index).map(|&arg| self.resolve(arg))
     }
 
     #[inline]
@@ -123,21 +123,21 @@ impl Module {
     /// A copy of the [`args`](Self::args), to hold while the module changes.
     #[inline]
     pub(crate) fn arg_list(&self, id: Id) -> Ids {
-        let mut list: Ids = Ids::new();
-        self.args(id).for_each(|arg: Id| list.push(arg));
+        let mut list = Ids::new();
+        self.args(id).for_each(|arg| list.push(arg));
         list
     }
 
     #[inline]
     fn stored_args(&self, id: Id) -> &[Id] {
-        let inst: &Inst = self.inst(id);
+        let inst = self.inst(id);
         &self.arg_pool[span(inst.args, inst.arg_count)]
     }
 
     /// The operands that are not ids, in SPIR-V's order.
     #[inline]
     pub fn literals(&self, id: Id) -> &[u32] {
-        let inst: &Inst = self.inst(id);
+        let inst = self.inst(id);
         &self.word_pool[span(inst.literals, inst.literal_count)]
     }
 
@@ -147,7 +147,7 @@ impl Module {
     }
 
     pub(crate) fn literals_mut(&mut self, id: Id) -> &mut [u32] {
-        let inst: Inst = *self.inst(id);
+        let inst = *self.inst(id);
         &mut self.word_pool[inst.literals as usize..][..inst.literal_count as usize]
     }
 
@@ -159,7 +159,7 @@ impl Module {
     /// Sets the flags, except `DECORATED`, which follows the annotations.
     #[inline]
     pub(crate) fn set_flags(&mut self, id: Id, flags: Flags) {
-        let inst: &mut Inst = self.inst_mut(id);
+        let inst = self.inst_mut(id);
         inst.flags = flags.without(Flags::DECORATED) | inst.flags & Flags::DECORATED;
     }
 
@@ -182,7 +182,7 @@ impl Module {
     #[inline]
     pub(crate) fn resolve(&self, mut id: Id) -> Id {
         loop {
-            let target: Id = self.forward[id.index()];
+            let target = self.forward[id.index()];
             if target == id {
                 return id;
             }
@@ -194,11 +194,11 @@ impl Module {
     /// operand with its operation. Returns whether any had been replaced.
     #[inline]
     pub(crate) fn settle(&mut self, id: Id, mut visit: impl FnMut(Id, Op)) -> bool {
-        let mut is_changed: bool = false;
+        let mut is_changed = false;
         let Module { insts, forward, arg_pool, .. } = self;
-        let inst: &Inst = &insts[id.index()];
+        let inst = &insts[id.index()];
         for slot in &mut arg_pool[span(inst.args, inst.arg_count)] {
-            let mut link: Id = *slot;
+            let mut link = *slot;
             while forward[slot.index()] != *slot {
                 *slot = forward[slot.index()];
             }
@@ -214,7 +214,7 @@ impl Module {
     /// Replaces each operand of an instruction with what `change` makes of it.
     #[inline]
     pub(crate) fn map_args(&mut self, id: Id, change: impl Fn(Id) -> Id) {
-        let inst: &Inst = self.inst(id);
+        let inst = self.inst(id);
         for slot in span(inst.args, inst.arg_count) {
             self.arg_pool[slot] = change(self.resolve(self.arg_pool[slot]));
         }
@@ -222,7 +222,7 @@ impl Module {
 
     #[inline(always)]
     fn add_inst(&mut self, inst: Inst) -> Id {
-        let id: Id = Id(self.insts.len() as u32);
+        let id = Id(self.insts.len() as u32);
         self.forward.push(id);
         self.insts.push(inst);
         id
@@ -236,9 +236,8 @@ impl Module {
 
     /// A new instruction that is in no block yet.
     pub(crate) fn create(&mut self, op: Op, ty: Id, args: &[Id], literals: &[u32]) -> Id {
-        let id: Id = self.placeholder();
-        let (args, literals): (Span, Span) =
-            (push_list(&mut self.arg_pool, args), push_list(&mut self.word_pool, literals));
+        let id = self.placeholder();
+        let (args, literals) = (push_list(&mut self.arg_pool, args), push_list(&mut self.word_pool, literals));
         self.define_pooled(id, op, ty, args, literals);
         id
     }
@@ -246,9 +245,9 @@ impl Module {
     /// Enters operands in the pool, unless one of them is missing.
     #[inline(always)]
     pub(crate) fn pool_args(&mut self, words: &[u32], arg: impl Fn(&Module, u32) -> Option<Id>) -> Option<Span> {
-        let start: usize = self.arg_pool.len();
+        let start = self.arg_pool.len();
         for &word in words {
-            let id: Id = arg(self, word)?;
+            let id = arg(self, word)?;
             self.arg_pool.push(id);
         }
         Some(Span::new(start, words.len()))
@@ -257,7 +256,7 @@ impl Module {
     /// Like `redefine`, with operands that lie in the pools already.
     #[inline(always)]
     pub(crate) fn define_pooled(&mut self, id: Id, op: Op, ty: Id, args: Span, literals: Span) {
-        let inst: &mut Inst = self.inst_mut(id);
+        let inst = self.inst_mut(id);
         (inst.op, inst.ty) = (op, ty);
         (inst.args, inst.arg_count) = (args.start, args.count);
         (inst.literals, inst.literal_count) = (literals.start, literals.count);
@@ -268,12 +267,11 @@ impl Module {
 
     /// A copy of an instruction, with its name and decorations, that is in no block yet.
     pub(crate) fn duplicate(&mut self, original: Id) -> Id {
-        let inst: Inst = *self.inst(original);
-        let (args, literals): (u32, u32) = (self.arg_pool.len() as u32, self.word_pool.len() as u32);
+        let inst = *self.inst(original);
+        let (args, literals) = (self.arg_pool.len() as u32, self.word_pool.len() as u32);
         repeat_list(&mut self.arg_pool, inst.args, inst.arg_count);
         repeat_list(&mut self.word_pool, inst.literals, inst.literal_count);
-        let id: Id =
-            self.add_inst(Inst { args, literals, block: Block::NONE, previous: Id::NONE, next: Id::NONE, ..inst });
+        let id = self.add_inst(Inst { args, literals, block: Block::NONE, previous: Id::NONE, next: Id::NONE, ..inst });
         self.set_position(id, self.position(original));
         self.copy_name(original, id);
         if inst.flags.has(Flags::DECORATED) {
@@ -287,9 +285,8 @@ impl Module {
     pub(crate) fn redefine(&mut self, id: Id, op: Op, ty: Id, args: &[Id], literals: &[u32]) {
         self.set_args(id, args);
         self.set_literals(id, literals);
-        let shape: PackedShape =
-            if op.is_type() { PackedShape::of(self, op, args, literals) } else { PackedShape::OTHER };
-        let inst: &mut Inst = self.inst_mut(id);
+        let shape = if op.is_type() { PackedShape::of(self, op, args, literals) } else { PackedShape::OTHER };
+        let inst = self.inst_mut(id);
         (inst.op, inst.ty, inst.shape) = (op, ty, shape);
     }
 
@@ -299,26 +296,26 @@ impl Module {
 
     #[inline]
     pub(crate) fn set_arg(&mut self, id: Id, index: usize, value: Id) {
-        let inst: Inst = *self.inst(id);
+        let inst = *self.inst(id);
         self.arg_pool[inst.args as usize..][..inst.arg_count as usize][index] = value;
     }
 
     #[inline]
     pub(crate) fn set_args(&mut self, id: Id, args: &[Id]) {
-        let inst: &mut Inst = &mut self.insts[id.index()];
+        let inst = &mut self.insts[id.index()];
         store_list(&mut self.arg_pool, &mut inst.args, &mut inst.arg_count, args);
     }
 
     #[inline]
     pub(crate) fn set_literals(&mut self, id: Id, literals: &[u32]) {
-        let inst: &mut Inst = &mut self.insts[id.index()];
+        let inst = &mut self.insts[id.index()];
         store_list(&mut self.word_pool, &mut inst.literals, &mut inst.literal_count, literals);
     }
 
     /// Makes every use of `old` a use of `new`, and removes `old`. A nameless `new` takes over its name.
     #[inline(always)]
     pub fn replace(&mut self, old: Id, new: Id) {
-        let new: Id = self.resolve(new);
+        let new = self.resolve(new);
         if old == new {
             return;
         }
@@ -370,7 +367,7 @@ fn store_list<T: Copy>(pool: &mut Vec<T>, start: &mut u32, count: &mut u16, item
 /// Lists are too short for a call of `memcpy` to pay.
 #[inline(always)]
 fn push_list<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Span {
-    let span: Span = Span::new(pool.len(), items.len());
+    let span = Span::new(pool.len(), items.len());
     for &item in items {
         pool.push(item);
     }
@@ -380,5 +377,5 @@ fn push_list<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Span {
 /// Copies a list to the end of its pool.
 #[inline]
 fn repeat_list<T: Copy>(pool: &mut Vec<T>, start: u32, count: u16) {
-    span(start, count).for_each(|index: usize| pool.push(pool[index]));
+    span(start, count).for_each(|index| pool.push(pool[index]));
 }

@@ -12,8 +12,8 @@ pub(super) type Interned = (u64, Id);
 impl Module {
     /// The undecorated global with these operands, made if there is none.
     pub(crate) fn intern(&mut self, op: Op, ty: Id, args: &[Id], literals: &[u32]) -> Id {
-        self.find_interned(op, ty, args.iter().copied(), literals).unwrap_or_else(|hash: u64| {
-            let id: Id = self.add_global(op, ty, args, literals);
+        self.find_interned(op, ty, args.iter().copied(), literals).unwrap_or_else(|hash| {
+            let id = self.add_global(op, ty, args, literals);
             self.enter_interned(hash, id);
             id
         })
@@ -21,7 +21,7 @@ impl Module {
 
     /// Lets `intern` find a global that was added with an identity. Returns its earlier twin, if it has one.
     pub(crate) fn offer_for_interning(&mut self, id: Id) -> Option<Id> {
-        self.interned_twin(id).map_err(|hash: u64| self.enter_interned(hash, id)).ok()
+        self.interned_twin(id).map_err(|hash| self.enter_interned(hash, id)).ok()
     }
 
     /// Whether `intern` would give this very global.
@@ -34,7 +34,7 @@ impl Module {
     }
 
     fn enter_interned(&mut self, hash: u64, id: Id) {
-        self.interned.insert_unique(hash, (hash, id), |entry: &Interned| entry.0);
+        self.interned.insert_unique(hash, (hash, id), |entry| entry.0);
     }
 
     /// The global, or the hash to enter it under.
@@ -46,15 +46,15 @@ impl Module {
         args: impl Iterator<Item = Id> + Clone,
         literals: &[u32],
     ) -> Result<Id, u64> {
-        let mut hasher: FxHasher = FxHasher::default();
+        let mut hasher = FxHasher::default();
         hasher.write_u64((op.index() as u64) << 32 | u64::from(ty.0));
-        args.clone().for_each(|arg: Id| hasher.write_u32(arg.0));
-        literals.iter().for_each(|&word: &u32| hasher.write_u32(word));
-        let hash: u64 = hasher.finish();
+        args.clone().for_each(|arg| hasher.write_u32(arg.0));
+        literals.iter().for_each(|&word| hasher.write_u32(word));
+        let hash = hasher.finish();
         let is_twin = |&(known, id): &Interned| {
-            let same_head: bool = known == hash && self.op(id) == op && self.ty(id) == ty;
+            let same_head = known == hash && self.op(id) == op && self.ty(id) == ty;
             same_head && self.literals(id).iter().eq(literals) && self.args(id).eq(args.clone())
         };
-        self.interned.find(hash, is_twin).map(|entry: &Interned| entry.1).ok_or(hash)
+        self.interned.find(hash, is_twin).map(|entry| entry.1).ok_or(hash)
     }
 }

@@ -136,28 +136,28 @@ impl Io {
 
     /// The location and component of one of its lanes, before the offset is added.
     pub fn cell(&self, module: &Module, lane: u32) -> (u32, u32) {
-        let component: u32 = self.component + lane * module.scalar(self.ty).map_or(1, Scalar::components);
+        let component = self.component + lane * module.scalar(self.ty).map_or(1, Scalar::components);
         (self.location + component / 4, component % 4)
     }
 
     /// The access to one of its lanes. A store still needs its scalar `value`.
     #[must_use]
     pub fn lane(&self, module: &Module, lane: u32) -> Io {
-        let (location, component): (u32, u32) = self.cell(module, lane);
+        let (location, component) = self.cell(module, lane);
         Io { ty: module.lane_type(self.ty), location, component, mask: self.mask >> lane & 1, ..*self }
     }
 
     /// The direct access that it makes when its offset is `offset`.
     #[must_use]
     pub(crate) fn at_offset(&self, offset: u32) -> Io {
-        let components: u32 = self.component + if self.semantics.has(Semantics::COMPACT) { offset } else { 4 * offset };
+        let components = self.component + if self.semantics.has(Semantics::COMPACT) { offset } else { 4 * offset };
         Io { offset: None, slots: 1, location: self.location + components / 4, component: components % 4, ..*self }
     }
 
     /// The store of all of `value` to the place that this access has.
     #[must_use]
     pub(crate) fn storing(&self, module: &Module, value: Id) -> Io {
-        let op: Op = match self.op {
+        let op = match self.op {
             Op::LoadPerVertexOutput | Op::StorePerVertexOutput => Op::StorePerVertexOutput,
             Op::LoadPerPrimitiveOutput | Op::StorePerPrimitiveOutput => Op::StorePerPrimitiveOutput,
             _ => Op::StoreOutput,
@@ -166,11 +166,10 @@ impl Io {
     }
 
     pub(super) fn operands(&self) -> (Id, Ids, [u32; 7]) {
-        let mut args: Ids = Ids::new();
-        [self.value, self.vertex, self.barycentric, self.offset].iter().flatten().for_each(|&arg: &Id| args.push(arg));
-        let built_in: u32 = self.built_in.map_or(NO_BUILT_IN, |built_in: BuiltIn| built_in.0);
-        let literals: [u32; 7] =
-            [self.location, self.component, self.slots, self.mask, self.semantics.0, built_in, self.stream];
+        let mut args = Ids::new();
+        [self.value, self.vertex, self.barycentric, self.offset].iter().flatten().for_each(|&arg| args.push(arg));
+        let built_in = self.built_in.map_or(NO_BUILT_IN, |built_in| built_in.0);
+        let literals = [self.location, self.component, self.slots, self.mask, self.semantics.0, built_in, self.stream];
         (if self.op.is_output_store() { Id::NONE } else { self.ty }, args, literals)
     }
 }
@@ -183,11 +182,11 @@ impl Module {
     }
 
     fn decode_io(&self, inst: Id) -> Option<Io> {
-        let op: Op = self.op(inst);
+        let op = self.op(inst);
         let &[location, component, slots, mask, semantics, built_in, stream] = self.literals(inst) else { return None };
         let mut args = self.args(inst);
         let mut take = |present: bool| if present { args.next() } else { None };
-        let value: Option<Id> = take(op.is_output_store());
+        let value = take(op.is_output_store());
         Some(Io {
             op,
             ty: self.ty(value.unwrap_or(inst)),
@@ -207,12 +206,12 @@ impl Module {
 
     /// Whether a back end has put any IO of a function into slots.
     pub(crate) fn has_io_in_slots(&self, func: Func) -> bool {
-        self.func_insts(func).any(|inst: Id| self.io(inst).is_some_and(|io: Io| io.semantics.has(Semantics::SLOT)))
+        self.func_insts(func).any(|inst| self.io(inst).is_some_and(|io| io.semantics.has(Semantics::SLOT)))
     }
 
     /// Changes an IO intrinsic in place.
     pub(crate) fn set_io(&mut self, inst: Id, io: &Io) {
-        let (ty, args, literals): (Id, Ids, [u32; 7]) = io.operands();
+        let (ty, args, literals) = io.operands();
         self.redefine(inst, io.op, ty, &args, &literals);
     }
 }
@@ -220,7 +219,7 @@ impl Module {
 impl Builder<'_> {
     /// Adds an IO intrinsic.
     pub fn io(&mut self, io: &Io) -> Id {
-        let (ty, args, literals): (Id, Ids, [u32; 7]) = io.operands();
+        let (ty, args, literals) = io.operands();
         if ty == Id::NONE { self.emit_effect(io.op, &args, &literals) } else { self.emit(io.op, ty, &args, &literals) }
     }
 
@@ -230,8 +229,8 @@ impl Builder<'_> {
     }
 
     pub(crate) fn barycentric_at(&mut self, op: Op, semantics: Semantics, at: Option<Id>) -> Id {
-        let ty: Id = self.numeric_type(Scalar::F32, 2);
-        let id: Id = self.emit(op, ty, at.as_slice(), &[u32::from(semantics.has(Semantics::NO_PERSPECTIVE))]);
+        let ty = self.numeric_type(Scalar::F32, 2);
+        let id = self.emit(op, ty, at.as_slice(), &[u32::from(semantics.has(Semantics::NO_PERSPECTIVE))]);
         self.set_flags(id, super::Flags::NONE);
         id
     }

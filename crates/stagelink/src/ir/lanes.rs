@@ -47,7 +47,7 @@ impl Module {
 
     #[inline(always)]
     pub(crate) fn step_back(&self, lane: Lane) -> Option<Lane> {
-        let moves: bool = matches!(self.op(lane.value), ops!(CopyObject CompositeExtract CompositeInsert))
+        let moves = matches!(self.op(lane.value), ops!(CopyObject CompositeExtract CompositeInsert))
             || matches!(self.op(lane.value), ops!(CompositeConstruct ConstantComposite VectorShuffle));
         if moves { self.step_through(lane) } else { None }
     }
@@ -83,7 +83,7 @@ impl Module {
 
     /// The source of each lane of a scalar or vector.
     pub(crate) fn lanes_of(&self, value: Id) -> Lanes {
-        (0..self.width(value)).map(|index: u32| self.source_of(Lane::new(value, index))).collect()
+        (0..self.width(value)).map(|index| self.source_of(Lane::new(value, index))).collect()
     }
 
     /// The bits of a lane that `source_of` returned, if it is constant.
@@ -99,8 +99,8 @@ impl Module {
 impl Builder<'_> {
     /// Lane `index` of a vector, or a scalar itself.
     pub fn lane(&mut self, value: Id, index: u32) -> Id {
-        let source: Lane = self.source_of(Lane::new(value, index));
-        let ty: Id = self.lane_type(self.ty(value));
+        let source = self.source_of(Lane::new(value, index));
+        let ty = self.lane_type(self.ty(value));
         match self.op(source.value) {
             _ if self.width(source.value) == 1 => source.value,
             Op::ConstantNull | Op::Undef => self.zero(ty),
@@ -111,37 +111,36 @@ impl Builder<'_> {
 
     /// A vector of scalars of one type, or the one scalar itself.
     pub fn vector(&mut self, scalars: &[Id]) -> Id {
-        self.gather(&scalars.iter().map(|&value: &Id| Lane::scalar(value)).collect::<Lanes>())
+        self.gather(&scalars.iter().map(|&value| Lane::scalar(value)).collect::<Lanes>())
     }
 
     /// The scalar or vector that has these lanes, in few instructions.
     pub(crate) fn gather(&mut self, lanes: &[Lane]) -> Id {
-        let lanes: Lanes = lanes.iter().map(|&lane: &Lane| self.source_of(lane)).collect();
-        let first: Lane = lanes[0];
+        let lanes: Lanes = lanes.iter().map(|&lane| self.source_of(lane)).collect();
+        let first = lanes[0];
         if lanes.len() == 1 {
             return self.lane(first.value, first.index);
         }
         if self.whole_run(&lanes) == lanes.len() {
             return first.value;
         }
-        let lane_type: Id = self.lane_type(self.ty(first.value));
-        let ty: Id = self.vector_type(lane_type, lanes.len() as u32);
-        if lanes.iter().all(|&lane: &Lane| self.lane_bits(lane).is_some()) {
+        let lane_type = self.lane_type(self.ty(first.value));
+        let ty = self.vector_type(lane_type, lanes.len() as u32);
+        if lanes.iter().all(|&lane| self.lane_bits(lane).is_some()) {
             return self.constant_lanes(ty, &lanes);
         }
-        let mut parts: Ids = Ids::new();
+        let mut parts = Ids::new();
         let mut rest: &[Lane] = &lanes;
-        let mut shuffle_tried: bool = false;
+        let mut shuffle_tried = false;
         while let Some(&lane) = rest.first() {
-            let whole: usize = self.whole_run(rest);
+            let whole = self.whole_run(rest);
             if whole == 0
                 && !std::mem::replace(&mut shuffle_tried, true)
                 && let Some(shuffled) = self.shuffle(ty, &lanes)
             {
                 return shuffled;
             }
-            let run: usize =
-                whole.max(rest.iter().take_while(|next: &&Lane| whole == 0 && next.value == lane.value).count());
+            let run: usize = whole.max(rest.iter().take_while(|next| whole == 0 && next.value == lane.value).count());
             parts.push(if whole > 0 { lane.value } else { self.gather(&rest[..run]) });
             rest = &rest[run..];
         }
@@ -150,26 +149,25 @@ impl Builder<'_> {
 
     /// The width of the value that `lanes` start with, if they start with all of it.
     fn whole_run(&self, lanes: &[Lane]) -> usize {
-        let width: u32 = self.width(lanes[0].value);
-        let is_whole: bool =
-            (0..width).all(|index: u32| lanes.get(index as usize) == Some(&Lane::new(lanes[0].value, index)));
+        let width = self.width(lanes[0].value);
+        let is_whole = (0..width).all(|index| lanes.get(index as usize) == Some(&Lane::new(lanes[0].value, index)));
         if is_whole { width as usize } else { 0 }
     }
 
     /// The constant lanes in their places, with zero in the others.
     fn constant_lanes(&mut self, ty: Id, lanes: &[Lane]) -> Id {
-        let lane_type: Id = self.lane_type(ty);
-        let bits: SmallVec<[u64; 4]> = lanes.iter().map(|&lane: &Lane| self.lane_bits(lane).unwrap_or(0)).collect();
-        let parts: Ids = bits.into_iter().map(|bits: u64| self.constant(lane_type, bits)).collect();
+        let lane_type = self.lane_type(ty);
+        let bits: SmallVec<[u64; 4]> = lanes.iter().map(|&lane| self.lane_bits(lane).unwrap_or(0)).collect();
+        let parts: Ids = bits.into_iter().map(|bits| self.constant(lane_type, bits)).collect();
         self.constant_composite(ty, &parts)
     }
 
     /// One shuffle, if the lanes come from at most two vectors. The constants among them count as one.
     fn shuffle(&mut self, ty: Id, lanes: &[Lane]) -> Option<Id> {
-        let mut sources: Ids = Ids::new();
+        let mut sources = Ids::new();
         let mut indices: SmallVec<[u32; 4]> = SmallVec::new();
         for (position, &lane) in lanes.iter().enumerate() {
-            let lane: Lane = match self.lane_bits(lane) {
+            let lane = match self.lane_bits(lane) {
                 Some(_) => Lane::new(self.constant_lanes(ty, lanes), position as u32),
                 None => lane,
             };

@@ -1,8 +1,5 @@
 //! The order of the instructions in a block, as a doubly linked list.
 
-use std::slice::Iter;
-
-use super::blocks::BlockData;
 use super::instructions::Inst;
 use super::{Block, Func, Handle, Id, Module};
 
@@ -21,7 +18,7 @@ impl Module {
     #[inline]
     pub(crate) fn place(&mut self, id: Id, block: Block, before: Option<Id>) {
         self.detach(id);
-        let previous: Id = before.map_or(self.blocks[block.index()].last, |next: Id| self.inst(next).previous);
+        let previous = before.map_or(self.blocks[block.index()].last, |next| self.inst(next).previous);
         self.inst_mut(id).block = block;
         self.join(block, previous, id);
         self.join(block, id, before.unwrap_or(Id::NONE));
@@ -30,31 +27,31 @@ impl Module {
     /// Puts an instruction that is in no block at the end of one.
     #[inline(always)]
     pub(crate) fn append(&mut self, id: Id, block: Block) {
-        let data: &mut BlockData = &mut self.blocks[block.index()];
-        let previous: Id = std::mem::replace(&mut data.last, id);
+        let data = &mut self.blocks[block.index()];
+        let previous = std::mem::replace(&mut data.last, id);
         match previous.some() {
             Some(previous) => self.insts[previous.index()].next = id,
             None => data.first = id,
         }
-        let inst: &mut Inst = self.inst_mut(id);
+        let inst = self.inst_mut(id);
         (inst.block, inst.previous, inst.next) = (block, previous, Id::NONE);
     }
 
     /// Like `place`, for all from `first` up to `end` or the end of its block. They keep their order.
     pub(crate) fn place_run(&mut self, first: Id, end: Option<Id>, block: Block, before: Option<Id>) {
-        let end: Id = end.unwrap_or(Id::NONE);
+        let end = end.unwrap_or(Id::NONE);
         if first == end {
             return;
         }
         let Inst { block: source, previous: above, .. } = *self.inst(first);
-        let (mut last, mut next): (Id, Id) = (first, first);
+        let (mut last, mut next) = (first, first);
         while next != end {
-            let inst: &mut Inst = self.inst_mut(next);
+            let inst = self.inst_mut(next);
             inst.block = block;
             (last, next) = (next, inst.next);
         }
         self.join(source, above, end);
-        let previous: Id = before.map_or(self.blocks[block.index()].last, |next: Id| self.inst(next).previous);
+        let previous = before.map_or(self.blocks[block.index()].last, |next| self.inst(next).previous);
         self.join(block, previous, first);
         self.join(block, last, before.unwrap_or(Id::NONE));
     }
@@ -89,20 +86,20 @@ impl Module {
     /// The instructions of a block: phis or variables first, the terminator last.
     #[inline]
     pub fn insts(&self, block: Block) -> impl Iterator<Item = Id> + '_ {
-        let mut cursor: Id = self.blocks[block.index()].first;
-        std::iter::from_fn(move || cursor.some().inspect(|&id: &Id| cursor = self.inst(id).next))
+        let mut cursor = self.blocks[block.index()].first;
+        std::iter::from_fn(move || cursor.some().inspect(|&id| cursor = self.inst(id).next))
     }
 
     /// The instructions of a function, each after those that it uses, phis aside.
     #[inline]
     pub fn func_insts(&self, func: Func) -> impl Iterator<Item = Id> + '_ {
         // `flat_map` takes three times as long for each step.
-        let (mut blocks, mut cursor): (Iter<'_, Block>, Id) = (self.blocks(func).iter(), Id::NONE);
+        let (mut blocks, mut cursor) = (self.blocks(func).iter(), Id::NONE);
         std::iter::from_fn(move || {
             while cursor == Id::NONE {
                 cursor = self.blocks[blocks.next()?.index()].first;
             }
-            let next: Id = self.inst(cursor).next;
+            let next = self.inst(cursor).next;
             Some(std::mem::replace(&mut cursor, next))
         })
     }

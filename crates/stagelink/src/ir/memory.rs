@@ -199,22 +199,21 @@ impl Access {
     /// The access to one of its lanes. A store still needs its scalar `value`.
     #[must_use]
     pub fn lane(&self, module: &Module, lane: u32) -> Access {
-        let ty: Id = module.lane_type(self.ty);
+        let ty = module.lane_type(self.ty);
         self.part((lane * module.byte_size(ty)) as i32, ty)
     }
 
     /// What keeps it from being an access that could be written as SPIR-V, apart from the types of its operands.
     pub(crate) fn flaw(&self, module: &Module) -> Option<&'static str> {
-        let is_image: bool = self.space == Space::Image;
-        let picks_descriptor: bool =
-            self.space.is_bound() && self.variable.is_some_and(|it: Id| module.holds_array(it));
+        let is_image = self.space == Space::Image;
+        let picks_descriptor = self.space.is_bound() && self.variable.is_some_and(|it| module.holds_array(it));
         let is_respelt =
             |op: Op| matches!(op, Op::AtomicIIncrement | Op::AtomicIDecrement | Op::AtomicISub | Op::AtomicStore);
-        let is_integer_vector: bool =
+        let is_integer_vector =
             module.lane_count(self.ty) > 1 && module.scalar(self.ty).is_some_and(Scalar::is_integer);
-        let rules: [(bool, &str); 9] = [
+        let rules = [
             (
-                self.variable.is_none_or(|it: Id| module.stands_for(it, self.space)),
+                self.variable.is_none_or(|it| module.stands_for(it, self.space)),
                 "the variable cannot stand for this kind of memory",
             ),
             (
@@ -226,7 +225,7 @@ impl Access {
             (!self.atomic.is_some_and(is_respelt), "this atomic is spelt as AtomicIAdd or AtomicExchange"),
             (self.atomic.is_none() || !is_integer_vector, "an atomic takes no vector of integers"),
             (
-                self.atomic.is_none_or(|op: Op| self.value.is_some() == (op != Op::AtomicLoad)),
+                self.atomic.is_none_or(|op| self.value.is_some() == (op != Op::AtomicLoad)),
                 "every atomic needs a value, except AtomicLoad, which has none",
             ),
             (
@@ -235,7 +234,7 @@ impl Access {
             ),
             ((1..=Alignment::START.modulus).contains(&self.alignment.modulus), "an alignment is from 1 to 256"),
         ];
-        rules.into_iter().find(|rule: &(bool, &str)| !rule.0).map(|rule: (bool, &str)| rule.1)
+        rules.into_iter().find(|rule| !rule.0).map(|rule| rule.1)
     }
 
     fn op(&self) -> Op {
@@ -249,16 +248,15 @@ impl Access {
     }
 
     pub(crate) fn operands(&self) -> (Op, Id, Ids, [u32; 8]) {
-        let ids: [Option<Id>; 6] =
-            [self.variable, self.index, Some(self.offset), self.sample, self.value, self.comparator];
-        let literals: [u32; 8] = [
+        let ids = [self.variable, self.index, Some(self.offset), self.sample, self.value, self.comparator];
+        let literals = [
             self.space as u32,
             self.base as u32,
             self.alignment.modulus,
             self.alignment.remainder,
             self.qualifiers.0,
             self.scope,
-            self.atomic.map_or(0, |op: Op| op.info().opcode.into()),
+            self.atomic.map_or(0, |op| op.info().opcode.into()),
             self.ordering,
         ];
         (self.op(), if self.is_store() { Id::NONE } else { self.ty }, ids.into_iter().flatten().collect(), literals)
@@ -268,12 +266,12 @@ impl Access {
 impl Module {
     /// The bytes of a scalar or vector type of numbers.
     pub(crate) fn byte_size(&self, ty: Id) -> u32 {
-        self.scalar(ty).map_or(0, |scalar: Scalar| u32::from(scalar.bits) / 8) * self.lane_count(ty)
+        self.scalar(ty).map_or(0, |scalar| u32::from(scalar.bits) / 8) * self.lane_count(ty)
     }
 
     /// Whether a variable is an array, which for a buffer or image means one of descriptors.
     pub(crate) fn holds_array(&self, variable: Id) -> bool {
-        self.pointee(variable).is_some_and(|ty: Id| matches!(self.op(ty), Op::TypeArray | Op::TypeRuntimeArray))
+        self.pointee(variable).is_some_and(|ty| matches!(self.op(ty), Op::TypeArray | Op::TypeRuntimeArray))
     }
 
     /// The kind of memory that a typed pointer leads into, unless it is physical.
@@ -293,8 +291,8 @@ impl Module {
     /// Whether an intrinsic may name `variable` for its memory: a block, an image, or else an array of words.
     fn stands_for(&self, variable: Id, space: Space) -> bool {
         let Some(ty) = self.pointee(variable).filter(|_| self.op(variable) == Op::Variable) else { return false };
-        let element: Id = if self.holds_array(variable) { self.arg(ty, 0) } else { ty };
-        let has_type: bool = match space {
+        let element = if self.holds_array(variable) { self.arg(ty, 0) } else { ty };
+        let has_type = match space {
             Space::Image => return self.op(element) == Op::TypeImage,
             Space::Uniform | Space::Storage => self.op(element) == Op::TypeStruct,
             Space::PushConstant => self.op(ty) == Op::TypeStruct,
@@ -313,7 +311,7 @@ impl Module {
         let is_buffer = |variable: Id, is_array: bool| {
             self.stands_for(variable, Space::Storage) && self.holds_array(variable) == is_array
         };
-        let names_buffer: bool = match self.arg_list(inst)[..] {
+        let names_buffer = match self.arg_list(inst)[..] {
             [variable] => is_buffer(variable, false),
             [variable, index] => is_buffer(variable, true) && is_index(self.ty(index)),
             _ => false,
@@ -323,20 +321,20 @@ impl Module {
 
     /// The parts of an instruction that is a memory intrinsic.
     pub fn access(&self, inst: Id) -> Option<Access> {
-        let op: Op = self.op(inst);
+        let op = self.op(inst);
         if !op.is_memory_access() {
             return None;
         }
         let &[space, base, modulus, remainder, qualifiers, scope, operation, ordering] = self.literals(inst) else {
             return None;
         };
-        let space: Space = *Space::ALL.get(space as usize)?;
+        let space = *Space::ALL.get(space as usize)?;
         let mut args = self.args(inst);
         let mut take = |present: bool| if present { args.next() } else { None };
-        let variable: Option<Id> = take(space != Space::Physical);
-        let index: Option<Id> = take(space.is_bound() && self.holds_array(variable?));
-        let (offset, sample): (Id, Option<Id>) = (take(true)?, take(space == Space::Image));
-        let value: Option<Id> = take(true);
+        let variable = take(space != Space::Physical);
+        let index = take(space.is_bound() && self.holds_array(variable?));
+        let (offset, sample) = (take(true)?, take(space == Space::Image));
+        let value = take(true);
         Some(Access {
             space,
             ty: self.ty(if op == Op::StoreMemory { value? } else { inst }),
@@ -361,17 +359,15 @@ impl Module {
         keeps: Keeps,
         mut visit: impl FnMut(&mut Builder<'_>, Id, Access) -> Option<Id>,
     ) -> Progress {
-        self.rewrite(keeps, |b: &mut Builder<'_>, inst: Id| {
-            Module::access(b, inst).and_then(|access: Access| visit(b, inst, access))
-        })
+        self.rewrite(keeps, |b, inst| Module::access(b, inst).and_then(|access| visit(b, inst, access)))
     }
 }
 
 impl Builder<'_> {
     /// Adds a memory intrinsic.
     pub fn access(&mut self, access: &Access) -> Id {
-        let (op, ty, args, literals): (Op, Id, Ids, [u32; 8]) = access.operands();
-        let inst: Id = self.emit(op, ty, &args, &literals);
+        let (op, ty, args, literals) = access.operands();
+        let inst = self.emit(op, ty, &args, &literals);
         self.set_flags(inst, Flags::NONE);
         inst
     }

@@ -42,4 +42,4 @@ pub(crate) use lanes::{Lane, Lanes};
 pub(crate) use module::{Entry, Function};
 #[cfg(test)]
 pub(crate) use text::op_of_line;
-pub(crate) use text::{Lines, parse};
+pub(crate) use text::parse;

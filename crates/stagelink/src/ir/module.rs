@@ -94,9 +94,9 @@ impl Module {
     /// Like `empty`, with `pooled` as the start of its word pool. A reader's literals and names then need no copy.
     pub(crate) fn around(version: u32, words: usize, pooled: &[u32]) -> Module {
         // Inlining may double a shader. A huge one would pay more for unused room than for growing once.
-        let spare: usize = words.min(1 << 16);
-        let insts: usize = (words + spare) / 4 + 32;
-        let mut module: Module = Module {
+        let spare = words.min(1 << 16);
+        let insts = (words + spare) / 4 + 32;
+        let mut module = Module {
             version,
             generator: 0,
             capabilities: Vec::new(),
@@ -151,25 +151,23 @@ impl Module {
 
     /// The name, stage and function of each entry point.
     pub fn entry_points(&self) -> impl Iterator<Item = (&str, Stage, Func)> {
-        self.entries.iter().map(|entry: &Entry| (entry.name.as_str(), entry.stage, entry.func))
+        self.entries.iter().map(|entry| (entry.name.as_str(), entry.stage, entry.func))
     }
 
     /// The `ExecutionMode` and `ExecutionModeId` instructions of an entry point's function.
     pub(crate) fn execution_modes(&self, func: Func) -> impl Iterator<Item = (ExecutionMode, Id)> + '_ {
-        let function: Id = self.function(func).id;
+        let function = self.function(func).id;
         self.header
             .iter()
-            .filter(move |&&id: &&Id| {
+            .filter(move |&&id| {
                 matches!(self.op(id), Op::ExecutionMode | Op::ExecutionModeId) && self.arg(id, 0) == function
             })
-            .map(|&id: &Id| (ExecutionMode(self.literal(id, 0)), id))
+            .map(|&id| (ExecutionMode(self.literal(id, 0)), id))
     }
 
     /// The literal operands of a mode, if the entry point has it.
     pub(crate) fn execution_mode(&self, func: Func, mode: ExecutionMode) -> Option<&[u32]> {
-        self.execution_modes(func)
-            .find(|found: &(ExecutionMode, Id)| found.0 == mode)
-            .map(|found: (ExecutionMode, Id)| &self.literals(found.1)[1..])
+        self.execution_modes(func).find(|found| found.0 == mode).map(|found| &self.literals(found.1)[1..])
     }
 
     /// Every function that has not been removed.
@@ -178,7 +176,7 @@ impl Module {
     }
 
     pub(crate) fn each_function(&self) -> impl Iterator<Item = Func> + '_ {
-        (0..self.functions.len() as u32).map(Func).filter(|&func: &Func| !self.is_removed(self.function(func).id))
+        (0..self.functions.len() as u32).map(Func).filter(|&func| !self.is_removed(self.function(func).id))
     }
 
     pub(crate) fn function(&self, func: Func) -> &Function {
@@ -191,7 +189,7 @@ impl Module {
 
     /// Gives a `Function` instruction a body with no blocks yet.
     pub(crate) fn add_function(&mut self, id: Id) -> Func {
-        let func: Func = Func(self.functions.len() as u32);
+        let func = Func(self.functions.len() as u32);
         self.functions.push(Function { id, params: Vec::new(), blocks: Vec::new() });
         // A function is in no list of instructions, so its link is free to lead to its body.
         self.insts[id.index()].next = Id(func.0);
@@ -210,14 +208,11 @@ impl Module {
             return reached;
         }
         let mut seen: FxHashSet<Func> = reached.iter().copied().collect();
-        let mut next: usize = 0;
+        let mut next = 0;
         while let Some(&func) = reached.get(next) {
-            let named = self
-                .func_insts(func)
-                .flat_map(|inst: Id| self.args(inst))
-                .filter(|&arg: &Id| self.op(arg) == Op::Function);
-            reached
-                .extend(named.map(|function: Id| self.func_of(function)).filter(|&callee: &Func| seen.insert(callee)));
+            let named =
+                self.func_insts(func).flat_map(|inst| self.args(inst)).filter(|&arg| self.op(arg) == Op::Function);
+            reached.extend(named.map(|function| self.func_of(function)).filter(|&callee| seen.insert(callee)));
             next += 1;
         }
         reached
@@ -225,22 +220,22 @@ impl Module {
 
     /// Adds a type, constant or variable that has an identity of its own.
     pub(crate) fn add_global(&mut self, op: Op, ty: Id, args: &[Id], literals: &[u32]) -> Id {
-        let id: Id = self.create(op, ty, args, literals);
+        let id = self.create(op, ty, args, literals);
         self.globals.push(id);
         id
     }
 
     /// Declares a global variable that entry point number `entry` uses.
     pub(crate) fn add_variable(&mut self, entry: usize, storage: StorageClass, pointee: Id) -> Id {
-        let pointer: Id = self.pointer_type(storage, pointee);
-        let variable: Id = self.add_global(Op::Variable, pointer, &[], &[storage.0]);
+        let pointer = self.pointer_type(storage, pointee);
+        let variable = self.add_global(Op::Variable, pointer, &[], &[storage.0]);
         self.list_in_interface(entry, variable);
         variable
     }
 
     /// Lists a global variable in an entry point, if this version of SPIR-V wants it there.
     pub(crate) fn list_in_interface(&mut self, entry: usize, variable: Id) {
-        let is_io: bool = matches!(self.storage_class(variable), Some(StorageClass::Input | StorageClass::Output));
+        let is_io = matches!(self.storage_class(variable), Some(StorageClass::Input | StorageClass::Output));
         if (is_io || self.version_at_least(4)) && !self.entries[entry].interface.contains(&variable) {
             self.entries[entry].interface.push(variable);
         }
@@ -248,7 +243,7 @@ impl Module {
 
     /// The global variables that have not been removed.
     pub(crate) fn global_variables(&self) -> impl Iterator<Item = Id> + '_ {
-        self.globals.iter().copied().filter(|&id: &Id| matches!(self.op(id), Op::Variable | Op::UntypedVariableKHR))
+        self.globals.iter().copied().filter(|&id| matches!(self.op(id), Op::Variable | Op::UntypedVariableKHR))
     }
 
     /// The instructions of a function as SPIR-V tools count them: with merges, without labels and lines.

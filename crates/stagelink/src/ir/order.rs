@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Block, Func, Handle, Id, Ids, Merge, Module, Op};
+use super::{Block, Func, Handle, Ids, Merge, Module, Op};
 
 impl Module {
     /// Orders the blocks so that each construct is one run that starts at its header and ends before its merge
@@ -11,38 +11,31 @@ impl Module {
     /// Blocks that control flow does not reach are removed. One that a header still names stays, empty: a merge
     /// block as `Unreachable`, a continue target as a branch to its header. Returns whether any code went.
     pub fn sort_blocks(&mut self, func: Func) -> bool {
-        let entry: Block = self.entry_block(func);
+        let entry = self.entry_block(func);
         if self.blocks(func).len() == 1 && self.targets(entry).is_empty() {
             return false;
         }
         self.mark(entry);
-        let mut live: Vec<Block> = Vec::with_capacity(self.blocks(func).len());
+        let mut live = Vec::with_capacity(self.blocks(func).len());
         live.push(entry);
-        let mut next: usize = 0;
+        let mut next = 0;
         while let Some(&block) = live.get(next) {
             for index in 0..self.targets(block).len() {
-                let target: Block = self.targets(block)[index];
+                let target = self.targets(block)[index];
                 live.extend(self.mark(target).then_some(target));
             }
             next += 1;
         }
 
-        let mut changed: bool = false;
-        let mut stubs: Vec<(Block, Option<Block>)> = Vec::new();
+        let mut changed = false;
+        let mut stubs = Vec::new();
         for &header in &live {
-            let merge: Merge = self.merge(header);
-            stubs.extend(
-                merge.block().filter(|&block: &Block| !self.is_marked(block)).map(|block: Block| (block, None)),
-            );
-            stubs.extend(
-                merge
-                    .continuing()
-                    .filter(|&block: &Block| !self.is_marked(block))
-                    .map(|block: Block| (block, Some(header))),
-            );
+            let merge = self.merge(header);
+            stubs.extend(merge.block().filter(|&block| !self.is_marked(block)).map(|block| (block, None)));
+            stubs.extend(merge.continuing().filter(|&block| !self.is_marked(block)).map(|block| (block, Some(header))));
         }
 
-        let mut spoiled: Vec<(Block, Option<Block>)> = Vec::new();
+        let mut spoiled = Vec::new();
         for &(stub, header) in &stubs {
             if self.is_stub(stub, header) {
                 self.mark(stub);
@@ -52,27 +45,26 @@ impl Module {
             }
         }
         for &block in &live {
-            if !self.preds(block).iter().all(|&pred: &Block| self.is_marked(pred)) {
+            if !self.preds(block).iter().all(|&pred| self.is_marked(pred)) {
                 let kept: FxHashSet<Block> =
-                    self.preds(block).iter().copied().filter(|&pred: &Block| self.is_marked(pred)).collect();
-                self.retain_preds(block, |pred: Block| kept.contains(&pred));
+                    self.preds(block).iter().copied().filter(|&pred| self.is_marked(pred)).collect();
+                self.retain_preds(block, |pred| kept.contains(&pred));
             }
         }
-        let mut dead: Vec<Block> =
-            self.blocks(func).iter().copied().filter(|&block: &Block| !self.is_marked(block)).collect();
-        dead.extend(spoiled.iter().map(|stub: &(Block, Option<Block>)| stub.0));
+        let mut dead: Vec<Block> = self.blocks(func).iter().copied().filter(|&block| !self.is_marked(block)).collect();
+        dead.extend(spoiled.iter().map(|stub| stub.0));
         for block in dead {
             changed = true;
             self.clear_block(block);
         }
         // A continue target that was already empty may have passed on what other dead blocks computed.
-        for header in stubs.iter().filter_map(|stub: &(Block, Option<Block>)| stub.1).filter(|_| changed) {
+        for header in stubs.iter().filter_map(|stub| stub.1).filter(|_| changed) {
             for phi in self.phis(header).collect::<Ids>() {
                 for index in (0..self.arg_count(phi))
-                    .filter(|&index: &usize| self.is_removed(self.arg(phi, index)))
+                    .filter(|&index| self.is_removed(self.arg(phi, index)))
                     .collect::<Vec<usize>>()
                 {
-                    let zero: Id = self.zero(self.ty(phi));
+                    let zero = self.zero(self.ty(phi));
                     self.set_arg(phi, index, zero);
                 }
             }
@@ -83,7 +75,7 @@ impl Module {
                 None => self.terminate(stub, Op::Unreachable, &[], &[], &[]),
             }
         }
-        self.unmark(live.drain(..).chain(stubs.iter().map(|stub: &(Block, Option<Block>)| stub.0)));
+        self.unmark(live.drain(..).chain(stubs.iter().map(|stub| stub.0)));
         self.push_postorder(entry, &mut live);
         self.unmark(live.iter().copied());
         live.reverse();
@@ -101,12 +93,12 @@ impl Module {
     }
 
     fn unmark(&mut self, blocks: impl Iterator<Item = Block>) {
-        blocks.for_each(|block: Block| self.blocks[block.index()].is_marked = false);
+        blocks.for_each(|block| self.blocks[block.index()].is_marked = false);
     }
 
     fn is_stub(&self, block: Block, header: Option<Block>) -> bool {
-        let last: Id = self.terminator(block);
-        let op: Op = if header.is_some() { Op::Branch } else { Op::Unreachable };
+        let last = self.terminator(block);
+        let op = if header.is_some() { Op::Branch } else { Op::Unreachable };
         self.first(block) == Some(last) && self.op(last) == op && self.targets(block) == header.as_slice()
     }
 
@@ -122,15 +114,15 @@ impl Module {
 
     /// The merge block and the continue target are visited first, so that they come last in reverse.
     fn push_postorder(&mut self, entry: Block, order: &mut Vec<Block>) {
-        let mut stack: Vec<(Block, bool)> = vec![(entry, false)];
+        let mut stack = vec![(entry, false)];
         while let Some((block, finished)) = stack.pop() {
             if finished {
                 order.push(block);
             } else if self.mark(block) {
                 stack.push((block, true));
-                let merge: Merge = self.merge(block);
+                let merge = self.merge(block);
                 let successors = self.targets(block).iter().copied().chain(merge.continuing()).chain(merge.block());
-                stack.extend(successors.filter(|&next: &Block| !self.is_marked(next)).map(|next: Block| (next, false)));
+                stack.extend(successors.filter(|&next| !self.is_marked(next)).map(|next| (next, false)));
             }
         }
     }

@@ -32,7 +32,7 @@ impl Progress {
 
     /// Whether these analyses are still valid.
     pub fn keeps(self, analyses: Keeps) -> bool {
-        self.0.is_none_or(|kept: Keeps| kept & analyses == analyses)
+        self.0.is_none_or(|kept| kept & analyses == analyses)
     }
 }
 
@@ -40,7 +40,7 @@ impl BitOr for Progress {
     type Output = Progress;
 
     fn bitor(self, other: Progress) -> Progress {
-        Progress(self.0.into_iter().chain(other.0).reduce(|left: Keeps, right: Keeps| left & right))
+        Progress(self.0.into_iter().chain(other.0).reduce(|left, right| left & right))
     }
 }
 
@@ -56,9 +56,7 @@ impl Module {
     /// `None` leaves the instruction alone. `Some` of itself says that it was changed, moved or removed. `Some` of
     /// another instruction replaces it: uses and the name go to the other one, and the old one is removed.
     pub fn rewrite(&mut self, keeps: Keeps, mut visit: impl FnMut(&mut Builder<'_>, Id) -> Option<Id>) -> Progress {
-        self.functions()
-            .into_iter()
-            .fold(Progress::NONE, |sum: Progress, func: Func| sum | self.rewrite_in(func, keeps, &mut visit))
+        self.functions().into_iter().fold(Progress::NONE, |sum, func| sum | self.rewrite_in(func, keeps, &mut visit))
     }
 
     /// Like [`rewrite`](Self::rewrite), for the IO intrinsics.
@@ -67,7 +65,7 @@ impl Module {
         keeps: Keeps,
         mut visit: impl FnMut(&mut Builder<'_>, Id, Io) -> Option<Id>,
     ) -> Progress {
-        self.rewrite(keeps, |b: &mut Builder<'_>, inst: Id| Module::io(b, inst).and_then(|io: Io| visit(b, inst, io)))
+        self.rewrite(keeps, |b, inst| Module::io(b, inst).and_then(|io| visit(b, inst, io)))
     }
 
     /// `rewrite` for one function. `visit` may split blocks unless it keeps the control flow.
@@ -77,7 +75,7 @@ impl Module {
         keeps: Keeps,
         mut visit: impl FnMut(&mut Builder<'_>, Id) -> Option<Id>,
     ) -> Progress {
-        let mut changed: bool = false;
+        let mut changed = false;
         for inst in self.func_insts(func).collect::<Vec<Id>>() {
             if self.is_removed(inst) {
                 continue;

@@ -1,6 +1,6 @@
 //! Which part of a module each operation belongs in, and entering a global that was read or parsed.
 
-use super::{Flags, Id, Ids, Module, Op};
+use super::{Flags, Id, Module, Op};
 use crate::grammar::{Set, ops};
 
 impl Op {
@@ -63,9 +63,9 @@ impl Module {
     /// Enters a global that has all its decorations. One that repeats an earlier scalar, vector or matrix type or
     /// constant is replaced with it.
     pub(crate) fn declare(&mut self, id: Id) {
-        let op: Op = self.op(id);
-        let is_plain: bool = !self.flags(id).has(Flags::DECORATED);
-        let twin: Option<Id> = match op {
+        let op = self.op(id);
+        let is_plain = !self.flags(id).has(Flags::DECORATED);
+        let twin = match op {
             Op::TypeStruct => {
                 self.sort_annotations(id);
                 None
@@ -76,9 +76,9 @@ impl Module {
             }
             // Equal arrays and pointers may be distinct types, and stay so.
             _ if op.is_type() && is_plain => self.offer_for_interning(id).and(None),
-            Op::ConstantComposite if !self.args(id).all(|part: Id| self.is_constant(part)) => {
+            Op::ConstantComposite if !self.args(id).all(|part| self.is_constant(part)) => {
                 // Some compilers put specialization constants into one; passes must not take it for known.
-                let parts: Ids = self.arg_list(id);
+                let parts = self.arg_list(id);
                 self.redefine(id, Op::SpecConstantComposite, self.ty(id), &parts, &[]);
                 None
             }

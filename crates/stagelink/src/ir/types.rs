@@ -86,7 +86,7 @@ impl Scalar {
         match self.bits {
             16 => {
                 // `from_f64` differs between processors. This one ignores the low word, so a bit stands in for it.
-                let sticky: u64 = u64::from(value.to_bits() as u32 != 0) << 32;
+                let sticky = u64::from(value.to_bits() as u32 != 0) << 32;
                 half::f16::from_f64_const(f64::from_bits(value.to_bits() | sticky)).to_bits().into()
             }
             32 => (value as f32).to_bits().into(),
@@ -106,9 +106,9 @@ impl PackedShape {
         const fn some(kind: ScalarKind, bits: u8) -> Option<Scalar> {
             Some(Scalar::new(kind, bits))
         }
-        let mut table: [Option<Scalar>; 16] = [None; 16];
+        let mut table = [None; 16];
         table[1] = Some(Scalar::BOOL);
-        let mut size: usize = 0;
+        let mut size = 0;
         while size < 4 {
             table[4 + size] = some(ScalarKind::Uint, 8 << size);
             table[8 + size] = some(ScalarKind::Int, 8 << size);
@@ -192,7 +192,7 @@ impl Module {
     /// converting them: no constants, no composites, no local variables.
     #[inline]
     pub(crate) fn can_compute_with(&self, scalar: Scalar) -> bool {
-        scalar.bits == 32 || scalar.capability().is_none_or(|capability: Capability| self.has_capability(capability))
+        scalar.bits == 32 || scalar.capability().is_none_or(|capability| self.has_capability(capability))
     }
 
     pub(crate) fn void_type(&mut self) -> Id {
@@ -215,13 +215,13 @@ impl Module {
     }
 
     pub(crate) fn numeric_type(&mut self, scalar: Scalar, lanes: u32) -> Id {
-        let lane_type: Id = self.scalar_type(scalar);
+        let lane_type = self.scalar_type(scalar);
         self.vector_type(lane_type, lanes)
     }
 
     /// An array with no stride.
     pub(crate) fn array_type(&mut self, element: Id, length: u32) -> Id {
-        let length: Id = self.uint(length);
+        let length = self.uint(length);
         self.intern(Op::TypeArray, Id::NONE, &[element, length], &[])
     }
 

@@ -1,36 +1,30 @@
 //! Removes the stores of lanes that nothing observes.
 
-use super::boundary::{Boundary, Lane};
+use super::boundary::Boundary;
 use super::pack::stays;
-use super::shader::Shader;
 use super::stages::Stages;
-use super::survey::Access;
 use crate::Stage;
-use crate::io::Cell;
-use crate::ir::{Io, Module, Scalar, Semantics};
+use crate::ir::{Io, Semantics};
 
 /// Returns whether the producer changed. Its clean-up then takes the code that fed those lanes.
 pub(super) fn drop_stores(stages: &mut Stages, boundary: &mut Boundary, producer: usize) -> bool {
     boundary.refresh(stages);
     // Lavapipe misplaces the slots of a mesh stage's array or matrix if some of them are never written.
-    let is_mesh: bool = stages.shaders[producer].stage == Stage::Mesh;
-    let whole: Vec<bool> =
-        (0..boundary.groups.len()).filter(|_| is_mesh).map(|group: usize| stays(boundary, group)).collect();
+    let is_mesh = stages.shaders[producer].stage == Stage::Mesh;
+    let whole: Vec<bool> = (0..boundary.groups.len()).filter(|_| is_mesh).map(|group| stays(boundary, group)).collect();
     let is_observed = |index: usize| {
-        let lane: &Lane = &boundary.lanes[index];
+        let lane = &boundary.lanes[index];
         lane.is_needed()
             || lane.qualifiers.has(Semantics::CAPTURED)
-            || lane.group.is_some_and(|group: usize| whole.get(group) == Some(&true))
+            || lane.group.is_some_and(|group| whole.get(group) == Some(&true))
     };
-    let (module, shader): (&mut Module, &mut Shader) = stages.get_mut(producer);
-    let mut changed: bool = false;
-    for access in shader.accesses.iter_mut().filter(|access: &&mut Access| access.is_store()) {
-        let observed = access
-            .cells(module)
-            .into_iter()
-            .filter(|&(_, cell): &(u32, Cell)| boundary.find(cell).is_none_or(is_observed));
-        let mask: u32 = observed.fold(0, |mask: u32, (lane, _): (u32, Cell)| mask | 1 << lane);
-        let can_split: bool = module.scalar(access.io.ty).is_some_and(|scalar: Scalar| module.can_compute_with(scalar));
+    let (module, shader) = stages.get_mut(producer);
+    let mut changed = false;
+    for access in shader.accesses.iter_mut().filter(|access| access.is_store()) {
+        let observed =
+            access.cells(module).into_iter().filter(|&(_, cell)| boundary.find(cell).is_none_or(is_observed));
+        let mask = observed.fold(0, |mask, (lane, _)| mask | 1 << lane);
+        let can_split = module.scalar(access.io.ty).is_some_and(|scalar| module.can_compute_with(scalar));
         if mask == access.lanes || mask != 0 && !can_split {
             continue;
         }

@@ -3,12 +3,12 @@
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::boundary::{Boundary, Class, Stores};
+use super::boundary::Boundary;
 use super::names::lane_name;
 use super::propagate::replace_loads;
 use super::stages::Stages;
 use crate::io::Cell;
-use crate::ir::{Block, Builder, Effect, Flags, Id, Io, Lane, Module, Op, Scalar, Semantics};
+use crate::ir::{Block, Effect, Flags, Id, Lane, Module, Op, Scalar, Semantics};
 use crate::report::Fate;
 
 /// For each producer in turn: the site and the number of the value of each store.
@@ -17,16 +17,16 @@ type Signature = SmallVec<[(u32, u32); 2]>;
 /// Returns whether a consumer changed.
 pub(super) fn merge(stages: &mut Stages, boundary: &mut Boundary) -> bool {
     boundary.refresh(stages);
-    let mut candidates: Vec<usize> = Vec::with_capacity(boundary.lanes.len());
-    candidates.extend((0..boundary.lanes.len()).filter(|&lane: &usize| boundary.is_transparent(lane)));
+    let mut candidates = Vec::with_capacity(boundary.lanes.len());
+    candidates.extend((0..boundary.lanes.len()).filter(|&lane| boundary.is_transparent(lane)));
     // One of several consumers may have no variable for a twin until it is packed, which a ceiling may prevent.
     if candidates.len() < 2 || boundary.consumers.len() > 1 && boundary.ceiling.is_some() {
         return false;
     }
     let mut signatures: Vec<Signature> = boundary.lanes.iter().map(|_| Signature::new()).collect();
     for &producer in &boundary.producers {
-        let mut numbering: Numbering<'_> = Numbering::new(stages.get(producer).0);
-        let stores: Vec<Stores> = boundary.stores(stages, producer);
+        let mut numbering = Numbering::new(stages.get(producer).0);
+        let stores = boundary.stores(stages, producer);
         for &lane in &candidates {
             for &(site, value) in &stores[lane] {
                 signatures[lane].push((site, numbering.number(value, DEPTH)));
@@ -36,29 +36,27 @@ pub(super) fn merge(stages: &mut Stages, boundary: &mut Boundary) -> bool {
     }
     // A lane that stays anyway serves for the others, and otherwise one that keeps all bits.
     let is_relaxed = |boundary: &Boundary, lane: usize| boundary.lanes[lane].qualifiers.has(Semantics::RELAXED);
-    candidates.sort_by_key(|&lane: &usize| {
-        let may_go: bool = boundary.hold(lane).is_none() && !boundary.lanes[lane].uses.is_read_back;
+    candidates.sort_by_key(|&lane| {
+        let may_go = boundary.hold(lane).is_none() && !boundary.lanes[lane].uses.is_read_back;
         (may_go, is_relaxed(boundary, lane), boundary.lanes[lane].scalar.is_float())
     });
     // A float may be flushed and a relaxed value cut short, which another type would not survive.
     let can_carry = |boundary: &Boundary, twin: usize, lane: usize| {
-        let scalar: Scalar = boundary.lanes[twin].scalar;
+        let scalar = boundary.lanes[twin].scalar;
         match scalar == boundary.lanes[lane].scalar {
             true => is_relaxed(boundary, lane) || !is_relaxed(boundary, twin),
             false => !scalar.is_float() && !is_relaxed(boundary, twin),
         }
     };
-    let mut survivors: FxHashMap<(Class, u8, &Signature), usize> =
-        FxHashMap::with_capacity_and_hasher(candidates.len(), FxBuildHasher);
-    let mut twins: Vec<Option<usize>> = vec![None; boundary.lanes.len()];
+    let mut survivors = FxHashMap::with_capacity_and_hasher(candidates.len(), FxBuildHasher);
+    let mut twins = vec![None; boundary.lanes.len()];
     for lane in candidates {
-        let key: (Class, u8, &Signature) =
-            (boundary.lanes[lane].class, boundary.lanes[lane].scalar.bits, &signatures[lane]);
-        let is_held: bool = boundary.hold(lane).is_some();
+        let key = (boundary.lanes[lane].class, boundary.lanes[lane].scalar.bits, &signatures[lane]);
+        let is_held = boundary.hold(lane).is_some();
         match survivors.get(&key) {
             Some(&twin) if !is_held && boundary.sample_keeper != Some(lane) && can_carry(boundary, twin, lane) => {
                 twins[lane] = Some(twin);
-                let invariance: Semantics = boundary.lanes[lane].qualifiers & Semantics::INVARIANT;
+                let invariance = boundary.lanes[lane].qualifiers & Semantics::INVARIANT;
                 boundary.lanes[twin].qualifiers |= invariance;
                 boundary.lanes[lane].fate = Some(Fate::Duplicate(lane_name(stages, &boundary.lanes[twin])));
                 boundary.lanes[lane].twin = Some(twin);
@@ -70,10 +68,10 @@ pub(super) fn merge(stages: &mut Stages, boundary: &mut Boundary) -> bool {
     }
     let can_stand_in = |module: &Module, twin: usize| module.can_compute_with(boundary.lanes[twin].scalar);
     twins.iter().any(Option::is_some)
-        && replace_loads(stages, boundary, |b: &mut Builder<'_>, lane: usize, io: &Io| {
-            let twin: usize = twins[lane].filter(|&twin: &usize| can_stand_in(b, twin))?;
-            let load: Io = boundary.load_like(b, twin, io);
-            let value: Id = b.io(&load);
+        && replace_loads(stages, boundary, |b, lane, io| {
+            let twin = twins[lane].filter(|&twin| can_stand_in(b, twin))?;
+            let load = boundary.load_like(b, twin, io);
+            let value = b.io(&load);
             Some(b.bitcast(io.ty, value))
         })
 }
@@ -112,16 +110,16 @@ impl<'a> Numbering<'a> {
             return number;
         }
         self.count += 1;
-        let (module, fresh): (&Module, u32) = (self.module, self.count);
-        let (value, op): (Id, Op) = (lane.value, module.op(lane.value));
+        let (module, fresh) = (self.module, self.count);
+        let (value, op) = (lane.value, module.op(lane.value));
         let mut operand = |arg: Id| {
-            let index: u32 = if module.width(arg) == 1 { 0 } else { lane.index };
+            let index = if module.width(arg) == 1 { 0 } else { lane.index };
             self.number(module.source_of(Lane::new(arg, index)), depth - 1)
         };
-        let is_plain: bool = depth > 0 && !module.flags(value).has(Flags::DECORATED);
-        let is_function: bool =
+        let is_plain = depth > 0 && !module.flags(value).has(Flags::DECORATED);
+        let is_function =
             op.is_lanewise() && op.effect() != Effect::Convergent || op == Op::Phi && module.arg_count(value) <= 4;
-        let key: Key = match (module.lane_bits(lane), module.io(value)) {
+        let key = match (module.lane_bits(lane), module.io(value)) {
             (Some(bits), _) => Key::Constant(bits),
             (_, Some(io)) if io.is_input() && io.offset.is_none() => {
                 Key::Input(Cell::of(module, &io, lane.index), io.vertex)
@@ -135,13 +133,13 @@ impl<'a> Numbering<'a> {
             }
             _ if is_plain && is_function => {
                 let operands: SmallVec<[u32; 3]> = module.args(value).map(operand).collect();
-                let op: Op = if op == Op::VectorTimesScalar { Op::FMul } else { op };
-                let block: Block = if op == Op::Phi { module.block_of(value) } else { Block::NONE };
+                let op = if op == Op::VectorTimesScalar { Op::FMul } else { op };
+                let block = if op == Op::Phi { module.block_of(value) } else { Block::NONE };
                 Key::Operation(op, module.flags(value), module.scalar(module.ty(value)), block, operands)
             }
             _ => return *self.of_lane.entry(lane).or_insert(fresh),
         };
-        let number: u32 = *self.of_key.entry(key).or_insert(fresh);
+        let number = *self.of_key.entry(key).or_insert(fresh);
         *self.of_lane.entry(lane).or_insert(number)
     }
 }

@@ -4,11 +4,10 @@ use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::boundary::{Boundary, Lane};
-use super::shader::Shader;
+use super::boundary::Boundary;
 use super::stages::Stages;
-use crate::io::{Cell, Direction, Variable};
-use crate::ir::{Annotation, Decoration, Id, Module};
+use crate::io::{Direction, Variable};
+use crate::ir::{Decoration, Id, Module};
 use crate::report::Reason;
 
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +32,7 @@ pub(super) struct Group {
 
 impl Member {
     pub fn get<'a>(&self, stages: &'a Stages) -> (&'a Module, &'a Variable) {
-        let (module, shader): (&Module, &Shader) = stages.get(self.shader);
+        let (module, shader) = stages.get(self.shader);
         (module, &shader.side(self.direction).variables[self.variable])
     }
 }
@@ -41,18 +40,19 @@ impl Member {
 impl Group {
     /// Sorts the user's variables into groups, and tells each lane its own.
     pub fn form(stages: &Stages, boundary: &mut Boundary) -> Vec<Group> {
-        let mut singles: Vec<Group> = Vec::with_capacity(16);
+        let mut singles = Vec::with_capacity(16);
         for (shader, direction) in boundary.sides() {
             for variable in 0..stages.shaders[shader].side(direction).variables.len() {
                 singles.extend(Group::single(stages, Member { shader, direction, variable }));
             }
         }
-        singles.sort_by_key(|group: &Group| (group.is_patch, group.locations.start));
+        singles.sort_by_key(|group| (group.is_patch, group.locations.start));
         let mut groups: Vec<Group> = Vec::with_capacity(singles.len());
         for single in singles {
-            match groups.last_mut().filter(|last: &&mut Group| {
-                last.is_patch == single.is_patch && single.locations.start < last.locations.end
-            }) {
+            match groups
+                .last_mut()
+                .filter(|last| last.is_patch == single.is_patch && single.locations.start < last.locations.end)
+            {
                 Some(last) => {
                     last.locations.end = last.locations.end.max(single.locations.end);
                     last.is_anchored |= single.is_anchored;
@@ -62,10 +62,10 @@ impl Group {
             }
         }
         for (index, group) in groups.iter_mut().enumerate() {
-            group.is_sealed = boundary.ceiling.is_some_and(|ceiling: (u32, Reason)| group.locations.end > ceiling.0);
-            for (module, variable) in group.members.iter().map(|member: &Member| member.get(stages)) {
-                for cell in variable.cells(module).filter(|cell: &Cell| cell.built_in.is_none()) {
-                    let lane: usize = boundary.find(cell).expect("each declared cell has a lane");
+            group.is_sealed = boundary.ceiling.is_some_and(|ceiling| group.locations.end > ceiling.0);
+            for (module, variable) in group.members.iter().map(|member| member.get(stages)) {
+                for cell in variable.cells(module).filter(|cell| cell.built_in.is_none()) {
+                    let lane = boundary.find(cell).expect("each declared cell has a lane");
                     boundary.lanes[lane].group = Some(index);
                 }
             }
@@ -74,14 +74,13 @@ impl Group {
     }
 
     fn single(stages: &Stages, member: Member) -> Option<Group> {
-        let (module, variable): (&Module, &Variable) = member.get(stages);
+        let (module, variable) = member.get(stages);
         let (mut first, mut last, mut is_patch): (u32, u32, bool) = (u32::MAX, 0, false);
-        for cell in variable.cells(module).filter(|cell: &Cell| cell.built_in.is_none()) {
+        for cell in variable.cells(module).filter(|cell| cell.built_in.is_none()) {
             (first, last, is_patch) = (first.min(cell.location), last.max(cell.location), is_patch || cell.apart);
         }
-        let locations: Range<u32> = (first <= last).then_some(first..last + 1)?;
-        let has_locations =
-            |ty: Id| module.annotations(ty).iter().any(|found: &Annotation| found.kind == Decoration::Location);
+        let locations = (first <= last).then_some(first..last + 1)?;
+        let has_locations = |ty: Id| module.annotations(ty).iter().any(|found| found.kind == Decoration::Location);
         Some(Group {
             members: smallvec![member],
             locations,
@@ -95,21 +94,19 @@ impl Group {
     /// Derives the hold of each group from the uses of its lanes.
     pub fn refresh(boundary: &mut Boundary) {
         let mut is_disputed: SmallVec<[bool; 32]> = smallvec![false; boundary.groups.len()];
-        boundary.groups.iter_mut().for_each(|group: &mut Group| group.hold = None);
+        boundary.groups.iter_mut().for_each(|group| group.hold = None);
         boundary
             .lanes
             .iter()
-            .filter(|lane: &&Lane| lane.is_disputed)
-            .filter_map(|lane: &Lane| lane.group)
-            .for_each(|group: usize| is_disputed[group] = true);
+            .filter(|lane| lane.is_disputed)
+            .filter_map(|lane| lane.group)
+            .for_each(|group| is_disputed[group] = true);
         for lane in &mut boundary.lanes {
             let Some(index) = lane.group else { continue };
-            let group: &mut Group = &mut boundary.groups[index];
+            let group = &mut boundary.groups[index];
             if group.is_sealed || is_disputed[index] {
-                let reason: Reason = boundary
-                    .ceiling
-                    .filter(|_| group.is_sealed)
-                    .map_or(Reason::SharedStage, |ceiling: (u32, Reason)| ceiling.1);
+                let reason =
+                    boundary.ceiling.filter(|_| group.is_sealed).map_or(Reason::SharedStage, |ceiling| ceiling.1);
                 // These two holds keep a variable that nothing reads.
                 let is_lasting = |&own: &Reason| own == Reason::Captured || own == Reason::Escapes && !group.is_sealed;
                 lane.uses.hold = lane.uses.hold.filter(is_lasting).or(Some(reason));
@@ -117,8 +114,7 @@ impl Group {
                 (lane.uses.has_hidden_loads, lane.uses.has_hidden_stores) = (true, true);
             }
             // A run-time index is the one hold that can be lifted, so any other goes first.
-            group.hold =
-                group.hold.filter(|&old: &Reason| old != Reason::RunTimeIndex).or(lane.uses.hold).or(group.hold);
+            group.hold = group.hold.filter(|&old| old != Reason::RunTimeIndex).or(lane.uses.hold).or(group.hold);
         }
     }
 }

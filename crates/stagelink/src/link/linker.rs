@@ -2,7 +2,7 @@
 
 use super::boundary::Boundary;
 use super::pack::Plan;
-use super::pipeline::{self, Chain, Pipelines};
+use super::pipeline::{self, Pipelines};
 use super::stages::Stages;
 use super::{
     LinkedSet, Options, StageRef, dead, duplicates, indexed, matching, motion, propagate, rewrite, specialize, summary,
@@ -28,27 +28,22 @@ fn attempt(
     moves_code: bool,
 ) -> Result<Option<LinkedSet>, Error> {
     let Pipelines { mut stages, chains, copied } = pipeline::gather(inputs, pipelines, options)?;
-    let mut reports: Vec<Report> = chains.iter().map(|chain: &Chain| summary::start(&stages, chain)).collect();
+    let mut reports: Vec<Report> = chains.iter().map(|chain| summary::start(&stages, chain)).collect();
     specialize::apply(&mut stages, options)?;
     stages.prepare(options);
-    let mut mover: motion::Mover<'_> = motion::Mover::new(&stages, options);
-    let mut boundaries: Vec<Boundary> = Boundary::between(&stages, &chains, options);
+    let mut mover = motion::Mover::new(&stages, options);
+    let mut boundaries = Boundary::between(&stages, &chains, options);
 
     // Last stage first, so that a producer's dead outputs go before any work is spent on them.
     for shader in stages.last_first() {
-        if let Some(boundary) =
-            boundaries.iter_mut().find(|boundary: &&mut Boundary| boundary.producers.contains(&shader))
-        {
+        if let Some(boundary) = boundaries.iter_mut().find(|boundary| boundary.producers.contains(&shader)) {
             dead::drop_stores(&mut stages, boundary, shader);
         }
         stages.clean(shader);
     }
-    boundaries.iter().try_for_each(|boundary: &Boundary| matching::check(&stages, boundary, options))?;
+    boundaries.iter().try_for_each(|boundary| matching::check(&stages, boundary, options))?;
     settle(&mut stages, &mut boundaries);
-    if boundaries
-        .iter_mut()
-        .fold(false, |any: bool, boundary: &mut Boundary| indexed::release(&mut stages, boundary, options) | any)
-    {
+    if boundaries.iter_mut().fold(false, |any, boundary| indexed::release(&mut stages, boundary, options) | any) {
         settle(&mut stages, &mut boundaries);
     }
 
@@ -56,8 +51,7 @@ fn attempt(
         settle(&mut stages, &mut boundaries);
     }
 
-    let plans: Vec<Plan> =
-        boundaries.iter_mut().map(|boundary: &mut Boundary| Plan::choose(&stages, boundary)).collect();
+    let plans: Vec<Plan> = boundaries.iter_mut().map(|boundary| Plan::choose(&stages, boundary)).collect();
     if boundaries.iter().any(Plan::has_grown_by_motion) {
         return Ok(None);
     }
@@ -72,10 +66,10 @@ fn attempt(
     if options.drop_unused {
         stages.modules.iter_mut().for_each(unused::drop_declarations);
     }
-    reports.iter_mut().for_each(|report: &mut Report| summary::finish(report, &stages));
+    reports.iter_mut().for_each(|report| summary::finish(report, &stages));
     let write = |(index, module): (usize, &Module)| match copied[index] {
         true => Ok(spirv::in_native_order(inputs[index])),
-        false => spirv::write(module).map_err(|error: Error| error.in_input(index)),
+        false => spirv::write(module).map_err(|error| error.in_input(index)),
     };
     Ok(Some(LinkedSet { modules: stages.modules.iter().enumerate().map(write).collect::<Result<_, _>>()?, reports }))
 }
@@ -83,14 +77,14 @@ fn attempt(
 /// Carries values forward and deadness backward until nothing changes.
 fn settle(stages: &mut Stages, boundaries: &mut [Boundary]) {
     loop {
-        let mut changed: bool = false;
+        let mut changed = false;
         for boundary in boundaries.iter_mut() {
             changed |= propagate::constants(stages, boundary) | duplicates::merge(stages, boundary);
-            boundary.consumers.iter().for_each(|&consumer: &usize| stages.clean(consumer));
+            boundary.consumers.iter().for_each(|&consumer| stages.clean(consumer));
         }
         for boundary in boundaries.iter_mut().rev() {
             for index in 0..boundary.producers.len() {
-                let producer: usize = boundary.producers[index];
+                let producer = boundary.producers[index];
                 changed |= dead::drop_stores(stages, boundary, producer);
                 stages.clean(producer);
             }

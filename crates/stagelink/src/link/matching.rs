@@ -2,52 +2,39 @@
 
 use super::boundary::Boundary;
 use super::names::{type_name, variable_name};
-use super::shader::Shader;
 use super::stages::Stages;
-use super::survey::Access;
 use super::{Options, Target};
-use crate::io::{Cell, Leaf, Variable};
-use crate::ir::{Module, Scalar};
-use crate::report::Reason;
+use crate::io::Cell;
 use crate::{Error, ErrorKind};
 
 /// The consumers must be clean, so that only live reads count.
 pub(super) fn check(stages: &Stages, boundary: &Boundary, options: &Options) -> Result<(), Error> {
     for &(producer, consumer) in &boundary.edges {
-        let ((source, producer), (module, consumer)): ((&Module, &Shader), (&Module, &Shader)) =
-            (stages.get(producer), stages.get(consumer));
-        let loaded = consumer
-            .accesses
-            .iter()
-            .filter(|access: &&Access| access.io.is_input())
-            .flat_map(|access: &Access| access.cells(module));
-        let is_checked = |cell: &Cell| {
-            cell.built_in.is_none() && boundary.ceiling.is_none_or(|ceiling: (u32, Reason)| cell.location < ceiling.0)
-        };
-        for cell in
-            loaded.map(|read: (u32, Cell)| read.1).chain(consumer.unlowered_input_cells(module)).filter(is_checked)
-        {
+        let ((source, producer), (module, consumer)) = (stages.get(producer), stages.get(consumer));
+        let loaded =
+            consumer.accesses.iter().filter(|access| access.io.is_input()).flat_map(|access| access.cells(module));
+        let is_checked =
+            |cell: &Cell| cell.built_in.is_none() && boundary.ceiling.is_none_or(|ceiling| cell.location < ceiling.0);
+        for cell in loaded.map(|read| read.1).chain(consumer.unlowered_input_cells(module)).filter(is_checked) {
             let Some((variable, leaf, _)) = consumer.inputs.find(cell) else { continue };
-            let input: &Variable = &consumer.inputs.variables[variable];
-            let wanted: Option<Scalar> = module.scalar(input.leaves[leaf].access.ty);
-            let output: Option<&Leaf> = producer.outputs.leaf_at(cell);
-            let problem: String =
-                match output.and_then(|leaf: &Leaf| Some((source.scalar(leaf.access.ty)?, leaf.access.ty))) {
-                    Some((found, _))
-                        if wanted.is_some_and(|wanted: Scalar| {
-                            wanted.bits == found.bits && wanted.is_float() == found.is_float()
-                        }) =>
-                    {
-                        continue;
-                    }
-                    Some((_, ty)) => format!("the {} stage writes a {} there", producer.stage, type_name(source, ty)),
-                    // OpenGL leaves such an input undefined.
-                    None if options.target == Target::OpenGl => continue,
-                    None => format!("the {} stage has no output there", producer.stage),
-                };
-            let (name, ty): (String, String) = (variable_name(module, input), type_name(module, input.ty));
-            let place: String = format!("location {}, component {}", cell.location, cell.component);
-            let message: String = format!("the {} stage reads {ty} {name:?} at {place}, but {problem}", consumer.stage);
+            let input = &consumer.inputs.variables[variable];
+            let wanted = module.scalar(input.leaves[leaf].access.ty);
+            let output = producer.outputs.leaf_at(cell);
+            let problem = match output.and_then(|leaf| Some((source.scalar(leaf.access.ty)?, leaf.access.ty))) {
+                Some((found, _))
+                    if wanted
+                        .is_some_and(|wanted| wanted.bits == found.bits && wanted.is_float() == found.is_float()) =>
+                {
+                    continue;
+                }
+                Some((_, ty)) => format!("the {} stage writes a {} there", producer.stage, type_name(source, ty)),
+                // OpenGL leaves such an input undefined.
+                None if options.target == Target::OpenGl => continue,
+                None => format!("the {} stage has no output there", producer.stage),
+            };
+            let (name, ty) = (variable_name(module, input), type_name(module, input.ty));
+            let place = format!("location {}, component {}", cell.location, cell.component);
+            let message = format!("the {} stage reads {ty} {name:?} at {place}, but {problem}", consumer.stage);
             return Err(Error::new(ErrorKind::Mismatch, message).in_input(consumer.module));
         }
     }

@@ -98,11 +98,11 @@ pub struct LinkedSet {
 /// # Ok::<(), stagelink::Error>(())
 /// ```
 pub fn link<'a>(inputs: impl IntoIterator<Item = impl Into<Input<'a>>>, options: &Options) -> Result<Linked, Error> {
-    let mut modules: Vec<&[u32]> = Vec::new();
-    let mut stages: Vec<StageRef<'a>> = Vec::new();
+    let mut modules = Vec::new();
+    let mut stages = Vec::new();
     for (index, input) in inputs.into_iter().map(Into::into).enumerate() {
         modules.push(input.words);
-        stages.extend(input.entries.iter().map(|&entry: &&str| StageRef::new(index, Some(entry))));
+        stages.extend(input.entries.iter().map(|&entry| StageRef::new(index, Some(entry))));
         stages.extend(input.entries.is_empty().then_some(StageRef::new(index, None)));
     }
     let LinkedSet { modules, mut reports } = link_shared(&modules, &[stages], options)?;
@@ -111,11 +111,11 @@ pub fn link<'a>(inputs: impl IntoIterator<Item = impl Into<Input<'a>>>, options:
 
 /// Links pipelines that share modules, so that each module has one result that is valid in all of them.
 pub fn link_shared(modules: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &Options) -> Result<LinkedSet, Error> {
-    let mut linked: LinkedSet = run_guarded(modules, pipelines, options)?;
+    let mut linked = run_guarded(modules, pipelines, options)?;
     if options.forecast && !options.move_resources {
-        let freer: LinkedSet = run_guarded(modules, pipelines, &Options { move_resources: true, ..options.clone() })?;
+        let freer = run_guarded(modules, pipelines, &Options { move_resources: true, ..options.clone() })?;
         for (report, freer) in linked.reports.iter_mut().zip(&freer.reports) {
-            let (now, then): (Size, Size) = (report.after(), freer.after());
+            let (now, then) = (report.after(), freer.after());
             report.saving_if_resources_move = Some(Size {
                 slots: now.slots.saturating_sub(then.slots),
                 components: now.components.saturating_sub(then.components),
@@ -128,7 +128,7 @@ pub fn link_shared(modules: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options:
 /// A fault in a pass must cost the caller one pipeline, not its process.
 fn run_guarded(modules: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &Options) -> Result<LinkedSet, Error> {
     std::panic::catch_unwind(|| linker::run(modules, pipelines, options)).unwrap_or_else(|panic| {
-        let cause: Option<&str> = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
         Err(Error::new(ErrorKind::Internal, format!("internal error: {}", cause.unwrap_or("a pass failed"))))
     })
 }

@@ -4,7 +4,7 @@ use super::boundary::{Boundary, Lane, Origin};
 use super::pack::Slot;
 use super::stages::Stages;
 use crate::grammar::{text_starts_with, text_words};
-use crate::io::{Cell, Leaf, Variable};
+use crate::io::{Leaf, Variable};
 use crate::ir::{Id, Module, Op, Scalar, ScalarKind};
 
 /// Longer names of packed varyings are cut.
@@ -12,19 +12,19 @@ const LONGEST_NAME: usize = 96;
 
 /// A block without an instance name goes by the name of its type.
 fn name_bearer(module: &Module, variable: &Variable) -> Option<Id> {
-    let is_named = |&id: &Id| module.name_words(id).is_some_and(|words: &[u32]| !text_starts_with(words, "\0"));
+    let is_named = |&id: &Id| module.name_words(id).is_some_and(|words| !text_starts_with(words, "\0"));
     [variable.id, module.innermost_element(variable.ty)].into_iter().find(is_named)
 }
 
 pub(super) fn variable_name(module: &Module, variable: &Variable) -> String {
     name_bearer(module, variable)
-        .and_then(|id: Id| module.name(id))
+        .and_then(|id| module.name(id))
         .unwrap_or_else(|| format!("location{}", variable.location.unwrap_or(0)))
 }
 
 /// What follows a variable's name to reach a leaf, such as `.colours[2]`.
 pub(super) fn leaf_path(module: &Module, variable: &Variable, leaf: &Leaf) -> String {
-    let (mut ty, mut path): (Id, String) = (variable.ty, String::new());
+    let (mut ty, mut path) = (variable.ty, String::new());
     for &index in &leaf.path {
         path += &match module.op(ty) {
             Op::TypeStruct => format!(".{}", module.member_name(ty, index).unwrap_or_else(|| format!("member{index}"))),
@@ -45,33 +45,33 @@ pub(super) fn part_suffix(parts: u32, index: u32) -> &'static str {
 }
 
 fn resolve<'a>(stages: &'a Stages, origin: &Origin) -> (&'a Module, &'a Variable, &'a Leaf) {
-    let variable: &Variable = &stages.shaders[origin.shader].side(origin.direction).variables[origin.variable];
+    let variable = &stages.shaders[origin.shader].side(origin.direction).variables[origin.variable];
     (stages.get(origin.shader).0, variable, &variable.leaves[origin.leaf])
 }
 
 /// The name of the scalar or vector that a lane belongs to.
 pub(super) fn vector_name(stages: &Stages, lane: &Lane) -> String {
-    let (module, variable, leaf): (&Module, &Variable, &Leaf) = resolve(stages, &lane.origin);
-    let name: String = variable_name(module, variable) + &leaf_path(module, variable, leaf);
+    let (module, variable, leaf) = resolve(stages, &lane.origin);
+    let name = variable_name(module, variable) + &leaf_path(module, variable, leaf);
     if lane.is_moved() { format!("from_{}", identifier(&name)) } else { name }
 }
 
 pub(super) fn lane_name(stages: &Stages, lane: &Lane) -> String {
-    let (module, _, leaf): (&Module, &Variable, &Leaf) = resolve(stages, &lane.origin);
-    let width: u32 = if lane.is_moved() { 1 } else { module.lane_count(leaf.access.ty) };
+    let (module, _, leaf) = resolve(stages, &lane.origin);
+    let width = if lane.is_moved() { 1 } else { module.lane_count(leaf.access.ty) };
     vector_name(stages, lane) + swizzle(width, lane.origin.index)
 }
 
 /// Letters, digits and single underscores, which every shading language takes.
 fn identifier(name: &str) -> String {
-    let mut identifier: String = String::new();
+    let mut identifier = String::new();
     add_words(&mut identifier, name);
     identifier
 }
 
 fn add_words(identifier: &mut String, name: &str) {
     identifier.reserve(name.len() + 1);
-    for word in name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word: &&str| !word.is_empty()) {
+    for word in name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
         identifier.extend((!identifier.is_empty()).then_some('_'));
         identifier.push_str(word);
     }
@@ -79,27 +79,27 @@ fn add_words(identifier: &mut String, name: &str) {
 
 /// Names each slot after its sources. Translators link by name, so no other global of any side may have it.
 pub(super) fn slot_names(stages: &Stages, boundary: &Boundary, slots: &mut [Slot]) {
-    let mut taken: Vec<&[u32]> = Vec::with_capacity(16);
+    let mut taken = Vec::with_capacity(16);
     for (shader, direction) in boundary.sides() {
-        let module: &Module = stages.get(shader).0;
-        let ours: &[Variable] = &stages.shaders[shader].side(direction).variables;
+        let module = stages.get(shader).0;
+        let ours = &stages.shaders[shader].side(direction).variables;
         let goes = |variable: &Variable| {
             variable
                 .cells(module)
                 .next()
-                .and_then(|cell: Cell| boundary.find(cell))
-                .is_some_and(|lane: usize| boundary.hold(lane).is_none())
+                .and_then(|cell| boundary.find(cell))
+                .is_some_and(|lane| boundary.hold(lane).is_none())
         };
-        let stays = |&id: &Id| !ours.iter().any(|variable: &Variable| variable.id == id && goes(variable));
-        taken.extend(module.global_variables().filter(stays).filter_map(|id: Id| module.name_words(id)));
+        let stays = |&id: &Id| !ours.iter().any(|variable| variable.id == id && goes(variable));
+        taken.extend(module.global_variables().filter(stays).filter_map(|id| module.name_words(id)));
     }
     for index in 0..slots.len() {
         let is_taken = |name: &str| {
             let is_same = |words: &&[u32]| text_words(name).eq(words.iter().copied());
-            taken.iter().any(is_same) || slots[..index].iter().any(|earlier: &Slot| earlier.name == name)
+            taken.iter().any(is_same) || slots[..index].iter().any(|earlier| earlier.name == name)
         };
-        let mut name: String = name_of_sources(stages, boundary, &slots[index]);
-        let stem: usize = name.len();
+        let mut name = name_of_sources(stages, boundary, &slots[index]);
+        let stem = name.len();
         for number in 2.. {
             if name.is_empty() || !is_taken(&name) {
                 break;
@@ -112,10 +112,10 @@ pub(super) fn slot_names(stages: &Stages, boundary: &Boundary, slots: &mut [Slot
 
 /// Empty if none of them has a name.
 fn name_of_sources(stages: &Stages, boundary: &Boundary, slot: &Slot) -> String {
-    let (mut name, mut last): (String, Option<(usize, usize, bool)>) = (String::new(), None);
-    for lane in slot.lanes.iter().map(|&lane: &usize| &boundary.lanes[lane]) {
-        let (module, variable, _): (&Module, &Variable, &Leaf) = resolve(stages, &lane.origin);
-        let source: (usize, usize, bool) = (lane.origin.variable, lane.origin.leaf, lane.is_moved());
+    let (mut name, mut last) = (String::new(), None);
+    for lane in slot.lanes.iter().map(|&lane| &boundary.lanes[lane]) {
+        let (module, variable, _) = resolve(stages, &lane.origin);
+        let source = (lane.origin.variable, lane.origin.leaf, lane.is_moved());
         if last != Some(source) && name_bearer(module, variable).is_some() {
             last = Some(source);
             add_words(&mut name, &vector_name(stages, lane));
@@ -131,16 +131,16 @@ fn name_of_sources(stages: &Stages, boundary: &Boundary, slot: &Slot) -> String 
 
 /// A type as GLSL spells it.
 pub(super) fn type_name(module: &Module, mut ty: Id) -> String {
-    let mut lengths: String = String::new();
+    let mut lengths = String::new();
     while module.op(ty) == Op::TypeArray {
-        lengths += &module.part_count(ty).map_or("[]".into(), |length: u32| format!("[{length}]"));
+        lengths += &module.part_count(ty).map_or("[]".into(), |length| format!("[{length}]"));
         ty = module.arg(ty, 0);
     }
-    let column: Id = if module.op(ty) == Op::TypeMatrix { module.arg(ty, 0) } else { ty };
-    let name: String = match module.scalar(column) {
+    let column = if module.op(ty) == Op::TypeMatrix { module.arg(ty, 0) } else { ty };
+    let name = match module.scalar(column) {
         Some(scalar) if column == ty => numeric_name(scalar, module.lane_count(ty)),
         Some(scalar) => {
-            let (columns, rows): (u32, u32) = (module.literal(ty, 0), module.lane_count(column));
+            let (columns, rows) = (module.literal(ty, 0), module.lane_count(column));
             format!(
                 "{}mat{columns}{}",
                 prefix(scalar),
@@ -153,7 +153,7 @@ pub(super) fn type_name(module: &Module, mut ty: Id) -> String {
 }
 
 pub(super) fn numeric_name(scalar: Scalar, lanes: u32) -> String {
-    let base: &str = match scalar.kind {
+    let base = match scalar.kind {
         _ if lanes > 1 => return [&prefix(scalar), ["vec2", "vec3", "vec4"][lanes as usize - 2]].concat(),
         ScalarKind::Float if scalar.bits == 64 => return "double".into(),
         ScalarKind::Bool => return "bool".into(),

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::shader::Shader;
 use super::stages::Stages;
 use super::{Options, StageRef};
-use crate::ir::{Entry, Module};
+use crate::ir::Module;
 use crate::{Error, ErrorKind, Stage, spirv};
 
 /// The shaders of one pipeline, in the order in which they run.
@@ -27,11 +27,11 @@ pub(super) fn gather(
     pipelines: &[Vec<StageRef<'_>>],
     options: &Options,
 ) -> Result<Pipelines, Error> {
-    if let Some(stray) = pipelines.iter().flatten().find(|stage: &&StageRef<'_>| stage.module >= inputs.len()) {
+    if let Some(stray) = pipelines.iter().flatten().find(|stage| stage.module >= inputs.len()) {
         return Err(Error::new(ErrorKind::Options, format!("there is no module number {}", stray.module)));
     }
-    let mut stages: Stages = Stages::default();
-    let mut obstacles: Vec<Option<String>> = vec![None; inputs.len()];
+    let mut stages = Stages::default();
+    let mut obstacles = vec![None; inputs.len()];
     for (index, words) in inputs.iter().enumerate() {
         stages.modules.push(match spirv::read(words) {
             Ok(module) => module,
@@ -43,27 +43,23 @@ pub(super) fn gather(
         });
     }
     spread_obstacles(&mut obstacles, pipelines);
-    for (module, _) in
-        stages.modules.iter_mut().zip(&obstacles).filter(|pair: &(&mut Module, &Option<String>)| pair.1.is_some())
-    {
+    for (module, _) in stages.modules.iter_mut().zip(&obstacles).filter(|pair| pair.1.is_some()) {
         *module = Module::empty(0, 0);
     }
-    let mut known: FxHashMap<(usize, usize), usize> = FxHashMap::default();
-    let mut chains: Vec<Chain> = Vec::new();
+    let mut known = FxHashMap::default();
+    let mut chains = Vec::new();
     for pipeline in pipelines {
-        let first: &StageRef<'_> = pipeline.first().ok_or_else(|| mismatch("a pipeline has no stages".into()))?;
-        let mut chain: Chain = Chain { shaders: Vec::new(), warning: obstacles[first.module].clone() };
+        let first = pipeline.first().ok_or_else(|| mismatch("a pipeline has no stages".into()))?;
+        let mut chain = Chain { shaders: Vec::new(), warning: obstacles[first.module].clone() };
         for stage in pipeline.iter().filter(|_| chain.warning.is_none()) {
-            for entry in
-                entries(&stages.modules[stage.module], stage).map_err(|error: Error| error.in_input(stage.module))?
-            {
+            for entry in entries(&stages.modules[stage.module], stage).map_err(|error| error.in_input(stage.module))? {
                 chain.shaders.push(*known.entry((stage.module, entry)).or_insert_with(|| {
                     stages.shaders.push(Shader::new(&stages.modules[stage.module], stage.module, entry));
                     stages.shaders.len() - 1
                 }));
             }
         }
-        chain.shaders.sort_by_key(|&shader: &usize| stages.shaders[shader].stage);
+        chain.shaders.sort_by_key(|&shader| stages.shaders[shader].stage);
         check_order(&stages, &chain.shaders)?;
         stages.note_neighbours(&chain.shaders, options);
         chains.push(chain);
@@ -73,11 +69,10 @@ pub(super) fn gather(
 
 /// A module that cannot be read keeps its interface, and so must all that it meets in any pipeline.
 fn spread_obstacles(obstacles: &mut [Option<String>], pipelines: &[Vec<StageRef<'_>>]) {
-    let mut spreading: bool = obstacles.iter().any(Option::is_some);
+    let mut spreading = obstacles.iter().any(Option::is_some);
     while std::mem::take(&mut spreading) {
         for pipeline in pipelines {
-            let Some(obstacle) = pipeline.iter().find_map(|stage: &StageRef<'_>| obstacles[stage.module].clone())
-            else {
+            let Some(obstacle) = pipeline.iter().find_map(|stage| obstacles[stage.module].clone()) else {
                 continue;
             };
             for stage in pipeline {
@@ -93,12 +88,12 @@ fn mismatch(message: String) -> Error {
 }
 
 fn entries(module: &Module, stage: &StageRef<'_>) -> Result<Vec<usize>, Error> {
-    let is_named = |&entry: &usize| stage.entry.is_none_or(|name: &str| module.entries[entry].name == name);
+    let is_named = |&entry: &usize| stage.entry.is_none_or(|name| module.entries[entry].name == name);
     let found: Vec<usize> = (0..module.entries.len()).filter(is_named).collect();
     match stage.entry {
         _ if !found.is_empty() => Ok(found),
         Some(name) if !module.entries.is_empty() => {
-            let names: Vec<String> = module.entries.iter().map(|entry: &Entry| format!("{:?}", entry.name)).collect();
+            let names: Vec<String> = module.entries.iter().map(|entry| format!("{:?}", entry.name)).collect();
             Err(mismatch(format!("there is no entry point {name:?}; the module has {}", names.join(", "))))
         }
         _ => Err(Error::invalid("the module has no entry point; it may be truncated")),
@@ -107,9 +102,9 @@ fn entries(module: &Module, stage: &StageRef<'_>) -> Result<Vec<usize>, Error> {
 
 fn check_order(stages: &Stages, shaders: &[usize]) -> Result<(), Error> {
     for pair in shaders.windows(2) {
-        let (first, second): (&Shader, &Shader) = (&stages.shaders[pair[0]], &stages.shaders[pair[1]]);
+        let (first, second) = (&stages.shaders[pair[0]], &stages.shaders[pair[1]]);
         let name = |shader: &Shader| &stages.modules[shader.module].entries[shader.entry].name;
-        let problem: String = match (first.stage, second.stage) {
+        let problem = match (first.stage, second.stage) {
             (_, later) if !later.is_graphics() => continue,
             (earlier, later) if earlier == later && first.module == second.module && first.entry != second.entry => {
                 format!(
@@ -134,12 +129,12 @@ impl Chain {
     /// Each stage that has varyings, with the one that reads them.
     pub fn boundaries<'a>(&'a self, stages: &'a Stages) -> impl Iterator<Item = (usize, Option<usize>)> + 'a {
         let next = |position: usize| {
-            self.shaders.get(position + 1).copied().filter(|&next: &usize| stages.shaders[next].stage.is_graphics())
+            self.shaders.get(position + 1).copied().filter(|&next| stages.shaders[next].stage.is_graphics())
         };
         self.shaders
             .iter()
             .enumerate()
-            .filter(|found: &(usize, &usize)| stages.shaders[*found.1].has_varyings())
-            .map(move |(position, &shader): (usize, &usize)| (shader, next(position)))
+            .filter(|found| stages.shaders[*found.1].has_varyings())
+            .map(move |(position, &shader)| (shader, next(position)))
     }
 }

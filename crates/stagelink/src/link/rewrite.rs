@@ -4,7 +4,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::bits::{gather_as, pack, unpack};
-use super::boundary::{Boundary, Sides};
+use super::boundary::Boundary;
 use super::pack::{Plan, Slot};
 use super::shader::Shader;
 use super::stages::Stages;
@@ -13,15 +13,14 @@ use super::variables::Changes;
 use super::{Options, Target};
 use crate::analysis::Dominance;
 use crate::io::Direction;
-use crate::ir::{Block, Builder, Flags, Id, Io, Lane, Lanes, Module, Op, Scalar, Semantics};
+use crate::ir::{Block, Builder, Flags, Id, Io, Lane, Lanes, Module, Op, Semantics};
 
 pub(super) fn apply(stages: &mut Stages, boundary: &Boundary, plan: &Plan, options: &Options) {
-    let sides: Sides = boundary.sides();
-    let changes: Vec<Changes> =
-        sides.iter().map(|&side: &(usize, Direction)| Changes::new(stages, boundary, plan, side, options)).collect();
+    let sides = boundary.sides();
+    let changes: Vec<Changes> = sides.iter().map(|&side| Changes::new(stages, boundary, plan, side, options)).collect();
     for (&side, changes) in sides.iter().zip(changes) {
-        let (module, shader): (&mut Module, &mut Shader) = stages.get_mut(side.0);
-        let mut rewriter: Rewriter<'_> =
+        let (module, shader) = stages.get_mut(side.0);
+        let mut rewriter =
             Rewriter { boundary, plan, leaves_work: false, kills_lanes: options.target == Target::Scalar };
         rewriter.side(module, shader, side.1);
         shader.is_dirty |= rewriter.leaves_work;
@@ -66,22 +65,21 @@ impl Rewriter<'_> {
     }
 
     fn is_packed(&self, module: &Module, access: &Access) -> bool {
-        access.io.offset.is_none()
-            && access.lane_indices().any(|lane: u32| self.home(module, &access.io, lane).is_some())
+        access.io.offset.is_none() && access.lane_indices().any(|lane| self.home(module, &access.io, lane).is_some())
     }
 
     /// Moves an access along with its held variable. A store is made whole again, which is shorter.
     fn relocate(&mut self, module: &mut Module, access: &Access) {
         let Some(mut io) = module.io(access.inst) else { return };
-        let lane: Option<usize> = self.boundary.lane_of(module, &io, 0).filter(|_| io.built_in.is_none());
-        match lane.map(|lane: usize| self.plan.cell(self.boundary, lane).filter(|_| self.plan.homes[lane].is_none())) {
+        let lane = self.boundary.lane_of(module, &io, 0).filter(|_| io.built_in.is_none());
+        match lane.map(|lane| self.plan.cell(self.boundary, lane).filter(|_| self.plan.homes[lane].is_none())) {
             Some(Some(cell)) => io.location = cell.location,
             Some(None) if access.is_store() => {
                 self.kills_lanes = true;
                 return module.remove(access.inst);
             }
             Some(None) => {
-                let zero: Id = module.zero(io.ty);
+                let zero = module.zero(io.ty);
                 return module.replace(access.inst, zero);
             }
             None => {}
@@ -95,14 +93,14 @@ impl Rewriter<'_> {
 
     /// The access to a whole slot, in the manner of an old access to one of its lanes.
     fn slot_access(&self, module: &mut Module, slot: &Slot, model: &Io) -> Io {
-        let scalar: Scalar = slot.scalar(self.boundary);
-        let ty: Id = module.numeric_type(scalar, slot.components / scalar.components());
-        let semantics: Semantics = slot.semantics(self.boundary) | model.semantics & Semantics::INVARIANT;
+        let scalar = slot.scalar(self.boundary);
+        let ty = module.numeric_type(scalar, slot.components / scalar.components());
+        let semantics = slot.semantics(self.boundary) | model.semantics & Semantics::INVARIANT;
         Io { ty, location: slot.location, component: 0, semantics, ..*model }
     }
 
     fn load_key(&self, module: &Module, slot: usize, io: &Io) -> LoadKey {
-        let semantics: Semantics = self.plan.slots[slot].class.semantics;
+        let semantics = self.plan.slots[slot].class.semantics;
         let sampling = |at: Id| match module.op(at) {
             op if op == io.semantics.sampling() => (semantics.sampling(), None),
             op => (op, module.args(at).next()),
@@ -111,33 +109,32 @@ impl Rewriter<'_> {
     }
 
     fn load_slot(&self, b: &mut Builder<'_>, (slot, _, sampling): LoadKey, model: &Io) -> Id {
-        let mut io: Io = self.slot_access(b, &self.plan.slots[slot], model);
-        io.barycentric = sampling.map(|(op, at): (Op, Option<Id>)| b.barycentric_at(op, io.semantics, at));
+        let mut io = self.slot_access(b, &self.plan.slots[slot], model);
+        io.barycentric = sampling.map(|(op, at)| b.barycentric_at(op, io.semantics, at));
         if io.op == Op::LoadInterpolatedInput && sampling.is_none() {
             io.op = Op::LoadInput;
         }
-        let value: Id = b.io(&io);
+        let value = b.io(&io);
         b.set_flags(value, if io.semantics.has(Semantics::RELAXED) { Flags::RELAXED } else { Flags::NONE });
         value
     }
 
     /// Loads each slot once, as late as all of its readers allow.
     fn shared_loads(&self, module: &mut Module, shader: &Shader, loads: &[&Access]) -> FxHashMap<LoadKey, Id> {
-        let mut dominance: Option<Dominance> = None;
-        let mut places: Vec<(LoadKey, Block, &Access)> = Vec::with_capacity(loads.len());
-        let mut index: FxHashMap<LoadKey, usize> = FxHashMap::with_capacity_and_hasher(loads.len(), FxBuildHasher);
+        let mut dominance = None;
+        let mut places = Vec::with_capacity(loads.len());
+        let mut index = FxHashMap::with_capacity_and_hasher(loads.len(), FxBuildHasher);
         // A branch may be what keeps a vertex index in range, and an explicit position has its own place.
         let can_move = |key: &LoadKey| {
-            key.1.is_none_or(|vertex: Id| module.is_constant(vertex))
-                && key.2.is_none_or(|at: (Op, Option<Id>)| at.1.is_none())
+            key.1.is_none_or(|vertex| module.is_constant(vertex)) && key.2.is_none_or(|at| at.1.is_none())
         };
-        for &access in loads.iter().filter(|access: &&&Access| access.io.is_input()) {
-            let block: Block = module.block_of(access.inst);
-            let homes = access.lane_indices().filter_map(|lane: u32| self.home(module, &access.io, lane));
-            let mut last: Option<usize> = None;
-            let slots = homes.map(|home: (usize, u32)| home.0).filter(|&slot: &usize| last.replace(slot) != Some(slot));
-            for key in slots.map(|slot: usize| self.load_key(module, slot, &access.io)).filter(can_move) {
-                let place: usize = *index.entry(key).or_insert(places.len());
+        for &access in loads.iter().filter(|access| access.io.is_input()) {
+            let block = module.block_of(access.inst);
+            let homes = access.lane_indices().filter_map(|lane| self.home(module, &access.io, lane));
+            let mut last = None;
+            let slots = homes.map(|home| home.0).filter(|&slot| last.replace(slot) != Some(slot));
+            for key in slots.map(|slot| self.load_key(module, slot, &access.io)).filter(can_move) {
+                let place = *index.entry(key).or_insert(places.len());
                 places.extend((place == places.len()).then_some((key, block, access)));
                 if places[place].1 != block {
                     places[place].1 = dominance
@@ -147,7 +144,7 @@ impl Rewriter<'_> {
             }
         }
         let load = |(key, block, first): (LoadKey, Block, &Access)| {
-            let mut b: Builder<'_> =
+            let mut b =
                 if module.block_of(first.inst) == block { module.before(first.inst) } else { module.at_end(block) };
             (key, self.load_slot(&mut b, key, &first.io))
         };
@@ -155,25 +152,24 @@ impl Rewriter<'_> {
     }
 
     fn loads(&mut self, module: &mut Module, shader: &Shader, loads: &[&Access]) {
-        let shared: FxHashMap<LoadKey, Id> = self.shared_loads(module, shader, loads);
+        let shared = self.shared_loads(module, shader, loads);
         for access in loads {
-            let io: Io = module.io(access.inst).expect("the survey is current");
-            let mut b: Builder<'_> = module.before(access.inst);
+            let io = module.io(access.inst).expect("the survey is current");
+            let mut b = module.before(access.inst);
             let mut loaded: SmallVec<[(usize, Id); 2]> = SmallVec::new();
             let mut sources: SmallVec<[Option<Lane>; 4]> = smallvec::smallvec![None; b.lane_count(io.ty) as usize];
             for lane in access.lane_indices() {
                 let Some((slot, component)) = self.home(&b, &io, lane) else { continue };
-                if !loaded.iter().any(|found: &(usize, Id)| found.0 == slot) {
-                    let key: LoadKey = self.load_key(&b, slot, &io);
+                if !loaded.iter().any(|found| found.0 == slot) {
+                    let key = self.load_key(&b, slot, &io);
                     loaded.push((slot, shared.get(&key).copied().unwrap_or_else(|| self.load_slot(&mut b, key, &io))));
                 }
-                let value: Id =
-                    loaded.iter().find(|found: &&(usize, Id)| found.0 == slot).expect("it was just loaded").1;
+                let value = loaded.iter().find(|found| found.0 == slot).expect("it was just loaded").1;
                 sources[lane as usize] =
                     Some(Lane::new(value, component / self.plan.slots[slot].scalar(self.boundary).components()));
             }
-            let flags: Flags = b.flags(access.inst) & Flags::NON_UNIFORM;
-            let value: Id = unpack(&mut b, io.ty, &sources);
+            let flags = b.flags(access.inst) & Flags::NON_UNIFORM;
+            let value = unpack(&mut b, io.ty, &sources);
             b.add_flags(value, flags);
             self.leaves_work |= b.op(value) != io.op || io.vertex.is_some();
             b.replace(access.inst, value);
@@ -182,44 +178,41 @@ impl Rewriter<'_> {
 
     fn stores(&mut self, module: &mut Module, stores: &[&Access]) {
         // For each site and slot: the last store to it, and the value of each component.
-        let mut bundles: Vec<(usize, Id, [Option<Lane>; 4])> = Vec::with_capacity(stores.len());
-        let mut index: FxHashMap<(u32, usize), usize> =
-            FxHashMap::with_capacity_and_hasher(stores.len(), FxBuildHasher);
+        let mut bundles = Vec::with_capacity(stores.len());
+        let mut index = FxHashMap::with_capacity_and_hasher(stores.len(), FxBuildHasher);
         for access in stores {
-            let value: Id = module.arg(access.inst, 0);
+            let value = module.arg(access.inst, 0);
             for lane in access.lane_indices() {
                 let Some((slot, component)) = self.home(module, &access.io, lane) else {
                     self.kills_lanes = true;
                     continue;
                 };
-                let bundle: usize = *index.entry((access.site, slot)).or_insert(bundles.len());
+                let bundle = *index.entry((access.site, slot)).or_insert(bundles.len());
                 bundles.extend((bundle == bundles.len()).then_some((slot, access.inst, [None; 4])));
                 bundles[bundle].1 = access.inst;
                 self.kills_lanes |= bundles[bundle].2[component as usize].replace(Lane::new(value, lane)).is_some();
             }
         }
         for (slot, last, values) in bundles {
-            let (slot, model): (&Slot, Io) = (&self.plan.slots[slot], module.io(last).expect("the survey is current"));
-            let mut b: Builder<'_> = module.before(last);
-            let whole: Io = self.slot_access(&mut b, slot, &model);
-            let lanes: SmallVec<[Option<Lane>; 4]> = pack(&mut b, whole.ty, &values);
+            let (slot, model) = (&self.plan.slots[slot], module.io(last).expect("the survey is current"));
+            let mut b = module.before(last);
+            let whole = self.slot_access(&mut b, slot, &model);
+            let lanes = pack(&mut b, whole.ty, &values);
             if let Some(lanes) = lanes.iter().copied().collect::<Option<Lanes>>() {
-                let value: Id = gather_as(&mut b, whole.ty, &lanes);
+                let value = gather_as(&mut b, whole.ty, &lanes);
                 self.leaves_work |= Some(value) != model.value || model.vertex.is_some();
-                let store: Io = whole.storing(&b, value);
+                let store = whole.storing(&b, value);
                 b.io(&store);
                 continue;
             }
-            for (index, lane) in
-                lanes.into_iter().zip(0..).filter_map(|(lane, index): (Option<Lane>, u32)| Some((index, lane?)))
-            {
-                let part: Io = whole.lane(&b, index);
-                let value: Id = gather_as(&mut b, part.ty, &[lane]);
-                let store: Io = part.storing(&b, value);
+            for (index, lane) in lanes.into_iter().zip(0..).filter_map(|(lane, index)| Some((index, lane?))) {
+                let part = whole.lane(&b, index);
+                let value = gather_as(&mut b, part.ty, &[lane]);
+                let store = part.storing(&b, value);
                 b.io(&store);
             }
             self.leaves_work = true;
         }
-        stores.iter().for_each(|access: &&Access| module.remove(access.inst));
+        stores.iter().for_each(|access| module.remove(access.inst));
     }
 }

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::survey::{self, Access};
 use crate::analysis::Liveness;
-use crate::io::{self, Cell, Direction, Flush, Interface, Usage, Variable};
-use crate::ir::{Annotation, BuiltIn, Decoration, Entry, Func, Id, Io, Module, Op};
+use crate::io::{self, Cell, Direction, Flush, Interface, Variable};
+use crate::ir::{BuiltIn, Decoration, Func, Id, Io, Module, Op};
 use crate::{Stage, opt};
 
 /// One entry point that some pipeline uses.
@@ -67,9 +67,8 @@ impl Shader {
 
     /// The cells of the inputs that its code still names as variables, so that any use of them is possible.
     pub fn unlowered_input_cells<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = Cell> + 'a {
-        let unlowered =
-            self.inputs.variables.iter().filter(|variable: &&Variable| self.unlowered.contains(&variable.id));
-        unlowered.flat_map(|variable: &Variable| variable.cells(module))
+        let unlowered = self.inputs.variables.iter().filter(|variable| self.unlowered.contains(&variable.id));
+        unlowered.flat_map(|variable| variable.cells(module))
     }
 
     /// Whether its invocations write one set of outputs together.
@@ -83,10 +82,9 @@ impl Shader {
     }
 
     pub fn has_invariant_output(&self, module: &Module) -> bool {
-        let is_invariant =
-            |id: Id| module.annotations(id).iter().any(|found: &Annotation| found.kind == Decoration::Invariant);
+        let is_invariant = |id: Id| module.annotations(id).iter().any(|found| found.kind == Decoration::Invariant);
         let is_output = |id: Id| module.storage_class(id) == Some(Direction::Output.storage());
-        module.entries[self.entry].interface.iter().any(|&id: &Id| is_output(id) && is_invariant(id))
+        module.entries[self.entry].interface.iter().any(|&id| is_output(id) && is_invariant(id))
     }
 
     pub fn prepare(&mut self, module: &mut Module) {
@@ -99,7 +97,7 @@ impl Shader {
         }
         self.shadowed = vec![false; self.outputs.variables.len()];
         let emits = |func: Func| {
-            module.func_insts(func).any(|inst: Id| matches!(module.op(inst), Op::EmitVertex | Op::EmitStreamVertex))
+            module.func_insts(func).any(|inst| matches!(module.op(inst), Op::EmitVertex | Op::EmitStreamVertex))
         };
         self.flushes = !self.shares_outputs() && !module.functions_reached(self.func).into_iter().skip(1).any(emits);
         if !matches!(self.stage, Stage::Vertex | Stage::Fragment) {
@@ -138,32 +136,23 @@ impl Shader {
         if module.entries.len() == 1 {
             return;
         }
-        let others = || {
-            module
-                .entries
-                .iter()
-                .enumerate()
-                .filter(|other: &(usize, &Entry)| other.0 != self.entry)
-                .map(|other: (usize, &Entry)| other.1)
-        };
-        let foreign: Vec<Func> = others().flat_map(|other: &Entry| module.functions_reached(other.func)).collect();
-        let uses: FxHashMap<Id, Usage> = io::usage(module, self.func);
+        let others = || module.entries.iter().enumerate().filter(|other| other.0 != self.entry).map(|other| other.1);
+        let foreign: Vec<Func> = others().flat_map(|other| module.functions_reached(other.func)).collect();
+        let uses = io::usage(module, self.func);
         let is_io = |id: Id| {
-            [Direction::Input, Direction::Output]
-                .iter()
-                .any(|side: &Direction| module.storage_class(id) == Some(side.storage()))
+            [Direction::Input, Direction::Output].iter().any(|side| module.storage_class(id) == Some(side.storage()))
         };
         let is_shared = |&id: &Id| {
-            module.op(id) == Op::Variable && is_io(id) && others().any(|other: &Entry| other.interface.contains(&id))
+            module.op(id) == Op::Variable && is_io(id) && others().any(|other| other.interface.contains(&id))
         };
         let shared: Vec<Id> = module.entries[self.entry].interface.iter().copied().filter(is_shared).collect();
-        self.is_entangled = foreign.contains(&self.func)
-            || shared.iter().any(|id: &Id| uses.get(id).is_some_and(|found: &Usage| found.escapes));
+        self.is_entangled =
+            foreign.contains(&self.func) || shared.iter().any(|id| uses.get(id).is_some_and(|found| found.escapes));
         if self.is_entangled {
             return;
         }
         let copies: FxHashMap<Id, Id> =
-            shared.into_iter().map(|original: Id| (original, module.duplicate(original))).collect();
+            shared.into_iter().map(|original| (original, module.duplicate(original))).collect();
         for listed in &mut module.entries[self.entry].interface {
             if let Some(&copy) = copies.get(listed) {
                 *listed = copy;
@@ -175,41 +164,38 @@ impl Shader {
 
     /// Lowers what can be and has not been. Returns whether there was any.
     fn lower(&mut self, module: &mut Module) -> bool {
-        let mut uses: FxHashMap<Id, Usage> = io::usage(module, self.func);
+        let mut uses = io::usage(module, self.func);
         // Fixed function is all that feeds a fragment stage's built-ins.
         let is_passed = |variable: &&Variable| variable.location.is_some() || self.stage != Stage::Fragment;
         let variables = self.inputs.variables.iter().chain(&self.outputs.variables).filter(is_passed);
-        let changed: bool =
-            !self.is_entangled && io::lower_variables(module, self.entry, variables.clone(), &uses).changed();
+        let changed = !self.is_entangled && io::lower_variables(module, self.entry, variables.clone(), &uses).changed();
         let names = |variable: Id, user: Id| {
-            !module.is_removed(user) && module.args(user).any(|arg: Id| module.root(arg) == variable)
+            !module.is_removed(user) && module.args(user).any(|arg| module.root(arg) == variable)
         };
-        uses.retain(|&id: &Id, found: &mut Usage| {
-            found.escapes || found.accesses.iter().chain(&found.pointers).any(|&user: &Id| names(id, user))
+        uses.retain(|&id, found| {
+            found.escapes || found.accesses.iter().chain(&found.pointers).any(|&user| names(id, user))
         });
         let is_named = |variable: &&Variable| uses.contains_key(&variable.id) || module.arg_count(variable.id) > 0;
         let is_varying = |variable: &&Variable| {
             variable.location.is_some() || variable.vertices.is_some() || variable.can_be_lowered()
         };
-        self.unlowered = variables.filter(is_named).filter(is_varying).map(|variable: &Variable| variable.id).collect();
+        self.unlowered = variables.filter(is_named).filter(is_varying).map(|variable| variable.id).collect();
         changed
     }
 
     /// Shadows the outputs whose accesses are all direct, and those at the positions in `also`.
     pub fn shadow(&mut self, module: &mut Module, also: &[usize]) -> bool {
-        let flush: Flush = if self.flushes { Flush::AtExits } else { Flush::WriteThrough };
-        if self.shadowed.iter().all(|&done: &bool| done) || !self.flushes && self.stage != Stage::TessControl {
+        let flush = if self.flushes { Flush::AtExits } else { Flush::WriteThrough };
+        if self.shadowed.iter().all(|&done| done) || !self.flushes && self.stage != Stage::TessControl {
             return false;
         }
         let choose = |module: &Module, index: usize, accesses: &[(Id, Io)]| {
-            let is_own = |access: &(Id, Io)| access.1.vertex.is_some_and(|vertex: Id| is_invocation_id(module, vertex));
-            let is_chosen: bool = match flush {
+            let is_own = |access: &(Id, Io)| access.1.vertex.is_some_and(|vertex| is_invocation_id(module, vertex));
+            let is_chosen = match flush {
                 _ if self.shadowed[index] => false,
-                Flush::AtExits => {
-                    accesses.iter().all(|access: &(Id, Io)| access.1.offset.is_none()) || also.contains(&index)
-                }
+                Flush::AtExits => accesses.iter().all(|access| access.1.offset.is_none()) || also.contains(&index),
                 Flush::WriteThrough => {
-                    accesses.iter().all(is_own) && accesses.iter().any(|access: &(Id, Io)| access.1.value.is_none())
+                    accesses.iter().all(is_own) && accesses.iter().any(|access| access.1.value.is_none())
                 }
             };
             self.shadowed[index] |= is_chosen;
@@ -219,15 +205,15 @@ impl Shader {
     }
 
     fn has_indexed_access(&self) -> bool {
-        self.accesses.iter().any(|access: &Access| access.io.offset.is_some())
+        self.accesses.iter().any(|access| access.io.offset.is_some())
     }
 
     pub fn clean(&mut self, module: &mut Module) {
         while std::mem::take(&mut self.is_dirty) {
-            let liveness: Liveness = opt::clean_up_with_liveness(module, self.func, self.settings).1;
+            let liveness = opt::clean_up_with_liveness(module, self.func, self.settings).1;
             self.settled = module.id_count();
             self.is_dirty = !self.unlowered.is_empty() && self.lower(module);
-            let was_indexed: bool = self.has_indexed_access();
+            let was_indexed = self.has_indexed_access();
             self.survey(module, (!self.is_dirty).then_some(liveness));
             if self.is_dirty || was_indexed || self.has_indexed_access() || self.stage == Stage::TessControl {
                 self.is_dirty |= io::fold_offsets(module, self.func).changed() | self.shadow(module, &[]);
@@ -238,9 +224,9 @@ impl Shader {
     /// Raises it, and cleans up what packing and raising left.
     pub fn finish(&self, module: &mut Module) {
         io::raise_entry(module, self.entry);
-        let is_cut: bool = opt::cut_unread_edges(module, self.func).changed();
+        let is_cut = opt::cut_unread_edges(module, self.func).changed();
         if is_cut || self.is_dirty {
-            let earlier: Option<&Liveness> = self.liveness.as_ref().filter(|_| !is_cut);
+            let earlier = self.liveness.as_ref().filter(|_| !is_cut);
             opt::clean_up_accesses(module, self.func, self.settings, self.settled, earlier);
         }
     }

@@ -1,36 +1,35 @@
 //! Fixes specialization constants to the values that the caller gives.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
 use super::names::type_name;
 use super::shader::Shader;
 use super::stages::Stages;
 use super::{Options, Specialization};
-use crate::ir::{Decoration, Entry, ExecutionMode, Func, Id, Ids, Module, Op, Scalar, ScalarKind};
+use crate::ir::{Decoration, Entry, Func, Id, Ids, Module, Op, Scalar, ScalarKind};
 use crate::{Error, ErrorKind, opt};
 
 pub(super) fn apply(stages: &mut Stages, options: &Options) -> Result<(), Error> {
-    let is_absent = |given: &&Specialization| !stages.shaders.iter().any(|shader: &Shader| shader.stage == given.stage);
+    let is_absent = |given: &&Specialization| !stages.shaders.iter().any(|shader| shader.stage == given.stage);
     if let Some(given) = options.specializations.iter().find(is_absent).filter(|_| !stages.shaders.is_empty()) {
         return Err(Error::new(ErrorKind::Options, format!("there is no {} stage to specialize", given.stage)));
     }
     for shader in &stages.shaders {
-        let module: &mut Module = &mut stages.modules[shader.module];
-        let mut values: FxHashMap<Id, Id> = FxHashMap::default();
-        for given in options.specializations.iter().filter(|given: &&Specialization| given.stage == shader.stage) {
-            values.extend(resolve(module, given).map_err(|error: Error| error.in_input(shader.module))?);
+        let module = &mut stages.modules[shader.module];
+        let mut values = FxHashMap::default();
+        for given in options.specializations.iter().filter(|given| given.stage == shader.stage) {
+            values.extend(resolve(module, given).map_err(|error| error.in_input(shader.module))?);
         }
         if values.is_empty() {
             continue;
         }
         if module.entries.len() == 1 {
-            values.into_iter().for_each(|(constant, value): (Id, Id)| module.replace(constant, value));
+            values.into_iter().for_each(|(constant, value)| module.replace(constant, value));
         } else {
-            specialize_one_entry(module, shader, values).map_err(|error: Error| error.in_input(shader.module))?;
+            specialize_one_entry(module, shader, values).map_err(|error| error.in_input(shader.module))?;
         }
         opt::fold_specializations(module);
-        opt::check_array_lengths(module).map_err(|error: Error| error.in_input(shader.module))?;
+        opt::check_array_lengths(module).map_err(|error| error.in_input(shader.module))?;
     }
     Ok(())
 }
@@ -43,21 +42,21 @@ fn constants(module: &Module) -> Vec<(u32, Id)> {
 
 /// Each constant with the given id, and the plain constant that it is to be.
 fn resolve(module: &mut Module, given: &Specialization) -> Result<Vec<(Id, Id)>, Error> {
-    let all: Vec<(u32, Id)> = constants(module);
+    let all = constants(module);
     let fail = |module: &Module, problem: String| {
         let describe = |&(number, id): &(u32, Id)| {
-            let name: String = module.name(id).map_or(String::new(), |name: String| format!(" {name}"));
+            let name = module.name(id).map_or(String::new(), |name| format!(" {name}"));
             format!("{number} ({}{name})", type_name(module, module.ty(id)))
         };
-        let list: String =
+        let list =
             if all.is_empty() { "none".into() } else { all.iter().map(describe).collect::<Vec<String>>().join(", ") };
         Error::new(ErrorKind::Options, format!("{problem}; the module's specialization constants: {list}"))
     };
-    let mut values: Vec<(Id, Id)> = Vec::new();
-    for &(_, constant) in all.iter().filter(|found: &&(u32, Id)| found.0 == given.id) {
-        let ty: Id = module.ty(constant);
-        let Some(bits) = module.scalar(ty).and_then(|scalar: Scalar| parse(scalar, given.value.trim())) else {
-            let problem: String =
+    let mut values = Vec::new();
+    for &(_, constant) in all.iter().filter(|found| found.0 == given.id) {
+        let ty = module.ty(constant);
+        let Some(bits) = module.scalar(ty).and_then(|scalar| parse(scalar, given.value.trim())) else {
+            let problem =
                 format!("{:?} is no value for constant {} of the {} stage", given.value, given.id, given.stage);
             return Err(fail(module, problem));
         };
@@ -71,46 +70,40 @@ fn resolve(module: &mut Module, given: &Specialization) -> Result<Vec<(Id, Id)>,
 
 fn parse(scalar: Scalar, text: &str) -> Option<u64> {
     let integer =
-        || text.strip_prefix("0x").map_or_else(|| text.parse::<i128>(), |hex: &str| i128::from_str_radix(hex, 16)).ok();
+        || text.strip_prefix("0x").map_or_else(|| text.parse::<i128>(), |hex| i128::from_str_radix(hex, 16)).ok();
     let half: i128 = 1 << (scalar.bits - 1);
     match scalar.kind {
         ScalarKind::Bool => [("false", "0"), ("true", "1")]
             .iter()
-            .position(|words: &(&str, &str)| text == words.0 || text == words.1)
-            .map(|bit: usize| bit as u64),
-        ScalarKind::Float if scalar.bits == 32 => text.parse::<f32>().ok().map(|value: f32| value.to_bits().into()),
-        ScalarKind::Float => text.parse::<f64>().ok().map(|value: f64| scalar.float_bits(value)),
-        ScalarKind::Int => {
-            integer().filter(|value: &i128| (-half..half).contains(value)).map(|value: i128| value as u64)
-        }
-        ScalarKind::Uint => {
-            integer().filter(|value: &i128| (0..2 * half).contains(value)).map(|value: i128| value as u64)
-        }
+            .position(|words| text == words.0 || text == words.1)
+            .map(|bit| bit as u64),
+        ScalarKind::Float if scalar.bits == 32 => text.parse::<f32>().ok().map(|value| value.to_bits().into()),
+        ScalarKind::Float => text.parse::<f64>().ok().map(|value| scalar.float_bits(value)),
+        ScalarKind::Int => integer().filter(|value| (-half..half).contains(value)).map(|value| value as u64),
+        ScalarKind::Uint => integer().filter(|value| (0..2 * half).contains(value)).map(|value| value as u64),
     }
 }
 
 /// Other entry points keep the constants, so this one's code gets copies of all that derives from them.
 fn specialize_one_entry(module: &mut Module, shader: &Shader, mut values: FxHashMap<Id, Id>) -> Result<(), Error> {
     opt::flatten(module);
-    let others = (0..module.entries.len())
-        .filter(|&entry: &usize| entry != shader.entry)
-        .map(|entry: usize| &module.entries[entry]);
-    let foreign: Vec<Func> = others.clone().flat_map(|other: &Entry| module.functions_reached(other.func)).collect();
-    let foreign_variables: FxHashSet<Id> = variables_of(module, others);
-    let own_variables: FxHashSet<Id> = variables_of(module, std::iter::once(&module.entries[shader.entry]));
-    let own: SmallVec<[Func; 4]> = module.functions_reached(shader.func);
-    let mut is_shared: bool = own.iter().any(|func: &Func| foreign.contains(func));
+    let others = (0..module.entries.len()).filter(|&entry| entry != shader.entry).map(|entry| &module.entries[entry]);
+    let foreign: Vec<Func> = others.clone().flat_map(|other| module.functions_reached(other.func)).collect();
+    let foreign_variables = variables_of(module, others);
+    let own_variables = variables_of(module, std::iter::once(&module.entries[shader.entry]));
+    let own = module.functions_reached(shader.func);
+    let mut is_shared = own.iter().any(|func| foreign.contains(func));
     for global in module
         .globals
         .clone()
         .into_iter()
-        .chain(module.execution_modes(shader.func).map(|mode: (ExecutionMode, Id)| mode.1))
+        .chain(module.execution_modes(shader.func).map(|mode| mode.1))
         .collect::<Vec<Id>>()
     {
-        if module.is_removed(global) || !module.args(global).any(|arg: Id| values.contains_key(&arg)) {
+        if module.is_removed(global) || !module.args(global).any(|arg| values.contains_key(&arg)) {
             continue;
         }
-        let args: Ids = module.args(global).map(|arg: Id| values.get(&arg).copied().unwrap_or(arg)).collect();
+        let args: Ids = module.args(global).map(|arg| values.get(&arg).copied().unwrap_or(arg)).collect();
         match module.op(global) {
             Op::ExecutionModeId => module.set_args(global, &args),
             Op::Variable if own_variables.contains(&global) => {
@@ -118,30 +111,29 @@ fn specialize_one_entry(module: &mut Module, shader: &Shader, mut values: FxHash
                 module.set_args(global, &args);
             }
             op if op.is_constant() && module.annotations(global).is_empty() => {
-                let literals: Vec<u32> = module.literals(global).to_vec();
+                let literals = module.literals(global).to_vec();
                 values.insert(global, module.add_global(op, module.ty(global), &args, &literals));
             }
             op => is_shared |= op.is_type() || op.is_constant(),
         }
     }
     if is_shared {
-        let message: String = format!(
+        let message = format!(
             "a constant of the {} stage shapes a type, a variable or a function that other entry points share",
             shader.stage
         );
         return Err(Error::new(ErrorKind::Options, message));
     }
-    own.into_iter().for_each(|func: Func| module.substitute_in(func, &values));
+    own.into_iter().for_each(|func| module.substitute_in(func, &values));
     Ok(())
 }
 
 /// The variables that some entry points list or name in their code.
 fn variables_of<'a>(module: &Module, entries: impl Iterator<Item = &'a Entry>) -> FxHashSet<Id> {
-    let mut variables: FxHashSet<Id> = FxHashSet::default();
+    let mut variables = FxHashSet::default();
     for entry in entries {
-        let code = module.functions_reached(entry.func).into_iter().flat_map(|func: Func| module.func_insts(func));
-        variables
-            .extend(code.flat_map(|inst: Id| module.args(inst)).filter(|&arg: &Id| module.op(arg) == Op::Variable));
+        let code = module.functions_reached(entry.func).into_iter().flat_map(|func| module.func_insts(func));
+        variables.extend(code.flat_map(|inst| module.args(inst)).filter(|&arg| module.op(arg) == Op::Variable));
         variables.extend(&entry.interface);
     }
     variables

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Options;
 use super::shader::Shader;
-use crate::ir::{Func, Module};
+use crate::ir::Module;
 use crate::{Stage, opt};
 
 #[derive(Default)]
@@ -23,17 +23,17 @@ impl Stages {
     }
 
     pub fn note_neighbours(&mut self, chain: &[usize], options: &Options) {
-        chain.iter().for_each(|&shader: &usize| self.shaders[shader].settings.exact |= options.exact);
+        chain.iter().for_each(|&shader| self.shaders[shader].settings.exact |= options.exact);
         for pair in chain.windows(2) {
-            let (module, consumer): (&Module, &Shader) = self.get(pair[1]);
+            let (module, consumer) = self.get(pair[1]);
             if self.shaders[pair[0]].has_varyings() && consumer.stage.is_graphics() {
                 // Any of its outputs may become a position or an invariant value later on.
-                let feeds_invariants: bool = consumer.stage != Stage::Fragment || consumer.has_invariant_output(module);
+                let feeds_invariants = consumer.stage != Stage::Fragment || consumer.has_invariant_output(module);
                 self.shaders[pair[0]].settings.exact |= feeds_invariants;
                 self.shaders[pair[1]].has_producer = true;
             }
         }
-        if let Some(&last) = chain.iter().rfind(|&&shader: &&usize| self.shaders[shader].stage.is_graphics()) {
+        if let Some(&last) = chain.iter().rfind(|&&shader| self.shaders[shader].stage.is_graphics()) {
             self.shaders[last].settings.exact |= self.shaders[last].has_varyings() && !options.no_fragment;
         }
     }
@@ -45,24 +45,24 @@ impl Stages {
             }
             opt::flatten(module);
         }
-        self.shaders.iter_mut().for_each(|shader: &mut Shader| shader.prepare(&mut self.modules[shader.module]));
+        self.shaders.iter_mut().for_each(|shader| shader.prepare(&mut self.modules[shader.module]));
     }
 
     pub fn last_first(&self) -> Vec<usize> {
         let mut order: Vec<usize> = (0..self.shaders.len()).collect();
-        order.sort_by_key(|&shader: &usize| std::cmp::Reverse(self.shaders[shader].stage));
+        order.sort_by_key(|&shader| std::cmp::Reverse(self.shaders[shader].stage));
         order
     }
 
     /// Cleans a shader up and surveys it again, if it changed.
     pub fn clean(&mut self, shader: usize) {
-        let (module, shader): (&mut Module, &mut Shader) = self.get_mut(shader);
+        let (module, shader) = self.get_mut(shader);
         shader.clean(module);
     }
 
     /// Raises every shader, and cleans up the functions that are not one.
     pub fn finish(&mut self) {
-        let mut done: FxHashSet<(usize, Func)> = FxHashSet::default();
+        let mut done = FxHashSet::default();
         for shader in &self.shaders {
             shader.finish(&mut self.modules[shader.module]);
             done.insert((shader.module, shader.func));

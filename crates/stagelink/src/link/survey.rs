@@ -24,19 +24,18 @@ impl Access {
     }
 
     pub fn lane_indices(&self) -> impl Iterator<Item = u32> + use<> {
-        let lanes: u32 = self.lanes;
-        (0..u32::BITS - lanes.leading_zeros()).filter(move |lane: &u32| lanes >> lane & 1 != 0)
+        let lanes = self.lanes;
+        (0..u32::BITS - lanes.leading_zeros()).filter(move |lane| lanes >> lane & 1 != 0)
     }
 
     /// Each of its lanes with each cell that the lane may touch.
     pub fn cells(&self, module: &Module) -> SmallVec<[(u32, Cell); 4]> {
         let mut cells: SmallVec<[(u32, Cell); 4]> = SmallVec::new();
-        let mut add =
-            |io: &Io| self.lane_indices().for_each(|lane: u32| cells.push((lane, Cell::of(module, io, lane))));
+        let mut add = |io: &Io| self.lane_indices().for_each(|lane| cells.push((lane, Cell::of(module, io, lane))));
         match self.io.offset {
             None => add(&self.io),
             Some(_) => {
-                reachable_offsets(module, &self.io).into_iter().for_each(|offset: u32| add(&self.io.at_offset(offset)))
+                reachable_offsets(module, &self.io).into_iter().for_each(|offset| add(&self.io.at_offset(offset)))
             }
         }
         cells
@@ -45,19 +44,19 @@ impl Access {
 
 /// Without `liveness`, every lane of a load counts as live.
 pub(super) fn accesses(module: &Module, shader: &Shader, liveness: Option<&Liveness>) -> Vec<Access> {
-    let mut accesses: Vec<Access> = Vec::with_capacity(shader.accesses.len().max(16));
-    let mut sites: Sites = Sites::default();
+    let mut accesses = Vec::with_capacity(shader.accesses.len().max(16));
+    let mut sites = Sites::default();
     for inst in module.func_insts(shader.func) {
-        let op: Op = module.op(inst);
+        let op = module.op(inst);
         let Some(io) = module.io(inst) else {
-            let is_ordered: bool = !shader.flushes && op.effect() == Effect::Immovable && op != Op::Store;
+            let is_ordered = !shader.flushes && op.effect() == Effect::Immovable && op != Op::Store;
             if is_ordered || op.is_terminator() || matches!(op, Op::EmitVertex | Op::EmitStreamVertex) {
                 sites.close();
             }
             continue;
         };
         let all: u32 = (1 << module.lane_count(io.ty)) - 1;
-        let mut access: Access = Access { inst, io, lanes: all, site: 0 };
+        let mut access = Access { inst, io, lanes: all, site: 0 };
         if io.value.is_some() {
             (access.lanes, access.site) = (io.mask, sites.of(module, &io));
         } else if let Some(liveness) = liveness.filter(|_| all > 1) {
@@ -90,12 +89,12 @@ struct Vertex {
 
 impl Vertex {
     fn of(module: &Module, index: Id) -> Vertex {
-        let constant = |id: Id| module.lane_bits(Lane::scalar(id)).map(|bits: u64| bits as u32);
-        let (base, constant): (Option<Id>, Option<u32>) = match module.op(index) {
+        let constant = |id: Id| module.lane_bits(Lane::scalar(id)).map(|bits| bits as u32);
+        let (base, constant) = match module.op(index) {
             Op::IAdd => (Some(module.arg(index, 0)), constant(module.arg(index, 1))),
             _ => (None, constant(index)),
         };
-        constant.map_or(Vertex { base: Some(index), constant: 0 }, |constant: u32| Vertex { base, constant })
+        constant.map_or(Vertex { base: Some(index), constant: 0 }, |constant| Vertex { base, constant })
     }
 }
 
@@ -109,16 +108,15 @@ impl Sites {
     }
 
     fn of(&mut self, module: &Module, io: &Io) -> u32 {
-        let vertex: Option<Vertex> = io.vertex.map(|index: Id| Vertex::of(module, index));
+        let vertex = io.vertex.map(|index| Vertex::of(module, index));
         if let Some(Vertex { base, .. }) = vertex {
             // Vertices of different bases may be the same, so their order counts. A vector of doubles has two slots.
-            let slots: [Cell; 2] =
-                [0, module.lane_count(io.ty) - 1].map(|lane: u32| Cell { component: 0, ..Cell::of(module, io, lane) });
-            if slots.iter().any(|slot: &Cell| self.bases.get(slot).is_some_and(|&earlier: &Option<Id>| earlier != base))
-            {
+            let slots =
+                [0, module.lane_count(io.ty) - 1].map(|lane| Cell { component: 0, ..Cell::of(module, io, lane) });
+            if slots.iter().any(|slot| self.bases.get(slot).is_some_and(|&earlier| earlier != base)) {
                 self.close();
             }
-            self.bases.extend(slots.map(|slot: Cell| (slot, base)));
+            self.bases.extend(slots.map(|slot| (slot, base)));
         }
         let fresh = || {
             self.count += 1;

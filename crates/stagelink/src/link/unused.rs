@@ -1,20 +1,20 @@
 //! Removes the declarations of resources and vertex attributes that no code uses.
 
 use crate::Stage;
-use crate::ir::{Decoration, Effect, Entry, Func, Id, Module, StorageClass, Table};
+use crate::ir::{Decoration, Effect, Id, Module, StorageClass, Table};
 
 pub(super) fn drop_declarations(module: &mut Module) {
-    let mut is_used: Table<Id, bool> = Table::new(module.id_count(), false);
-    let code = module.functions().into_iter().flat_map(|func: Func| module.func_insts(func).collect::<Vec<Id>>());
+    let mut is_used = Table::new(module.id_count(), false);
+    let code = module.functions().into_iter().flat_map(|func| module.func_insts(func).collect::<Vec<Id>>());
     for user in code
         .chain(module.globals.iter().copied())
-        .filter(|&user: &Id| !module.is_removed(user) && module.op(user).effect() != Effect::Debug)
+        .filter(|&user| !module.is_removed(user) && module.op(user).effect() != Effect::Debug)
     {
-        module.args(user).for_each(|arg: Id| is_used[arg] = true);
+        module.args(user).for_each(|arg| is_used[arg] = true);
     }
     let is_attribute = |id: Id| {
-        let mut listers = module.entries.iter().filter(|entry: &&Entry| entry.interface.contains(&id));
-        module.has_decoration(id, Decoration::Location) && listers.all(|entry: &Entry| entry.stage == Stage::Vertex)
+        let mut listers = module.entries.iter().filter(|entry| entry.interface.contains(&id));
+        module.has_decoration(id, Decoration::Location) && listers.all(|entry| entry.stage == Stage::Vertex)
     };
     let can_go = |&id: &Id| match module.storage_class(id) {
         _ if is_used[id] => false,
@@ -24,5 +24,5 @@ pub(super) fn drop_declarations(module: &mut Module) {
         _ => false,
     };
     let unused: Vec<Id> = module.global_variables().filter(can_go).collect();
-    unused.into_iter().for_each(|id: Id| module.remove(id));
+    unused.into_iter().for_each(|id| module.remove(id));
 }

@@ -9,8 +9,8 @@ use super::stages::Stages;
 use super::survey::Access;
 use super::{Options, Target};
 use crate::Stage;
-use crate::io::{Cell, Direction, QUALIFIERS, Variable};
-use crate::ir::{Annotation, Capability, Decoration, Flags, Id, Module, Op, Scalar, Semantics};
+use crate::io::{Direction, QUALIFIERS, Variable};
+use crate::ir::{Capability, Decoration, Flags, Id, Module, Op, Semantics};
 
 /// Whether a shader has a variable for a slot. It must be called before its accesses are rewritten.
 pub(super) fn declares(
@@ -20,56 +20,46 @@ pub(super) fn declares(
     (index, direction): (usize, Direction),
     options: &Options,
 ) -> bool {
-    let (module, shader): (&Module, &Shader) = stages.get(index);
-    let declared = |side: Direction| {
-        slot.lanes.iter().any(|&lane: &usize| shader.side(side).find(boundary.lanes[lane].cell).is_some())
-    };
+    let (module, shader) = stages.get(index);
+    let declared =
+        |side: Direction| slot.lanes.iter().any(|&lane| shader.side(side).find(boundary.lanes[lane].cell).is_some());
     if direction == Direction::Output {
         return boundary.producers.len() == 1
             || declared(direction)
-            || slot.lanes.iter().any(|&lane: &usize| boundary.lanes[lane].is_moved());
+            || slot.lanes.iter().any(|&lane| boundary.lanes[lane].is_moved());
     }
-    let keeps_rate: bool = slot.lanes.iter().any(|&lane: &usize| boundary.sample_keeper == Some(lane));
+    let keeps_rate = slot.lanes.iter().any(|&lane| boundary.sample_keeper == Some(lane));
     // Metal passes a struct between tessellation stages, which must be the same on both sides.
-    let must_mirror: bool =
+    let must_mirror =
         options.target == Target::Portable && boundary.producers.len() == 1 && shader.stage != Stage::Fragment;
-    let loads = shader
-        .accesses
-        .iter()
-        .filter(|access: &&Access| access.io.is_input())
-        .flat_map(|access: &Access| access.cells(module));
+    let loads = shader.accesses.iter().filter(|access| access.io.is_input()).flat_map(|access| access.cells(module));
     // What is read has a reader, and with one consumer that needs no search.
-    let is_read: bool =
-        boundary.consumers.len() == 1 && slot.lanes.iter().any(|&lane: &usize| boundary.lanes[lane].uses.is_read);
+    let is_read = boundary.consumers.len() == 1 && slot.lanes.iter().any(|&lane| boundary.lanes[lane].uses.is_read);
     must_mirror
         || is_read
         || keeps_rate
-        || loads.filter_map(|load: (u32, Cell)| boundary.find(load.1)).any(|lane: usize| slot.lanes.contains(&lane))
+        || loads.filter_map(|load| boundary.find(load.1)).any(|lane| slot.lanes.contains(&lane))
 }
 
 /// Whether a variable of a held group is still wanted.
 pub(super) fn survives(stages: &Stages, boundary: &Boundary, group: &Group, member: &Member) -> bool {
-    let (module, variable): (&Module, &Variable) = member.get(stages);
-    let shader: &Shader = &stages.shaders[member.shader];
-    let is_input: bool = member.direction == Direction::Input;
+    let (module, variable) = member.get(stages);
+    let shader = &stages.shaders[member.shader];
+    let is_input = member.direction == Direction::Input;
     let touches = |access: &Access| {
         access.io.is_input() == is_input
-            && access.cells(module).iter().any(|found: &(u32, Cell)| {
-                shader
-                    .side(member.direction)
-                    .find(found.1)
-                    .is_some_and(|home: (usize, usize, u32)| home.0 == member.variable)
-            })
+            && access
+                .cells(module)
+                .iter()
+                .any(|found| shader.side(member.direction).find(found.1).is_some_and(|home| home.0 == member.variable))
     };
     let overlaps = |other: &Member| {
-        let (other_module, other): (&Module, &Variable) = other.get(stages);
-        other.cells(other_module).any(|cell: Cell| {
-            shader.outputs.find(cell).is_some_and(|home: (usize, usize, u32)| home.0 == member.variable)
-        })
+        let (other_module, other) = other.get(stages);
+        other.cells(other_module).any(|cell| shader.outputs.find(cell).is_some_and(|home| home.0 == member.variable))
     };
-    let keeps_rate: bool = variable
+    let keeps_rate = variable
         .cells(module)
-        .any(|cell: Cell| boundary.sample_keeper.is_some() && boundary.find(cell) == boundary.sample_keeper);
+        .any(|cell| boundary.sample_keeper.is_some() && boundary.find(cell) == boundary.sample_keeper);
     group.is_sealed
         || keeps_rate
         || boundary.pins_for_sample_rate(shader, variable)
@@ -78,7 +68,7 @@ pub(super) fn survives(stages: &Stages, boundary: &Boundary, group: &Group, memb
         || shader.unlowered.contains(&variable.id)
         || shader.accesses.iter().any(touches)
         || !is_input
-            && group.members.iter().any(|other: &Member| {
+            && group.members.iter().any(|other| {
                 other.direction == Direction::Input && overlaps(other) && survives(stages, boundary, group, other)
             })
 }
@@ -98,13 +88,13 @@ impl Changes {
         side: (usize, Direction),
         options: &Options,
     ) -> Changes {
-        let mut old: Vec<(Id, Option<i64>)> = Vec::with_capacity(boundary.groups.len());
+        let mut old = Vec::with_capacity(boundary.groups.len());
         for (group, start) in boundary.groups.iter().zip(&plan.starts) {
-            for member in group.members.iter().filter(|member: &&Member| (member.shader, member.direction) == side) {
-                let start: Option<u32> = start.filter(|_| survives(stages, boundary, group, member));
+            for member in group.members.iter().filter(|member| (member.shader, member.direction) == side) {
+                let start = start.filter(|_| survives(stages, boundary, group, member));
                 old.push((
                     member.get(stages).1.id,
-                    start.map(|start: u32| i64::from(start) - i64::from(group.locations.start)),
+                    start.map(|start| i64::from(start) - i64::from(group.locations.start)),
                 ));
             }
         }
@@ -120,11 +110,11 @@ impl Changes {
         (index, direction): (usize, Direction),
         options: &Options,
     ) {
-        let (module, shader): (&mut Module, &mut Shader) = stages.get_mut(index);
-        for slot in self.slots.iter().map(|&slot: &usize| &plan.slots[slot]) {
-            let scalar: Scalar = slot.scalar(boundary);
-            let count: u32 = slot.components / scalar.components();
-            let mut semantics: Semantics = slot.semantics(boundary);
+        let (module, shader) = stages.get_mut(index);
+        for slot in self.slots.iter().map(|&slot| &plan.slots[slot]) {
+            let scalar = slot.scalar(boundary);
+            let count = slot.components / scalar.components();
+            let mut semantics = slot.semantics(boundary);
             if direction == Direction::Input {
                 semantics = semantics.without(Semantics::INVARIANT);
             }
@@ -138,18 +128,17 @@ impl Changes {
             if direction == Direction::Output && !module.has_capability(Capability::SampleRateShading) {
                 semantics = semantics.without(Semantics::SAMPLE);
             }
-            let parts: u32 = slot.variable_count(boundary, options.target);
+            let parts = slot.variable_count(boundary, options.target);
             for part in 0..parts {
-                let ty: Id = module.numeric_type(scalar, count / parts);
-                let variable: Id = match reusable(module, shader, boundary, slot, direction, ty).filter(|_| parts == 1)
-                {
+                let ty = module.numeric_type(scalar, count / parts);
+                let variable = match reusable(module, shader, boundary, slot, direction, ty).filter(|_| parts == 1) {
                     Some(variable) => {
-                        self.old.retain(|old: &(Id, Option<i64>)| old.0 != variable);
+                        self.old.retain(|old| old.0 != variable);
                         variable
                     }
                     None => declare(module, shader, direction, ty, semantics),
                 };
-                let stream: u32 = if direction == Direction::Output { slot.class.stream } else { 0 };
+                let stream = if direction == Direction::Output { slot.class.stream } else { 0 };
                 decorate(module, variable, semantics, [slot.location, part * scalar.components(), stream]);
                 if !slot.name.is_empty() {
                     module.set_name(variable, &[&slot.name, part_suffix(parts, part)].concat());
@@ -161,7 +150,7 @@ impl Changes {
                 module.remove(variable);
                 continue;
             };
-            module.retain_annotations(variable, |found: &mut Annotation| {
+            module.retain_annotations(variable, |found| {
                 if found.kind == Decoration::Location {
                     found.operands[0] = (i64::from(found.operands[0]) + shift) as u32;
                 }
@@ -180,15 +169,15 @@ fn reusable(
     direction: Direction,
     ty: Id,
 ) -> Option<Id> {
-    let first: (usize, usize, u32) = shader.side(direction).find(boundary.lanes[slot.lanes[0]].cell)?;
-    let variable: &Variable = &shader.side(direction).variables[first.0];
-    let is_same: bool = variable.ty == ty
-        && variable.cells(module).eq(slot.lanes.iter().map(|&lane: &usize| boundary.lanes[lane].cell));
+    let first = shader.side(direction).find(boundary.lanes[slot.lanes[0]].cell)?;
+    let variable = &shader.side(direction).variables[first.0];
+    let is_same =
+        variable.ty == ty && variable.cells(module).eq(slot.lanes.iter().map(|&lane| boundary.lanes[lane].cell));
     is_same.then_some(variable.id)
 }
 
 fn declare(module: &mut Module, shader: &Shader, direction: Direction, mut ty: Id, semantics: Semantics) -> Id {
-    let is_arrayed: bool = match shader.stage {
+    let is_arrayed = match shader.stage {
         Stage::Fragment => semantics.has(Semantics::PER_VERTEX),
         Stage::TessControl | Stage::Mesh => !semantics.has(Semantics::PATCH),
         _ => direction == Direction::Input && !semantics.has(Semantics::PATCH),
@@ -198,16 +187,11 @@ fn declare(module: &mut Module, shader: &Shader, direction: Direction, mut ty: I
             variable.has(Semantics::PER_PRIMITIVE) == semantics.has(Semantics::PER_PRIMITIVE)
                 && variable.location.is_some()
         };
-        let lengths = shader
-            .side(direction)
-            .variables
-            .iter()
-            .filter(is_alike)
-            .filter_map(|variable: &Variable| variable.vertices);
-        let length: Option<Id> = lengths.max_by_key(|&length: &Id| module.constant_u32(length).unwrap_or(u32::MAX));
+        let lengths = shader.side(direction).variables.iter().filter(is_alike).filter_map(|variable| variable.vertices);
+        let length = lengths.max_by_key(|&length| module.constant_u32(length).unwrap_or(u32::MAX));
         // Only a variable that mirrors the producer's can lack a model. 32 is the least limit on a patch's vertices.
-        let length: Id = length
-            .or_else(|| shader.side(direction).variables.iter().find_map(|variable: &Variable| variable.vertices))
+        let length = length
+            .or_else(|| shader.side(direction).variables.iter().find_map(|variable| variable.vertices))
             .unwrap_or_else(|| module.uint(32));
         ty = module.intern(Op::TypeArray, Id::NONE, &[ty, length], &[]);
     }
@@ -217,14 +201,11 @@ fn declare(module: &mut Module, shader: &Shader, direction: Direction, mut ty: I
 fn decorate(module: &mut Module, variable: Id, semantics: Semantics, [location, component, stream]: [u32; 3]) {
     let is_ours = |kind: Decoration| {
         matches!(kind, Decoration::Location | Decoration::Component | Decoration::Stream)
-            || QUALIFIERS.iter().any(|pair: &(Semantics, Decoration)| pair.1 == kind)
+            || QUALIFIERS.iter().any(|pair| pair.1 == kind)
     };
-    module.retain_annotations(variable, |found: &mut Annotation| !is_ours(found.kind));
+    module.retain_annotations(variable, |found| !is_ours(found.kind));
     module.set_flags(variable, Flags::NONE);
-    QUALIFIERS
-        .iter()
-        .filter(|pair: &&(Semantics, Decoration)| semantics.has(pair.0))
-        .for_each(|pair: &(Semantics, Decoration)| module.decorate(variable, pair.1, &[]));
+    QUALIFIERS.iter().filter(|pair| semantics.has(pair.0)).for_each(|pair| module.decorate(variable, pair.1, &[]));
     module.decorate(variable, Decoration::Location, &[location]);
     for (kind, value) in [(Decoration::Component, component), (Decoration::Stream, stream)] {
         if value != 0 {

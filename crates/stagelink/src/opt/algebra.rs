@@ -19,21 +19,20 @@ const OPPOSITES: [(Op, Op); 8] = [
 
 #[inline]
 pub(super) fn simplify_operation(b: &mut Builder<'_>, inst: Id, floats: &mut FloatRules) -> Option<Id> {
-    let (op, ty): (Op, Id) = (b.op(inst), b.ty(inst));
+    let (op, ty) = (b.op(inst), b.ty(inst));
     let mut args = b.args(inst);
-    let (mut x, mut y, z): (Id, Id, Id) =
-        (args.next()?, args.next().unwrap_or(Id::NONE), args.next().unwrap_or(Id::NONE));
+    let (mut x, mut y, z) = (args.next()?, args.next().unwrap_or(Id::NONE), args.next().unwrap_or(Id::NONE));
     drop(args);
     if b.is_constant(x) && is_commutative(op) {
         (x, y) = (y, x);
     }
-    let mut rule: Rule<'_, '_> = Rule { b, floats, inst, op, ty, x, y, z };
-    let value: Id = match op {
+    let mut rule = Rule { b, floats, inst, op, ty, x, y, z };
+    let value = match op {
         Op::Select => rule.select(),
         Op::VectorExtractDynamic | Op::VectorInsertDynamic | Op::Bitcast | Op::CopyLogical | Op::Transpose => {
             rule.moves()
         }
-        _ => match rule.b.scalar(ty).filter(|&scalar: &Scalar| rule.b.can_compute_with(scalar))? {
+        _ => match rule.b.scalar(ty).filter(|&scalar| rule.b.can_compute_with(scalar))? {
             Scalar::BOOL => rule.logic(),
             scalar if scalar.is_float() => rule.float(),
             scalar => rule.integer(scalar),
@@ -64,21 +63,15 @@ fn splat_bits(module: &Module, value: Id) -> Option<u64> {
         // Equal constants are one instruction.
         Op::ConstantComposite => {
             let mut lanes = module.args(value);
-            lanes
-                .next()
-                .filter(|&first: &Id| lanes.all(|lane: Id| lane == first))
-                .and_then(|lane: Id| module.constant_bits(lane))
+            lanes.next().filter(|&first| lanes.all(|lane| lane == first)).and_then(|lane| module.constant_bits(lane))
         }
         _ => None,
     }
 }
 
 fn splat_number(module: &Module, value: Id) -> Option<f64> {
-    let bits: u64 = splat_bits(module, value)?;
-    module
-        .scalar(module.ty(value))
-        .filter(|scalar: &Scalar| scalar.is_float())
-        .map(|scalar: Scalar| scalar.float_value(bits))
+    let bits = splat_bits(module, value)?;
+    module.scalar(module.ty(value)).filter(|scalar| scalar.is_float()).map(|scalar| scalar.float_value(bits))
 }
 
 fn is_identity(module: &Module, matrix: Id) -> bool {
@@ -86,7 +79,7 @@ fn is_identity(module: &Module, matrix: Id) -> bool {
         let number =
             |row: u32| Some(module.scalar(module.ty(column))?.float_value(constant_lane(module, column, row)?));
         module.width(column) as usize == module.arg_count(matrix)
-            && (0..module.width(column)).all(|row: u32| number(row) == Some(f64::from(row == position)))
+            && (0..module.width(column)).all(|row| number(row) == Some(f64::from(row == position)))
     };
     module.op(matrix) == Op::ConstantComposite && module.args(matrix).zip(0..).all(is_unit)
 }
@@ -106,8 +99,8 @@ impl Rule<'_, '_> {
 
     /// The variable and the constant operand of a commutative `op` that made `value`.
     fn with_constant(&self, value: Id, op: Op) -> Option<(Id, Id)> {
-        let (left, right): (Id, Id) = (self.inside(value, op)?, self.b.arg(value, 1));
-        [(left, right), (right, left)].into_iter().find(|pair: &(Id, Id)| self.b.is_constant(pair.1))
+        let (left, right) = (self.inside(value, op)?, self.b.arg(value, 1));
+        [(left, right), (right, left)].into_iter().find(|pair| self.b.is_constant(pair.1))
     }
 
     #[inline]
@@ -118,8 +111,8 @@ impl Rule<'_, '_> {
     /// The scalar that a vector has in every lane.
     #[inline]
     fn repeated(&self, vector: Id) -> Option<Id> {
-        let first: Id = self.inside(vector, Op::CompositeConstruct)?;
-        (self.b.width(first) == 1 && self.b.args(vector).all(|part: Id| part == first)).then_some(first)
+        let first = self.inside(vector, Op::CompositeConstruct)?;
+        (self.b.width(first) == 1 && self.b.args(vector).all(|part| part == first)).then_some(first)
     }
 
     fn may_change(&mut self) -> bool {
@@ -134,19 +127,19 @@ impl Rule<'_, '_> {
         let Rule { op, ty, x, y, z, .. } = *self;
         match op {
             Op::VectorExtractDynamic => {
-                let index: u32 = self.b.constant_u32(y).filter(|&index: &u32| index < self.b.width(x))?;
+                let index = self.b.constant_u32(y).filter(|&index| index < self.b.width(x))?;
                 Some(self.b.lane(x, index))
             }
             Op::VectorInsertDynamic => {
-                let index: u32 = self.b.constant_u32(z).filter(|&index: &u32| index < self.b.width(x))?;
+                let index = self.b.constant_u32(z).filter(|&index| index < self.b.width(x))?;
                 Some(self.b.emit(Op::CompositeInsert, ty, &[y, x], &[index]))
             }
             Op::Transpose => self.inside(x, op),
             _ if self.b.ty(x) == ty => Some(x),
             _ => {
-                let source: Id = self.inside(x, op)?;
+                let source = self.inside(x, op)?;
                 let is_numeric = |ty: Id| self.b.scalar(ty).is_some();
-                let is_direct: bool = op == Op::CopyLogical
+                let is_direct = op == Op::CopyLogical
                     || is_numeric(ty) && self.b.width(source) == self.b.lane_count(ty) && is_numeric(self.b.ty(source));
                 if self.b.ty(source) == ty { Some(source) } else { is_direct.then(|| self.becomes(op, &[source]))? }
             }
@@ -197,10 +190,9 @@ impl Rule<'_, '_> {
         let Rule { op, ty, x, y, .. } = *self;
         match (op, splat_bits(self.b, y)) {
             (Op::LogicalNot, _) => self.inside(x, op).or_else(|| {
-                let mut pairs = OPPOSITES.into_iter().flat_map(|(one, other): (Op, Op)| [(one, other), (other, one)]);
-                let (left, opposite): (Id, Op) =
-                    pairs.find_map(|(one, other): (Op, Op)| Some((self.inside(x, one)?, other)))?;
-                let flags: Flags = self.b.flags(x);
+                let mut pairs = OPPOSITES.into_iter().flat_map(|(one, other)| [(one, other), (other, one)]);
+                let (left, opposite) = pairs.find_map(|(one, other)| Some((self.inside(x, one)?, other)))?;
+                let flags = self.b.flags(x);
                 self.b.set_flags(self.inst, flags);
                 self.becomes(opposite, &[left, self.b.arg(x, 1)])
             }),
@@ -218,9 +210,9 @@ impl Rule<'_, '_> {
             }
             // A comparison of a choice between constants is a choice between its outcomes.
             (_, Some(_)) if op.is_lanewise() => {
-                let condition: Id = self.inside(x, Op::Select).filter(|&condition: &Id| self.b.ty(condition) == ty)?;
-                let [yes, no]: [Option<Id>; 2] = [1, 2].map(|side: usize| {
-                    let arm: Id = Some(self.b.arg(x, side)).filter(|&arm: &Id| self.b.is_constant(arm))?;
+                let condition = self.inside(x, Op::Select).filter(|&condition| self.b.ty(condition) == ty)?;
+                let [yes, no] = [1, 2].map(|side| {
+                    let arm = Some(self.b.arg(x, side)).filter(|&arm| self.b.is_constant(arm))?;
                     fold_lanes(self.b, op, ty, &[arm, y])
                 });
                 self.becomes(Op::Select, &[condition, yes?, no?])
@@ -231,7 +223,7 @@ impl Rule<'_, '_> {
 
     fn integer(&mut self, scalar: Scalar) -> Option<Id> {
         let Rule { op, ty, x, y, .. } = *self;
-        let is_shift: bool = matches!(op, Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic);
+        let is_shift = matches!(op, Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic);
         match (op, splat_bits(self.b, y)) {
             (Op::SNegate | Op::Not, _) => self.inside(x, op),
             (Op::IAdd | Op::ISub | Op::BitwiseOr | Op::BitwiseXor, Some(0))
@@ -243,12 +235,12 @@ impl Rule<'_, '_> {
             (Op::BitwiseAnd | Op::BitwiseOr | Op::SMin | Op::SMax | Op::UMin | Op::UMax, _) if x == y => Some(x),
             (_, Some(0)) if is_shift => Some(x),
             (Op::ISub, _) => {
-                let (left, right): (Id, Id) = (self.inside(x, Op::IAdd)?, self.b.arg(x, 1));
+                let (left, right) = (self.inside(x, Op::IAdd)?, self.b.arg(x, 1));
                 if right == y { Some(left) } else { (left == y).then_some(right) }
             }
             (Op::IAdd | Op::IMul | Op::BitwiseAnd | Op::BitwiseOr | Op::BitwiseXor, _) if self.b.is_constant(y) => {
-                let (variable, constant): (Id, Id) = self.with_constant(x, op)?;
-                let joined: Id = fold_lanes(self.b, op, ty, &[constant, y])?;
+                let (variable, constant) = self.with_constant(x, op)?;
+                let joined = fold_lanes(self.b, op, ty, &[constant, y])?;
                 self.becomes(op, &[variable, joined])
             }
             _ => None,
@@ -279,21 +271,19 @@ impl Rule<'_, '_> {
             Op::FMix if (x == y || self.number(z) == Some(0.0)) && self.may_change() => Some(x),
             Op::FMix if self.number(z) == Some(1.0) && self.may_change() => Some(y),
             Op::FMix if self.number(x) == Some(0.0) && self.may_change() => self.becomes(Op::FMul, &[y, z]),
-            Op::Fma if [x, y].iter().any(|&factor: &Id| self.number(factor) == Some(0.0)) && self.may_change() => {
-                Some(z)
-            }
+            Op::Fma if [x, y].iter().any(|&factor| self.number(factor) == Some(0.0)) && self.may_change() => Some(z),
             Op::Fma if self.number(z) == Some(0.0) && self.may_change() => self.becomes(Op::FMul, &[x, y]),
             Op::Dot | Op::Cross | Op::MatrixTimesVector | Op::VectorTimesMatrix
-                if [x, y].iter().any(|&factor: &Id| self.number(factor) == Some(0.0)) && self.may_change() =>
+                if [x, y].iter().any(|&factor| self.number(factor) == Some(0.0)) && self.may_change() =>
             {
                 self.zero()
             }
             Op::MatrixTimesVector if is_identity(self.b, x) && self.may_change() => Some(y),
             Op::VectorTimesMatrix if is_identity(self.b, y) && self.may_change() => Some(x),
             Op::Dot if self.b.is_constant(y) => {
-                let one: u64 = self.b.scalar(self.ty)?.float_bits(1.0);
-                let mut weighted = (0..self.b.width(y)).filter(|&lane: &u32| constant_lane(self.b, y, lane) != Some(0));
-                let lane: u32 = weighted.next().filter(|_| weighted.next().is_none())?;
+                let one = self.b.scalar(self.ty)?.float_bits(1.0);
+                let mut weighted = (0..self.b.width(y)).filter(|&lane| constant_lane(self.b, y, lane) != Some(0));
+                let lane = weighted.next().filter(|_| weighted.next().is_none())?;
                 (constant_lane(self.b, y, lane) == Some(one) && self.may_change()).then(|| self.b.lane(x, lane))
             }
             Op::DPdx | Op::DPdy | Op::Fwidth | Op::DPdxFine | Op::DPdyFine | Op::DPdxCoarse | Op::DPdyCoarse
@@ -307,8 +297,8 @@ impl Rule<'_, '_> {
 
     fn sum(&mut self) -> Option<Id> {
         let Rule { op, x, y, .. } = *self;
-        let adds: bool = op == Op::FAdd;
-        if let Some(zero) = self.number(y).filter(|&number: &f64| number == 0.0) {
+        let adds = op == Op::FAdd;
+        if let Some(zero) = self.number(y).filter(|&number| number == 0.0) {
             return (zero.is_sign_negative() == adds || self.may_change()).then_some(x);
         }
         if let Some(negated) = self.inside(y, Op::FNegate) {
@@ -325,7 +315,7 @@ impl Rule<'_, '_> {
 
     fn product(&mut self) -> Option<Id> {
         let Rule { op, ty, x, y, .. } = *self;
-        let factor: Option<f64> = self.number(y);
+        let factor = self.number(y);
         if factor == Some(1.0) {
             return Some(x);
         }
@@ -336,7 +326,7 @@ impl Rule<'_, '_> {
             return self.becomes(Op::FNegate, &[x]);
         }
         if self.number(x) == Some(1.0) && op == Op::VectorTimesScalar {
-            let lanes: Ids = Ids::from_elem(y, self.b.lane_count(ty) as usize);
+            let lanes = Ids::from_elem(y, self.b.lane_count(ty) as usize);
             return Some(self.b.emit(Op::CompositeConstruct, ty, &lanes, &[]));
         }
         if op == Op::FMul {
@@ -347,12 +337,11 @@ impl Rule<'_, '_> {
             }
         }
         self.b.is_constant(y).then_some(())?;
-        let (variable, constant): (Id, Id) =
-            self.with_constant(x, op).filter(|pair: &(Id, Id)| self.b.ty(pair.0) == ty)?;
-        let factor_type: Id = self.b.ty(y);
-        let joined: Id = fold_lanes(self.b, Op::FMul, factor_type, &[constant, y])?;
-        let is_alike: bool = self.b.flags(x) == self.b.flags(self.inst) && !self.b.flags(x).has(Flags::RELAXED);
-        let vanishes: bool = (0..self.b.width(y)).any(|lane: u32| constant_lane(self.b, joined, lane) == Some(0));
+        let (variable, constant) = self.with_constant(x, op).filter(|pair| self.b.ty(pair.0) == ty)?;
+        let factor_type = self.b.ty(y);
+        let joined = fold_lanes(self.b, Op::FMul, factor_type, &[constant, y])?;
+        let is_alike = self.b.flags(x) == self.b.flags(self.inst) && !self.b.flags(x).has(Flags::RELAXED);
+        let vanishes = (0..self.b.width(y)).any(|lane| constant_lane(self.b, joined, lane) == Some(0));
         (is_alike && !vanishes && self.may_change()).then(|| self.becomes(op, &[variable, joined]))?
     }
 }

@@ -4,7 +4,7 @@
 
 use super::locals::{Local, Locals, Mention, by_local};
 use crate::analysis::Flow;
-use crate::ir::{Block, Builder, Flags, Id, Ids, Module, Op, StorageClass};
+use crate::ir::{Flags, Id, Ids, Module, Op, StorageClass};
 
 /// How many levels of arrays and structs a copy may have been rebuilt through.
 const DEEPEST_COPY: u32 = 4;
@@ -13,35 +13,30 @@ const MOST_MEMBERS: usize = 64;
 
 pub(super) fn forward_array_copies(module: &mut Module, flow: &Flow, locals: &Locals) -> bool {
     let is_wanted = |local: usize| locals.list[local].is_indexed && !locals.list[local].escapes;
-    let mut changed: bool = false;
-    for group in
-        by_local(&locals.accesses, is_wanted).chunk_by(|left: &Mention, right: &Mention| left.local == right.local)
-    {
+    let mut changed = false;
+    for group in by_local(&locals.accesses, is_wanted).chunk_by(|left, right| left.local == right.local) {
         let Local { variable, ty, .. } = locals.list[group[0].local];
-        let stores: usize = group.iter().take_while(|access: &&Mention| module.op(access.inst) == Op::Store).count();
-        let (stores, loads): (&[Mention], &[Mention]) = group.split_at(stores);
-        let block: Block = module.block_of(group[0].inst);
+        let stores = group.iter().take_while(|access| module.op(access.inst) == Op::Store).count();
+        let (stores, loads) = group.split_at(stores);
+        let block = module.block_of(group[0].inst);
         let follows = |load: &Mention| {
             let dominates = || flow.dominance(module).dominates(block, module.block_of(load.inst));
             module.op(load.inst) == Op::Load && (stores.is_empty() || dominates())
         };
-        if loads.is_empty()
-            || !loads.iter().all(follows)
-            || stores.iter().any(|at: &Mention| module.block_of(at.inst) != block)
-        {
+        if loads.is_empty() || !loads.iter().all(follows) || stores.iter().any(|at| module.block_of(at.inst) != block) {
             continue;
         }
         let Some(parts) = stored_parts(module, variable, ty, stores) else { continue };
-        let is_whole: bool = stores.is_empty() || module.arg(stores[0].inst, 0) == variable;
-        if parts.iter().all(|&part: &Id| module.is_constant(part) && module.op(part) != Op::Undef) {
-            let table: Id = if is_whole { parts[0] } else { module.constant_composite(ty, &parts) };
+        let is_whole = stores.is_empty() || module.arg(stores[0].inst, 0) == variable;
+        if parts.iter().all(|&part| module.is_constant(part) && module.op(part) != Op::Undef) {
+            let table = if is_whole { parts[0] } else { module.constant_composite(ty, &parts) };
             module.set_args(variable, &[table]);
-            stores.iter().for_each(|store: &Mention| module.remove(store.inst));
+            stores.iter().for_each(|store| module.remove(store.inst));
             changed |= !stores.is_empty();
-            loads.iter().for_each(|load: &Mention| changed |= read_table(module, load.inst, table));
+            loads.iter().for_each(|load| changed |= read_table(module, load.inst, table));
             continue;
         }
-        let found: Option<Source> = if is_whole {
+        let found = if is_whole {
             source_of(module, parts[0], DEEPEST_COPY)
         } else {
             common_source(module, &parts, DEEPEST_COPY)
@@ -52,7 +47,7 @@ pub(super) fn forward_array_copies(module: &mut Module, flow: &Flow, locals: &Lo
                 changed |= read_source(module, load.inst, &source, path);
             }
         } else if module.op(ty) == Op::TypeArray && (!is_whole || module.op(parts[0]) == Op::CompositeConstruct) {
-            let elements: Ids = if is_whole { module.arg_list(parts[0]) } else { parts };
+            let elements = if is_whole { module.arg_list(parts[0]) } else { parts };
             changed |= read_members(module, loads, &elements);
         }
     }
@@ -62,12 +57,12 @@ pub(super) fn forward_array_copies(module: &mut Module, flow: &Flow, locals: &Lo
 /// The one value that a variable ever holds, or each of its elements if they are stored one by one.
 fn stored_parts(module: &Module, variable: Id, ty: Id, stores: &[Mention]) -> Option<Ids> {
     match stores {
-        [] => return module.args(variable).next().map(|initializer: Id| Ids::from_elem(initializer, 1)),
+        [] => return module.args(variable).next().map(|initializer| Ids::from_elem(initializer, 1)),
         [store] if module.arg(store.inst, 0) == variable => return Some(Ids::from_elem(module.arg(store.inst, 1), 1)),
         _ if module.part_count(ty) != Some(stores.len() as u32) || stores.len() > 4096 => return None,
         _ => {}
     }
-    let mut parts: Ids = Ids::from_elem(Id::NONE, stores.len());
+    let mut parts = Ids::from_elem(Id::NONE, stores.len());
     for store in stores {
         let &[index] = module.path(module.arg(store.inst, 0)).as_slice() else { return None };
         *parts.get_mut(module.constant_u32(index)? as usize)? = module.arg(store.inst, 1);
@@ -76,16 +71,16 @@ fn stored_parts(module: &Module, variable: Id, ty: Id, stores: &[Mention]) -> Op
 }
 
 fn read_table(module: &mut Module, load: Id, table: Id) -> bool {
-    let mut ty: Id = module.ty(table);
+    let mut ty = module.ty(table);
     let mut step = |index: &Id| {
-        let index: u32 = module.constant_u32(*index).filter(|&index: &u32| Some(index) < module.part_count(ty))?;
+        let index = module.constant_u32(*index).filter(|&index| Some(index) < module.part_count(ty))?;
         ty = module.part_type(ty, index)?;
         Some(index)
     };
     let Some(path) = module.path(module.arg(load, 0)).iter().map(&mut step).collect::<Option<Vec<u32>>>() else {
         return false;
     };
-    let op: Op = if path.is_empty() { Op::CopyObject } else { Op::CompositeExtract };
+    let op = if path.is_empty() { Op::CopyObject } else { Op::CompositeExtract };
     module.redefine(load, op, module.ty(load), &[table], &path);
     true
 }
@@ -112,24 +107,24 @@ impl Source {
     }
 
     fn follow(module: &Module, root: Id, path: impl IntoIterator<Item = Index>) -> Option<Source> {
-        let start: Source = Source { root, path: Vec::new(), ty: module.pointee(root)? };
-        path.into_iter().try_fold(start, |source: Source, index: Index| source.step(module, index))
+        let start = Source { root, path: Vec::new(), ty: module.pointee(root)? };
+        path.into_iter().try_fold(start, |source, index| source.step(module, index))
     }
 }
 
 fn indices(module: &Module, pointer: Id) -> impl Iterator<Item = Index> {
-    module.path(pointer).into_iter().map(|id: Id| module.constant_u32(id).map_or(Index::Computed(id), Index::Fixed))
+    module.path(pointer).into_iter().map(|id| module.constant_u32(id).map_or(Index::Computed(id), Index::Fixed))
 }
 
 fn source_of(module: &Module, value: Id, depth: u32) -> Option<Source> {
     match module.op(value) {
         Op::Load => {
-            let pointer: Id = module.arg(value, 0);
-            let root: Id = module.root(pointer);
+            let pointer = module.arg(value, 0);
+            let root = module.root(pointer);
             // A run-time index into an array of descriptors would need a capability.
-            let is_descriptor_array: bool = module.storage_class(root) != Some(StorageClass::Input)
-                && module.pointee(root).is_none_or(|ty: Id| module.op(ty) != Op::TypeStruct);
-            let is_plain: bool = module.op(root) == Op::Variable
+            let is_descriptor_array = module.storage_class(root) != Some(StorageClass::Input)
+                && module.pointee(root).is_none_or(|ty| module.op(ty) != Op::TypeStruct);
+            let is_plain = module.op(root) == Op::Variable
                 && !is_descriptor_array
                 && !(module.flags(value) | module.flags(pointer)).has(Flags::NON_UNIFORM);
             (is_plain && module.is_read_only(pointer) && !module.is_volatile(value))
@@ -137,11 +132,8 @@ fn source_of(module: &Module, value: Id, depth: u32) -> Option<Source> {
         }
         Op::CopyLogical => source_of(module, module.arg(value, 0), depth.checked_sub(1)?),
         Op::CompositeExtract => {
-            let whole: Source = source_of(module, module.arg(value, 0), depth.checked_sub(1)?)?;
-            module
-                .literals(value)
-                .iter()
-                .try_fold(whole, |source: Source, &index: &u32| source.step(module, Index::Fixed(index)))
+            let whole = source_of(module, module.arg(value, 0), depth.checked_sub(1)?)?;
+            module.literals(value).iter().try_fold(whole, |source, &index| source.step(module, Index::Fixed(index)))
         }
         Op::CompositeConstruct if module.op(module.ty(value)) != Op::TypeVector => {
             common_source(module, &module.arg_list(value), depth)
@@ -152,18 +144,18 @@ fn source_of(module: &Module, value: Id, depth: u32) -> Option<Source> {
 
 /// The place whose parts these values are, in order.
 fn common_source(module: &Module, parts: &[Id], depth: u32) -> Option<Source> {
-    let mut common: Option<Source> = None;
+    let mut common = None;
     for (&part, index) in parts.iter().zip(0..) {
-        let mut source: Source = source_of(module, part, depth.checked_sub(1)?)?;
+        let mut source = source_of(module, part, depth.checked_sub(1)?)?;
         (source.path.pop()? == Index::Fixed(index)).then_some(())?;
-        let whole: Source = Source::follow(module, source.root, source.path)?;
-        if common.as_ref().is_some_and(|common: &Source| *common != whole) {
+        let whole = Source::follow(module, source.root, source.path)?;
+        if common.as_ref().is_some_and(|common| *common != whole) {
             return None;
         }
         common = Some(whole);
     }
     // Only an array takes a run-time index where the copy does.
-    common.filter(|whole: &Source| {
+    common.filter(|whole| {
         module.op(whole.ty) != Op::TypeStruct && module.part_count(whole.ty) == Some(parts.len() as u32)
     })
 }
@@ -176,26 +168,26 @@ fn read_members(module: &mut Module, loads: &[Mention], elements: &[Id]) -> bool
         return false;
     }
     let gathered = |member: usize| {
-        let members: Ids = elements.iter().map(|&element: &Id| module.arg(element, member)).collect();
+        let members: Ids = elements.iter().map(|&element| module.arg(element, member)).collect();
         common_source(module, &members, DEEPEST_COPY)
     };
     let sources: Vec<Option<Source>> = (0..module.arg_count(elements[0]).min(MOST_MEMBERS)).map(gathered).collect();
-    let is_complete: bool = sources.iter().flatten().count() == module.arg_count(elements[0]);
-    let mut changed: bool = false;
+    let is_complete = sources.iter().flatten().count() == module.arg_count(elements[0]);
+    let mut changed = false;
     for &Mention { inst, .. } in loads {
-        let pointer: Id = module.arg(inst, 0);
+        let pointer = module.arg(inst, 0);
         match *indices(module, pointer).collect::<Vec<Index>>() {
             [element, Index::Fixed(member), ref rest @ ..] => {
                 let Some(Some(source)) = sources.get(member as usize) else { continue };
                 changed |= read_source(module, inst, source, [&[element], rest].concat());
             }
             [element] if is_complete => {
-                let mut members: Ids = Ids::new();
+                let mut members = Ids::new();
                 for (source, member) in sources.iter().flatten().zip(0..) {
-                    let mut b: Builder<'_> = module.before(inst);
-                    let member: Id = b.uint(member);
-                    let part: Id = b.access_chain(pointer, &[member]);
-                    let load: Id = b.load(part);
+                    let mut b = module.before(inst);
+                    let member = b.uint(member);
+                    let part = b.access_chain(pointer, &[member]);
+                    let load = b.load(part);
                     read_source(module, load, source, vec![element]);
                     members.push(load);
                 }
@@ -211,17 +203,17 @@ fn read_members(module: &mut Module, loads: &[Mention], elements: &[Id]) -> bool
 /// Makes a load read what `own` leads to within the source.
 fn read_source(module: &mut Module, load: Id, source: &Source, own: Vec<Index>) -> bool {
     // Arrays among push constants may only be indexed alike by all invocations.
-    let is_barred: bool = module.storage_class(source.root) == Some(StorageClass::PushConstant)
-        && own.iter().any(|index: &Index| matches!(index, Index::Computed(_)));
-    let found: Option<Source> = Source::follow(module, source.root, source.path.iter().copied().chain(own));
-    let Some(found) = found.filter(|found: &Source| !is_barred && found.ty == module.ty(load)) else { return false };
-    let mut b: Builder<'_> = module.before(load);
+    let is_barred = module.storage_class(source.root) == Some(StorageClass::PushConstant)
+        && own.iter().any(|index| matches!(index, Index::Computed(_)));
+    let found = Source::follow(module, source.root, source.path.iter().copied().chain(own));
+    let Some(found) = found.filter(|found| !is_barred && found.ty == module.ty(load)) else { return false };
+    let mut b = module.before(load);
     let id_of = |index: Index| match index {
         Index::Fixed(index) => b.uint(index),
         Index::Computed(id) => id,
     };
     let path: Ids = found.path.into_iter().map(id_of).collect();
-    let pointer: Id = b.access_chain(source.root, &path);
+    let pointer = b.access_chain(source.root, &path);
     module.redefine(load, Op::Load, found.ty, &[pointer], &[]);
     true
 }

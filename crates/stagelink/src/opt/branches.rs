@@ -5,9 +5,7 @@ use super::edges::{bypass, ends_in};
 use super::evaluate::is_approximate;
 use super::once::dissolve_wrappers;
 use crate::analysis::{Flow, Structure};
-use crate::ir::{
-    Block, Blocks, Builder, Effect, Flags, Id, Ids, Io, Lane, Lanes, Merge, Module, Op, Scalar, StorageClass,
-};
+use crate::ir::{Block, Blocks, Builder, Effect, Flags, Id, Ids, Merge, Module, Op, Scalar, StorageClass};
 
 /// How many instructions may run on a path that did not run them, and how many selects one `if` may become.
 const MOST_SPECULATED: usize = 6;
@@ -18,11 +16,11 @@ pub(super) fn tidy_branches(module: &mut Module, flow: &mut Flow) -> Outcome {
     if module.blocks(flow.func).len() == 1 {
         return Outcome::new(false, false, false);
     }
-    let dissolved: bool = dissolve_wrappers(module, flow);
-    let merged: bool = merge_blocks(module, flow, false);
-    let (mut flattened, mut bypassed): (bool, bool) = (false, false);
+    let dissolved = dissolve_wrappers(module, flow);
+    let merged = merge_blocks(module, flow, false);
+    let (mut flattened, mut bypassed) = (false, false);
     let blocks: Blocks = module.blocks(flow.func).into();
-    let structure: &Structure = flow.structure(module);
+    let structure = flow.structure(module);
     for &header in blocks.iter().rev() {
         if let (Merge::Selection { merge, control }, true) =
             (module.merge(header), ends_in(module, header, Op::BranchConditional))
@@ -44,42 +42,41 @@ pub(super) fn tidy_branches(module: &mut Module, flow: &mut Flow) -> Outcome {
 /// Appends each block to its only predecessor. With `into_loops`, the end of a loop's body may become its continue
 /// target, which leaves later passes less freedom.
 pub(super) fn merge_blocks(module: &mut Module, flow: &mut Flow, into_loops: bool) -> bool {
-    let blocks: &[Block] = module.blocks(flow.func);
+    let blocks = module.blocks(flow.func);
     let leads_alone = |module: &Module, block: Block| match *module.targets(block) {
         [next] if ends_in(module, block, Op::Branch) && module.preds(next).len() == 1 => Some(next),
         _ => None,
     };
-    if !blocks.iter().any(|&block: &Block| leads_alone(module, block).is_some()) {
+    if !blocks.iter().any(|&block| leads_alone(module, block).is_some()) {
         return false;
     }
-    let structure: &Structure = flow.structure(module);
+    let structure = flow.structure(module);
     // By position, the header that names a block as its merge block or continue target.
-    let mut named_by: Vec<Block> = vec![Block::NONE; blocks.len()];
+    let mut named_by = vec![Block::NONE; blocks.len()];
     for &header in blocks {
         for named in module.merge(header).block().into_iter().chain(module.merge(header).continuing()) {
             named_by[structure.index(named)] = header;
         }
     }
-    let mut kept: Vec<Block> = Vec::with_capacity(blocks.len());
+    let mut kept = Vec::with_capacity(blocks.len());
     for block in Blocks::from(blocks) {
         if module.first(block).is_none() {
             continue;
         }
         kept.push(block);
-        while let Some(next) =
-            leads_alone(module, block).filter(|&next: &Block| structure.index(next) > structure.index(block))
+        while let Some(next) = leads_alone(module, block).filter(|&next| structure.index(next) > structure.index(block))
         {
-            let owner: Block = named_by[structure.index(next)];
+            let owner = named_by[structure.index(next)];
             if let Some(continuing) = module.merge(block).continuing() {
                 // A loop header ends in a plain or conditional branch. One that never repeats is about to go.
-                let branches: bool = ends_in(module, next, Op::Branch) || ends_in(module, next, Op::BranchConditional);
+                let branches = ends_in(module, next, Op::Branch) || ends_in(module, next, Op::BranchConditional);
                 if !branches || module.merge(next) != Merge::None || module.preds(continuing).is_empty() {
                     break;
                 }
             }
             if owner != Block::NONE {
                 let Merge::Loop { merge, continuing, control } = module.merge(owner) else { break };
-                let is_last: bool =
+                let is_last =
                     structure.around(block).header == owner && named_by[structure.index(block)] == Block::NONE;
                 if !into_loops || continuing != next || !is_last {
                     break;
@@ -90,7 +87,7 @@ pub(super) fn merge_blocks(module: &mut Module, flow: &mut Flow, into_loops: boo
             append(module, block, next);
         }
     }
-    let changed: bool = kept.len() < module.blocks(flow.func).len();
+    let changed = kept.len() < module.blocks(flow.func).len();
     if changed {
         module.function_mut(flow.func).blocks = kept;
         *flow = Flow::new(flow.func);
@@ -101,8 +98,8 @@ pub(super) fn merge_blocks(module: &mut Module, flow: &mut Flow, into_loops: boo
 /// Replaces the terminator of `block` with all of `next`.
 fn append(module: &mut Module, block: Block, next: Block) {
     module.remove(module.terminator(block));
-    while let Some(phi) = module.first(next).filter(|&inst: &Id| module.op(inst) == Op::Phi) {
-        let value: Id = module.arg(phi, 0);
+    while let Some(phi) = module.first(next).filter(|&inst| module.op(inst) == Op::Phi) {
+        let value = module.arg(phi, 0);
         if module.flags(phi).has(Flags::NON_UNIFORM) {
             module.redefine(phi, Op::CopyObject, module.ty(phi), &[value], &[]);
             module.place(phi, block, None);
@@ -110,7 +107,7 @@ fn append(module: &mut Module, block: Block, next: Block) {
             module.replace(phi, value);
         }
     }
-    module.first(next).into_iter().for_each(|first: Id| module.place_run(first, None, block, None));
+    module.first(next).into_iter().for_each(|first| module.place_run(first, None, block, None));
     module.move_edges(next, block);
     module.edges_mut(next).0.clear();
     if module.merge(next) != Merge::None {
@@ -121,21 +118,21 @@ fn append(module: &mut Module, block: Block, next: Block) {
 
 /// The instructions of a block that count: all but its terminator and debug information.
 fn work(module: &Module, block: Block) -> impl Iterator<Item = Id> + '_ {
-    module.insts(block).filter(|&inst: &Id| !matches!(module.op(inst).effect(), Effect::Debug | Effect::Terminator))
+    module.insts(block).filter(|&inst| !matches!(module.op(inst).effect(), Effect::Debug | Effect::Terminator))
 }
 
 /// Where an arm of one block leads.
 fn end_of_arm(module: &Module, arm: Block) -> Option<Block> {
-    let is_plain: bool = module.preds(arm).len() == 1 && module.merge(arm) == Merge::None;
+    let is_plain = module.preds(arm).len() == 1 && module.merge(arm) == Merge::None;
     (is_plain && ends_in(module, arm, Op::Branch)).then(|| module.targets(arm)[0])
 }
 
 /// Lets a header branch straight to where an empty arm leads: its merge block, or out of the loop.
 fn bypass_empty_arm(module: &mut Module, structure: &Structure, header: Block, merge: Block) -> bool {
     let &[yes, no] = module.targets(header) else { return false };
-    let looped: Block = structure.around(header).looped;
+    let looped = structure.around(header).looped;
     for (arm, other) in [(no, yes), (yes, no)] {
-        let is_own: bool = arm != merge && structure.around(arm).header == header;
+        let is_own = arm != merge && structure.around(arm).header == header;
         let Some(target) = end_of_arm(module, arm).filter(|_| is_own && work(module, arm).next().is_none()) else {
             continue;
         };
@@ -143,9 +140,9 @@ fn bypass_empty_arm(module: &mut Module, structure: &Structure, header: Block, m
             bypass(module, header, arm);
             return true;
         }
-        let goes_on_alone: bool =
+        let goes_on_alone =
             matches!(*module.preds(merge), [only] if only == header || ends_in(module, only, Op::Branch));
-        let breaks: bool = Some(target) == module.merge(looped).block() && structure.around(header).breakable == looped;
+        let breaks = Some(target) == module.merge(looped).block() && structure.around(header).breakable == looped;
         if breaks && goes_on_alone && other != target && module.preds(target).len() <= 16 {
             bypass(module, header, arm);
             module.set_merge(header, Merge::None);
@@ -157,17 +154,17 @@ fn bypass_empty_arm(module: &mut Module, structure: &Structure, header: Block, m
 
 /// Whether an instruction is cheap, and harmless on a path that did not run it.
 fn may_speculate(module: &Module, inst: Id) -> bool {
-    let op: Op = module.op(inst);
+    let op = module.op(inst);
     let is_fixed = |pointer: Id| {
         matches!(module.storage_class(pointer), Some(StorageClass::Input | StorageClass::PushConstant))
             && module.op(module.root(pointer)) == Op::Variable
             && module.is_read_only(pointer)
-            && module.path(pointer).iter().all(|&index: &Id| module.is_constant(index))
+            && module.path(pointer).iter().all(|&index| module.is_constant(index))
     };
     match op {
         Op::AccessChain | Op::InBoundsAccessChain => is_fixed(inst),
         Op::Load => is_fixed(module.arg(inst, 0)) && !module.is_volatile(inst),
-        Op::LoadInput | Op::LoadInterpolatedInput => module.io(inst).is_some_and(|io: Io| io.offset.is_none()),
+        Op::LoadInput | Op::LoadInterpolatedInput => module.io(inst).is_some_and(|io| io.offset.is_none()),
         Op::Phi | Op::MatrixTimesMatrix | Op::MatrixTimesVector | Op::VectorTimesMatrix | Op::MatrixInverse => false,
         Op::Determinant | Op::VectorExtractDynamic | Op::VectorInsertDynamic | Op::Normalize | Op::Refract => false,
         _ => op.effect() == Effect::Pure && !is_approximate(op),
@@ -180,29 +177,28 @@ fn flatten_if(module: &mut Module, header: Block, merge: Block) -> bool {
     if yes == no || module.preds(merge).len() != 2 || !is_straight(yes) || !is_straight(no) {
         return false;
     }
-    let arms = [yes, no].into_iter().filter(|&arm: &Block| arm != merge);
-    let moved: Ids = arms.flat_map(|arm: Block| work(module, arm)).take(MOST_SPECULATED + 1).collect();
+    let arms = [yes, no].into_iter().filter(|&arm| arm != merge);
+    let moved: Ids = arms.flat_map(|arm| work(module, arm)).take(MOST_SPECULATED + 1).collect();
     let phis: Ids = module.phis(merge).take(MOST_SELECTS + 1).collect();
-    let is_selectable =
-        |&phi: &Id| module.scalar(module.ty(phi)).is_some_and(|scalar: Scalar| module.can_compute_with(scalar));
+    let is_selectable = |&phi: &Id| module.scalar(module.ty(phi)).is_some_and(|scalar| module.can_compute_with(scalar));
     if moved.len() > MOST_SPECULATED
         || phis.len() > MOST_SELECTS
         || !phis.iter().all(is_selectable)
-        || !moved.iter().all(|&inst: &Id| may_speculate(module, inst))
+        || !moved.iter().all(|&inst| may_speculate(module, inst))
     {
         return false;
     }
-    let condition: Id = module.arg(module.terminator(header), 0);
-    let yes_side: usize = usize::from(module.preds(merge)[0] != if yes == merge { header } else { yes });
-    let mut b: Builder<'_> = module.at_end(header);
-    moved.iter().for_each(|&inst: &Id| b.insert(inst));
+    let condition = module.arg(module.terminator(header), 0);
+    let yes_side = usize::from(module.preds(merge)[0] != if yes == merge { header } else { yes });
+    let mut b = module.at_end(header);
+    moved.iter().for_each(|&inst| b.insert(inst));
     for phi in phis {
-        let (ty, width): (Id, u32) = (b.ty(phi), b.width(phi));
-        let arms: [Id; 2] = [b.arg(phi, yes_side), b.arg(phi, 1 - yes_side)];
-        let [mut choice, yes, no]: [Id; 3] =
+        let (ty, width) = (b.ty(phi), b.width(phi));
+        let arms = [b.arg(phi, yes_side), b.arg(phi, 1 - yes_side)];
+        let [mut choice, yes, no] =
             join_choices(&mut b, condition, arms, &moved).unwrap_or([condition, arms[0], arms[1]]);
         if width > 1 && !b.version_at_least(4) {
-            let booleans: Id = b.numeric_type(Scalar::BOOL, width);
+            let booleans = b.numeric_type(Scalar::BOOL, width);
             choice = b.emit(Op::CompositeConstruct, booleans, &Ids::from_elem(choice, width as usize), &[]);
         }
         b.redefine(phi, Op::Select, ty, &[choice, yes, no], &[]);
@@ -210,27 +206,27 @@ fn flatten_if(module: &mut Module, header: Block, merge: Block) -> bool {
     }
     module.set_merge(header, Merge::None);
     module.branch(header, merge);
-    module.retain_preds(merge, |pred: Block| pred == header);
+    module.retain_preds(merge, |pred| pred == header);
     true
 }
 
 /// The operands of one select in place of two, where an arm chose between a new vector and the other arm's.
 fn join_choices(b: &mut Builder<'_>, condition: Id, arms: [Id; 2], speculated: &[Id]) -> Option<[Id; 3]> {
     let is_inner = |&side: &usize| {
-        let select: Id = arms[side];
+        let select = arms[side];
         b.op(select) == Op::Select
             && speculated.contains(&select)
             && b.width(select) > 1
             && !b.flags(select).has(Flags::DECORATED | Flags::NON_UNIFORM)
-            && b.args(select).skip(1).any(|arm: Id| arm == arms[1 - side])
+            && b.args(select).skip(1).any(|arm| arm == arms[1 - side])
     };
-    let side: usize = (0..2).find(is_inner)?;
-    let (inner, shared): (Id, Id) = (arms[side], arms[1 - side]);
-    let lanes: Lanes = b.lanes_of(b.arg(inner, 0));
-    let mut choice: Id =
-        lanes.iter().all(|&lane: &Lane| lane == lanes[0] && b.width(lane.value) == 1).then_some(lanes[0].value)?;
-    let shared_side: usize = usize::from(b.arg(inner, 1) != shared);
-    let own: Id = b.arg(inner, 2 - shared_side);
+    let side = (0..2).find(is_inner)?;
+    let (inner, shared) = (arms[side], arms[1 - side]);
+    let lanes = b.lanes_of(b.arg(inner, 0));
+    let mut choice =
+        lanes.iter().all(|&lane| lane == lanes[0] && b.width(lane.value) == 1).then_some(lanes[0].value)?;
+    let shared_side = usize::from(b.arg(inner, 1) != shared);
+    let own = b.arg(inner, 2 - shared_side);
     if shared_side == side {
         choice = b.emit(Op::LogicalNot, b.ty(choice), &[choice], &[]);
     }

@@ -2,7 +2,7 @@
 
 use super::single_exit::make_single_exit;
 use crate::analysis::{Flow, Nesting};
-use crate::ir::{Block, Decoration, Effect, Entry, Flags, Func, Id, Module, Op, StorageClass, Table};
+use crate::ir::{Block, Decoration, Effect, Flags, Func, Id, Module, Op, StorageClass, Table};
 
 /// Inlining may add this many instructions, and `GROWTH_FACTOR` for each that the reached functions have.
 const FREE_GROWTH: u64 = 50_000;
@@ -54,9 +54,9 @@ pub(super) struct CallGraph {
 
 impl CallGraph {
     pub fn new(module: &mut Module) -> CallGraph {
-        let mut graph: CallGraph = CallGraph { nodes: Table::new(0, Node::default()), reached: vec![], changed: false };
-        module.entries.iter().for_each(|entry: &Entry| graph.reach(entry.func).is_root = true);
-        let mut next: usize = 0;
+        let mut graph = CallGraph { nodes: Table::new(0, Node::default()), reached: vec![], changed: false };
+        module.entries.iter().for_each(|entry| graph.reach(entry.func).is_root = true);
+        let mut next = 0;
         while let Some(&func) = graph.reached.get(next) {
             if !graph.nodes[func].is_root {
                 match make_single_exit(module, func) {
@@ -79,32 +79,31 @@ impl CallGraph {
     }
 
     fn scan(&mut self, module: &Module, func: Func) {
-        let flow: Flow = Flow::new(func);
+        let flow = Flow::new(func);
         let mut size: u64 = 0;
         for &block in module.blocks(func) {
-            let nesting: Nesting = match module.blocks(func).len() {
+            let nesting = match module.blocks(func).len() {
                 1 => Nesting::OUTERMOST,
                 _ => *flow.structure(module).around(block),
             };
             for inst in module.insts(block) {
                 size += 1;
                 if module.op(inst) == Op::FunctionCall && module.op(module.arg(inst, 0)) == Op::Function {
-                    let callee: Func = module.func_of(module.arg(inst, 0));
+                    let callee = module.func_of(module.arg(inst, 0));
                     self.reach(callee).callers += 1;
                     self.nodes[callee].must_stay |= adds_qualifier(module, inst, callee);
-                    let (in_loop, in_continue): (bool, bool) =
-                        (nesting.looped != Block::NONE, nesting.continued != Block::NONE);
+                    let (in_loop, in_continue) = (nesting.looped != Block::NONE, nesting.continued != Block::NONE);
                     self.nodes[func].calls.push(Call { inst, callee, in_loop, in_continue, depth: nesting.depth });
                 } else if module.op(inst).effect() == Effect::Debug {
                     self.nodes[func].has_debug_information = true;
                 } else if module.op(inst).effect() == Effect::Immovable && module.op(inst) != Op::Store {
-                    for function in module.args(inst).filter(|&arg: &Id| module.op(arg) == Op::Function) {
+                    for function in module.args(inst).filter(|&arg| module.op(arg) == Op::Function) {
                         self.reach(module.func_of(function)).is_root = true;
                     }
                 }
             }
-            let node: &mut Node = &mut self.nodes[func];
-            let returns: bool = matches!(module.op(module.terminator(block)), Op::Return | Op::ReturnValue);
+            let node = &mut self.nodes[func];
+            let returns = matches!(module.op(module.terminator(block)), Op::Return | Op::ReturnValue);
             node.has_dead_end |= module.targets(block).is_empty() && !returns;
             node.has_debug_information |= module.site(module.position(module.terminator(block))).scope != Id::NONE;
             node.own_depth = node.own_depth.max(nesting.depth);
@@ -114,12 +113,11 @@ impl CallGraph {
 
     /// Callers before their callees. Functions in or behind a cycle of calls are left out, and so stay.
     fn callers_first(&mut self) -> Vec<Func> {
-        let mut order: Vec<Func> =
-            self.reached.iter().copied().filter(|&func: &Func| self.nodes[func].callers == 0).collect();
-        let mut next: usize = 0;
+        let mut order: Vec<Func> = self.reached.iter().copied().filter(|&func| self.nodes[func].callers == 0).collect();
+        let mut next = 0;
         while let Some(&func) = order.get(next) {
             for index in 0..self.nodes[func].calls.len() {
-                let callee: Func = self.nodes[func].calls[index].callee;
+                let callee = self.nodes[func].calls[index].callee;
                 self.nodes[callee].callers -= 1;
                 order.extend((self.nodes[callee].callers == 0).then_some(callee));
             }
@@ -129,25 +127,22 @@ impl CallGraph {
     }
 
     fn decide(&mut self, module: &Module) {
-        let order: Vec<Func> = self.callers_first();
+        let order = self.callers_first();
         let objects = |func: Func| module.literal(module.function(func).id, 0) & DONT_INLINE != 0;
-        if order.iter().any(|&func: &Func| objects(func)) {
+        if order.iter().any(|&func| objects(func)) {
             let is_io = |id: Id| matches!(module.storage_class(id), Some(StorageClass::Input | StorageClass::Output));
             for &func in order.iter().rev() {
-                self.nodes[func].reaches_interface = self.nodes[func]
-                    .calls
-                    .iter()
-                    .any(|call: &Call| self.nodes[call.callee].reaches_interface)
-                    || module.func_insts(func).any(|inst: Id| module.op(inst).is_io() || module.args(inst).any(is_io));
+                self.nodes[func].reaches_interface =
+                    self.nodes[func].calls.iter().any(|call| self.nodes[call.callee].reaches_interface)
+                        || module.func_insts(func).any(|inst| module.op(inst).is_io() || module.args(inst).any(is_io));
             }
         }
-        let mut budget: u64 =
-            FREE_GROWTH + GROWTH_FACTOR * order.iter().map(|&func: &Func| self.nodes[func].size).sum::<u64>();
+        let mut budget = FREE_GROWTH + GROWTH_FACTOR * order.iter().map(|&func| self.nodes[func].size).sum::<u64>();
         budget = budget.min(MOST_IDS.saturating_sub(module.id_count() as u64));
         for func in order {
-            let node: &mut Node = &mut self.nodes[func];
-            let growth: u64 = node.copies.saturating_sub(1).saturating_mul(node.size);
-            let is_barred: bool = node.is_root
+            let node = &mut self.nodes[func];
+            let growth = node.copies.saturating_sub(1).saturating_mul(node.size);
+            let is_barred = node.is_root
                 || node.must_stay
                 || node.in_continue && node.has_dead_end
                 || objects(func) && !node.reaches_interface;
@@ -157,10 +152,10 @@ impl CallGraph {
             } else {
                 (node.copies, node.in_continue, node.depth) = (1, false, 0);
             }
-            let (copies, in_continue, depth): (u64, bool, u32) = (node.copies, node.in_continue, node.depth);
+            let (copies, in_continue, depth) = (node.copies, node.in_continue, node.depth);
             for index in 0..self.nodes[func].calls.len() {
-                let call: Call = self.nodes[func].calls[index];
-                let callee: &mut Node = &mut self.nodes[call.callee];
+                let call = self.nodes[func].calls[index];
+                let callee = &mut self.nodes[call.callee];
                 callee.copies += copies;
                 callee.in_continue |= in_continue || call.in_continue;
                 callee.depth = callee.depth.max(depth + call.depth);
@@ -175,7 +170,7 @@ fn adds_qualifier(module: &Module, call: Id, callee: Func) -> bool {
         let is_new =
             |kind: Decoration| module.has_decoration(param, kind) && !module.has_decoration(module.root(arg), kind);
         module.flags(param).has(Flags::DECORATED)
-            && module.storage_class(param).is_some_and(|class: StorageClass| class != StorageClass::Function)
+            && module.storage_class(param).is_some_and(|class| class != StorageClass::Function)
             && (is_new(Decoration::Coherent) || is_new(Decoration::Volatile))
     };
     module.function(callee).params.iter().zip(module.args(call).skip(1)).any(adds)

@@ -34,29 +34,29 @@ impl Copier {
     /// Copies blocks with their edges. Blocks outside the run do not learn of their new neighbours.
     pub fn copy(&mut self, module: &mut Module, originals: &[Block]) {
         self.blocks.clear();
-        self.blocks.extend(originals.iter().map(|&block: &Block| (block, module.create_block())));
+        self.blocks.extend(originals.iter().map(|&block| (block, module.create_block())));
         for &block in originals {
-            let target: Block = self.block(block);
-            let mut cursor: Option<Id> = module.first(block);
+            let target = self.block(block);
+            let mut cursor = module.first(block);
             while let Some(inst) = cursor {
                 cursor = module.next(inst);
-                let copy: Id = module.duplicate(inst);
+                let copy = module.duplicate(inst);
                 module.append(copy, target);
                 self.values[inst] = copy;
             }
         }
         for &block in originals {
-            let copy: Block = self.block(block);
-            let mut cursor: Option<Id> = module.first(copy);
+            let copy = self.block(block);
+            let mut cursor = module.first(copy);
             while let Some(inst) = cursor {
                 cursor = module.next(inst);
-                module.map_args(inst, |arg: Id| self.value(arg));
+                module.map_args(inst, |arg| self.value(arg));
             }
-            let renamed = |list: &[Block]| -> Blocks { list.iter().map(|&other: &Block| self.block(other)).collect() };
-            let edges: (Blocks, Blocks) = (renamed(module.preds(block)), renamed(module.targets(block)));
-            let (preds, targets): (&mut Blocks, &mut Blocks) = module.edges_mut(copy);
+            let renamed = |list: &[Block]| -> Blocks { list.iter().map(|&other| self.block(other)).collect() };
+            let edges = (renamed(module.preds(block)), renamed(module.targets(block)));
+            let (preds, targets) = module.edges_mut(copy);
             (*preds, *targets) = edges;
-            let merge: Merge = match module.merge(block) {
+            let merge = match module.merge(block) {
                 Merge::None => Merge::None,
                 Merge::Selection { merge, control } => Merge::Selection { merge: self.block(merge), control },
                 Merge::Loop { merge, continuing, control } => {

@@ -22,16 +22,16 @@ struct Tests<'a> {
 
 /// Call it on clean code. What is cut becomes `Undef`, and leaves dead code behind.
 pub(crate) fn cut_unread_edges(module: &mut Module, func: Func) -> Progress {
-    let flow: Flow = Flow::new(func);
+    let flow = Flow::new(func);
     let Some(tests) = Tests::new(module, &flow) else { return Progress::NONE };
-    let read: FxHashSet<(Id, usize)> = tests.read_edges(module.blocks(flow.func));
-    let phis: Vec<Id> = module.blocks(flow.func).iter().flat_map(|&block: &Block| module.phis(block)).collect();
-    let mut changed: bool = false;
+    let read = tests.read_edges(module.blocks(flow.func));
+    let phis: Vec<Id> = module.blocks(flow.func).iter().flat_map(|&block| module.phis(block)).collect();
+    let mut changed = false;
     for phi in phis {
-        for edge in (0..module.arg_count(phi)).filter(|&edge: &usize| !read.contains(&(phi, edge))) {
-            let is_pointer: bool = module.type_contains(module.ty(phi), |part: Id| module.op(part) == Op::TypePointer);
+        for edge in (0..module.arg_count(phi)).filter(|&edge| !read.contains(&(phi, edge))) {
+            let is_pointer = module.type_contains(module.ty(phi), |part| module.op(part) == Op::TypePointer);
             if module.op(module.arg(phi, edge)) != Op::Undef && !is_pointer {
-                let nothing: Id = module.intern(Op::Undef, module.ty(phi), &[], &[]);
+                let nothing = module.intern(Op::Undef, module.ty(phi), &[], &[]);
                 module.set_arg(phi, edge, nothing);
                 changed = true;
             }
@@ -46,21 +46,19 @@ fn condition_of(module: &Module, block: Block) -> Option<Id> {
 
 impl<'a> Tests<'a> {
     fn new(module: &'a Module, flow: &'a Flow) -> Option<Tests<'a>> {
-        let mut branches: FxHashMap<Id, SmallVec<[Block; 2]>> = FxHashMap::default();
+        let mut branches = FxHashMap::default();
         for &block in module.blocks(flow.func) {
             let Some(condition) = condition_of(module, block) else { continue };
             let blocks: &mut SmallVec<[Block; 2]> = branches.entry(condition).or_default();
             blocks.extend((blocks.len() < MOST_BRANCHES).then_some(block));
         }
-        branches.retain(|&condition: &Id, blocks: &mut SmallVec<[Block; 2]>| {
-            blocks.len() > 1 && !module.is_constant(condition)
-        });
+        branches.retain(|&condition, blocks| blocks.len() > 1 && !module.is_constant(condition));
         (!branches.is_empty()).then(|| Tests { module, dominance: flow.dominance(module), branches })
     }
 
     /// Which target a branch on `condition` takes whenever `block` runs, if that is known.
     fn outcome_in(&self, condition: Id, block: Block) -> Option<usize> {
-        self.branches.get(&condition)?.iter().find_map(|&test: &Block| {
+        self.branches.get(&condition)?.iter().find_map(|&test| {
             let leads_here = |&arm: &Block| self.module.preds(arm) == [test] && self.dominance.dominates(arm, block);
             self.side(test, leads_here)
         })
@@ -68,40 +66,38 @@ impl<'a> Tests<'a> {
 
     fn outcome_on_edge(&self, condition: Id, from: Block, to: Block) -> Option<usize> {
         match condition_of(self.module, from) == Some(condition) {
-            true => self.side(from, |&target: &Block| target == to),
+            true => self.side(from, |&target| target == to),
             false => self.outcome_in(condition, from),
         }
     }
 
     /// The one target of a conditional branch that `is_wanted` accepts.
     fn side(&self, test: Block, is_wanted: impl Fn(&Block) -> bool) -> Option<usize> {
-        let targets: &[Block] = self.module.targets(test);
+        let targets = self.module.targets(test);
         targets.iter().position(is_wanted).filter(|_| targets[0] != targets[1])
     }
 
     /// The operands of phis whose values can reach anything but a phi.
     fn read_edges(&self, blocks: &[Block]) -> FxHashSet<(Id, usize)> {
-        let module: &Module = self.module;
-        let mut uses: Vec<(Id, Block)> = Vec::new();
+        let module = self.module;
+        let mut uses = Vec::new();
         for &block in blocks {
             let is_reader = |&inst: &Id| module.op(inst) != Op::Phi && module.op(inst).effect() != Effect::Debug;
-            let operands = module.insts(block).filter(is_reader).flat_map(|inst: Id| module.args(inst));
-            uses.extend(operands.filter(|&arg: &Id| module.op(arg) == Op::Phi).map(|phi: Id| (phi, block)));
+            let operands = module.insts(block).filter(is_reader).flat_map(|inst| module.args(inst));
+            uses.extend(operands.filter(|&arg| module.op(arg) == Op::Phi).map(|phi| (phi, block)));
         }
-        let mut read: FxHashSet<(Id, usize)> = FxHashSet::default();
-        let mut seen: FxHashSet<(Id, Option<usize>)> = FxHashSet::default();
+        let mut read = FxHashSet::default();
+        let mut seen = FxHashSet::default();
         while let Some((phi, place)) = uses.pop() {
-            let home: Block = module.block_of(phi);
+            let home = module.block_of(phi);
             // A condition from above the phi cannot be computed anew between the phi and a use of it.
-            let condition: Option<Id> =
-                self.dominance.parent(home).and_then(|above: Block| condition_of(module, above));
-            let outcome: Option<usize> = condition.and_then(|condition: Id| self.outcome_in(condition, place));
+            let condition = self.dominance.parent(home).and_then(|above| condition_of(module, above));
+            let outcome = condition.and_then(|condition| self.outcome_in(condition, place));
             if !seen.insert((phi, outcome)) {
                 continue;
             }
             for (edge, (value, &pred)) in module.args(phi).zip(module.preds(home)).enumerate() {
-                let taken: Option<usize> =
-                    outcome.and(condition).and_then(|tested: Id| self.outcome_on_edge(tested, pred, home));
+                let taken = outcome.and(condition).and_then(|tested| self.outcome_on_edge(tested, pred, home));
                 if taken.is_none_or(|_| taken == outcome) && read.insert((phi, edge)) && module.op(value) == Op::Phi {
                     uses.push((value, pred));
                 }

@@ -4,20 +4,20 @@ use super::Outcome;
 use super::shuffles::origin;
 use super::unused::remove_orphaned_notes;
 use crate::analysis::{Flow, Liveness};
-use crate::ir::{Block, Effect, Flags, Func, Handle, Id, Lane, Merge, Module, Op};
+use crate::ir::{Effect, Flags, Func, Handle, Id, Lane, Merge, Module, Op};
 
 pub(super) fn remove_dead_code(module: &mut Module, flow: &mut Flow) -> (Outcome, Liveness) {
-    let liveness: Liveness = Liveness::with_structure(module, flow.func, flow.structure(module));
-    let (mut removed, mut trimmed, mut skipped): (bool, bool, bool) = (false, false, false);
-    let mut notes: Vec<Id> = Vec::new();
+    let liveness = Liveness::with_structure(module, flow.func, flow.structure(module));
+    let (mut removed, mut trimmed, mut skipped) = (false, false, false);
+    let mut notes = Vec::new();
     // Set while the blocks of a dead construct go by.
-    let mut resume_at: Option<Block> = None;
+    let mut resume_at = None;
     for position in 0..module.blocks(flow.func).len() {
-        let block: Block = module.blocks(flow.func)[position];
-        resume_at = resume_at.filter(|&merge: &Block| merge != block);
-        let terminator: Id = module.terminator(block);
-        let mut cursor: Option<Id> = module.first(block);
-        while let Some(inst) = cursor.filter(|&inst: &Id| inst != terminator) {
+        let block = module.blocks(flow.func)[position];
+        resume_at = resume_at.filter(|&merge| merge != block);
+        let terminator = module.terminator(block);
+        let mut cursor = module.first(block);
+        while let Some(inst) = cursor.filter(|&inst| inst != terminator) {
             cursor = module.next(inst);
             if liveness.is_live(inst) {
                 trimmed |= trim_lanes(module, &liveness, inst);
@@ -45,8 +45,8 @@ pub(super) fn remove_dead_code(module: &mut Module, flow: &mut Flow) -> (Outcome
 pub(super) fn may_trim(module: &Module, func: Func, settled: usize, earlier: &Liveness) -> bool {
     let is_new = |id: Id| id.index() >= settled;
     let has_dead_lanes = |inst: Id| earlier.lanes(inst).trailing_ones() < module.width(inst);
-    let mut moves = module.func_insts(func).filter(|&inst: &Id| builds_vectors(module.op(inst)) && !is_new(inst));
-    moves.any(|inst: Id| has_dead_lanes(inst) && module.args(inst).any(is_new))
+    let mut moves = module.func_insts(func).filter(|&inst| builds_vectors(module.op(inst)) && !is_new(inst));
+    moves.any(|inst| has_dead_lanes(inst) && module.args(inst).any(is_new))
 }
 
 fn builds_vectors(op: Op) -> bool {
@@ -56,7 +56,7 @@ fn builds_vectors(op: Op) -> bool {
 /// Takes the operands out of a live instruction that only its dead lanes use.
 #[inline]
 fn trim_lanes(module: &mut Module, liveness: &Liveness, inst: Id) -> bool {
-    let op: Op = module.op(inst);
+    let op = module.op(inst);
     if !builds_vectors(op) && !op.is_output_store() {
         return false;
     }
@@ -64,15 +64,15 @@ fn trim_lanes(module: &mut Module, liveness: &Liveness, inst: Id) -> bool {
         module.replace(inst, source);
         return true;
     }
-    let mut changed: bool = false;
+    let mut changed = false;
     for index in 0..module.arg_count(inst) {
-        let arg: Id = module.arg(inst, index);
+        let arg = module.arg(inst, index);
         if !liveness.is_live(arg) && !module.op(arg).is_constant() {
             if op == Op::CompositeInsert && index == 0 {
                 module.replace(inst, module.arg(inst, 1));
                 return true;
             }
-            let zero: Id = module.zero(module.ty(arg));
+            let zero = module.zero(module.ty(arg));
             module.set_arg(inst, index, zero);
             changed = true;
         }
@@ -82,14 +82,14 @@ fn trim_lanes(module: &mut Module, liveness: &Liveness, inst: Id) -> bool {
 
 /// An earlier vector that has the live lanes of this one in the same places.
 fn same_in_live_lanes(module: &Module, liveness: &Liveness, inst: Id) -> Option<Id> {
-    let width: u32 = module.width(inst).min(32);
-    let lanes: u64 = liveness.lanes(inst) & ((1 << width) - 1);
+    let width = module.width(inst).min(32);
+    let lanes = liveness.lanes(inst) & ((1 << width) - 1);
     if width == 1 || lanes.count_ones() == width || module.flags(inst).has(Flags::NON_UNIFORM) {
         return None;
     }
     let source = |lane: u32| origin(module, Lane::new(inst, lane)).source;
-    let mut live = (0..width).filter(|&lane: &u32| lanes >> lane & 1 != 0);
-    let vector: Id = source(live.clone().next()?).value;
-    let fits: bool = vector != inst && module.ty(vector) == module.ty(inst) && liveness.is_live(vector);
-    (fits && live.all(|lane: u32| source(lane) == Lane::new(vector, lane))).then_some(vector)
+    let mut live = (0..width).filter(|&lane| lanes >> lane & 1 != 0);
+    let vector = source(live.clone().next()?).value;
+    let fits = vector != inst && module.ty(vector) == module.ty(inst) && liveness.is_live(vector);
+    (fits && live.all(|lane| source(lane) == Lane::new(vector, lane))).then_some(vector)
 }

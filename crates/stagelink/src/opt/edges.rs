@@ -1,17 +1,17 @@
 //! Edits of the control-flow graph that keep the phis' values.
 
-use crate::ir::{Block, Blocks, Id, Ids, Module, Op, Scalar, StorageClass};
+use crate::ir::{Block, Blocks, Id, Ids, Module, Op, StorageClass};
 
 /// Leads the edges from the chosen predecessors through a new block, whose phis join what they carried.
 pub(super) fn gather_edges(module: &mut Module, block: Block, is_chosen: impl Fn(Block) -> bool) -> Block {
-    let joint: Block = module.create_block();
+    let joint = module.create_block();
     let preds: Blocks = module.preds(block).into();
     for phi in module.phis(block).collect::<Ids>() {
         let (mut moved, mut kept): (Ids, Ids) = Default::default();
         for (arg, &pred) in module.args(phi).zip(&preds) {
             if is_chosen(pred) { moved.push(arg) } else { kept.push(arg) }
         }
-        let part: Id = if moved.is_empty() { module.zero(module.ty(phi)) } else { module.duplicate(phi) };
+        let part = if moved.is_empty() { module.zero(module.ty(phi)) } else { module.duplicate(phi) };
         if !moved.is_empty() {
             module.set_args(part, &moved);
             module.place(part, joint, None);
@@ -19,8 +19,8 @@ pub(super) fn gather_edges(module: &mut Module, block: Block, is_chosen: impl Fn
         kept.push(part);
         module.set_args(phi, &kept);
     }
-    let (moved, mut kept): (Blocks, Blocks) = preds.into_iter().partition(|&pred: &Block| is_chosen(pred));
-    moved.iter().for_each(|&pred: &Block| rename_target(module, pred, block, joint));
+    let (moved, mut kept): (Blocks, Blocks) = preds.into_iter().partition(|&pred| is_chosen(pred));
+    moved.iter().for_each(|&pred| rename_target(module, pred, block, joint));
     kept.push(joint);
     *module.edges_mut(block).0 = kept;
     *module.edges_mut(joint).0 = moved;
@@ -31,29 +31,24 @@ pub(super) fn gather_edges(module: &mut Module, block: Block, is_chosen: impl Fn
 
 /// Changes one end of an edge only: the caller sees to the predecessors.
 pub(super) fn rename_target(module: &mut Module, block: Block, old: Block, new: Block) {
-    module
-        .edges_mut(block)
-        .1
-        .iter_mut()
-        .filter(|target: &&mut Block| **target == old)
-        .for_each(|target: &mut Block| *target = new);
+    module.edges_mut(block).1.iter_mut().filter(|target| **target == old).for_each(|target| *target = new);
 }
 
 /// Lets the one predecessor of a block that only branches on lead there directly.
 pub(super) fn bypass(module: &mut Module, pred: Block, empty: Block) {
-    let target: Block = module.targets(empty)[0];
+    let target = module.targets(empty)[0];
     rename_target(module, pred, empty, target);
-    if let Some(slot) = module.edges_mut(target).0.iter_mut().find(|slot: &&mut Block| **slot == empty) {
+    if let Some(slot) = module.edges_mut(target).0.iter_mut().find(|slot| **slot == empty) {
         *slot = pred;
     }
-    let (preds, targets): (&mut Blocks, &mut Blocks) = module.edges_mut(empty);
+    let (preds, targets) = module.edges_mut(empty);
     preds.clear();
     targets.clear();
 }
 
 /// A continue target that nothing reaches, for a loop that never repeats.
 pub(super) fn add_idle_continue(module: &mut Module, header: Block) -> Block {
-    let continuing: Block = module.create_block();
+    let continuing = module.create_block();
     module.branch(continuing, header);
     continuing
 }
@@ -65,9 +60,9 @@ pub(super) fn ends_in(module: &Module, block: Block, op: Op) -> bool {
 
 /// Whether SPIR-V lets a phi have this type without a further capability.
 pub(super) fn fits_phi(module: &Module, ty: Id) -> bool {
-    !module.type_contains(ty, |part: Id| match module.op(part) {
+    !module.type_contains(ty, |part| match module.op(part) {
         Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeStruct | Op::TypeCooperativeMatrixKHR => false,
         Op::TypePointer => module.literal(part, 0) != StorageClass::PhysicalStorageBuffer.0,
-        _ => !module.scalar(part).is_some_and(|scalar: Scalar| module.can_compute_with(scalar)),
+        _ => !module.scalar(part).is_some_and(|scalar| module.can_compute_with(scalar)),
     })
 }

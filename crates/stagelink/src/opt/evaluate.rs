@@ -1,7 +1,5 @@
 //! What an operation makes of constant scalars. Where SPIR-V leaves the result undefined, it has none here.
 
-use std::cmp::Ordering;
-
 use crate::ir::{Op, Scalar};
 
 /// Whether GPUs may give another result than `evaluate` for an operation on floats.
@@ -14,7 +12,7 @@ pub(super) fn is_approximate(op: Op) -> bool {
 
 /// One lane of a lanewise operation. `operand` is the type of its first operand, and absent operands are 0.
 pub(super) fn evaluate(op: Op, result: Scalar, operand: Scalar, bits: [u64; 4]) -> Option<u64> {
-    let value: u64 = match op {
+    let value = match op {
         Op::Select => bits[if bits[0] != 0 { 1 } else { 2 }],
         Op::CopyObject | Op::Bitcast => bits[0],
         _ if operand.is_float() => on_floats(op, result, operand, bits)?,
@@ -24,8 +22,8 @@ pub(super) fn evaluate(op: Op, result: Scalar, operand: Scalar, bits: [u64; 4]) 
 }
 
 fn on_integers(op: Op, result: Scalar, operand: Scalar, bits: [u64; 4]) -> Option<u64> {
-    let [a, b, c, d]: [u64; 4] = bits;
-    let [x, y, z, _]: [i64; 4] = bits.map(|bits: u64| operand.sign_extend(bits));
+    let [a, b, c, d] = bits;
+    let [x, y, z, _] = bits.map(|bits| operand.sign_extend(bits));
     let width: u64 = operand.bits.into();
     let shift = || (b < width).then_some(b);
     let divisor = || (y != 0 && (y != -1 || a != 1 << (width - 1))).then_some(y);
@@ -87,23 +85,23 @@ fn on_integers(op: Op, result: Scalar, operand: Scalar, bits: [u64; 4]) -> Optio
 
 /// The number that a float stands for, unless GPUs differ on it: they may flush a subnormal one.
 pub(super) fn float_operand(scalar: Scalar, bits: u64) -> Option<f64> {
-    let smallest: f64 = match scalar.bits {
+    let smallest = match scalar.bits {
         16 => half::f16::MIN_POSITIVE.to_f64(),
         32 => f32::MIN_POSITIVE.into(),
         _ => f64::MIN_POSITIVE,
     };
-    Some(scalar.float_value(bits)).filter(|value: &f64| *value == 0.0 || value.is_finite() && value.abs() >= smallest)
+    Some(scalar.float_value(bits)).filter(|value| *value == 0.0 || value.is_finite() && value.abs() >= smallest)
 }
 
 pub(super) fn float_result(scalar: Scalar, value: f64) -> Option<u64> {
-    Some(scalar.float_bits(value)).filter(|&bits: &u64| float_operand(scalar, bits).is_some())
+    Some(scalar.float_bits(value)).filter(|&bits| float_operand(scalar, bits).is_some())
 }
 
 fn on_floats(op: Op, result: Scalar, operand: Scalar, bits: [u64; 4]) -> Option<u64> {
     let number = |index: usize| float_operand(operand, bits[index]);
-    let (x, y, z): (f64, f64, f64) = (number(0)?, number(1)?, number(2)?);
-    let order: Ordering = x.partial_cmp(&y)?;
-    let limit: f64 = libm::ldexp(1.0, result.bits.into());
+    let (x, y, z) = (number(0)?, number(1)?, number(2)?);
+    let order = x.partial_cmp(&y)?;
+    let limit = libm::ldexp(1.0, result.bits.into());
     Some(match op {
         Op::FOrdEqual | Op::FUnordEqual => order.is_eq().into(),
         Op::FOrdNotEqual | Op::FUnordNotEqual => order.is_ne().into(),
@@ -152,7 +150,7 @@ fn float_function(op: Op, x: f64, y: f64, z: f64) -> Option<f64> {
         Op::FMix => x * (1.0 - z) + y * z,
         Op::Step => f64::from(u8::from(y >= x)),
         Op::SmoothStep if x < y => {
-            let t: f64 = ((z - x) / (y - x)).clamp(0.0, 1.0);
+            let t = ((z - x) / (y - x)).clamp(0.0, 1.0);
             t * t * (3.0 - 2.0 * t)
         }
         Op::Radians => x.to_radians(),

@@ -2,7 +2,7 @@
 
 use super::Settings;
 use crate::analysis::Invariance;
-use crate::ir::{Entry, ExecutionMode, Flags, Func, Id, Module};
+use crate::ir::{ExecutionMode, Flags, Func, Id, Module};
 
 pub(super) struct FloatRules {
     func: Func,
@@ -14,10 +14,9 @@ pub(super) struct FloatRules {
 
 impl FloatRules {
     pub fn new(module: &Module, func: Func, settings: Settings) -> FloatRules {
-        let mut rules: FloatRules =
-            FloatRules { func, exact: settings.exact, has_own_rounding: false, invariance: None };
-        let is_entry: bool = module.entries.iter().any(|entry: &Entry| entry.func == func);
-        for entry in module.entries.iter().filter(|entry: &&Entry| !is_entry || entry.func == func) {
+        let mut rules = FloatRules { func, exact: settings.exact, has_own_rounding: false, invariance: None };
+        let is_entry = module.entries.iter().any(|entry| entry.func == func);
+        for entry in module.entries.iter().filter(|entry| !is_entry || entry.func == func) {
             for (mode, _) in module.execution_modes(entry.func) {
                 rules.has_own_rounding |=
                     matches!(mode, ExecutionMode::RoundingModeRTZ | ExecutionMode::DenormFlushToZero);
@@ -30,9 +29,8 @@ impl FloatRules {
 
     /// If `inst` is known to be invariant, so are the instructions from number `first_new` on, which were made for it.
     pub fn inherit_invariance(&mut self, module: &Module, inst: Id, first_new: usize) -> Option<&mut Invariance> {
-        let invariance: &mut Invariance =
-            self.invariance.as_mut().filter(|found: &&mut Invariance| found.contains(inst))?;
-        (first_new..module.id_count()).for_each(|new: usize| invariance.insert(Id(new as u32)));
+        let invariance = self.invariance.as_mut().filter(|found| found.contains(inst))?;
+        (first_new..module.id_count()).for_each(|new| invariance.insert(Id(new as u32)));
         Some(invariance)
     }
 

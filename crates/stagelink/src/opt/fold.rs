@@ -4,23 +4,23 @@ use smallvec::SmallVec;
 
 use super::evaluate::{evaluate, float_operand, float_result, is_approximate};
 use super::floats::FloatRules;
-use crate::ir::{Id, Ids, Lane, Module, Op, Scalar};
+use crate::ir::{Id, Ids, Lane, Module, Op};
 
 type Bits = SmallVec<[u64; 4]>;
 type Numbers = SmallVec<[f64; 16]>;
 
 #[inline]
 pub(super) fn fold(module: &mut Module, inst: Id, floats: &mut FloatRules) -> Option<Id> {
-    if module.arg_count(inst) == 0 || !module.args(inst).all(|arg: Id| module.is_constant(arg)) {
+    if module.arg_count(inst) == 0 || !module.args(inst).all(|arg| module.is_constant(arg)) {
         return None;
     }
-    let (op, ty, args): (Op, Id, Ids) = (module.op(inst), module.ty(inst), module.arg_list(inst));
+    let (op, ty, args) = (module.op(inst), module.ty(inst), module.arg_list(inst));
     if op.is_lanewise() || matches!(op, Op::Bitcast | Op::Any | Op::All) {
-        let rounds: bool = module.scalar(ty)?.is_float() && !matches!(op, Op::Select | Op::Bitcast);
-        let folded: Id = fold_lanes(module, op, ty, &args).filter(|_| !(rounds && floats.has_own_rounding))?;
+        let rounds = module.scalar(ty)?.is_float() && !matches!(op, Op::Select | Op::Bitcast);
+        let folded = fold_lanes(module, op, ty, &args).filter(|_| !(rounds && floats.has_own_rounding))?;
         return (!is_approximate(op) || floats.may_change(module, inst)).then_some(folded);
     }
-    let folded: Id = fold_geometry(module, op, ty, &args)?;
+    let folded = fold_geometry(module, op, ty, &args)?;
     (op == Op::Transpose || floats.may_change(module, inst)).then_some(folded)
 }
 
@@ -34,19 +34,18 @@ pub(super) fn constant_lane(module: &Module, constant: Id, lane: u32) -> Option<
 }
 
 pub(super) fn constant_of(module: &mut Module, ty: Id, lanes: &[u64]) -> Id {
-    let lane_type: Id = module.lane_type(ty);
-    let parts: Ids = lanes.iter().map(|&bits: &u64| module.constant(lane_type, bits)).collect();
+    let lane_type = module.lane_type(ty);
+    let parts: Ids = lanes.iter().map(|&bits| module.constant(lane_type, bits)).collect();
     if lane_type == ty { parts[0] } else { module.constant_composite(ty, &parts) }
 }
 
 /// The result of an operation that works lane by lane, or that joins booleans.
 pub(super) fn fold_lanes(module: &mut Module, op: Op, ty: Id, args: &[Id]) -> Option<Id> {
-    let result: Scalar = module.scalar(ty).filter(|&scalar: &Scalar| module.can_compute_with(scalar))?;
-    let operand: Scalar = module.scalar(module.ty(*args.first()?))?;
+    let result = module.scalar(ty).filter(|&scalar| module.can_compute_with(scalar))?;
+    let operand = module.scalar(module.ty(*args.first()?))?;
     if matches!(op, Op::Any | Op::All) {
-        let lanes: Option<Bits> =
-            (0..module.width(args[0])).map(|lane: u32| constant_lane(module, args[0], lane)).collect();
-        let is_true: bool = if op == Op::Any { lanes?.contains(&1) } else { !lanes?.contains(&0) };
+        let lanes: Option<Bits> = (0..module.width(args[0])).map(|lane| constant_lane(module, args[0], lane)).collect();
+        let is_true = if op == Op::Any { lanes?.contains(&1) } else { !lanes?.contains(&0) };
         return Some(module.constant(ty, is_true.into()));
     }
     if op == Op::Bitcast && operand.bits != result.bits {
@@ -59,7 +58,7 @@ pub(super) fn fold_lanes(module: &mut Module, op: Op, ty: Id, args: &[Id]) -> Op
         }
         evaluate(op, result, operand, bits)
     };
-    let lanes: Bits = (0..module.lane_count(ty)).map(lane).collect::<Option<Bits>>()?;
+    let lanes = (0..module.lane_count(ty)).map(lane).collect::<Option<Bits>>()?;
     Some(constant_of(module, ty, &lanes))
 }
 
@@ -70,48 +69,45 @@ fn columns(module: &Module, ty: Id) -> (Id, u32) {
 
 /// The floats of a constant scalar, vector or matrix, column by column.
 fn numbers(module: &Module, constant: Id) -> Option<Numbers> {
-    let (column_type, count): (Id, u32) = columns(module, module.ty(constant));
-    let scalar: Scalar = module.scalar(column_type).filter(|scalar: &Scalar| scalar.is_float())?;
-    let has_columns: bool = count > 1 && module.op(constant) == Op::ConstantComposite;
+    let (column_type, count) = columns(module, module.ty(constant));
+    let scalar = module.scalar(column_type).filter(|scalar| scalar.is_float())?;
+    let has_columns = count > 1 && module.op(constant) == Op::ConstantComposite;
     let column = |index: u32| if has_columns { module.arg(constant, index as usize) } else { constant };
-    let lanes = |index: u32| (0..module.lane_count(column_type)).map(move |lane: u32| (index, lane));
+    let lanes = |index: u32| (0..module.lane_count(column_type)).map(move |lane| (index, lane));
     (0..count)
         .flat_map(lanes)
-        .map(|(index, lane): (u32, u32)| float_operand(scalar, constant_lane(module, column(index), lane)?))
+        .map(|(index, lane)| float_operand(scalar, constant_lane(module, column(index), lane)?))
         .collect()
 }
 
 fn fold_geometry(module: &mut Module, op: Op, ty: Id, args: &[Id]) -> Option<Id> {
-    let (column_type, count): (Id, u32) = columns(module, ty);
-    let scalar: Scalar = module.scalar(column_type).filter(|scalar: &Scalar| scalar.is_float())?;
-    let rows: usize = module.lane_count(column_type) as usize;
-    let (left, right): (Numbers, Numbers) = (numbers(module, args[0])?, numbers(module, args[args.len() - 1])?);
-    let dot = |x: &[f64], y: &[f64]| x.iter().zip(y).map(|(x, y): (&f64, &f64)| x * y).sum::<f64>();
+    let (column_type, count) = columns(module, ty);
+    let scalar = module.scalar(column_type).filter(|scalar| scalar.is_float())?;
+    let rows = module.lane_count(column_type) as usize;
+    let (left, right) = (numbers(module, args[0])?, numbers(module, args[args.len() - 1])?);
+    let dot = |x: &[f64], y: &[f64]| x.iter().zip(y).map(|(x, y)| x * y).sum::<f64>();
     let length = |x: &[f64]| libm::sqrt(dot(x, x));
     let row = |index: usize, step: usize| left.iter().copied().skip(index).step_by(step).collect::<Numbers>();
-    let values: Numbers = match op {
-        Op::Dot | Op::VectorTimesMatrix => right.chunks(left.len()).map(|column: &[f64]| dot(&left, column)).collect(),
+    let values = match op {
+        Op::Dot | Op::VectorTimesMatrix => right.chunks(left.len()).map(|column| dot(&left, column)).collect(),
         Op::MatrixTimesVector | Op::MatrixTimesMatrix => {
-            let product =
-                |column: &[f64]| (0..rows).map(|index: usize| dot(&row(index, rows), column)).collect::<Numbers>();
+            let product = |column: &[f64]| (0..rows).map(|index| dot(&row(index, rows), column)).collect::<Numbers>();
             right.chunks((left.len() / rows).max(1)).flat_map(product).collect()
         }
-        Op::MatrixTimesScalar => left.iter().map(|x: &f64| x * right[0]).collect(),
-        Op::Transpose => (0..count as usize).flat_map(|index: usize| row(index, count as usize)).collect(),
+        Op::MatrixTimesScalar => left.iter().map(|x| x * right[0]).collect(),
+        Op::Transpose => (0..count as usize).flat_map(|index| row(index, count as usize)).collect(),
         Op::Length => Numbers::from_elem(length(&left), 1),
-        Op::Distance => Numbers::from_elem(
-            length(&left.iter().zip(&right).map(|(x, y): (&f64, &f64)| x - y).collect::<Numbers>()),
-            1,
-        ),
-        Op::Normalize => left.iter().map(|x: &f64| x / length(&left)).collect(),
-        Op::Cross if left.len() == 3 && right.len() == 3 => [(1, 2), (2, 0), (0, 1)]
-            .into_iter()
-            .map(|(i, j): (usize, usize)| left[i] * right[j] - left[j] * right[i])
-            .collect(),
+        Op::Distance => {
+            Numbers::from_elem(length(&left.iter().zip(&right).map(|(x, y)| x - y).collect::<Numbers>()), 1)
+        }
+        Op::Normalize => left.iter().map(|x| x / length(&left)).collect(),
+        Op::Cross if left.len() == 3 && right.len() == 3 => {
+            [(1, 2), (2, 0), (0, 1)].into_iter().map(|(i, j)| left[i] * right[j] - left[j] * right[i]).collect()
+        }
         _ => return None,
     };
-    let bits: Bits = values.into_iter().map(|value: f64| float_result(scalar, value)).collect::<Option<Bits>>()?;
+    let bits = values.into_iter().map(|value| float_result(scalar, value)).collect::<Option<Bits>>()?;
     (bits.len() == rows * count as usize).then_some(())?;
-    let parts: Ids = bits.chunks(rows).map(|column: &[u64]| constant_of(module, column_type, column)).collect();
+    let parts: Ids = bits.chunks(rows).map(|column| constant_of(module, column_type, column)).collect();
     Some(if count == 1 { parts[0] } else { module.constant_composite(ty, &parts) })
 }

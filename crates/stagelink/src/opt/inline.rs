@@ -5,9 +5,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::call_graph::{Call, CallGraph};
+use super::call_graph::CallGraph;
 use super::copier::Copier;
-use crate::ir::{Block, Blocks, Flags, Func, Id, Ids, Module, Op, Position, Site};
+use crate::ir::{Block, Blocks, Flags, Func, Id, Ids, Module, Op, Site};
 
 /// How many earlier levels of inlining a scope keeps.
 const LONGEST_HISTORY: usize = 64;
@@ -16,10 +16,10 @@ pub(super) fn inline_calls(module: &mut Module) -> bool {
     if module.each_function().count() == 1 {
         return false;
     }
-    let functions: Vec<Func> = module.functions();
-    let mut graph: CallGraph = CallGraph::new(module);
-    let mut copier: Copier = Copier::new(module.id_count());
-    let mut changed: bool = graph.changed;
+    let functions = module.functions();
+    let mut graph = CallGraph::new(module);
+    let mut copier = Copier::new(module.id_count());
+    let mut changed = graph.changed;
     for &func in &functions {
         if graph.nodes[func].is_reached && !graph.nodes[func].is_inlined {
             changed |= inline_into(module, func, &mut graph, &mut copier);
@@ -36,16 +36,16 @@ pub(super) fn inline_calls(module: &mut Module) -> bool {
 }
 
 fn inline_into(module: &mut Module, func: Func, graph: &mut CallGraph, copier: &mut Copier) -> bool {
-    let mut pending: Vec<Call> = std::mem::take(&mut graph.nodes[func].calls);
-    let entry: Block = module.entry_block(func);
-    let definition: Option<Id> = module.insts(entry).find(|&inst: &Id| module.op(inst) == Op::DebugFunctionDefinition);
-    let mut changed: bool = false;
+    let mut pending = std::mem::take(&mut graph.nodes[func].calls);
+    let entry = module.entry_block(func);
+    let definition = module.insts(entry).find(|&inst| module.op(inst) == Op::DebugFunctionDefinition);
+    let mut changed = false;
     while let Some(call) = pending.pop() {
         if !graph.nodes[call.callee].is_inlined {
             continue;
         }
         graph.nodes[call.callee].copies -= 1;
-        let is_last: bool = graph.nodes[call.callee].copies == 0;
+        let is_last = graph.nodes[call.callee].copies == 0;
         let mut body: Blocks = module.blocks(call.callee).into();
         let params: Ids = module.function(call.callee).params.as_slice().into();
         for (param, arg) in params.into_iter().zip(module.arg_list(call.inst).into_iter().skip(1)) {
@@ -54,7 +54,7 @@ fn inline_into(module: &mut Module, func: Func, graph: &mut CallGraph, copier: &
         }
         if !is_last {
             copier.copy(module, &body);
-            body.iter_mut().for_each(|block: &mut Block| *block = copier.block(*block));
+            body.iter_mut().for_each(|block| *block = copier.block(*block));
         }
         for &(mut inner) in &graph.nodes[call.callee].calls {
             inner.inst = if is_last { inner.inst } else { copier.value(inner.inst) };
@@ -68,7 +68,7 @@ fn inline_into(module: &mut Module, func: Func, graph: &mut CallGraph, copier: &
         splice(module, call.inst, &body);
         changed = true;
     }
-    if let Some(definition) = definition.filter(|&inst: &Id| module.block_of(inst) != entry) {
+    if let Some(definition) = definition.filter(|&inst| module.block_of(inst) != entry) {
         module.at_end(entry).insert(definition);
     }
     if changed {
@@ -87,17 +87,17 @@ fn hand_on_non_uniform(module: &mut Module, old: Id, new: Id) {
 
 /// Moves the callee's variables to the caller. In a loop, each call must find them fresh.
 fn adopt_variables(module: &mut Module, entry: Block, callee_entry: Block, in_loop: bool) {
-    let start: Option<Id> = module.body_start(callee_entry);
-    let mut cursor: Option<Id> = module.first(callee_entry);
+    let start = module.body_start(callee_entry);
+    let mut cursor = module.first(callee_entry);
     while let Some(variable) = cursor.filter(|_| cursor != start) {
         cursor = module.next(variable);
         module.place(variable, entry, module.first(entry));
         let Some(ty) = module.pointee(variable).filter(|_| in_loop) else { continue };
-        let given: Option<Id> = module.args(variable).next();
-        let initial: Id = given.unwrap_or_else(|| module.zero(ty));
+        let given = module.args(variable).next();
+        let initial = given.unwrap_or_else(|| module.zero(ty));
         if module.op(initial) != Op::Undef {
             module.set_args(variable, &[]);
-            let store: Id = module.create(Op::Store, Id::NONE, &[variable, initial], &[]);
+            let store = module.create(Op::Store, Id::NONE, &[variable, initial], &[]);
             module.place(store, callee_entry, module.first(callee_entry));
         }
     }
@@ -105,16 +105,16 @@ fn adopt_variables(module: &mut Module, entry: Block, callee_entry: Block, in_lo
 
 /// Puts a body whose only return ends its last block in the place of a call.
 fn splice(module: &mut Module, call: Id, body: &[Block]) {
-    let last: Block = body[body.len() - 1];
-    let exit: Id = module.terminator(last);
-    let returns: bool = matches!(module.op(exit), Op::Return | Op::ReturnValue);
-    let result: Option<Id> = module.args(exit).next().filter(|_| returns);
+    let last = body[body.len() - 1];
+    let exit = module.terminator(last);
+    let returns = matches!(module.op(exit), Op::Return | Op::ReturnValue);
+    let result = module.args(exit).next().filter(|_| returns);
     if body.len() == 1 && returns {
         module.place_run(module.first(last).unwrap_or(exit), Some(exit), module.block_of(call), Some(call));
     } else {
         module.isolate_loop_header(module.block_of(call));
-        let head: Block = module.block_of(call);
-        let tail: Block = module.split_block(call);
+        let head = module.block_of(call);
+        let tail = module.split_block(call);
         module.branch(head, body[0]);
         if returns {
             module.branch(last, tail);
@@ -127,7 +127,7 @@ fn splice(module: &mut Module, call: Id, body: &[Block]) {
         }
         None if module.op(module.ty(call)) == Op::TypeVoid => module.remove(call),
         None => {
-            let nothing: Id = module.zero(module.ty(call));
+            let nothing = module.zero(module.ty(call));
             module.replace(call, nothing);
         }
     }
@@ -135,20 +135,20 @@ fn splice(module: &mut Module, call: Id, body: &[Block]) {
 
 /// Marks the scopes of a body as inlined at a call, and mends what described its parameters.
 fn adopt_debug_information(module: &mut Module, call: Id, body: &[Block]) {
-    let site: Site = module.site(module.position(call));
-    let inlined_at: Option<Id> = site.scope.some().map(|scope: Id| {
-        let line: Option<Id> = module.args(site.debug_line).nth(1);
-        let line: Id = line.unwrap_or_else(|| module.uint(0));
+    let site = module.site(module.position(call));
+    let inlined_at = site.scope.some().map(|scope| {
+        let line = module.args(site.debug_line).nth(1);
+        let line = line.unwrap_or_else(|| module.uint(0));
         let args: Ids = std::iter::once(line).chain(module.args(scope)).collect();
         module.add_global(Op::DebugInlinedAt, module.ty(scope), &args, &[])
     });
-    let mut scopes: FxHashMap<Id, Id> = FxHashMap::default();
-    let mut positions: FxHashMap<Position, Position> = FxHashMap::default();
-    for inst in body.iter().flat_map(|&block: &Block| module.insts(block)).collect::<Vec<Id>>() {
+    let mut scopes = FxHashMap::default();
+    let mut positions = FxHashMap::default();
+    for inst in body.iter().flat_map(|&block| module.insts(block)).collect::<Vec<Id>>() {
         match module.op(inst) {
             Op::DebugFunctionDefinition => module.remove(inst),
             Op::DebugDeclare if module.arg_count(inst) > 1 => {
-                let (storage, args): (Id, Ids) = (module.arg(inst, 1), module.arg_list(inst));
+                let (storage, args) = (module.arg(inst, 1), module.arg_list(inst));
                 if module.storage_class(storage).is_none() {
                     module.redefine(inst, Op::DebugValue, module.ty(inst), &args, &[]);
                 } else if !matches!(module.op(storage), Op::Variable | Op::FunctionParameter) {
@@ -157,10 +157,10 @@ fn adopt_debug_information(module: &mut Module, call: Id, body: &[Block]) {
             }
             _ => {}
         }
-        let own: Site = module.site(module.position(inst));
+        let own = module.site(module.position(inst));
         let (Some(inlined_at), Some(scope)) = (inlined_at, own.scope.some()) else { continue };
-        let position: Position = *positions.entry(module.position(inst)).or_insert_with(|| {
-            let scope: Id = *scopes.entry(scope).or_insert_with(|| nest_scope(module, scope, inlined_at));
+        let position = *positions.entry(module.position(inst)).or_insert_with(|| {
+            let scope = *scopes.entry(scope).or_insert_with(|| nest_scope(module, scope, inlined_at));
             module.add_site(Site { scope, ..own })
         });
         module.set_position(inst, position);
@@ -170,10 +170,9 @@ fn adopt_debug_information(module: &mut Module, call: Id, body: &[Block]) {
 /// A `DebugScope` like the given one, whose chain of `DebugInlinedAt` ends in `outermost`.
 fn nest_scope(module: &mut Module, scope: Id, outermost: Id) -> Id {
     let Some(lexical) = module.args(scope).next() else { return scope };
-    let history: Ids = std::iter::successors(module.args(scope).nth(1), |&at: &Id| module.args(at).nth(2))
-        .take(LONGEST_HISTORY)
-        .collect();
-    let innermost: Id = history.into_iter().rev().fold(outermost, |outer: Id, at: Id| {
+    let history: Ids =
+        std::iter::successors(module.args(scope).nth(1), |&at| module.args(at).nth(2)).take(LONGEST_HISTORY).collect();
+    let innermost = history.into_iter().rev().fold(outermost, |outer, at| {
         let args: Ids = module.args(at).take(2).chain([outer]).collect();
         module.add_global(Op::DebugInlinedAt, module.ty(scope), &args, &[])
     });

@@ -4,7 +4,7 @@ use super::array_copies::forward_array_copies;
 use super::promote::promote;
 use super::split::split_aggregates;
 use crate::analysis::{Flow, FunctionTable, dense_length};
-use crate::ir::{Block, Builder, Effect, Func, Id, Module, Op};
+use crate::ir::{Effect, Func, Id, Module, Op};
 
 #[derive(Clone, Copy)]
 pub(super) struct Local {
@@ -36,16 +36,16 @@ pub(super) struct Locals {
 }
 
 pub(super) fn has_locals(module: &Module, func: Func) -> bool {
-    module.first(module.entry_block(func)).is_some_and(|first: Id| module.op(first) == Op::Variable)
+    module.first(module.entry_block(func)).is_some_and(|first| module.op(first) == Op::Variable)
 }
 
 pub(super) fn promote_locals(module: &mut Module, flow: &Flow) -> bool {
     if !has_locals(module, flow.func) {
         return false;
     }
-    let mut locals: Locals = Locals::new(module, flow.func);
-    let mut changed: bool = locals.changed;
-    if locals.list.iter().any(|local: &Local| local.is_indexed && !local.escapes) {
+    let mut locals = Locals::new(module, flow.func);
+    let mut changed = locals.changed;
+    if locals.list.iter().any(|local| local.is_indexed && !local.escapes) {
         changed |= split_aggregates(module, flow.func, &mut locals);
     }
     changed |= promote(module, flow, &locals);
@@ -54,14 +54,14 @@ pub(super) fn promote_locals(module: &mut Module, flow: &Flow) -> bool {
 
 impl Locals {
     fn new(module: &mut Module, func: Func) -> Locals {
-        let ids: usize = dense_length(module, func);
-        let mut locals: Locals =
+        let ids = dense_length(module, func);
+        let mut locals =
             Locals { accesses: Vec::with_capacity(ids / 2), list: Vec::with_capacity(ids / 8), ..Locals::default() };
         // One more than the position of the variable that a pointer leads into.
-        let mut owners: FunctionTable<u32> = FunctionTable::with_dense(ids, 0);
+        let mut owners = FunctionTable::with_dense(ids, 0);
         for position in 0..module.blocks(func).len() {
-            let block: Block = module.blocks(func)[position];
-            let mut cursor: Option<Id> = module.first(block);
+            let block = module.blocks(func)[position];
+            let mut cursor = module.first(block);
             while let Some(inst) = cursor {
                 cursor = locals.note(module, &mut owners, inst).or(module.next(inst));
             }
@@ -72,12 +72,12 @@ impl Locals {
     /// Returns where to go on, if that is not the next instruction.
     #[inline]
     fn note(&mut self, module: &mut Module, owners: &mut FunctionTable<u32>, inst: Id) -> Option<Id> {
-        let op: Op = module.op(inst);
+        let op = module.op(inst);
         if matches!(op, Op::Load | Op::Store)
             && module.literals(inst).is_empty()
             && (op == Op::Load || owners[module.arg(inst, 1)] == 0)
         {
-            let local: usize = (owners[module.arg(inst, 0)] as usize).checked_sub(1)?;
+            let local = (owners[module.arg(inst, 0)] as usize).checked_sub(1)?;
             self.accesses.push(Mention { inst, local });
             return None;
         }
@@ -88,9 +88,9 @@ impl Locals {
         if op.is_plain_arithmetic() {
             return None;
         }
-        let first: usize = module.args(inst).position(|arg: Id| owners[arg] != 0)?;
+        let first = module.args(inst).position(|arg| owners[arg] != 0)?;
         for index in first..module.arg_count(inst) {
-            let pointer: Id = module.arg(inst, index);
+            let pointer = module.arg(inst, index);
             let Some(local) = (owners[pointer] as usize).checked_sub(1) else { continue };
             match op {
                 Op::Load | Op::Store if index == 0 && !module.is_volatile(inst) => {
@@ -102,9 +102,9 @@ impl Locals {
                     self.list[local].is_indexed |= !stays_in_value(module, inst);
                 }
                 Op::CopyMemory if module.is_plain_copy(inst) => {
-                    let (target, source): (Id, Id) = (module.arg(inst, 0), module.arg(inst, 1));
-                    let mut b: Builder<'_> = module.before(inst);
-                    let value: Id = b.load(source);
+                    let (target, source) = (module.arg(inst, 0), module.arg(inst, 1));
+                    let mut b = module.before(inst);
+                    let value = b.load(source);
                     module.redefine(inst, Op::Store, Id::NONE, &[target, value], &[]);
                     self.changed = true;
                     return Some(value);
@@ -124,24 +124,23 @@ impl Locals {
 
     /// Removes the chosen variables and the pointers into them.
     pub fn remove(&self, module: &mut Module, is_chosen: impl Fn(usize) -> bool) {
-        for mention in self.pointers.iter().chain(&self.declares).filter(|mention: &&Mention| is_chosen(mention.local))
-        {
+        for mention in self.pointers.iter().chain(&self.declares).filter(|mention| is_chosen(mention.local)) {
             module.remove(mention.inst);
         }
         (0..self.list.len())
-            .filter(|&local: &usize| is_chosen(local))
-            .for_each(|local: usize| module.remove(self.list[local].variable));
+            .filter(|&local| is_chosen(local))
+            .for_each(|local| module.remove(self.list[local].variable));
     }
 }
 
 /// Turns a `Modf` or `Frexp` that writes through a pointer into its struct form and a store. Returns the former.
 fn return_both_parts(module: &mut Module, inst: Id) -> Id {
-    let (ty, operand, pointer): (Id, Id, Id) = (module.ty(inst), module.arg(inst, 0), module.arg(inst, 1));
-    let op: Op = if module.op(inst) == Op::Modf { Op::ModfStruct } else { Op::FrexpStruct };
-    let pair: Id = module.intern(Op::TypeStruct, Id::NONE, &[ty, module.pointee(pointer).unwrap_or(ty)], &[]);
-    let mut b: Builder<'_> = module.before(inst);
-    let both: Id = b.emit(op, pair, &[operand], &[]);
-    let second: Id = b.extract(both, 1);
+    let (ty, operand, pointer) = (module.ty(inst), module.arg(inst, 0), module.arg(inst, 1));
+    let op = if module.op(inst) == Op::Modf { Op::ModfStruct } else { Op::FrexpStruct };
+    let pair = module.intern(Op::TypeStruct, Id::NONE, &[ty, module.pointee(pointer).unwrap_or(ty)], &[]);
+    let mut b = module.before(inst);
+    let both = b.emit(op, pair, &[operand], &[]);
+    let second = b.extract(both, 1);
     b.store(pointer, second);
     module.redefine(inst, Op::CompositeExtract, ty, &[both], &[0]);
     both
@@ -149,16 +148,15 @@ fn return_both_parts(module: &mut Module, inst: Id) -> Id {
 
 /// Groups mentions by variable, keeping their order.
 pub(super) fn by_local(mentions: &[Mention], is_wanted: impl Fn(usize) -> bool) -> Vec<Mention> {
-    let mut wanted: Vec<Mention> =
-        mentions.iter().copied().filter(|mention: &Mention| is_wanted(mention.local)).collect();
-    wanted.sort_by_key(|mention: &Mention| mention.local);
+    let mut wanted: Vec<Mention> = mentions.iter().copied().filter(|mention| is_wanted(mention.local)).collect();
+    wanted.sort_by_key(|mention| mention.local);
     wanted
 }
 
 /// The mentions of one variable in a list that `by_local` made.
 pub(super) fn mentions_of(grouped: &[Mention], local: usize) -> &[Mention] {
-    let rest: &[Mention] = &grouped[grouped.partition_point(|mention: &Mention| mention.local < local)..];
-    &rest[..rest.partition_point(|mention: &Mention| mention.local == local)]
+    let rest = &grouped[grouped.partition_point(|mention| mention.local < local)..];
+    &rest[..rest.partition_point(|mention| mention.local == local)]
 }
 
 /// Whether an access chain picks a part that an SSA value can stand for.
@@ -171,5 +169,5 @@ pub(super) fn stays_in_value(module: &Module, chain: Id) -> bool {
             _ => None,
         }
     };
-    module.pointee(module.arg(chain, 0)).and_then(|ty: Id| module.args(chain).skip(1).try_fold(ty, step)).is_some()
+    module.pointee(module.arg(chain, 0)).and_then(|ty| module.args(chain).skip(1).try_fold(ty, step)).is_some()
 }

@@ -72,17 +72,17 @@ pub(crate) fn clean_up_with_liveness(module: &mut Module, func: Func, settings: 
 
 /// Like `clean_up`, for a function that was clean when the module had `settled` ids. It looks first at what is new.
 fn clean_up_from(module: &mut Module, func: Func, settings: Settings, mut settled: usize) -> (Progress, Liveness) {
-    let mut flow: Flow = Flow::new(func);
-    let mut unroll_budget: usize = unroll::FUNCTION_BUDGET;
-    let mut total: Progress = Progress::NONE;
+    let mut flow = Flow::new(func);
+    let mut unroll_budget = unroll::FUNCTION_BUDGET;
+    let mut total = Progress::NONE;
     for _ in 0..MOST_ROUNDS {
         total |= Progress::new(locals::promote_locals(module, &flow), Keeps::CONTROL_FLOW);
         total |= Progress::new(branches::merge_blocks(module, &mut flow, false), Keeps::NONE);
-        let simplified: Outcome = simplify::simplify(module, &mut flow, settings, std::mem::take(&mut settled));
-        let (removed, liveness): (Outcome, Liveness) = dead::remove_dead_code(module, &mut flow);
-        let reshaped: Outcome = branches::tidy_branches(module, &mut flow);
+        let simplified = simplify::simplify(module, &mut flow, settings, std::mem::take(&mut settled));
+        let (removed, liveness) = dead::remove_dead_code(module, &mut flow);
+        let reshaped = branches::tidy_branches(module, &mut flow);
         total |= simplified.progress | removed.progress | reshaped.progress;
-        let may_promote: bool = locals::has_locals(module, func) && (simplified.progress | removed.progress).changed();
+        let may_promote = locals::has_locals(module, func) && (simplified.progress | removed.progress).changed();
         if simplified.uncovers || removed.uncovers || reshaped.uncovers || may_promote {
             continue;
         }
@@ -107,7 +107,7 @@ pub(crate) fn clean_up_accesses(
         clean_up_from(module, func, settings, settled);
         return;
     };
-    let (mut flow, mut unroll_budget): (Flow, usize) = (Flow::new(func), unroll::FUNCTION_BUDGET);
+    let (mut flow, mut unroll_budget) = (Flow::new(func), unroll::FUNCTION_BUDGET);
     if !simplify::simplify(module, &mut flow, settings, settled).uncovers
         && !dead::may_trim(module, func, settled, earlier)
     {
@@ -131,8 +131,7 @@ struct Outcome {
 
 impl Outcome {
     fn new(changed_code: bool, changed_edges: bool, uncovers: bool) -> Outcome {
-        let progress: Progress =
-            Progress::new(changed_code, Keeps::CONTROL_FLOW) | Progress::new(changed_edges, Keeps::NONE);
+        let progress = Progress::new(changed_code, Keeps::CONTROL_FLOW) | Progress::new(changed_edges, Keeps::NONE);
         Outcome { progress, uncovers }
     }
 }

@@ -33,11 +33,11 @@ impl Numbering {
     /// An equal instruction of the same scope that `is_available` accepts. Otherwise this one takes its place.
     #[inline]
     pub fn twin(&mut self, module: &Module, key: Key, digest: Digest, is_available: impl Fn(Id) -> bool) -> Option<Id> {
-        let (hash, Key { inst, scope }): (u32, Key) = (digest.finish(module, key), key);
-        let mut index: usize = hash as usize;
+        let (hash, Key { inst, scope }) = (digest.finish(module, key), key);
+        let mut index = hash as usize;
         loop {
             index &= self.slots.len() - 1;
-            let slot: &mut Slot = &mut self.slots[index];
+            let slot = &mut self.slots[index];
             if slot.inst == Id::NONE {
                 *slot = Slot { hash, scope, inst };
                 self.used += 1;
@@ -59,10 +59,10 @@ impl Numbering {
 
     #[cold]
     fn grow(&mut self) {
-        let mask: usize = self.slots.len() * 4 - 1;
+        let mask = self.slots.len() * 4 - 1;
         for slot in std::mem::replace(&mut self.slots, vec![EMPTY; mask + 1]) {
             if slot.inst != Id::NONE {
-                let mut index: usize = slot.hash as usize & mask;
+                let mut index = slot.hash as usize & mask;
                 while self.slots[index].inst != Id::NONE {
                     index = (index + 1) & mask;
                 }
@@ -107,8 +107,8 @@ impl Digest {
 
     #[inline]
     fn finish(self, module: &Module, key: Key) -> u32 {
-        let head: u64 = (module.op(key.inst).index() as u64) << 48 ^ u64::from(module.ty(key.inst).0) << 24;
-        let state: u64 = module.literals(key.inst).iter().copied().fold(mix(mix(self.state, 0) ^ head, key.scope), mix);
+        let head = (module.op(key.inst).index() as u64) << 48 ^ u64::from(module.ty(key.inst).0) << 24;
+        let state = module.literals(key.inst).iter().copied().fold(mix(mix(self.state, 0) ^ head, key.scope), mix);
         (state.wrapping_mul(SPREAD) >> 32) as u32
     }
 }
@@ -116,7 +116,7 @@ impl Digest {
 /// Equal flags keep a `NonUniform` value from its unmarked twin, and precision from changing.
 #[inline]
 fn are_equal(module: &Module, left: Id, right: Id) -> bool {
-    let op: Op = module.op(left);
+    let op = module.op(left);
     op == module.op(right)
         && module.ty(left) == module.ty(right)
         && module.flags(left) == module.flags(right)

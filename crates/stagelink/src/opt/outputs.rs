@@ -5,7 +5,7 @@
 use smallvec::SmallVec;
 
 use crate::Stage;
-use crate::ir::{Builder, Entry, Flags, Func, Id, Lane, Lanes, Module, Op, Scalar, StorageClass};
+use crate::ir::{Builder, Entry, Flags, Func, Id, Lane, Lanes, Module, Op, StorageClass};
 
 /// More variables than this are not followed at once.
 const MOST_VARIABLES: usize = 8;
@@ -33,23 +33,23 @@ pub(super) enum Change {
 
 /// The variable of a plain access to a whole scalar or vector, or to this lane of it.
 fn place_of(module: &Module, access: Id) -> Option<(Id, Option<u32>)> {
-    let pointer: Id = module.arg(access, 0);
-    let (variable, lane): (Id, Option<u32>) = match module.is_access_chain(pointer) && module.arg_count(pointer) == 2 {
+    let pointer = module.arg(access, 0);
+    let (variable, lane) = match module.is_access_chain(pointer) && module.arg_count(pointer) == 2 {
         true => (module.arg(pointer, 0), Some(module.constant_u32(module.arg(pointer, 1))?)),
         false => (pointer, None),
     };
-    let ty: Id = module.pointee(variable).filter(|_| module.op(variable) == Op::Variable)?;
+    let ty = module.pointee(variable).filter(|_| module.op(variable) == Op::Variable)?;
     // It may be rewritten, which would lose its operands and decorations.
-    let is_bare: bool = module.literals(access).is_empty() && !module.flags(access).has(Flags::DECORATED);
-    let fits: bool = module.scalar(ty).is_some_and(|scalar: Scalar| module.can_compute_with(scalar))
-        && lane.is_none_or(|lane: u32| lane < module.lane_count(ty));
+    let is_bare = module.literals(access).is_empty() && !module.flags(access).has(Flags::DECORATED);
+    let fits = module.scalar(ty).is_some_and(|scalar| module.can_compute_with(scalar))
+        && lane.is_none_or(|lane| lane < module.lane_count(ty));
     (is_bare && module.is_plain_access(access) && fits).then_some((variable, lane))
 }
 
 impl Outputs {
     /// `None` unless the function is an entry point with outputs of its own.
     pub fn new(module: &Module, func: Func) -> Option<Outputs> {
-        let mut entries = module.entries.iter().filter(|entry: &&Entry| entry.func == func).peekable();
+        let mut entries = module.entries.iter().filter(|entry| entry.func == func).peekable();
         let is_own = |entry: &Entry| !matches!(entry.stage, Stage::TessControl | Stage::Mesh | Stage::Task);
         (entries.peek().is_some() && entries.all(is_own)).then(|| Outputs { known: SmallVec::new() })
     }
@@ -61,7 +61,7 @@ impl Outputs {
     /// Takes in an instruction that may read or write memory.
     #[inline]
     pub fn visit(&mut self, module: &mut Module, inst: Id) -> Change {
-        let op: Op = module.op(inst);
+        let op = module.op(inst);
         if !matches!(op, Op::Load | Op::Store) {
             self.forget();
             return Change::None;
@@ -69,7 +69,7 @@ impl Outputs {
         if module.storage_class(module.arg(inst, 0)) != Some(StorageClass::Output) {
             return Change::None;
         }
-        let is_sealed: bool = op == Op::Store && module.must_be_stored_as_it_is(module.arg(inst, 1));
+        let is_sealed = op == Op::Store && module.must_be_stored_as_it_is(module.arg(inst, 1));
         match place_of(module, inst).filter(|_| !is_sealed) {
             Some((variable, lane)) if op == Op::Store => self.store(module, inst, variable, lane),
             Some((variable, lane)) => self.load(module, inst, variable, lane),
@@ -81,46 +81,46 @@ impl Outputs {
     }
 
     fn load(&mut self, module: &mut Module, inst: Id, variable: Id, lane: Option<u32>) -> Change {
-        let Some(output) = self.known.iter_mut().find(|output: &&mut Output| output.variable == variable) else {
+        let Some(output) = self.known.iter_mut().find(|output| output.variable == variable) else {
             return Change::None;
         };
-        let read: &[Option<Lane>] = &output.values[lane.unwrap_or(0) as usize..][..module.width(inst) as usize];
+        let read = &output.values[lane.unwrap_or(0) as usize..][..module.width(inst) as usize];
         let Some(lanes) = current(module, read) else {
             output.stores = [None; 4];
             return Change::None;
         };
-        rewrite(module, inst, |b: &mut Builder<'_>| {
-            let (value, ty): (Id, Id) = (b.gather(&lanes), b.ty(inst));
+        rewrite(module, inst, |b| {
+            let (value, ty) = (b.gather(&lanes), b.ty(inst));
             b.redefine(inst, Op::CopyObject, ty, &[value], &[]);
         })
     }
 
     fn store(&mut self, module: &mut Module, inst: Id, variable: Id, lane: Option<u32>) -> Change {
-        let position: Option<usize> = self.known.iter().position(|output: &Output| output.variable == variable);
+        let position = self.known.iter().position(|output| output.variable == variable);
         if position.is_none() {
             self.known.truncate(MOST_VARIABLES - 1);
             self.known.push(Output { variable, values: [None; 4], stores: [None; 4] });
         }
-        let position: usize = position.unwrap_or(self.known.len() - 1);
-        let (output, value): (&mut Output, Id) = (&mut self.known[position], module.arg(inst, 1));
-        let earlier: [Option<Id>; 4] = output.stores;
+        let position = position.unwrap_or(self.known.len() - 1);
+        let (output, value) = (&mut self.known[position], module.arg(inst, 1));
+        let earlier = output.stores;
         for index in 0..module.width(value) {
-            let at: usize = (lane.unwrap_or(0) + index) as usize;
+            let at = (lane.unwrap_or(0) + index) as usize;
             (output.values[at], output.stores[at]) = (Some(Lane::new(value, index)), Some(inst));
         }
-        let width: usize = module.pointee(variable).map_or(1, |ty: Id| module.lane_count(ty)) as usize;
-        let whole: Option<Lanes> = current(module, &output.values[..width]).filter(|_| lane.is_some());
+        let width = module.pointee(variable).map_or(1, |ty| module.lane_count(ty)) as usize;
+        let whole = current(module, &output.values[..width]).filter(|_| lane.is_some());
         if whole.is_some() {
             output.stores[..width].fill(Some(inst));
         }
-        let mut change: Change = Change::None;
-        for hidden in earlier.into_iter().flatten().filter(|&store: &Id| !output.stores.contains(&Some(store))) {
+        let mut change = Change::None;
+        for hidden in earlier.into_iter().flatten().filter(|&store| !output.stores.contains(&Some(store))) {
             module.remove(hidden);
             change = Change::Removed;
         }
         let Some(lanes) = whole else { return change };
-        rewrite(module, inst, |b: &mut Builder<'_>| {
-            let value: Id = b.gather(&lanes);
+        rewrite(module, inst, |b| {
+            let value = b.gather(&lanes);
             b.set_args(inst, &[variable, value]);
         })
     }
@@ -128,15 +128,12 @@ impl Outputs {
 
 /// The lanes, if all are known.
 fn current(module: &Module, values: &[Option<Lane>]) -> Option<Lanes> {
-    values
-        .iter()
-        .map(|lane: &Option<Lane>| lane.map(|lane: Lane| Lane::new(module.resolve(lane.value), lane.index)))
-        .collect()
+    values.iter().map(|lane| lane.map(|lane| Lane::new(module.resolve(lane.value), lane.index))).collect()
 }
 
 fn rewrite(module: &mut Module, inst: Id, edit: impl FnOnce(&mut Builder<'_>)) -> Change {
-    let previous: Option<Id> = module.previous(inst);
+    let previous = module.previous(inst);
     edit(&mut module.before(inst));
-    let first: Option<Id> = previous.map_or(module.first(module.block_of(inst)), |previous: Id| module.next(previous));
+    let first = previous.map_or(module.first(module.block_of(inst)), |previous| module.next(previous));
     Change::Rewritten(first.unwrap_or(inst))
 }

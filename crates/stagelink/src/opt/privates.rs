@@ -1,6 +1,6 @@
 //! Turns private variables into variables of the entry points that use them.
 
-use crate::ir::{Block, Effect, Entry, Func, Id, Ids, Module, Op, StorageClass, Table};
+use crate::ir::{Effect, Func, Id, Ids, Module, Op, StorageClass, Table};
 
 /// A use of a private variable, or of a pointer into one.
 struct Use {
@@ -13,30 +13,30 @@ struct Use {
 /// A variable stays private if another function uses it, or if its address goes where its type cannot follow.
 pub(super) fn localize_privates(module: &mut Module) -> bool {
     let is_private = |id: Id| module.op(id) == Op::Variable && module.storage_class(id) == Some(StorageClass::Private);
-    let privates: Vec<Id> = module.global_variables().filter(|&id: &Id| is_private(id)).collect();
+    let privates: Vec<Id> = module.global_variables().filter(|&id| is_private(id)).collect();
     if privates.is_empty() {
         return false;
     }
-    let mut roots: Table<Id, Id> = Table::new(module.id_count(), Id::NONE);
-    let mut stays: Table<Id, bool> = Table::new(0, false);
+    let mut roots = Table::new(module.id_count(), Id::NONE);
+    let mut stays = Table::new(0, false);
     for &variable in &privates {
         roots[variable] = variable;
     }
     for id in module.global_variables() {
-        module.args(id).for_each(|initializer: Id| stays[initializer] = true);
+        module.args(id).for_each(|initializer| stays[initializer] = true);
     }
-    let mut is_entry: Table<Func, bool> = Table::new(0, false);
-    module.entries.iter().for_each(|entry: &Entry| is_entry[entry.func] = true);
-    let mut uses: Vec<Use> = Vec::new();
+    let mut is_entry = Table::new(0, false);
+    module.entries.iter().for_each(|entry| is_entry[entry.func] = true);
+    let mut uses = Vec::new();
     for func in module.functions() {
-        for inst in module.func_insts(func).filter(|&inst: &Id| !module.op(inst).is_plain_arithmetic()) {
+        for inst in module.func_insts(func).filter(|&inst| !module.op(inst).is_plain_arithmetic()) {
             for (index, arg) in module.args(inst).enumerate() {
                 let Some(variable) = roots[arg].some() else { continue };
-                let op: Op = module.op(inst);
+                let op = module.op(inst);
                 if is_derived_pointer(module, inst) {
                     roots[inst] = variable;
                 }
-                let takes_any_storage: bool = is_derived_pointer(module, inst)
+                let takes_any_storage = is_derived_pointer(module, inst)
                     || matches!(op, Op::Load | Op::CopyMemory | Op::Modf | Op::Frexp)
                     || op == Op::Store && index == 0;
                 if op.effect() != Effect::Debug {
@@ -48,11 +48,11 @@ pub(super) fn localize_privates(module: &mut Module) -> bool {
     }
 
     // The latest local of each variable. Uses come function by function.
-    let mut locals: Table<Id, Id> = Table::new(0, Id::NONE);
-    for Use { func, inst, index, variable } in uses.into_iter().filter(|found: &Use| !stays[found.variable]) {
+    let mut locals = Table::new(0, Id::NONE);
+    for Use { func, inst, index, variable } in uses.into_iter().filter(|found| !stays[found.variable]) {
         if module.block_of(locals[variable]) != module.entry_block(func) {
             locals[variable] = module.duplicate(variable);
-            let (local, entry): (Id, Block) = (locals[variable], module.entry_block(func));
+            let (local, entry) = (locals[variable], module.entry_block(func));
             module.set_literals(local, &[StorageClass::Function.0]);
             retype(module, local);
             module.place(local, entry, module.first(entry));
@@ -64,8 +64,8 @@ pub(super) fn localize_privates(module: &mut Module) -> bool {
             retype(module, inst);
         }
     }
-    let gone: Ids = privates.into_iter().filter(|&variable: &Id| !stays[variable]).collect();
-    gone.iter().for_each(|&variable: &Id| module.remove(variable));
+    let gone: Ids = privates.into_iter().filter(|&variable| !stays[variable]).collect();
+    gone.iter().for_each(|&variable| module.remove(variable));
     !gone.is_empty()
 }
 
@@ -75,7 +75,7 @@ fn is_derived_pointer(module: &Module, inst: Id) -> bool {
 
 fn retype(module: &mut Module, pointer: Id) {
     if let Some(pointee) = module.pointee(pointer) {
-        let ty: Id = module.pointer_type(StorageClass::Function, pointee);
+        let ty = module.pointer_type(StorageClass::Function, pointee);
         module.set_type(pointer, ty);
     }
 }

@@ -18,25 +18,25 @@ const OPERANDS_PER_ACCESS: usize = 16;
 const MOST_PREDECESSORS: usize = 32_766;
 
 pub(super) fn promote(module: &mut Module, flow: &Flow, locals: &Locals) -> bool {
-    let mut chosen: Vec<bool> = locals.list.iter().map(|local: &Local| !local.escapes && !local.is_indexed).collect();
+    let mut chosen: Vec<bool> = locals.list.iter().map(|local| !local.escapes && !local.is_indexed).collect();
     if !chosen.contains(&true) {
         return false;
     }
-    let phis: Vec<Mention> =
+    let phis =
         if module.blocks(flow.func).len() > 1 { place_phis(module, flow, locals, &mut chosen) } else { Vec::new() };
-    let mut renamer: Renamer<'_> = Renamer {
+    let mut renamer = Renamer {
         locals,
         chosen: &chosen,
-        declares: by_local(&locals.declares, |local: usize| chosen[local]),
+        declares: by_local(&locals.declares, |local| chosen[local]),
         values: vec![Id::NONE; locals.list.len()],
         undo: Vec::with_capacity(locals.accesses.len() / 2),
     };
     if module.blocks(flow.func).len() == 1 {
-        locals.accesses.iter().for_each(|&access: &Mention| renamer.access(module, access));
+        locals.accesses.iter().for_each(|&access| renamer.access(module, access));
     } else {
         renamer.walk(module, flow.dominance(module), phis);
     }
-    locals.remove(module, |local: usize| chosen[local]);
+    locals.remove(module, |local| chosen[local]);
     chosen.contains(&true)
 }
 
@@ -55,8 +55,8 @@ struct Extent {
 }
 
 fn extents(module: &Module, dominance: &Dominance, locals: &Locals) -> Vec<Extent> {
-    let none: Block = Block::NONE;
-    let unused: Extent = Extent {
+    let none = Block::NONE;
+    let unused = Extent {
         top: none,
         latest: none,
         first_store: none,
@@ -64,11 +64,11 @@ fn extents(module: &Module, dominance: &Dominance, locals: &Locals) -> Vec<Exten
         is_set_here: false,
         stores: Blocks::new(),
     };
-    let mut extents: Vec<Extent> = vec![unused; locals.list.len()];
+    let mut extents = vec![unused; locals.list.len()];
     for &Mention { inst, local } in &locals.accesses {
-        let (extent, block): (&mut Extent, Block) = (&mut extents[local], module.block_of(inst));
-        let is_store: bool = module.op(inst) == Op::Store;
-        let sets_all: bool = is_store && module.op(module.arg(inst, 0)) == Op::Variable;
+        let (extent, block) = (&mut extents[local], module.block_of(inst));
+        let is_store = module.op(inst) == Op::Store;
+        let sets_all = is_store && module.op(module.arg(inst, 0)) == Op::Variable;
         if extent.latest != block {
             if extent.top == none {
                 (extent.top, extent.first_store) = (block, if sets_all { block } else { none });
@@ -88,13 +88,13 @@ fn extents(module: &Module, dominance: &Dominance, locals: &Locals) -> Vec<Exten
 
 /// The dominance frontier of each block, by position.
 fn frontiers(module: &Module, dominance: &Dominance, blocks: &[Block]) -> Vec<Blocks> {
-    let mut frontiers: Vec<Blocks> = vec![Blocks::new(); blocks.len()];
-    for &block in blocks.iter().filter(|&&block: &&Block| module.preds(block).len() > 1) {
-        let stop: Option<Block> = dominance.parent(block);
+    let mut frontiers = vec![Blocks::new(); blocks.len()];
+    for &block in blocks.iter().filter(|&&block| module.preds(block).len() > 1) {
+        let stop = dominance.parent(block);
         for &pred in module.preds(block) {
-            let mut runner: Option<Block> = Some(pred);
+            let mut runner = Some(pred);
             while let Some(inner) = runner.filter(|_| runner != stop) {
-                let frontier: &mut Blocks = &mut frontiers[position(dominance, inner)];
+                let frontier = &mut frontiers[position(dominance, inner)];
                 if frontier.last() == Some(&block) {
                     break;
                 }
@@ -113,23 +113,23 @@ fn position(dominance: &Dominance, block: Block) -> usize {
 
 /// Adds phis without operands. A variable whose phis SPIR-V or the budget rules out is no longer chosen.
 fn place_phis(module: &mut Module, flow: &Flow, locals: &Locals, chosen: &mut [bool]) -> Vec<Mention> {
-    let dominance: &Dominance = flow.dominance(module);
-    let frontiers: Vec<Blocks> = frontiers(module, dominance, module.blocks(flow.func));
-    let mut has_phi_for: Vec<usize> = vec![usize::MAX; frontiers.len()];
-    let mut phis: Vec<Mention> = Vec::new();
-    let mut joins: Vec<Block> = Vec::new();
-    let mut budget: usize = FREE_OPERANDS + OPERANDS_PER_ACCESS * locals.accesses.len();
+    let dominance = flow.dominance(module);
+    let frontiers = frontiers(module, dominance, module.blocks(flow.func));
+    let mut has_phi_for = vec![usize::MAX; frontiers.len()];
+    let mut phis = Vec::new();
+    let mut joins = Vec::new();
+    let mut budget = FREE_OPERANDS + OPERANDS_PER_ACCESS * locals.accesses.len();
     for (local, mut extent) in extents(module, dominance, locals).into_iter().enumerate() {
         chosen[local] &= budget > 0 || !extent.crosses_blocks;
         if !chosen[local] || !extent.crosses_blocks {
             continue;
         }
         // Outside the top block's subtree a value matters only if a loop can carry it back in.
-        let is_confined: bool =
+        let is_confined =
             extent.first_store == extent.top || flow.structure(module).around(extent.top).looped == Block::NONE;
         while let Some(block) = extent.stores.pop() {
             for &join in &frontiers[position(dominance, block)] {
-                let matters: bool = !is_confined || join != extent.top && dominance.dominates(extent.top, join);
+                let matters = !is_confined || join != extent.top && dominance.dominates(extent.top, join);
                 if matters && std::mem::replace(&mut has_phi_for[position(dominance, join)], local) != local {
                     joins.push(join);
                     extent.stores.push(join);
@@ -137,12 +137,12 @@ fn place_phis(module: &mut Module, flow: &Flow, locals: &Locals, chosen: &mut [b
             }
         }
         let Local { variable, ty, .. } = locals.list[local];
-        let sizes = || joins.iter().map(|&join: &Block| module.preds(join).len());
+        let sizes = || joins.iter().map(|&join| module.preds(join).len());
         budget = budget.saturating_sub(sizes().sum());
         chosen[local] =
             joins.is_empty() || budget > 0 && sizes().max() <= Some(MOST_PREDECESSORS) && fits_phi(module, ty);
         for join in joins.drain(..).filter(|_| chosen[local]) {
-            let inst: Id = module.add_phi(join, ty, &Ids::from_elem(Id::NONE, module.preds(join).len()));
+            let inst = module.add_phi(join, ty, &Ids::from_elem(Id::NONE, module.preds(join).len()));
             module.set_flags(inst, module.flags(variable) & Flags::RELAXED);
             phis.push(Mention { inst, local });
         }
@@ -170,18 +170,18 @@ struct Work {
 
 impl Renamer<'_> {
     fn walk(&mut self, module: &mut Module, dominance: &Dominance, mut phis: Vec<Mention>) {
-        let blocks: Vec<Block> = dominance.preorder();
-        let mut work: Vec<Work> = vec![Work::default(); blocks.len()];
-        phis.sort_by_key(|phi: &Mention| module.block_of(phi.inst));
+        let blocks = dominance.preorder();
+        let mut work = vec![Work::default(); blocks.len()];
+        phis.sort_by_key(|phi| module.block_of(phi.inst));
         let same_block = |left: &Mention, right: &Mention| module.block_of(left.inst) == module.block_of(right.inst);
-        let mut start: usize = 0;
+        let mut start = 0;
         for run in self.locals.accesses.chunk_by(same_block) {
             work[position(dominance, module.block_of(run[0].inst))].accesses = start..start + run.len();
             start += run.len();
         }
         start = 0;
         for run in phis.chunk_by(same_block) {
-            let join: Block = module.block_of(run[0].inst);
+            let join = module.block_of(run[0].inst);
             work[position(dominance, join)].phis = start..start + run.len();
             start += run.len();
             for (&pred, index) in module.preds(join).iter().zip(0..) {
@@ -189,18 +189,18 @@ impl Renamer<'_> {
             }
         }
 
-        let mut open: Vec<(Block, usize)> = Vec::new();
+        let mut open = Vec::new();
         for block in blocks {
             while let Some((_, mark)) = open.pop_if(|above: &mut (Block, usize)| !dominance.dominates(above.0, block)) {
-                self.undo.drain(mark..).rev().for_each(|(local, value): (usize, Id)| self.values[local] = value);
+                self.undo.drain(mark..).rev().for_each(|(local, value)| self.values[local] = value);
             }
             open.push((block, self.undo.len()));
-            let own: &Work = &work[position(dominance, block)];
-            phis[own.phis.clone()].iter().for_each(|phi: &Mention| self.set(module, phi.local, phi.inst, phi.inst));
-            self.locals.accesses[own.accesses.clone()].iter().for_each(|&access: &Mention| self.access(module, access));
+            let own = &work[position(dominance, block)];
+            phis[own.phis.clone()].iter().for_each(|phi| self.set(module, phi.local, phi.inst, phi.inst));
+            self.locals.accesses[own.accesses.clone()].iter().for_each(|&access| self.access(module, access));
             for &(join, index) in &own.edges {
                 for phi in &phis[work[join as usize].phis.clone()] {
-                    let value: Id = self.get(module, phi.local);
+                    let value = self.get(module, phi.local);
                     module.set_arg(phi.inst, index as usize, value);
                 }
             }
@@ -210,7 +210,7 @@ impl Renamer<'_> {
     #[inline]
     fn get(&self, module: &mut Module, local: usize) -> Id {
         let Local { variable, ty, .. } = self.locals.list[local];
-        let known: Option<Id> = self.values[local].some().or_else(|| module.args(variable).next());
+        let known = self.values[local].some().or_else(|| module.args(variable).next());
         known.unwrap_or_else(|| module.zero(ty))
     }
 
@@ -227,9 +227,9 @@ impl Renamer<'_> {
     #[cold]
     fn describe(&self, module: &mut Module, local: usize, value: Id, at: Id) {
         for declare in mentions_of(&self.declares, local) {
-            let (mut args, void): (Ids, Id) = (module.arg_list(declare.inst), module.ty(declare.inst));
+            let (mut args, void) = (module.arg_list(declare.inst), module.ty(declare.inst));
             args[1] = value;
-            let mut b: Builder<'_> = module.after(at);
+            let mut b = module.after(at);
             if b.site(b.position).scope == Id::NONE {
                 b.position = Module::position(&b, declare.inst);
             }
@@ -242,18 +242,18 @@ impl Renamer<'_> {
         if !self.chosen[local] {
             return;
         }
-        let pointer: Id = module.arg(inst, 0);
-        let is_whole: bool = pointer == self.locals.list[local].variable;
+        let pointer = module.arg(inst, 0);
+        let is_whole = pointer == self.locals.list[local].variable;
         if module.op(inst) == Op::Store {
-            let mut value: Id = module.arg(inst, 1);
+            let mut value = module.arg(inst, 1);
             if !is_whole {
-                let (whole, path): (Id, Ids) = (self.get(module, local), module.path(pointer));
+                let (whole, path) = (self.get(module, local), module.path(pointer));
                 value = insert(&mut module.before(inst), whole, &path, value);
             }
             self.set(module, local, value, inst);
             return module.remove(inst);
         }
-        let mut value: Id = self.get(module, local);
+        let mut value = self.get(module, local);
         if !is_whole {
             value = extract(module, inst, value);
         }
@@ -268,10 +268,10 @@ impl Renamer<'_> {
 /// The part of `whole` that a load reads.
 #[inline(never)]
 fn extract(module: &mut Module, load: Id, whole: Id) -> Id {
-    let (path, ty): (Ids, Id) = (module.path(module.arg(load, 0)), module.ty(load));
-    let mut b: Builder<'_> = module.before(load);
+    let (path, ty) = (module.path(module.arg(load, 0)), module.ty(load));
+    let mut b = module.before(load);
     b.new_flags = b.flags(load) & Flags::RELAXED;
-    path.into_iter().fold(whole, |value: Id, index: Id| match b.constant_u32(index) {
+    path.into_iter().fold(whole, |value, index| match b.constant_u32(index) {
         Some(index) => b.extract(value, index),
         None => b.emit(Op::VectorExtractDynamic, ty, &[value, index], &[]),
     })
@@ -280,11 +280,11 @@ fn extract(module: &mut Module, load: Id, whole: Id) -> Id {
 /// `whole` with `part` at the end of a path of at most a column and a lane.
 fn insert(b: &mut Builder<'_>, whole: Id, path: &[Id], part: Id) -> Id {
     let Some((&index, rest)) = path.split_first() else { return part };
-    let ty: Id = b.ty(whole);
+    let ty = b.ty(whole);
     let Some(index) = b.constant_u32(index) else {
         return b.emit(Op::VectorInsertDynamic, ty, &[whole, part, index], &[]);
     };
-    let old: Id = if rest.is_empty() { part } else { b.extract(whole, index) };
-    let new: Id = insert(b, old, rest, part);
+    let old = if rest.is_empty() { part } else { b.extract(whole, index) };
+    let new = insert(b, old, rest, part);
     b.emit(Op::CompositeInsert, ty, &[new, whole], &[index])
 }

@@ -20,7 +20,7 @@ type Origins = SmallVec<[Origin; 4]>;
 
 #[inline]
 pub(super) fn origin(module: &Module, mut source: Lane) -> Origin {
-    let mut scalar: Id = Id::NONE;
+    let mut scalar = Id::NONE;
     for _ in 0..LONGEST_CHAIN {
         let Some(earlier) = module.step_back(source) else { break };
         source = earlier;
@@ -33,26 +33,23 @@ pub(super) fn origin(module: &Module, mut source: Lane) -> Origin {
 
 /// Simplifies a `VectorShuffle`, or a `CompositeConstruct` or `CompositeInsert` that makes a vector.
 pub(super) fn simplify_vector(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
-    let ty: Id = b.ty(inst);
+    let ty = b.ty(inst);
     if b.flags(inst).has(Flags::NON_UNIFORM) || !b.can_compute_with(b.scalar(ty)?) {
         return None;
     }
     if b.literals(inst).contains(&UNDEFINED_LANE) {
-        let defined: u32 = b.literals(inst).iter().copied().find(|&index: &u32| index != UNDEFINED_LANE).unwrap_or(0);
-        b.literals_mut(inst)
-            .iter_mut()
-            .filter(|index: &&mut u32| **index == UNDEFINED_LANE)
-            .for_each(|index: &mut u32| *index = defined);
+        let defined = b.literals(inst).iter().copied().find(|&index| index != UNDEFINED_LANE).unwrap_or(0);
+        b.literals_mut(inst).iter_mut().filter(|index| **index == UNDEFINED_LANE).for_each(|index| *index = defined);
         return Some(inst);
     }
-    let lanes: Origins = (0..b.lane_count(ty)).map(|index: u32| origin(b, Lane::new(inst, index))).collect();
+    let lanes: Origins = (0..b.lane_count(ty)).map(|index| origin(b, Lane::new(inst, index))).collect();
     if whole_run(b, &lanes) == lanes.len() {
         return Some(lanes[0].source.value);
     }
-    if lanes.iter().all(|lane: &Origin| b.op(lane.source.value) == Op::Unwritten) {
+    if lanes.iter().all(|lane| b.op(lane.source.value) == Op::Unwritten) {
         return Some(b.unwritten(ty));
     }
-    if lanes.iter().all(|lane: &Origin| b.lane_bits(lane.source).is_some()) {
+    if lanes.iter().all(|lane| b.lane_bits(lane.source).is_some()) {
         return Some(constant_lanes(b, ty, &lanes));
     }
     if let Some(parts) = whole_parts(b, &lanes, false) {
@@ -64,7 +61,7 @@ pub(super) fn simplify_vector(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
     if let Some((scalar, base, index)) = as_insert(b, ty, &lanes) {
         return reshape(b, inst, Op::CompositeInsert, &[scalar, base], &[index]);
     }
-    let parts: Ids = whole_parts(b, &lanes, true)?;
+    let parts = whole_parts(b, &lanes, true)?;
     reshape(b, inst, Op::CompositeConstruct, &parts, &[])
 }
 
@@ -81,15 +78,15 @@ fn reshape(module: &mut Module, inst: Id, op: Op, args: &[Id], literals: &[u32])
 /// The width of the value that `lanes` start with, if they start with all of it, and otherwise 0.
 #[inline]
 fn whole_run(module: &Module, lanes: &[Origin]) -> usize {
-    let value: Id = lanes[0].source.value;
-    let width: usize = module.width(value) as usize;
+    let value = lanes[0].source.value;
+    let width = module.width(value) as usize;
     let is_in_place = |(lane, index): (&Origin, u32)| lane.source == Lane::new(value, index);
-    if lanes.get(..width).is_some_and(|run: &[Origin]| run.iter().zip(0..).all(is_in_place)) { width } else { 0 }
+    if lanes.get(..width).is_some_and(|run| run.iter().zip(0..).all(is_in_place)) { width } else { 0 }
 }
 
 /// The constant lanes in their places, with zero in the others.
 fn constant_lanes(module: &mut Module, ty: Id, lanes: &[Origin]) -> Id {
-    let lane_type: Id = module.lane_type(ty);
+    let lane_type = module.lane_type(ty);
     let part = |lane: &Origin| module.constant(lane_type, module.lane_bits(lane.source).unwrap_or(0));
     let parts: Ids = lanes.iter().map(part).collect();
     module.constant_composite(ty, &parts)
@@ -100,22 +97,22 @@ fn constant_lanes(module: &mut Module, ty: Id, lanes: &[Origin]) -> Id {
 fn whole_parts(b: &mut Builder<'_>, lanes: &[Origin], extracts: bool) -> Option<Ids> {
     let is_known = |b: &Module, value: Id| b.is_constant(value) || b.op(value) == Op::Unwritten;
     let mut runs: SmallVec<[&[Origin]; 4]> = SmallVec::new();
-    let mut rest: &[Origin] = lanes;
+    let mut rest = lanes;
     while let Some(&Origin { source, .. }) = rest.first() {
-        let mut length: usize = if is_known(b, source.value) { 1 } else { whole_run(b, rest) };
+        let mut length = if is_known(b, source.value) { 1 } else { whole_run(b, rest) };
         if length == 0 {
             length = rest
                 .iter()
-                .take_while(|lane: &&Origin| extracts && lane.source.value == source.value && lane.scalar != Id::NONE)
+                .take_while(|lane| extracts && lane.source.value == source.value && lane.scalar != Id::NONE)
                 .count();
         }
-        let (run, tail): (&[Origin], &[Origin]) = (length > 0).then(|| rest.split_at(length))?;
+        let (run, tail) = (length > 0).then(|| rest.split_at(length))?;
         runs.push(run);
         rest = tail;
     }
     let part = |run: &[Origin]| -> Id {
         let Origin { source, scalar } = run[0];
-        let lane_type: Id = b.lane_type(b.ty(source.value));
+        let lane_type = b.lane_type(b.ty(source.value));
         if is_known(b, source.value) {
             b.lane(source.value, source.index)
         } else if whole_run(b, run) > 0 {
@@ -123,8 +120,8 @@ fn whole_parts(b: &mut Builder<'_>, lanes: &[Origin], extracts: bool) -> Option<
         } else if run.len() == 1 {
             scalar
         } else {
-            let ty: Id = b.vector_type(lane_type, run.len() as u32);
-            let indices: SmallVec<[u32; 4]> = run.iter().map(|lane: &Origin| lane.source.index).collect();
+            let ty = b.vector_type(lane_type, run.len() as u32);
+            let indices: SmallVec<[u32; 4]> = run.iter().map(|lane| lane.source.index).collect();
             b.emit(Op::VectorShuffle, ty, &[source.value; 2], &indices)
         }
     };
@@ -137,7 +134,7 @@ fn as_shuffle(module: &mut Module, ty: Id, lanes: &[Origin]) -> Option<([Id; 2],
     let mut sources: SmallVec<[Id; 2]> = SmallVec::new();
     let mut indices: SmallVec<[u32; 4]> = SmallVec::new();
     for (lane, position) in lanes.iter().zip(0..) {
-        let source: Lane = match module.op(lane.source.value) {
+        let source = match module.op(lane.source.value) {
             Op::Unwritten => Lane::new(module.unwritten(ty), position),
             _ if module.is_constant(lane.source.value) => Lane::new(Id::NONE, position),
             _ if module.width(lane.source.value) == 1 => return None,
@@ -146,21 +143,18 @@ fn as_shuffle(module: &mut Module, ty: Id, lanes: &[Origin]) -> Option<([Id; 2],
         if !sources.contains(&source.value) {
             (sources.len() < 2).then(|| sources.push(source.value))?;
         }
-        let first_width: u32 = sources[0].some().map_or(lanes.len() as u32, |first: Id| module.width(first));
+        let first_width = sources[0].some().map_or(lanes.len() as u32, |first| module.width(first));
         indices.push(source.index + if source.value == sources[0] { 0 } else { first_width });
     }
-    let pair: [Id; 2] = [sources[0], sources[sources.len() - 1]];
-    Some((pair.map(|source: Id| source.some().unwrap_or_else(|| constant_lanes(module, ty, lanes))), indices))
+    let pair = [sources[0], sources[sources.len() - 1]];
+    Some((pair.map(|source| source.some().unwrap_or_else(|| constant_lanes(module, ty, lanes))), indices))
 }
 
 /// The scalar, the vector and the lane, if all other lanes are that vector's own.
 fn as_insert(module: &Module, ty: Id, lanes: &[Origin]) -> Option<(Id, Id, u32)> {
-    lanes.iter().take(2).map(|lane: &Origin| lane.source.value).filter(|&base: &Id| module.ty(base) == ty).find_map(
-        |base: Id| {
-            let mut others =
-                lanes.iter().zip(0..).filter(|&(lane, index): &(&Origin, u32)| lane.source != Lane::new(base, index));
-            let (lane, index): (&Origin, u32) = others.next().filter(|_| others.next().is_none())?;
-            Some((lane.scalar.some()?, base, index))
-        },
-    )
+    lanes.iter().take(2).map(|lane| lane.source.value).filter(|&base| module.ty(base) == ty).find_map(|base| {
+        let mut others = lanes.iter().zip(0..).filter(|&(lane, index)| lane.source != Lane::new(base, index));
+        let (lane, index) = others.next().filter(|_| others.next().is_none())?;
+        Some((lane.scalar.some()?, base, index))
+    })
 }

@@ -14,7 +14,7 @@ use crate::ir::{Block, Blocks, Builder, Effect, Flags, Id, Merge, Module, Op};
 /// The instructions below number `settled` were simplified before, and are left unless an operand is new.
 pub(super) fn simplify(module: &mut Module, flow: &mut Flow, settings: Settings, settled: usize) -> Outcome {
     let blocks: Blocks = module.blocks(flow.func).into();
-    let mut sweep: Sweep<'_> = Sweep {
+    let mut sweep = Sweep {
         dominance: flow.dominance(module),
         structure: flow.structure(module),
         floats: FloatRules::new(module, flow.func, settings),
@@ -27,9 +27,9 @@ pub(super) fn simplify(module: &mut Module, flow: &mut Flow, settings: Settings,
         read_only_root: Id::NONE,
         changed: false,
     };
-    let mut decided: Blocks = Blocks::new();
+    let mut decided = Blocks::new();
     for (position, &block) in blocks.iter().enumerate() {
-        if position > 0 && !module.preds(block).iter().any(|&pred: &Block| sweep.enters(module, pred, block, true)) {
+        if position > 0 && !module.preds(block).iter().any(|&pred| sweep.enters(module, pred, block, true)) {
             sweep.is_dead[position] = true;
             continue;
         }
@@ -39,10 +39,10 @@ pub(super) fn simplify(module: &mut Module, flow: &mut Flow, settings: Settings,
         }
     }
     // What a back edge carries was not simplified yet when its phi was.
-    let mut uncovers: bool = false;
+    let mut uncovers = false;
     for &header in blocks.iter().rev().filter(|_| sweep.changed) {
-        let mut cursor: Option<Id> = module.merge(header).continuing().and(module.first(header));
-        while let Some(phi) = cursor.filter(|&inst: &Id| module.op(inst) == Op::Phi) {
+        let mut cursor = module.merge(header).continuing().and(module.first(header));
+        while let Some(phi) = cursor.filter(|&inst| module.op(inst) == Op::Phi) {
             cursor = module.next(phi);
             if let Some(value) = sweep.phi(module, phi) {
                 module.replace(phi, value);
@@ -50,7 +50,7 @@ pub(super) fn simplify(module: &mut Module, flow: &mut Flow, settings: Settings,
             }
         }
     }
-    let changed: bool = sweep.changed;
+    let changed = sweep.changed;
     if !decided.is_empty() {
         flow.refresh(module);
     }
@@ -79,7 +79,7 @@ impl Sweep<'_> {
     /// Whether an edge may be taken, as far as the sweep knows.
     #[inline]
     fn enters(&self, module: &Module, pred: Block, block: Block, only_forward: bool) -> bool {
-        let position: usize = self.structure.index(pred);
+        let position = self.structure.index(pred);
         match position < self.structure.index(block) {
             true => !self.is_dead[position],
             false => !only_forward && !module.preds(pred).is_empty(),
@@ -89,13 +89,13 @@ impl Sweep<'_> {
     fn block(&mut self, module: &mut Module, block: Block) {
         (self.epoch, self.last_store) = (self.epoch + 1, Id::NONE);
         self.outputs.iter_mut().for_each(Outputs::forget);
-        let mut cursor: Option<Id> = module.first(block);
+        let mut cursor = module.first(block);
         while let Some(inst) = cursor {
-            let op: Op = module.op(inst);
+            let op = module.op(inst);
             if let Some(outputs) =
                 self.outputs.as_mut().filter(|_| matches!(op.effect(), Effect::Reads | Effect::Immovable))
             {
-                let known: usize = module.id_count();
+                let known = module.id_count();
                 match outputs.visit(module, inst) {
                     Change::None => {}
                     Change::Removed => self.changed = true,
@@ -106,10 +106,9 @@ impl Sweep<'_> {
                     }
                 }
             }
-            let (mut operands, mut digest, mut last): (Operands, Digest, Id) =
-                (Operands::NONE, Digest::default(), Id::NONE);
-            let mut newest: Id = inst;
-            let is_changed: bool = module.settle(inst, |operand: Id, maker: Op| {
+            let (mut operands, mut digest, mut last) = (Operands::NONE, Digest::default(), Id::NONE);
+            let mut newest = inst;
+            let is_changed = module.settle(inst, |operand, maker| {
                 newest = newest.max(operand);
                 operands.note(op, std::mem::replace(&mut last, operand), operand, maker);
                 digest.add(operand);
@@ -121,9 +120,8 @@ impl Sweep<'_> {
                 cursor = module.next(inst);
                 continue;
             }
-            let (previous, known): (Option<Id>, usize) = (module.previous(inst), module.id_count());
-            let simpler: Option<Id> =
-                operands.may_simplify(module, inst, op).then(|| self.apply_rules(module, inst, op)).flatten();
+            let (previous, known) = (module.previous(inst), module.id_count());
+            let simpler = operands.may_simplify(module, inst, op).then(|| self.apply_rules(module, inst, op)).flatten();
             let Some(value) = simpler.or_else(|| self.twin(module, inst, block, digest)) else {
                 cursor = module.next(inst);
                 continue;
@@ -134,7 +132,7 @@ impl Sweep<'_> {
             module.replace(inst, value);
             self.changed = true;
             // What the rule made is simplified in its turn.
-            cursor = previous.map_or(module.first(block), |previous: Id| module.next(previous));
+            cursor = previous.map_or(module.first(block), |previous| module.next(previous));
         }
     }
 
@@ -144,19 +142,19 @@ impl Sweep<'_> {
         match op {
             Op::Phi => self.phi(module, inst),
             Op::Load => {
-                let store: Id = self.last_store.some()?;
-                let is_same: bool = module.arg(store, 0) == module.arg(inst, 0) && module.is_plain_access(inst);
-                let value: Id = (is_same && module.is_plain_access(store)).then(|| module.arg(store, 1))?;
+                let store = self.last_store.some()?;
+                let is_same = module.arg(store, 0) == module.arg(inst, 0) && module.is_plain_access(inst);
+                let value = (is_same && module.is_plain_access(store)).then(|| module.arg(store, 1))?;
                 (!module.must_be_stored_as_it_is(value)).then_some(value)
             }
             Op::AccessChain | Op::InBoundsAccessChain => composites::join_access_chains(module, inst),
             Op::CopyObject => {
-                let source: Id = module.arg(inst, 0);
-                let marks: Flags = module.flags(inst).without(module.flags(source));
+                let source = module.arg(inst, 0);
+                let marks = module.flags(inst).without(module.flags(source));
                 (!marks.has(Flags::NON_UNIFORM) || module.is_constant(source)).then_some(source)
             }
             Op::CompositeExtract | Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle => {
-                let mut b: Builder<'_> = builder_for(module, inst);
+                let mut b = builder_for(module, inst);
                 if b.op(b.ty(inst)) == Op::TypeVector && op != Op::CompositeExtract {
                     shuffles::simplify_vector(&mut b, inst)
                 } else {
@@ -172,7 +170,7 @@ impl Sweep<'_> {
     /// `Module::is_read_only`, with the last answer at hand: most loads go to one block of uniforms.
     #[inline]
     fn is_read_only(&mut self, module: &Module, pointer: Id) -> bool {
-        let root: Id = module.root(pointer);
+        let root = module.root(pointer);
         if root != self.read_only_root && module.is_read_only(pointer) {
             self.read_only_root = root;
         }
@@ -181,8 +179,8 @@ impl Sweep<'_> {
 
     #[inline]
     fn twin(&mut self, module: &Module, inst: Id, block: Block, digest: Digest) -> Option<Id> {
-        let op: Op = module.op(inst);
-        let scope: u32 = match op.effect() {
+        let op = module.op(inst);
+        let scope = match op.effect() {
             _ if matches!(op, Op::Phi | Op::SampledImage) => block.0,
             Effect::Pure | Effect::ReadsConstant => 0,
             Effect::Reads if op == Op::Load && module.is_volatile(inst) => return None,
@@ -202,8 +200,8 @@ impl Sweep<'_> {
 
     /// The one value that a phi can have.
     fn phi(&self, module: &Module, phi: Id) -> Option<Id> {
-        let block: Block = module.block_of(phi);
-        let (mut only, mut unwritten): (Option<Id>, Option<Id>) = (None, None);
+        let block = module.block_of(phi);
+        let (mut only, mut unwritten) = (None, None);
         for (arg, &pred) in module.args(phi).zip(module.preds(block)) {
             if arg == phi || only == Some(arg) || !self.enters(module, pred, block, false) {
                 continue;
@@ -214,15 +212,15 @@ impl Sweep<'_> {
                 return None;
             }
         }
-        let home: Block = only.map_or(Block::NONE, |value: Id| module.block_of(value));
+        let home = only.map_or(Block::NONE, |value| module.block_of(value));
         let dominates = || home == Block::NONE || home != block && self.dominance.dominates(home, block);
-        let is_marked: bool = module.flags(phi).has(Flags::NON_UNIFORM);
+        let is_marked = module.flags(phi).has(Flags::NON_UNIFORM);
         only.or(unwritten).filter(|_| (unwritten.is_none() || dominates()) && (!is_marked || home == Block::NONE))
     }
 
     /// Drops the edges that a constant condition or selector rules out.
     fn decide_branch(&mut self, module: &mut Module, block: Block) -> bool {
-        let branch: Id = module.terminator(block);
+        let branch = module.terminator(block);
         if !matches!(module.op(branch), Op::BranchConditional | Op::Switch) {
             return false;
         }
@@ -237,21 +235,21 @@ impl Sweep<'_> {
         let Nesting { continued, breakable, .. } = *self.structure.around(block);
         let is_back_edge = |&target: &Block| self.structure.index(target) <= self.structure.index(block);
         if continued != Block::NONE && continued != breakable
-            || module.targets(block).iter().any(|target: &Block| *target != taken && is_back_edge(target))
+            || module.targets(block).iter().any(|target| *target != taken && is_back_edge(target))
         {
             return false;
         }
         if module.op(branch) == Op::Switch {
-            let has_cases: bool = module.targets(block).len() > 1;
+            let has_cases = module.targets(block).len() > 1;
             if has_cases {
-                let zero: Id = module.uint(0);
+                let zero = module.uint(0);
                 module.terminate(block, Op::Switch, &[zero], &[], &[taken]);
             }
             return has_cases;
         }
         if let Merge::Selection { merge, .. } = module.merge(block) {
             // An arm that leaves on a condition of its own needs the construct around it.
-            if !module.preds(merge).iter().all(|&pred: &Block| pred == block || ends_in(module, pred, Op::Branch)) {
+            if !module.preds(merge).iter().all(|&pred| pred == block || ends_in(module, pred, Op::Branch)) {
                 return false;
             }
             module.set_merge(block, Merge::None);
@@ -263,26 +261,26 @@ impl Sweep<'_> {
 
 /// Where a conditional branch or switch always leads, if that is known.
 pub(super) fn taken_target(module: &Module, block: Block) -> Option<Block> {
-    let (branch, targets): (Id, &[Block]) = (module.terminator(block), module.targets(block));
-    if targets.iter().all(|&target: &Block| target == targets[0]) {
+    let (branch, targets) = (module.terminator(block), module.targets(block));
+    if targets.iter().all(|&target| target == targets[0]) {
         return targets.first().copied();
     }
-    let selector: Id = module.arg(branch, 0);
-    let bits: u64 = if module.op(selector) == Op::Unwritten { 0 } else { module.constant_bits(selector)? };
+    let selector = module.arg(branch, 0);
+    let bits = if module.op(selector) == Op::Unwritten { 0 } else { module.constant_bits(selector)? };
     if module.op(branch) == Op::BranchConditional {
         return Some(targets[usize::from(bits == 0)]);
     }
-    let mask: u64 = module.scalar(module.ty(selector))?.mask();
-    let value = |words: &[u32]| words.iter().rev().fold(0, |value: u64, &word: &u32| value << 32 | u64::from(word));
+    let mask = module.scalar(module.ty(selector))?.mask();
+    let value = |words: &[u32]| words.iter().rev().fold(0, |value, &word| value << 32 | u64::from(word));
     let mut cases = module.literals(branch).chunks(if mask == u64::MAX { 2 } else { 1 });
-    Some(targets[cases.position(|words: &[u32]| value(words) & mask == bits).map_or(0, |case: usize| case + 1)])
+    Some(targets[cases.position(|words| value(words) & mask == bits).map_or(0, |case| case + 1)])
 }
 
 /// New instructions do part of the old one's work, so they get its precision.
 #[inline]
 fn builder_for(module: &mut Module, inst: Id) -> Builder<'_> {
-    let flags: Flags = module.flags(inst) & Flags::RELAXED;
-    let mut b: Builder<'_> = module.before(inst);
+    let flags = module.flags(inst) & Flags::RELAXED;
+    let mut b = module.before(inst);
     b.new_flags = flags;
     b
 }

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::edges::{add_idle_continue, fits_phi, gather_edges};
 use super::once::dissolve_wrappers;
-use crate::analysis::{Dominance, Flow, Structure};
-use crate::ir::{Block, Blocks, Builder, Decoration, Effect, Func, Id, Merge, Module, Op, Scalar};
+use crate::analysis::{Flow, Structure};
+use crate::ir::{Block, Blocks, Decoration, Effect, Func, Id, Merge, Module, Op, Scalar};
 
 /// Whether it changed the function, or `None` if the function must keep its returns.
 pub(super) fn make_single_exit(module: &mut Module, func: Func) -> Option<bool> {
@@ -17,36 +17,36 @@ pub(super) fn make_single_exit(module: &mut Module, func: Func) -> Option<bool> 
         return Some(false);
     }
     let returns: Blocks = module.blocks(func).iter().copied().filter(is_return).collect();
-    let structure: Structure = Structure::new(module, func);
-    let ty: Id = module.ty(module.function(func).id);
-    let has_result: bool = module.op(ty) != Op::TypeVoid;
-    let leaves_loop: bool = returns.iter().any(|&block: &Block| structure.around(block).looped != Block::NONE);
+    let structure = Structure::new(module, func);
+    let ty = module.ty(module.function(func).id);
+    let has_result = module.op(ty) != Op::TypeVoid;
+    let leaves_loop = returns.iter().any(|&block| structure.around(block).looped != Block::NONE);
     if has_result && !fits_variable(module, ty) || leaves_loop && !can_repair_uses(module, func, &structure) {
         return None;
     }
-    let result: Option<Id> = has_result.then(|| add_temporary(module, func, ty));
-    let mut exits: Exits<'_> =
+    let result = has_result.then(|| add_temporary(module, func, ty));
+    let mut exits =
         Exits { func, structure: &structure, end: module.create_block(), flag: None, tests: FxHashMap::default() };
     for block in returns {
-        let terminator: Id = module.terminator(block);
+        let terminator = module.terminator(block);
         if let (Some(result), Op::ReturnValue) = (result, module.op(terminator)) {
-            let value: Id = module.arg(terminator, 0);
+            let value = module.arg(terminator, 0);
             module.before(terminator).store(result, value);
         }
         exits.leave(module, block);
     }
-    match result.map(|result: Id| module.at_end(exits.end).load(result)) {
+    match result.map(|result| module.at_end(exits.end).load(result)) {
         Some(value) => module.terminate(exits.end, Op::ReturnValue, &[value], &[], &[]),
         None => module.terminate(exits.end, Op::Return, &[], &[], &[]),
     }
 
-    let (entry, header): (Block, Block) = (module.entry_block(func), module.create_block());
-    let body: Block = module.split_block(module.body_start(entry).expect("a block has a terminator"));
+    let (entry, header) = (module.entry_block(func), module.create_block());
+    let body = module.split_block(module.body_start(entry).expect("a block has a terminator"));
     module.branch(entry, header);
     module.branch(header, body);
-    let continuing: Block = add_idle_continue(module, header);
+    let continuing = add_idle_continue(module, header);
     module.set_merge(header, Merge::Loop { merge: exits.end, continuing, control: Id::NONE });
-    let mut flow: Flow = Flow::new(func);
+    let mut flow = Flow::new(func);
     flow.refresh(module);
     if exits.flag.is_some() {
         repair_uses(module, &flow);
@@ -61,7 +61,7 @@ fn fits_variable(module: &Module, ty: Id) -> bool {
 }
 
 fn add_temporary(module: &mut Module, func: Func, ty: Id) -> Id {
-    let variable: Id = module.add_local(func, ty, None);
+    let variable = module.add_local(func, ty, None);
     if module.op(module.innermost_element(ty)) == Op::TypePointer && fits_phi(module, ty) {
         module.decorate(variable, Decoration::AliasedPointer, &[]);
     }
@@ -80,29 +80,27 @@ struct Exits<'a> {
 impl Exits<'_> {
     /// Turns the return that ends a block into a break.
     fn leave(&mut self, module: &mut Module, block: Block) {
-        let innermost: Block = self.structure.around(block).looped;
+        let innermost = self.structure.around(block).looped;
         if innermost == Block::NONE {
             return module.branch(block, self.end);
         }
-        let boolean: Id = module.scalar_type(Scalar::BOOL);
-        let (no, yes): (Id, Id) = (module.constant(boolean, 0), module.constant(boolean, 1));
-        let flag: Id = *self.flag.get_or_insert_with(|| module.add_local(self.func, boolean, Some(no)));
+        let boolean = module.scalar_type(Scalar::BOOL);
+        let (no, yes) = (module.constant(boolean, 0), module.constant(boolean, 1));
+        let flag = *self.flag.get_or_insert_with(|| module.add_local(self.func, boolean, Some(no)));
         module.at_end(block).store(flag, yes);
 
         let outer = |&header: &Block| Some(self.structure.around(self.structure.around(header).header).looped);
         let untested: Blocks = std::iter::successors(Some(innermost), outer)
-            .take_while(|header: &Block| *header != Block::NONE && !self.tests.contains_key(header))
+            .take_while(|header| *header != Block::NONE && !self.tests.contains_key(header))
             .collect();
         for &header in untested.iter().rev() {
             let Merge::Loop { merge, continuing, control } = module.merge(header) else { continue };
-            let onward: Block =
-                outer(&header).and_then(|outer: Block| self.tests.get(&outer).copied()).unwrap_or(self.end);
+            let onward = outer(&header).and_then(|outer| self.tests.get(&outer).copied()).unwrap_or(self.end);
             // The merge block may head the next loop, whose back edge stays where it is.
-            let back_edge: Option<Block> =
-                module.merge(merge).continuing().and_then(|_| self.structure.latch(module, merge));
-            let test: Block = gather_edges(module, merge, |pred: Block| Some(pred) != back_edge);
+            let back_edge = module.merge(merge).continuing().and_then(|_| self.structure.latch(module, merge));
+            let test = gather_edges(module, merge, |pred| Some(pred) != back_edge);
             module.set_merge(header, Merge::Loop { merge: test, continuing, control });
-            let has_returned: Id = module.at_end(test).load(flag);
+            let has_returned = module.at_end(test).load(flag);
             module.terminate(test, Op::BranchConditional, &[has_returned], &[], &[onward, merge]);
             self.tests.insert(header, test);
         }
@@ -114,29 +112,28 @@ impl Exits<'_> {
 fn can_repair_uses(module: &Module, func: Func, structure: &Structure) -> bool {
     let loop_of = |inst: Id| structure.around(module.block_of(inst)).looped;
     let is_tied_to_loop = |value: Id| {
-        let ty: Id = module.ty(value);
+        let ty = module.ty(value);
         loop_of(value) != Block::NONE && ty != Id::NONE && module.op(ty) != Op::TypeVoid && !fits_phi(module, ty)
     };
     let may_differ = |inst: Id| match module.op(inst) {
         Op::Load => !module.is_read_only(module.arg(inst, 0)),
         op => !matches!(op.effect(), Effect::Pure | Effect::ReadsConstant),
     };
-    let crosses_loops =
-        |user: Id| module.args(user).any(|arg: Id| loop_of(arg) != loop_of(user) && is_tied_to_loop(arg));
-    !module.func_insts(func).any(|inst: Id| may_differ(inst) && is_tied_to_loop(inst))
+    let crosses_loops = |user: Id| module.args(user).any(|arg| loop_of(arg) != loop_of(user) && is_tied_to_loop(arg));
+    !module.func_insts(func).any(|inst| may_differ(inst) && is_tied_to_loop(inst))
         || !module.func_insts(func).any(crosses_loops)
 }
 
 /// The new breaks skip definitions. Such values go through a variable, or are made again if no variable can hold them.
 fn repair_uses(module: &mut Module, flow: &Flow) {
-    let dominance: &Dominance = flow.dominance(module);
-    let mut variables: FxHashMap<Id, Id> = FxHashMap::default();
+    let dominance = flow.dominance(module);
+    let mut variables = FxHashMap::default();
     let mut pending: Vec<Id> = module.func_insts(flow.func).collect();
     while let Some(user) = pending.pop() {
         for index in 0..module.arg_count(user) {
-            let (value, own): (Id, Block) = (module.arg(user, index), module.block_of(user));
-            let is_phi: bool = module.op(user) == Op::Phi;
-            let block: Block = if is_phi { module.preds(own)[index] } else { own };
+            let (value, own) = (module.arg(user, index), module.block_of(user));
+            let is_phi = module.op(user) == Op::Phi;
+            let block = if is_phi { module.preds(own)[index] } else { own };
             if module.block_of(value) == Block::NONE || dominance.dominates(module.block_of(value), block) {
                 continue;
             }
@@ -144,16 +141,16 @@ fn repair_uses(module: &mut Module, flow: &Flow) {
                 module.remove(user);
                 break;
             }
-            let stand_in: Id = if fits_phi(module, module.ty(value)) || module.op(value) == Op::Phi {
-                let variable: Id = *variables.entry(value).or_insert_with(|| {
-                    let variable: Id = add_temporary(module, flow.func, module.ty(value));
+            let stand_in = if fits_phi(module, module.ty(value)) || module.op(value) == Op::Phi {
+                let variable = *variables.entry(value).or_insert_with(|| {
+                    let variable = add_temporary(module, flow.func, module.ty(value));
                     module.after(value).store(variable, value);
                     variable
                 });
-                let mut b: Builder<'_> = if is_phi { module.at_end(block) } else { module.before(user) };
+                let mut b = if is_phi { module.at_end(block) } else { module.before(user) };
                 b.load(variable)
             } else {
-                let copy: Id = module.duplicate(value);
+                let copy = module.duplicate(value);
                 if is_phi {
                     module.at_end(block).insert(copy)
                 } else {

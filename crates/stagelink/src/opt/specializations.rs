@@ -10,16 +10,16 @@ use crate::{Error, ErrorKind};
 
 /// Call it after turning specialization constants into plain ones.
 pub(crate) fn fold_specializations(module: &mut Module) -> Progress {
-    let mut changed: bool = false;
+    let mut changed = false;
     // A global follows its operands, so one sweep folds whole expressions.
     for position in 0..module.globals.len() {
-        let id: Id = module.globals[position];
-        let is_expression: bool = matches!(module.op(id), Op::SpecConstantOp | Op::SpecConstantComposite);
-        if !is_expression || !module.args(id).all(|arg: Id| module.is_constant(arg)) {
+        let id = module.globals[position];
+        let is_expression = matches!(module.op(id), Op::SpecConstantOp | Op::SpecConstantComposite);
+        if !is_expression || !module.args(id).all(|arg| module.is_constant(arg)) {
             continue;
         }
-        let (ty, args): (Id, Ids) = (module.ty(id), module.arg_list(id));
-        let value: Option<Id> = match module.op(id) {
+        let (ty, args) = (module.ty(id), module.arg_list(id));
+        let value = match module.op(id) {
             Op::SpecConstantComposite => Some(module.constant_composite(ty, &args)),
             _ => fold_operation(module, id, &args),
         };
@@ -50,16 +50,16 @@ pub(crate) fn check_array_lengths(module: &Module) -> Result<(), Error> {
 fn fold_operation(module: &mut Module, id: Id, args: &[Id]) -> Option<Id> {
     let (ty, literals): (Id, SmallVec<[u32; 4]>) = (module.ty(id), module.literals(id)[1..].into());
     match Op::from_opcode(Set::Core, module.literal(id, 0))? {
-        Op::CompositeExtract => literals.iter().try_fold(args[0], |whole: Id, &index: &u32| part(module, whole, index)),
+        Op::CompositeExtract => literals.iter().try_fold(args[0], |whole, &index| part(module, whole, index)),
         Op::CompositeInsert => {
-            let mut wholes: Ids = Ids::from_elem(args[1], 1);
+            let mut wholes = Ids::from_elem(args[1], 1);
             for &index in &literals {
                 wholes.push(part(module, wholes[wholes.len() - 1], index)?);
             }
-            literals.iter().zip(wholes).rev().try_fold(args[0], |new: Id, (&index, whole): (&u32, Id)| {
-                let count: u32 = module.part_count(module.ty(whole)).filter(|&count: &u32| count < 1 << 15)?;
+            literals.iter().zip(wholes).rev().try_fold(args[0], |new, (&index, whole)| {
+                let count = module.part_count(module.ty(whole)).filter(|&count| count < 1 << 15)?;
                 let pick = |other: u32| if other == index { Some(new) } else { part(module, whole, other) };
-                let parts: Ids = (0..count).map(pick).collect::<Option<Ids>>()?;
+                let parts = (0..count).map(pick).collect::<Option<Ids>>()?;
                 Some(module.constant_composite(module.ty(whole), &parts))
             })
         }
@@ -79,6 +79,6 @@ fn fold_operation(module: &mut Module, id: Id, args: &[Id]) -> Option<Id> {
 fn part(module: &mut Module, whole: Id, index: u32) -> Option<Id> {
     match module.op(whole) {
         Op::ConstantComposite => module.get_arg(whole, index as usize),
-        _ => module.part_type(module.ty(whole), index).map(|ty: Id| module.zero(ty)),
+        _ => module.part_type(module.ty(whole), index).map(|ty| module.zero(ty)),
     }
 }

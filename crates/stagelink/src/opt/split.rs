@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::locals::{Local, Locals, Mention, by_local, mentions_of, stays_in_value};
-use crate::ir::{Builder, Flags, Func, Id, Ids, Module, Op};
+use crate::ir::{Flags, Func, Id, Ids, Module, Op};
 
 /// A variable that is also loaded or stored whole is split only if that takes no more accesses than this for each.
 const MOST_COPIED_PARTS: u32 = 256;
@@ -29,49 +29,45 @@ struct Piece {
 /// Enters the new variables in `locals`. Those that were split count as escaping from then on.
 pub(super) fn split_aggregates(module: &mut Module, func: Func, locals: &mut Locals) -> bool {
     let is_wanted = |local: usize| locals.list[local].is_indexed && !locals.list[local].escapes;
-    let declares: Vec<Mention> = by_local(&locals.declares, is_wanted);
-    let mut pieces: Vec<(usize, Piece)> = Vec::new();
+    let declares = by_local(&locals.declares, is_wanted);
+    let mut pieces = Vec::new();
     // Where each variable is among `pieces`, once it has an access.
-    let mut positions: Vec<Option<u32>> = vec![None; locals.list.len()];
-    for (order, &Mention { inst, local }) in
-        locals.accesses.iter().enumerate().filter(|at: &(usize, &Mention)| is_wanted(at.1.local))
-    {
-        let position: u32 = *positions[local].get_or_insert_with(|| {
-            let declares: Ids = mentions_of(&declares, local).iter().map(|declare: &Mention| declare.inst).collect();
+    let mut positions = vec![None; locals.list.len()];
+    for (order, &Mention { inst, local }) in locals.accesses.iter().enumerate().filter(|at| is_wanted(at.1.local)) {
+        let position = *positions[local].get_or_insert_with(|| {
+            let declares: Ids = mentions_of(&declares, local).iter().map(|declare| declare.inst).collect();
             pieces.push((local, Piece::new(locals.list[local].variable, declares)));
             pieces.len() as u32 - 1
         });
-        let mut path: Ids = module.path(module.arg(inst, 0));
+        let mut path = module.path(module.arg(inst, 0));
         path.reverse();
         pieces[position as usize].1.accesses.push(Access { inst, path, order });
     }
-    let has_pointer = |piece: &Piece| module.type_contains(piece.ty(module), |ty: Id| module.op(ty) == Op::TypePointer);
-    pieces.retain(|(_, piece): &(usize, Piece)| piece.can_split(module) && !has_pointer(piece));
+    let has_pointer = |piece: &Piece| module.type_contains(piece.ty(module), |ty| module.op(ty) == Op::TypePointer);
+    pieces.retain(|(_, piece)| piece.can_split(module) && !has_pointer(piece));
     if pieces.is_empty() {
         return false;
     }
-    let mut was_split: Vec<bool> = vec![false; locals.list.len()];
-    pieces.sort_unstable_by_key(|piece: &(usize, Piece)| piece.0);
-    pieces
-        .iter()
-        .for_each(|&(local, _): &(usize, Piece)| (was_split[local], locals.list[local].escapes) = (true, true));
+    let mut was_split = vec![false; locals.list.len()];
+    pieces.sort_unstable_by_key(|piece| piece.0);
+    pieces.iter().for_each(|&(local, _)| (was_split[local], locals.list[local].escapes) = (true, true));
 
-    let mut added: Vec<(usize, Mention)> = Vec::new();
-    let mut pending: Vec<Piece> = pieces.into_iter().map(|piece: (usize, Piece)| piece.1).collect();
+    let mut added = Vec::new();
+    let mut pending: Vec<Piece> = pieces.into_iter().map(|piece| piece.1).collect();
     while let Some(piece) = pending.pop() {
         for part in piece.split(module, func) {
             if part.can_split(module) { pending.push(part) } else { part.settle(module, locals, &mut added) }
         }
     }
-    locals.remove(module, |local: usize| was_split.get(local) == Some(&true));
-    added.sort_by_key(|access: &(usize, Mention)| access.0);
+    locals.remove(module, |local| was_split.get(local) == Some(&true));
+    added.sort_by_key(|access| access.0);
     let mut added = added.into_iter().peekable();
-    let room: Vec<Mention> = Vec::with_capacity(locals.accesses.len() + added.len());
+    let room = Vec::with_capacity(locals.accesses.len() + added.len());
     for (order, access) in std::mem::replace(&mut locals.accesses, room).into_iter().enumerate() {
         if !was_split[access.local] {
             locals.accesses.push(access);
         }
-        while let Some((_, part)) = added.next_if(|part: &(usize, Mention)| part.0 == order) {
+        while let Some((_, part)) = added.next_if(|part| part.0 == order) {
             locals.accesses.push(part);
         }
     }
@@ -88,26 +84,26 @@ impl Piece {
     }
 
     fn can_split(&self, module: &Module) -> bool {
-        let ty: Id = self.ty(module);
+        let ty = self.ty(module);
         let (Op::TypeStruct | Op::TypeArray, Some(count)) = (module.op(ty), module.part_count(ty)) else {
             return false;
         };
         let is_visible = |value: Id| module.is_constant(value) || module.op(value) == Op::Unwritten;
         let fits = |access: &Access| match access.path.last() {
-            Some(&index) => module.constant_u32(index).is_some_and(|index: u32| index < count),
+            Some(&index) => module.constant_u32(index).is_some_and(|index| index < count),
             None => count.saturating_mul(self.copies) <= MOST_COPIED_PARTS,
         };
-        module.args(self.variable).all(|value: Id| is_visible(value) || module.op(value) == Op::SpecConstantComposite)
-            && self.accesses.iter().any(|access: &Access| !access.path.is_empty())
+        module.args(self.variable).all(|value| is_visible(value) || module.op(value) == Op::SpecConstantComposite)
+            && self.accesses.iter().any(|access| !access.path.is_empty())
             && self.accesses.iter().all(fits)
     }
 
     fn split(mut self, module: &mut Module, func: Func) -> impl Iterator<Item = Piece> + use<> {
-        let ty: Id = self.ty(module);
-        let count: u32 = module.part_count(ty).unwrap_or(0);
-        let mut parts: BTreeMap<u32, Piece> = BTreeMap::new();
+        let ty = self.ty(module);
+        let count = module.part_count(ty).unwrap_or(0);
+        let mut parts = BTreeMap::new();
         for Access { inst, mut path, order } in std::mem::take(&mut self.accesses) {
-            if let Some(index) = path.pop().and_then(|index: Id| module.constant_u32(index)) {
+            if let Some(index) = path.pop().and_then(|index| module.constant_u32(index)) {
                 parts.entry(index).or_insert_with(|| self.part(module, func, index)).accesses.push(Access {
                     inst,
                     path,
@@ -115,15 +111,15 @@ impl Piece {
                 });
                 continue;
             }
-            let mut loaded: Ids = Ids::new();
+            let mut loaded = Ids::new();
             for index in 0..count {
-                let part: &mut Piece = parts.entry(index).or_insert_with(|| self.part(module, func, index));
-                let mut b: Builder<'_> = module.before(inst);
-                let access: Id = if b.op(inst) == Op::Load {
+                let part = parts.entry(index).or_insert_with(|| self.part(module, func, index));
+                let mut b = module.before(inst);
+                let access = if b.op(inst) == Op::Load {
                     b.load(part.variable)
                 } else {
-                    let whole: Id = b.arg(inst, 1);
-                    let value: Id = b.extract(whole, index);
+                    let whole = b.arg(inst, 1);
+                    let value = b.extract(whole, index);
                     b.store(part.variable, value)
                 };
                 loaded.push(access);
@@ -135,23 +131,23 @@ impl Piece {
                 _ => module.remove(inst),
             }
         }
-        self.declares.iter().chain([&self.variable]).for_each(|&inst: &Id| module.remove(inst));
+        self.declares.iter().chain([&self.variable]).for_each(|&inst| module.remove(inst));
         parts.into_values()
     }
 
     fn part(&self, module: &mut Module, func: Func, index: u32) -> Piece {
-        let ty: Id = module.part_type(self.ty(module), index).expect("the index is in range");
-        let whole: Option<Id> = module.args(self.variable).next();
-        let initializer: Option<Id> = whole.map(|whole: Id| match module.op(whole) {
+        let ty = module.part_type(self.ty(module), index).expect("the index is in range");
+        let whole = module.args(self.variable).next();
+        let initializer = whole.map(|whole| match module.op(whole) {
             Op::ConstantComposite | Op::SpecConstantComposite => module.arg(whole, index as usize),
             Op::Unwritten => module.unwritten(ty),
             _ => module.zero(ty),
         });
-        let variable: Id = module.add_local(func, ty, initializer.filter(|&value: &Id| module.op(value) != Op::Undef));
+        let variable = module.add_local(func, ty, initializer.filter(|&value| module.op(value) != Op::Undef));
         module.set_flags(variable, module.flags(self.variable) & Flags::RELAXED);
         module.copy_name(self.variable, variable);
         let declare = |&whole: &Id| {
-            let (copy, mut args): (Id, Ids) = (module.duplicate(whole), module.arg_list(whole));
+            let (copy, mut args) = (module.duplicate(whole), module.arg_list(whole));
             args[1] = variable;
             args.push(module.uint(index));
             module.set_args(copy, &args);
@@ -163,11 +159,11 @@ impl Piece {
 
     /// Points the accesses at the variable, and enters it in the lists.
     fn settle(self, module: &mut Module, locals: &mut Locals, accesses: &mut Vec<(usize, Mention)>) {
-        let (local, mut is_indexed): (usize, bool) = (locals.list.len(), false);
-        let ty: Id = self.ty(module);
+        let (local, mut is_indexed) = (locals.list.len(), false);
+        let ty = self.ty(module);
         for Access { inst, mut path, order } in self.accesses {
             path.reverse();
-            let pointer: Id = module.before(inst).access_chain(self.variable, &path);
+            let pointer = module.before(inst).access_chain(self.variable, &path);
             module.set_arg(inst, 0, pointer);
             accesses.push((order, Mention { inst, local }));
             if pointer != self.variable {
@@ -175,7 +171,7 @@ impl Piece {
                 is_indexed |= !stays_in_value(module, pointer);
             }
         }
-        locals.declares.extend(self.declares.into_iter().map(|inst: Id| Mention { inst, local }));
+        locals.declares.extend(self.declares.into_iter().map(|inst| Mention { inst, local }));
         locals.list.push(Local { variable: self.variable, ty, escapes: false, is_indexed });
     }
 }

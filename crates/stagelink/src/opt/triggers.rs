@@ -23,13 +23,13 @@ bit_set! {
 
 static KINDS: [Operands; Op::COUNT] = {
     const fn mark(table: &mut [Operands; Op::COUNT], ops: &[Op], kind: Operands) {
-        let mut index: usize = 0;
+        let mut index = 0;
         while index < ops.len() {
             table[ops[index].index()].0 |= kind.0;
             index += 1;
         }
     }
-    let mut table: [Operands; Op::COUNT] = [Operands::NONE; Op::COUNT];
+    let mut table = [Operands::NONE; Op::COUNT];
     mark(&mut table, &[Op::Constant, Op::ConstantTrue, Op::ConstantFalse, Op::ConstantComposite], Operands::CONSTANT);
     mark(&mut table, &[Op::ConstantNull, Op::Undef, Op::Unwritten], Operands::CONSTANT);
     mark(&mut table, &[Op::CompositeExtract, Op::CompositeInsert, Op::CompositeConstruct], Operands::MOVE);
@@ -50,7 +50,7 @@ impl Operands {
 
     #[inline]
     pub fn may_simplify(self, module: &Module, inst: Id, op: Op) -> bool {
-        let is_moved: bool = self.has(Operands::CONSTANT | Operands::MOVE);
+        let is_moved = self.has(Operands::CONSTANT | Operands::MOVE);
         match op {
             Op::FAdd | Op::FSub => self.has(Operands::CONSTANT | Operands::NEGATION | Operands::TWICE),
             Op::FMul => self.has(Operands::CONSTANT | Operands::CONSTRUCT),
@@ -58,8 +58,8 @@ impl Operands {
             Op::CompositeConstruct | Op::CompositeInsert => is_moved,
             Op::CompositeExtract => is_moved || module.literals(inst).len() != 1,
             Op::VectorShuffle => {
-                let (width, picks): (u32, &[u32]) = (module.width(module.arg(inst, 0)), module.literals(inst));
-                let only_narrows: bool = picks.len() < width as usize && picks.iter().all(|&pick: &u32| pick < width);
+                let (width, picks) = (module.width(module.arg(inst, 0)), module.literals(inst));
+                let only_narrows = picks.len() < width as usize && picks.iter().all(|&pick| pick < width);
                 is_moved || !self.has(Operands::TWICE) || !only_narrows
             }
             Op::AccessChain | Op::InBoundsAccessChain => self.has(Operands::NESTED) || module.arg_count(inst) == 1,

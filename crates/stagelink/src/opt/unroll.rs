@@ -7,8 +7,8 @@ use super::copier::Copier;
 use super::edges::{add_idle_continue, ends_in, fits_phi, rename_target};
 use super::evaluate::{evaluate, is_approximate};
 use super::floats::FloatRules;
-use crate::analysis::{Dominance, Flow, Structure};
-use crate::ir::{Block, Blocks, Effect, Flags, Id, Ids, Merge, Module, Op, Scalar, StorageClass};
+use crate::analysis::{Flow, Structure};
+use crate::ir::{Block, Blocks, Effect, Flags, Id, Ids, Merge, Module, Op, StorageClass};
 
 /// The most instructions that unrolling may make of one loop, and of all loops in one clean-up.
 const LOOP_BUDGET: usize = 2048;
@@ -22,16 +22,16 @@ const OVERHEAD: usize = 6;
 const DONT_UNROLL: u32 = 2;
 
 pub(super) fn unroll_loops(module: &mut Module, flow: &mut Flow, settings: Settings, budget: &mut usize) -> bool {
-    if module.blocks(flow.func).iter().all(|&block: &Block| module.merge(block).continuing().is_none()) {
+    if module.blocks(flow.func).iter().all(|&block| module.merge(block).continuing().is_none()) {
         return false;
     }
-    let blocks: Vec<Block> = module.blocks(flow.func).to_vec();
-    let structure: &Structure = flow.structure(module);
-    let dominance: &Dominance = flow.dominance(module);
-    let follows_floats: bool = !FloatRules::new(module, flow.func, settings).has_own_rounding;
-    let mut copier: Copier = Copier::new(0);
+    let blocks = module.blocks(flow.func).to_vec();
+    let structure = flow.structure(module);
+    let dominance = flow.dominance(module);
+    let follows_floats = !FloatRules::new(module, flow.func, settings).has_own_rounding;
+    let mut copier = Copier::new(0);
     // A loop around one that has changed waits for the next round.
-    let mut first_changed: usize = usize::MAX;
+    let mut first_changed = usize::MAX;
     for &header in blocks.iter().rev() {
         let Merge::Loop { merge, .. } = module.merge(header) else { continue };
         let Some(body) = blocks.get(structure.span(header, merge)).filter(|_| structure.index(merge) < first_changed)
@@ -39,12 +39,12 @@ pub(super) fn unroll_loops(module: &mut Module, flow: &mut Flow, settings: Setti
             continue;
         };
         let Some(counted) = Counted::new(module, structure, body, follows_floats) else { continue };
-        let Some(cost) = counted.cost(module).filter(|&cost: &usize| cost <= *budget) else { continue };
+        let Some(cost) = counted.cost(module).filter(|&cost| cost <= *budget) else { continue };
         // What is computed on every way out may be used behind the loop.
-        let on_all_ways = body.iter().filter(|&&block: &&Block| dominance.dominates(block, merge));
+        let on_all_ways = body.iter().filter(|&&block| dominance.dominates(block, merge));
         let has_value = |&inst: &Id| module.ty(inst) != Id::NONE && module.op(module.ty(inst)) != Op::TypeVoid;
-        let results: Ids = on_all_ways.flat_map(|&block: &Block| module.insts(block)).filter(has_value).collect();
-        if module.preds(merge).len() == 1 || results.iter().all(|&inst: &Id| fits_phi(module, module.ty(inst))) {
+        let results: Ids = on_all_ways.flat_map(|&block| module.insts(block)).filter(has_value).collect();
+        if module.preds(merge).len() == 1 || results.iter().all(|&inst| fits_phi(module, module.ty(inst))) {
             *budget -= cost;
             counted.unroll(module, &mut copier, &results);
             first_changed = structure.index(header);
@@ -79,9 +79,9 @@ struct Counted<'a> {
 
 impl<'a> Counted<'a> {
     fn new(module: &Module, structure: &Structure, body: &'a [Block], follows_floats: bool) -> Option<Counted<'a>> {
-        let header: Block = *body.first()?;
+        let header = *body.first()?;
         let Merge::Loop { merge, continuing, .. } = module.merge(header) else { return None };
-        let latch: Block = structure.latch(module, header)?;
+        let latch = structure.latch(module, header)?;
         if module.preds(header).len() != 2 || module.preds(continuing).is_empty() || body.len() > LOOP_BUDGET {
             return None;
         }
@@ -89,27 +89,27 @@ impl<'a> Counted<'a> {
             block == header || structure.around(block).header == header && module.merge(block) == Merge::None
         };
         let leads_out =
-            |pred: Block| module.targets(pred).iter().all(|&target: &Block| target == continuing || target == merge);
-        let continues: &[Block] = if continuing == header { &[] } else { module.preds(continuing) };
-        let has_continues: bool =
-            continues.len() > 1 || continues.iter().any(|&pred: &Block| !is_outermost(pred) || !leads_out(pred));
+            |pred: Block| module.targets(pred).iter().all(|&target| target == continuing || target == merge);
+        let continues = if continuing == header { &[] } else { module.preds(continuing) };
+        let has_continues =
+            continues.len() > 1 || continues.iter().any(|&pred| !is_outermost(pred) || !leads_out(pred));
         let leaves_switch =
             |&pred: &Block| structure.around(pred).breakable != header || ends_in(module, pred, Op::Switch);
-        let splits_header: bool = module.targets(header).len() > 1 && !module.targets(header).contains(&merge);
+        let splits_header = module.targets(header).len() > 1 && !module.targets(header).contains(&merge);
         if has_continues && continues.iter().any(leaves_switch)
             || splits_header
             || module.merge(merge).continuing().is_some()
         {
             return None;
         }
-        let back: usize = usize::from(module.preds(header)[1] == latch);
+        let back = usize::from(module.preds(header)[1] == latch);
         let start = |phi: Id| Some((phi, module.constant_bits(module.arg(phi, 1 - back))?));
         let counters: Counters = module.phis(header).filter_map(start).take(MOST_COUNTERS).collect();
         let is_always_reached = |&test: &Block| {
-            let is_early: bool = continues.iter().all(|&pred: &Block| structure.index(pred) >= structure.index(test));
+            let is_early = continues.iter().all(|&pred| structure.index(pred) >= structure.index(test));
             is_outermost(test) && ends_in(module, test, Op::BranchConditional) && (is_early || test == latch)
         };
-        let mut counted: Counted<'a> = Counted {
+        let mut counted = Counted {
             body,
             merge,
             continuing,
@@ -127,17 +127,14 @@ impl<'a> Counted<'a> {
             .copied()
             .filter(is_always_reached)
             .take(4)
-            .find_map(|test: Block| Some((test, counted.count(module, test)?)))?;
+            .find_map(|test| Some((test, counted.count(module, test)?)))?;
         Some(counted)
     }
 
     fn value_of(&self, module: &Module, counters: &Counters, value: Id, depth: u32) -> Option<u64> {
-        let op: Op = module.op(value);
+        let op = module.op(value);
         if op == Op::Phi {
-            return counters
-                .iter()
-                .find(|counter: &&(Id, u64)| counter.0 == value)
-                .map(|counter: &(Id, u64)| counter.1);
+            return counters.iter().find(|counter| counter.0 == value).map(|counter| counter.1);
         }
         if !(op.is_lanewise() || op == Op::Bitcast) || is_approximate(op) {
             return module.constant_bits(value);
@@ -147,7 +144,7 @@ impl<'a> Counted<'a> {
             *slot = self.value_of(module, counters, arg, depth.checked_sub(1)?)?;
         }
         (module.width(value) == 1 && !module.flags(value).has(Flags::DECORATED)).then_some(())?;
-        let result: Scalar = module.scalar(module.ty(value))?;
+        let result = module.scalar(module.ty(value))?;
         (self.follows_floats || !result.is_float()).then_some(())?;
         evaluate(op, result, module.scalar(module.ty(module.arg(value, 0)))?, bits)
     }
@@ -160,10 +157,10 @@ impl<'a> Counted<'a> {
     }
 
     fn count(&self, module: &Module, test: Block) -> Option<usize> {
-        let condition: Id = module.arg(module.terminator(test), 0);
-        let mut counters: Counters = self.counters.clone();
+        let condition = module.arg(module.terminator(test), 0);
+        let mut counters = self.counters.clone();
         for passes in 0..=MOST_ITERATIONS {
-            let side: usize = usize::from(self.value_of(module, &counters, condition, DEEPEST_EXPRESSION)? == 0);
+            let side = usize::from(self.value_of(module, &counters, condition, DEEPEST_EXPRESSION)? == 0);
             if module.targets(test)[side] == self.merge {
                 return Some(passes);
             }
@@ -177,20 +174,20 @@ impl<'a> Counted<'a> {
         let insts = || {
             self.body
                 .iter()
-                .flat_map(|&block: &Block| module.insts(block))
-                .filter(|&inst: &Id| module.op(inst).effect() != Effect::Debug)
+                .flat_map(|&block| module.insts(block))
+                .filter(|&inst| module.op(inst).effect() != Effect::Debug)
         };
-        let size: usize = insts().take(LOOP_BUDGET + 1).count();
-        let iterations: usize = self.passes + usize::from(self.test != self.body[0]);
-        let cost: usize = Some(size * iterations.max(1)).filter(|&cost: &usize| cost <= LOOP_BUDGET)?;
+        let size = insts().take(LOOP_BUDGET + 1).count();
+        let iterations = self.passes + usize::from(self.test != self.body[0]);
+        let cost = Some(size * iterations.max(1)).filter(|&cost| cost <= LOOP_BUDGET)?;
         if iterations <= 1 {
             return Some(0);
         }
         let Merge::Loop { control, .. } = module.merge(self.body[0]) else { return None };
-        if module.literals(control).first().is_some_and(|mask: &u32| mask & DONT_UNROLL != 0) {
+        if module.literals(control).first().is_some_and(|mask| mask & DONT_UNROLL != 0) {
             return None;
         }
-        let counters: Counters = self.next_iteration(module, &self.counters);
+        let counters = self.next_iteration(module, &self.counters);
         let becomes_constant = |index: Id| {
             !module.is_constant(index) && self.value_of(module, &counters, index, DEEPEST_EXPRESSION).is_some()
         };
@@ -207,42 +204,39 @@ impl<'a> Counted<'a> {
 
     /// The old header stays as a loop that runs once, for the breaks to leave.
     fn unroll(&self, module: &mut Module, copier: &mut Copier, results: &[Id]) {
-        let header: Block = self.body[0];
+        let header = self.body[0];
         let phis: Ids = module.phis(header).collect();
         let exits: Blocks = module.preds(self.merge).into();
         let mut joined: Vec<(Id, Ids)> =
-            module.phis(self.merge).chain(results.iter().copied()).map(|id: Id| (id, Ids::new())).collect();
-        let merge_phis: usize = joined.len() - results.len();
-        let mut carried: Ids = phis.iter().map(|&phi: &Id| module.arg(phi, 1 - self.back)).collect();
-        let (mut new_exits, mut first, mut previous): (Blocks, Block, Block) =
-            (Blocks::new(), Block::NONE, Block::NONE);
-        let mut first_of_previous: Block = Block::NONE;
+            module.phis(self.merge).chain(results.iter().copied()).map(|id| (id, Ids::new())).collect();
+        let merge_phis = joined.len() - results.len();
+        let mut carried: Ids = phis.iter().map(|&phi| module.arg(phi, 1 - self.back)).collect();
+        let (mut new_exits, mut first, mut previous) = (Blocks::new(), Block::NONE, Block::NONE);
+        let mut first_of_previous = Block::NONE;
         for pass in 0..=self.passes {
             copier.copy(module, self.body);
-            let (start, latch, test): (Block, Block, Block) =
-                (copier.block(header), copier.block(self.latch), copier.block(self.test));
+            let (start, latch, test) = (copier.block(header), copier.block(self.latch), copier.block(self.test));
             for (&phi, &value) in phis.iter().zip(&carried) {
                 module.replace(copier.value(phi), value);
             }
-            carried = phis.iter().map(|&phi: &Id| copier.value(module.arg(phi, self.back))).collect();
-            for (position, &exit) in
-                exits.iter().enumerate().filter(|exit: &(usize, &Block)| *exit.1 != self.test || pass == self.passes)
+            carried = phis.iter().map(|&phi| copier.value(module.arg(phi, self.back))).collect();
+            for (position, &exit) in exits.iter().enumerate().filter(|exit| *exit.1 != self.test || pass == self.passes)
             {
                 new_exits.push(copier.block(exit));
                 for (index, (id, args)) in joined.iter_mut().enumerate() {
                     args.push(copier.value(if index < merge_phis { module.arg(*id, position) } else { *id }));
                 }
             }
-            let goes_on: Block =
-                module.targets(test).iter().copied().find(|&target: &Block| target != self.merge).unwrap_or(self.merge);
+            let goes_on =
+                module.targets(test).iter().copied().find(|&target| target != self.merge).unwrap_or(self.merge);
             if pass == self.passes {
-                module.retain_preds(goes_on, |pred: Block| pred != test);
+                module.retain_preds(goes_on, |pred| pred != test);
             }
             module.redefine(module.terminator(test), Op::Branch, Id::NONE, &[], &[]);
             *module.edges_mut(test).1 = Blocks::from_elem(if pass == self.passes { self.merge } else { goes_on }, 1);
             module.set_merge(start, Merge::None);
             module.edges_mut(start).0.clear();
-            let entry: Block =
+            let entry =
                 if self.has_continues { wrap_in_switch(module, start, copier.block(self.continuing)) } else { start };
             if pass == 0 {
                 first = entry;
@@ -258,23 +252,22 @@ impl<'a> Counted<'a> {
             if index < merge_phis {
                 module.set_args(id, &args);
             } else {
-                let value: Id =
-                    if args.len() == 1 { args[0] } else { module.add_phi(self.merge, module.ty(id), &args) };
+                let value = if args.len() == 1 { args[0] } else { module.add_phi(self.merge, module.ty(id), &args) };
                 module.replace(id, value);
             }
         }
-        module.insts(header).collect::<Ids>().into_iter().for_each(|inst: Id| module.remove(inst));
+        module.insts(header).collect::<Ids>().into_iter().for_each(|inst| module.remove(inst));
         module.edges_mut(header).1.clear();
-        module.edges_mut(header).0.retain(|pred: &mut Block| *pred != self.latch);
+        module.edges_mut(header).0.retain(|pred| *pred != self.latch);
         module.branch(header, first);
-        let continuing: Block = add_idle_continue(module, header);
+        let continuing = add_idle_continue(module, header);
         module.set_merge(header, Merge::Loop { merge: self.merge, continuing, control: Id::NONE });
     }
 }
 
 /// Makes the continues of an iteration the breaks of a switch, and returns its header.
 fn wrap_in_switch(module: &mut Module, start: Block, merge: Block) -> Block {
-    let (header, zero): (Block, Id) = (module.create_block(), module.uint(0));
+    let (header, zero) = (module.create_block(), module.uint(0));
     module.terminate(header, Op::Switch, &[zero], &[], &[start]);
     module.set_merge(header, Merge::Selection { merge, control: 0 });
     header
@@ -285,7 +278,7 @@ fn gains_from_constant_index(module: &Module, pointer: Id) -> bool {
     match module.storage_class(pointer) {
         Some(StorageClass::Input | StorageClass::Output) => true,
         Some(StorageClass::Function) => {
-            !module.args(module.root(pointer)).any(|table: Id| module.op(table) == Op::ConstantComposite)
+            !module.args(module.root(pointer)).any(|table| module.op(table) == Op::ConstantComposite)
         }
         _ => false,
     }

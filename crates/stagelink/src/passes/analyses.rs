@@ -17,13 +17,13 @@ pub struct Analyses {
 impl Analyses {
     /// Whether every path to `below` leads through `above`. A block dominates itself, and none of another function.
     pub fn dominates(&mut self, module: &Module, func: Func, above: Block, below: Block) -> bool {
-        let tree: &Dominance = self.dominance(module, func);
+        let tree = self.dominance(module, func);
         tree.index(above).and(tree.index(below)).is_some() && tree.dominates(above, below)
     }
 
     /// The nearest other block that dominates `block`. The first block of `func` has none.
     pub fn immediate_dominator(&mut self, module: &Module, func: Func, block: Block) -> Option<Block> {
-        let tree: &Dominance = self.dominance(module, func);
+        let tree = self.dominance(module, func);
         tree.index(block).and_then(|_| tree.parent(block))
     }
 

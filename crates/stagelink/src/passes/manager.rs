@@ -36,7 +36,7 @@ impl<'m> PassManager<'m> {
 
     /// Runs one of stagelink's passes. One that needs lowered IO lowers it first.
     pub fn run(&mut self, pass: &Pass) -> Result<Progress, Error> {
-        self.run_checked(pass.name(), |module: &mut Module, _: &mut Analyses| pass.run(module))
+        self.run_checked(pass.name(), |module, _| pass.run(module))
     }
 
     /// Runs a pass of your own. `name` is for errors.
@@ -45,7 +45,7 @@ impl<'m> PassManager<'m> {
         name: &str,
         pass: impl FnOnce(&mut Module, &mut Analyses) -> Progress,
     ) -> Result<Progress, Error> {
-        self.run_checked(name, |module: &mut Module, analyses: &mut Analyses| Ok(pass(module, analyses)))
+        self.run_checked(name, |module, analyses| Ok(pass(module, analyses)))
     }
 
     fn run_checked(
@@ -53,11 +53,11 @@ impl<'m> PassManager<'m> {
         name: &str,
         pass: impl FnOnce(&mut Module, &mut Analyses) -> Result<Progress, Error>,
     ) -> Result<Progress, Error> {
-        let before: Option<Snapshot> = self.validates.then(|| Snapshot::of(self.module));
-        let result: Result<Progress, Error> = pass(self.module, &mut self.analyses);
+        let before = self.validates.then(|| Snapshot::of(self.module));
+        let result = pass(self.module, &mut self.analyses);
         self.analyses.invalidate(*result.as_ref().unwrap_or(&Progress::new(true, Keeps::NONE)));
-        let progress: Progress = result?;
-        match before.and_then(|before: Snapshot| before.misdeed(self.module, progress)) {
+        let progress = result?;
+        match before.and_then(|before| before.misdeed(self.module, progress)) {
             Some(misdeed) => Err(Error::new(ErrorKind::Internal, format!("the pass `{name}` {misdeed}"))),
             None => Ok(progress),
         }
@@ -75,21 +75,19 @@ type BlockFlow = (Func, Block, Merge, BTreeSet<Block>);
 
 impl Snapshot {
     fn of(module: &Module) -> Snapshot {
-        let blocks = module
-            .functions()
-            .into_iter()
-            .flat_map(|func: Func| module.blocks(func).iter().map(move |&b: &Block| (func, b)));
+        let blocks =
+            module.functions().into_iter().flat_map(|func| module.blocks(func).iter().map(move |&b| (func, b)));
         // Swapping the two ways of a branch changes no edge.
         let targets = |block: Block| module.targets(block).iter().copied().collect();
-        let flow = blocks.map(|(func, block): (Func, Block)| (func, block, module.merge(block), targets(block)));
+        let flow = blocks.map(|(func, block)| (func, block, module.merge(block), targets(block)));
         Snapshot { text: module.to_string(), flow: flow.collect() }
     }
 
     /// What is wrong with a pass that turned this into `module` and reported `progress`.
     fn misdeed(mut self, module: &Module, progress: Progress) -> Option<String> {
-        let after: Snapshot = Snapshot::of(module);
-        self.flow.retain(|block: &BlockFlow| !module.is_removed(module.function(block.0).id));
-        let spoils_flow: bool = progress.keeps(Keeps::CONTROL_FLOW) && self.flow != after.flow;
+        let after = Snapshot::of(module);
+        self.flow.retain(|block| !module.is_removed(module.function(block.0).id));
+        let spoils_flow = progress.keeps(Keeps::CONTROL_FLOW) && self.flow != after.flow;
         Some(match (progress.changed(), self.text != after.text) {
             (false, true) => "changed the IR but reported no progress".into(),
             (true, false) => "reported progress but changed nothing".into(),

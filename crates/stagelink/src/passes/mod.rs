@@ -44,16 +44,16 @@ const MOST_ROUNDS: usize = 8;
 ///
 /// With `exact`, no rule is applied that can change the value of a float.
 pub fn optimize(module: &mut Module, exact: bool) -> Progress {
-    let mut progress: Progress = Progress::NONE;
+    let mut progress = Progress::NONE;
     // Cleaning up can bring a call within the budget for inlining, leave a function without callers, or stop one
     // simplification short.
     for _ in 0..MOST_ROUNDS {
-        let flattened: Progress = opt::flatten(module);
-        let functions: Vec<Func> = module.functions();
+        let flattened = opt::flatten(module);
+        let functions = module.functions();
         let clean_up = |sum: Progress, func: Func| {
             sum | opt::clean_up(module, func, opt::Settings { exact }) | opt::cut_unread_edges(module, func)
         };
-        let cleaned: Progress = functions.iter().copied().fold(Progress::NONE, clean_up);
+        let cleaned = functions.iter().copied().fold(Progress::NONE, clean_up);
         progress |= flattened | cleaned;
         if !cleaned.changed() {
             break;

@@ -50,36 +50,32 @@ impl PassInfo {
 
     /// The options that may follow its name. `N` stands for a number.
     pub fn options(&self) -> Vec<String> {
-        let setting: Vec<String> = match self.setting {
-            Some(Setting::Switches(words)) => words.iter().map(|&word: &&str| word.into()).collect(),
+        let setting = match self.setting {
+            Some(Setting::Switches(words)) => words.iter().map(|&word| word.into()).collect(),
             Some(Setting::Number { name, .. }) => vec![format!("{name}=N")],
             None => Vec::new(),
         };
-        self.modes.iter().map(|&mode: &Modes| mode_name(mode)).chain(setting).collect()
+        self.modes.iter().map(|&mode| mode_name(mode)).chain(setting).collect()
     }
 
     /// The options that hold unless others of their kind are given.
     pub fn default_options(&self) -> Vec<String> {
-        let number: Option<String> = match self.setting {
+        let number = match self.setting {
             Some(Setting::Number { name, usual, .. }) => Some(format!("{name}={usual}")),
             _ => None,
         };
-        self.modes[..self.usual_modes].iter().map(|&mode: &Modes| mode_name(mode)).chain(number).collect()
+        self.modes[..self.usual_modes].iter().map(|&mode| mode_name(mode)).chain(number).collect()
     }
 
     /// 0 for a word that is none of its switches.
     fn switch_bit(&self, word: &str) -> u32 {
         let Some(Setting::Switches(words)) = self.setting else { return 0 };
-        words.iter().position(|&known: &&str| known == word).map_or(0, |position: usize| 1 << position)
+        words.iter().position(|&known| known == word).map_or(0, |position| 1 << position)
     }
 }
 
 fn mode_name(mode: Modes) -> String {
-    Modes::NAMES
-        .iter()
-        .filter(|named: &&(&str, Modes)| named.1 == mode)
-        .map(|named: &(&str, Modes)| named.0.to_ascii_lowercase())
-        .collect()
+    Modes::NAMES.iter().filter(|named| named.1 == mode).map(|named| named.0.to_ascii_lowercase()).collect()
 }
 
 /// One of stagelink's passes with its options. Parse it from `NAME` or `NAME=OPTION,OPTION`.
@@ -108,12 +104,12 @@ impl Pass {
     }
 
     fn set(&mut self, option: &str) -> Result<(), String> {
-        let mode: Option<&Modes> = self.info.modes.iter().find(|&&mode: &&Modes| mode_name(mode) == option);
+        let mode = self.info.modes.iter().find(|&&mode| mode_name(mode) == option);
         match (mode, self.info.setting, option.split_once('=')) {
             (Some(&mode), ..) => self.modes |= mode,
             _ if self.info.switch_bit(option) != 0 => self.switches |= self.info.switch_bit(option),
             (_, Some(Setting::Number { name, least, most, .. }), Some((key, text))) if key == name => {
-                let number: Option<u32> = text.parse().ok().filter(|number: &u32| (least..=most).contains(number));
+                let number = text.parse().ok().filter(|number| (least..=most).contains(number));
                 self.number = number.ok_or_else(|| format!("takes a {name} from {least} to {most}"))?;
             }
             _ if self.info.options().is_empty() => return Err("takes no options".into()),
@@ -127,22 +123,21 @@ impl FromStr for Pass {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Pass, Error> {
-        let (name, options): (&str, Option<&str>) =
-            text.split_once('=').map_or((text, None), |at: (&str, &str)| (at.0, Some(at.1)));
-        let Some(info) = PASSES.iter().find(|info: &&PassInfo| info.name == name) else {
+        let (name, options) = text.split_once('=').map_or((text, None), |at| (at.0, Some(at.1)));
+        let Some(info) = PASSES.iter().find(|info| info.name == name) else {
             let names: Vec<&str> = PASSES.iter().map(PassInfo::name).collect();
             return Err(Error::new(
                 ErrorKind::Options,
                 format!("no pass is called {name:?}; there are {}", names.join(", ")),
             ));
         };
-        let number: u32 = if let Some(Setting::Number { usual, .. }) = info.setting { usual } else { 0 };
-        let mut pass: Pass = Pass { info, modes: Modes::NONE, switches: 0, number };
-        for option in options.into_iter().flat_map(|options: &str| options.split(',')) {
-            pass.set(option.trim()).map_err(|why: String| Error::new(ErrorKind::Options, format!("{name} {why}")))?;
+        let number = if let Some(Setting::Number { usual, .. }) = info.setting { usual } else { 0 };
+        let mut pass = Pass { info, modes: Modes::NONE, switches: 0, number };
+        for option in options.into_iter().flat_map(|options| options.split(',')) {
+            pass.set(option.trim()).map_err(|why| Error::new(ErrorKind::Options, format!("{name} {why}")))?;
         }
         if pass.modes == Modes::NONE {
-            info.modes[..info.usual_modes].iter().for_each(|&mode: &Modes| pass.modes |= mode);
+            info.modes[..info.usual_modes].iter().for_each(|&mode| pass.modes |= mode);
         }
         Ok(pass)
     }

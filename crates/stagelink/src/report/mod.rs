@@ -27,12 +27,12 @@ pub struct Report {
 impl Report {
     /// The sum over all boundaries before linking.
     pub fn before(&self) -> Size {
-        self.boundaries.iter().map(|boundary: &BoundaryReport| boundary.before).sum()
+        self.boundaries.iter().map(|boundary| boundary.before).sum()
     }
 
     /// The sum over all boundaries after linking.
     pub fn after(&self) -> Size {
-        self.boundaries.iter().map(|boundary: &BoundaryReport| boundary.after).sum()
+        self.boundaries.iter().map(|boundary| boundary.after).sum()
     }
 }
 
@@ -72,7 +72,7 @@ impl std::ops::Add for Size {
 
 impl std::iter::Sum for Size {
     fn sum<I: Iterator<Item = Size>>(sizes: I) -> Size {
-        sizes.fold(Size::default(), |total: Size, size: Size| total + size)
+        sizes.fold(Size::default(), |total, size| total + size)
     }
 }
 

@@ -18,6 +18,6 @@ const MAX_ID_BOUND: u32 = 4_194_303;
 
 /// A copy of a module in this machine's byte order.
 pub(crate) fn in_native_order(words: &[u32]) -> Vec<u32> {
-    let is_swapped: bool = words.first() == Some(&MAGIC.swap_bytes());
-    words.iter().map(|&word: &u32| if is_swapped { word.swap_bytes() } else { word }).collect()
+    let is_swapped = words.first() == Some(&MAGIC.swap_bytes());
+    words.iter().map(|&word| if is_swapped { word.swap_bytes() } else { word }).collect()
 }

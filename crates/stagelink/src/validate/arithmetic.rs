@@ -2,18 +2,18 @@
 
 use super::operation::{Class, Operation, Shape};
 use crate::grammar::{Set, ops};
-use crate::ir::{Id, Module, Op, Scalar, ScalarKind};
+use crate::ir::{Id, Op, ScalarKind};
 
 impl Operation<'_> {
     /// Whether the types are right, if the operation is one of these.
     pub(super) fn arithmetic(&self) -> Option<bool> {
-        let (module, ty, types): (&Module, Id, &[Id]) = (self.module, self.ty, self.types);
-        let (&a, &last): (&Id, &Id) = types.first().zip(types.last())?;
-        let (result, first): (Shape, Shape) = (self.shape(ty), self.shape(a));
-        let (is_float, is_integer): (bool, bool) = (result.class == Class::Float, result.class == Class::Integer);
-        let all_are = |wanted: Id| types.iter().all(|&found: &Id| found == wanted);
-        let all_like = |wanted: Shape| types.iter().all(|&found: &Id| self.shape(found) == wanted);
-        let is_unsigned = || module.scalar(ty).is_some_and(|scalar: Scalar| scalar.kind == ScalarKind::Uint);
+        let (module, ty, types) = (self.module, self.ty, self.types);
+        let (&a, &last) = types.first().zip(types.last())?;
+        let (result, first) = (self.shape(ty), self.shape(a));
+        let (is_float, is_integer) = (result.class == Class::Float, result.class == Class::Integer);
+        let all_are = |wanted: Id| types.iter().all(|&found| found == wanted);
+        let all_like = |wanted: Shape| types.iter().all(|&found| self.shape(found) == wanted);
+        let is_unsigned = || module.scalar(ty).is_some_and(|scalar| scalar.kind == ScalarKind::Uint);
         let compares = |class: Class| first.class == class && result.is(Class::Bool, first.lanes);
         Some(match self.op {
             ops!(FNegate FAdd FSub FMul FDiv FRem FMod FmaKHR QuantizeToF16)
@@ -29,10 +29,8 @@ impl Operation<'_> {
                 is_integer && first == result && self.shape(last).is(Class::Integer, result.lanes)
             }
             ops!(BitFieldInsert BitFieldSExtract BitFieldUExtract) => {
-                let (values, range): (&[Id], &[Id]) = types.split_at(types.len() - 2);
-                is_integer
-                    && values.iter().all(|&value: &Id| value == ty)
-                    && range.iter().all(|&end: &Id| self.is_index(end))
+                let (values, range) = types.split_at(types.len() - 2);
+                is_integer && values.iter().all(|&value| value == ty) && range.iter().all(|&end| self.is_index(end))
             }
             Op::BitReverse => is_integer && a == ty,
             Op::BitCount => is_integer && first.is(Class::Integer, result.lanes),
@@ -47,7 +45,7 @@ impl Operation<'_> {
             | ops!(FUnordGreaterThanEqual IsNan IsInf) => compares(Class::Float) && all_are(a),
             ops!(Any All) => result == Shape::BOOL && first.class == Class::Bool && first.lanes > 1,
             Op::Select => {
-                let picks_whole: bool = first == Shape::BOOL
+                let picks_whole = first == Shape::BOOL
                     && (module.version_at_least(4) || matches!(module.op(ty), ops!(TypePointer TypeUntypedPointerKHR)));
                 types[1..] == [ty, ty] && self.has_values_only() && (picks_whole || first.is(Class::Bool, result.lanes))
             }
@@ -80,20 +78,20 @@ impl Operation<'_> {
 
     /// The members of a result that is a struct of two.
     pub(super) fn pair(&self) -> Option<(Id, Id)> {
-        let is_pair: bool = self.module.op(self.ty) == Op::TypeStruct && self.module.arg_count(self.ty) == 2;
+        let is_pair = self.module.op(self.ty) == Op::TypeStruct && self.module.arg_count(self.ty) == 2;
         is_pair.then(|| (self.module.arg(self.ty, 0), self.module.arg(self.ty, 1)))
     }
 
     fn matrix_rule(&self, a: Id, b: Id) -> Option<bool> {
-        let module: &Module = self.module;
+        let module = self.module;
         // The type of a lane, the rows and the columns.
         let vector =
             |ty: Id| (self.shape(ty).class == Class::Float).then(|| (module.lane_type(ty), module.lane_count(ty)));
         let matrix = |ty: Id| {
-            let (lane, rows): (Id, u32) = vector(module.part_type(ty, 0).filter(|_| module.op(ty) == Op::TypeMatrix)?)?;
+            let (lane, rows) = vector(module.part_type(ty, 0).filter(|_| module.op(ty) == Op::TypeMatrix)?)?;
             Some((lane, rows, module.literal(ty, 0)))
         };
-        let (lane, rows, columns): (Id, u32, u32) = matrix(match self.op {
+        let (lane, rows, columns) = matrix(match self.op {
             Op::VectorTimesMatrix => b,
             Op::OuterProduct => self.ty,
             _ => a,
@@ -103,7 +101,7 @@ impl Operation<'_> {
             Op::VectorTimesMatrix => vector(a)? == (lane, rows) && vector(self.ty)? == (lane, columns),
             Op::MatrixTimesVector => vector(b)? == (lane, columns) && vector(self.ty)? == (lane, rows),
             Op::MatrixTimesMatrix => {
-                let width: u32 = matrix(b)?.2;
+                let width = matrix(b)?.2;
                 matrix(b)? == (lane, columns, width) && matrix(self.ty)? == (lane, rows, width)
             }
             Op::OuterProduct => vector(a)? == (lane, rows) && vector(b)? == (lane, columns),
@@ -115,8 +113,8 @@ impl Operation<'_> {
 
     /// The functions of GLSL.std.450 that are not on integers or matrices.
     fn library_rule(&self, a: Id, last: Id) -> bool {
-        let (module, ty): (&Module, Id) = (self.module, self.ty);
-        let (result, first): (Shape, Shape) = (self.shape(ty), self.shape(a));
+        let (module, ty) = (self.module, self.ty);
+        let (result, first) = (self.shape(ty), self.shape(a));
         let converts = |from: Shape, to: Shape| first == from && result == to;
         let is_exponent = |ty: Id| self.shape(ty).is(Class::Integer, first.lanes);
         const WORD: Shape = Shape::integer(32, 1);
@@ -128,15 +126,13 @@ impl Operation<'_> {
             ops!(UnpackSnorm2x16 UnpackUnorm2x16 UnpackHalf2x16) => converts(WORD, Shape::float(32, 2)),
             Op::UnpackDouble2x32 => converts(Shape::float(64, 1), Shape::integer(32, 2)),
             ops!(InterpolateAtCentroid InterpolateAtSample InterpolateAtOffset) => {
-                let is_input: bool = module.storage_class(self.args[0]) == Some(crate::ir::StorageClass::Input);
+                let is_input = module.storage_class(self.args[0]) == Some(crate::ir::StorageClass::Input);
                 result.class == Class::Float && is_input && self.pointee(a) == Some(ty) && self.is_sampling_place(last)
             }
             _ if first.class != Class::Float => false,
             ops!(Length Distance) => a == last && module.lane_type(a) == ty,
             Op::ModfStruct => self.pair() == Some((a, a)),
-            Op::FrexpStruct => {
-                self.pair().is_some_and(|(value, exponent): (Id, Id)| value == a && is_exponent(exponent))
-            }
+            Op::FrexpStruct => self.pair().is_some_and(|(value, exponent)| value == a && is_exponent(exponent)),
             _ if a != ty => false,
             Op::Modf => self.points_to(last, ty),
             Op::Frexp => self.is_pointer(last) && self.pointee(last).is_none_or(is_exponent),
@@ -144,7 +140,7 @@ impl Operation<'_> {
             Op::Refract => self.types[1] == ty && self.shape(last).is(Class::Float, 1),
             Op::Cross => result.lanes == 3 && last == ty,
             Op::IMix => false,
-            _ => self.types.iter().all(|&found: &Id| found == ty),
+            _ => self.types.iter().all(|&found| found == ty),
         }
     }
 

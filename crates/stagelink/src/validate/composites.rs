@@ -12,23 +12,23 @@ impl Operation<'_> {
     /// Whether the types are right, if the operation is one of these.
     #[inline(always)]
     pub(super) fn composite(&self) -> Option<bool> {
-        let (module, ty): (&Module, Id) = (self.module, self.ty);
+        let (module, ty) = (self.module, self.ty);
         let is_vector_of = |vector: Id, lane: Id| module.op(vector) == Op::TypeVector && module.arg(vector, 0) == lane;
         Some(match (self.op, self.types) {
             (Op::CompositeExtract, &[whole]) => self.indexed_part(whole) == Some(ty),
             (Op::CompositeInsert, &[part, whole]) => whole == ty && self.indexed_part(whole) == Some(part),
             (Op::CompositeConstruct, parts) if module.op(ty) == Op::TypeVector => {
                 parts.len() > 1
-                    && parts.iter().all(|&part: &Id| module.lane_type(part) == module.arg(ty, 0))
-                    && parts.iter().map(|&part: &Id| module.lane_count(part)).sum::<u32>() == module.lane_count(ty)
+                    && parts.iter().all(|&part| module.lane_type(part) == module.arg(ty, 0))
+                    && parts.iter().map(|&part| module.lane_count(part)).sum::<u32>() == module.lane_count(ty)
             }
             (Op::CompositeConstruct, parts) => are_parts(module, ty, parts.iter().copied()),
             (Op::CompositeConstructReplicateEXT, &[part]) => repeats(module, ty, part),
             (Op::VectorShuffle, &[left, right]) => {
-                let sources: u32 = module.lane_count(left) + module.lane_count(right);
-                [ty, left, right].iter().all(|&vector: &Id| is_vector_of(vector, module.lane_type(ty)))
+                let sources = module.lane_count(left) + module.lane_count(right);
+                [ty, left, right].iter().all(|&vector| is_vector_of(vector, module.lane_type(ty)))
                     && self.literals.len() == module.lane_count(ty) as usize
-                    && self.literals.iter().all(|&lane: &u32| lane < sources || lane == UNDEFINED_LANE)
+                    && self.literals.iter().all(|&lane| lane < sources || lane == UNDEFINED_LANE)
             }
             (Op::VectorExtractDynamic, &[vector, index]) => is_vector_of(vector, ty) && self.is_index(index),
             (Op::VectorInsertDynamic, &[vector, lane, index]) => {
@@ -45,7 +45,7 @@ impl Operation<'_> {
     /// The type that the literals lead to.
     fn indexed_part(&self, whole: Id) -> Option<Id> {
         let step = |ty: Id, &index: &u32| {
-            let is_in_range: bool = self.module.part_count(ty).is_none_or(|count: u32| index < count);
+            let is_in_range = self.module.part_count(ty).is_none_or(|count| index < count);
             self.module.part_type(ty, index).filter(|_| is_in_range && self.module.op(ty) != Op::TypeRuntimeArray)
         };
         self.literals.iter().try_fold(whole, step).filter(|_| !self.literals.is_empty())
@@ -54,26 +54,25 @@ impl Operation<'_> {
 
 /// Whether values of these types, one for each part, make up a `whole`.
 pub(super) fn are_parts(module: &Module, whole: Id, parts: impl ExactSizeIterator<Item = Id>) -> bool {
-    let count_fits: bool = match module.part_count(whole) {
+    let count_fits = match module.part_count(whole) {
         Some(count) => parts.len() == count as usize,
         None => parts.len() > 0 && module.op(whole) != Op::TypeRuntimeArray,
     };
-    let is_tensor: bool = module.op(whole) == Op::TypeTensorARM;
-    count_fits
-        && (is_tensor || parts.zip(0..).all(|(part, index): (Id, u32)| module.part_type(whole, index) == Some(part)))
+    let is_tensor = module.op(whole) == Op::TypeTensorARM;
+    count_fits && (is_tensor || parts.zip(0..).all(|(part, index)| module.part_type(whole, index) == Some(part)))
 }
 
 /// Whether every part of a `whole` has the type `part`.
 pub(super) fn repeats(module: &Module, whole: Id, part: Id) -> bool {
     match module.op(whole) {
-        Op::TypeStruct => module.args(whole).all(|member: Id| member == part),
+        Op::TypeStruct => module.args(whole).all(|member| member == part),
         op => op == Op::TypeTensorARM || module.part_type(whole, 0) == Some(part),
     }
 }
 
 /// Whether two types differ only in their decorations. Pairs in `seen` do, since the first mismatch ends validation.
 fn match_logically(module: &Module, left: Id, right: Id, seen: &mut FxHashSet<(Id, Id)>) -> bool {
-    let mut pending: Vec<(Id, Id)> = vec![(left, right)];
+    let mut pending = vec![(left, right)];
     while let Some((left, right)) = pending.pop() {
         if left == right || !seen.insert((left, right)) {
             continue;

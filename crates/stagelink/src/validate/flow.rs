@@ -39,17 +39,17 @@ pub(super) struct Flow {
 
 impl Flow {
     pub fn new(module: &Module) -> Flow {
-        let blank: Mark =
+        let blank =
             Mark { entered_from: None, is_visited: false, is_named: false, is_choice: false, has_back_edge: false };
         Flow { marks: Table::new(module.block_count(), blank), outer: Vec::new() }
     }
 
     pub fn check(&mut self, module: &Module, func: Func) -> Checked {
-        let function: Id = module.function(func).id;
-        let has_entry: bool = module.blocks(func).first().is_some_and(|&entry: &Block| module.preds(entry).is_empty());
+        let function = module.function(func).id;
+        let has_entry = module.blocks(func).first().is_some_and(|&entry| module.preds(entry).is_empty());
         ensure(has_entry, function, "a function needs a first block that no branch leads to")?;
         const NONE: Block = Block::NONE;
-        let mut current: Construct = Construct {
+        let mut current = Construct {
             start: NONE,
             merge: NONE,
             switch_exit: NONE,
@@ -59,7 +59,7 @@ impl Flow {
         };
         self.marks[module.entry_block(func)].entered_from = Some(NONE);
         for &block in module.blocks(func) {
-            let last: Id = module.terminator(block);
+            let last = module.terminator(block);
             ensure(module.op(last).is_terminator(), last.some().unwrap_or(function), "a block has no terminator")?;
             terminator(module, block, last)?;
             self.arrive(block, last, &mut current)?;
@@ -70,10 +70,10 @@ impl Flow {
     }
 
     fn arrive(&mut self, block: Block, last: Id, current: &mut Construct) -> Checked {
-        let mark: Mark = self.marks[block];
+        let mark = self.marks[block];
         self.marks[block].is_visited = true;
         if !mark.is_named {
-            let rule: &str = "a block is entered from outside its construct, or is out of order";
+            let rule = "a block is entered from outside its construct, or is out of order";
             return ensure(mark.entered_from == Some(current.start), last, rule);
         }
         ensure(mark.entered_from.is_none(), last, "a merge block or continue target is entered from the wrong place")?;
@@ -81,7 +81,7 @@ impl Flow {
             (current.start, current.continuing) = (block, Block::NONE);
             return Ok(());
         }
-        let is_whole: bool = current.merge != current.loop_exit || current.continuing == Block::NONE;
+        let is_whole = current.merge != current.loop_exit || current.continuing == Block::NONE;
         ensure(block == current.merge && is_whole, last, "constructs overlap")?;
         *current = self.outer.pop().unwrap_or(*current);
         Ok(())
@@ -89,11 +89,10 @@ impl Flow {
 
     fn open(&mut self, module: &Module, block: Block, last: Id, current: &mut Construct) -> Checked {
         let Some(merge) = module.merge(block).block() else { return Ok(()) };
-        let continuing: Option<Block> =
-            module.merge(block).continuing().filter(|&continuing: &Block| continuing != block);
+        let continuing = module.merge(block).continuing().filter(|&continuing| continuing != block);
         for named in continuing.into_iter().chain([merge]) {
-            let is_taken: bool = std::mem::replace(&mut self.marks[named].is_named, true);
-            let rule: &str = "a merge block or continue target is named twice, or comes before its header";
+            let is_taken = std::mem::replace(&mut self.marks[named].is_named, true);
+            let rule = "a merge block or continue target is named twice, or comes before its header";
             ensure(!is_taken && !self.marks[named].is_visited, last, rule)?;
         }
         self.outer.push(*current);
@@ -108,20 +107,20 @@ impl Flow {
     }
 
     fn leave(&mut self, module: &Module, block: Block, last: Id, current: &Construct) -> Checked {
-        let targets: &[Block] = module.targets(block);
-        let mut new_ways: usize = 0;
+        let targets = module.targets(block);
+        let mut new_ways = 0;
         for (index, &target) in targets.iter().enumerate() {
-            let mark: &mut Mark = &mut self.marks[target];
+            let mark = &mut self.marks[target];
             if index == 1 && target == targets[0] {
                 continue;
             }
             if mark.is_visited {
-                let is_latch: bool = current.continuing == Block::NONE && current.merge == current.loop_exit;
-                let is_first: bool = !std::mem::replace(&mut mark.has_back_edge, true);
-                let rule: &str = "only the end of a loop's continue construct may branch backward";
+                let is_latch = current.continuing == Block::NONE && current.merge == current.loop_exit;
+                let is_first = !std::mem::replace(&mut mark.has_back_edge, true);
+                let rule = "only the end of a loop's continue construct may branch backward";
                 ensure(target == current.loop_header && is_latch && is_first, last, rule)?;
             } else if ![current.merge, current.switch_exit, current.loop_exit, current.continuing].contains(&target) {
-                let is_inside: bool = *mark.entered_from.get_or_insert(current.start) == current.start;
+                let is_inside = *mark.entered_from.get_or_insert(current.start) == current.start;
                 ensure(
                     is_inside && !mark.is_named,
                     last,
@@ -136,8 +135,8 @@ impl Flow {
 }
 
 fn terminator(module: &Module, block: Block, last: Id) -> Checked {
-    let (targets, literals): (usize, usize) = (module.targets(block).len(), module.literals(last).len());
-    let holds: bool = match (module.op(last), module.merge(block)) {
+    let (targets, literals) = (module.targets(block).len(), module.literals(last).len());
+    let holds = match (module.op(last), module.merge(block)) {
         (Op::Branch, Merge::None | Merge::Loop { .. }) => targets == 1 && module.arg_count(last) + literals == 0,
         (Op::BranchConditional, _) => targets == 2 && matches!(literals, 0 | 2),
         (Op::Switch, Merge::Selection { .. }) => {

@@ -20,13 +20,13 @@ struct Scope<'a> {
 
 impl Checker {
     pub(super) fn functions(&mut self, module: &Module) -> Checked {
-        let mut flow: Flow = Flow::new(module);
-        let mut calls: Vec<(Func, Func)> = Vec::new();
-        let mut room: Vec<Id> = vec![Id::NONE; 16];
+        let mut flow = Flow::new(module);
+        let mut calls = Vec::new();
+        let mut room = vec![Id::NONE; 16];
         for func in module.each_function() {
             flow.check(module, func)?;
-            let function: &Function = module.function(func);
-            let scope: Scope<'_> = Scope {
+            let function = module.function(func);
+            let scope = Scope {
                 module,
                 home: Home(func.0 + 1),
                 entry: module.entry_block(func),
@@ -35,37 +35,36 @@ impl Checker {
             };
             self.signature(&scope, function)?;
             self.body(&scope, func, &mut calls, &mut room)?;
-            function.blocks.iter().try_for_each(|&block: &Block| self.phis(&scope, block))?;
+            function.blocks.iter().try_for_each(|&block| self.phis(&scope, block))?;
         }
         call_graph(module, &calls)
     }
 
     fn signature(&mut self, scope: &Scope<'_>, function: &Function) -> Checked {
-        let (module, id): (&Module, Id) = (scope.module, function.id);
+        let (module, id) = (scope.module, function.id);
         let parts = [id].into_iter().chain(function.params.iter().copied());
-        let ty: Id = module.args(id).next().unwrap_or(Id::NONE);
-        let fits: bool =
-            module.op(ty) == Op::TypeFunction && module.args(ty).eq(parts.clone().map(|part: Id| module.ty(part)));
+        let ty = module.args(id).next().unwrap_or(Id::NONE);
+        let fits = module.op(ty) == Op::TypeFunction && module.args(ty).eq(parts.clone().map(|part| module.ty(part)));
         ensure(fits, id, "the return type and parameters do not match the function's type")?;
-        function.params.iter().for_each(|&param: &Id| self.homes[param] = scope.home);
-        parts.into_iter().try_for_each(|part: Id| self.attributes(module, part, Position::NONE))
+        function.params.iter().for_each(|&param| self.homes[param] = scope.home);
+        parts.into_iter().try_for_each(|part| self.attributes(module, part, Position::NONE))
     }
 
     /// `room` is for the operands of an instruction and their types.
     fn body(&mut self, scope: &Scope<'_>, func: Func, calls: &mut Vec<(Func, Func)>, room: &mut Vec<Id>) -> Checked {
-        let module: &Module = scope.module;
-        let mut position: Position = Position::NONE;
-        let mut variables: usize = 0;
+        let module = scope.module;
+        let mut position = Position::NONE;
+        let mut variables = 0;
         for &block in module.blocks(func) {
-            let mut leads: bool = true;
+            let mut leads = true;
             for inst in module.insts(block) {
-                let op: Op = module.op(inst);
+                let op = module.op(inst);
                 self.attributes(module, inst, std::mem::replace(&mut position, module.position(inst)))?;
                 if op == Op::Phi || op.is_variable() {
-                    let rule: &str = "variables must open the first block, and phis any other";
+                    let rule = "variables must open the first block, and phis any other";
                     ensure(leads && (op == Op::Phi) != (block == scope.entry), inst, rule)?;
                     if op != Op::Phi {
-                        let is_global: bool = module.args(inst).all(|arg: Id| self.homes[arg] == Home::GLOBAL);
+                        let is_global = module.args(inst).all(|arg| self.homes[arg] == Home::GLOBAL);
                         ensure(is_global, inst, "the initializer is not a constant")?;
                         self.variable(module, inst, true)?;
                         variables += 1;
@@ -90,8 +89,8 @@ impl Checker {
                             }
                             self.operation(scope, inst, op, &mut room[..2 * count])?;
                             if op.effect() == Effect::Immovable {
-                                let callees = room[..count].iter().filter(|&&arg: &&Id| module.op(arg) == Op::Function);
-                                calls.extend(callees.map(|&callee: &Id| (func, module.func_of(callee))));
+                                let callees = room[..count].iter().filter(|&&arg| module.op(arg) == Op::Function);
+                                calls.extend(callees.map(|&callee| (func, module.func_of(callee))));
                             }
                         }
                     }
@@ -99,26 +98,26 @@ impl Checker {
                 self.homes[inst] = scope.home;
             }
         }
-        let function: Id = module.function(func).id;
+        let function = module.function(func).id;
         within_limit(variables, MOST_LOCAL_VARIABLES, function, "a function has more than 524,287 variables")
     }
 
     /// `room` has two places for each operand. The first half is left holding them.
     #[inline(always)]
     fn operation(&self, scope: &Scope<'_>, inst: Id, op: Op, room: &mut [Id]) -> Checked {
-        let (module, Checker { shapes, twins, .. }): (&Module, &Checker) = (scope.module, self);
-        let (args, types): (&mut [Id], &mut [Id]) = room.split_at_mut(room.len() / 2);
+        let (module, Checker { shapes, twins, .. }) = (scope.module, self);
+        let (args, types) = room.split_at_mut(room.len() / 2);
         self.operands(scope, inst, args, types)?;
-        let (ty, literals): (Id, &[u32]) = (module.ty(inst), module.literals(inst));
+        let (ty, literals) = (module.ty(inst), module.literals(inst));
         Operation { module, shapes, twins, inst, op, ty, args, types, literals }.check(scope.returned)
     }
 
     /// Checks that each operand can be used here, and lists them with their types.
     #[inline(always)]
     fn operands(&self, scope: &Scope<'_>, inst: Id, args: &mut [Id], types: &mut [Id]) -> Checked {
-        let module: &Module = scope.module;
+        let module = scope.module;
         for ((listed, ty), arg) in args.iter_mut().zip(types).zip(module.args(inst)) {
-            let home: Home = self.homes[arg];
+            let home = self.homes[arg];
             if home != Home::GLOBAL && !(home == scope.home && scope.reaches(arg, module.block_of(inst))) {
                 self.excuse(module, inst, arg)?;
             }
@@ -134,19 +133,19 @@ impl Checker {
         if module.is_removed(arg) {
             return ensure(module.op(inst).effect() == Effect::Debug, inst, "an operand has been removed");
         }
-        let looks_ahead: bool = module.flags(inst).has(Flags::FORWARD_REFERENCES);
+        let looks_ahead = module.flags(inst).has(Flags::FORWARD_REFERENCES);
         ensure(looks_ahead && module.op(arg).is_opaque_extended(), inst, "an operand does not dominate this use")
     }
 
     fn phis(&self, scope: &Scope<'_>, block: Block) -> Checked {
-        let module: &Module = scope.module;
+        let module = scope.module;
         for phi in module.phis(block) {
-            let preds: &[Block] = module.preds(block);
+            let preds = module.preds(block);
             ensure(module.arg_count(phi) == preds.len(), phi, "a phi needs one value for each predecessor")?;
             ensure(super::declarations::is_data(module, module.ty(phi)), phi, "a phi cannot have this type")?;
             for (value, &pred) in module.args(phi).zip(preds) {
-                let never_runs: bool = pred != scope.entry && module.preds(pred).is_empty();
-                let is_available: bool = match self.homes[value] {
+                let never_runs = pred != scope.entry && module.preds(pred).is_empty();
+                let is_available = match self.homes[value] {
                     Home::GLOBAL => true,
                     home => home == scope.home && (never_runs || scope.reaches(value, pred)),
                 };
@@ -172,11 +171,11 @@ impl Scope<'_> {
     /// Whether a value of this function dominates the end of a block.
     #[inline(always)]
     fn reaches(&self, value: Id, block: Block) -> bool {
-        let home: Block = self.module.block_of(value);
+        let home = self.module.block_of(value);
         home == block
             || home == self.entry
             || home == Block::NONE
-            || self.dominance.as_ref().is_some_and(|dominance: &Dominance| dominance.dominates(home, block))
+            || self.dominance.as_ref().is_some_and(|dominance| dominance.dominates(home, block))
     }
 }
 
@@ -193,10 +192,10 @@ fn call_graph(module: &Module, calls: &[(Func, Func)]) -> Checked {
         return Ok(());
     }
     let calls_of = |func: Func| {
-        let rest: &[(Func, Func)] = &calls[calls.partition_point(|call: &(Func, Func)| call.0 < func)..];
-        rest.iter().take_while(move |call: &&(Func, Func)| call.0 == func)
+        let rest = &calls[calls.partition_point(|call| call.0 < func)..];
+        rest.iter().take_while(move |call| call.0 == func)
     };
-    let mut states: Table<Func, State> = Table::new(0, State::New);
+    let mut states = Table::new(0, State::New);
     let mut stack = Vec::new();
     for entry in &module.entries {
         if std::mem::replace(&mut states[entry.func], State::Entry) == State::New {
@@ -211,7 +210,7 @@ fn call_graph(module: &Module, calls: &[(Func, Func)]) -> Checked {
             stack.pop();
             continue;
         };
-        let id: Id = module.function(callee).id;
+        let id = module.function(callee).id;
         ensure(states[callee] != State::Entry, id, "an entry point is called")?;
         ensure(states[callee] != State::Open, id, "a function calls itself, directly or not")?;
         if states[callee] == State::New {

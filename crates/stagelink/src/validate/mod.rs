@@ -47,7 +47,7 @@ impl Fault {
     pub fn into_error(self, module: &Module) -> Error {
         const LONGEST_QUOTE: usize = 160;
         let Some(at) = self.at.some() else { return Error::new(self.kind, self.rule) };
-        let text: String = module.instruction_text(at);
+        let text = module.instruction_text(at);
         let quote: String = text.chars().take(LONGEST_QUOTE).collect();
         Error::new(self.kind, format!("{}: `{quote}{}`", self.rule, if quote.len() < text.len() { "..." } else { "" }))
     }
@@ -76,9 +76,9 @@ type Twins = std::cell::RefCell<rustc_hash::FxHashSet<(Id, Id)>>;
 
 /// Checks a module that was just read or parsed, and sorts its blocks once its types can be trusted.
 pub(crate) fn admit(module: &mut Module) -> Checked {
-    let mut checker: Checker = Checker::with_declarations(module)?;
+    let mut checker = Checker::with_declarations(module)?;
     declarations::modes_have_entry_points(module)?;
-    let known: usize = module.globals.len();
+    let known = module.globals.len();
     for func in module.functions() {
         module.sort_blocks(func);
     }

@@ -36,7 +36,7 @@ impl Shape {
     }
 
     pub fn of(module: &Module, ty: Id) -> Shape {
-        let (lane, lanes): (Id, u8) = (module.lane_type(ty), module.lane_count(ty) as u8);
+        let (lane, lanes) = (module.lane_type(ty), module.lane_count(ty) as u8);
         match module.op(lane) {
             Op::TypeFloat => Shape::float(module.literal(lane, 0) as u8, lanes),
             Op::TypeInt => Shape::integer(module.literal(lane, 0) as u8, lanes),
@@ -70,14 +70,14 @@ pub(super) struct Operation<'a> {
 impl Operation<'_> {
     #[inline(always)]
     pub fn check(&self, returned: Id) -> Checked {
-        let indices: usize = match self.op {
+        let indices = match self.op {
             Op::AccessChain | Op::InBoundsAccessChain => self.args.len() - 1,
             Op::CompositeExtract | Op::CompositeInsert => self.literals.len(),
             _ => 0,
         };
         within_limit(indices, MOST_INDICES, self.inst, "an instruction has more than 255 indices")?;
         // Written out, so that a caller that knows the operation is left with its rule alone.
-        let holds: bool = if let Some(holds) = self.memory() {
+        let holds = if let Some(holds) = self.memory() {
             holds
         } else if let Some(holds) = self.composite() {
             holds
@@ -107,13 +107,13 @@ impl Operation<'_> {
     }
 
     pub fn has_values_only(&self) -> bool {
-        self.types.iter().all(|&ty: &Id| super::declarations::is_data(self.module, ty))
+        self.types.iter().all(|&ty| super::declarations::is_data(self.module, ty))
     }
 
     /// Extensions take types and functions as operands, and debug information takes strings.
     fn may_name_anything(&self) -> bool {
-        let names = |op: Op| self.args.iter().any(|&arg: &Id| self.module.op(arg) == op);
-        let is_free: bool = self.op.is_opaque_extended()
+        let names = |op: Op| self.args.iter().any(|&arg| self.module.op(arg) == op);
+        let is_free = self.op.is_opaque_extended()
             || self.op.is_extension() && (self.op.effect() == Effect::Immovable || !names(Op::Function));
         is_free && (self.op.effect() == Effect::Debug || !names(Op::Register))
     }
@@ -124,18 +124,18 @@ impl Operation<'_> {
         let is_opaque = |&ty: &Id| {
             matches!(self.module.op(ty), ops!(TypeCooperativeMatrixKHR TypeCooperativeMatrixNV TypeVectorIdEXT))
         };
-        let is_arithmetic: bool = self.arithmetic().is_some()
+        let is_arithmetic = self.arithmetic().is_some()
             || matches!(self.op, ops!(CompositeConstruct VectorExtractDynamic VectorInsertDynamic));
-        let reduces: bool = matches!(self.op, ops!(Dot Any All Length Distance Bitcast VectorExtractDynamic));
+        let reduces = matches!(self.op, ops!(Dot Any All Length Distance Bitcast VectorExtractDynamic));
         is_arithmetic && self.has_values_only() && (is_opaque(&self.ty) || reduces && self.types.iter().any(is_opaque))
     }
 
     fn control(&self, returned: Id) -> Option<bool> {
-        let module: &Module = self.module;
+        let module = self.module;
         Some(match (self.op, self.types) {
             (Op::BranchConditional, types) => matches!(types, &[condition] if self.shape(condition) == Shape::BOOL),
             (Op::Switch, &[selector]) => {
-                let cases: usize = module.targets(module.block_of(self.inst)).len() - 1;
+                let cases = module.targets(module.block_of(self.inst)).len() - 1;
                 self.is_index(selector)
                     && self.literals.len() == cases * usize::from(self.shape(selector).bits.div_ceil(32))
             }
@@ -143,14 +143,14 @@ impl Operation<'_> {
             (Op::Return, _) => module.op(returned) == Op::TypeVoid,
             (Op::ReturnValue, types) => types == [returned] && self.has_values_only(),
             (Op::FunctionCall, [_, given @ ..]) => {
-                let signature: Option<Id> = module.args(self.args[0]).next();
+                let signature = module.args(self.args[0]).next();
                 module.op(self.args[0]) == Op::Function
                     && signature
-                        .is_some_and(|ty: Id| module.args(ty).eq([self.ty].into_iter().chain(given.iter().copied())))
+                        .is_some_and(|ty| module.args(ty).eq([self.ty].into_iter().chain(given.iter().copied())))
             }
             (Op::EmitMeshTasksEXT, types) => {
-                types[..3].iter().all(|&count: &Id| self.shape(count) == Shape::integer(32, 1))
-                    && self.args[3..].iter().all(|&payload: &Id| module.op(payload).is_variable())
+                types[..3].iter().all(|&count| self.shape(count) == Shape::integer(32, 1))
+                    && self.args[3..].iter().all(|&payload| module.op(payload).is_variable())
             }
             (Op::ExtInst, _) => module.op(self.args[0]) == Op::ExtInstImport,
             _ => return None,

@@ -3,21 +3,21 @@
 use super::declarations::is_data;
 use super::operation::{Class, Operation, Shape};
 use crate::grammar::ops;
-use crate::ir::{Id, Module, Op, StorageClass};
+use crate::ir::{Id, Op, StorageClass};
 
 impl Operation<'_> {
     /// Whether the types are right, if the operation is one of these.
     #[inline(always)]
     pub(super) fn memory(&self) -> Option<bool> {
-        let (module, ty): (&Module, Id) = (self.module, self.ty);
-        let are_indices = |types: &[Id]| types.iter().all(|&index: &Id| self.is_index(index));
+        let (module, ty) = (self.module, self.ty);
+        let are_indices = |types: &[Id]| types.iter().all(|&index| self.is_index(index));
         Some(match (self.op, self.types) {
             (Op::Load, &[pointer, ref scopes @ ..]) => self.points_to(pointer, ty) && are_indices(scopes),
             (Op::Store, &[pointer, value, ref scopes @ ..]) => {
                 self.points_to(pointer, value) && self.is_writable() && are_indices(scopes)
             }
             (Op::CopyMemory, &[target, source, ref scopes @ ..]) => {
-                let copied: Id = self.pointee(target).or(self.pointee(source)).unwrap_or(Id::NONE);
+                let copied = self.pointee(target).or(self.pointee(source)).unwrap_or(Id::NONE);
                 self.points_to(target, copied)
                     && self.points_to(source, copied)
                     && self.is_writable()
@@ -30,16 +30,16 @@ impl Operation<'_> {
                 are_indices(indices) && self.chain_fits(base, &self.args[2..])
             }
             (Op::ArrayLength, &[pointer]) => {
-                let block: Id = self.pointee(pointer).unwrap_or(Id::NONE);
-                let array: Option<Id> = module.part_type(block, self.literals[0]);
+                let block = self.pointee(pointer).unwrap_or(Id::NONE);
+                let array = module.part_type(block, self.literals[0]);
                 self.is_index(ty)
                     && module.op(block) == Op::TypeStruct
-                    && array.is_some_and(|array: Id| module.op(array) == Op::TypeRuntimeArray)
+                    && array.is_some_and(|array| module.op(array) == Op::TypeRuntimeArray)
             }
             (Op::ImageTexelPointer, &[image, coordinate, sample]) => {
                 self.is_pointer(ty)
                     && module.storage_class(self.inst) == Some(StorageClass::Image)
-                    && self.pointee(image).is_some_and(|image: Id| module.op(image) == Op::TypeImage)
+                    && self.pointee(image).is_some_and(|image| module.op(image) == Op::TypeImage)
                     && self.shape(coordinate).class == Class::Integer
                     && self.is_index(sample)
             }
@@ -83,20 +83,20 @@ impl Operation<'_> {
     }
 
     fn chain_fits(&self, base: Id, indices: &[Id]) -> bool {
-        let module: &Module = self.module;
+        let module = self.module;
         let step = |ty: Id, &index: &Id| match module.op(ty) {
             Op::TypeStruct if module.op(index) == Op::Undef => None,
             Op::TypeStruct => module.part_type(ty, module.constant_u32(index)?),
             _ => module.part_type(ty, 0),
         };
-        let reached: Option<Id> = self.pointee(base).and_then(|whole: Id| indices.iter().try_fold(whole, step));
+        let reached = self.pointee(base).and_then(|whole| indices.iter().try_fold(whole, step));
         reached.is_some() && reached == self.pointee(self.ty) && module.literals(base)[0] == module.literals(self.ty)[0]
     }
 
     fn is_atomic(&self, pointer: Id, ty: Id, controls: &[Id], values: &[Id]) -> bool {
         self.shape(ty).is_number()
             && self.points_to(pointer, ty)
-            && controls.iter().all(|&control: &Id| self.shape(control) == Shape::integer(32, 1))
-            && values.iter().all(|&value: &Id| value == ty)
+            && controls.iter().all(|&control| self.shape(control) == Shape::integer(32, 1))
+            && values.iter().all(|&value| value == ty)
     }
 }

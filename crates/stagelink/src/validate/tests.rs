@@ -204,7 +204,7 @@ fn limits_hold_exactly() {
         open.chain((0..depth).rev().map(|n| format!("Branch @m{n}\n@m{n}:\n"))).collect::<String>()
     };
     let chain = |op: &'static str, tail: &'static str| {
-        move |depth: usize| {
+        move |depth| {
             let types = (1..=depth).map(|n| format!("%{n} = {op} %{} {tail}\n", n - 1));
             format!("%0 = TypeBool\n{}", types.collect::<String>())
         }

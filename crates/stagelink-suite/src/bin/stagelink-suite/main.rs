@@ -9,17 +9,17 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 use clap::Parser;
-use stagelink_suite::{Catch, Judge, PassJudge, Tally, in_parallel, random, serve_optimized, serve_seeds, try_cases};
+use stagelink_suite::{Catch, Judge, PassJudge, in_parallel, random, serve_optimized, serve_seeds, try_cases};
 use stagelink_testkit::Case;
 
-use crate::runs::{NamedModules, lower, mutate, own_pipelines, read_manifest, seed_corpus, try_random};
+use crate::runs::{lower, mutate, own_pipelines, read_manifest, seed_corpus, try_random};
 use crate::tasks::Task;
 
 /// The percentage of planted faults that the verifier must catch.
 const LEAST_CAUGHT: f64 = 95.0;
 
 fn main() -> anyhow::Result<ExitCode> {
-    let failures: usize = match Task::parse() {
+    let failures = match Task::parse() {
         Task::Random { run, scenes, shrink } => try_random(&run, scenes, shrink)?,
         Task::ServeSeeds { first, end, scenes, optimized } => {
             let serve: fn(Judge, Range<u64>) = if optimized { serve_optimized } else { serve_seeds };
@@ -32,35 +32,31 @@ fn main() -> anyhow::Result<ExitCode> {
             mutate(&pipelines, validate, &run)
         }
         Task::Mutate { validate, run, .. } => mutate(&own_pipelines(), validate, &run),
-        Task::SeedCorpus { folder } => return seed_corpus(&folder).map(|(): ()| ExitCode::SUCCESS),
+        Task::SeedCorpus { folder } => return seed_corpus(&folder).map(|()| ExitCode::SUCCESS),
         Task::Faults { manifest, root, every, seed } => {
-            let pipelines: Vec<NamedModules> = read_manifest(&manifest, root.as_deref())?;
-            let catch: Catch = Catch::measure(pipelines.iter().step_by(every.get()), seed.into())?;
+            let pipelines = read_manifest(&manifest, root.as_deref())?;
+            let catch = Catch::measure(pipelines.iter().step_by(every.get()), seed.into())?;
             println!("{catch}");
             usize::from(catch.percentage() < LEAST_CAUGHT)
         }
         Task::Backend { manifest, root, random, only, scenes, out } => {
-            let mut cases: Vec<Case> = if manifest.is_none() { Case::all() } else { Vec::new() };
+            let mut cases = if manifest.is_none() { Case::all() } else { Vec::new() };
             cases.extend((0..random).map(random::pipeline));
-            cases.retain(|case: &Case| case.name.contains(&only));
-            let mut pipelines: Vec<NamedModules> =
-                manifest.map_or(Ok(Vec::new()), |path: PathBuf| read_manifest(&path, root.as_deref()))?;
-            pipelines.retain(|pipeline: &NamedModules| pipeline.0.contains(&only));
-            pipelines.extend(cases.iter().map(|case: &Case| case.name.clone()).zip(Case::compile_all(&cases)));
+            cases.retain(|case| case.name.contains(&only));
+            let mut pipelines = manifest.map_or(Ok(Vec::new()), |path| read_manifest(&path, root.as_deref()))?;
+            pipelines.retain(|pipeline| pipeline.0.contains(&only));
+            pipelines.extend(cases.iter().map(|case| case.name.clone()).zip(Case::compile_all(&cases)));
             lower(&Judge::new(scenes)?, &pipelines, &out)?
         }
         Task::Passes { manifest, root, target_env, count, scenes, draw_every } => {
-            let judge: PassJudge = PassJudge::new(scenes)?;
+            let judge = PassJudge::new(scenes)?;
             if let Some(path) = manifest {
-                in_parallel(
-                    read_manifest(&path, root.as_deref())?.iter().enumerate(),
-                    |(index, (name, modules)): (usize, &NamedModules)| {
-                        judge.judge(name, modules, &target_env, index % draw_every == 0);
-                    },
-                );
+                in_parallel(read_manifest(&path, root.as_deref())?.iter().enumerate(), |(index, (name, modules))| {
+                    judge.judge(name, modules, &target_env, index % draw_every == 0);
+                });
             } else {
                 let cases: Vec<Case> = Case::all().into_iter().chain((0..count).map(random::pipeline)).collect();
-                in_parallel(cases.iter().zip(Case::compile_all(&cases)), |(case, modules): (&Case, Vec<Vec<u32>>)| {
+                in_parallel(cases.iter().zip(Case::compile_all(&cases)), |(case, modules)| {
                     judge.judge_case(case, &modules)
                 });
             }
@@ -68,10 +64,9 @@ fn main() -> anyhow::Result<ExitCode> {
             judge.tally().faults.len()
         }
         Task::Case { folders, scenes } => {
-            let read =
-                |folder: &PathBuf| Case::read(folder).map_err(|error: String| anyhow!("{}: {error}", folder.display()));
+            let read = |folder: &PathBuf| Case::read(folder).map_err(|error| anyhow!("{}: {error}", folder.display()));
             let cases: Vec<Case> = folders.iter().map(read).collect::<anyhow::Result<_>>()?;
-            let tally: Tally = try_cases(&Judge::new(scenes)?, &cases);
+            let tally = try_cases(&Judge::new(scenes)?, &cases);
             println!("{tally}");
             tally.faults.len()
         }

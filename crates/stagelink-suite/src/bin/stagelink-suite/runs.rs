@@ -1,7 +1,7 @@
 //! The runs that read pipelines from files, or write to files what fails.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fs, io};
@@ -10,54 +10,52 @@ use anyhow::Context;
 use stagelink::backend::Target;
 use stagelink::ir::Module;
 use stagelink_suite::{
-    Check, Damaged, Errand, Fault, Judge, Lowered, Response, Tally, in_parallel, random, try_backend, try_seeds_apart,
+    Check, Damaged, Errand, Fault, Judge, Response, in_parallel, random, try_backend, try_seeds_apart,
 };
-use stagelink_testkit::{Case, Pipeline, Source, to_bytes};
+use stagelink_testkit::{Case, to_bytes};
 
 use crate::tasks::Run;
 
 /// Gives the number of failures.
 pub fn try_random(run: &Run, scenes: u32, most_shrunk: usize) -> anyhow::Result<usize> {
-    let (judge, program): (Judge, PathBuf) = (Judge::new(scenes)?, std::env::current_exe()?);
+    let (judge, program) = (Judge::new(scenes)?, std::env::current_exe()?);
     let child = |errand: Errand, seeds: Range<u64>| {
-        let mut command: Command = Command::new(&program);
-        command.arg("serve-seeds").args([seeds.start, seeds.end, scenes.into()].map(|number: u64| number.to_string()));
+        let mut command = Command::new(&program);
+        command.arg("serve-seeds").args([seeds.start, seeds.end, scenes.into()].map(|number| number.to_string()));
         command.args((errand == Errand::Optimize).then_some("--optimized"));
         command
     };
-    let seeds: Range<u64> = run.seed..run.seed + run.count;
-    let done: AtomicUsize = AtomicUsize::new(0);
-    let tally: Tally = try_seeds_apart(seeds.clone(), child, |name: &str, fault: Option<&Fault>| {
-        fault.inspect(|fault: &&Fault| eprintln!("{name}: {fault}"));
-        let count: usize = done.fetch_add(1, Ordering::Relaxed) + 1;
+    let seeds = run.seed..run.seed + run.count;
+    let done = AtomicUsize::new(0);
+    let tally = try_seeds_apart(seeds.clone(), child, |name, fault| {
+        fault.inspect(|fault| eprintln!("{name}: {fault}"));
+        let count = done.fetch_add(1, Ordering::Relaxed) + 1;
         if count.is_multiple_of(100) {
             eprintln!("{count} of {}", run.count);
         }
     });
     println!("{tally}");
-    let mut failed: Vec<Case> = Vec::new();
-    let mut shrunk: Vec<&Fault> = Vec::new();
-    for (seed, fault) in seeds.filter_map(|seed: u64| Some((seed, tally.faults.get(&random::name(seed))?))) {
-        let mut case: Case = random::pipeline(seed);
+    let mut failed = Vec::new();
+    let mut shrunk = Vec::new();
+    for (seed, fault) in seeds.filter_map(|seed| Some((seed, tally.faults.get(&random::name(seed))?))) {
+        let mut case = random::pipeline(seed);
         // Shrinking happens in this process, which must not meet the crash.
         if fault.check != Check::Driver
             && shrunk.len() < most_shrunk
             && !shrunk.iter().any(|earlier: &&Fault| earlier.resembles(fault))
         {
             shrunk.push(fault);
-            case = random::shrink(seed, |case: &Case, modules: &[Vec<u32>]| {
-                judge.judge(case, modules).is_err_and(|again: Fault| again.resembles(fault))
+            case = random::shrink(seed, |case, modules| {
+                judge.judge(case, modules).is_err_and(|again| again.resembles(fault))
             });
             println!("shrank {}", run.out.join(&case.name).display());
         }
         failed.push(case);
     }
     for (case, modules) in failed.iter().zip(Case::compile_all(&failed)) {
-        let files = case.sources.iter().map(|source: &Source| format!("main.{}.spv", source.stage));
-        let folder: PathBuf = run.out.join(&case.name);
-        save(&folder, files.zip(&modules))
-            .and_then(|(): ()| case.write(&folder))
-            .context(folder.display().to_string())?;
+        let files = case.sources.iter().map(|source| format!("main.{}.spv", source.stage));
+        let folder = run.out.join(&case.name);
+        save(&folder, files.zip(&modules)).and_then(|()| case.write(&folder)).context(folder.display().to_string())?;
     }
     Ok(tally.faults.len())
 }
@@ -65,16 +63,16 @@ pub fn try_random(run: &Run, scenes: u32, most_shrunk: usize) -> anyhow::Result<
 /// Gives the number of failures.
 pub fn mutate(pipelines: &[Vec<Vec<u32>>], validates: bool, run: &Run) -> usize {
     let [linked, refused, failed]: [AtomicUsize; 3] = Default::default();
-    in_parallel(run.seed..run.seed + run.count, |seed: u64| {
-        let damaged: Damaged = Damaged::new(pipelines, seed);
-        let counter: &AtomicUsize = match damaged.judge(validates) {
+    in_parallel(run.seed..run.seed + run.count, |seed| {
+        let damaged = Damaged::new(pipelines, seed);
+        let counter = match damaged.judge(validates) {
             Ok(Response::Linked) => &linked,
             Ok(Response::Refused) => &refused,
             Err(fault) => {
-                let folder: PathBuf = run.out.join(format!("mutation-{seed}"));
+                let folder = run.out.join(format!("mutation-{seed}"));
                 println!("FAIL {} [{}]: {fault}", folder.display(), damaged.flags.join(" "));
-                let files = (0..).map(|index: usize| format!("{index}.spv")).zip(&damaged.modules);
-                save(&folder, files).unwrap_or_else(|error: io::Error| eprintln!("{}: {error}", folder.display()));
+                let files = (0..).map(|index| format!("{index}.spv")).zip(&damaged.modules);
+                save(&folder, files).unwrap_or_else(|error| eprintln!("{}: {error}", folder.display()));
                 &failed
             }
         };
@@ -91,11 +89,9 @@ pub fn own_pipelines() -> Vec<Vec<Vec<u32>>> {
 pub fn seed_corpus(folder: &Path) -> anyhow::Result<()> {
     // A fuzzer gets further with small inputs.
     const MOST_WORDS: usize = 3000;
-    let [binaries, texts]: [PathBuf; 2] = ["link", "parse"].map(|target: &str| folder.join(target));
+    let [binaries, texts] = ["link", "parse"].map(|target| folder.join(target));
     [&binaries, &texts].into_iter().try_for_each(fs::create_dir_all)?;
-    for (index, modules) in
-        own_pipelines().iter().filter(|it: &&Vec<Vec<u32>>| it.concat().len() <= MOST_WORDS).enumerate()
-    {
+    for (index, modules) in own_pipelines().iter().filter(|it| it.concat().len() <= MOST_WORDS).enumerate() {
         fs::write(binaries.join(index.to_string()), to_bytes(&modules.concat()))?;
         for (stage, words) in modules.iter().enumerate() {
             fs::write(texts.join(format!("{index}-{stage}")), Module::read(words)?.to_string())?;
@@ -106,14 +102,14 @@ pub fn seed_corpus(folder: &Path) -> anyhow::Result<()> {
 
 /// Gives the number of failures.
 pub fn lower(judge: &Judge, pipelines: &[NamedModules], out: &Path) -> anyhow::Result<usize> {
-    let mut failures: usize = 0;
+    let mut failures = 0;
     for (name, target) in [("scalar", Target::scalar()), ("vec4", Target::vec4())] {
-        let lowered: Lowered = try_backend(judge, &target, pipelines);
+        let lowered = try_backend(judge, &target, pipelines);
         println!("{name}:\n{lowered}");
         failures += lowered.tally.faults.len();
-        for (name, modules) in pipelines.iter().filter(|it: &&NamedModules| lowered.tally.faults.contains_key(&it.0)) {
-            let folder: PathBuf = out.join(format!("backend-{}", name.replace(['/', '\\'], "-")));
-            let files = (0..).map(|index: usize| format!("{index}.spv")).zip(modules);
+        for (name, modules) in pipelines.iter().filter(|it| lowered.tally.faults.contains_key(&it.0)) {
+            let folder = out.join(format!("backend-{}", name.replace(['/', '\\'], "-")));
+            let files = (0..).map(|index| format!("{index}.spv")).zip(modules);
             save(&folder, files).context(folder.display().to_string())?;
         }
     }
@@ -126,13 +122,13 @@ fn save<'a>(folder: &Path, mut files: impl Iterator<Item = (String, &'a Vec<u32>
         fs::remove_dir_all(folder)?;
     }
     fs::create_dir_all(folder)?;
-    files.try_for_each(|(name, module): (String, &Vec<u32>)| fs::write(folder.join(name), to_bytes(module)))
+    files.try_for_each(|(name, module)| fs::write(folder.join(name), to_bytes(module)))
 }
 
 pub type NamedModules = (String, Vec<Vec<u32>>);
 
 /// The name and modules of each pipeline of a manifest.
 pub fn read_manifest(path: &Path, root: Option<&Path>) -> anyhow::Result<Vec<NamedModules>> {
-    let pipelines: Vec<Pipeline> = stagelink_testkit::read_manifest(path, root).map_err(anyhow::Error::msg)?;
-    Ok(pipelines.into_iter().map(|pipeline: Pipeline| (pipeline.name, pipeline.modules)).collect())
+    let pipelines = stagelink_testkit::read_manifest(path, root).map_err(anyhow::Error::msg)?;
+    Ok(pipelines.into_iter().map(|pipeline| (pipeline.name, pipeline.modules)).collect())
 }

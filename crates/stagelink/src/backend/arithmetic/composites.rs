@@ -12,7 +12,7 @@ const MOST_LEAVES: u32 = 1024;
 
 /// Splits the phis, selects and local accesses of matrices, arrays and structs into those of scalars and vectors.
 pub fn split_composites(module: &mut Module) -> Progress {
-    split_where(module, |module: &Module, ty: Id| module.op(ty) != Op::TypeVector)
+    split_where(module, |module, ty| module.op(ty) != Op::TypeVector)
 }
 
 /// Splits those instructions, again and again, while `splits` accepts their type.
@@ -21,7 +21,7 @@ pub(super) fn split_where(module: &mut Module, splits: impl Fn(&Module, Id) -> b
         let is_local = || {
             matches!(module.storage_class(module.arg(inst, 0)), Some(StorageClass::Function | StorageClass::Private))
         };
-        let ty: Id = match module.op(inst) {
+        let ty = match module.op(inst) {
             Op::Phi | Op::CopyLogical => module.ty(inst),
             Op::Select if module.width(inst) == 1 => module.ty(inst),
             Op::Load | Op::Store if is_local() => module.pointee(module.arg(inst, 0))?,
@@ -29,10 +29,10 @@ pub(super) fn split_where(module: &mut Module, splits: impl Fn(&Module, Id) -> b
         };
         (module.part_count(ty).is_some() && splits(module, ty) && is_small(module, ty)).then_some(ty)
     };
-    let mut pending: Vec<Id> = select_insts(module, |inst: Id| moved_type(module, inst).is_some());
-    let changed: bool = !pending.is_empty();
+    let mut pending = select_insts(module, |inst| moved_type(module, inst).is_some());
+    let changed = !pending.is_empty();
     pending.reverse();
-    let mut splitter: PhiSplitter = PhiSplitter::default();
+    let mut splitter = PhiSplitter::default();
     while let Some(inst) = pending.pop() {
         if let Some(ty) = moved_type(module, inst) {
             pending.extend(split(module, &mut splitter, inst, ty).into_iter().rev());
@@ -43,12 +43,12 @@ pub(super) fn split_where(module: &mut Module, splits: impl Fn(&Module, Id) -> b
 
 fn is_small(module: &Module, ty: Id) -> bool {
     let mut pending: SmallVec<[(Id, u32); 8]> = smallvec::smallvec![(ty, 1)];
-    let mut budget: u32 = MOST_LEAVES;
+    let mut budget = MOST_LEAVES;
     while let Some((ty, copies)) = pending.pop() {
         let Some(rest) = budget.checked_sub(copies) else { return false };
         budget = rest;
         match (module.op(ty), module.part_count(ty)) {
-            (Op::TypeStruct, _) => pending.extend(module.args(ty).map(|member: Id| (member, copies))),
+            (Op::TypeStruct, _) => pending.extend(module.args(ty).map(|member| (member, copies))),
             (Op::TypeArray | Op::TypeMatrix, Some(count)) => {
                 pending.push((module.arg(ty, 0), copies.saturating_mul(count)))
             }
@@ -60,23 +60,16 @@ fn is_small(module: &Module, ty: Id) -> bool {
 
 /// Returns the instructions that move the parts.
 fn split(module: &mut Module, splitter: &mut PhiSplitter, inst: Id, ty: Id) -> Ids {
-    let types: Ids =
-        (0..module.part_count(ty).unwrap_or(0)).filter_map(|index: u32| module.part_type(ty, index)).collect();
+    let types: Ids = (0..module.part_count(ty).unwrap_or(0)).filter_map(|index| module.part_type(ty, index)).collect();
     let join = |b: &mut Builder<'_>, parts: &[Id]| b.emit(Op::CompositeConstruct, ty, parts, &[]);
-    let (op, args): (Op, Ids) = (module.op(inst), module.arg_list(inst));
+    let (op, args) = (module.op(inst), module.arg_list(inst));
     if op == Op::Phi {
-        return splitter.split(
-            module,
-            inst,
-            &types,
-            |b: &mut Builder<'_>, value: Id, index: u32| b.extract(value, index),
-            join,
-        );
+        return splitter.split(module, inst, &types, |b, value, index| b.extract(value, index), join);
     }
-    let mut b: Builder<'_> = module.before(inst);
-    let m: Math<'_, '_> = Math::new(&mut b);
+    let mut b = module.before(inst);
+    let m = Math::new(&mut b);
     let pointer = |index: u32| {
-        let index: Id = m.uint(index);
+        let index = m.uint(index);
         m.b().access_chain(args[0], &[index])
     };
     let part = |(&ty, index): (&Id, u32)| match op {
@@ -92,10 +85,10 @@ fn split(module: &mut Module, splitter: &mut PhiSplitter, inst: Id, ty: Id) -> I
     if op == Op::Store {
         module.remove(inst);
     } else {
-        let whole: Id = join(&mut b, &parts);
+        let whole = join(&mut b, &parts);
         module.replace(inst, whole);
     }
     // A part that a logical copy passes on unchanged is not this pass's to split a second time.
-    parts.retain(|part: &mut Id| module.op(*part) == op);
+    parts.retain(|part| module.op(*part) == op);
     parts
 }

@@ -3,29 +3,27 @@
 //! With `m = floor(2^p / d) + 1` and `e = m * d - 2^p`, `floor(n * m / 2^p)` is `floor(n / d)` whenever `n * e < 2^p`.
 
 use crate::backend::math::Math;
-use crate::ir::{Builder, Id, Keeps, Lane, Module, Op, Progress, Scalar};
+use crate::ir::{Id, Keeps, Lane, Module, Op, Progress};
 
 /// Replaces `UDiv`, `UMod`, `SDiv`, `SRem` and `SMod` by constants other than zero.
 pub fn lower_constant_division(module: &mut Module) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
-        let (op, ty): (Op, Id) = (b.op(inst), b.ty(inst));
+    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
+        let (op, ty) = (b.op(inst), b.ty(inst));
         if !matches!(op, Op::UDiv | Op::UMod | Op::SDiv | Op::SRem | Op::SMod) {
             return None;
         }
-        let (scalar, dividend): (Scalar, Id) = (b.scalar(ty)?, b.arg(inst, 0));
-        let divisor = |lane: &Lane| b.lane_bits(*lane).filter(|&bits: &u64| bits != 0);
+        let (scalar, dividend) = (b.scalar(ty)?, b.arg(inst, 0));
+        let divisor = |lane: &Lane| b.lane_bits(*lane).filter(|&bits| bits != 0);
         let divisors: Vec<u64> = b.lanes_of(b.arg(inst, 1)).iter().map(divisor).collect::<Option<_>>()?;
-        let m: Math<'_, '_> = Math::new(b);
-        let bits: u32 = u32::from(scalar.bits).max(32);
+        let m = Math::new(b);
+        let bits = u32::from(scalar.bits).max(32);
         let divide = |dividend: Id, divisor: u64| match op {
             Op::UDiv | Op::UMod => unsigned_result(&m, op, m.resize(Op::UConvert, bits, dividend), divisor),
             _ => signed_result(&m, op, m.resize(Op::SConvert, bits, dividend), scalar.sign_extend(divisor)),
         };
-        let result: Id = match divisors.iter().all(|&divisor: &u64| divisor == divisors[0]) {
+        let result = match divisors.iter().all(|&divisor| divisor == divisors[0]) {
             true => divide(dividend, divisors[0]),
-            false => m.vector(
-                divisors.iter().zip(0..).map(|(&divisor, lane): (&u64, u32)| divide(m.lane(dividend, lane), divisor)),
-            ),
+            false => m.vector(divisors.iter().zip(0..).map(|(&divisor, lane)| divide(m.lane(dividend, lane), divisor))),
         };
         Some(m.cast(ty, m.resize(Op::UConvert, scalar.bits.into(), result)))
     })
@@ -37,8 +35,8 @@ fn reciprocal(divisor: u64, bits: u32, range: u32) -> (u128, u32) {
     let divisor: u128 = divisor.into();
     let candidate = |shift: u32| {
         // 2^p - 1 has the same quotient as 2^p, and fits.
-        let below: u128 = u128::MAX >> (128 - bits - shift);
-        let error: u128 = divisor - 1 - below % divisor;
+        let below = u128::MAX >> (128 - bits - shift);
+        let error = divisor - 1 - below % divisor;
         (error <= 1 << (bits + shift - range)).then_some((below / divisor + 1, shift))
     };
     (0..=bits).find_map(candidate).expect("the error is below the divisor, so a shift of its length is enough")
@@ -57,9 +55,9 @@ fn unsigned_result(m: &Math<'_, '_>, op: Op, n: Id, divisor: u64) -> Id {
         };
     }
     let bits: u32 = m.scalar(n).bits.into();
-    let (multiplier, shift): (u128, u32) = reciprocal(divisor, bits, bits);
-    let high: Id = m.extended(Op::UMulExtended, n, multiplier as u64).1;
-    let quotient: Id = match multiplier >> bits {
+    let (multiplier, shift) = reciprocal(divisor, bits, bits);
+    let high = m.extended(Op::UMulExtended, n, multiplier as u64).1;
+    let quotient = match multiplier >> bits {
         0 => shift_by(m, Op::ShiftRightLogical, high, shift),
         // The multiplier's top bit adds n, and halving first keeps that sum from overflowing.
         _ => shift_by(m, Op::ShiftRightLogical, m.add(m.shr(m.sub(n, high), 1), high), shift - 1),
@@ -68,27 +66,27 @@ fn unsigned_result(m: &Math<'_, '_>, op: Op, n: Id, divisor: u64) -> Id {
 }
 
 fn signed_result(m: &Math<'_, '_>, op: Op, n: Id, divisor: i64) -> Id {
-    let (bits, size): (u32, u64) = (m.scalar(n).bits.into(), divisor.unsigned_abs());
+    let (bits, size) = (m.scalar(n).bits.into(), divisor.unsigned_abs());
     let sign = || m.sar(n, u64::from(bits - 1));
-    let quotient: Id = if size == 1 {
+    let quotient = if size == 1 {
         n
     } else if size.is_power_of_two() {
         m.sar(m.add(n, m.and(sign(), size - 1)), u64::from(size.ilog2()))
     } else {
-        let (multiplier, shift): (u128, u32) = reciprocal(size, bits, bits - 1);
-        let high: Id = m.extended(Op::SMulExtended, n, multiplier as u64).1;
+        let (multiplier, shift) = reciprocal(size, bits, bits - 1);
+        let high = m.extended(Op::SMulExtended, n, multiplier as u64).1;
         // A multiplier with its top bit set was taken for negative.
-        let high: Id = if multiplier >> (bits - 1) == 0 { high } else { m.add(high, n) };
+        let high = if multiplier >> (bits - 1) == 0 { high } else { m.add(high, n) };
         m.sub(shift_by(m, Op::ShiftRightArithmetic, high, shift), sign())
     };
     if op == Op::SDiv {
         return if divisor < 0 { m.call(Op::SNegate, &[quotient]) } else { quotient };
     }
-    let remainder: Id = m.sub(n, m.mul(quotient, size));
+    let remainder = m.sub(n, m.mul(quotient, size));
     if op == Op::SRem {
         return remainder;
     }
-    let has_other_sign: Id = m.compare(if divisor < 0 { Op::SGreaterThan } else { Op::SLessThan }, remainder, 0);
+    let has_other_sign = m.compare(if divisor < 0 { Op::SGreaterThan } else { Op::SLessThan }, remainder, 0);
     m.select(has_other_sign, m.add(remainder, divisor as u64), remainder)
 }
 

@@ -2,57 +2,51 @@
 
 use crate::analysis::Invariance;
 use crate::backend::math::{ALLOW_CONTRACT, Math, forbids_contraction};
-use crate::ir::{
-    Builder, Decoration, Effect, Entry, ExecutionMode, Flags, Func, Id, Keeps, Lane, Module, Op, Progress, Table,
-};
+use crate::ir::{Builder, Decoration, Effect, ExecutionMode, Flags, Func, Id, Keeps, Module, Op, Progress, Table};
 
 /// Turns `a * b + c` into `Fma`, if every use of the product can be fused so that the multiplication goes.
 ///
 /// Nothing is fused that is `NoContraction`, lacks `AllowContract` among its fast-math flags, or feeds a position
 /// or an invariant output.
 pub fn fuse_multiply_add(module: &mut Module) -> Progress {
-    module.functions().into_iter().fold(Progress::NONE, |sum: Progress, func: Func| {
-        let fusable: Table<Id, bool> = fusable_products(module, func);
-        let mut fused: Vec<Id> = Vec::new();
-        let progress: Progress = module.rewrite_in(func, Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
-            let side: usize =
-                (b.op(inst).effect() != Effect::Debug).then(|| b.args(inst).position(|arg: Id| fusable[arg]))??;
+    module.functions().into_iter().fold(Progress::NONE, |sum, func| {
+        let fusable = fusable_products(module, func);
+        let mut fused = Vec::new();
+        let progress = module.rewrite_in(func, Keeps::CONTROL_FLOW, |b, inst| {
+            let side = (b.op(inst).effect() != Effect::Debug).then(|| b.args(inst).position(|arg| fusable[arg]))??;
             fused.push(b.arg(inst, side));
             Some(fuse(b, inst, side))
         });
-        fused.into_iter().for_each(|product: Id| module.remove(product));
+        fused.into_iter().for_each(|product| module.remove(product));
         sum | progress
     })
 }
 
 /// The products to fuse. No addition has two of them.
 fn fusable_products(module: &Module, func: Func) -> Table<Id, bool> {
-    let invariance: Invariance = Invariance::new(module, func);
-    let defaults = module.entries.iter().flat_map(|entry: &Entry| module.execution_modes(entry.func));
+    let invariance = Invariance::new(module, func);
+    let defaults = module.entries.iter().flat_map(|entry| module.execution_modes(entry.func));
     let strict_types: Vec<Id> = defaults
-        .filter(|&(mode, _): &(ExecutionMode, Id)| mode == ExecutionMode::FPFastMathDefault)
-        .filter(|&(_, mode): &(ExecutionMode, Id)| {
-            module.constant_u32(module.arg(mode, 2)).unwrap_or(0) & ALLOW_CONTRACT == 0
-        })
-        .map(|(_, mode): (ExecutionMode, Id)| module.arg(mode, 1))
+        .filter(|&(mode, _)| mode == ExecutionMode::FPFastMathDefault)
+        .filter(|&(_, mode)| module.constant_u32(module.arg(mode, 2)).unwrap_or(0) & ALLOW_CONTRACT == 0)
+        .map(|(_, mode)| module.arg(mode, 1))
         .collect();
     let is_free = |inst: Id| {
-        let is_strict: bool = strict_types.contains(&module.lane_type(module.ty(inst)))
+        let is_strict = strict_types.contains(&module.lane_type(module.ty(inst)))
             && !module.has_decoration(inst, Decoration::FPFastMathMode);
         !(is_strict || forbids_contraction(module, inst) || invariance.contains(inst))
     };
     let is_sum = |inst: Id| matches!(module.op(inst), Op::FAdd | Op::FSub) && is_free(inst);
-    let mut fusable: Table<Id, bool> = Table::new(module.id_count(), false);
+    let mut fusable = Table::new(module.id_count(), false);
     for inst in module.func_insts(func) {
-        let is_product: bool = matches!(module.op(inst), Op::FMul | Op::VectorTimesScalar);
+        let is_product = matches!(module.op(inst), Op::FMul | Op::VectorTimesScalar);
         fusable[inst] = is_product && is_free(inst) && !has_zero_factor(module, inst);
     }
-    for user in module.func_insts(func).filter(|&user: &Id| module.op(user).effect() != Effect::Debug && !is_sum(user))
-    {
-        module.args(user).for_each(|arg: Id| fusable[arg] = false);
+    for user in module.func_insts(func).filter(|&user| module.op(user).effect() != Effect::Debug && !is_sum(user)) {
+        module.args(user).for_each(|arg| fusable[arg] = false);
     }
-    for sum in module.func_insts(func).filter(|&inst: &Id| is_sum(inst)) {
-        if module.args(sum).all(|arg: Id| fusable[arg]) {
+    for sum in module.func_insts(func).filter(|&inst| is_sum(inst)) {
+        if module.args(sum).all(|arg| fusable[arg]) {
             fusable[module.arg(sum, 0)] = false;
         }
     }
@@ -62,17 +56,17 @@ fn fusable_products(module: &Module, func: Func) -> Table<Id, bool> {
 /// A lane that is multiplied by zero is better folded than fused. A product that is no scalar or vector counts too.
 fn has_zero_factor(module: &Module, product: Id) -> bool {
     let Some(scalar) = module.scalar(module.ty(product)) else { return true };
-    let mut lanes = module.args(product).flat_map(|factor: Id| module.lanes_of(factor));
-    lanes.any(|lane: Lane| module.lane_bits(lane).is_some_and(|bits: u64| scalar.float_value(bits) == 0.0))
+    let mut lanes = module.args(product).flat_map(|factor| module.lanes_of(factor));
+    lanes.any(|lane| module.lane_bits(lane).is_some_and(|bits| scalar.float_value(bits) == 0.0))
 }
 
 fn fuse(b: &mut Builder<'_>, sum: Id, side: usize) -> Id {
-    let (product, addend): (Id, Id) = (b.arg(sum, side), b.arg(sum, 1 - side));
-    let (left, right, subtracts): (Id, Id, bool) = (b.arg(product, 0), b.arg(product, 1), b.op(sum) == Op::FSub);
+    let (product, addend) = (b.arg(sum, side), b.arg(sum, 1 - side));
+    let (left, right, subtracts) = (b.arg(product, 0), b.arg(product, 1), b.op(sum) == Op::FSub);
     b.new_flags = b.flags(sum) & b.flags(product) & Flags::RELAXED;
-    let m: Math<'_, '_> = Math::new(b);
+    let m = Math::new(b);
     let signed =
         |value: Id, position: usize| if subtracts && side == position { m.call(Op::FNegate, &[value]) } else { value };
-    let right: Id = if m.width(right) == 1 { m.spread(right, left) } else { right };
+    let right = if m.width(right) == 1 { m.spread(right, left) } else { right };
     m.call(Op::Fma, &[signed(left, 1), right, signed(addend, 0)])
 }

@@ -11,50 +11,46 @@ use super::scalarize::scalarize;
 use crate::backend::math::Math;
 use crate::backend::phis::PhiSplitter;
 use crate::backend::select::select_insts;
-use crate::ir::{Builder, Flags, Id, Ids, Keeps, Module, Op, Progress, Scalar};
+use crate::ir::{Builder, Flags, Id, Keeps, Module, Op, Progress, Scalar};
 
 /// Lowers arithmetic, comparisons, conversions, selects, phis and switches on 64-bit integers.
 pub fn lower_int64(module: &mut Module) -> Progress {
-    let touches =
-        |module: &Module, inst: Id| module.args(inst).chain([inst]).any(|id: Id| is_wide(module, module.ty(id)));
-    let mut progress: Progress = split_where(module, is_wide);
-    progress |= module
-        .rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| touches(b, inst).then(|| scalarize(b, inst))?);
-    let mut splitter: PhiSplitter = PhiSplitter::default();
-    for phi in select_insts(module, |inst: Id| module.op(inst) == Op::Phi && touches(module, inst)) {
-        let (ty, words): (Id, Id) = (module.ty(phi), module.numeric_type(Scalar::U32, 2));
+    let touches = |module: &Module, inst: Id| module.args(inst).chain([inst]).any(|id| is_wide(module, module.ty(id)));
+    let mut progress = split_where(module, is_wide);
+    progress |= module.rewrite(Keeps::CONTROL_FLOW, |b, inst| touches(b, inst).then(|| scalarize(b, inst))?);
+    let mut splitter = PhiSplitter::default();
+    for phi in select_insts(module, |inst| module.op(inst) == Op::Phi && touches(module, inst)) {
+        let (ty, words) = (module.ty(phi), module.numeric_type(Scalar::U32, 2));
         splitter.split(
             module,
             phi,
             &[words],
-            |b: &mut Builder<'_>, value: Id, _| b.bitcast(words, value),
-            |b: &mut Builder<'_>, parts: &[Id]| b.bitcast(ty, parts[0]),
+            |b, value, _| b.bitcast(words, value),
+            |b, parts| b.bitcast(ty, parts[0]),
         );
         progress |= Progress::new(true, Keeps::CONTROL_FLOW);
     }
-    progress
-        | module
-            .rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| touches(b, inst).then(|| lower(b, inst))?)
+    progress | module.rewrite(Keeps::CONTROL_FLOW, |b, inst| touches(b, inst).then(|| lower(b, inst))?)
 }
 
 fn is_wide(module: &Module, ty: Id) -> bool {
-    module.scalar(ty).is_some_and(|scalar: Scalar| scalar.is_integer() && scalar.bits == 64)
+    module.scalar(ty).is_some_and(|scalar| scalar.is_integer() && scalar.bits == 64)
 }
 
 fn lower(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
-    let (op, ty, args): (Op, Id, Ids) = (b.op(inst), b.ty(inst), b.arg_list(inst));
-    let (gives_wide, scalar): (bool, Option<Scalar>) = (is_wide(b, ty), b.scalar(ty));
-    let wide: SmallVec<[bool; 4]> = args.iter().map(|&arg: &Id| is_wide(b, b.ty(arg))).collect();
+    let (op, ty, args) = (b.op(inst), b.ty(inst), b.arg_list(inst));
+    let (gives_wide, scalar) = (is_wide(b, ty), b.scalar(ty));
+    let wide: SmallVec<[bool; 4]> = args.iter().map(|&arg| is_wide(b, b.ty(arg))).collect();
     // The conversions rely on exact intermediate results.
     if matches!(op, Op::ConvertFToU | Op::ConvertFToS | Op::ConvertUToF | Op::ConvertSToF) {
         b.new_flags = Flags::NO_CONTRACTION;
     }
-    let m: Math<'_, '_> = Math::new(b);
-    let p: Pairs<'_, '_, '_> = Pairs(&m);
+    let m = Math::new(b);
+    let p = Pairs(&m);
     let pair = |index: usize| if wide[index] { p.unpack(args[index]) } else { p.widen(Op::UConvert, args[index]) };
     let not = |condition: Id| m.call(Op::LogicalNot, &[condition]);
-    let order: Op = if op.name().starts_with('S') { Op::SLessThan } else { Op::ULessThan };
-    let result: Pair = match op {
+    let order = if op.name().starts_with('S') { Op::SLessThan } else { Op::ULessThan };
+    let result = match op {
         Op::IEqual => return Some(p.equal(pair(0), pair(1))),
         Op::INotEqual => return Some(not(p.equal(pair(0), pair(1)))),
         Op::ULessThan | Op::SLessThan => return Some(p.less(order, pair(0), pair(1))),
@@ -63,17 +59,17 @@ fn lower(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
         Op::UGreaterThanEqual | Op::SGreaterThanEqual => return Some(not(p.less(order, pair(0), pair(1)))),
         Op::ConvertUToF => return Some(p.to_float(scalar?, pair(0))),
         Op::ConvertSToF => {
-            let x: Pair = pair(0);
-            let size: Id = p.to_float(scalar?, p.abs(x));
+            let x = pair(0);
+            let size = p.to_float(scalar?, p.abs(x));
             return Some(m.select(p.is_negative(x), m.call(Op::FNegate, &[size]), size));
         }
         Op::Switch => return Some(narrow_switch(&p, inst)),
         Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => {
-            let halves: [Pair; 2] = extended(&p, op, pair(0), pair(1));
-            return Some(m.construct(ty, halves.map(|half: Pair| p.pack(m.ty(args[0]), half))));
+            let halves = extended(&p, op, pair(0), pair(1));
+            return Some(m.construct(ty, halves.map(|half| p.pack(m.ty(args[0]), half))));
         }
         Op::Bitcast if ty == p.words_type() && m.b().op(args[0]) == Op::Bitcast => {
-            let packed: Id = m.b().arg(args[0], 0);
+            let packed = m.b().arg(args[0], 0);
             return (m.ty(packed) == ty).then_some(packed);
         }
         Op::Bitcast if gives_wide && wide[0] => pair(0),
@@ -89,7 +85,7 @@ fn lower(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
         }
         Op::Select => p.select(args[0], pair(1), pair(2)),
         Op::BitCount => {
-            let x: Pair = pair(0);
+            let x = pair(0);
             p.widen(Op::UConvert, m.add(m.call(op, &[x.low]), m.call(op, &[x.high])))
         }
         _ if gives_wide => arithmetic(&p, op, order, &pair)?,
@@ -104,7 +100,7 @@ fn lower(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
 
 /// The operations whose operands and result are all 64 bits wide.
 fn arithmetic(p: &Pairs<'_, '_, '_>, op: Op, order: Op, pair: &dyn Fn(usize) -> Pair) -> Option<Pair> {
-    let m: &Math<'_, '_> = p.0;
+    let m = p.0;
     Some(match op {
         Op::IAdd => p.add(pair(0), pair(1)),
         Op::ISub => p.sub(pair(0), pair(1)),
@@ -115,7 +111,7 @@ fn arithmetic(p: &Pairs<'_, '_, '_>, op: Op, order: Op, pair: &dyn Fn(usize) -> 
         Op::BitwiseAnd | Op::BitwiseOr | Op::BitwiseXor => p.bitwise(op, pair(0), pair(1)),
         Op::Not => p.bitwise(Op::BitwiseXor, pair(0), p.constant(u64::MAX)),
         Op::BitReverse => {
-            let x: Pair = pair(0);
+            let x = pair(0);
             Pair { low: m.call(op, &[x.high]), high: m.call(op, &[x.low]) }
         }
         Op::UMin | Op::SMin => p.min(order, pair(0), pair(1)),
@@ -124,17 +120,17 @@ fn arithmetic(p: &Pairs<'_, '_, '_>, op: Op, order: Op, pair: &dyn Fn(usize) -> 
         Op::UDiv => p.divide(pair(0), pair(1)).0,
         Op::UMod => p.divide(pair(0), pair(1)).1,
         Op::SDiv | Op::SRem | Op::SMod => {
-            let (x, y): (Pair, Pair) = (pair(0), pair(1));
-            let (quotient, remainder): (Pair, Pair) = p.divide(p.abs(x), p.abs(y));
-            let signs_differ: Id = m.compare(Op::SLessThan, m.xor(x.high, y.high), 0);
+            let (x, y) = (pair(0), pair(1));
+            let (quotient, remainder) = p.divide(p.abs(x), p.abs(y));
+            let signs_differ = m.compare(Op::SLessThan, m.xor(x.high, y.high), 0);
             if op == Op::SDiv {
                 return Some(p.negate_if(signs_differ, quotient));
             }
-            let remainder: Pair = p.negate_if(p.is_negative(x), remainder);
+            let remainder = p.negate_if(p.is_negative(x), remainder);
             if op == Op::SRem {
                 return Some(remainder);
             }
-            let wraps: Id = m.both(signs_differ, m.compare(Op::INotEqual, m.or(remainder.low, remainder.high), 0));
+            let wraps = m.both(signs_differ, m.compare(Op::INotEqual, m.or(remainder.low, remainder.high), 0));
             p.select(wraps, p.add(remainder, y), remainder)
         }
         _ => return None,
@@ -145,7 +141,7 @@ fn extended(p: &Pairs<'_, '_, '_>, op: Op, x: Pair, y: Pair) -> [Pair; 2] {
     let flag = |condition: Id| p.select(condition, p.constant(1), p.constant(0));
     match op {
         Op::IAddCarry => {
-            let sum: Pair = p.add(x, y);
+            let sum = p.add(x, y);
             [sum, flag(p.less(Op::ULessThan, sum, x))]
         }
         Op::ISubBorrow => [p.sub(x, y), flag(p.less(Op::ULessThan, x, y))],
@@ -155,12 +151,12 @@ fn extended(p: &Pairs<'_, '_, '_>, op: Op, x: Pair, y: Pair) -> [Pair; 2] {
 
 /// Switches on the number of the case that matches, from 1.
 fn narrow_switch(p: &Pairs<'_, '_, '_>, switch: Id) -> Id {
-    let m: &Math<'_, '_> = p.0;
-    let selector: Id = m.b().arg(switch, 0);
-    let selector: Pair = p.unpack(selector);
-    let words: Vec<u32> = m.b().literals(switch).to_vec();
+    let m = p.0;
+    let selector = m.b().arg(switch, 0);
+    let selector = p.unpack(selector);
+    let words = m.b().literals(switch).to_vec();
     let numbers: Vec<u32> = (1..=words.len() as u32 / 2).collect();
-    let chosen: Id = words.chunks(2).zip(&numbers).fold(m.uint(0), |other: Id, (case, &number): (&[u32], &u32)| {
+    let chosen = words.chunks(2).zip(&numbers).fold(m.uint(0), |other, (case, &number)| {
         m.select(p.equal(selector, Pair { low: m.uint(case[0]), high: m.uint(case[1]) }), m.uint(number), other)
     });
     m.b().redefine(switch, Op::Switch, Id::NONE, &[chosen], &numbers);

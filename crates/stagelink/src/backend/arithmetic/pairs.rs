@@ -20,14 +20,14 @@ impl Pairs<'_, '_, '_> {
 
     /// The words of a 64-bit scalar.
     pub fn unpack(&self, value: Id) -> Pair {
-        let m: &Math<'_, '_> = self.0;
-        let known: Option<u64> = m.b().constant_bits(value);
+        let m = self.0;
+        let known = m.b().constant_bits(value);
         if let Some(bits) = known {
             return self.constant(bits);
         }
-        let op: Op = m.b().op(value);
-        let words: Id = self.words_type();
-        let source: Id = if op == Op::Bitcast { m.b().arg(value, 0) } else { value };
+        let op = m.b().op(value);
+        let words = self.words_type();
+        let source = if op == Op::Bitcast { m.b().arg(value, 0) } else { value };
         let source: Id = m.cast(words, if m.ty(source) == words { source } else { value });
         Pair { low: m.lane(source, 0), high: m.lane(source, 1) }
     }
@@ -42,7 +42,7 @@ impl Pairs<'_, '_, '_> {
 
     /// A narrower integer. `extension` is `UConvert` or `SConvert`.
     pub fn widen(&self, extension: Op, value: Id) -> Pair {
-        let low: Id = self.0.resize(extension, 32, value);
+        let low = self.0.resize(extension, 32, value);
         Pair { low, high: if extension == Op::SConvert { self.0.sar(low, 31) } else { self.0.uint(0) } }
     }
 
@@ -55,12 +55,12 @@ impl Pairs<'_, '_, '_> {
     }
 
     pub fn add(&self, x: Pair, y: Pair) -> Pair {
-        let (low, carry): (Id, Id) = self.0.extended(Op::IAddCarry, x.low, y.low);
+        let (low, carry) = self.0.extended(Op::IAddCarry, x.low, y.low);
         Pair { low, high: self.0.add(self.0.add(x.high, y.high), carry) }
     }
 
     pub fn sub(&self, x: Pair, y: Pair) -> Pair {
-        let (low, borrow): (Id, Id) = self.0.extended(Op::ISubBorrow, x.low, y.low);
+        let (low, borrow) = self.0.extended(Op::ISubBorrow, x.low, y.low);
         Pair { low, high: self.0.sub(self.0.sub(x.high, y.high), borrow) }
     }
 
@@ -77,14 +77,14 @@ impl Pairs<'_, '_, '_> {
     }
 
     pub fn equal(&self, x: Pair, y: Pair) -> Id {
-        let m: &Math<'_, '_> = self.0;
+        let m = self.0;
         m.both(m.compare(Op::IEqual, x.low, y.low), m.compare(Op::IEqual, x.high, y.high))
     }
 
     /// `order` is `ULessThan` or `SLessThan`.
     pub fn less(&self, order: Op, x: Pair, y: Pair) -> Id {
-        let m: &Math<'_, '_> = self.0;
-        let by_low: Id = m.both(m.compare(Op::IEqual, x.high, y.high), m.compare(Op::ULessThan, x.low, y.low));
+        let m = self.0;
+        let by_low = m.both(m.compare(Op::IEqual, x.high, y.high), m.compare(Op::ULessThan, x.low, y.low));
         m.either(m.compare(order, x.high, y.high), by_low)
     }
 
@@ -97,56 +97,56 @@ impl Pairs<'_, '_, '_> {
     }
 
     fn product(&self, x: Id, y: Id) -> Pair {
-        let (low, high): (Id, Id) = self.0.extended(Op::UMulExtended, x, y);
+        let (low, high) = self.0.extended(Op::UMulExtended, x, y);
         Pair { low, high }
     }
 
     pub fn mul(&self, x: Pair, y: Pair) -> Pair {
-        let (m, lows): (&Math<'_, '_>, Pair) = (self.0, self.product(x.low, y.low));
+        let (m, lows) = (self.0, self.product(x.low, y.low));
         Pair { high: m.add(lows.high, m.add(m.mul(x.low, y.high), m.mul(x.high, y.low))), ..lows }
     }
 
     /// The upper 64 bits of the product.
     pub fn mul_high(&self, is_signed: bool, x: Pair, y: Pair) -> Pair {
         let word = |word: Id| self.widen(Op::UConvert, word);
-        let first: Pair = self.add(self.product(x.high, y.low), word(self.product(x.low, y.low).high));
-        let second: Pair = self.add(self.product(x.low, y.high), word(first.low));
-        let high: Pair = self.add(self.add(self.product(x.high, y.high), word(first.high)), word(second.high));
+        let first = self.add(self.product(x.high, y.low), word(self.product(x.low, y.low).high));
+        let second = self.add(self.product(x.low, y.high), word(first.low));
+        let high = self.add(self.add(self.product(x.high, y.high), word(first.high)), word(second.high));
         let excess = |sign: Pair, other: Pair| self.select(self.is_negative(sign), other, self.constant(0));
         if is_signed { self.sub(self.sub(high, excess(x, y)), excess(y, x)) } else { high }
     }
 
     /// One of the three shifts, by a word. No word is shifted by 32 or more, which would be undefined.
     pub fn shift(&self, op: Op, x: Pair, count: Id) -> Pair {
-        let m: &Math<'_, '_> = self.0;
-        let within: Id = m.and(count, 31);
-        let (rest, is_far): (Id, Id) = (m.xor(within, 31), m.compare(Op::INotEqual, m.and(count, 32), 0));
+        let m = self.0;
+        let within = m.and(count, 31);
+        let (rest, is_far) = (m.xor(within, 31), m.compare(Op::INotEqual, m.and(count, 32), 0));
         if op == Op::ShiftLeftLogical {
-            let (low, crossing): (Id, Id) = (m.shl(x.low, within), m.shr(m.shr(x.low, 1), rest));
+            let (low, crossing) = (m.shl(x.low, within), m.shr(m.shr(x.low, 1), rest));
             return self.select(
                 is_far,
                 Pair { low: m.uint(0), high: low },
                 Pair { low, high: m.or(m.shl(x.high, within), crossing) },
             );
         }
-        let (high, crossing): (Id, Id) = (m.binary(op, x.high, within), m.shl(m.shl(x.high, 1), rest));
-        let fill: Id = if op == Op::ShiftRightArithmetic { m.sar(x.high, 31) } else { m.uint(0) };
+        let (high, crossing) = (m.binary(op, x.high, within), m.shl(m.shl(x.high, 1), rest));
+        let fill = if op == Op::ShiftRightArithmetic { m.sar(x.high, 31) } else { m.uint(0) };
         self.select(is_far, Pair { low: high, high: fill }, Pair { low: m.or(m.shr(x.low, within), crossing), high })
     }
 
     /// The unsigned quotient and remainder, by long division without branches.
     pub fn divide(&self, dividend: Pair, divisor: Pair) -> (Pair, Pair) {
-        let m: &Math<'_, '_> = self.0;
-        let (zero, one): (Id, Id) = (m.uint(0), m.uint(1));
-        let mut remainder: Pair = self.constant(0);
-        let [high, low]: [Id; 2] = [dividend.high, dividend.low].map(|word: Id| {
-            (0..32).rev().fold(zero, |quotient: Id, bit: u64| {
+        let m = self.0;
+        let (zero, one) = (m.uint(0), m.uint(1));
+        let mut remainder = self.constant(0);
+        let [high, low] = [dividend.high, dividend.low].map(|word| {
+            (0..32).rev().fold(zero, |quotient, bit| {
                 // The remainder is at most the bits taken so far, so doubling it cannot overflow.
-                let doubled: Pair = Pair {
+                let doubled = Pair {
                     low: m.or(m.shl(remainder.low, 1), m.and(m.shr(word, bit), one)),
                     high: m.or(m.shl(remainder.high, 1), m.shr(remainder.low, 31)),
                 };
-                let is_short: Id = self.less(Op::ULessThan, doubled, divisor);
+                let is_short = self.less(Op::ULessThan, doubled, divisor);
                 remainder = self.select(is_short, doubled, self.sub(doubled, divisor));
                 m.select(is_short, quotient, m.or(quotient, 1 << bit))
             })
@@ -156,26 +156,26 @@ impl Pairs<'_, '_, '_> {
 
     /// The float nearest to an unsigned number.
     pub fn to_float(&self, scalar: Scalar, x: Pair) -> Id {
-        let m: &Math<'_, '_> = self.0;
+        let m = self.0;
         if scalar.bits == 64 {
             let convert = |word: Id| m.convert(Op::ConvertUToF, scalar, word);
             return m.fadd(m.fmul(convert(x.high), TWO_TO_32), convert(x.low));
         }
         // Keep the top 32 bits, and let the lowest of them say whether any were lost, so that rounding is right.
-        let count: Id = m.add(m.call(Op::FindUMsb, &[x.high]), 1);
-        let top: Pair = self.shift(Op::ShiftRightLogical, x, count);
-        let is_exact: Id = m.compare(Op::IEqual, self.shift(Op::ShiftLeftLogical, top, count).low, x.low);
-        let rounded: Id = m.convert(Op::ConvertUToF, Scalar::F32, m.select(is_exact, top.low, m.or(top.low, 1)));
-        let power: Id = m.convert(Op::Bitcast, Scalar::F32, m.shl(m.add(count, 127), 23));
+        let count = m.add(m.call(Op::FindUMsb, &[x.high]), 1);
+        let top = self.shift(Op::ShiftRightLogical, x, count);
+        let is_exact = m.compare(Op::IEqual, self.shift(Op::ShiftLeftLogical, top, count).low, x.low);
+        let rounded = m.convert(Op::ConvertUToF, Scalar::F32, m.select(is_exact, top.low, m.or(top.low, 1)));
+        let power = m.convert(Op::Bitcast, Scalar::F32, m.shl(m.add(count, 127), 23));
         m.convert(Op::FConvert, scalar, m.fmul(rounded, power))
     }
 
     /// The whole part of a float that is not negative.
     pub fn truncate(&self, value: Id) -> Pair {
-        let m: &Math<'_, '_> = self.0;
-        let value: Id = m.convert(Op::FConvert, Scalar::new(ScalarKind::Float, m.scalar(value).bits.max(32)), value);
-        let high: Id = m.call(Op::Trunc, &[m.fmul(value, 1.0 / TWO_TO_32)]);
-        let low: Id = m.fsub(value, m.fmul(high, TWO_TO_32));
+        let m = self.0;
+        let value = m.convert(Op::FConvert, Scalar::new(ScalarKind::Float, m.scalar(value).bits.max(32)), value);
+        let high = m.call(Op::Trunc, &[m.fmul(value, 1.0 / TWO_TO_32)]);
+        let low = m.fsub(value, m.fmul(high, TWO_TO_32));
         Pair { low: m.convert(Op::ConvertFToU, Scalar::U32, low), high: m.convert(Op::ConvertFToU, Scalar::U32, high) }
     }
 }

@@ -1,7 +1,7 @@
 //! Combines barriers that have only arithmetic between them.
 
 use super::{ACQUIRE, ACQUIRE_RELEASE, RELEASE, SEQUENTIAL};
-use crate::ir::{Builder, Effect, Id, Ids, Keeps, Module, Op, Progress};
+use crate::ir::{Effect, Id, Ids, Keeps, Module, Op, Progress};
 
 /// SPIR-V's scopes from the narrowest to the widest: invocation, subgroup, shader call, workgroup, queue family,
 /// device and all devices.
@@ -17,17 +17,17 @@ struct Barrier {
 
 /// Replaces each run of memory and control barriers with one that does what all of them did.
 pub fn combine_barriers(module: &mut Module) -> Progress {
-    let mut previous: Option<(Id, Barrier)> = None;
-    module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
+    let mut previous = None;
+    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
         let Some(barrier) = Barrier::of(b, inst) else {
             previous = previous
                 .filter(|_| matches!(b.op(inst).effect(), Effect::Pure | Effect::ReadsConstant | Effect::Debug));
             return None;
         };
-        let (earlier, first): (Id, Barrier) = previous.replace((inst, barrier))?;
-        let both: Barrier = first.and(barrier);
+        let (earlier, first) = previous.replace((inst, barrier))?;
+        let both = first.and(barrier);
         let args: Ids =
-            both.execution.into_iter().chain([both.scope, both.semantics]).map(|word: u32| b.uint(word)).collect();
+            both.execution.into_iter().chain([both.scope, both.semantics]).map(|word| b.uint(word)).collect();
         b.redefine(
             inst,
             if both.execution.is_some() { Op::ControlBarrier } else { Op::MemoryBarrier },
@@ -42,7 +42,7 @@ pub fn combine_barriers(module: &mut Module) -> Progress {
 }
 
 fn wider(left: u32, right: u32) -> u32 {
-    std::cmp::max_by_key(left, right, |scope: &u32| SCOPES.iter().position(|known: &u32| known == scope))
+    std::cmp::max_by_key(left, right, |scope| SCOPES.iter().position(|known| known == scope))
 }
 
 impl Barrier {
@@ -57,18 +57,18 @@ impl Barrier {
 
     fn and(self, other: Barrier) -> Barrier {
         const ORDERINGS: u32 = ACQUIRE | RELEASE | ACQUIRE_RELEASE | SEQUENTIAL;
-        let all: u32 = self.semantics | other.semantics;
-        let ordering: u32 = match all & ORDERINGS {
+        let all = self.semantics | other.semantics;
+        let ordering = match all & ORDERINGS {
             single if single.count_ones() <= 1 => single,
             several if several & SEQUENTIAL != 0 => SEQUENTIAL,
             _ => ACQUIRE_RELEASE,
         };
-        let scope: u32 = match (self.semantics, other.semantics) {
+        let scope = match (self.semantics, other.semantics) {
             (0, _) => other.scope,
             (_, 0) => self.scope,
             _ => wider(self.scope, other.scope),
         };
-        let execution: Option<u32> = self.execution.into_iter().chain(other.execution).reduce(wider);
+        let execution = self.execution.into_iter().chain(other.execution).reduce(wider);
         Barrier { execution, scope, semantics: all & !ORDERINGS | ordering }
     }
 }

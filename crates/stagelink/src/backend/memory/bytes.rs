@@ -19,7 +19,7 @@ pub(super) struct Bytes(SmallVec<[Piece; 4]>);
 
 impl Bytes {
     pub fn of(m: &Math<'_, '_>, value: Id) -> Bytes {
-        let mut bytes: Bytes = Bytes::default();
+        let mut bytes = Bytes::default();
         bytes.put(m, 0, value);
         bytes
     }
@@ -34,32 +34,31 @@ impl Bytes {
 
     /// The scalar or vector of type `ty` at `start`.
     pub fn get(&self, m: &Math<'_, '_>, start: u32, ty: Id) -> Id {
-        let scalar: Scalar = scalar_of(&m.b(), ty);
-        let (size, count): (u32, u32) = (u32::from(scalar.bits) / 8, m.b().lane_count(ty));
-        let starts = (0..count).map(|lane: u32| start + lane * size);
-        let lanes: Option<Lanes> = starts.clone().map(|start: u32| self.whole_lane(m, start, size)).collect();
-        let is_alike = |lanes: &Lanes| lanes.iter().all(|lane: &Lane| m.scalar(lane.value) == m.scalar(lanes[0].value));
+        let scalar = scalar_of(&m.b(), ty);
+        let (size, count) = (u32::from(scalar.bits) / 8, m.b().lane_count(ty));
+        let starts = (0..count).map(|lane| start + lane * size);
+        let lanes: Option<Lanes> = starts.clone().map(|start| self.whole_lane(m, start, size)).collect();
+        let is_alike = |lanes: &Lanes| lanes.iter().all(|lane| m.scalar(lane.value) == m.scalar(lanes[0].value));
         if let Some(lanes) = lanes.filter(is_alike) {
             return m.cast(ty, m.gather(lanes.into_iter()));
         }
-        m.vector(starts.map(|start: u32| self.scalar_at(m, start, scalar)))
+        m.vector(starts.map(|start| self.scalar_at(m, start, scalar)))
     }
 
     fn whole_lane(&self, m: &Math<'_, '_>, start: u32, size: u32) -> Option<Lane> {
-        let piece: &Piece =
-            self.0.iter().find(|piece: &&Piece| piece.start <= start && start + size <= piece.start + piece.bytes)?;
-        let fits: bool = lane_bytes(m, piece.value) == size && (start - piece.start).is_multiple_of(size);
+        let piece = self.0.iter().find(|piece| piece.start <= start && start + size <= piece.start + piece.bytes)?;
+        let fits = lane_bytes(m, piece.value) == size && (start - piece.start).is_multiple_of(size);
         fits.then(|| Lane::new(piece.value, (start - piece.start) / size))
     }
 
     fn scalar_at(&self, m: &Math<'_, '_>, start: u32, scalar: Scalar) -> Id {
-        let size: u32 = u32::from(scalar.bits) / 8;
-        let bits: Id = match self.whole_lane(m, start, size) {
+        let size = u32::from(scalar.bits) / 8;
+        let bits = match self.whole_lane(m, start, size) {
             Some(lane) => m.lane(lane.value, lane.index),
             None if size == 8 => m.vector([self.word(m, start, 4), self.word(m, start + 4, 4)]),
             None => m.resize(Op::UConvert, size * 8, self.word(m, start, size)),
         };
-        let ty: Id = m.b().scalar_type(scalar);
+        let ty = m.b().scalar_type(scalar);
         m.cast(ty, bits)
     }
 
@@ -67,13 +66,13 @@ impl Bytes {
     pub fn word(&self, m: &Math<'_, '_>, start: u32, size: u32) -> Id {
         let mut parts: SmallVec<[Id; 4]> = SmallVec::new();
         for piece in &self.0 {
-            let unit: u32 = lane_bytes(m, piece.value).min(4);
+            let unit = lane_bytes(m, piece.value).min(4);
             for (index, from) in (0..).zip((piece.start..piece.start + piece.bytes).step_by(unit as usize)) {
-                let to: u32 = (from + unit).min(piece.start + piece.bytes);
+                let to = (from + unit).min(piece.start + piece.bytes);
                 if to <= start || from >= start + size {
                     continue;
                 }
-                let mut part: Id = unit_as_word(m, piece.value, index);
+                let mut part = unit_as_word(m, piece.value, index);
                 if to < from + unit && to < start + size {
                     part = m.and(part, (1 << (8 * (to - from))) - 1);
                 }
@@ -97,6 +96,6 @@ fn unit_as_word(m: &Math<'_, '_>, value: Id, index: u32) -> Id {
     if lane_bytes(m, value) < 8 {
         return m.resize(Op::UConvert, 32, m.unsigned(m.lane(value, index)));
     }
-    let halves: Id = m.b().numeric_type(unsigned(32), 2);
+    let halves = m.b().numeric_type(unsigned(32), 2);
     m.lane(m.cast(halves, m.lane(value, index / 2)), index % 2)
 }

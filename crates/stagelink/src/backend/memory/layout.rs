@@ -68,13 +68,13 @@ impl Layout {
         let mut stack: SmallVec<[(Id, bool); 8]> = smallvec::smallvec![(root, false)];
         while let Some((ty, is_ready)) = stack.pop() {
             if is_ready {
-                let extent: Option<Extent> = self.combine(module, ty);
+                let extent = self.combine(module, ty);
                 self.extents.insert(ty, extent);
             } else if !self.extents.contains_key(&ty) {
                 stack.push((ty, true));
                 match module.op(ty) {
-                    Op::TypeStruct => stack.extend(module.args(ty).map(|member: Id| (member, false))),
-                    _ => stack.extend(module.part_type(ty, 0).map(|part: Id| (part, false))),
+                    Op::TypeStruct => stack.extend(module.args(ty).map(|member| (member, false))),
+                    _ => stack.extend(module.part_type(ty, 0).map(|part| (part, false))),
                 }
             }
         }
@@ -86,17 +86,17 @@ impl Layout {
         match module.op(ty) {
             Op::TypeStruct => self.lay_out_struct(module, ty),
             Op::TypeVector => {
-                let (lane, count): (u32, u32) = (self.extents[&module.arg(ty, 0)]?.bytes, module.lane_count(ty));
+                let (lane, count) = (self.extents[&module.arg(ty, 0)]?.bytes, module.lane_count(ty));
                 Some(Extent { bytes: lane * count, alignment: lane * count.next_power_of_two(), leaves: 1 })
             }
             Op::TypeMatrix | Op::TypeArray => {
-                let (part, count): (Extent, u32) = (self.extents[&module.arg(ty, 0)]?, module.part_count(ty)?);
-                let stride: u32 = self.element(module, Place::new(ty, Qualifiers::NONE)).0;
+                let (part, count) = (self.extents[&module.arg(ty, 0)]?, module.part_count(ty)?);
+                let stride = self.element(module, Place::new(ty, Qualifiers::NONE)).0;
                 Some(Extent { bytes: stride.checked_mul(count)?, leaves: part.leaves.saturating_mul(count), ..part })
             }
             Op::TypeRuntimeArray => Some(Extent { bytes: 0, leaves: u32::MAX, ..self.extents[&module.arg(ty, 0)]? }),
             _ => {
-                let bytes: u32 = match module.op(ty) {
+                let bytes = match module.op(ty) {
                     Op::TypeBool => 4,
                     _ if is_address(module, ty) => 8,
                     _ => u32::from(module.scalar(ty)?.bits) / 8,
@@ -108,9 +108,9 @@ impl Layout {
 
     fn lay_out_struct(&mut self, module: &Module, ty: Id) -> Option<Extent> {
         let mut members: Vec<(u32, Place)> =
-            module.args(ty).map(|member: Id| (0, Place::new(member, Qualifiers::NONE))).collect();
+            module.args(ty).map(|member| (0, Place::new(member, Qualifiers::NONE))).collect();
         for annotation in module.annotations(ty).iter().filter(|_| self.is_explicit) {
-            let Some((offset, place)) = annotation.member.and_then(|index: u32| members.get_mut(index as usize)) else {
+            let Some((offset, place)) = annotation.member.and_then(|index| members.get_mut(index as usize)) else {
                 continue;
             };
             match annotation.kind {
@@ -120,17 +120,17 @@ impl Layout {
                 other => place.qualifiers |= qualifier_of(other),
             }
         }
-        let mut whole: Extent = Extent { bytes: 0, alignment: 1, leaves: 0 };
+        let mut whole = Extent { bytes: 0, alignment: 1, leaves: 0 };
         for (offset, place) in &mut members {
-            let part: Extent = self.extents[&place.ty]?;
+            let part = self.extents[&place.ty]?;
             // Some compilers decorate members that are not matrices.
             place.row_major &= module.op(module.innermost_element(place.ty)) == Op::TypeMatrix;
             if !self.is_explicit {
                 *offset = whole.bytes.checked_next_multiple_of(part.alignment)?;
             }
-            let bytes: u32 = match (module.op(place.ty), place.matrix_stride) {
+            let bytes = match (module.op(place.ty), place.matrix_stride) {
                 (Op::TypeMatrix, Some(stride)) => {
-                    let rows: u32 = module.lane_count(module.arg(place.ty, 0));
+                    let rows = module.lane_count(module.arg(place.ty, 0));
                     stride.checked_mul(if place.row_major { rows } else { module.part_count(place.ty)? })?
                 }
                 _ => part.bytes,
@@ -148,9 +148,9 @@ impl Layout {
 
     /// The stride and the element of a measured array, matrix or vector.
     pub fn element(&self, module: &Module, place: Place) -> (u32, Place) {
-        let part: Id = module.arg(place.ty, 0);
+        let part = module.arg(place.ty, 0);
         let extent = |ty: Id| self.extents[&ty].expect("the type was measured");
-        let declared: Option<u32> = match module.op(place.ty) {
+        let declared = match module.op(place.ty) {
             Op::TypeVector => place.matrix_stride.filter(|_| place.row_major),
             Op::TypeMatrix if place.row_major => Some(extent(module.lane_type(part)).bytes),
             Op::TypeMatrix => place.matrix_stride,
@@ -163,10 +163,10 @@ impl Layout {
     /// The offset and the place of a part of a measured composite.
     pub fn part(&self, module: &Module, place: Place, index: u32) -> (u32, Place) {
         if module.op(place.ty) == Op::TypeStruct {
-            let (offset, member): (u32, Place) = self.members[&place.ty][index as usize];
+            let (offset, member) = self.members[&place.ty][index as usize];
             return (offset, Place { qualifiers: member.qualifiers | place.qualifiers, ..member });
         }
-        let (stride, element): (u32, Place) = self.element(module, place);
+        let (stride, element) = self.element(module, place);
         (stride.wrapping_mul(index), element)
     }
 }

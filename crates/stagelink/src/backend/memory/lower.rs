@@ -13,7 +13,7 @@ use crate::backend::phis::PhiSplitter;
 use crate::backend::select::select_insts;
 use crate::grammar::memory_operands::{ALIGNED, MAKE_AVAILABLE, MAKE_VISIBLE, NON_PRIVATE, VOLATILE};
 use crate::ir::{
-    Access, Alignment, Annotation, Builder, Decoration, Id, Ids, Keeps, Module, Op, Progress, Qualifiers, Scalar, Space,
+    Access, Alignment, Builder, Decoration, Id, Ids, Keeps, Module, Op, Progress, Qualifiers, Scalar, Space,
 };
 
 /// Makes uniform, push-constant, storage, physical, shared and task-payload memory explicit, and image atomics too.
@@ -22,10 +22,10 @@ use crate::ir::{
 /// accesses if a pointer into it goes anywhere but into a load, store, copy, atomic or array length, so run
 /// [`optimize`](crate::passes::optimize) first, which inlines calls. The pass `lower-memory`.
 pub fn lower_memory(module: &mut Module) -> Progress {
-    let prepared: Progress = expand_copies(module) | number_address_phis(module);
-    let mut layouts: Layouts = Layouts::new();
-    let mut variables: Vec<Id> = Uses::new(module, &mut layouts).lowerable;
-    variables.retain(|&root: &Id| match module.space_of(root) {
+    let prepared = expand_copies(module) | number_address_phis(module);
+    let mut layouts = Layouts::new();
+    let mut variables = Uses::new(module, &mut layouts).lowerable;
+    variables.retain(|&root| match module.space_of(root) {
         Some(Space::Image) => descriptor_of(module, module.arg(root, 0)).is_some(),
         space => space != Some(Space::Scratch),
     });
@@ -34,10 +34,10 @@ pub fn lower_memory(module: &mut Module) -> Progress {
 
 /// Moves the local variables that are indexed at run time and take more than `threshold` bytes to scratch memory.
 pub fn lower_scratch(module: &mut Module, threshold: u32) -> Progress {
-    let prepared: Progress = expand_copies(module);
-    let mut layouts: Layouts = Layouts::new();
+    let prepared = expand_copies(module);
+    let mut layouts = Layouts::new();
     let Uses { mut lowerable, indexed, .. } = Uses::new(module, &mut layouts);
-    lowerable.retain(|&root: &Id| {
+    lowerable.retain(|&root| {
         let is_large = |extent: Extent| extent.bytes > threshold;
         module.space_of(root) == Some(Space::Scratch)
             && indexed.contains(&root)
@@ -48,47 +48,42 @@ pub fn lower_scratch(module: &mut Module, threshold: u32) -> Progress {
 
 /// Turns each `CopyMemory` into a load and a store.
 fn expand_copies(module: &mut Module) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
-        let ty: Id = (b.op(inst) == Op::CopyMemory).then(|| b.pointee(b.arg(inst, 1)))??;
-        let (args, literals): (Ids, Vec<u32>) = (b.arg_list(inst), b.literals(inst).to_vec());
-        let mask: u32 = literals.first().copied().unwrap_or(0);
+    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
+        let ty = (b.op(inst) == Op::CopyMemory).then(|| b.pointee(b.arg(inst, 1)))??;
+        let (args, literals) = (b.arg_list(inst), b.literals(inst).to_vec());
+        let mask = literals.first().copied().unwrap_or(0);
         // The first set of operands is the target's, and also the source's if there is no second.
-        let (target, source): (&[u32], &[u32]) =
-            literals.split_at(literals.len().min(1 + usize::from(mask & ALIGNED != 0)));
+        let (target, source) = literals.split_at(literals.len().min(1 + usize::from(mask & ALIGNED != 0)));
         let (mut target, mut source): (Vec<u32>, Vec<u32>) =
             (target.into(), if source.is_empty() { target } else { source }.into());
-        target.iter_mut().take(1).for_each(|mask: &mut u32| *mask &= !MAKE_VISIBLE);
-        source.iter_mut().take(1).for_each(|mask: &mut u32| *mask &= !MAKE_AVAILABLE);
-        let (available, visible): (&[Id], &[Id]) = args[2..].split_at(usize::from(mask & MAKE_AVAILABLE != 0));
-        let value: Id = b.emit(Op::Load, ty, &[&args[1..2], visible].concat(), &source);
+        target.iter_mut().take(1).for_each(|mask| *mask &= !MAKE_VISIBLE);
+        source.iter_mut().take(1).for_each(|mask| *mask &= !MAKE_AVAILABLE);
+        let (available, visible) = args[2..].split_at(usize::from(mask & MAKE_AVAILABLE != 0));
+        let value = b.emit(Op::Load, ty, &[&args[1..2], visible].concat(), &source);
         Some(b.emit_effect(Op::Store, &[&[args[0], value], available].concat(), &target))
     })
 }
 
 /// Makes phis of physical pointers carry integers.
 fn number_address_phis(module: &mut Module) -> Progress {
-    let phis: Vec<Id> =
-        select_insts(module, |inst: Id| module.op(inst) == Op::Phi && is_address(module, module.ty(inst)));
-    let mut splitter: PhiSplitter = PhiSplitter::default();
+    let phis = select_insts(module, |inst| module.op(inst) == Op::Phi && is_address(module, module.ty(inst)));
+    let mut splitter = PhiSplitter::default();
     for &phi in &phis {
-        let (pointer, number): (Id, Id) = (module.ty(phi), module.scalar_type(unsigned(64)));
+        let (pointer, number) = (module.ty(phi), module.scalar_type(unsigned(64)));
         let join = |b: &mut Builder<'_>, parts: &[Id]| b.emit(Op::ConvertUToPtr, pointer, parts, &[]);
-        splitter.split(module, phi, &[number], |b: &mut Builder<'_>, value: Id, _| address_of(b, value), join);
+        splitter.split(module, phi, &[number], |b, value, _| address_of(b, value), join);
     }
     Progress::new(!phis.is_empty(), Keeps::CONTROL_FLOW)
 }
 
 /// The variable and the index behind a pointer to an image.
 fn descriptor_of(module: &Module, image: Id) -> Option<(Id, Option<Id>)> {
-    let (variable, path): (Id, Ids) = (module.root(image), module.path(image));
+    let (variable, path) = (module.root(image), module.path(image));
     (module.op(variable) == Op::Variable && path.len() <= 1).then(|| (variable, path.first().copied()))
 }
 
 fn variable_qualifiers(module: &Module, variable: Id) -> Qualifiers {
-    module
-        .annotations(variable)
-        .iter()
-        .fold(Qualifiers::NONE, |all: Qualifiers, found: &Annotation| all | qualifier_of(found.kind))
+    module.annotations(variable).iter().fold(Qualifiers::NONE, |all, found| all | qualifier_of(found.kind))
 }
 
 struct Lowering {
@@ -102,13 +97,12 @@ struct Lowering {
 
 impl Lowering {
     fn run(module: &mut Module, mut layouts: Layouts, variables: &[Id], lowers_addresses: bool) -> Progress {
-        let homes: FxHashMap<Id, Home> = house(module, &mut layouts, variables);
-        let mut lowering: Lowering =
+        let homes = house(module, &mut layouts, variables);
+        let mut lowering =
             Lowering { layouts, homes, pointers: FxHashMap::default(), spent: Vec::new(), lowers_addresses };
-        variables.iter().for_each(|&variable: &Id| lowering.enter(module, variable));
-        let progress: Progress =
-            module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| lowering.lower(b, inst));
-        lowering.spent.iter().for_each(|&inst: &Id| module.remove(inst));
+        variables.iter().for_each(|&variable| lowering.enter(module, variable));
+        let progress = module.rewrite(Keeps::CONTROL_FLOW, |b, inst| lowering.lower(b, inst));
+        lowering.spent.iter().for_each(|&inst| module.remove(inst));
         progress | Progress::new(!lowering.spent.is_empty(), Keeps::CONTROL_FLOW)
     }
 
@@ -117,8 +111,8 @@ impl Lowering {
         if home.space == Space::Image {
             return;
         }
-        let place: Place = Place::new(ty, variable_qualifiers(module, variable));
-        let mut pointer: Pointer = Pointer::new(home.space, Some(home.memory), place);
+        let place = Place::new(ty, variable_qualifiers(module, variable));
+        let mut pointer = Pointer::new(home.space, Some(home.memory), place);
         pointer.start = pointer.start.part(home.offset as i32, ty);
         pointer.is_explicit = home.is_explicit;
         pointer.awaits_index = home.space.is_bound() && module.holds_array(variable);
@@ -126,7 +120,7 @@ impl Lowering {
         if home.memory != variable {
             self.spent.push(variable);
         }
-        let initializer: Option<Id> = module.args(variable).next();
+        let initializer = module.args(variable).next();
         if let (Space::Scratch, Some(initializer)) = (home.space, initializer) {
             pointer.store(&mut module.after(variable), &self.layouts.implicit, initializer);
         }
@@ -137,15 +131,15 @@ impl Lowering {
         if let Some(&known) = self.pointers.get(&value) {
             return Some(known);
         }
-        let ty: Id = b.pointee(value).filter(|_| self.lowers_addresses && is_address(b, b.ty(value)))?;
+        let ty = b.pointee(value).filter(|_| self.lowers_addresses && is_address(b, b.ty(value)))?;
         self.layouts.explicit.measure(b, ty)?;
-        let mut pointer: Pointer = Pointer::new(Space::Physical, None, Place::new(ty, Qualifiers::NONE));
+        let mut pointer = Pointer::new(Space::Physical, None, Place::new(ty, Qualifiers::NONE));
         (pointer.start.offset, pointer.start.alignment) = (address_of(b, value), Alignment::UNKNOWN);
         Some(pointer)
     }
 
     fn lower(&mut self, b: &mut Builder<'_>, inst: Id) -> Option<Id> {
-        let op: Op = b.op(inst);
+        let op = b.op(inst);
         match op {
             Op::AccessChain
             | Op::InBoundsAccessChain
@@ -154,7 +148,7 @@ impl Lowering {
             | Op::CopyObject => self.chain(b, inst),
             Op::ImageTexelPointer => self.texel_pointer(b, inst),
             Op::EmitMeshTasksEXT => {
-                let home: &Home = self.homes.get(&b.args(inst).nth(3)?)?;
+                let home = self.homes.get(&b.args(inst).nth(3)?)?;
                 b.set_arg(inst, 3, home.memory);
                 Some(inst)
             }
@@ -165,16 +159,16 @@ impl Lowering {
     }
 
     fn chain(&mut self, b: &mut Builder<'_>, inst: Id) -> Option<Id> {
-        let args: Ids = b.arg_list(inst);
-        let mut pointer: Pointer = self.pointer(b, args[0])?;
-        let mut indices: &[Id] = &args[1..];
+        let args = b.arg_list(inst);
+        let mut pointer = self.pointer(b, args[0])?;
+        let mut indices = &args[1..];
         if matches!(b.op(inst), Op::PtrAccessChain | Op::InBoundsPtrAccessChain) {
-            let stride: u32 = b.decoration(b.ty(args[0]), Decoration::ArrayStride).unwrap_or(0);
+            let stride = b.decoration(b.ty(args[0]), Decoration::ArrayStride).unwrap_or(0);
             pointer.advance(b, indices[0], stride);
             indices = &indices[1..];
         }
-        let layout: &Layout = self.layouts.get(pointer.is_explicit);
-        indices.iter().for_each(|&index: &Id| pointer.step(b, layout, index));
+        let layout = self.layouts.get(pointer.is_explicit);
+        indices.iter().for_each(|&index| pointer.step(b, layout, index));
         pointer.note_uniformity(b.flags(inst));
         if pointer.start.space != Space::Physical {
             self.pointers.insert(inst, pointer);
@@ -182,19 +176,19 @@ impl Lowering {
             return None;
         }
         // A physical pointer is also a value, which may be stored or compared.
-        let address: Id = Math::new(b).add(pointer.start.offset, i64::from(pointer.start.base) as u64);
-        let ty: Id = b.ty(inst);
-        let value: Id = b.emit(Op::ConvertUToPtr, ty, &[address], &[]);
+        let address = Math::new(b).add(pointer.start.offset, i64::from(pointer.start.base) as u64);
+        let ty = b.ty(inst);
+        let value = b.emit(Op::ConvertUToPtr, ty, &[address], &[]);
         self.pointers.insert(value, pointer);
         Some(value)
     }
 
     fn texel_pointer(&mut self, b: &mut Builder<'_>, inst: Id) -> Option<Id> {
         self.homes.get(&inst)?;
-        let image: Id = b.arg(inst, 0);
-        let (variable, index): (Id, Option<Id>) = descriptor_of(b, image)?;
-        let place: Place = Place::new(b.pointee(inst)?, variable_qualifiers(b, variable));
-        let mut pointer: Pointer = Pointer::new(Space::Image, Some(variable), place);
+        let image = b.arg(inst, 0);
+        let (variable, index) = descriptor_of(b, image)?;
+        let place = Place::new(b.pointee(inst)?, variable_qualifiers(b, variable));
+        let mut pointer = Pointer::new(Space::Image, Some(variable), place);
         pointer.start = Access { index, offset: b.arg(inst, 1), sample: Some(b.arg(inst, 2)), ..pointer.start };
         pointer.note_uniformity(b.flags(inst) | b.flags(image) | b.flags(index.unwrap_or(image)));
         self.pointers.insert(inst, pointer);
@@ -203,17 +197,17 @@ impl Lowering {
     }
 
     fn access(&mut self, b: &mut Builder<'_>, inst: Id) -> Option<Id> {
-        let target: Id = b.arg(inst, 0);
+        let target = b.arg(inst, 0);
         if is_address(b, b.ty(target)) && !self.layouts.can_lower(b, inst, 0) {
             return None;
         }
-        let mut pointer: Pointer = self.pointer(b, target)?;
+        let mut pointer = self.pointer(b, target)?;
         pointer.note_uniformity(b.flags(inst));
-        let layout: &Layout = self.layouts.get(pointer.is_explicit);
+        let layout = self.layouts.get(pointer.is_explicit);
         Some(match b.op(inst) {
             Op::Load => with_memory_operands(b, inst, pointer).load(b, layout),
             Op::Store => {
-                let value: Id = b.arg(inst, 1);
+                let value = b.arg(inst, 1);
                 with_memory_operands(b, inst, pointer).store(b, layout, value);
                 self.spent.push(inst);
                 inst
@@ -227,41 +221,37 @@ impl Lowering {
 
 /// Does on integers what an instruction does on physical pointers.
 fn number_address(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
-    let (ty, operand): (Id, Id) = (b.ty(inst), b.args(inst).next_back()?);
-    let (takes, gives): (bool, bool) = (is_address(b, b.ty(operand)), is_address(b, ty));
+    let (ty, operand) = (b.ty(inst), b.args(inst).next_back()?);
+    let (takes, gives) = (is_address(b, b.ty(operand)), is_address(b, ty));
     if !(takes || gives) || b.op(inst) == Op::ConvertPtrToU && b.op(operand) != Op::ConvertUToPtr {
         return None;
     }
-    let number: Id = b.scalar_type(unsigned(64));
+    let number = b.scalar_type(unsigned(64));
     allow_arithmetic(b, unsigned(64));
-    let mut address: Id = if takes { address_of(b, operand) } else { b.bitcast(number, operand) };
+    let mut address = if takes { address_of(b, operand) } else { b.bitcast(number, operand) };
     if b.op(inst) == Op::Select {
-        let (condition, yes): (Id, Id) = (b.arg(inst, 0), b.arg(inst, 1));
-        let yes: Id = address_of(b, yes);
+        let (condition, yes) = (b.arg(inst, 0), b.arg(inst, 1));
+        let yes = address_of(b, yes);
         address = Math::new(b).select(condition, yes, address);
     }
     if gives {
         return Some(b.emit(Op::ConvertUToPtr, ty, &[address], &[]));
     }
-    let bits: u32 = b.byte_size(ty) * 8;
-    let m: Math<'_, '_> = Math::new(b);
+    let bits = b.byte_size(ty) * 8;
+    let m = Math::new(b);
     Some(m.cast(ty, m.resize(Op::UConvert, bits, address)))
 }
 
 fn with_memory_operands(module: &Module, inst: Id, mut pointer: Pointer) -> Pointer {
-    let mask: u32 = module.literals(inst).first().copied().unwrap_or(0);
-    let meanings: [(u32, Qualifiers); 3] = [
+    let mask = module.literals(inst).first().copied().unwrap_or(0);
+    let meanings = [
         (VOLATILE, Qualifiers::VOLATILE),
         (MAKE_AVAILABLE | MAKE_VISIBLE, Qualifiers::COHERENT),
         (NON_PRIVATE, Qualifiers::NON_PRIVATE),
     ];
-    meanings
-        .iter()
-        .filter(|meaning: &&(u32, Qualifiers)| mask & meaning.0 != 0)
-        .for_each(|meaning: &(u32, Qualifiers)| pointer.place.qualifiers |= meaning.1);
+    meanings.iter().filter(|meaning| mask & meaning.0 != 0).for_each(|meaning| pointer.place.qualifiers |= meaning.1);
     if mask & (MAKE_AVAILABLE | MAKE_VISIBLE) != 0 {
-        pointer.start.scope =
-            module.args(inst).next_back().and_then(|scope: Id| module.constant_u32(scope)).unwrap_or(0);
+        pointer.start.scope = module.args(inst).next_back().and_then(|scope| module.constant_u32(scope)).unwrap_or(0);
     }
     if mask & ALIGNED != 0 && pointer.start.space == Space::Physical {
         pointer.start.alignment = Alignment::START.plus_multiple_of(module.literal(inst, 1));
@@ -271,18 +261,18 @@ fn with_memory_operands(module: &Module, inst: Id, mut pointer: Pointer) -> Poin
 
 fn array_length(b: &mut Builder<'_>, layout: &Layout, array: Pointer) -> Id {
     let stride: u64 = layout.element(b, array.place).0.max(1).into();
-    let word: Id = b.scalar_type(Scalar::U32);
+    let word = b.scalar_type(Scalar::U32);
     let descriptor: Ids = array.start.variable.into_iter().chain(array.start.index).collect();
-    let size: Id = b.emit(Op::BufferSize, word, &descriptor, &[]);
-    let (m, start): (Math<'_, '_>, u64) = (Math::new(b), u64::from(array.start.base as u32));
-    let rest: Id = if start == 0 { size } else { m.sub(m.binary(Op::UMax, size, start), start) };
+    let size = b.emit(Op::BufferSize, word, &descriptor, &[]);
+    let (m, start) = (Math::new(b), u64::from(array.start.base as u32));
+    let rest = if start == 0 { size } else { m.sub(m.binary(Op::UMax, size, start), start) };
     m.binary(Op::UDiv, rest, stride)
 }
 
 fn atomic(b: &mut Builder<'_>, inst: Id, pointer: Pointer) -> Id {
-    let (access, args): (Access, Ids) = (pointer.access(b), b.arg_list(inst));
-    let mut comparator: Option<Id> = None;
-    let (operation, value): (Op, Option<Id>) = match b.op(inst) {
+    let (access, args) = (pointer.access(b), b.arg_list(inst));
+    let mut comparator = None;
+    let (operation, value) = match b.op(inst) {
         Op::AtomicIIncrement => (Op::AtomicIAdd, Some(b.constant(access.ty, 1))),
         Op::AtomicIDecrement => (Op::AtomicIAdd, Some(b.constant(access.ty, u64::MAX))),
         Op::AtomicISub => (Op::AtomicIAdd, Some(b.emit(Op::SNegate, access.ty, &args[3..], &[]))),
@@ -293,6 +283,6 @@ fn atomic(b: &mut Builder<'_>, inst: Id, pointer: Pointer) -> Id {
         }
         op => (op, args.get(3).copied()),
     };
-    let [scope, ordering]: [u32; 2] = [1, 2].map(|index: usize| b.constant_u32(args[index]).unwrap_or(0));
+    let [scope, ordering] = [1, 2].map(|index| b.constant_u32(args[index]).unwrap_or(0));
     b.access(&Access { atomic: Some(operation), value, comparator, scope, ordering, ..access })
 }

@@ -42,7 +42,7 @@ fn widest_scope(module: &Module) -> u32 {
 }
 
 pub(super) fn count_accesses(module: &Module) -> usize {
-    select_insts(module, |inst: Id| module.op(inst).is_memory_access()).len()
+    select_insts(module, |inst| module.op(inst).is_memory_access()).len()
 }
 
 /// The bytes of the array of words that stands for shared, payload or scratch memory.
@@ -53,8 +53,6 @@ pub(super) fn size_of(module: &Module, space: Space) -> u32 {
             module.args(inst).nth(3).filter(|_| module.op(inst) == Op::EmitMeshTasksEXT && space == Space::TaskPayload)
         }
     };
-    let memory: Option<Id> = select_insts(module, |_| true).into_iter().find_map(memory_of);
-    memory
-        .and_then(|memory: Id| module.part_count(module.pointee(memory)?))
-        .map_or(0, |words: u32| words.saturating_mul(4))
+    let memory = select_insts(module, |_| true).into_iter().find_map(memory_of);
+    memory.and_then(|memory| module.part_count(module.pointee(memory)?)).map_or(0, |words| words.saturating_mul(4))
 }

@@ -16,7 +16,7 @@ pub(super) struct Pointer {
 
 impl Pointer {
     pub fn new(space: Space, variable: Option<Id>, place: Place) -> Pointer {
-        let start: Access = Access::new(space, variable, place.ty);
+        let start = Access::new(space, variable, place.ty);
         Pointer { start, place, is_explicit: true, awaits_index: false }
     }
 
@@ -28,7 +28,7 @@ impl Pointer {
         } else if b.op(self.place.ty) == Op::TypeStruct {
             *self = self.part(b, layout, b.constant_u32(index).expect("a member's index is constant"));
         } else {
-            let (stride, element): (u32, Place) = layout.element(b, self.place);
+            let (stride, element) = layout.element(b, self.place);
             self.place = element;
             self.advance(b, index, stride);
         }
@@ -44,37 +44,37 @@ impl Pointer {
     pub fn advance(&mut self, b: &mut Builder<'_>, index: Id, stride: u32) {
         let bits: u32 = if self.start.space == Space::Physical { 64 } else { 32 };
         if let Some(known) = b.constant_bits(index) {
-            let bytes: i64 = scalar_of(b, b.ty(index)).sign_extend(known).wrapping_mul(stride.into());
+            let bytes = scalar_of(b, b.ty(index)).sign_extend(known).wrapping_mul(stride.into());
             // A far address leaves half of the range of `base` to the parts of what lies there.
             if bits == 32 || bytes.saturating_add(self.start.base.into()).unsigned_abs() < 1 << 30 {
                 self.start = self.start.part(bytes as i32, self.place.ty);
                 return;
             }
         }
-        let m: Math<'_, '_> = Math::new(b);
-        let bytes: Id = m.mul(m.resize(Op::SConvert, bits, index), u64::from(stride));
-        self.start.offset = self.start.offset.some().map_or(bytes, |offset: Id| m.add(offset, bytes));
+        let m = Math::new(b);
+        let bytes = m.mul(m.resize(Op::SConvert, bits, index), u64::from(stride));
+        self.start.offset = self.start.offset.some().map_or(bytes, |offset| m.add(offset, bytes));
         self.start.alignment = self.start.alignment.plus_multiple_of(stride);
     }
 
     pub fn part(&self, b: &Builder<'_>, layout: &Layout, index: u32) -> Pointer {
-        let (offset, place): (u32, Place) = layout.part(b, self.place, index);
+        let (offset, place) = layout.part(b, self.place, index);
         Pointer { start: self.start.part(offset as i32, place.ty), place, ..*self }
     }
 
     /// The access to the scalar or vector that it points to.
     pub fn access(&self, b: &mut Builder<'_>) -> Access {
-        let ty: Id = match b.scalar(self.place.ty) {
+        let ty = match b.scalar(self.place.ty) {
             Some(Scalar::BOOL) => {
-                let lanes: u32 = b.lane_count(self.place.ty);
+                let lanes = b.lane_count(self.place.ty);
                 b.numeric_type(Scalar::U32, lanes)
             }
             Some(_) => self.place.ty,
             None => b.scalar_type(unsigned(64)),
         };
-        let scalar: Scalar = scalar_of(b, ty);
+        let scalar = scalar_of(b, ty);
         allow_arithmetic(b, scalar);
-        let mut access: Access = Access { ty, qualifiers: self.place.qualifiers, ..self.start };
+        let mut access = Access { ty, qualifiers: self.place.qualifiers, ..self.start };
         access.offset = access.offset.some().unwrap_or_else(|| b.uint(0));
         if access.index.is_none() {
             access.qualifiers = access.qualifiers.without(Qualifiers::NON_UNIFORM);
@@ -83,7 +83,7 @@ impl Pointer {
             access.scope = super::widest_scope(b);
         }
         // Every layout aligns a scalar to its size.
-        let lane_bytes: u32 = u32::from(scalar.bits) / 8;
+        let lane_bytes = u32::from(scalar.bits) / 8;
         if access.alignment.modulus < lane_bytes {
             access.alignment = Alignment { modulus: lane_bytes, remainder: 0 };
         }
@@ -92,10 +92,10 @@ impl Pointer {
 
     /// Loads what it points to, one scalar or vector at a time.
     pub fn load(&self, b: &mut Builder<'_>, layout: &Layout) -> Id {
-        let mut values: Vec<Id> = Vec::new();
-        let mut stack: Vec<(Pointer, bool)> = vec![(*self, false)];
+        let mut values = Vec::new();
+        let mut stack = vec![(*self, false)];
         while let Some((pointer, is_ready)) = stack.pop() {
-            let count: u32 = b.part_count(pointer.place.ty).unwrap_or(0);
+            let count = b.part_count(pointer.place.ty).unwrap_or(0);
             if is_ready {
                 let parts: Ids = values.drain(values.len() - count as usize..).collect();
                 values.push(b.emit(Op::CompositeConstruct, pointer.place.ty, &parts, &[]));
@@ -103,15 +103,15 @@ impl Pointer {
                 values.push(pointer.load_leaf(b));
             } else {
                 stack.push((pointer, true));
-                stack.extend((0..count).rev().map(|index: u32| (pointer.part(b, layout, index), false)));
+                stack.extend((0..count).rev().map(|index| (pointer.part(b, layout, index), false)));
             }
         }
         values[0]
     }
 
     fn load_leaf(&self, b: &mut Builder<'_>) -> Id {
-        let access: Access = self.access(b);
-        let value: Id = b.access(&access);
+        let access = self.access(b);
+        let value = b.access(&access);
         match self.place.ty {
             ty if ty == access.ty => value,
             ty if is_address(b, ty) => b.emit(Op::ConvertUToPtr, ty, &[value], &[]),
@@ -121,25 +121,25 @@ impl Pointer {
 
     /// Stores a value, one scalar or vector at a time.
     pub fn store(&self, b: &mut Builder<'_>, layout: &Layout, value: Id) {
-        let mut stack: Vec<(Pointer, Id, Option<u32>)> = vec![(*self, value, None)];
+        let mut stack = vec![(*self, value, None)];
         while let Some((pointer, whole, index)) = stack.pop() {
-            let value: Id = index.map_or(whole, |index: u32| b.extract(whole, index));
+            let value = index.map_or(whole, |index| b.extract(whole, index));
             if pointer.place.is_leaf(b) {
                 pointer.store_leaf(b, value);
             } else {
                 let parts = (0..b.part_count(pointer.place.ty).unwrap_or(0)).rev();
-                stack.extend(parts.map(|index: u32| (pointer.part(b, layout, index), value, Some(index))));
+                stack.extend(parts.map(|index| (pointer.part(b, layout, index), value, Some(index))));
             }
         }
     }
 
     fn store_leaf(&self, b: &mut Builder<'_>, value: Id) {
-        let access: Access = self.access(b);
-        let value: Id = match self.place.ty {
+        let access = self.access(b);
+        let value = match self.place.ty {
             ty if ty == access.ty => value,
             ty if is_address(b, ty) => address_of(b, value),
             _ => {
-                let one: Id = b.splat(access.ty, 1);
+                let one = b.splat(access.ty, 1);
                 Math::new(b).select(value, one, 0)
             }
         };
@@ -150,10 +150,10 @@ impl Pointer {
 /// A physical pointer as a 64-bit integer.
 pub(super) fn address_of(b: &mut Builder<'_>, pointer: Id) -> Id {
     allow_arithmetic(b, unsigned(64));
-    let ty: Id = b.scalar_type(unsigned(64));
+    let ty = b.scalar_type(unsigned(64));
     match b.op(pointer) {
         Op::ConvertUToPtr => {
-            let number: Id = b.arg(pointer, 0);
+            let number = b.arg(pointer, 0);
             Math::new(b).resize(Op::UConvert, 64, number)
         }
         Op::Undef | Op::ConstantNull => b.zero(ty),

@@ -2,7 +2,6 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::layout::Extent;
 use super::split::whole_offset;
 use super::variables::{Layouts, add_in_place_of};
 use super::{ACQUIRE, ACQUIRE_RELEASE, RELEASE, SEQUENTIAL};
@@ -10,8 +9,8 @@ use crate::backend::math::Math;
 use crate::backend::select::select_insts;
 use crate::grammar::memory_operands::{ALIGNED, MAKE_AVAILABLE, MAKE_VISIBLE, NON_PRIVATE, VOLATILE};
 use crate::ir::{
-    Access, Annotation, Builder, Decoration, Effect, Flags, Id, Ids, Keeps, Module, Op, Progress, Qualifiers, Scalar,
-    Space, StorageClass,
+    Access, Annotation, Builder, Decoration, Effect, Flags, Id, Ids, Keeps, Module, Op, Qualifiers, Scalar, Space,
+    StorageClass,
 };
 use crate::{Error, ErrorKind};
 
@@ -19,33 +18,32 @@ use crate::{Error, ErrorKind};
 pub(in crate::backend) fn raise_memory(module: &mut Module) -> Result<(), Error> {
     trust_alignments(module);
     super::split_memory(module, |_| false);
-    let mut raiser: Raiser = Raiser { views: Vec::new(), numbers: FxHashMap::default(), failure: None };
-    let raised: Progress =
-        module.rewrite(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| match Module::access(b, inst) {
-            Some(access) => raiser.access(b, &access),
-            None => (b.op(inst) == Op::BufferSize).then(|| raiser.buffer_size(b, inst)),
-        });
+    let mut raiser = Raiser { views: Vec::new(), numbers: FxHashMap::default(), failure: None };
+    let raised = module.rewrite(Keeps::CONTROL_FLOW, |b, inst| match Module::access(b, inst) {
+        Some(access) => raiser.access(b, &access),
+        None => (b.op(inst) == Op::BufferSize).then(|| raiser.buffer_size(b, inst)),
+    });
     raiser.finish(module);
-    if raised.changed() && !select_insts(module, |inst: Id| takes_rounded_value_apart(module, inst)).is_empty() {
+    if raised.changed() && !select_insts(module, |inst| takes_rounded_value_apart(module, inst)).is_empty() {
         return Err(Error::new(ErrorKind::Unsupported, "a store with FPRoundingMode cannot be written as words"));
     }
     raiser.failure.map_or(Ok(()), Err)
 }
 
 fn takes_rounded_value_apart(module: &Module, inst: Id) -> bool {
-    let op: Op = module.op(inst);
-    let may_use_it: bool = op == Op::Store || op.is_output_store() || op.effect() == Effect::Debug;
-    !may_use_it && module.args(inst).any(|arg: Id| module.must_be_stored_as_it_is(arg))
+    let op = module.op(inst);
+    let may_use_it = op == Op::Store || op.is_output_store() || op.effect() == Effect::Debug;
+    !may_use_it && module.args(inst).any(|arg| module.must_be_stored_as_it_is(arg))
 }
 
 /// Forces each offset to the alignment that its access claims, as hardware would, so that a false claim shows.
 fn trust_alignments(module: &mut Module) {
-    module.rewrite_accesses(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, _, access: Access| {
+    module.rewrite_accesses(Keeps::CONTROL_FLOW, |b, _, access| {
         if access.space == Space::Image || b.is_constant(access.offset) {
             return None;
         }
-        let sum: Id = whole_offset(b, &access);
-        let offset: Id = Math::new(b).and(sum, !u64::from(access.alignment.modulus - 1));
+        let sum = whole_offset(b, &access);
+        let offset = Math::new(b).and(sum, !u64::from(access.alignment.modulus - 1));
         Some(b.access(&Access { offset, base: access.alignment.remainder as i32, ..access }))
     });
 }
@@ -69,7 +67,7 @@ struct Raiser {
 
 impl Raiser {
     fn view(&mut self, module: &mut Module, original: Id, element: Id) -> &mut View {
-        let number: usize = *self.numbers.entry((original, element)).or_insert_with(|| {
+        let number = *self.numbers.entry((original, element)).or_insert_with(|| {
             self.views.push(View::declare(module, original, element));
             self.views.len() - 1
         });
@@ -77,29 +75,29 @@ impl Raiser {
     }
 
     fn buffer_size(&mut self, b: &mut Builder<'_>, inst: Id) -> Id {
-        let (word, args): (Id, Ids) = (b.ty(inst), b.arg_list(inst));
-        let variable: Id = self.view(b, args[0], word).variable;
-        let block: Id = b.access_chain(variable, &args[1..]);
-        let words: Id = b.emit(Op::ArrayLength, word, &[block], &[0]);
+        let (word, args) = (b.ty(inst), b.arg_list(inst));
+        let variable = self.view(b, args[0], word).variable;
+        let block = b.access_chain(variable, &args[1..]);
+        let words = b.emit(Op::ArrayLength, word, &[block], &[0]);
         Math::new(b).shl(words, 2)
     }
 
     fn access(&mut self, b: &mut Builder<'_>, access: &Access) -> Option<Id> {
-        let computes: bool = !matches!(access.atomic, None | Some(Op::AtomicLoad | Op::AtomicExchange));
-        let is_word: bool = b.byte_size(access.ty) == 4 && !(computes && b.scalar(access.ty)?.is_float());
+        let computes = !matches!(access.atomic, None | Some(Op::AtomicLoad | Op::AtomicExchange));
+        let is_word = b.byte_size(access.ty) == 4 && !(computes && b.scalar(access.ty)?.is_float());
         if !is_word && matches!(access.space, Space::Shared | Space::TaskPayload | Space::Scratch) {
-            let message: &str = "a float or 64-bit atomic on shared memory has no form as words in SPIR-V";
+            let message = "a float or 64-bit atomic on shared memory has no form as words in SPIR-V";
             self.failure.get_or_insert(Error::new(ErrorKind::Unsupported, message));
             return None;
         }
-        let element: Id = if is_word && access.space != Space::Image { b.scalar_type(Scalar::U32) } else { access.ty };
-        let pointer: Id = self.pointer(b, access, element)?;
+        let element = if is_word && access.space != Space::Image { b.scalar_type(Scalar::U32) } else { access.ty };
+        let pointer = self.pointer(b, access, element)?;
         if access.qualifiers.has(Qualifiers::NON_UNIFORM) {
             b.add_flags(pointer, Flags::NON_UNIFORM);
         }
         let values: Ids =
-            access.value.into_iter().chain(access.comparator).map(|value: Id| b.bitcast(element, value)).collect();
-        let result: Id = match access.atomic {
+            access.value.into_iter().chain(access.comparator).map(|value| b.bitcast(element, value)).collect();
+        let result = match access.atomic {
             Some(op) => atomic(b, op, access, pointer, &values),
             None => load_or_store(b, access, pointer, &values),
         };
@@ -108,30 +106,29 @@ impl Raiser {
 
     fn pointer(&mut self, b: &mut Builder<'_>, access: &Access, element: Id) -> Option<Id> {
         if access.space == Space::Image {
-            let image: Id = b.access_chain(access.variable?, access.index.as_slice());
-            let ty: Id = b.pointer_type(StorageClass::Image, element);
+            let image = b.access_chain(access.variable?, access.index.as_slice());
+            let ty = b.pointer_type(StorageClass::Image, element);
             return Some(b.emit(Op::ImageTexelPointer, ty, &[image, access.offset, access.sample?], &[]));
         }
         let Some(mut variable) = access.variable else {
-            let (address, ty): (Id, Id) =
-                (whole_offset(b, access), b.pointer_type(StorageClass::PhysicalStorageBuffer, element));
+            let (address, ty) = (whole_offset(b, access), b.pointer_type(StorageClass::PhysicalStorageBuffer, element));
             return Some(b.emit(Op::ConvertUToPtr, ty, &[address], &[]));
         };
         let (mut path, mut start): (Ids, u32) = (access.index.into_iter().collect(), 0);
         if matches!(access.space, Space::Uniform | Space::PushConstant | Space::Storage) {
-            let view: &mut View = self.view(b, variable, element);
+            let view = self.view(b, variable, element);
             view.is_written |= access.value.is_some() || access.atomic.is_some();
             view.is_coherent |= access.qualifiers.has(Qualifiers::COHERENT);
             (variable, start) = (view.variable, view.start);
             path.push(b.uint(0));
         }
-        let offset: Id = whole_offset(b, &access.part((start as i32).wrapping_neg(), element));
-        let size: u32 = b.byte_size(element);
+        let offset = whole_offset(b, &access.part((start as i32).wrapping_neg(), element));
+        let size = b.byte_size(element);
         let mut field = |shift: u32, mask: u32| match b.constant_u32(offset) {
             Some(known) => b.uint(known >> shift & mask),
             None => {
-                let m: Math<'_, '_> = Math::new(b);
-                let shifted: Id = m.shr(offset, u64::from(shift));
+                let m = Math::new(b);
+                let shifted = m.shr(offset, u64::from(shift));
                 if mask == u32::MAX { shifted } else { m.and(shifted, u64::from(mask)) }
             }
         };
@@ -144,19 +141,18 @@ impl Raiser {
 
     fn finish(&self, module: &mut Module) {
         let used: FxHashSet<Id> =
-            select_insts(module, |_| true).into_iter().flat_map(|inst: Id| module.args(inst)).collect();
+            select_insts(module, |_| true).into_iter().flat_map(|inst| module.args(inst)).collect();
         let mut counts: FxHashMap<Id, usize> = FxHashMap::default();
-        self.views.iter().for_each(|view: &View| *counts.entry(view.original).or_default() += 1);
+        self.views.iter().for_each(|view| *counts.entry(view.original).or_default() += 1);
         for view in &self.views {
             if module.space_of(view.variable) == Some(Space::Storage) {
-                let is_aliased: bool = counts[&view.original] > 1 || used.contains(&view.original);
+                let is_aliased = counts[&view.original] > 1 || used.contains(&view.original);
                 if is_aliased && !module.has_decoration(view.variable, Decoration::Aliased) {
                     module.decorate(view.variable, Decoration::Aliased, &[]);
                 }
-                let is_coherent: bool = view.is_coherent && !super::has_vulkan_model(module);
-                let marks: [(bool, Decoration); 2] =
-                    [(!view.is_written, Decoration::NonWritable), (is_coherent, Decoration::Coherent)];
-                for (_, kind) in marks.into_iter().filter(|mark: &(bool, Decoration)| mark.0) {
+                let is_coherent = view.is_coherent && !super::has_vulkan_model(module);
+                let marks = [(!view.is_written, Decoration::NonWritable), (is_coherent, Decoration::Coherent)];
+                for (_, kind) in marks.into_iter().filter(|mark| mark.0) {
                     module.annotate(view.block, Annotation::new(Some(0), kind, &[]));
                 }
             }
@@ -169,42 +165,39 @@ impl Raiser {
 
 impl View {
     fn declare(module: &mut Module, original: Id, element: Id) -> View {
-        let space: Space = module.space_of(original).expect("the variable is a buffer");
-        let storage: StorageClass = StorageClass(module.literal(original, 0));
-        let outer: Id = module.pointee(original).expect("the variable is typed");
-        let old_block: Id = module.innermost_element(outer);
-        let bytes: u32 =
-            Layouts::new().measure_variable(module, original, space).map_or(0, |extent: Extent| extent.bytes);
+        let space = module.space_of(original).expect("the variable is a buffer");
+        let storage = StorageClass(module.literal(original, 0));
+        let outer = module.pointee(original).expect("the variable is typed");
+        let old_block = module.innermost_element(outer);
+        let bytes = Layouts::new().measure_variable(module, original, space).map_or(0, |extent| extent.bytes);
         // A stage's range of push constants need not start at 0.
-        let offsets =
-            module.annotations(old_block).iter().filter(|found: &&Annotation| found.kind == Decoration::Offset);
-        let start: u32 =
-            offsets.map(Annotation::value).min().filter(|_| space == Space::PushConstant).unwrap_or(0) & !3;
+        let offsets = module.annotations(old_block).iter().filter(|found| found.kind == Decoration::Offset);
+        let start = offsets.map(Annotation::value).min().filter(|_| space == Space::PushConstant).unwrap_or(0) & !3;
 
         // The elements of an array in a uniform buffer are 16 bytes apart.
-        let element: Id = module.vector_type(element, if space == Space::Uniform { 4 } else { 1 });
-        let stride: u32 = module.byte_size(element);
-        let array: Id = match space {
+        let element = module.vector_type(element, if space == Space::Uniform { 4 } else { 1 });
+        let stride = module.byte_size(element);
+        let array = match space {
             Space::Storage => module.add_global(Op::TypeRuntimeArray, Id::NONE, &[element], &[]),
             _ => {
-                let length: Id = module.uint(bytes.saturating_sub(start).div_ceil(stride).max(1));
+                let length = module.uint(bytes.saturating_sub(start).div_ceil(stride).max(1));
                 module.add_global(Op::TypeArray, Id::NONE, &[element, length], &[])
             }
         };
         module.decorate(array, Decoration::ArrayStride, &[stride]);
-        let block: Id = module.add_global(Op::TypeStruct, Id::NONE, &[array], &[]);
-        let is_old_style: bool = module.has_decoration(old_block, Decoration::BufferBlock);
+        let block = module.add_global(Op::TypeStruct, Id::NONE, &[array], &[]);
+        let is_old_style = module.has_decoration(old_block, Decoration::BufferBlock);
         module.decorate(block, if is_old_style { Decoration::BufferBlock } else { Decoration::Block }, &[]);
         module.annotate(block, Annotation::new(Some(0), Decoration::Offset, &[start]));
 
-        let mut pointee: Id = block;
+        let mut pointee = block;
         if outer != old_block {
             let args: Ids = std::iter::once(block).chain(module.args(outer).skip(1)).collect();
             pointee = module.add_global(module.op(outer), Id::NONE, &args, &[]);
         }
-        let (variable, pointer): (Id, Id) = (module.duplicate(original), module.pointer_type(storage, pointee));
+        let (variable, pointer) = (module.duplicate(original), module.pointer_type(storage, pointee));
         module.set_type(variable, pointer);
-        module.retain_annotations(variable, |found: &mut Annotation| found.kind != Decoration::Restrict);
+        module.retain_annotations(variable, |found| found.kind != Decoration::Restrict);
         add_in_place_of(module, variable, &[original].into_iter().collect());
         View { original, variable, block, start, is_written: false, is_coherent: false }
     }
@@ -212,7 +205,7 @@ impl View {
 
 fn load_or_store(b: &mut Builder<'_>, access: &Access, pointer: Id, values: &[Id]) -> Id {
     let mut args: Ids = std::iter::once(pointer).chain(values.iter().copied()).collect();
-    let mut mask: u32 = if access.qualifiers.has(Qualifiers::VOLATILE) { VOLATILE } else { 0 };
+    let mut mask = if access.qualifiers.has(Qualifiers::VOLATILE) { VOLATILE } else { 0 };
     if super::has_vulkan_model(b) && access.qualifiers.has(Qualifiers::COHERENT | Qualifiers::NON_PRIVATE) {
         mask |= NON_PRIVATE;
         if access.qualifiers.has(Qualifiers::COHERENT) {
@@ -237,13 +230,13 @@ fn atomic(b: &mut Builder<'_>, op: Op, access: &Access, pointer: Id, values: &[I
     let mut args: Ids = smallvec::smallvec![pointer, b.uint(access.scope), b.uint(access.ordering)];
     if op == Op::AtomicCompareExchange {
         // An exchange that fails writes nothing, so it can only acquire.
-        let unequal: u32 = match access.ordering & (ACQUIRE | ACQUIRE_RELEASE | SEQUENTIAL) {
+        let unequal = match access.ordering & (ACQUIRE | ACQUIRE_RELEASE | SEQUENTIAL) {
             0 => access.ordering & VOLATILE_ATOMIC,
             _ => access.ordering & !(RELEASE | ACQUIRE_RELEASE | SEQUENTIAL | MAKES_AVAILABLE) | ACQUIRE,
         };
         args.push(b.uint(unequal));
     }
     args.extend_from_slice(values);
-    let ty: Id = b.pointee(pointer).expect("the pointer is typed");
+    let ty = b.pointee(pointer).expect("the pointer is typed");
     b.emit(op, ty, &args, &[])
 }

@@ -4,7 +4,7 @@ use super::bytes::Bytes;
 use crate::analysis::Liveness;
 use crate::backend::Shape;
 use crate::backend::math::{Math, allow_arithmetic, scalar_of, unsigned};
-use crate::ir::{Access, Alignment, Builder, Func, Id, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Space};
+use crate::ir::{Access, Alignment, Builder, Id, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Space};
 
 impl Shape {
     /// Of `lanes` lanes of `bits` bits at the place of `access`.
@@ -21,8 +21,7 @@ impl Shape {
 
     /// Its type: made of `scalar` if that has the right size, and otherwise of unsigned integers.
     pub(super) fn ty(&self, module: &mut Module, scalar: Option<Scalar>) -> Id {
-        let scalar: Scalar =
-            scalar.filter(|scalar: &Scalar| u32::from(scalar.bits) == self.bits).unwrap_or(unsigned(self.bits));
+        let scalar = scalar.filter(|scalar| u32::from(scalar.bits) == self.bits).unwrap_or(unsigned(self.bits));
         allow_arithmetic(module, scalar);
         module.numeric_type(scalar, self.lanes)
     }
@@ -30,22 +29,20 @@ impl Shape {
 
 /// Drops the lanes that nothing uses from both ends of each load.
 pub fn shrink_loads(module: &mut Module) -> Progress {
-    module.functions().into_iter().fold(Progress::NONE, |sum: Progress, func: Func| {
-        let liveness: Liveness = Liveness::new(module, func);
-        sum | module.rewrite_in(func, Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
-            let load: Access =
-                Module::access(b, inst).filter(|access: &Access| access.is_plain() && !access.is_store())?;
-            let count: u32 = b.lane_count(load.ty);
-            let live: u64 = liveness.lanes(inst) & ((1 << count) - 1);
-            let (first, end): (u32, u32) = (live.trailing_zeros(), 64 - live.leading_zeros());
+    module.functions().into_iter().fold(Progress::NONE, |sum, func| {
+        let liveness = Liveness::new(module, func);
+        sum | module.rewrite_in(func, Keeps::CONTROL_FLOW, |b, inst| {
+            let load = Module::access(b, inst).filter(|access| access.is_plain() && !access.is_store())?;
+            let count = b.lane_count(load.ty);
+            let live = liveness.lanes(inst) & ((1 << count) - 1);
+            let (first, end) = (live.trailing_zeros(), 64 - live.leading_zeros());
             if live == 0 || end - first == count {
                 return None;
             }
-            let lane: Access = load.lane(b, first);
-            let ty: Id = b.vector_type(lane.ty, end - first);
-            let value: Id = b.access(&Access { ty, ..lane });
-            let lanes: Lanes =
-                (0..count).map(|index: u32| Lane::new(value, index.clamp(first, end - 1) - first)).collect();
+            let lane = load.lane(b, first);
+            let ty = b.vector_type(lane.ty, end - first);
+            let value = b.access(&Access { ty, ..lane });
+            let lanes: Lanes = (0..count).map(|index| Lane::new(value, index.clamp(first, end - 1) - first)).collect();
             Some(b.gather(&lanes))
         })
     })
@@ -56,19 +53,19 @@ pub fn shrink_loads(module: &mut Module) -> Progress {
 /// An aligned 32-bit scalar is always taken to be legal. Where nothing else is, a load takes the word around its
 /// bytes, and a store changes them in that word: with two atomics, unless the memory is the invocation's own.
 pub fn split_memory(module: &mut Module, mut legal: impl FnMut(&Shape) -> bool) -> Progress {
-    module.rewrite_accesses(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, _, access: Access| {
-        let (scalar, size): (Scalar, u32) = (scalar_of(b, access.ty), b.byte_size(access.ty));
+    module.rewrite_accesses(Keeps::CONTROL_FLOW, |b, _, access| {
+        let (scalar, size) = (scalar_of(b, access.ty), b.byte_size(access.ty));
         let mut legal = |shape: &Shape| (shape.bits, shape.lanes) == (32, 1) && shape.alignment >= 4 || legal(shape);
         if access.atomic.is_some() || legal(&Shape::at(&access, scalar.bits.into(), b.lane_count(access.ty))) {
             return None;
         }
-        let m: Math<'_, '_> = Math::new(b);
-        let mut bytes: Bytes = access.value.map_or_else(Bytes::default, |value: Id| Bytes::of(&m, value));
+        let m = Math::new(b);
+        let mut bytes = access.value.map_or_else(Bytes::default, |value| Bytes::of(&m, value));
         let (mut done, mut last): (u32, Id) = (0, Id::NONE);
         while done < size {
-            let rest: Access = access.part(done as i32, access.ty);
+            let rest = access.part(done as i32, access.ty);
             let Some(shape) = largest_shape(&rest, scalar, size - done, &mut legal) else {
-                let word: Word = Word::around(&m, &rest, size - done);
+                let word = Word::around(&m, &rest, size - done);
                 match access.value {
                     Some(_) => last = word.store(&m, bytes.word(&m, done, word.bytes)),
                     None => bytes.put_low_bytes(done, word.bytes, word.load(&m)),
@@ -76,8 +73,8 @@ pub fn split_memory(module: &mut Module, mut legal: impl FnMut(&Shape) -> bool) 
                 done += word.bytes;
                 continue;
             };
-            let ty: Id = shape.ty(&mut m.b(), Some(scalar));
-            let value: Option<Id> = access.value.map(|_| bytes.get(&m, done, ty));
+            let ty = shape.ty(&mut m.b(), Some(scalar));
+            let value = access.value.map(|_| bytes.get(&m, done, ty));
             last = m.b().access(&Access { ty, value, ..rest });
             if value.is_none() {
                 bytes.put(&m, done, last);
@@ -90,16 +87,16 @@ pub fn split_memory(module: &mut Module, mut legal: impl FnMut(&Shape) -> bool) 
 
 /// Of two shapes of one size, the one whose lanes are those of the access wins.
 fn largest_shape(access: &Access, scalar: Scalar, most: u32, legal: &mut impl FnMut(&Shape) -> bool) -> Option<Shape> {
-    let sizes = [32, 24, 16, 12, 8, 6, 4, 3, 2, 1].into_iter().filter(|&bytes: &u32| bytes <= most);
-    sizes.flat_map(|bytes: u32| shapes_of(access, bytes, Some(scalar))).find(|shape: &Shape| legal(shape))
+    let sizes = [32, 24, 16, 12, 8, 6, 4, 3, 2, 1].into_iter().filter(|&bytes| bytes <= most);
+    sizes.flat_map(|bytes| shapes_of(access, bytes, Some(scalar))).find(|shape| legal(shape))
 }
 
 /// The ways to access `bytes` bytes, best first. Only values that have 64-bit lanes get such.
 pub(super) fn shapes_of(access: &Access, bytes: u32, scalar: Option<Scalar>) -> impl Iterator<Item = Shape> {
-    let own: Option<u32> = scalar.map(|scalar: Scalar| scalar.bits.into());
-    let widths = own.into_iter().chain([32, 16, 8].into_iter().filter(move |&bits: &u32| Some(bits) != own));
-    let fitting = widths.filter(move |&bits: &u32| (bytes * 8).is_multiple_of(bits) && bytes * 8 / bits <= 4);
-    fitting.map(move |bits: u32| Shape::at(access, bits, bytes * 8 / bits))
+    let own = scalar.map(|scalar| scalar.bits.into());
+    let widths = own.into_iter().chain([32, 16, 8].into_iter().filter(move |&bits| Some(bits) != own));
+    let fitting = widths.filter(move |&bits| (bytes * 8).is_multiple_of(bits) && bytes * 8 / bits <= 4);
+    fitting.map(move |bits| Shape::at(access, bits, bytes * 8 / bits))
 }
 
 /// The aligned word that holds the first bytes of an access.
@@ -112,37 +109,37 @@ struct Word {
 
 impl Word {
     fn around(m: &Math<'_, '_>, access: &Access, most: u32) -> Word {
-        let ty: Id = m.b().scalar_type(Scalar::U32);
-        let access: Access = Access { ty, value: None, ..*access };
+        let ty = m.b().scalar_type(Scalar::U32);
+        let access = Access { ty, value: None, ..*access };
         if access.alignment.modulus >= 4 {
-            let position: u32 = access.alignment.remainder % 4;
-            let shift: Option<Id> = (position != 0).then(|| m.uint(8 * position));
+            let position = access.alignment.remainder % 4;
+            let shift = (position != 0).then(|| m.uint(8 * position));
             return Word { access: access.part(-(position as i32), ty), shift, bytes: most.min(4 - position) };
         }
-        let sum: Id = whole_offset(&mut m.b(), &access);
-        let shift: Id = m.shl(m.and(m.resize(Op::UConvert, 32, sum), 3), 3);
-        let alignment: Alignment = Alignment::START.plus_multiple_of(4);
-        let bytes: u32 = most.min(access.alignment.bytes());
+        let sum = whole_offset(&mut m.b(), &access);
+        let shift = m.shl(m.and(m.resize(Op::UConvert, 32, sum), 3), 3);
+        let alignment = Alignment::START.plus_multiple_of(4);
+        let bytes = most.min(access.alignment.bytes());
         Word { access: Access { offset: m.and(sum, !3), base: 0, alignment, ..access }, shift: Some(shift), bytes }
     }
 
     fn load(&self, m: &Math<'_, '_>) -> Id {
-        let word: Id = m.b().access(&self.access);
-        self.shift.map_or(word, |shift: Id| m.shr(word, shift))
+        let word = m.b().access(&self.access);
+        self.shift.map_or(word, |shift| m.shr(word, shift))
     }
 
     fn store(&self, m: &Math<'_, '_>, value: Id) -> Id {
-        let place = |bits: Id| self.shift.map_or(bits, |shift: Id| m.shl(bits, shift));
-        let mask: Id = m.uint(u32::MAX >> (32 - 8 * self.bytes));
-        let kept: Id = m.call(Op::Not, &[place(mask)]);
-        let set: Id = place(m.and(value, mask));
+        let place = |bits: Id| self.shift.map_or(bits, |shift| m.shl(bits, shift));
+        let mask = m.uint(u32::MAX >> (32 - 8 * self.bytes));
+        let kept = m.call(Op::Not, &[place(mask)]);
+        let set = place(m.and(value, mask));
         if self.access.space == Space::Scratch {
-            let old: Id = m.b().access(&self.access);
-            let new: Id = m.or(m.and(old, kept), set);
+            let old = m.b().access(&self.access);
+            let new = m.or(m.and(old, kept), set);
             return m.b().access(&Access { value: Some(new), ..self.access });
         }
-        let is_local: bool = matches!(self.access.space, Space::Shared | Space::TaskPayload);
-        let scope: u32 = if is_local { super::WORKGROUP } else { super::widest_scope(&m.b()) };
+        let is_local = matches!(self.access.space, Space::Shared | Space::TaskPayload);
+        let scope = if is_local { super::WORKGROUP } else { super::widest_scope(&m.b()) };
         let change =
             |op: Op, value: Id| m.b().access(&Access { atomic: Some(op), value: Some(value), scope, ..self.access });
         change(Op::AtomicAnd, kept);
@@ -152,7 +149,7 @@ impl Word {
 
 /// The sum of an access's offset and base.
 pub(super) fn whole_offset(b: &mut Builder<'_>, access: &Access) -> Id {
-    let (base, ty): (u64, Id) = (i64::from(access.base) as u64, b.ty(access.offset));
+    let (base, ty) = (i64::from(access.base) as u64, b.ty(access.offset));
     match b.constant_bits(access.offset) {
         Some(offset) => b.constant(ty, offset.wrapping_add(base)),
         None if base == 0 => access.offset,

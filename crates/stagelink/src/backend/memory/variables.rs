@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::{Extent, Layout};
 use crate::backend::select::select_insts;
-use crate::ir::{Block, Decoration, Effect, Entry, Id, Module, Op, Scalar, Space, StorageClass, Table};
+use crate::ir::{Decoration, Effect, Id, Module, Op, Scalar, Space, StorageClass, Table};
 
 /// A load or store of more scalars and vectors than this is not taken apart.
 const MOST_LEAVES: u32 = 1 << 14;
@@ -45,17 +45,16 @@ impl Layouts {
     /// Whether the operand number `position` of `user`, a pointer, is one that lowering can replace.
     pub fn can_lower(&mut self, module: &Module, user: Id, position: usize) -> bool {
         let is_small = |layouts: &mut Layouts| {
-            let pointer: Id = module.arg(user, 0);
-            let is_descriptors: bool = module.holds_array(pointer)
+            let pointer = module.arg(user, 0);
+            let is_descriptors = module.holds_array(pointer)
                 && module.pointee(pointer) == module.pointee(module.root(pointer))
                 && module.space_of(pointer).is_some_and(Space::is_bound);
-            let pointee: Option<Id> = module.pointee(pointer).filter(|_| !is_descriptors);
-            let extent: Option<Extent> = pointee.and_then(|ty: Id| layouts.explicit.measure(module, ty));
-            extent.is_some_and(|extent: Extent| extent.leaves <= MOST_LEAVES)
+            let pointee = module.pointee(pointer).filter(|_| !is_descriptors);
+            let extent = pointee.and_then(|ty| layouts.explicit.measure(module, ty));
+            extent.is_some_and(|extent| extent.leaves <= MOST_LEAVES)
         };
-        let are_known = |first: usize, count: usize| {
-            module.args(user).skip(first).take(count).all(|arg: Id| module.is_constant(arg))
-        };
+        let are_known =
+            |first: usize, count: usize| module.args(user).skip(first).take(count).all(|arg| module.is_constant(arg));
         match module.op(user) {
             Op::EmitMeshTasksEXT => true,
             _ if position != 0 => false,
@@ -68,17 +67,17 @@ impl Layouts {
 
     /// The size of a variable, or of one element of an array of descriptors.
     pub fn measure_variable(&mut self, module: &Module, variable: Id, space: Space) -> Option<Extent> {
-        let ty: Id = module.pointee(variable)?;
-        let ty: Id = if space.is_bound() && module.holds_array(variable) { module.arg(ty, 0) } else { ty };
-        let is_block: bool = module.op(ty) == Op::TypeStruct;
-        let needs_block: bool = space.is_bound() || space == Space::PushConstant;
+        let ty = module.pointee(variable)?;
+        let ty = if space.is_bound() && module.holds_array(variable) { module.arg(ty, 0) } else { ty };
+        let is_block = module.op(ty) == Op::TypeStruct;
+        let needs_block = space.is_bound() || space == Space::PushConstant;
         self.get(is_explicit(module, variable, space)).measure(module, ty).filter(|_| is_block || !needs_block)
     }
 }
 
 fn is_explicit(module: &Module, variable: Id, space: Space) -> bool {
     match space {
-        Space::Shared => module.pointee(variable).is_some_and(|ty: Id| module.has_decoration(ty, Decoration::Block)),
+        Space::Shared => module.pointee(variable).is_some_and(|ty| module.has_decoration(ty, Decoration::Block)),
         Space::TaskPayload | Space::Scratch => false,
         _ => true,
     }
@@ -86,10 +85,9 @@ fn is_explicit(module: &Module, variable: Id, space: Space) -> bool {
 
 impl Uses {
     pub fn new(module: &Module, layouts: &mut Layouts) -> Uses {
-        let mut uses: Uses =
-            Uses { lowerable: Vec::new(), indexed: FxHashSet::default(), pinned: FxHashSet::default() };
-        let mut roots: Table<Id, Id> = Table::new(module.id_count(), Id::NONE);
-        let insts: Vec<Id> = select_insts(module, |inst: Id| module.op(inst).effect() != Effect::Debug);
+        let mut uses = Uses { lowerable: Vec::new(), indexed: FxHashSet::default(), pinned: FxHashSet::default() };
+        let mut roots = Table::new(module.id_count(), Id::NONE);
+        let insts = select_insts(module, |inst| module.op(inst).effect() != Effect::Debug);
         for inst in module.global_variables().chain(insts.iter().copied()) {
             roots[inst] = match module.op(inst) {
                 Op::Variable | Op::ImageTexelPointer => inst,
@@ -97,7 +95,7 @@ impl Uses {
                 _ => Id::NONE,
             };
         }
-        let mut seen: FxHashSet<Id> = FxHashSet::default();
+        let mut seen = FxHashSet::default();
         for user in insts {
             for (position, arg) in module.args(user).enumerate() {
                 let Some(root) = roots[arg].some() else { continue };
@@ -107,7 +105,7 @@ impl Uses {
                 if !layouts.can_lower(module, user, position) {
                     uses.pinned.insert(root);
                 } else if module.is_access_chain(user)
-                    && !module.args(user).skip(1).all(|index: Id| module.is_constant(index))
+                    && !module.args(user).skip(1).all(|index| module.is_constant(index))
                 {
                     uses.indexed.insert(root);
                 }
@@ -116,22 +114,21 @@ impl Uses {
         // Workgroup blocks lie on top of each other, so they are lowered together or not at all.
         let is_overlaid =
             |&root: &Id| module.space_of(root) == Some(Space::Shared) && is_explicit(module, root, Space::Shared);
-        let keep_overlaid: bool = uses.pinned.iter().any(is_overlaid);
-        uses.lowerable.retain(|root: &Id| !(uses.pinned.contains(root) || keep_overlaid && is_overlaid(root)));
+        let keep_overlaid = uses.pinned.iter().any(is_overlaid);
+        uses.lowerable.retain(|root| !(uses.pinned.contains(root) || keep_overlaid && is_overlaid(root)));
         uses
     }
 }
 
 /// Gives each variable a home. Buffers are their own; the other spaces get arrays of words.
 pub(super) fn house(module: &mut Module, layouts: &mut Layouts, variables: &[Id]) -> FxHashMap<Id, Home> {
-    let mut homes: FxHashMap<Id, Home> = FxHashMap::default();
+    let mut homes = FxHashMap::default();
     // The memories to declare: the id, the bytes and the tenants of each.
-    let mut memories: Vec<(Id, u32, Vec<Id>)> = Vec::new();
-    let mut numbers: FxHashMap<(Space, Block, Id), usize> = FxHashMap::default();
+    let mut memories = Vec::new();
+    let mut numbers = FxHashMap::default();
     for &variable in variables {
         let Some(space) = module.space_of(variable) else { continue };
-        let mut home: Home =
-            Home { space, memory: variable, offset: 0, is_explicit: is_explicit(module, variable, space) };
+        let mut home = Home { space, memory: variable, offset: 0, is_explicit: is_explicit(module, variable, space) };
         if space == Space::Image {
             homes.insert(variable, home);
             continue;
@@ -139,8 +136,8 @@ pub(super) fn house(module: &mut Module, layouts: &mut Layouts, variables: &[Id]
         let Some(extent) = layouts.measure_variable(module, variable, space) else { continue };
         if matches!(space, Space::Shared | Space::TaskPayload | Space::Scratch) {
             // Each function has its own scratch memory, and each payload belongs to another entry point.
-            let payload: Id = if space == Space::TaskPayload { variable } else { Id::NONE };
-            let number: usize = *numbers.entry((space, module.block_of(variable), payload)).or_insert_with(|| {
+            let payload = if space == Space::TaskPayload { variable } else { Id::NONE };
+            let number = *numbers.entry((space, module.block_of(variable), payload)).or_insert_with(|| {
                 memories.push((module.placeholder(), 0, Vec::new()));
                 memories.len() - 1
             });
@@ -161,17 +158,16 @@ pub(super) fn house(module: &mut Module, layouts: &mut Layouts, variables: &[Id]
 }
 
 fn declare_words(module: &mut Module, memory: Id, bytes: u32, tenants: &[Id]) {
-    let first: Id = tenants[0];
-    let storage: StorageClass = StorageClass(module.literal(first, 0));
-    let word: Id = module.scalar_type(Scalar::U32);
-    let words: Id = module.array_type(word, bytes.div_ceil(4).max(1));
-    let pointer: Id = module.pointer_type(storage, words);
+    let first = tenants[0];
+    let storage = StorageClass(module.literal(first, 0));
+    let word = module.scalar_type(Scalar::U32);
+    let words = module.array_type(word, bytes.div_ceil(4).max(1));
+    let pointer = module.pointer_type(storage, words);
     // Only null can initialize workgroup memory.
-    let is_zeroed: bool =
-        storage == StorageClass::Workgroup && tenants.iter().any(|&old: &Id| module.arg_count(old) > 0);
-    let initializer: Option<Id> = is_zeroed.then(|| module.zero(words));
+    let is_zeroed = storage == StorageClass::Workgroup && tenants.iter().any(|&old| module.arg_count(old) > 0);
+    let initializer = is_zeroed.then(|| module.zero(words));
     module.redefine(memory, Op::Variable, pointer, initializer.as_slice(), &[storage.0]);
-    let name: &str = match storage {
+    let name = match storage {
         StorageClass::Function => "scratch",
         StorageClass::Workgroup => "shared",
         _ => "payload",
@@ -187,11 +183,7 @@ fn declare_words(module: &mut Module, memory: Id, bytes: u32, tenants: &[Id]) {
 /// Enters a global variable into the module, and into the entry points that list one of `old`.
 pub(super) fn add_in_place_of(module: &mut Module, variable: Id, old: &FxHashSet<Id>) {
     module.globals.push(variable);
-    for entry in module
-        .entries
-        .iter_mut()
-        .filter(|entry: &&mut Entry| entry.interface.iter().any(|listed: &Id| old.contains(listed)))
-    {
+    for entry in module.entries.iter_mut().filter(|entry| entry.interface.iter().any(|listed| old.contains(listed))) {
         entry.interface.push(variable);
     }
 }

@@ -11,9 +11,7 @@ use super::bytes::Bytes;
 use super::split::shapes_of;
 use crate::backend::Shape;
 use crate::backend::math::{Math, scalar_of};
-use crate::ir::{
-    Access, Alignment, Builder, Effect, Id, Keeps, Module, Op, Progress, Qualifiers, Scalar, Space, StorageClass,
-};
+use crate::ir::{Access, Alignment, Effect, Id, Keeps, Module, Op, Progress, Qualifiers, Space, StorageClass};
 
 /// Limits on what waits, which keep the pass linear.
 const MOST_GROUPS: usize = 64;
@@ -29,13 +27,13 @@ const WIDEST: i64 = 32;
 /// If `robust`, accesses to a buffer are not merged where the offset may wrap between them, since the hardware would
 /// then take the second for out of bounds too.
 pub fn vectorize_memory(module: &mut Module, robust: bool, mut legal: impl FnMut(&Shape) -> bool) -> Progress {
-    let mut pass: Vectorizer<'_> = Vectorizer { legal: &mut legal, robust, groups: Vec::new(), changed: false };
-    let mut insts: Vec<Id> = Vec::new();
+    let mut pass = Vectorizer { legal: &mut legal, robust, groups: Vec::new(), changed: false };
+    let mut insts = Vec::new();
     for func in module.functions() {
         for block in module.blocks(func).to_vec() {
             insts.clear();
             insts.extend(module.insts(block));
-            insts.iter().enumerate().for_each(|(order, &inst): (usize, &Id)| pass.visit(module, inst, order));
+            insts.iter().enumerate().for_each(|(order, &inst)| pass.visit(module, inst, order));
             pass.close(module, |_| true);
         }
     }
@@ -80,23 +78,23 @@ fn overlap(left: &Range<i64>, right: &Range<i64>) -> bool {
 /// Whether two accesses with different origins can touch the same byte.
 fn may_alias(left: &Access, right: &Access) -> bool {
     let is_external = |access: &Access| matches!(access.space, Space::Storage | Space::Physical | Space::Image);
-    let is_restricted: bool = (left.qualifiers | right.qualifiers).has(Qualifiers::RESTRICT);
+    let is_restricted = (left.qualifiers | right.qualifiers).has(Qualifiers::RESTRICT);
     left.variable == right.variable || is_external(left) && is_external(right) && !is_restricted
 }
 
 /// The origin of an access and the bytes that it covers from there.
 fn locate(module: &Module, access: &Access) -> (Origin, Range<i64>) {
-    let mut origin: Origin =
+    let mut origin =
         Origin { space: access.space, variable: access.variable, index: access.index, terms: SmallVec::new() };
-    let width: Scalar = scalar_of(module, module.ty(access.offset));
-    let mut constant: u64 = i64::from(access.base) as u64;
+    let width = scalar_of(module, module.ty(access.offset));
+    let mut constant = i64::from(access.base) as u64;
     let mut pending: SmallVec<[(Id, u64); 8]> = smallvec::smallvec![(access.offset, 1)];
-    let mut steps: Range<usize> = 0..MOST_TERMS;
+    let mut steps = 0..MOST_TERMS;
     while let Some((value, factor)) = pending.pop() {
         let arg = |index: usize| module.arg(value, index);
         let known = |index: usize| module.constant_bits(arg(index));
         let is_alike =
-            |ty: Id| module.scalar(ty).is_some_and(|scalar: Scalar| scalar.is_integer() && scalar.bits == width.bits);
+            |ty: Id| module.scalar(ty).is_some_and(|scalar| scalar.is_integer() && scalar.bits == width.bits);
         if let Some(bits) = module.constant_bits(value) {
             constant = constant.wrapping_add(bits.wrapping_mul(factor));
             continue;
@@ -105,14 +103,14 @@ fn locate(module: &Module, access: &Access) -> (Origin, Range<i64>) {
             Op::IAdd => pending.extend([(arg(0), factor), (arg(1), factor)]),
             Op::ISub => pending.extend([(arg(0), factor), (arg(1), factor.wrapping_neg())]),
             Op::IMul if known(0).or(known(1)).is_some() => {
-                let side: usize = usize::from(known(0).is_some());
+                let side = usize::from(known(0).is_some());
                 pending.push((arg(side), factor.wrapping_mul(known(1 - side).unwrap_or(0))));
             }
             Op::ShiftLeftLogical if known(1).is_some() => {
                 pending.push((arg(0), factor << (known(1).unwrap_or(0) % 64)))
             }
             Op::Bitcast if is_alike(module.ty(arg(0))) => pending.push((arg(0), factor)),
-            _ => match origin.terms.iter_mut().find(|term: &&mut (Id, u64)| term.0 == value) {
+            _ => match origin.terms.iter_mut().find(|term| term.0 == value) {
                 Some(term) => term.1 = term.1.wrapping_add(factor) & width.mask(),
                 None => origin.terms.push((value, factor & width.mask())),
             },
@@ -120,75 +118,72 @@ fn locate(module: &Module, access: &Access) -> (Origin, Range<i64>) {
     }
     origin.terms.sort_unstable();
     // No memory is so large that the top bits of an address matter, and without them distances cannot overflow.
-    let start: i64 = width.sign_extend(constant) << 2 >> 2;
+    let start = width.sign_extend(constant) << 2 >> 2;
     (origin, start..start + i64::from(module.byte_size(access.ty)))
 }
 
 impl Vectorizer<'_> {
     fn visit(&mut self, module: &mut Module, inst: Id, order: usize) {
         let Some(access) = module.access(inst) else {
-            let (reads, writes): (bool, bool) = touches_memory(module, inst);
+            let (reads, writes) = touches_memory(module, inst);
             if reads {
-                self.close(module, |group: &Group| group.is_visible() && (writes || group.model.is_store()));
+                self.close(module, |group| group.is_visible() && (writes || group.model.is_store()));
             }
             return;
         };
-        let (origin, bytes): (Origin, Range<i64>) = locate(module, &access);
-        let writes: bool = access.value.is_some() || !access.is_plain();
+        let (origin, bytes) = locate(module, &access);
+        let writes = access.value.is_some() || !access.is_plain();
         let joins = |group: &Group| {
             let kind = |access: &Access| (access.is_plain(), access.is_store(), access.qualifiers, access.scope);
             group.origin == origin && kind(&group.model) == kind(&access)
         };
-        self.close(module, |group: &Group| match group.model.is_store() {
+        self.close(module, |group| match group.model.is_store() {
             _ if group.model.space.is_constant() => false,
             _ if access.ordering != 0 && group.is_visible() => true,
             _ if group.members.len() + group.clobbered.len() >= MOST_MEMBERS => true,
             is_store if group.origin != origin => (writes || is_store) && may_alias(&group.model, &access),
-            true => group.members.iter().any(|member: &Member| overlap(&member.bytes, &bytes)),
-            false => joins(group) && group.clobbered.iter().any(|written: &Range<i64>| overlap(written, &bytes)),
+            true => group.members.iter().any(|member| overlap(&member.bytes, &bytes)),
+            false => joins(group) && group.clobbered.iter().any(|written| overlap(written, &bytes)),
         });
-        for group in self
-            .groups
-            .iter_mut()
-            .filter(|group: &&mut Group| writes && !group.model.is_store() && group.origin == origin)
+        for group in self.groups.iter_mut().filter(|group| writes && !group.model.is_store() && group.origin == origin)
         {
             group.clobbered.push(bytes.clone());
         }
         if !access.is_plain() {
             return;
         }
-        let member: Member = Member { inst, order, bytes };
+        let member = Member { inst, order, bytes };
         match self.groups.iter().position(joins) {
             Some(index) => self.groups[index].members.push(member),
             None => {
-                let clobbered: Vec<Range<i64>> = if access.is_store() { Vec::new() } else { self.unsettled(&origin) };
+                let clobbered = if access.is_store() { Vec::new() } else { self.unsettled(&origin) };
                 self.groups.push(Group { origin, model: access, members: vec![member], clobbered });
             }
         }
         if self.groups.len() > MOST_GROUPS {
-            let oldest: Group = self.groups.remove(0);
+            let oldest = self.groups.remove(0);
             self.merge_group(module, oldest);
         }
     }
 
     /// The bytes of the stores that wait to be merged.
     fn unsettled(&self, origin: &Origin) -> Vec<Range<i64>> {
-        let stores = self.groups.iter().filter(|group: &&Group| group.model.is_store() && group.origin == *origin);
-        stores.flat_map(|group: &Group| &group.members).map(|member: &Member| member.bytes.clone()).collect()
+        let stores = self.groups.iter().filter(|group| group.model.is_store() && group.origin == *origin);
+        stores.flat_map(|group| &group.members).map(|member| member.bytes.clone()).collect()
     }
 
     fn close(&mut self, module: &mut Module, ends: impl Fn(&Group) -> bool) {
-        for group in self.groups.extract_if(.., |group: &mut Group| ends(group)).collect::<Vec<Group>>() {
+        for group in self.groups.extract_if(.., |group| ends(group)).collect::<Vec<Group>>() {
             self.merge_group(module, group);
         }
     }
 
     fn merge_group(&mut self, module: &mut Module, mut group: Group) {
-        group.members.sort_by_key(|member: &Member| (member.bytes.start, member.bytes.end));
+        group.members.sort_by_key(|member| (member.bytes.start, member.bytes.end));
         let mut rest: &[Member] = &group.members;
         while let Some(first) = rest.first() {
             let is_near = |member: &&Member| member.bytes.end - first.bytes.start <= WIDEST;
-            let near: usize = rest.iter().take(MOST_MERGED).take_while(is_near).count();
+            let near = rest.iter().take(MOST_MERGED).take_while(is_near).count();
             let plan = |count: usize| Some((count, self.plan(module, &group.origin, &rest[..count])?));
             let Some((count, merged)) = (2..=near).rev().find_map(plan) else {
                 rest = &rest[1..];
@@ -201,31 +196,31 @@ impl Vectorizer<'_> {
 
     /// The one access that can stand for `run`, and the member in whose place it goes.
     fn plan(&mut self, module: &mut Module, origin: &Origin, run: &[Member]) -> Option<(Id, Access)> {
-        let start: i64 = run[0].bytes.start;
+        let start = run[0].bytes.start;
         let (mut end, mut hole): (i64, i64) = (start, 0);
-        let mut scalar: Option<Scalar> = module.scalar(module.access(run[0].inst)?.ty);
-        let mut alignment: Alignment = Alignment::UNKNOWN;
+        let mut scalar = module.scalar(module.access(run[0].inst)?.ty);
+        let mut alignment = Alignment::UNKNOWN;
         for member in run {
-            let access: Access = module.access(member.inst)?;
+            let access = module.access(member.inst)?;
             (hole, end) = (hole + (member.bytes.start - end).max(0), end.max(member.bytes.end));
-            scalar = scalar.filter(|&scalar: &Scalar| module.scalar(access.ty) == Some(scalar));
+            scalar = scalar.filter(|&scalar| module.scalar(access.ty) == Some(scalar));
             if access.alignment.modulus > alignment.modulus {
                 alignment = access.alignment.plus((start - member.bytes.start) as u32);
             }
         }
-        let is_store: bool = module.op(run[0].inst) == Op::StoreMemory;
+        let is_store = module.op(run[0].inst) == Op::StoreMemory;
         let by_order = |member: &&Member| member.order;
-        let anchor: &Member = if is_store { run.iter().max_by_key(by_order) } else { run.iter().min_by_key(by_order) }?;
-        let bytes: u32 = (end - start) as u32;
-        let may_wrap: bool =
+        let anchor = if is_store { run.iter().max_by_key(by_order) } else { run.iter().min_by_key(by_order) }?;
+        let bytes = (end - start) as u32;
+        let may_wrap =
             if origin.terms.is_empty() { start < 0 } else { alignment.remainder + bytes > alignment.modulus };
         if is_store && hole > 0 || self.robust && origin.space.is_bound() && may_wrap {
             return None;
         }
-        let access: Access = module.access(anchor.inst)?;
-        let access: Access = Access { alignment, ..access.part((start - anchor.bytes.start) as i32, access.ty) };
-        let mut shapes = shapes_of(&access, bytes, scalar).map(|shape: Shape| Shape { hole: hole as u32, ..shape });
-        let shape: Shape = shapes.find(|shape: &Shape| (self.legal)(shape))?;
+        let access = module.access(anchor.inst)?;
+        let access = Access { alignment, ..access.part((start - anchor.bytes.start) as i32, access.ty) };
+        let mut shapes = shapes_of(&access, bytes, scalar).map(|shape| Shape { hole: hole as u32, ..shape });
+        let shape = shapes.find(|shape| (self.legal)(shape))?;
         Some((anchor.inst, Access { ty: shape.ty(module, scalar), ..access }))
     }
 }
@@ -240,9 +235,9 @@ impl Group {
 /// Whether an instruction that is no memory intrinsic may read shared or external memory, and may write or order it.
 fn touches_memory(module: &Module, inst: Id) -> (bool, bool) {
     use StorageClass as S;
-    let op: Op = module.op(inst);
+    let op = module.op(inst);
     let is_own = || {
-        let storage: Option<StorageClass> = module.storage_class(module.arg(inst, 0));
+        let storage = module.storage_class(module.arg(inst, 0));
         matches!(storage, Some(S::Function | S::Private | S::Input | S::Output | S::UniformConstant))
     };
     match op {
@@ -255,23 +250,22 @@ fn touches_memory(module: &Module, inst: Id) -> (bool, bool) {
 }
 
 fn merge(module: &mut Module, run: &[Member], (anchor, merged): (Id, Access)) {
-    let mut b: Builder<'_> = module.before(anchor);
-    let m: Math<'_, '_> = Math::new(&mut b);
+    let mut b = module.before(anchor);
+    let m = Math::new(&mut b);
     let offset = |member: &Member| (member.bytes.start - run[0].bytes.start) as u32;
     if merged.is_store() {
-        let mut bytes: Bytes = Bytes::default();
+        let mut bytes = Bytes::default();
         for member in run {
-            let stored: Option<Id> = Module::access(&m.b(), member.inst).and_then(|store: Access| store.value);
+            let stored = Module::access(&m.b(), member.inst).and_then(|store| store.value);
             bytes.put(&m, offset(member), stored.expect("the member is a store"));
         }
-        let value: Id = bytes.get(&m, 0, merged.ty);
+        let value = bytes.get(&m, 0, merged.ty);
         m.b().access(&Access { value: Some(value), ..merged });
-        run.iter().for_each(|member: &Member| module.remove(member.inst));
+        run.iter().for_each(|member| module.remove(member.inst));
     } else {
-        let whole: Id = m.b().access(&merged);
-        let bytes: Bytes = Bytes::of(&m, whole);
-        let parts: Vec<Id> =
-            run.iter().map(|member: &Member| bytes.get(&m, offset(member), m.ty(member.inst))).collect();
-        run.iter().zip(parts).for_each(|(member, part): (&Member, Id)| module.replace(member.inst, part));
+        let whole = m.b().access(&merged);
+        let bytes = Bytes::of(&m, whole);
+        let parts: Vec<Id> = run.iter().map(|member| bytes.get(&m, offset(member), m.ty(member.inst))).collect();
+        run.iter().zip(parts).for_each(|(member, part)| module.replace(member.inst, part));
     }
 }

@@ -13,21 +13,21 @@ pub(super) enum Place<T> {
 
 /// Turns `(to, from)` moves that happen at once into moves that happen in turn: one each, and one more per cycle.
 pub(super) fn sequence<T: Copy + Eq + Hash>(moves: &[(T, T)]) -> Vec<(Place<T>, Place<T>)> {
-    let mut sources: FxHashMap<T, T> = FxHashMap::default();
-    let mut readers: FxHashMap<T, usize> = FxHashMap::default();
-    for &(to, from) in moves.iter().filter(|(to, from): &&(T, T)| to != from) {
+    let mut sources = FxHashMap::default();
+    let mut readers = FxHashMap::default();
+    for &(to, from) in moves.iter().filter(|(to, from)| to != from) {
         if sources.insert(to, from).is_none() {
             *readers.entry(from).or_default() += 1;
         }
     }
-    let mut steps: Vec<(Place<T>, Place<T>)> = Vec::new();
+    let mut steps = Vec::new();
     // A place that no waiting move reads can be written, which may free its own source in turn.
     for &(mut to, _) in moves {
         while readers.get(&to).is_none_or(|&count: &usize| count == 0)
             && let Some(from) = sources.remove(&to)
         {
             steps.push((Place::Named(to), Place::Named(from)));
-            readers.entry(from).and_modify(|count: &mut usize| *count -= 1);
+            readers.entry(from).and_modify(|count| *count -= 1);
             to = from;
         }
     }
@@ -36,7 +36,7 @@ pub(super) fn sequence<T: Copy + Eq + Hash>(moves: &[(T, T)]) -> Vec<(Place<T>, 
         if sources.contains_key(&first) {
             steps.push((Place::Spare, Place::Named(first)));
         }
-        let mut to: T = first;
+        let mut to = first;
         while let Some(from) = sources.remove(&to) {
             steps.push((Place::Named(to), if from == first { Place::Spare } else { Place::Named(from) }));
             to = from;

@@ -16,8 +16,8 @@ use crate::ir::{Block, Builder, Effect, Flags, Func, Id, Ids, Keeps, Module, Op,
 
 /// Replaces every phi with a `Register`, and with copies at the ends of its block's predecessors.
 pub fn leave_ssa(module: &mut Module) -> Progress {
-    module.functions().into_iter().fold(Progress::NONE, |sum: Progress, func: Func| {
-        let has_phis: bool = module.blocks(func).iter().any(|&block: &Block| module.phis(block).next().is_some());
+    module.functions().into_iter().fold(Progress::NONE, |sum, func| {
+        let has_phis = module.blocks(func).iter().any(|&block| module.phis(block).next().is_some());
         if has_phis {
             isolate_lost_copies(module, func);
             assign_registers(module, func);
@@ -29,19 +29,19 @@ pub fn leave_ssa(module: &mut Module) -> Progress {
 /// The copies for a loop's next round also run when its last block leaves the loop, since that edge cannot be split.
 /// A phi that is needed after them hands its value to a copy of its own first.
 fn isolate_lost_copies(module: &mut Module, func: Func) {
-    let order: Order = Order::new(module, func);
-    let mut last_use: FxHashMap<Id, u32> = FxHashMap::default();
-    order.for_each_use(module, func, |value: Id, _, position: u32| {
+    let order = Order::new(module, func);
+    let mut last_use = FxHashMap::default();
+    order.for_each_use(module, func, |value, _, position| {
         if module.op(value) == Op::Phi {
-            last_use.entry(value).and_modify(|last: &mut u32| *last = position.max(*last)).or_insert(position);
+            last_use.entry(value).and_modify(|last| *last = position.max(*last)).or_insert(position);
         }
     });
     for header in module.blocks(func).to_vec() {
         let leaves = |pred: &&Block| order.start(**pred) >= order.start(header) && module.targets(**pred).len() > 1;
         let Some(&latch) = module.preds(header).iter().find(leaves) else { continue };
-        let is_lost = |phi: &Id| last_use.get(phi).is_some_and(|&last: &u32| last >= order.tail(latch).start);
+        let is_lost = |phi: &Id| last_use.get(phi).is_some_and(|&last| last >= order.tail(latch).start);
         for phi in module.phis(header).filter(is_lost).collect::<Ids>() {
-            let (ty, inner): (Id, Id) = (module.ty(phi), module.duplicate(phi));
+            let (ty, inner) = (module.ty(phi), module.duplicate(phi));
             module.place(inner, header, Some(phi));
             module.detach(phi);
             module.redefine(phi, Op::CopyObject, ty, &[inner], &[]);
@@ -51,20 +51,20 @@ fn isolate_lost_copies(module: &mut Module, func: Func) {
 }
 
 fn assign_registers(module: &mut Module, func: Func) {
-    let webs: Webs = Webs::new(module, func);
+    let webs = Webs::new(module, func);
     let insts: Vec<Id> = module.func_insts(func).collect();
-    let phis: Vec<Id> = insts.iter().copied().filter(|&inst: &Id| module.op(inst) == Op::Phi).collect();
-    let mut b: Builder<'_> = module.at_start(module.entry_block(func));
-    let mut of_web: FxHashMap<usize, Id> = FxHashMap::default();
+    let phis: Vec<Id> = insts.iter().copied().filter(|&inst| module.op(inst) == Op::Phi).collect();
+    let mut b = module.at_start(module.entry_block(func));
+    let mut of_web = FxHashMap::default();
     for &phi in &phis {
         of_web.entry(webs.of(phi).expect("a phi has a web")).or_insert_with(|| {
-            let register: Id = declare(&mut b, phi);
+            let register = declare(&mut b, phi);
             b.copy_name(phi, register);
             register
         });
     }
     let registers: FxHashMap<Id, Id> =
-        insts.iter().filter_map(|&inst: &Id| Some((inst, *of_web.get(&webs.of(inst)?)?))).collect();
+        insts.iter().filter_map(|&inst| Some((inst, *of_web.get(&webs.of(inst)?)?))).collect();
 
     let mut edges: FxHashMap<Block, Vec<(Id, Id)>> = FxHashMap::default();
     for &phi in &phis {
@@ -84,25 +84,25 @@ fn assign_registers(module: &mut Module, func: Func) {
             }
         }
     }
-    phis.into_iter().for_each(|phi: Id| module.remove(phi));
+    phis.into_iter().for_each(|phi| module.remove(phi));
 }
 
 fn declare(b: &mut Builder<'_>, like: Id) -> Id {
-    let ty: Id = b.ty(like);
+    let ty = b.ty(like);
     b.emit(Op::Register, ty, &[], &[])
 }
 
 fn load(b: &mut Builder<'_>, register: Id) -> Id {
-    let ty: Id = b.ty(register);
+    let ty = b.ty(register);
     b.emit(Op::LoadRegister, ty, &[register], &[])
 }
 
 fn use_registers(module: &mut Module, inst: Id, registers: &FxHashMap<Id, Id>) {
     for (index, value) in module.arg_list(inst).into_iter().enumerate() {
         if let Some(&register) = registers.get(&value) {
-            let mut b: Builder<'_> = module.before(inst);
+            let mut b = module.before(inst);
             b.new_flags = b.flags(value) & Flags::NON_UNIFORM;
-            let loaded: Id = load(&mut b, register);
+            let loaded = load(&mut b, register);
             module.set_arg(inst, index, loaded);
         }
     }
@@ -114,16 +114,15 @@ fn use_registers(module: &mut Module, inst: Id, registers: &FxHashMap<Id, Id>) {
 /// Gives each register of `moves` its value, as if all at once.
 fn copy_in_parallel(module: &mut Module, func: Func, before: Id, moves: &[(Id, Id)], registers: &FxHashMap<Id, Id>) {
     let moves: Vec<(Id, Id)> =
-        moves.iter().map(|&(to, value): &(Id, Id)| (to, registers.get(&value).copied().unwrap_or(value))).collect();
-    let mut spare: Id = Id::NONE;
+        moves.iter().map(|&(to, value)| (to, registers.get(&value).copied().unwrap_or(value))).collect();
+    let mut spare = Id::NONE;
     for (to, from) in copies::sequence(&moves) {
         if let (Place::Spare, Place::Named(saved)) = (to, from) {
             spare = declare(&mut module.at_start(module.entry_block(func)), saved);
         }
-        let [to, from]: [Id; 2] =
-            [to, from].map(|place: Place<Id>| if let Place::Named(id) = place { id } else { spare });
-        let mut b: Builder<'_> = module.before(before);
-        let value: Id = if b.op(from) == Op::Register { load(&mut b, from) } else { from };
+        let [to, from] = [to, from].map(|place| if let Place::Named(id) = place { id } else { spare });
+        let mut b = module.before(before);
+        let value = if b.op(from) == Op::Register { load(&mut b, from) } else { from };
         b.emit_effect(Op::StoreRegister, &[to, value], &[]);
     }
 }
@@ -131,8 +130,8 @@ fn copy_in_parallel(module: &mut Module, func: Func, before: Id, moves: &[(Id, I
 /// Writes registers as SPIR-V: each becomes a variable.
 pub(super) fn raise_registers(module: &mut Module) {
     for func in module.functions() {
-        module.rewrite_in(func, Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id| {
-            let (ty, args): (Id, Ids) = (b.ty(inst), b.arg_list(inst));
+        module.rewrite_in(func, Keeps::CONTROL_FLOW, |b, inst| {
+            let (ty, args) = (b.ty(inst), b.arg_list(inst));
             match b.op(inst) {
                 Op::Register => return Some(b.add_local(func, ty, None)),
                 Op::LoadRegister => b.redefine(inst, Op::Load, ty, &args, &[]),

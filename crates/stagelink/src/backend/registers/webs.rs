@@ -19,11 +19,11 @@ pub(super) struct Order {
 
 impl Order {
     pub fn new(module: &Module, func: Func) -> Order {
-        let mut order: Order =
+        let mut order =
             Order { insts: Table::new(module.id_count(), 0), blocks: Table::new(module.block_count(), 0..0) };
         let mut next: u32 = 0;
         for &block in module.blocks(func) {
-            let start: u32 = next;
+            let start = next;
             for inst in module.insts(block) {
                 next += 2;
                 order.insts[inst] = next + u32::from(module.op(inst).is_terminator());
@@ -44,8 +44,8 @@ impl Order {
 
     /// Calls `visit` with each operand, and the block and position where it is read.
     pub fn for_each_use(&self, module: &Module, func: Func, mut visit: impl FnMut(Id, Block, u32)) {
-        for user in module.func_insts(func).filter(|&user: &Id| module.op(user).effect() != Effect::Debug) {
-            let block: Block = module.block_of(user);
+        for user in module.func_insts(func).filter(|&user| module.op(user).effect() != Effect::Debug) {
+            let block = module.block_of(user);
             for (index, value) in module.args(user).enumerate() {
                 match module.op(user) {
                     Op::Phi => {
@@ -70,31 +70,26 @@ pub(super) struct Webs {
 
 impl Webs {
     pub fn new(module: &Module, func: Func) -> Webs {
-        let order: Order = Order::new(module, func);
-        let phis: Vec<Id> = module.blocks(func).iter().flat_map(|&block: &Block| module.phis(block)).collect();
-        let mut webs: Webs = Webs { numbers: FxHashMap::default(), members: Vec::new(), spans: Vec::new() };
+        let order = Order::new(module, func);
+        let phis: Vec<Id> = module.blocks(func).iter().flat_map(|&block| module.phis(block)).collect();
+        let mut webs = Webs { numbers: FxHashMap::default(), members: Vec::new(), spans: Vec::new() };
         let is_computed = |&value: &Id| module.block_of(value) != Block::NONE && module.op(value) != Op::Variable;
-        for value in phis.iter().flat_map(|&phi: &Id| module.args(phi).chain([phi])).filter(is_computed) {
+        for value in phis.iter().flat_map(|&phi| module.args(phi).chain([phi])).filter(is_computed) {
             webs.numbers.entry(value).or_insert_with(|| {
                 webs.members.push(vec![value]);
                 webs.members.len() - 1
             });
         }
-        let mut uses: Vec<Vec<(Block, u32)>> = vec![Vec::new(); webs.members.len()];
-        order.for_each_use(module, func, |value: Id, block: Block, position: u32| {
+        let mut uses = vec![Vec::new(); webs.members.len()];
+        order.for_each_use(module, func, |value, block, position| {
             if let Some(number) = webs.of(value) {
                 uses[number].push((block, position));
             }
         });
-        webs.spans = webs
-            .members
-            .iter()
-            .zip(uses)
-            .map(|(web, uses): (&Vec<Id>, Vec<(Block, u32)>)| spans_of(module, &order, web[0], uses))
-            .collect();
+        webs.spans = webs.members.iter().zip(uses).map(|(web, uses)| spans_of(module, &order, web[0], uses)).collect();
         // The last operand of a loop's phi is the one whose copy would run in every round.
         for phi in phis {
-            module.args(phi).rev().for_each(|value: Id| webs.try_join(phi, value));
+            module.args(phi).rev().for_each(|value| webs.try_join(phi, value));
         }
         webs
     }
@@ -110,9 +105,7 @@ impl Webs {
         }
         let Ok([Some(from), Some(into)]) = self.spans.get_disjoint_mut([small, large]) else { return };
         let collides = |(&start, &(end, value)): (&u32, &(u32, Id))| {
-            into.range(..end)
-                .next_back()
-                .is_some_and(|(_, other): (&u32, &(u32, Id))| other.0 > start && other.1 != value)
+            into.range(..end).next_back().is_some_and(|(_, other)| other.0 > start && other.1 != value)
         };
         if from.iter().any(collides) {
             return;
@@ -128,28 +121,27 @@ impl Webs {
 /// Where a value needs its register. Each block's tail is a span of its own: a phi takes it for its operand there,
 /// which may well be what another member of the web holds anyway.
 fn spans_of(module: &Module, order: &Order, value: Id, mut pending: Vec<(Block, u32)>) -> Option<Spans> {
-    let (home, is_phi): (Block, bool) = (module.block_of(value), module.op(value) == Op::Phi);
-    let birth: u32 = if is_phi { order.start(home) } else { order.insts[value] + 1 };
-    let mut spans: Spans = Spans::new();
-    let mut entered: FxHashSet<Block> = FxHashSet::default();
+    let (home, is_phi) = (module.block_of(value), module.op(value) == Op::Phi);
+    let birth = if is_phi { order.start(home) } else { order.insts[value] + 1 };
+    let mut spans = Spans::new();
+    let mut entered = FxHashSet::default();
     pending.push((home, birth));
     while let Some((block, position)) = pending.pop() {
-        let tail: Range<u32> = order.tail(block);
+        let tail = order.tail(block);
         if tail.contains(&position) {
             spans.insert(tail.start, (tail.end, value));
         }
-        let span: &mut (u32, Id) =
-            spans.entry(if block == home { birth } else { order.start(block) }).or_insert((0, value));
+        let span = spans.entry(if block == home { birth } else { order.start(block) }).or_insert((0, value));
         span.0 = span.0.max(tail.start.min(position + 1));
         if block != home && entered.insert(block) {
-            pending.extend(module.preds(block).iter().map(|&pred: &Block| (pred, order.tail(pred).start)));
+            pending.extend(module.preds(block).iter().map(|&pred| (pred, order.tail(pred).start)));
         }
         if entered.len() > MOST_BLOCKS {
             return None;
         }
     }
     for (&pred, operand) in module.preds(home).iter().zip(module.args(value)).filter(|_| is_phi) {
-        let tail: Range<u32> = order.tail(pred);
+        let tail = order.tail(pred);
         spans.insert(tail.start, (tail.end, operand));
     }
     Some(spans)

@@ -57,11 +57,11 @@ pub(super) struct Needs {
 
 impl Needs {
     pub fn of(sides: &[(&Module, Direction)], target: &Target) -> Needs {
-        let mut needs: Needs = Needs::default();
+        let mut needs = Needs::default();
         for &(module, direction) in sides {
-            let stage: Stage = module.entries[0].stage;
-            let footprint: Footprint = Footprint::new(module, direction);
-            for io in footprint.accesses.iter().filter(|io: &&Io| needs_slot(stage, io)) {
+            let stage = module.entries[0].stage;
+            let footprint = Footprint::new(module, direction);
+            for io in footprint.accesses.iter().filter(|io| needs_slot(stage, io)) {
                 needs.add_access(module, io);
             }
             if matches!(
@@ -72,7 +72,7 @@ impl Needs {
             }
             if let Some(start) = footprint.open_from {
                 needs.is_open = true;
-                let other: Option<Part> = match stage {
+                let other = match stage {
                     Stage::Mesh | Stage::Fragment => Some(Part::Primitive),
                     _ => needs.patch.map(|_| Part::Patch),
                 };
@@ -86,11 +86,11 @@ impl Needs {
 
     /// The whole range of an indexed access is added, which keeps it in one piece.
     fn add_access(&mut self, module: &Module, io: &Io) {
-        let part: Part = Part::of(io);
+        let part = Part::of(io);
         for offset in 0..io.slots {
             for lane in touched_lanes(module, io) {
-                let (location, component): (u32, u32) = io.at_offset(offset).cell(module, lane);
-                let content: Content = Content::of(io.built_in, location, component);
+                let (location, component) = io.at_offset(offset).cell(module, lane);
+                let content = Content::of(io.built_in, location, component);
                 self.contents[part as usize].insert(content);
                 if part == Part::Patch && (io.value.is_none() || io.offset.is_some()) {
                     self.read_or_indexed.insert(content);
@@ -102,24 +102,22 @@ impl Needs {
     /// Either tessellation stage may declare the domain and the size of the patch.
     fn add_patch_modes(&mut self, module: &Module) {
         let mode = |mode: ExecutionMode| module.execution_mode(module.entries[0].func, mode);
-        let domains: [(ExecutionMode, Domain); 3] = [
+        let domains = [
             (ExecutionMode::Triangles, Domain::Triangles),
             (ExecutionMode::Quads, Domain::Quads),
             (ExecutionMode::Isolines, Domain::Isolines),
         ];
-        let sizes: PatchSizes = PatchSizes::declared(module);
-        let patch: &mut Patch = self.patch.get_or_insert(Patch { domain: None, vertices: None });
-        patch.domain = patch
-            .domain
-            .or(domains.into_iter().find_map(|(it, domain): (ExecutionMode, Domain)| mode(it).map(|_| domain)));
+        let sizes = PatchSizes::declared(module);
+        let patch = self.patch.get_or_insert(Patch { domain: None, vertices: None });
+        patch.domain = patch.domain.or(domains.into_iter().find_map(|(it, domain)| mode(it).map(|_| domain)));
         patch.vertices = patch.vertices.or(sizes.output).or(sizes.input);
     }
 
     /// The locations in use without gaps, and then the ids in use, four to a slot.
     pub fn attributes(&self) -> Layout {
-        let mut filling: Filling<'_> = self.filling(Part::Vertex, false);
+        let mut filling = self.filling(Part::Vertex, false);
         filling.locations();
-        VERTEX_IDS.into_iter().for_each(|id: BuiltIn| filling.run(id, 1));
+        VERTEX_IDS.into_iter().for_each(|id| filling.run(id, 1));
         Layout { maps: [filling.finish(), SlotMap::default(), SlotMap::default()], patch: None }
     }
 
@@ -130,13 +128,13 @@ impl Needs {
 
     /// A layout whose places do not depend on the shader, for a stage that is compiled on its own.
     pub fn fixed(&self, target: &Target) -> Result<Layout, Error> {
-        self.layout(target, true, self.patch.map(|patch: Patch| Patch { domain: target.domain, ..patch }))
+        self.layout(target, true, self.patch.map(|patch| Patch { domain: target.domain, ..patch }))
     }
 
     fn layout(&self, target: &Target, is_fixed: bool, patch: Option<Patch>) -> Result<Layout, Error> {
-        let mut vertex: Filling<'_> = self.filling(Part::Vertex, is_fixed);
+        let mut vertex = self.filling(Part::Vertex, is_fixed);
         vertex.vertex_built_ins(is_fixed || patch.is_none())?;
-        let mut start: Filling<'_> = self.filling(Part::Patch, is_fixed);
+        let mut start = self.filling(Part::Patch, is_fixed);
         if let Some(patch) = patch {
             patch.vertices.map_or(Ok(()), check_patch_size)?;
             let keeps = |level: Content| is_fixed || self.read_or_indexed.contains(&level);
@@ -146,12 +144,12 @@ impl Needs {
         } else {
             vertex.locations();
         }
-        let mut primitive: Filling<'_> = self.filling(Part::Primitive, is_fixed);
+        let mut primitive = self.filling(Part::Primitive, is_fixed);
         if !primitive.wanted.is_empty() {
             primitive.primitive_built_ins();
             primitive.locations();
         }
-        let layout: Layout = Layout { maps: [vertex, primitive, start].map(Filling::finish), patch };
+        let layout = Layout { maps: [vertex, primitive, start].map(Filling::finish), patch };
         if layout.size(Part::Vertex) > MAX_SLOTS {
             return Err(Error::new(ErrorKind::Limit, format!("a patch or vertex takes more than {MAX_SLOTS} slots")));
         }
@@ -189,7 +187,7 @@ impl Filling<'_> {
 
     /// Takes `room` components for a built-in.
     fn reserve(&mut self, built_in: BuiltIn, room: u32) {
-        (0..room).for_each(|element: u32| self.put(Content::BuiltIn(built_in, element), self.end + element));
+        (0..room).for_each(|element| self.put(Content::BuiltIn(built_in, element), self.end + element));
         self.end += room;
     }
 
@@ -204,15 +202,15 @@ impl Filling<'_> {
 
     /// Only the vertices of a packed patch, which no fixed function reads, may go without header and position.
     fn vertex_built_ins(&mut self, is_full: bool) -> Result<(), Error> {
-        if is_full || VERTEX_HEADER.iter().any(|&built_in: &BuiltIn| self.length(built_in) > 0) {
-            VERTEX_HEADER.into_iter().for_each(|built_in: BuiltIn| self.reserve(built_in, 1));
+        if is_full || VERTEX_HEADER.iter().any(|&built_in| self.length(built_in) > 0) {
+            VERTEX_HEADER.into_iter().for_each(|built_in| self.reserve(built_in, 1));
         }
         if is_full || self.length(BuiltIn::Position) > 0 {
             self.reserve(BuiltIn::Position, 4);
         }
         for distances in [BuiltIn::ClipDistance, BuiltIn::CullDistance] {
             if self.is_fixed && self.length(distances) > FIXED_DISTANCES {
-                let message: String = format!("a fixed layout holds {FIXED_DISTANCES} elements of {distances:?}");
+                let message = format!("a fixed layout holds {FIXED_DISTANCES} elements of {distances:?}");
                 return Err(Error::new(ErrorKind::Limit, message));
             }
             self.run(distances, FIXED_DISTANCES);
@@ -223,7 +221,7 @@ impl Filling<'_> {
     }
 
     fn primitive_built_ins(&mut self) {
-        PRIMITIVE_HEADER.into_iter().for_each(|built_in: BuiltIn| self.reserve(built_in, 1));
+        PRIMITIVE_HEADER.into_iter().for_each(|built_in| self.reserve(built_in, 1));
         for &content in self.wanted {
             if let Content::BuiltIn(built_in, corner) = content
                 && is_index_array(built_in)
@@ -237,16 +235,15 @@ impl Filling<'_> {
 
     /// The domain's levels always have room. The others get it if they are wanted and `keeps` says so.
     fn levels(&mut self, target: &Target, domain: Domain, keeps: impl Fn(Content) -> bool) -> Result<(), Error> {
-        let components: [u32; 6] = (target.level_components)(domain);
-        if components.iter().filter(|&&it: &&u32| it < LEVEL_COMPONENTS).collect::<BTreeSet<&u32>>().len() < 6 {
-            let message: String = format!("the levels of {domain:?} need six different components from 0 to 7");
+        let components = (target.level_components)(domain);
+        if components.iter().filter(|&&it| it < LEVEL_COMPONENTS).collect::<BTreeSet<&u32>>().len() < 6 {
+            let message = format!("the levels of {domain:?} need six different components from 0 to 7");
             return Err(Error::new(ErrorKind::Options, message));
         }
-        let arrays: [(BuiltIn, &[u32]); 2] =
-            [(BuiltIn::TessLevelOuter, &components[..4]), (BuiltIn::TessLevelInner, &components[4..])];
+        let arrays = [(BuiltIn::TessLevelOuter, &components[..4]), (BuiltIn::TessLevelInner, &components[4..])];
         for ((built_in, components), count) in arrays.into_iter().zip(domain.level_counts()) {
             for (&component, element) in components.iter().zip(0..) {
-                let level: Content = Content::BuiltIn(built_in, element);
+                let level = Content::BuiltIn(built_in, element);
                 if element < count || keeps(level) {
                     self.put(level, component);
                     self.end = self.end.max(component + 1);
@@ -258,10 +255,10 @@ impl Filling<'_> {
 
     fn locations(&mut self) {
         self.close_slot();
-        let start: u32 = self.end;
+        let start = self.end;
         for &content in self.wanted {
             if let Content::Location(location) = content {
-                let address: u32 = if self.is_fixed { start + 4 * location } else { self.end };
+                let address = if self.is_fixed { start + 4 * location } else { self.end };
                 self.put(content, address);
                 self.end = address + 4;
             }
@@ -271,10 +268,10 @@ impl Filling<'_> {
     /// In a patch the size of each map decides where the vertices lie, so a fixed one has room for every location.
     fn patch_locations(&mut self, target: &Target) -> Result<(), Error> {
         self.close_slot();
-        let fixed_end: u32 = self.end + 4 * target.fixed_locations;
+        let fixed_end = self.end + 4 * target.fixed_locations;
         self.locations();
         if self.is_fixed && std::mem::replace(&mut self.end, fixed_end) > fixed_end {
-            let message: String = format!("a fixed patch holds locations below {}", target.fixed_locations);
+            let message = format!("a fixed patch holds locations below {}", target.fixed_locations);
             return Err(Error::new(ErrorKind::Limit, message));
         }
         Ok(())

@@ -7,7 +7,6 @@ use smallvec::SmallVec;
 
 use super::arrange::needs_slot;
 use super::map::{Layout, Part, Place, SlotMap};
-use crate::Stage;
 use crate::io::{Direction, add_scaled, split_io};
 use crate::ir::{Builder, Id, Io, Keeps, Module, Op, Progress, Scalar, Semantics};
 
@@ -16,7 +15,7 @@ pub(super) type Lookup = SmallVec<[(u32, u32); 8]>;
 
 pub(super) fn assign(module: &mut Module, direction: Direction, layout: &Layout) -> Progress {
     split_scattered(module, direction, layout)
-        | rewrite_unplaced(module, direction, |b: &mut Builder<'_>, inst: Id, io: Io| {
+        | rewrite_unplaced(module, direction, |b, inst, io| {
             let Some(mut placed) = in_map(b, &io, layout.map(Part::of(&io))) else {
                 return Some(drop_unlisted(b, inst, &io));
             };
@@ -39,9 +38,9 @@ fn rewrite_unplaced(
     direction: Direction,
     mut visit: impl FnMut(&mut Builder<'_>, Id, Io) -> Option<Id>,
 ) -> Progress {
-    let stage: Stage = module.entries[0].stage;
-    module.rewrite_io(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id, io: Io| {
-        let is_ours: bool = io.is_input() == (direction == Direction::Input) && needs_slot(stage, &io);
+    let stage = module.entries[0].stage;
+    module.rewrite_io(Keeps::CONTROL_FLOW, |b, inst, io| {
+        let is_ours = io.is_input() == (direction == Direction::Input) && needs_slot(stage, &io);
         if is_ours { visit(b, inst, io) } else { None }
     })
 }
@@ -49,10 +48,10 @@ fn rewrite_unplaced(
 /// Splits the vector accesses that would not stay in one piece: those to arrays of distances or levels, and those
 /// that reach past what the layout lists.
 pub(super) fn split_scattered(module: &mut Module, direction: Direction, layout: &Layout) -> Progress {
-    rewrite_unplaced(module, direction, |b: &mut Builder<'_>, inst: Id, io: Io| {
+    rewrite_unplaced(module, direction, |b, inst, io| {
         let is_listed = |lane: u32| layout.map(Part::of(&io)).address(io.built_in, io.cell(b, lane)).is_some();
-        let lanes: u32 = b.lane_count(io.ty);
-        let is_torn: bool = (1..lanes).any(|lane: u32| is_listed(lane) != is_listed(0));
+        let lanes = b.lane_count(io.ty);
+        let is_torn = (1..lanes).any(|lane| is_listed(lane) != is_listed(0));
         (is_torn || lanes > 1 && io.semantics.has(Semantics::COMPACT)).then(|| split_io(b, inst, &io))
     })
 }
@@ -68,10 +67,10 @@ fn drop_unlisted(b: &mut Builder<'_>, inst: Id, io: &Io) -> Id {
 /// The access as it lies within its own map.
 fn in_map(b: &mut Builder<'_>, io: &Io, map: &SlotMap) -> Option<Io> {
     let address = |offset: u32| map.address(io.built_in, io.at_offset(offset).cell(b, 0));
-    let mut placed: Io = Io { built_in: None, semantics: io.semantics | Semantics::SLOT, ..*io };
-    let start: u32 = match io.offset {
+    let mut placed = Io { built_in: None, semantics: io.semantics | Semantics::SLOT, ..*io };
+    let start = match io.offset {
         Some(index) if io.semantics.has(Semantics::COMPACT) => {
-            let lookup: Lookup = (0..io.slots).filter_map(|element: u32| Some((element, address(element)?))).collect();
+            let lookup: Lookup = (0..io.slots).filter_map(|element| Some((element, address(element)?))).collect();
             reindex(b, &mut placed, index, lookup)?
         }
         _ => {
@@ -85,16 +84,16 @@ fn in_map(b: &mut Builder<'_>, io: &Io, map: &SlotMap) -> Option<Io> {
 
 /// Makes an access step through the values of `lookup` by `index`. Its offset counts from the lowest, which is returned.
 pub(super) fn reindex(b: &mut Builder<'_>, io: &mut Io, index: Id, lookup: Lookup) -> Option<u32> {
-    let values = lookup.iter().map(|pair: &(u32, u32)| pair.1);
-    let (lowest, highest): (u32, u32) = (values.clone().min()?, values.max()?);
+    let values = lookup.iter().map(|pair| pair.1);
+    let (lowest, highest) = (values.clone().min()?, values.max()?);
     io.slots = highest - lowest + 1;
     io.offset = Some(index);
-    if lookup.iter().any(|&(from, to): &(u32, u32)| from != to - lowest) {
-        let (ty, bool_type): (Id, Id) = (b.ty(index), b.scalar_type(Scalar::BOOL));
-        let mut offset: Id = b.constant(ty, 0);
-        for (from, to) in lookup.into_iter().filter(|pair: &(u32, u32)| pair.1 != lowest) {
-            let [from, to]: [Id; 2] = [from, to - lowest].map(|number: u32| b.constant(ty, number.into()));
-            let matches: Id = b.emit(Op::IEqual, bool_type, &[index, from], &[]);
+    if lookup.iter().any(|&(from, to)| from != to - lowest) {
+        let (ty, bool_type) = (b.ty(index), b.scalar_type(Scalar::BOOL));
+        let mut offset = b.constant(ty, 0);
+        for (from, to) in lookup.into_iter().filter(|pair| pair.1 != lowest) {
+            let [from, to] = [from, to - lowest].map(|number| b.constant(ty, number.into()));
+            let matches = b.emit(Op::IEqual, bool_type, &[index, from], &[]);
             offset = b.emit(Op::Select, ty, &[matches, to, offset], &[]);
         }
         io.offset = Some(offset);
@@ -109,12 +108,12 @@ pub(super) fn vertex_step(io: &Io, layout: &Layout) -> u32 {
 
 /// Makes an access to a vertex count from the start of its patch.
 fn flatten(b: &mut Builder<'_>, io: &mut Io, vertex: Id, layout: &Layout) {
-    let vertices: u32 = layout.most_vertices();
+    let vertices = layout.most_vertices();
     io.location += layout.map(Part::Patch).slots();
-    match b.constant_u32(vertex).filter(|&vertex: &u32| vertex < vertices) {
+    match b.constant_u32(vertex).filter(|&vertex| vertex < vertices) {
         Some(vertex) => io.location += vertex * layout.vertex().slots(),
         None => {
-            let step: u32 = vertex_step(io, layout);
+            let step = vertex_step(io, layout);
             io.offset = Some(add_scaled(b, io.offset, vertex, step));
             io.slots += (vertices - 1) * step;
         }

@@ -91,14 +91,14 @@ impl SlotMap {
 
     /// The address of a component of a location, or of a built-in whose elements are numbered like components.
     pub(super) fn address(&self, built_in: Option<BuiltIn>, (location, component): (u32, u32)) -> Option<u32> {
-        let start: u32 = *self.addresses.get(&Content::of(built_in, location, component))?;
+        let start = *self.addresses.get(&Content::of(built_in, location, component))?;
         Some(if built_in.is_some() { start } else { start + component })
     }
 }
 
 impl Content {
     pub(super) fn of(built_in: Option<BuiltIn>, location: u32, component: u32) -> Content {
-        built_in.map_or(Content::Location(location), |it: BuiltIn| Content::BuiltIn(it, 4 * location + component))
+        built_in.map_or(Content::Location(location), |it| Content::BuiltIn(it, 4 * location + component))
     }
 }
 
@@ -134,7 +134,7 @@ impl Layout {
 
     /// How many vertices lie together: those of a patch, or the one of an entry.
     pub(super) fn most_vertices(&self) -> u32 {
-        self.patch.map_or(1, |patch: Patch| patch.vertices.unwrap_or(MAX_PATCH_VERTICES))
+        self.patch.map_or(1, |patch| patch.vertices.unwrap_or(MAX_PATCH_VERTICES))
     }
 
     /// The slots of the patch or entry that holds a part.

@@ -10,12 +10,10 @@ mod tests;
 
 pub use map::{Content, Domain, Layout, Place, SlotMap};
 
-use rustc_hash::FxHashMap;
-
 use self::arrange::{Needs, needs_slot};
 use super::{Shader, Target};
-use crate::io::{Direction, Interface, Leaf, Usage, Variable, lower_laid_out, usage};
-use crate::ir::{Func, Id, Module, Progress};
+use crate::io::{Direction, Interface, Leaf, Variable, lower_laid_out, usage};
+use crate::ir::{Module, Progress};
 use crate::{Error, ErrorKind, Stage};
 
 const DIRECTIONS: [Direction; 2] = [Direction::Input, Direction::Output];
@@ -34,13 +32,13 @@ fn has_slots(stage: Stage, direction: Direction) -> bool {
 
 /// Lowers the built-ins that have slots although no linker follows them: vertex ids, and what only the rasterizer reads.
 pub(super) fn lower_placed_built_ins(module: &mut Module) -> Progress {
-    let stage: Stage = module.entries[0].stage;
-    let uses: FxHashMap<Id, Usage> = usage(module, module.entries[0].func);
-    let mut progress: Progress = Progress::NONE;
-    for direction in DIRECTIONS.into_iter().filter(|&direction: &Direction| has_slots(stage, direction)) {
+    let stage = module.entries[0].stage;
+    let uses = usage(module, module.entries[0].func);
+    let mut progress = Progress::NONE;
+    for direction in DIRECTIONS.into_iter().filter(|&direction| has_slots(stage, direction)) {
         let is_placed_built_in = |leaf: &Leaf| leaf.access.built_in.is_some() && needs_slot(stage, &leaf.access);
         let is_ours = |it: &&Variable| it.is_complete && !it.is_aliased && it.leaves.iter().any(is_placed_built_in);
-        let interface: Interface = Interface::new(module, 0, direction);
+        let interface = Interface::new(module, 0, direction);
         progress |= lower_laid_out(module, 0, interface.variables.iter().filter(is_ours), &uses);
     }
     progress
@@ -49,20 +47,17 @@ pub(super) fn lower_placed_built_ins(module: &mut Module) -> Progress {
 /// Gives two neighbours one packed layout. If the target validates, their stores and loads are run against each other
 /// under it, and under the fixed layouts that each would have on its own.
 pub(super) fn share_layout(producer: &mut Shader, consumer: &mut Shader, target: &Target) -> Result<(), Error> {
-    let sides: [(&Module, Direction); 2] =
-        [(&producer.module, Direction::Output), (&consumer.module, Direction::Input)];
-    let layout: Layout = Needs::of(&sides, target).packed(target)?;
+    let sides = [(&producer.module, Direction::Output), (&consumer.module, Direction::Input)];
+    let layout = Needs::of(&sides, target).packed(target)?;
     if target.validate {
         let check = |kind: &str, [outputs, inputs]: [&Layout; 2]| {
-            replay::replay((&producer.module, outputs), (&consumer.module, inputs)).map_err(|fault: String| {
-                let (from, to): (Stage, Stage) = (producer.stage(), consumer.stage());
+            replay::replay((&producer.module, outputs), (&consumer.module, inputs)).map_err(|fault| {
+                let (from, to) = (producer.stage(), consumer.stage());
                 Error::new(ErrorKind::Internal, format!("in the {kind} layout from {from} to {to}, {fault}"))
             })
         };
         check("packed", [&layout, &layout])?;
-        if let [Ok(outputs), Ok(inputs)] =
-            sides.map(|(module, direction): (&Module, Direction)| own_layout(module, direction, target))
-        {
+        if let [Ok(outputs), Ok(inputs)] = sides.map(|(module, direction)| own_layout(module, direction, target)) {
             check("fixed", [&outputs, &inputs])?;
         }
     }
@@ -72,16 +67,16 @@ pub(super) fn share_layout(producer: &mut Shader, consumer: &mut Shader, target:
 }
 
 fn own_layout(module: &Module, direction: Direction, target: &Target) -> Result<Layout, Error> {
-    let needs: Needs = Needs::of(&[(module, direction)], target);
-    let reads_attributes: bool = module.entries[0].stage == Stage::Vertex && direction == Direction::Input;
+    let needs = Needs::of(&[(module, direction)], target);
+    let reads_attributes = module.entries[0].stage == Stage::Vertex && direction == Direction::Input;
     if reads_attributes { Ok(needs.attributes()) } else { needs.fixed(target) }
 }
 
 /// Rewrites the IO of a stage to its slots.
 pub(super) fn assign_slots(shader: &mut Shader, target: &Target) -> Result<(), Error> {
     complete_layouts(&shader.module, &mut shader.layouts, target)?;
-    let layouts: Layouts = shader.layouts.clone();
-    shader.run(target, "assign-slots", |module: &mut Module| assign(module, &layouts))
+    let layouts = shader.layouts.clone();
+    shader.run(target, "assign-slots", |module| assign(module, &layouts))
 }
 
 /// Lays out the sides of a stage that linking has not.
@@ -105,8 +100,8 @@ pub(super) fn restore(module: &mut Module, layouts: &Layouts) -> Progress {
 
 /// Vulkan forbids outputs that overlap, and no layout could give each its own place.
 pub(super) fn refuse_overlaps(module: &Module) -> Result<(), Error> {
-    let outputs: Interface = Interface::new(module, 0, Direction::Output);
-    match outputs.variables.iter().filter(|it: &&Variable| it.is_aliased).find_map(|it: &Variable| it.location) {
+    let outputs = Interface::new(module, 0, Direction::Output);
+    match outputs.variables.iter().filter(|it| it.is_aliased).find_map(|it| it.location) {
         Some(location) => Err(Error::invalid(format!("the output at location {location} overlaps another"))),
         None => Ok(()),
     }
@@ -114,7 +109,7 @@ pub(super) fn refuse_overlaps(module: &Module) -> Result<(), Error> {
 
 /// Without its layout, a slot says nothing about a variable.
 pub(super) fn refuse_slots(module: &Module) -> Result<(), Error> {
-    match module.functions().into_iter().any(|func: Func| module.has_io_in_slots(func)) {
+    match module.functions().into_iter().any(|func| module.has_io_in_slots(func)) {
         true => Err(Error::new(ErrorKind::Unsupported, "IO in slots cannot be written as SPIR-V without its layout")),
         false => Ok(()),
     }
@@ -125,13 +120,9 @@ fn each_side(
     layouts: &Layouts,
     pass: fn(&mut Module, Direction, &Layout) -> Progress,
 ) -> Progress {
-    let sides = DIRECTIONS
-        .into_iter()
-        .zip(layouts)
-        .filter_map(|(direction, layout): (Direction, &Option<Layout>)| Some((direction, layout.as_ref()?)));
-    sides.fold(Progress::NONE, |sum: Progress, (direction, layout): (Direction, &Layout)| {
-        sum | pass(module, direction, layout)
-    })
+    let sides =
+        DIRECTIONS.into_iter().zip(layouts).filter_map(|(direction, layout)| Some((direction, layout.as_ref()?)));
+    sides.fold(Progress::NONE, |sum, (direction, layout)| sum | pass(module, direction, layout))
 }
 
 impl Shader {

@@ -5,18 +5,17 @@ use std::collections::BTreeMap;
 use super::assign::{Lookup, reindex, vertex_step};
 use super::map::{Content, Layout, Part, Place};
 use crate::io::Direction;
-use crate::ir::{Builder, BuiltIn, Id, Io, Keeps, Module, Op, Progress, Scalar, Semantics};
+use crate::ir::{Builder, Io, Keeps, Module, Op, Progress, Scalar, Semantics};
 
 pub(super) fn restore(module: &mut Module, direction: Direction, layout: &Layout) -> Progress {
-    let invert =
-        |part: Part| layout.map(part).addresses.iter().map(|(&content, &at): (&Content, &u32)| (at, content)).collect();
-    let contents: [BTreeMap<u32, Content>; 3] = Part::ALL.map(invert);
-    module.rewrite_io(Keeps::CONTROL_FLOW, |b: &mut Builder<'_>, inst: Id, mut io: Io| {
+    let invert = |part: Part| layout.map(part).addresses.iter().map(|(&content, &at)| (at, content)).collect();
+    let contents = Part::ALL.map(invert);
+    module.rewrite_io(Keeps::CONTROL_FLOW, |b, inst, mut io| {
         if io.is_input() != (direction == Direction::Input) || !io.semantics.has(Semantics::SLOT) {
             return None;
         }
         io.semantics = io.semantics.without(Semantics::SLOT);
-        let part: Part = match layout.patch() {
+        let part = match layout.patch() {
             Some(start) if io.location < start.slots() => Part::Patch,
             Some(_) => {
                 find_vertex(b, &mut io, layout);
@@ -32,14 +31,14 @@ pub(super) fn restore(module: &mut Module, direction: Direction, layout: &Layout
 
 /// Takes the vertex out of the slot and the offset of an access to a patch.
 fn find_vertex(b: &mut Builder<'_>, io: &mut Io, layout: &Layout) {
-    let (slot, size): (u32, u32) = (io.location - layout.map(Part::Patch).slots(), layout.vertex().slots());
-    let mut vertex: Id = b.uint(slot / size);
+    let (slot, size) = (io.location - layout.map(Part::Patch).slots(), layout.vertex().slots());
+    let mut vertex = b.uint(slot / size);
     io.location = slot % size;
-    let step: u32 = vertex_step(io, layout);
+    let step = vertex_step(io, layout);
     if let Some(offset) = io.offset.filter(|_| io.slots > step) {
-        let ty: Id = b.scalar_type(Scalar::U32);
-        let operands: [Id; 2] = [b.bitcast(ty, offset), b.uint(step)];
-        let further: Id = b.emit(Op::UDiv, ty, &operands, &[]);
+        let ty = b.scalar_type(Scalar::U32);
+        let operands = [b.bitcast(ty, offset), b.uint(step)];
+        let further = b.emit(Op::UDiv, ty, &operands, &[]);
         vertex = if slot < size { further } else { b.binary(Op::IAdd, further, vertex) };
         io.slots = (io.slots - 1) % step + 1;
         io.offset = (io.slots > 1).then(|| b.emit(Op::UMod, ty, &operands, &[]));
@@ -54,8 +53,8 @@ fn find_vertex(b: &mut Builder<'_>, io: &mut Io, layout: &Layout) {
 
 /// Gives an access the location or the built-in that lies at its place.
 fn name(b: &mut Builder<'_>, io: &mut Io, contents: &BTreeMap<u32, Content>) -> Option<()> {
-    let start: u32 = 4 * io.location + io.component;
-    let (built_in, mut element): (BuiltIn, u32) = match *contents.range(4 * io.location..=start).next_back()?.1 {
+    let start = 4 * io.location + io.component;
+    let (built_in, mut element) = match *contents.range(4 * io.location..=start).next_back()?.1 {
         Content::BuiltIn(built_in, element) => (built_in, element),
         Content::Location(location) => {
             io.location = location;

@@ -6,7 +6,7 @@ mod spelling;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use parse::{Lines, parse};
+pub(crate) use parse::parse;
 
 /// Opens every text, followed by the version.
 const MAGIC: &str = "stagelink-ir";
@@ -15,6 +15,6 @@ const VERSION: u32 = 1;
 /// The operation of a line of text.
 #[cfg(test)]
 pub(crate) fn op_of_line(line: &str) -> Option<super::Op> {
-    let line: &str = line.split_once(" = ").filter(|_| line.starts_with('%')).map_or(line, |parts| parts.1);
+    let line = line.split_once(" = ").filter(|_| line.starts_with('%')).map_or(line, |parts| parts.1);
     parse::op_named(line.split_whitespace().next()?)
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::grammar::{Enumerant, Operand, Operands, Set};
+use crate::grammar::{Operand, Operands, Set};
 use crate::ir::{Decoration, Form, Io, Module, Op, ScalarKind};
 
 pub(super) const SCALAR_LETTERS: [(ScalarKind, char); 3] =
@@ -32,7 +32,7 @@ pub(super) fn op_name(op: Op) -> Cow<'static, str> {
     if op.info().set != Set::Intrinsic {
         return op.name().into();
     }
-    let mut name: String = String::new();
+    let mut name = String::new();
     for letter in op.name().chars() {
         if letter.is_ascii_uppercase() && !name.is_empty() {
             name.push('_');
@@ -44,7 +44,7 @@ pub(super) fn op_name(op: Op) -> Cow<'static, str> {
 
 /// Whether a name needs no quotes.
 pub(super) fn is_bare_name(name: &[u8]) -> bool {
-    name.first().is_some_and(|first: &u8| !first.is_ascii_digit()) && name.iter().all(|&byte: &u8| is_name_byte(byte))
+    name.first().is_some_and(|first| !first.is_ascii_digit()) && name.iter().all(|&byte| is_name_byte(byte))
 }
 
 pub(super) fn is_name_byte(byte: u8) -> bool {
@@ -53,9 +53,8 @@ pub(super) fn is_name_byte(byte: u8) -> bool {
 
 /// The operands of a decoration, and the form that they usually have.
 pub(super) fn decoration_shape(kind: Decoration) -> (Operands, Form) {
-    let operands: Operands =
-        Decoration::ENUMERATION.case(kind.0).map_or(Operands::INTRINSIC, |case: &Enumerant| case.operands);
-    let form: Form = match operands.kinds {
+    let operands = Decoration::ENUMERATION.case(kind.0).map_or(Operands::INTRINSIC, |case| case.operands);
+    let form = match operands.kinds {
         kinds if kinds.contains(&Operand::Id) => Form::Ids,
         [Operand::Text] | [Operand::Text, Operand::Text] => Form::Text,
         _ => Form::Literals,

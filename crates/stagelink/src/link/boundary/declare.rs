@@ -2,11 +2,10 @@
 
 use super::{Boundary, Class, FIRST_MOVED_LOCATION, Lane, Origin, Uses};
 use crate::Stage;
-use crate::io::{Cell, CellMap, Direction, Leaf, Variable};
-use crate::ir::{BuiltIn, Capability, Id, Io, Module, Op, Scalar, Semantics};
+use crate::io::{Cell, CellMap, Direction, Leaf};
+use crate::ir::{BuiltIn, Capability, Io, Module, Op, Semantics};
 use crate::link::groups::Group;
 use crate::link::pipeline::Chain;
-use crate::link::shader::Shader;
 use crate::link::stages::Stages;
 use crate::link::{Options, Target};
 use crate::report::Reason;
@@ -14,11 +13,11 @@ use crate::report::Reason;
 impl Boundary {
     /// The boundaries of all pipelines, earliest first. Stages that meet, also through others, share one.
     pub fn between(stages: &Stages, chains: &[Chain], options: &Options) -> Vec<Boundary> {
-        let count: usize = stages.shaders.len();
+        let count = stages.shaders.len();
         // Shader `n` has its outputs at `n` and its inputs at `count + n`.
         let mut leaders: Vec<usize> = (0..2 * count).collect();
-        let mut edges: Vec<(usize, usize)> = Vec::new();
-        let mut is_last: Vec<bool> = vec![false; count];
+        let mut edges = Vec::new();
+        let mut is_last = vec![false; count];
         for chain in chains {
             for (producer, consumer) in chain.boundaries(stages) {
                 match consumer {
@@ -30,16 +29,13 @@ impl Boundary {
         edges.sort_unstable();
         edges.dedup();
         for &(producer, consumer) in &edges {
-            let (left, right): (usize, usize) =
-                (leader(&mut leaders, producer), leader(&mut leaders, count + consumer));
+            let (left, right) = (leader(&mut leaders, producer), leader(&mut leaders, count + consumer));
             leaders[left.max(right)] = left.min(right);
         }
-        let mut boundaries: Vec<Boundary> = Vec::new();
-        let mut of_leader: Vec<Option<usize>> = vec![None; count];
-        for producer in
-            stages.last_first().into_iter().rev().filter(|&shader: &usize| stages.shaders[shader].has_varyings())
-        {
-            let index: usize = *of_leader[leader(&mut leaders, producer)].get_or_insert(boundaries.len());
+        let mut boundaries = Vec::new();
+        let mut of_leader = vec![None; count];
+        for producer in stages.last_first().into_iter().rev().filter(|&shader| stages.shaders[shader].has_varyings()) {
+            let index = *of_leader[leader(&mut leaders, producer)].get_or_insert(boundaries.len());
             boundaries.extend((index == boundaries.len()).then(Boundary::empty));
             boundaries[index].producers.push(producer);
             if is_last[producer] && (!options.no_fragment || stages.shaders[producer].stage == Stage::TessControl) {
@@ -47,20 +43,20 @@ impl Boundary {
             }
         }
         for &(producer, consumer) in &edges {
-            let index: usize = of_leader[leader(&mut leaders, producer)].expect("each producer has a boundary");
-            let boundary: &mut Boundary = &mut boundaries[index];
+            let index = of_leader[leader(&mut leaders, producer)].expect("each producer has a boundary");
+            let boundary = &mut boundaries[index];
             boundary.edges.push((producer, consumer));
             boundary.consumers.push(consumer);
         }
         // A consumer that also starts a pipeline has a producer that is not known.
-        let heads: Vec<usize> = chains.iter().filter_map(|chain: &Chain| chain.shaders.first().copied()).collect();
+        let heads: Vec<usize> = chains.iter().filter_map(|chain| chain.shaders.first().copied()).collect();
         for boundary in &mut boundaries {
             boundary.consumers.sort_unstable();
             boundary.consumers.dedup();
-            if boundary.consumers.iter().any(|consumer: &usize| heads.contains(consumer)) {
+            if boundary.consumers.iter().any(|consumer| heads.contains(consumer)) {
                 boundary.ceiling = Some((0, Reason::SharedStage));
             }
-            let ends: bool = boundary.producers.iter().any(|&producer: &usize| is_last[producer]);
+            let ends = boundary.producers.iter().any(|&producer| is_last[producer]);
             boundary.declare_lanes(stages, ends, options.target);
         }
         boundaries
@@ -83,50 +79,46 @@ impl Boundary {
     }
 
     fn declare_lanes(&mut self, stages: &Stages, ends_a_pipeline: bool, target: Target) {
-        self.is_rasterized =
-            self.consumers.iter().any(|&consumer: &usize| stages.shaders[consumer].stage == Stage::Fragment);
+        self.is_rasterized = self.consumers.iter().any(|&consumer| stages.shaders[consumer].stage == Stage::Fragment);
         for (shader, direction) in self.sides() {
-            let (module, found): (&Module, &Shader) = stages.get(shader);
+            let (module, found) = stages.get(shader);
             if found.is_entangled {
                 self.lower_ceiling(0, Reason::SharedStage);
             } else if found.stage == Stage::Geometry && module.has_capability(Capability::GeometryShaderPassthroughNV) {
                 self.lower_ceiling(0, Reason::Passthrough);
             }
-            for variable in found.side(direction).variables.iter().filter(|variable: &&Variable| !variable.is_complete)
-            {
-                let is_specialized: bool = module.type_contains(variable.ty, |ty: Id| {
-                    module.op(ty) == Op::TypeArray && module.part_count(ty).is_none()
-                });
-                let reason: Reason = if is_specialized { Reason::SpecializedLength } else { Reason::Escapes };
-                variable.location.into_iter().for_each(|location: u32| self.lower_ceiling(location, reason));
+            for variable in found.side(direction).variables.iter().filter(|variable| !variable.is_complete) {
+                let is_specialized = module
+                    .type_contains(variable.ty, |ty| module.op(ty) == Op::TypeArray && module.part_count(ty).is_none());
+                let reason = if is_specialized { Reason::SpecializedLength } else { Reason::Escapes };
+                variable.location.into_iter().for_each(|location| self.lower_ceiling(location, reason));
             }
         }
         let has_hidden_built_ins = |&consumer: &usize| {
-            let shader: &Shader = &stages.shaders[consumer];
-            shader.inputs.variables.iter().any(|variable: &Variable| {
+            let shader = &stages.shaders[consumer];
+            shader.inputs.variables.iter().any(|variable| {
                 variable.location.is_none() && variable.vertices.is_some() && !variable.can_be_lowered()
             })
         };
-        let links_built_ins: bool = !self.is_rasterized
+        let links_built_ins = !self.is_rasterized
             && !ends_a_pipeline
             && self.ceiling.is_none()
             && !self.consumers.iter().any(has_hidden_built_ins);
-        let mut classified: Vec<bool> = Vec::with_capacity(64);
+        let mut classified = Vec::with_capacity(64);
         for (shader, direction) in self.sides() {
-            let (module, found): (&Module, &Shader) = stages.get(shader);
+            let (module, found) = stages.get(shader);
             for (variable_index, variable) in found.side(direction).variables.iter().enumerate() {
                 for (leaf_index, leaf) in variable.leaves.iter().enumerate() {
                     if leaf
                         .access
                         .built_in
-                        .is_some_and(|built_in: BuiltIn| !links_built_ins || !is_for_next_stage(built_in, target))
+                        .is_some_and(|built_in| !links_built_ins || !is_for_next_stage(built_in, target))
                     {
                         continue;
                     }
                     for (cell, index) in leaf.cells(module).zip(0..) {
-                        let origin: Origin =
-                            Origin { shader, direction, variable: variable_index, leaf: leaf_index, index };
-                        let lane: usize = self.declare(module, leaf, cell, origin);
+                        let origin = Origin { shader, direction, variable: variable_index, leaf: leaf_index, index };
+                        let lane = self.declare(module, leaf, cell, origin);
                         classified.resize(self.lanes.len(), false);
                         if found.stage == Stage::Fragment {
                             self.lanes[lane].classify(&leaf.access, std::mem::replace(&mut classified[lane], true));
@@ -140,27 +132,27 @@ impl Boundary {
             self.lanes
                 .iter_mut()
                 .zip(classified)
-                .filter(|pair: &(&mut Lane, bool)| !pair.1)
-                .for_each(|pair: (&mut Lane, bool)| pair.0.class.semantics |= Semantics::FLAT);
+                .filter(|pair| !pair.1)
+                .for_each(|pair| pair.0.class.semantics |= Semantics::FLAT);
         }
         self.groups = Group::form(stages, self);
     }
 
     fn lower_ceiling(&mut self, location: u32, reason: Reason) {
-        self.ceiling = self.ceiling.filter(|old: &(u32, Reason)| old.0 <= location).or(Some((location, reason)));
+        self.ceiling = self.ceiling.filter(|old| old.0 <= location).or(Some((location, reason)));
     }
 
     fn declare(&mut self, module: &Module, leaf: &Leaf, cell: Cell, origin: Origin) -> usize {
-        let scalar: Scalar = module.scalar(leaf.access.ty).expect("a leaf is a scalar or vector");
-        let semantics: Semantics = leaf.access.semantics;
+        let scalar = module.scalar(leaf.access.ty).expect("a leaf is a scalar or vector");
+        let semantics = leaf.access.semantics;
         // A lane that became `Invariant` with its slot might be rounded otherwise, and a later position with it.
-        let invariance: Semantics = if self.is_rasterized { Semantics::NONE } else { Semantics::INVARIANT };
-        let class: Class = Class {
+        let invariance = if self.is_rasterized { Semantics::NONE } else { Semantics::INVARIANT };
+        let class = Class {
             semantics: semantics & (Semantics::PATCH | Semantics::PER_PRIMITIVE | invariance),
             stream: leaf.access.stream,
             narrow: (scalar.bits < 32).then_some(scalar),
         };
-        let index: usize = self.find(cell).unwrap_or(self.lanes.len());
+        let index = self.find(cell).unwrap_or(self.lanes.len());
         if index == self.lanes.len() {
             self.index.insert(cell, index as u32);
             self.lanes.push(Lane {
@@ -179,7 +171,7 @@ impl Boundary {
                 reason: Reason::Read,
             });
         }
-        let lane: &mut Lane = &mut self.lanes[index];
+        let lane = &mut self.lanes[index];
         if !semantics.has(Semantics::RELAXED) {
             lane.qualifiers = lane.qualifiers.without(Semantics::RELAXED);
         }
@@ -193,7 +185,7 @@ impl Boundary {
 
 impl Lane {
     fn classify(&mut self, input: &Io, is_classified: bool) {
-        let mut semantics: Semantics = input.semantics & Semantics::INTERPOLATION;
+        let mut semantics = input.semantics & Semantics::INTERPOLATION;
         if semantics.has(Semantics::PER_VERTEX) {
             semantics = Semantics::PER_VERTEX;
         } else if input.op != Op::LoadInterpolatedInput {

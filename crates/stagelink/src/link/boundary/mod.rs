@@ -6,11 +6,9 @@ mod uses;
 use smallvec::SmallVec;
 
 use super::groups::Group;
-use super::shader::Shader;
 use super::stages::Stages;
-use super::survey::Access;
 use crate::io::{Cell, CellMap, Direction};
-use crate::ir::{self, Id, Io, Module, Scalar, Semantics};
+use crate::ir::{self, Io, Module, Scalar, Semantics};
 use crate::report::{Fate, Reason};
 
 /// Lanes that code motion adds are numbered from here until they are packed.
@@ -124,18 +122,18 @@ pub(super) struct Boundary {
 impl Boundary {
     /// The producers' outputs and then the consumers' inputs.
     pub fn sides(&self) -> Sides {
-        let outputs = self.producers.iter().map(|&shader: &usize| (shader, Direction::Output));
-        outputs.chain(self.consumers.iter().map(|&shader: &usize| (shader, Direction::Input))).collect()
+        let outputs = self.producers.iter().map(|&shader| (shader, Direction::Output));
+        outputs.chain(self.consumers.iter().map(|&shader| (shader, Direction::Input))).collect()
     }
 
     /// Adds lanes that are to cross as one vector, named after `model`.
     pub fn add_moved(&mut self, model: usize, class: Class, scalar: Scalar, count: usize) -> std::ops::Range<usize> {
-        let first: usize = self.lanes.len();
-        for component in (0..count as u32).map(|lane: u32| lane * scalar.components()) {
-            let model: &Lane = &self.lanes[model];
-            let cell: Cell =
+        let first = self.lanes.len();
+        for component in (0..count as u32).map(|lane| lane * scalar.components()) {
+            let model = &self.lanes[model];
+            let cell =
                 Cell { location: self.next_moved_location + component / 4, component: component % 4, ..model.cell };
-            let lane: Lane = Lane { cell, scalar, class, group: None, qualifiers: Semantics::NONE, ..model.clone() };
+            let lane = Lane { cell, scalar, class, group: None, qualifiers: Semantics::NONE, ..model.clone() };
             self.index.insert(cell, self.lanes.len() as u32);
             self.lanes.push(Lane { is_convergent: false, fate: None, twin: None, reason: Reason::Moved, ..lane });
         }
@@ -145,7 +143,7 @@ impl Boundary {
 
     #[inline]
     pub fn find(&self, cell: Cell) -> Option<usize> {
-        self.index.get(cell).map(|lane: u32| lane as usize)
+        self.index.get(cell).map(|lane| lane as usize)
     }
 
     /// The lane that one lane of a direct access touches.
@@ -155,13 +153,13 @@ impl Boundary {
 
     /// Why a lane stays in its variable, if it does.
     pub fn hold(&self, lane: usize) -> Option<Reason> {
-        let lane: &Lane = &self.lanes[lane];
+        let lane = &self.lanes[lane];
         self.groups[lane.group?].hold.map(|_| lane.uses.hold.unwrap_or(Reason::Neighbour))
     }
 
     /// Whether a consumer reads a lane only in ways that can be replaced, and what producers store in it is known.
     pub fn is_transparent(&self, lane: usize) -> bool {
-        let found: &Lane = &self.lanes[lane];
+        let found = &self.lanes[lane];
         found.uses.is_read
             && found.fate.is_none()
             && !found.uses.has_hidden_stores
@@ -171,10 +169,10 @@ impl Boundary {
 
     /// What one producer stores directly in each lane.
     pub fn stores(&self, stages: &Stages, producer: usize) -> Vec<Stores> {
-        let (module, shader): (&Module, &Shader) = stages.get(producer);
+        let (module, shader) = stages.get(producer);
         let mut stores: Vec<Stores> = self.lanes.iter().map(|_| Stores::new()).collect();
-        for access in shader.accesses.iter().filter(|access: &&Access| access.io.offset.is_none()) {
-            let Some(value) = access.io.value.map(|value: Id| module.resolve(value)) else { continue };
+        for access in shader.accesses.iter().filter(|access| access.io.offset.is_none()) {
+            let Some(value) = access.io.value.map(|value| module.resolve(value)) else { continue };
             for index in access.lane_indices() {
                 if let Some(lane) = self.lane_of(module, &access.io, index) {
                     stores[lane].push((access.site, module.source_of(ir::Lane::new(value, index))));

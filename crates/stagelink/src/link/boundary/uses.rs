@@ -3,7 +3,7 @@
 use super::{Boundary, Lane, Uses};
 use crate::Stage;
 use crate::io::{Direction, Variable};
-use crate::ir::{BuiltIn, Decoration, Id, Module, Scalar, Semantics};
+use crate::ir::{BuiltIn, Decoration, Id, Module, Semantics};
 use crate::link::groups::Group;
 use crate::link::shader::Shader;
 use crate::link::stages::Stages;
@@ -14,7 +14,7 @@ impl Boundary {
     /// Brings each lane's `uses`, and the holds of the groups, up to date with the shaders' surveys.
     pub fn refresh(&mut self, stages: &Stages) {
         let revisions: u64 =
-            self.producers.iter().chain(&self.consumers).map(|&shader: &usize| stages.shaders[shader].revision).sum();
+            self.producers.iter().chain(&self.consumers).map(|&shader| stages.shaders[shader].revision).sum();
         if self.surveyed.replace(revisions) == Some(revisions) {
             return;
         }
@@ -23,9 +23,8 @@ impl Boundary {
                 Uses { hold: lane.qualifiers.has(Semantics::CAPTURED).then_some(Reason::Captured), ..Uses::default() };
         }
         for (shader, direction) in self.sides() {
-            let (module, found): (&Module, &Shader) = stages.get(shader);
-            for access in
-                found.accesses.iter().filter(|access: &&Access| access.io.is_input() == (direction == Direction::Input))
+            let (module, found) = stages.get(shader);
+            for access in found.accesses.iter().filter(|access| access.io.is_input() == (direction == Direction::Input))
             {
                 self.note_access(module, found, access);
             }
@@ -42,11 +41,10 @@ impl Boundary {
     }
 
     fn note_access(&mut self, module: &Module, shader: &Shader, access: &Access) {
-        let accessed: Option<Scalar> = module.scalar(access.io.ty);
-        let is_narrow: bool = accessed.is_some_and(|scalar: Scalar| !module.can_compute_with(scalar));
-        let is_explicit: bool =
-            access.io.barycentric.is_some_and(|at: Id| module.op(at) != access.io.semantics.sampling());
-        let hold: Option<Reason> = match access.io.offset {
+        let accessed = module.scalar(access.io.ty);
+        let is_narrow = accessed.is_some_and(|scalar| !module.can_compute_with(scalar));
+        let is_explicit = access.io.barycentric.is_some_and(|at| module.op(at) != access.io.semantics.sampling());
+        let hold = match access.io.offset {
             Some(_) if is_narrow => Some(Reason::NarrowStorage),
             Some(_) if !access.io.is_input() && !shader.flushes => Some(Reason::SharedIndexed),
             Some(_) => Some(Reason::RunTimeIndex),
@@ -56,7 +54,7 @@ impl Boundary {
             let Some(lane) = self.find(cell) else { continue };
             let Lane { uses, scalar, .. } = &mut self.lanes[lane];
             uses.is_retyped |= accessed != Some(*scalar);
-            uses.hold = uses.hold.filter(|&old: &Reason| old != Reason::RunTimeIndex).or(hold).or(uses.hold);
+            uses.hold = uses.hold.filter(|&old| old != Reason::RunTimeIndex).or(hold).or(uses.hold);
             uses.is_reinterpolated |= is_explicit;
             uses.is_read |= access.io.is_input();
             uses.is_read_back |= access.io.op.is_output_load();
@@ -70,8 +68,8 @@ impl Boundary {
     fn pin(&mut self, module: &Module, variable: &Variable, direction: Direction, reason: Reason) {
         for cell in variable.cells(module) {
             let Some(lane) = self.find(cell) else { continue };
-            let uses: &mut Uses = &mut self.lanes[lane].uses;
-            uses.hold = uses.hold.filter(|&old: &Reason| old == Reason::Escapes).or(Some(reason));
+            let uses = &mut self.lanes[lane].uses;
+            uses.hold = uses.hold.filter(|&old| old == Reason::Escapes).or(Some(reason));
             uses.is_read |= direction == Direction::Input;
             uses.has_hidden_loads |= direction == Direction::Input;
             uses.has_hidden_stores |= direction == Direction::Output;
@@ -87,21 +85,20 @@ impl Boundary {
     fn choose_sample_keeper(&mut self, stages: &Stages) {
         let is_sampled = |lane: &Lane| lane.class.semantics.has(Semantics::SAMPLE);
         let lists_sample_id = |consumer: usize| {
-            let (module, shader): (&Module, &Shader) = stages.get(consumer);
+            let (module, shader) = stages.get(consumer);
             let built_in = |&id: &Id| module.decoration(id, Decoration::BuiltIn).map(BuiltIn);
             module.entries[shader.entry]
                 .interface
                 .iter()
                 .filter_map(built_in)
-                .any(|found: BuiltIn| matches!(found, BuiltIn::SampleId | BuiltIn::SamplePosition))
+                .any(|found| matches!(found, BuiltIn::SampleId | BuiltIn::SamplePosition))
         };
-        let first: Option<usize> = self
+        let first = self
             .lanes
             .iter()
             .position(is_sampled)
             .filter(|_| self.consumers.len() == 1 && !lists_sample_id(self.consumers[0]));
-        self.sample_keeper = first.map(|first: usize| {
-            self.lanes.iter().position(|lane: &Lane| is_sampled(lane) && lane.uses.is_read).unwrap_or(first)
-        });
+        self.sample_keeper = first
+            .map(|first| self.lanes.iter().position(|lane| is_sampled(lane) && lane.uses.is_read).unwrap_or(first));
     }
 }

@@ -2,20 +2,19 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Annotation, Decoration, Form, Func, Id, Ids, Module, Op, Scalar};
+use crate::ir::{Annotation, Decoration, Form, Id, Ids, Module, Op};
 
 /// Deeper types are not copied.
 const DEEPEST_TYPE: u32 = 16;
 
 pub(super) fn can_copy(module: &Module, ty: Id) -> bool {
-    let is_plain: bool =
-        module.annotations(ty).iter().all(|found: &Annotation| matches!(found.form, Form::Literals | Form::MemberName));
+    let is_plain = module.annotations(ty).iter().all(|found| matches!(found.form, Form::Literals | Form::MemberName));
     let mut budget: u32 = 1024;
     let is_foreign = |part: Id| {
         budget = budget.saturating_sub(1);
-        let is_composite: bool = matches!(module.op(part), Op::TypeStruct | Op::TypeArray | Op::TypeMatrix)
+        let is_composite = matches!(module.op(part), Op::TypeStruct | Op::TypeArray | Op::TypeMatrix)
             && module.part_count(part).is_some();
-        budget == 0 || !is_composite && module.scalar(part).is_none_or(|scalar: Scalar| scalar.bits != 32)
+        budget == 0 || !is_composite && module.scalar(part).is_none_or(|scalar| scalar.bits != 32)
     };
     is_plain && !module.type_contains(ty, is_foreign) && is_shallow(module, ty)
 }
@@ -24,8 +23,7 @@ pub(super) fn can_copy(module: &Module, ty: Id) -> bool {
 fn is_shallow(module: &Module, ty: Id) -> bool {
     let mut level: Ids = smallvec::smallvec![ty];
     for _ in 0..DEEPEST_TYPE {
-        level =
-            level.iter().flat_map(|&ty: &Id| module.args(ty)).filter(|&part: &Id| module.op(part).is_type()).collect();
+        level = level.iter().flat_map(|&ty| module.args(ty)).filter(|&part| module.op(part).is_type()).collect();
         level.sort_unstable();
         level.dedup();
     }
@@ -43,21 +41,21 @@ impl<'a> Copier<'a> {
     }
 
     pub fn copy_type(&mut self, module: &mut Module, ty: Id) -> Id {
-        let source: &Module = self.source;
+        let source = self.source;
         if let Some(&copy) = self.copies.get(&ty) {
             return copy;
         }
-        let mut args: Ids = Ids::new();
+        let mut args = Ids::new();
         for arg in source.args(ty) {
             args.push(match source.constant_u32(arg) {
                 Some(length) => module.uint(length),
                 None => self.copy_type(module, arg),
             });
         }
-        let copy: Id = match source.op(ty) {
+        let copy = match source.op(ty) {
             op @ (Op::TypeStruct | Op::TypeArray) => {
-                let copy: Id = module.add_global(op, Id::NONE, &args, &[]);
-                self.copy_annotations(module, ty, copy, |member: Option<u32>| member);
+                let copy = module.add_global(op, Id::NONE, &args, &[]);
+                self.copy_annotations(module, ty, copy, |member| member);
                 copy
             }
             op => module.intern(op, Id::NONE, &args, source.literals(ty)),
@@ -71,10 +69,8 @@ impl<'a> Copier<'a> {
         if let (Some(name), None) = (self.source.name_words(from), place(None)) {
             module.set_name_words(to, name.iter().copied());
         }
-        for annotation in
-            self.source.annotations(from).iter().filter(|found: &&Annotation| place(found.member) != Some(u32::MAX))
-        {
-            let member: Option<u32> = place(annotation.member);
+        for annotation in self.source.annotations(from).iter().filter(|found| place(found.member) != Some(u32::MAX)) {
+            let member = place(annotation.member);
             match (annotation.form, member) {
                 (Form::MemberName, Some(member)) => {
                     module.set_member_name(to, member, self.source.pooled_text(annotation.value()).iter().copied())
@@ -87,27 +83,23 @@ impl<'a> Copier<'a> {
 
     /// Adds a member to a block, in the order of the offsets, which translators to source code rely on.
     pub fn insert_member(&mut self, module: &mut Module, block: Id, from: Id, member: u32) {
-        let ty: Id = self.copy_type(module, self.source.arg(from, member as usize));
-        let offset: Option<u32> = self.source.member_decoration(from, member, Decoration::Offset);
+        let ty = self.copy_type(module, self.source.arg(from, member as usize));
+        let offset = self.source.member_decoration(from, member, Decoration::Offset);
         let is_before = |&old: &u32| module.member_decoration(block, old, Decoration::Offset) < offset;
-        let position: u32 = (0..module.arg_count(block) as u32).take_while(is_before).count() as u32;
-        let mut members: Ids = module.arg_list(block);
+        let position = (0..module.arg_count(block) as u32).take_while(is_before).count() as u32;
+        let mut members = module.arg_list(block);
         members.insert(position as usize, ty);
         module.set_args(block, &members);
-        module.retain_annotations(block, |found: &mut Annotation| {
-            found.member = found.member.map(|old: u32| old + u32::from(old >= position));
+        module.retain_annotations(block, |found| {
+            found.member = found.member.map(|old| old + u32::from(old >= position));
             true
         });
-        self.copy_annotations(module, from, block, |old: Option<u32>| {
-            Some(if old == Some(member) { position } else { u32::MAX })
-        });
-        for chain in module.functions().into_iter().flat_map(|func: Func| module.func_insts(func)).collect::<Vec<Id>>()
-        {
-            let enters_block: bool =
-                module.is_access_chain(chain) && module.pointee(module.arg(chain, 0)) == Some(block);
-            let member: Option<Id> = module.args(chain).nth(1).filter(|_| enters_block);
-            if let Some(old) = member.and_then(|index: Id| module.constant_u32(index)) {
-                let new: Id = module.constant_like(module.arg(chain, 1), (old + u32::from(old >= position)).into());
+        self.copy_annotations(module, from, block, |old| Some(if old == Some(member) { position } else { u32::MAX }));
+        for chain in module.functions().into_iter().flat_map(|func| module.func_insts(func)).collect::<Vec<Id>>() {
+            let enters_block = module.is_access_chain(chain) && module.pointee(module.arg(chain, 0)) == Some(block);
+            let member = module.args(chain).nth(1).filter(|_| enters_block);
+            if let Some(old) = member.and_then(|index| module.constant_u32(index)) {
+                let new = module.constant_like(module.arg(chain, 1), (old + u32::from(old >= position)).into());
                 module.set_arg(chain, 1, new);
             }
         }

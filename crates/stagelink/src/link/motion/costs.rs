@@ -5,10 +5,9 @@
 //! goes back to the producer if that needs no more lanes, but never at the price of one.
 
 use super::cut::{Network, UNCUTTABLE};
-use super::graph::{Def, Expression, Graph, Node, NodeId, Operands};
+use super::graph::{Def, Expression, Graph, Node, NodeId};
 use super::resources::Reach;
 use crate::ir::{Flags, Op, Scalar};
-use crate::link::boundary::Class;
 
 const MULTIPLY_ADD: u64 = 1 << 14;
 
@@ -50,7 +49,7 @@ pub(super) struct Choice {
 /// What a node takes in the consumer.
 fn cost(graph: &Graph, node: &Expression) -> u64 {
     let is_product = |&operand: &NodeId| matches!(graph[operand].def, Def::Op(Op::FMul | Op::Dot, Flags::NONE));
-    let quarters: u64 = match node.def {
+    let quarters = match node.def {
         Def::Load(_) if node.class.is_some() => 24,
         Def::Load(_) => 1,
         Def::Op(Op::FNegate | Op::FAbs | Op::Bitcast | Op::CopyObject, _) => 0,
@@ -68,7 +67,7 @@ fn cost(graph: &Graph, node: &Expression) -> u64 {
         _ => 0,
     };
     // Hardware has cheaper ways for what is the same in all fragments, and constants fold.
-    match node.operands.iter().all(|&operand: &NodeId| matches!(graph[operand].def, Def::Constant(_))) {
+    match node.operands.iter().all(|&operand| matches!(graph[operand].def, Def::Constant(_))) {
         true if matches!(node.def, Def::Op(..)) => 0,
         _ => quarters * MULTIPLY_ADD / if node.class.is_none() { 16 } else { 4 },
     }
@@ -76,30 +75,29 @@ fn cost(graph: &Graph, node: &Expression) -> u64 {
 
 pub(super) fn choose(graph: &Graph, roots: &[NodeId], terms: Terms) -> Choice {
     // Node `n` is needed by the consumer at vertex `2n`, and computed there at `2n + 1`.
-    let count: usize = graph.nodes.len();
-    let (source, sink): (usize, usize) = (2 * count, 2 * count + 1);
-    let mut network: Network = Network::new(2 * count + 2);
+    let count = graph.nodes.len();
+    let (source, sink) = (2 * count, 2 * count + 1);
+    let mut network = Network::new(2 * count + 2);
     let is_free = |node: &Node| node.is_native || matches!(node.expression.def, Def::Constant(_));
-    let mut is_relevant: Vec<bool> = vec![false; count];
+    let mut is_relevant = vec![false; count];
     for &root in roots {
         if !std::mem::replace(&mut is_relevant[root], true) {
             network.connect(source, 2 * root, UNCUTTABLE);
         }
     }
     for (index, node) in graph.nodes.iter().enumerate().rev() {
-        let expression: &Expression = &node.expression;
+        let expression = &node.expression;
         if !is_relevant[index] {
             continue;
         }
-        let can_start: bool =
-            expression.scalar != Scalar::BOOL && (expression.class.is_some() || terms.adds_uniform_lanes);
-        let crossing: u64 = match node.lanes.is_empty() {
+        let can_start = expression.scalar != Scalar::BOOL && (expression.class.is_some() || terms.adds_uniform_lanes);
+        let crossing = match node.lanes.is_empty() {
             false => terms.lane,
             true if can_start => terms.lane + CHANGE,
             true => UNCUTTABLE,
         };
         network.connect(2 * index, 2 * index + 1, crossing);
-        let computing: u64 = match expression.def {
+        let computing = match expression.def {
             _ if is_free(node) => continue,
             Def::Source(_) => UNCUTTABLE,
             Def::Load(_) if node.reach > terms.reach => UNCUTTABLE,
@@ -112,17 +110,17 @@ pub(super) fn choose(graph: &Graph, roots: &[NodeId], terms: Terms) -> Choice {
             network.connect(2 * index + 1, 2 * operand, UNCUTTABLE);
         }
     }
-    let is_consumers: Vec<bool> = network.cut(source, sink);
+    let is_consumers = network.cut(source, sink);
     // Walking down from the roots leaves out what only the way back along an edge put on the consumer's side.
-    let mut states: Vec<State> = vec![State::Unneeded; count];
-    roots.iter().for_each(|&root: &NodeId| states[root] = State::Crosses);
+    let mut states = vec![State::Unneeded; count];
+    roots.iter().for_each(|&root| states[root] = State::Crosses);
     for index in (0..count).rev() {
         if states[index] == State::Crosses && (is_consumers[2 * index + 1] || is_free(&graph.nodes[index])) {
             states[index] = State::Computed;
-            graph[index].operands.iter().for_each(|&operand: &NodeId| states[operand] = State::Crosses);
+            graph[index].operands.iter().for_each(|&operand| states[operand] = State::Crosses);
         }
     }
-    let mut choice: Choice = Choice { states, rebuilt: Vec::new() };
+    let mut choice = Choice { states, rebuilt: Vec::new() };
     choice.send_differences(graph);
     choice
 }
@@ -132,20 +130,19 @@ impl Choice {
     /// difference, like a view vector, is often far smaller than its operands, and would lose its precision.
     fn send_differences(&mut self, graph: &Graph) {
         for (difference, node) in graph.nodes.iter().enumerate() {
-            let expression: &Expression = &node.expression;
+            let expression = &node.expression;
             let (Def::Op(Op::FSub, _), &[left, right]) = (&expression.def, &expression.operands[..]) else { continue };
-            let (large, uniform): (NodeId, NodeId) = if graph.is_uniform(left) { (right, left) } else { (left, right) };
-            let is_mixed: bool =
-                expression.class.is_some_and(|class: Class| class.is_interpolated(graph.is_rasterized));
-            let is_offset: bool = graph.is_uniform(uniform) && !matches!(graph[uniform].def, Def::Constant(_));
+            let (large, uniform) = if graph.is_uniform(left) { (right, left) } else { (left, right) };
+            let is_mixed = expression.class.is_some_and(|class| class.is_interpolated(graph.is_rasterized));
+            let is_offset = graph.is_uniform(uniform) && !matches!(graph[uniform].def, Def::Constant(_));
             if !is_mixed || !is_offset || node.lanes.is_empty() || self.states[difference] != State::Computed {
                 continue;
             }
             if self.states[large] == State::Crosses
                 && graph.nodes[large].in_producer
-                && self.rebuilt.iter().all(|other: &(NodeId, Expression)| !other.1.operands.contains(&large))
+                && self.rebuilt.iter().all(|other| !other.1.operands.contains(&large))
             {
-                let (op, operands): (Op, Operands) =
+                let (op, operands) =
                     (if large == right { Op::FSub } else { Op::FAdd }, [uniform, difference][..].into());
                 self.rebuilt
                     .push((large, Expression { def: Def::Op(op, Flags::NONE), operands, ..expression.clone() }));
@@ -155,9 +152,6 @@ impl Choice {
     }
 
     pub fn expression<'a>(&'a self, graph: &'a Graph, node: NodeId) -> &'a Expression {
-        self.rebuilt
-            .iter()
-            .find(|rebuilt: &&(NodeId, Expression)| rebuilt.0 == node)
-            .map_or(&graph[node], |rebuilt: &(NodeId, Expression)| &rebuilt.1)
+        self.rebuilt.iter().find(|rebuilt| rebuilt.0 == node).map_or(&graph[node], |rebuilt| &rebuilt.1)
     }
 }

@@ -33,19 +33,19 @@ impl Network {
 
     #[inline]
     pub fn connect(&mut self, from: usize, to: usize, capacity: u64) {
-        let edge: u32 = self.edges.len() as u32;
-        let forward: Edge = Edge { to: to as u32, next: std::mem::replace(&mut self.first[from], edge), capacity };
-        let back: Edge = Edge { to: from as u32, next: std::mem::replace(&mut self.first[to], edge + 1), capacity: 0 };
+        let edge = self.edges.len() as u32;
+        let forward = Edge { to: to as u32, next: std::mem::replace(&mut self.first[from], edge), capacity };
+        let back = Edge { to: from as u32, next: std::mem::replace(&mut self.first[to], edge + 1), capacity: 0 };
         self.edges.extend([forward, back]);
     }
 
     /// For each vertex, whether it is on the source's side of the minimum cut that lies nearest to the source.
     pub fn cut(mut self, source: usize, sink: usize) -> Vec<bool> {
-        let [mut levels, mut scratch]: [Vec<u32>; 2] = [(); 2].map(|(): ()| Vec::with_capacity(self.first.len()));
+        let [mut levels, mut scratch] = [(); 2].map(|()| Vec::with_capacity(self.first.len()));
         loop {
             self.measure(source, sink, &mut levels, &mut scratch);
             if levels[sink] == NONE {
-                return levels.iter().map(|&level: &u32| level != NONE).collect();
+                return levels.iter().map(|&level| level != NONE).collect();
             }
             self.saturate(source, sink, &levels, &mut scratch);
         }
@@ -58,10 +58,10 @@ impl Network {
         levels[source] = 0;
         queue.clear();
         queue.push(source as u32);
-        let mut next: usize = 0;
+        let mut next = 0;
         while let Some(&vertex) = queue.get(next) {
             next += 1;
-            let mut edge: u32 = self.first[vertex as usize];
+            let mut edge = self.first[vertex as usize];
             while let Some(&Edge { to, next, capacity }) = self.edges.get(edge as usize) {
                 if capacity > 0 && levels[to as usize] == NONE {
                     levels[to as usize] = levels[vertex as usize] + 1;
@@ -76,11 +76,10 @@ impl Network {
     /// sharing out one flow among all that branch off a path, keeps a long chain of operations linear.
     fn saturate(&mut self, source: usize, sink: usize, levels: &[u32], untried: &mut Vec<u32>) {
         untried.clone_from(&self.first);
-        let mut path: Vec<Step> = Vec::with_capacity(16);
+        let mut path = Vec::with_capacity(16);
         path.push(Step { vertex: source, offered: u64::MAX, taken: 0 });
         while let Some(&Step { vertex, offered, taken }) = path.last() {
-            let open: Option<&Edge> =
-                self.edges.get(untried[vertex] as usize).filter(|_| vertex != sink && taken < offered);
+            let open = self.edges.get(untried[vertex] as usize).filter(|_| vertex != sink && taken < offered);
             if let Some(&Edge { to, next, capacity }) = open {
                 if capacity > 0 && (to as usize == sink || levels[to as usize] == levels[vertex] + 1) {
                     path.push(Step { vertex: to as usize, offered: capacity.min(offered - taken), taken: 0 });
@@ -91,8 +90,7 @@ impl Network {
             }
             path.pop();
             let Some(above) = path.last_mut() else { return };
-            let (edge, flow): (usize, u64) =
-                (untried[above.vertex] as usize, if vertex == sink { offered } else { taken });
+            let (edge, flow) = (untried[above.vertex] as usize, if vertex == sink { offered } else { taken });
             self.edges[edge].capacity -= flow;
             self.edges[edge ^ 1].capacity += flow;
             above.taken += flow;

@@ -1,7 +1,5 @@
 //! Finds or makes, in one stage, the declaration through which it can load another stage's uniform.
 
-use std::ops::Range;
-
 use super::copy::{Copier, can_copy};
 use super::footprint::Footprint;
 use super::resources::{Address, Buffer, Path, RUN_TIME, Reach, buffer_of, bytes_at};
@@ -22,7 +20,7 @@ impl Host<'_> {
     fn candidates(&self, module: &Module, buffer: Buffer) -> Ids {
         let used: Ids = self.footprint.variables_of(buffer).collect();
         let declared =
-            module.global_variables().filter(|id: &Id| !used.contains(id) && buffer_of(module, *id) == Some(buffer));
+            module.global_variables().filter(|id| !used.contains(id) && buffer_of(module, *id) == Some(buffer));
         match buffer {
             Buffer::PushConstants if !used.is_empty() => used,
             Buffer::PushConstants => {
@@ -49,11 +47,9 @@ impl Host<'_> {
 
     /// Whether it may load all that `path` leads to.
     pub fn may_load(&self, module: &Module, address: &Address, variable: Id, path: &[u32]) -> bool {
-        let path = path.iter().map(|&index: &u32| (index != RUN_TIME).then_some(index));
-        let bytes: Option<Range<u32>> =
-            if address.buffer == Buffer::PushConstants { bytes_at(module, variable, path) } else { Some(0..0) };
-        self.options.move_resources
-            || bytes.is_some_and(|bytes: Range<u32>| self.footprint.covers(address.buffer, &bytes))
+        let path = path.iter().map(|&index| (index != RUN_TIME).then_some(index));
+        let bytes = if address.buffer == Buffer::PushConstants { bytes_at(module, variable, path) } else { Some(0..0) };
+        self.options.move_resources || bytes.is_some_and(|bytes| self.footprint.covers(address.buffer, &bytes))
     }
 
     /// Whether it can load what `source` loads through `variable`.
@@ -73,15 +69,15 @@ impl Host<'_> {
     }
 
     fn can_import(&self, module: &Module, address: &Address, scalar: Scalar, source: &Module, variable: Id) -> bool {
-        let existing: Ids = self.candidates(module, address.buffer);
-        let has_room: bool = match address.buffer {
+        let existing = self.candidates(module, address.buffer);
+        let has_room = match address.buffer {
             Buffer::PushConstants => match existing.first() {
                 Some(&block) => address
                     .path_in(source, variable, scalar)
-                    .is_some_and(|path: Path| fits_beside(module, block, source, variable, path[0])),
-                None => !module
-                    .global_variables()
-                    .any(|id: Id| module.storage_class(id) == Some(StorageClass::PushConstant)),
+                    .is_some_and(|path| fits_beside(module, block, source, variable, path[0])),
+                None => {
+                    !module.global_variables().any(|id| module.storage_class(id) == Some(StorageClass::PushConstant))
+                }
             },
             // Translators and OpenGL take only one declaration of a binding.
             Buffer::Binding { is_storage, .. } => {
@@ -90,7 +86,7 @@ impl Host<'_> {
         };
         has_room
             && address.path_in(source, variable, scalar).is_some()
-            && source.pointee(variable).is_some_and(|ty: Id| can_copy(source, ty))
+            && source.pointee(variable).is_some_and(|ty| can_copy(source, ty))
     }
 
     /// Declares a scalar that `find` does not find. Returns whether it could.
@@ -104,19 +100,19 @@ impl Host<'_> {
         if !self.can_import(module, address, scalar, source, variable) {
             return false;
         }
-        let block: Id = source.pointee(variable).expect("a buffer has a block type");
-        let mut copier: Copier<'_> = Copier::new(source);
+        let block = source.pointee(variable).expect("a buffer has a block type");
+        let mut copier = Copier::new(source);
         if let (Buffer::PushConstants, Some(&existing)) =
             (address.buffer, self.candidates(module, address.buffer).first())
         {
-            let member: u32 = address.path_in(source, variable, scalar).expect("`reach` found it")[0];
+            let member = address.path_in(source, variable, scalar).expect("`reach` found it")[0];
             copier.insert_member(module, module.pointee(existing).expect("a buffer has a block type"), block, member);
             return true;
         }
-        let ty: Id = copier.copy_type(module, block);
-        let copy: Id =
+        let ty = copier.copy_type(module, block);
+        let copy =
             module.add_variable(self.entry, source.storage_class(variable).expect("a variable is a pointer"), ty);
-        copier.copy_annotations(module, variable, copy, |member: Option<u32>| member);
+        copier.copy_annotations(module, variable, copy, |member| member);
         true
     }
 }
@@ -126,22 +122,21 @@ impl Host<'_> {
 fn fits_beside(module: &Module, block: Id, source: &Module, variable: Id, member: u32) -> bool {
     // Nothing may lie in the padding that rounds an array or a struct up.
     let padded = |module: &Module, variable: Id, member: u32| {
-        let is_rounded: bool = module
+        let is_rounded = module
             .pointee(variable)
-            .and_then(|ty: Id| module.part_type(ty, member))
-            .is_some_and(|ty: Id| module.scalar(ty).is_none());
+            .and_then(|ty| module.part_type(ty, member))
+            .is_some_and(|ty| module.scalar(ty).is_none());
         bytes_at(module, variable, [Some(member)].into_iter())
-            .map(|bytes: Range<u32>| bytes.start..bytes.end.next_multiple_of(if is_rounded { 16 } else { 1 }))
+            .map(|bytes| bytes.start..bytes.end.next_multiple_of(if is_rounded { 16 } else { 1 }))
     };
     let (Some(ty), Some(new)) = (module.pointee(block), padded(source, variable, member)) else { return false };
-    let is_clear = |old: u32| {
-        padded(module, block, old).is_some_and(|old: Range<u32>| old.end <= new.start || new.end <= old.start)
-    };
+    let is_clear =
+        |old: u32| padded(module, block, old).is_some_and(|old| old.end <= new.start || new.end <= old.start);
     let has_block_type = |id: Id| {
         module.ty(id) == ty
-            || module.op(id) != Op::TypePointer && module.op(id).is_type() && module.args(id).any(|arg: Id| arg == ty)
+            || module.op(id) != Op::TypePointer && module.op(id).is_type() && module.args(id).any(|arg| arg == ty)
             || id != block && module.pointee(id) == Some(ty)
     };
     (0..module.arg_count(ty) as u32).all(is_clear)
-        && !(1..module.id_count() as u32).map(Id).filter(|&id: &Id| !module.is_removed(id)).any(has_block_type)
+        && !(1..module.id_count() as u32).map(Id).filter(|&id| !module.is_removed(id)).any(has_block_type)
 }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::declarations::Host;
 use super::graph::{Def, Expression, NodeId, Operands};
-use super::resources::{Address, Path, RUN_TIME};
+use super::resources::{Address, RUN_TIME};
 use crate::ir::{Builder, Flags, Id, Ids, Lane, Lanes, Op, Scalar};
 
 /// One side of the boundary, at one place in its code.
@@ -36,7 +36,7 @@ impl<'a, S: Side> Emitter<'a, S> {
             if self.made.contains_key(&first) {
                 continue;
             }
-            let mut group: Operands = Operands::new();
+            let mut group = Operands::new();
             for &node in nodes {
                 if !group.contains(&node)
                     && !self.made.contains_key(&node)
@@ -45,14 +45,14 @@ impl<'a, S: Side> Emitter<'a, S> {
                     group.push(node);
                 }
             }
-            let lanes: Lanes = if self.side.has(first) { self.side.fetch(b, &group) } else { self.compute(b, &group) };
+            let lanes = if self.side.has(first) { self.side.fetch(b, &group) } else { self.compute(b, &group) };
             self.made.extend(group.into_iter().zip(lanes));
         }
-        nodes.iter().map(|node: &NodeId| self.made[node]).collect()
+        nodes.iter().map(|node| self.made[node]).collect()
     }
 
     fn vector(&mut self, b: &mut Builder<'_>, nodes: &[NodeId]) -> Id {
-        let lanes: Lanes = self.lanes(b, nodes);
+        let lanes = self.lanes(b, nodes);
         b.gather(&lanes)
     }
 
@@ -60,77 +60,69 @@ impl<'a, S: Side> Emitter<'a, S> {
         if self.side.has(left) || self.side.has(right) {
             return self.side.has(left) && self.side.has(right);
         }
-        let (left, right): (&Expression, &Expression) = (self.side.expression(left), self.side.expression(right));
+        let (left, right) = (self.side.expression(left), self.side.expression(right));
         let scalars = |node: &Expression| {
-            node.operands
-                .iter()
-                .map(|&operand: &NodeId| self.side.expression(operand).scalar)
-                .collect::<SmallVec<[Scalar; 8]>>()
+            node.operands.iter().map(|&operand| self.side.expression(operand).scalar).collect::<SmallVec<[Scalar; 8]>>()
         };
         // The offset and the count of a bit field are scalars even in a vector operation.
-        let has_vector_form: bool = matches!(left.def, Def::Op(op, _) if !matches!(op, Op::BitFieldInsert | Op::BitFieldSExtract | Op::BitFieldUExtract));
+        let has_vector_form = matches!(left.def, Def::Op(op, _) if !matches!(op, Op::BitFieldInsert | Op::BitFieldSExtract | Op::BitFieldUExtract));
         has_vector_form && left.def == right.def && left.scalar == right.scalar && scalars(left) == scalars(right)
     }
 
     fn compute(&mut self, b: &mut Builder<'_>, group: &[NodeId]) -> Lanes {
-        let first: Expression = self.side.expression(group[0]).clone();
-        let ty: Id = b.numeric_type(first.scalar, group.len() as u32);
-        let column = |index: usize| {
-            group.iter().map(|&node: &NodeId| self.side.expression(node).operands[index]).collect::<Operands>()
-        };
+        let first = self.side.expression(group[0]).clone();
+        let ty = b.numeric_type(first.scalar, group.len() as u32);
+        let column =
+            |index: usize| group.iter().map(|&node| self.side.expression(node).operands[index]).collect::<Operands>();
         let columns: SmallVec<[Operands; 3]> = (0..first.operands.len()).map(column).collect();
-        let value: Id = match first.def {
+        let value = match first.def {
             Def::Constant(bits) => b.constant(ty, bits),
             Def::Load(ref address) => return smallvec::smallvec![self.load(b, address, &first)],
             Def::Op(Op::Dot, _) if group.len() == 1 => {
                 let factors =
                     |start: usize| first.operands.iter().copied().skip(start).step_by(2).collect::<Operands>();
-                let args: [Id; 2] = [self.vector(b, &factors(0)), self.vector(b, &factors(1))];
+                let args = [self.vector(b, &factors(0)), self.vector(b, &factors(1))];
                 b.emit(Op::Dot, ty, &args, &[])
             }
             Def::Op(Op::Dot | Op::FMul, flags) => {
                 let products: Ids =
-                    columns.chunks(2).map(|pair: &[Operands]| self.product(b, ty, flags, &pair[0], &pair[1])).collect();
-                products
-                    .into_iter()
-                    .reduce(|sum: Id, product: Id| b.binary(Op::FAdd, sum, product))
-                    .expect("a sum has a term")
+                    columns.chunks(2).map(|pair| self.product(b, ty, flags, &pair[0], &pair[1])).collect();
+                products.into_iter().reduce(|sum, product| b.binary(Op::FAdd, sum, product)).expect("a sum has a term")
             }
             Def::Op(op, flags) => {
-                let args: Ids = columns.iter().map(|column: &Operands| self.vector(b, column)).collect();
-                let value: Id = b.emit(op, ty, &args, &[]);
+                let args: Ids = columns.iter().map(|column| self.vector(b, column)).collect();
+                let value = b.emit(op, ty, &args, &[]);
                 b.set_flags(value, flags);
                 value
             }
             Def::Source(_) => unreachable!("only the producer has a source, and it has them all"),
         };
-        (0..group.len() as u32).map(|index: u32| Lane::new(value, index)).collect()
+        (0..group.len() as u32).map(|index| Lane::new(value, index)).collect()
     }
 
     fn product(&mut self, b: &mut Builder<'_>, ty: Id, flags: Flags, left: &[NodeId], right: &[NodeId]) -> Id {
-        let is_splat = |nodes: &[NodeId]| nodes.len() > 1 && nodes.iter().all(|&node: &NodeId| node == nodes[0]);
-        let (op, left, right): (Op, &[NodeId], &[NodeId]) = match (is_splat(left), is_splat(right)) {
+        let is_splat = |nodes: &[NodeId]| nodes.len() > 1 && nodes.iter().all(|&node| node == nodes[0]);
+        let (op, left, right) = match (is_splat(left), is_splat(right)) {
             (_, true) => (Op::VectorTimesScalar, left, &right[..1]),
             (true, false) => (Op::VectorTimesScalar, right, &left[..1]),
             (false, false) => (Op::FMul, left, right),
         };
-        let args: [Id; 2] = [self.vector(b, left), self.vector(b, right)];
-        let value: Id = b.emit(op, ty, &args, &[]);
+        let args = [self.vector(b, left), self.vector(b, right)];
+        let value = b.emit(op, ty, &args, &[]);
         b.set_flags(value, flags);
         value
     }
 
     /// Loads the whole vector that holds a uniform, where the stage may, since its other lanes tend to follow.
     fn load(&mut self, b: &mut Builder<'_>, address: &Address, node: &Expression) -> Lane {
-        let (variable, mut path): (Id, Path) =
-            self.host.find(b, address, node.scalar).expect("the uniform was imported");
+        let (variable, mut path) = self.host.find(b, address, node.scalar).expect("the uniform was imported");
         let step = |ty: Option<Id>, &index: &u32| b.part_type(ty?, if index == RUN_TIME { 0 } else { index });
-        let parent: Option<Id> = path[..path.len() - 1].iter().fold(b.pointee(variable), step);
-        let takes_vector: bool = parent.is_some_and(|ty: Id| b.op(ty) == Op::TypeVector)
+        let parent = path[..path.len() - 1].iter().fold(b.pointee(variable), step);
+        let takes_vector = parent.is_some_and(|ty| b.op(ty) == Op::TypeVector)
             && self.host.may_load(b, address, variable, &path[..path.len() - 1]);
-        let lane: u32 = if takes_vector { path.pop().unwrap_or(0) } else { 0 };
+        let lane = if takes_vector { path.pop().unwrap_or(0) } else { 0 };
         let mut run_time = node.operands.iter();
-        let mut indices: Ids = Ids::new();
+        let mut indices = Ids::new();
         for index in path {
             indices.push(match (index == RUN_TIME).then(|| run_time.next()).flatten() {
                 Some(&node) => self.vector(b, &[node]),
@@ -138,8 +130,8 @@ impl<'a, S: Side> Emitter<'a, S> {
             });
         }
         b.list_in_interface(self.host.entry, variable);
-        let value: Id = *self.loads.entry((variable, indices)).or_insert_with_key(|(variable, indices): &(Id, Ids)| {
-            let pointer: Id = b.access_chain(*variable, indices);
+        let value = *self.loads.entry((variable, indices)).or_insert_with_key(|(variable, indices)| {
+            let pointer = b.access_chain(*variable, indices);
             b.load(pointer)
         });
         Lane::new(value, lane)

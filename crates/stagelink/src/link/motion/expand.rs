@@ -23,19 +23,19 @@ pub(super) fn expand<A: Algebra>(
     may_reassociate: bool,
     algebra: &mut A,
 ) -> Option<A::Value> {
-    let (inst, op): (Id, Op) = (part.value, module.op(part.value));
-    let scalar: Scalar = part.scalar(module).filter(|&scalar: &Scalar| is_movable(scalar))?;
+    let (inst, op) = (part.value, module.op(part.value));
+    let scalar = part.scalar(module).filter(|&scalar| is_movable(scalar))?;
     if module.flags(inst).has(Flags::DECORATED | Flags::NON_UNIFORM) {
         return None;
     }
-    let flags: Flags = module.flags(inst) & Flags::NO_CONTRACTION;
+    let flags = module.flags(inst) & Flags::NO_CONTRACTION;
     let is_same_shape =
         |arg: Id| module.scalar(module.ty(arg)).is_some_and(is_movable) && module.width(arg) == module.width(inst);
-    let is_lanewise: bool = op.is_lanewise() && op.effect() != Effect::Convergent && op != Op::FmaKHR;
+    let is_lanewise = op.is_lanewise() && op.effect() != Effect::Convergent && op != Op::FmaKHR;
     if is_lanewise || op == Op::Bitcast && is_same_shape(module.arg(inst, 0)) {
         let mut operands: SmallVec<[A::Value; 3]> = SmallVec::new();
         for (index, arg) in module.args(inst).enumerate() {
-            let is_scalar: bool = module.scalar(module.ty(arg)).is_some() && module.width(arg) == 1;
+            let is_scalar = module.scalar(module.ty(arg)).is_some() && module.width(arg) == 1;
             operands.push(algebra.operand(index, if is_scalar { &[] } else { part.path() })?);
         }
         return algebra.apply(if op == Op::VectorTimesScalar { Op::FMul } else { op }, scalar, flags, &operands);
@@ -44,7 +44,7 @@ pub(super) fn expand<A: Algebra>(
         return None;
     }
     let length = |arg: usize| module.part_count(module.ty(module.arg(inst, arg))).unwrap_or(1);
-    let mut sum: Sum<'_, A> = Sum { algebra, scalar };
+    let mut sum = Sum { algebra, scalar };
     match (op, part.path()) {
         (Op::Dot, []) => sum.dot(length(0), [(0, &[TERM]), (1, &[TERM])]),
         (Op::MatrixTimesVector, &[row]) => sum.dot(length(1), [(0, &[TERM, row]), (1, &[TERM])]),
@@ -53,18 +53,18 @@ pub(super) fn expand<A: Algebra>(
         (Op::MatrixTimesScalar, &[column, row]) => sum.dot(1, [(0, &[column, row]), (1, &[])]),
         (Op::OuterProduct, &[column, row]) => sum.dot(1, [(0, &[row]), (1, &[column])]),
         (Op::Cross, &[lane]) => {
-            let (next, last): (u32, u32) = ((lane + 1) % 3, (lane + 2) % 3);
-            let left: A::Value = sum.dot(1, [(0, &[next]), (1, &[last])])?;
-            let right: A::Value = sum.dot(1, [(0, &[last]), (1, &[next])])?;
+            let (next, last) = ((lane + 1) % 3, (lane + 2) % 3);
+            let left = sum.dot(1, [(0, &[next]), (1, &[last])])?;
+            let right = sum.dot(1, [(0, &[last]), (1, &[next])])?;
             sum.apply(Op::FSub, &[left, right])
         }
         (Op::Length, []) if length(0) > 1 => {
-            let square: A::Value = sum.dot(length(0), [(0, &[TERM]), (0, &[TERM])])?;
+            let square = sum.dot(length(0), [(0, &[TERM]), (0, &[TERM])])?;
             sum.apply(Op::Sqrt, &[square])
         }
         (Op::Normalize, &[lane]) => {
-            let square: A::Value = sum.dot(length(0), [(0, &[TERM]), (0, &[TERM])])?;
-            let operands: [A::Value; 2] = [sum.algebra.operand(0, &[lane])?, sum.apply(Op::InverseSqrt, &[square])?];
+            let square = sum.dot(length(0), [(0, &[TERM]), (0, &[TERM])])?;
+            let operands = [sum.algebra.operand(0, &[lane])?, sum.apply(Op::InverseSqrt, &[square])?];
             sum.apply(Op::FMul, &operands)
         }
         _ => None,
@@ -94,8 +94,7 @@ impl<A: Algebra> Sum<'_, A> {
         let mut operands: SmallVec<[A::Value; 8]> = SmallVec::new();
         for term in 0..terms {
             for (arg, pattern) in factors {
-                let path: [u32; 2] = [0, 1]
-                    .map(|at: usize| pattern.get(at).copied().filter(|&index: &u32| index != TERM).unwrap_or(term));
+                let path = [0, 1].map(|at| pattern.get(at).copied().filter(|&index| index != TERM).unwrap_or(term));
                 operands.push(self.algebra.operand(arg, &path[..pattern.len()])?);
             }
         }

@@ -9,9 +9,8 @@ use super::head::{Demand, Head};
 use super::parts::{Part, Parts};
 use super::tail::Tail;
 use crate::analysis::Uniformity;
-use crate::ir::{self, Id, Module, Semantics};
+use crate::ir::{Id, Semantics};
 use crate::link::boundary::{Boundary, Class, Lane, Stores};
-use crate::link::shader::Shader;
 use crate::link::stages::Stages;
 use crate::report::Reason;
 
@@ -38,19 +37,19 @@ impl Family {
     pub fn all(boundary: &Boundary, stores: &[Stores]) -> Vec<Family> {
         let mut families: Vec<Family> = Vec::new();
         for (index, lane) in boundary.lanes.iter().enumerate() {
-            let is_free: bool = !lane.uses.is_retyped
+            let is_free = !lane.uses.is_retyped
                 && boundary.is_transparent(index)
                 && boundary.hold(index).is_none()
                 && !lane.uses.is_read_back;
             if !is_free || lane.scalar.bits != 32 || stores[index].is_empty() || boundary.sample_keeper == Some(index) {
                 continue;
             }
-            let sites: SmallVec<[u32; 1]> = stores[index].iter().map(|store: &(u32, ir::Lane)| store.0).collect();
-            let kind: Class = Class {
+            let sites: SmallVec<[u32; 1]> = stores[index].iter().map(|store| store.0).collect();
+            let kind = Class {
                 semantics: lane.class.semantics & (Semantics::PATCH | Semantics::PER_PRIMITIVE | Semantics::PER_VERTEX),
                 ..lane.class
             };
-            match families.iter_mut().find(|family: &&mut Family| family.sites == sites && family.kind == kind) {
+            match families.iter_mut().find(|family| family.sites == sites && family.kind == kind) {
                 Some(family) => family.lanes.push(index),
                 None => families.push(Family { sites, kind, lanes: smallvec![index] }),
             }
@@ -60,7 +59,7 @@ impl Family {
 
     /// The class in which a uniform value starts to cross.
     pub fn uniform_class(&self, boundary: &Boundary) -> Class {
-        let is_flat: bool = boundary.is_rasterized && !self.kind.semantics.has(Semantics::PER_VERTEX);
+        let is_flat = boundary.is_rasterized && !self.kind.semantics.has(Semantics::PER_VERTEX);
         Class { semantics: self.kind.semantics | if is_flat { Semantics::FLAT } else { Semantics::NONE }, ..self.kind }
     }
 }
@@ -74,12 +73,11 @@ impl Problem {
         stores: &[Stores],
         is_thorough: bool,
     ) -> Problem {
-        let ((source, producer), (module, consumer)): ((&Module, &Shader), (&Module, &Shader)) =
-            (stages.get(scene.producer), stages.get(scene.consumer));
-        let mut graph: Graph = Graph::new(scene.rules, boundary.is_rasterized);
-        let mut variables: FxHashMap<NodeId, Id> = FxHashMap::default();
-        let mut nodes: Vec<Option<NodeId>> = vec![None; boundary.lanes.len()];
-        let mut tail: Tail<'_> = Tail {
+        let ((source, producer), (module, consumer)) = (stages.get(scene.producer), stages.get(scene.consumer));
+        let mut graph = Graph::new(scene.rules, boundary.is_rasterized);
+        let mut variables = FxHashMap::default();
+        let mut nodes = vec![None; boundary.lanes.len()];
+        let mut tail = Tail {
             graph: &mut graph,
             module: source,
             consumer: (module, scene.hosts[1]),
@@ -93,20 +91,17 @@ impl Problem {
             variables: &mut variables,
         };
         for &index in &family.lanes {
-            let lane: &Lane = &boundary.lanes[index];
+            let lane = &boundary.lanes[index];
             tail.graph.namesake = index;
-            let parts: Parts = Parts::of(&stores[index], |store: &(u32, ir::Lane)| Part::of_lane(source, store.1));
-            let mixing: Mixing =
-                if lane.class.is_interpolated(boundary.is_rasterized) { Mixing::Affine } else { Mixing::None };
+            let parts = Parts::of(&stores[index], |store| Part::of_lane(source, store.1));
+            let mixing = if lane.class.is_interpolated(boundary.is_rasterized) { Mixing::Affine } else { Mixing::None };
             nodes[index] = match fixed_reason(lane) {
-                None => {
-                    tail.node(parts, lane.class, mixing).filter(|&node: &NodeId| tail.graph[node].scalar == lane.scalar)
-                }
+                None => tail.node(parts, lane.class, mixing).filter(|&node| tail.graph[node].scalar == lane.scalar),
                 Some(_) => None,
             };
-            nodes[index].into_iter().for_each(|node: NodeId| tail.graph.nodes[node].lanes.push(index));
+            nodes[index].into_iter().for_each(|node| tail.graph.nodes[node].lanes.push(index));
         }
-        let head: Head<'_> = Head {
+        let head = Head {
             graph: &mut graph,
             boundary,
             module,
@@ -118,26 +113,26 @@ impl Problem {
             uniforms: FxHashMap::with_capacity_and_hasher(28, Default::default()),
             demand: Demand { holders: Vec::with_capacity(48), roots: Vec::with_capacity(48), ..Demand::default() },
         };
-        let demand: Demand = head.scan(&nodes);
+        let demand = head.scan(&nodes);
         Problem { graph, demand, nodes, variables }
     }
 
     /// Marks the interpolated lanes that are the same on all vertices.
     pub fn note_convergence(&self, boundary: &mut Boundary) {
-        let is_rasterized: bool = boundary.is_rasterized;
+        let is_rasterized = boundary.is_rasterized;
         for (lane, node) in boundary.lanes.iter_mut().zip(&self.nodes) {
-            lane.is_convergent |= lane.class.is_interpolated(is_rasterized)
-                && node.is_some_and(|node: NodeId| self.graph.is_uniform(node));
+            lane.is_convergent |=
+                lane.class.is_interpolated(is_rasterized) && node.is_some_and(|node| self.graph.is_uniform(node));
         }
     }
 
     /// A node and all that it is computed from.
     pub fn below(&self, node: NodeId) -> Vec<NodeId> {
-        let mut nodes: Vec<NodeId> = vec![node];
+        let mut nodes = vec![node];
         let mut seen: FxHashSet<NodeId> = Default::default();
-        let mut next: usize = 0;
+        let mut next = 0;
         while let Some(&node) = nodes.get(next) {
-            nodes.extend(self.graph[node].operands.iter().filter(|&&operand: &&NodeId| seen.insert(operand)));
+            nodes.extend(self.graph[node].operands.iter().filter(|&&operand| seen.insert(operand)));
             next += 1;
         }
         nodes

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::resources::{Buffer, buffer_of, bytes_at};
-use crate::ir::{Effect, Func, Id, Ids, Module, Op, StorageClass};
+use crate::ir::{Effect, Func, Id, Module, Op, StorageClass};
 use crate::link::shader::Shader;
 use crate::report::{Resource, ResourceUse};
 
@@ -22,31 +22,29 @@ pub(super) struct Footprint {
 
 impl Footprint {
     pub fn new(module: &Module, entry: Func) -> Footprint {
-        let mut footprint: Footprint = Footprint::default();
-        let mut seen: FxHashSet<Id> = FxHashSet::default();
-        let mut latest: Id = Id::NONE;
+        let mut footprint = Footprint::default();
+        let mut seen = FxHashSet::default();
+        let mut latest = Id::NONE;
         let may_hold_buffer = |class: StorageClass| {
             !matches!(class, StorageClass::Function | StorageClass::Input | StorageClass::UniformConstant)
         };
-        for inst in module.functions_reached(entry).into_iter().flat_map(|func: Func| module.func_insts(func)) {
-            let op: Op = module.op(inst);
-            let source: Option<Id> =
+        for inst in module.functions_reached(entry).into_iter().flat_map(|func| module.func_insts(func)) {
+            let op = module.op(inst);
+            let source =
                 matches!(op, Op::Load | Op::CopyMemory).then(|| module.arg(inst, usize::from(op == Op::CopyMemory)));
-            if let Some(pointer) =
-                source.filter(|&source: &Id| module.storage_class(source).is_some_and(may_hold_buffer))
-            {
-                let variable: Id = module.root(pointer);
+            if let Some(pointer) = source.filter(|&source| module.storage_class(source).is_some_and(may_hold_buffer)) {
+                let variable = module.root(pointer);
                 if std::mem::replace(&mut latest, variable) != variable && seen.insert(variable) {
-                    footprint.buffers.extend(buffer_of(module, variable).map(|buffer: Buffer| (buffer, variable)));
+                    footprint.buffers.extend(buffer_of(module, variable).map(|buffer| (buffer, variable)));
                 }
                 if module.storage_class(pointer) == Some(StorageClass::PushConstant)
                     && module.op(variable) == Op::Variable
                 {
-                    let path: Ids = module.path(pointer);
+                    let path = module.path(pointer);
                     footprint.push_bytes.extend(bytes_at(
                         module,
                         variable,
-                        path.iter().map(|&index: &Id| module.constant_u32(index)),
+                        path.iter().map(|&index| module.constant_u32(index)),
                     ));
                 }
             }
@@ -56,9 +54,9 @@ impl Footprint {
                 footprint.writes_memory |= op == Op::ImageWrite || module.args(inst).any(is_memory);
             }
         }
-        footprint.push_bytes.sort_by_key(|range: &Range<u32>| range.start);
-        footprint.push_bytes.dedup_by(|next: &mut Range<u32>, last: &mut Range<u32>| {
-            let touches: bool = next.start <= last.end;
+        footprint.push_bytes.sort_by_key(|range| range.start);
+        footprint.push_bytes.dedup_by(|next, last| {
+            let touches = next.start <= last.end;
             last.end = if touches { last.end.max(next.end) } else { last.end };
             touches
         });
@@ -68,7 +66,7 @@ impl Footprint {
     pub fn covers(&self, buffer: Buffer, bytes: &Range<u32>) -> bool {
         match buffer {
             Buffer::PushConstants => {
-                self.push_bytes.iter().any(|range: &Range<u32>| range.start <= bytes.start && bytes.end <= range.end)
+                self.push_bytes.iter().any(|range| range.start <= bytes.start && bytes.end <= range.end)
             }
             _ => self.uses(buffer),
         }
@@ -79,26 +77,25 @@ impl Footprint {
     }
 
     pub fn variables_of(&self, buffer: Buffer) -> impl Iterator<Item = Id> + '_ {
-        self.buffers.iter().filter(move |used: &&(Buffer, Id)| used.0 == buffer).map(|used: &(Buffer, Id)| used.1)
+        self.buffers.iter().filter(move |used| used.0 == buffer).map(|used| used.1)
     }
 
     /// What a shader touches now that is not in this footprint.
     pub fn additions(&self, module: &Module, shader: &Shader) -> Vec<ResourceUse> {
-        let mut now: Footprint = Footprint::new(module, shader.func);
+        let mut now = Footprint::new(module, shader.func);
         now.buffers.sort_unstable();
-        now.buffers.dedup_by_key(|used: &mut (Buffer, Id)| used.0);
+        now.buffers.dedup_by_key(|used| used.0);
         let describe = |&(buffer, variable): &(Buffer, Id)| {
-            let resource: Resource = match buffer {
+            let resource = match buffer {
                 Buffer::Binding { set, binding, .. } => {
                     (!self.uses(buffer)).then_some(Resource::Binding { set, binding })?
                 }
                 Buffer::PushConstants => {
-                    now.push_bytes.iter().find(|range: &&Range<u32>| !self.covers(buffer, range))?;
+                    now.push_bytes.iter().find(|range| !self.covers(buffer, range))?;
                     Resource::PushConstants { bytes: now.push_bytes.first()?.start..now.push_bytes.last()?.end }
                 }
             };
-            let name: String =
-                module.name(variable).or_else(|| module.name(module.pointee(variable)?)).unwrap_or_default();
+            let name = module.name(variable).or_else(|| module.name(module.pointee(variable)?)).unwrap_or_default();
             Some(ResourceUse { stage: shader.stage, name, resource })
         };
         now.buffers.iter().filter_map(describe).collect()

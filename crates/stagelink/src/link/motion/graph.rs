@@ -107,10 +107,10 @@ impl Graph {
     }
 
     pub fn add(&mut self, def: Def, scalar: Scalar, class: Option<Class>, operands: Operands) -> NodeId {
-        let expression: Expression = Expression { def, scalar, class, operands };
-        let hash: u64 = FxBuildHasher.hash_one(&expression);
+        let expression = Expression { def, scalar, class, operands };
+        let hash = FxBuildHasher.hash_one(&expression);
         let is_same = |&(known, node): &(u64, NodeId)| known == hash && self.nodes[node].expression == expression;
-        match self.index.entry(hash, is_same, |entry: &(u64, NodeId)| entry.0) {
+        match self.index.entry(hash, is_same, |entry| entry.0) {
             Entry::Occupied(entry) => return entry.get().1,
             Entry::Vacant(entry) => entry.insert((hash, self.nodes.len())),
         };
@@ -148,14 +148,13 @@ impl Graph {
         operands: &[NodeId],
         mixing: Mixing,
     ) -> Result<NodeId, Reason> {
-        let mut classes = operands.iter().filter_map(|&operand: &NodeId| self[operand].class);
-        let class: Option<Class> = classes.next();
-        if classes.any(|other: Class| Some(other) != class) {
+        let mut classes = operands.iter().filter_map(|&operand| self[operand].class);
+        let class = classes.next();
+        if classes.any(|other| Some(other) != class) {
             return Err(Reason::Independent);
         }
-        let has_floats: bool =
-            scalar.is_float() || operands.iter().any(|&operand: &NodeId| self[operand].scalar.is_float());
-        let is_mixed: bool = class.is_some() && mixing != Mixing::None;
+        let has_floats = scalar.is_float() || operands.iter().any(|&operand| self[operand].scalar.is_float());
+        let is_mixed = class.is_some() && mixing != Mixing::None;
         if is_mixed && !(scalar.is_float() && self.commutes(op, operands, mixing)) {
             return Err(Reason::NotAffine);
         }
@@ -166,7 +165,7 @@ impl Graph {
         match op {
             Op::Dot => return Ok(self.dot(scalar, &operands)),
             Op::FAdd | Op::FMul | Op::IAdd | Op::IMul => {
-                operands.sort_unstable_by_key(|&operand: &NodeId| (self.is_uniform(operand), operand))
+                operands.sort_unstable_by_key(|&operand| (self.is_uniform(operand), operand))
             }
             _ => {}
         }
@@ -187,9 +186,9 @@ impl Graph {
             Op::Fma => is_product(0, 1) && is_term(varies(0) || varies(1)) && is_term(varies(2)),
             Op::FMix => is_product(0, 2) && is_product(1, 2) && is_term(varies(0)) && is_term(varies(1)),
             Op::Select => !varies(0) && is_term(varies(1)) && is_term(varies(2)),
-            Op::Dot => (0..operands.len())
-                .step_by(2)
-                .all(|k: usize| is_product(k, k + 1) && is_term(varies(k) || varies(k + 1))),
+            Op::Dot => {
+                (0..operands.len()).step_by(2).all(|k| is_product(k, k + 1) && is_term(varies(k) || varies(k + 1)))
+            }
             _ => false,
         }
     }
@@ -199,32 +198,30 @@ impl Graph {
         let (mut products, mut addends): (Operands, Operands) = Default::default();
         for pair in operands.chunks(2) {
             match *pair {
-                _ if pair.iter().any(|&factor: &NodeId| self.is_zero(factor)) => {}
+                _ if pair.iter().any(|&factor| self.is_zero(factor)) => {}
                 [one, other] | [other, one] if self.is_float(one, 1.0) => addends.push(other),
                 [left, right] if self.is_uniform(left) && !self.is_uniform(right) => products.extend([right, left]),
                 _ => products.extend_from_slice(pair),
             }
         }
         let node = |graph: &mut Graph, op: Op, operands: Operands| {
-            let class: Option<Class> = operands.iter().find_map(|&operand: &NodeId| graph[operand].class);
+            let class = operands.iter().find_map(|&operand| graph[operand].class);
             graph.add(Def::Op(op, Flags::NONE), scalar, class, operands)
         };
-        let product: Option<NodeId> =
+        let product =
             (!products.is_empty()).then(|| node(self, if products.len() == 2 { Op::FMul } else { Op::Dot }, products));
-        let sum: Option<NodeId> = product
-            .into_iter()
-            .chain(addends)
-            .reduce(|sum: NodeId, addend: NodeId| node(self, Op::FAdd, [sum, addend][..].into()));
+        let sum =
+            product.into_iter().chain(addends).reduce(|sum, addend| node(self, Op::FAdd, [sum, addend][..].into()));
         sum.unwrap_or_else(|| self.constant(scalar, 0))
     }
 
     /// Sets a mark on a node, and on the nodes below it that lack it.
     pub fn mark(&mut self, node: NodeId, mark: fn(&mut Node) -> &mut bool) {
         let mut pending: SmallVec<[NodeId; 16]> = SmallVec::new();
-        let mut next: Option<NodeId> = Some(node);
+        let mut next = Some(node);
         while let Some(node) = next {
             if !std::mem::replace(mark(&mut self.nodes[node]), true) {
-                self[node].operands.iter().for_each(|&operand: &NodeId| pending.push(operand));
+                self[node].operands.iter().for_each(|&operand| pending.push(operand));
             }
             next = pending.pop();
         }

@@ -6,14 +6,14 @@ use rustc_hash::FxHashMap;
 
 use super::declarations::Host;
 use super::expand::{Algebra, expand, is_movable};
-use super::graph::{Def, Graph, Mixing, Node, NodeId, Operands};
+use super::graph::{Def, Graph, Mixing, NodeId, Operands};
 use super::parts::Part;
 use super::resources::{Address, Reach};
 use super::tail::DEPTH;
 use super::views::{View, ViewId, Views};
 use crate::analysis::{Invariance, Liveness};
-use crate::ir::{Effect, Flags, Id, Ids, Io, Lane, Module, Op, Scalar, Table};
-use crate::link::boundary::{Boundary, Class};
+use crate::ir::{Effect, Flags, Id, Lane, Module, Op, Scalar, Table};
+use crate::link::boundary::Boundary;
 use crate::link::shader::Shader;
 
 /// A lane of the consumer that holds a node.
@@ -76,18 +76,18 @@ impl Algebra for Expansion<'_, '_> {
     type Value = Value;
 
     fn operand(&mut self, arg: usize, path: &[u32]) -> Option<Value> {
-        let module: &Module = self.head.module;
-        let part: Part = Part::new(module, module.arg(self.inst, arg), path);
-        let lane: Option<Lane> = part.lane(module);
-        if let Some(&(node, view)) = lane.and_then(|lane: Lane| self.head.held.get(&lane)) {
+        let module = self.head.module;
+        let part = Part::new(module, module.arg(self.inst, arg), path);
+        let lane = part.lane(module);
+        if let Some(&(node, view)) = lane.and_then(|lane| self.head.held.get(&lane)) {
             return Some(Value::Held(node, view));
         }
-        let is_per_vertex: bool = !self.head.demand.views.is_empty();
+        let is_per_vertex = !self.head.demand.views.is_empty();
         self.head.uniform(part, self.depth).map(Value::Uniform).or(lane.filter(|_| is_per_vertex).map(Value::Other))
     }
 
     fn apply(&mut self, op: Op, scalar: Scalar, flags: Flags, operands: &[Value]) -> Option<Value> {
-        let joint: Option<Value> = self.head.joint(op, scalar, flags, operands);
+        let joint = self.head.joint(op, scalar, flags, operands);
         self.is_view = joint.is_none();
         let is_zero = |operand: &Value| matches!(*operand, Value::Uniform(node) | Value::Held(node, _) if self.head.graph.is_zero(node));
         self.is_shortened |= op == Op::Dot && operands.iter().any(is_zero);
@@ -106,21 +106,21 @@ impl Algebra for Expansion<'_, '_> {
 impl Head<'_> {
     /// `nodes` has the node of each of the boundary's lanes that takes part.
     pub fn scan(mut self, nodes: &[Option<NodeId>]) -> Demand {
-        let module: &Module = self.module;
-        let fresh: OnceCell<Liveness> = OnceCell::new();
-        let liveness: &Liveness =
+        let module = self.module;
+        let fresh = OnceCell::new();
+        let liveness =
             self.shader.liveness().unwrap_or_else(|| fresh.get_or_init(|| Liveness::new(module, self.shader.func)));
         // Whether a value may have a lane that is held.
-        let mut is_touched: Table<Id, bool> = Table::new(module.id_count(), false);
-        let mut phis: Vec<Id> = Vec::new();
+        let mut is_touched = Table::new(module.id_count(), false);
+        let mut phis = Vec::new();
         for inst in module.func_insts(self.shader.func) {
-            let op: Op = module.op(inst);
+            let op = module.op(inst);
             if op == Op::Phi {
                 phis.push(inst);
                 continue;
             }
-            let uses_held: bool = op.effect() != Effect::Debug && module.args(inst).any(|arg: Id| is_touched[arg]);
-            let moves_lanes: bool =
+            let uses_held = op.effect() != Effect::Debug && module.args(inst).any(|arg| is_touched[arg]);
+            let moves_lanes =
                 matches!(op, Op::VectorShuffle | Op::CompositeExtract | Op::CompositeConstruct | Op::CompositeInsert);
             if uses_held && moves_lanes && module.scalar(module.ty(inst)).is_some() {
                 is_touched[inst] = true;
@@ -131,15 +131,15 @@ impl Head<'_> {
                 is_touched[inst] = self.load(inst, liveness, nodes);
             }
         }
-        phis.into_iter().for_each(|phi: Id| self.demand_operands(phi, liveness.lanes(phi), liveness, &is_touched));
+        phis.into_iter().for_each(|phi| self.demand_operands(phi, liveness.lanes(phi), liveness, &is_touched));
         self.demand
     }
 
     fn live_lanes(&self, value: Id, liveness: &Liveness) -> impl Iterator<Item = Lane> + use<> {
-        let live: u64 = liveness.lanes(value);
+        let live = liveness.lanes(value);
         (0..self.module.width(value))
-            .filter(move |index: &u32| live >> index & 1 != 0)
-            .map(move |index: u32| Lane::new(value, index))
+            .filter(move |index| live >> index & 1 != 0)
+            .map(move |index| Lane::new(value, index))
     }
 
     fn hold(&mut self, holder: Holder) {
@@ -148,13 +148,12 @@ impl Head<'_> {
     }
 
     fn load(&mut self, inst: Id, liveness: &Liveness, nodes: &[Option<NodeId>]) -> bool {
-        let before: usize = self.demand.holders.len();
-        let Some(io) = self.module.io(inst).filter(|io: &Io| io.offset.is_none()) else { return false };
+        let before = self.demand.holders.len();
+        let Some(io) = self.module.io(inst).filter(|io| io.offset.is_none()) else { return false };
         for lane in self.live_lanes(inst, liveness) {
-            let loads: Option<usize> = self.boundary.lane_of(self.module, &io, lane.index);
-            if let Some(node) = loads.and_then(|index: usize| nodes[index]) {
-                let view: ViewId =
-                    io.vertex.map_or(Views::PLAIN, |vertex: Id| self.demand.views.add(View::Vertex(vertex)));
+            let loads = self.boundary.lane_of(self.module, &io, lane.index);
+            if let Some(node) = loads.and_then(|index| nodes[index]) {
+                let view = io.vertex.map_or(Views::PLAIN, |vertex| self.demand.views.add(View::Vertex(vertex)));
                 self.hold(Holder { lane, node, view, loads, is_shortened: false });
             }
         }
@@ -163,20 +162,19 @@ impl Head<'_> {
 
     /// Returns whether any lane of the instruction is in the graph.
     fn operation(&mut self, inst: Id, liveness: &Liveness, is_touched: &Table<Id, bool>) -> bool {
-        let module: &Module = self.module;
+        let module = self.module;
         // An integer division is not pure: the branch around it may be what keeps the divisor from being zero.
-        let can_move: bool = module.op(inst).effect() == Effect::Pure
+        let can_move = module.op(inst).effect() == Effect::Pure
             && module.scalar(module.ty(inst)).is_some_and(is_movable)
-            && !self.invariance.is_some_and(|slice: &Invariance| slice.contains(inst))
+            && !self.invariance.is_some_and(|slice| slice.contains(inst))
             && !self.graph.is_full();
-        let mut outside: u64 = if can_move { 0 } else { u64::MAX };
-        let mut any: bool = false;
+        let mut outside = if can_move { 0 } else { u64::MAX };
+        let mut any = false;
         for lane in self.live_lanes(inst, liveness).filter(|_| can_move) {
-            let may_reassociate: bool = self.graph.rules.reassociates;
-            let mut expansion: Expansion<'_, '_> =
-                Expansion { head: self, inst, depth: DEPTH, is_view: false, is_shortened: false };
-            let part: Part = Part::at(module, lane);
-            let value: Option<Value> = expand(module, &part, may_reassociate, &mut expansion);
+            let may_reassociate = self.graph.rules.reassociates;
+            let mut expansion = Expansion { head: self, inst, depth: DEPTH, is_view: false, is_shortened: false };
+            let part = Part::at(module, lane);
+            let value = expand(module, &part, may_reassociate, &mut expansion);
             let Expansion { is_view, is_shortened, .. } = expansion;
             match (value, is_view) {
                 (Some(Value::Held(node, view)), true) => drop(self.held.insert(lane, (node, view))),
@@ -203,31 +201,29 @@ impl Head<'_> {
 
     /// Makes roots of what these lanes of an instruction use.
     fn demand_operands(&mut self, inst: Id, lanes: u64, liveness: &Liveness, is_touched: &Table<Id, bool>) {
-        let module: &Module = self.module;
-        let is_lanewise: bool = module.op(inst).is_lanewise() || module.op(inst) == Op::Phi;
-        for (position, arg) in module.args(inst).enumerate().filter(|arg: &(usize, Id)| is_touched[arg.1]) {
-            let used: u64 = match module.io(inst) {
+        let module = self.module;
+        let is_lanewise = module.op(inst).is_lanewise() || module.op(inst) == Op::Phi;
+        for (position, arg) in module.args(inst).enumerate().filter(|arg| is_touched[arg.1]) {
+            let used = match module.io(inst) {
                 Some(io) if io.value.is_some() && position == 0 => io.mask.into(),
                 _ if is_lanewise && module.width(arg) > 1 && module.width(arg) == module.width(inst) => lanes,
                 _ => u64::MAX,
             };
-            for lane in self.live_lanes(arg, liveness).filter(|lane: &Lane| used >> lane.index & 1 != 0) {
-                self.demand.roots.extend(self.held.get(&module.source_of(lane)).map(|held: &(NodeId, ViewId)| held.0));
+            for lane in self.live_lanes(arg, liveness).filter(|lane| used >> lane.index & 1 != 0) {
+                self.demand.roots.extend(self.held.get(&module.source_of(lane)).map(|held| held.0));
             }
         }
     }
 
     /// The operation as a node, if all that varies among its operands is seen in one way.
     fn joint(&mut self, op: Op, scalar: Scalar, flags: Flags, operands: &[Value]) -> Option<Value> {
-        let (mut nodes, mut view, mut any_view): (Operands, Option<ViewId>, Option<ViewId>) =
-            (Operands::new(), None, None);
+        let (mut nodes, mut view, mut any_view) = (Operands::new(), None, None);
         for &operand in operands {
             match operand {
                 Value::Other(_) => return None,
                 Value::Uniform(node) => nodes.push(node),
                 Value::Held(node, own) => {
-                    let is_as_stored: bool =
-                        self.graph.is_uniform(node) && self.demand.views.mixing(own) == Mixing::None;
+                    let is_as_stored = self.graph.is_uniform(node) && self.demand.views.mixing(own) == Mixing::None;
                     if !is_as_stored && (self.graph.is_uniform(node) || *view.get_or_insert(own) != own) {
                         return None;
                     }
@@ -238,22 +234,22 @@ impl Head<'_> {
                 }
             }
         }
-        let is_interpolated: bool = nodes
+        let is_interpolated = nodes
             .iter()
-            .filter_map(|&node: &NodeId| self.graph[node].class)
-            .any(|class: Class| class.is_interpolated(self.graph.is_rasterized));
-        let mixing: Mixing = if is_interpolated {
+            .filter_map(|&node| self.graph[node].class)
+            .any(|class| class.is_interpolated(self.graph.is_rasterized));
+        let mixing = if is_interpolated {
             Mixing::Affine
         } else {
-            view.map_or(Mixing::None, |view: ViewId| self.demand.views.mixing(view))
+            view.map_or(Mixing::None, |view| self.demand.views.mixing(view))
         };
-        let node: NodeId = self.graph.apply(op, scalar, flags, &nodes, mixing).ok()?;
-        Some(view.or(any_view).map_or(Value::Uniform(node), |view: ViewId| Value::Held(node, view)))
+        let node = self.graph.apply(op, scalar, flags, &nodes, mixing).ok()?;
+        Some(view.or(any_view).map_or(Value::Uniform(node), |view| Value::Held(node, view)))
     }
 
     /// The operation as a weighted sum of the vertices of one node, as evaluation stages write it out.
     fn blend(&mut self, op: Op, operands: &[Value]) -> Option<Value> {
-        let (node, view): (NodeId, View) = match (op, operands) {
+        let (node, view) = match (op, operands) {
             (
                 Op::FMul,
                 &[Value::Held(node, view), Value::Other(weight)] | &[Value::Other(weight), Value::Held(node, view)],
@@ -275,21 +271,21 @@ impl Head<'_> {
 
     /// The node of an expression of constants and of uniforms that the producer may load too.
     fn uniform(&mut self, part: Part, depth: u32) -> Option<NodeId> {
-        let module: &Module = self.module;
-        let scalar: Scalar = part.scalar(module).filter(|&scalar: &Scalar| is_movable(scalar))?;
+        let module = self.module;
+        let scalar = part.scalar(module).filter(|&scalar| is_movable(scalar))?;
         if let Some(bits) = part.bits(module) {
             return Some(self.graph.constant(scalar, bits));
         }
-        let op: Op = module.op(part.value);
+        let op = module.op(part.value);
         (op == Op::Load || op.effect() == Effect::Pure).then_some(())?;
         if let Some(&known) = self.uniforms.get(&part) {
             return known;
         }
-        let node: Option<NodeId> = match op {
+        let node = match op {
             Op::Load => self.uniform_load(&part, scalar),
             _ if depth > 0 && !self.graph.is_full() => {
-                let may_reassociate: bool = self.graph.rules.reassociates;
-                let mut expansion: Expansion<'_, '_> =
+                let may_reassociate = self.graph.rules.reassociates;
+                let mut expansion =
                     Expansion { head: self, inst: part.value, depth: depth - 1, is_view: false, is_shortened: false };
                 match expand(module, &part, may_reassociate, &mut expansion) {
                     Some(Value::Uniform(node)) => Some(node),
@@ -298,23 +294,22 @@ impl Head<'_> {
             }
             _ => None,
         };
-        node.into_iter().for_each(|node: NodeId| self.graph.mark(node, |node: &mut Node| &mut node.is_native));
+        node.into_iter().for_each(|node| self.graph.mark(node, |node| &mut node.is_native));
         self.uniforms.insert(part, node);
         node
     }
 
     /// A load at a run-time index, or from a storage buffer, may rely on the branch around it.
     fn uniform_load(&mut self, part: &Part, scalar: Scalar) -> Option<NodeId> {
-        let module: &Module = self.module;
-        let pointer: Id = Some(module.arg(part.value, 0))
-            .filter(|&pointer: &Id| module.is_read_only(pointer) && !module.is_volatile(part.value))?;
-        let address: Address =
-            Address::of(module, part.value, part.path()).filter(|found: &(Address, Ids)| found.1.is_empty())?.0;
-        let variable: Id = module.root(pointer);
+        let module = self.module;
+        let pointer = Some(module.arg(part.value, 0))
+            .filter(|&pointer| module.is_read_only(pointer) && !module.is_volatile(part.value))?;
+        let address = Address::of(module, part.value, part.path()).filter(|found| found.1.is_empty())?.0;
+        let variable = module.root(pointer);
         if self.producer.1.reach(self.producer.0, &address, scalar, (module, variable)) != Reach::Allowed {
             return None;
         }
-        let node: NodeId = self.graph.add(Def::Load(address), scalar, None, Operands::new());
+        let node = self.graph.add(Def::Load(address), scalar, None, Operands::new());
         if !self.graph.nodes[node].in_producer {
             self.variables.insert(node, variable);
         }

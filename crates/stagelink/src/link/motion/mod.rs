@@ -26,15 +26,13 @@ use declarations::Host;
 use family::{Family, Problem};
 use footprint::Footprint;
 use graph::Rules;
-use solution::Solution;
 
 use super::Options;
-use super::boundary::{Boundary, Lane, Stores};
+use super::boundary::Boundary;
 use super::names::lane_name;
 use super::pack::Plan;
 use super::shader::Shader;
 use super::stages::Stages;
-use super::survey::Access;
 use crate::Stage;
 use crate::analysis::Invariance;
 use crate::io::{Cell, Variable};
@@ -83,38 +81,38 @@ impl<'a> Mover<'a> {
             return false;
         }
         self.is_whole = is_whole(stages, boundaries);
-        boundaries.iter_mut().rev().for_each(|boundary: &mut Boundary| mark_invariant_lanes(stages, boundary));
-        boundaries.iter_mut().fold(false, |moved: bool, boundary: &mut Boundary| self.improve(stages, boundary) | moved)
+        boundaries.iter_mut().rev().for_each(|boundary| mark_invariant_lanes(stages, boundary));
+        boundaries.iter_mut().fold(false, |moved, boundary| self.improve(stages, boundary) | moved)
     }
 
     fn improve(&self, stages: &mut Stages, boundary: &mut Boundary) -> bool {
         let (&[producer], &[consumer]) = (&boundary.producers[..], &boundary.consumers[..]) else {
-            boundary.lanes.iter_mut().for_each(|lane: &mut Lane| lane.reason = Reason::SharedStage);
+            boundary.lanes.iter_mut().for_each(|lane| lane.reason = Reason::SharedStage);
             return false;
         };
         boundary.refresh(stages);
         if boundary.ceiling.is_some() || Plan::slot_count(boundary) > Plan::original_slot_count(boundary) {
             return false;
         }
-        let mut moved: bool = false;
-        let mut done: Vec<bool> = vec![false; boundary.lanes.len()];
-        let mut stores: Vec<Stores> = boundary.stores(stages, producer);
-        let mut families: Vec<Family> = Family::all(boundary, &stores);
+        let mut moved = false;
+        let mut done = vec![false; boundary.lanes.len()];
+        let mut stores = boundary.stores(stages, producer);
+        let mut families = Family::all(boundary, &stores);
         for _ in 0..MOST_FAMILIES {
-            let is_new = |family: &Family| family.lanes.iter().all(|&lane: &usize| done.get(lane) == Some(&false));
+            let is_new = |family: &Family| family.lanes.iter().all(|&lane| done.get(lane) == Some(&false));
             let Some(position) = families.iter().position(is_new) else { break };
-            let family: Family = families.remove(position);
-            family.lanes.iter().for_each(|&lane: &usize| done[lane] = true);
-            let invariance: Option<Invariance> = invariance(stages, consumer);
-            let scene: Scene<'_> = self.scene(stages, producer, consumer, invariance.as_ref());
-            let is_thorough: bool = self.options.smallest || self.options.max_slots.is_some();
-            let problem: Problem = Problem::new(stages, boundary, &scene, &family, &stores, is_thorough);
-            let wider: Option<Problem> = (self.options.forecast && !is_thorough)
+            let family = families.remove(position);
+            family.lanes.iter().for_each(|&lane| done[lane] = true);
+            let invariance = invariance(stages, consumer);
+            let scene = self.scene(stages, producer, consumer, invariance.as_ref());
+            let is_thorough = self.options.smallest || self.options.max_slots.is_some();
+            let problem = Problem::new(stages, boundary, &scene, &family, &stores, is_thorough);
+            let wider = (self.options.forecast && !is_thorough)
                 .then(|| Problem::new(stages, boundary, &scene, &family, &stores, true));
             problem.note_convergence(boundary);
-            let solution: Option<Solution> = problem.solve(boundary, &family, scene.hosts[1]);
-            if let Some(solution) = solution
-                .filter(|solution: &Solution| apply::apply(stages, &scene, &family, &problem, solution).is_some())
+            let solution = problem.solve(boundary, &family, scene.hosts[1]);
+            if let Some(solution) =
+                solution.filter(|solution| apply::apply(stages, &scene, &family, &problem, solution).is_some())
             {
                 *boundary = solution.boundary;
                 for &lane in &family.lanes {
@@ -141,8 +139,8 @@ impl<'a> Mover<'a> {
         consumer: usize,
         invariance: Option<&'s Invariance>,
     ) -> Scene<'s> {
-        let [ours, theirs]: [FloatModes; 2] = [producer, consumer].map(|shader: usize| float_modes(stages.get(shader)));
-        let moves_floats: bool = ours.is_some() && ours == theirs;
+        let [ours, theirs] = [producer, consumer].map(|shader| float_modes(stages.get(shader)));
+        let moves_floats = ours.is_some() && ours == theirs;
         let host = |shader: usize| Host {
             entry: stages.shaders[shader].entry,
             footprint: &self.footprints[shader],
@@ -154,14 +152,12 @@ impl<'a> Mover<'a> {
             hosts: [host(producer), host(consumer)],
             rules: Rules {
                 moves_floats,
-                reassociates: moves_floats
-                    && !self.options.exact
-                    && ours.is_some_and(|modes: Vec<Vec<u32>>| modes.is_empty()),
+                reassociates: moves_floats && !self.options.exact && ours.is_some_and(|modes| modes.is_empty()),
             },
             // Only a whole pipeline shows all that may write.
             memory_is_constant: self.is_whole
-                && !self.footprints.iter().any(|footprint: &Footprint| footprint.writes_memory)
-                && stages.shaders.iter().all(|shader: &Shader| shader.stage != Stage::Task),
+                && !self.footprints.iter().any(|footprint| footprint.writes_memory)
+                && stages.shaders.iter().all(|shader| shader.stage != Stage::Task),
             invariance,
         }
     }
@@ -169,12 +165,12 @@ impl<'a> Mover<'a> {
     /// What the application must let these shaders see, beyond what they used before.
     pub fn new_resource_uses(&self, stages: &Stages, shaders: &[usize]) -> Vec<ResourceUse> {
         let additions = |&index: &usize| {
-            let (module, shader): (&Module, &Shader) = stages.get(index);
+            let (module, shader) = stages.get(index);
             self.footprints[index].additions(module, shader)
         };
         shaders
             .iter()
-            .filter(|&&shader: &&usize| self.options.move_resources && stages.shaders[shader].stage.is_graphics())
+            .filter(|&&shader| self.options.move_resources && stages.shaders[shader].stage.is_graphics())
             .flat_map(additions)
             .collect()
     }
@@ -188,14 +184,14 @@ fn is_whole(stages: &Stages, boundaries: &[Boundary]) -> bool {
     };
     !boundaries.iter().any(is_open)
         && !stages.shaders.iter().any(lacks_producer)
-        && stages.shaders.iter().any(|shader: &Shader| shader.stage == Stage::Fragment)
+        && stages.shaders.iter().any(|shader| shader.stage == Stage::Fragment)
 }
 
 /// The modes that govern floats, sorted. `None` if they cannot be compared between modules.
 type FloatModes = Option<Vec<Vec<u32>>>;
 
 fn float_modes((module, shader): (&Module, &Shader)) -> FloatModes {
-    let mut modes: Vec<Vec<u32>> = Vec::new();
+    let mut modes = Vec::new();
     for (mode, inst) in module.execution_modes(shader.func) {
         match mode {
             ExecutionMode::FPFastMathDefault => return None,
@@ -212,7 +208,7 @@ fn float_modes((module, shader): (&Module, &Shader)) -> FloatModes {
 }
 
 fn invariance(stages: &Stages, shader: usize) -> Option<Invariance> {
-    let (module, shader): (&Module, &Shader) = stages.get(shader);
+    let (module, shader) = stages.get(shader);
     (shader.stage != Stage::Fragment || shader.has_invariant_output(module))
         .then(|| Invariance::new(module, shader.func))
 }
@@ -221,30 +217,28 @@ fn invariance(stages: &Stages, shader: usize) -> Option<Invariance> {
 fn mark_invariant_lanes(stages: &mut Stages, boundary: &mut Boundary) {
     for consumer in boundary.consumers.clone() {
         let Some(slice) = invariance(stages, consumer) else { continue };
-        let (module, shader): (&Module, &Shader) = stages.get(consumer);
+        let (module, shader) = stages.get(consumer);
         // The stores to a variable that is not lowered carry no mark, so any input may reach a position through them.
         let is_hidden = |variable: &Variable| variable.location.is_some() && shader.unlowered.contains(&variable.id);
         if shader.settings.exact && shader.outputs.variables.iter().any(is_hidden) {
-            boundary.lanes.iter_mut().for_each(|lane: &mut Lane| lane.feeds_invariant = true);
+            boundary.lanes.iter_mut().for_each(|lane| lane.feeds_invariant = true);
         }
-        let loads =
-            shader.accesses.iter().filter(|access: &&Access| access.io.is_input() && slice.contains(access.inst));
+        let loads = shader.accesses.iter().filter(|access| access.io.is_input() && slice.contains(access.inst));
         for cell in loads
-            .flat_map(|access: &Access| access.cells(module))
-            .map(|found: (u32, Cell)| found.1)
+            .flat_map(|access| access.cells(module))
+            .map(|found| found.1)
             .chain(shader.unlowered_input_cells(module))
         {
-            boundary.find(cell).into_iter().for_each(|lane: usize| boundary.lanes[lane].feeds_invariant = true);
+            boundary.find(cell).into_iter().for_each(|lane| boundary.lanes[lane].feeds_invariant = true);
         }
     }
-    let is_open: bool = boundary.ceiling.is_some();
+    let is_open = boundary.ceiling.is_some();
     for &producer in &boundary.producers {
-        let (module, shader): (&mut Module, &mut Shader) = stages.get_mut(producer);
-        let may_feed: bool = is_open && shader.stage == Stage::TessControl;
-        for access in shader.accesses.iter().filter(|access: &&Access| access.is_store()) {
-            let feeds = |found: &(u32, Cell)| {
-                boundary.find(found.1).is_some_and(|lane: usize| boundary.lanes[lane].feeds_invariant)
-            };
+        let (module, shader) = stages.get_mut(producer);
+        let may_feed = is_open && shader.stage == Stage::TessControl;
+        for access in shader.accesses.iter().filter(|access| access.is_store()) {
+            let feeds =
+                |found: &(u32, Cell)| boundary.find(found.1).is_some_and(|lane| boundary.lanes[lane].feeds_invariant);
             if let Some(io) = module.io(access.inst).filter(|_| may_feed || access.cells(module).iter().any(feeds)) {
                 module.set_io(access.inst, &Io { semantics: io.semantics | Semantics::INVARIANT, ..io });
             }

@@ -22,15 +22,15 @@ pub(super) struct Part {
 impl Hash for Part {
     fn hash<H: Hasher>(&self, state: &mut H) {
         state.write_u32(self.value.0);
-        self.path().iter().for_each(|&index: &u32| state.write_u32(index));
+        self.path().iter().for_each(|&index| state.write_u32(index));
     }
 }
 
 impl Part {
     /// Panics if the path is too long.
     fn within(value: Id, path: &[u32]) -> Part {
-        let mut part: Part = Part { value, length: path.len() as u32, indices: [0; LONGEST_PATH] };
-        path.iter().enumerate().for_each(|(position, &index): (usize, &u32)| part.indices[position] = index);
+        let mut part = Part { value, length: path.len() as u32, indices: [0; LONGEST_PATH] };
+        path.iter().enumerate().for_each(|(position, &index)| part.indices[position] = index);
         part
     }
 
@@ -62,18 +62,16 @@ impl Part {
 
     #[inline]
     fn step_back(&self, module: &Module) -> Option<Part> {
-        let (value, path): (Id, &[u32]) = (self.value, self.path());
-        let lane: Option<Lane> = self.lane(module);
-        if let Some(source) =
-            lane.map(|lane: Lane| module.source_of(lane)).filter(|&source: &Lane| Some(source) != lane)
-        {
+        let (value, path) = (self.value, self.path());
+        let lane = self.lane(module);
+        if let Some(source) = lane.map(|lane| module.source_of(lane)).filter(|&source| Some(source) != lane) {
             return Some(Part::at(module, source));
         }
         Some(match module.op(value) {
             Op::CompositeExtract => {
-                let outer: &[u32] = module.literals(value);
-                let length: usize = Some(outer.len() + path.len()).filter(|&length: &usize| length <= LONGEST_PATH)?;
-                let mut part: Part = Part { length: length as u32, ..Part::within(module.arg(value, 0), outer) };
+                let outer = module.literals(value);
+                let length = Some(outer.len() + path.len()).filter(|&length| length <= LONGEST_PATH)?;
+                let mut part = Part { length: length as u32, ..Part::within(module.arg(value, 0), outer) };
                 part.indices[outer.len()..length].copy_from_slice(path);
                 part
             }
@@ -99,7 +97,7 @@ impl Part {
 
     pub fn scalar(&self, module: &Module) -> Option<Scalar> {
         let step = |ty: Id, &index: &u32| module.part_type(ty, index);
-        let ty: Id = module.ty(self.value);
+        let ty = module.ty(self.value);
         module.scalar(ty).or_else(|| module.scalar(self.path().iter().try_fold(ty, step)?))
     }
 
@@ -120,8 +118,8 @@ impl Parts {
     /// What `part` makes of each of the sites, of which there is at least one.
     #[inline]
     pub fn of<Site>(sites: &[Site], part: impl Fn(&Site) -> Part) -> Parts {
-        let first: Part = part(&sites[0]);
-        match sites[1..].iter().all(|site: &Site| part(site) == first) {
+        let first = part(&sites[0]);
+        match sites[1..].iter().all(|site| part(site) == first) {
             true => Parts::Everywhere(first),
             false => Parts::BySite(sites.iter().map(part).collect()),
         }

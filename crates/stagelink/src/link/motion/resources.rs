@@ -38,9 +38,7 @@ pub(super) enum Reach {
 
 /// The buffer behind a variable. An array of descriptors has none.
 pub(super) fn buffer_of(module: &Module, variable: Id) -> Option<Buffer> {
-    module
-        .pointee(variable)
-        .filter(|&ty: &Id| module.op(ty) == Op::TypeStruct && module.op(variable) == Op::Variable)?;
+    module.pointee(variable).filter(|&ty| module.op(ty) == Op::TypeStruct && module.op(variable) == Op::Variable)?;
     match module.storage_class(variable)? {
         StorageClass::PushConstant if !module.flags(variable).has(Flags::DECORATED) => Some(Buffer::PushConstants),
         StorageClass::Uniform | StorageClass::StorageBuffer => Some(Buffer::Binding {
@@ -70,27 +68,26 @@ impl Cursor {
     /// The distance between the parts of an array, matrix or vector.
     fn stride(&self, module: &Module) -> Option<u32> {
         match module.op(self.ty) {
-            Op::TypeMatrix => self.matrix.map(|strides: (u32, u32)| strides.0),
-            Op::TypeVector if self.is_column => self.matrix.map(|strides: (u32, u32)| strides.1),
-            Op::TypeVector => module.scalar(self.ty).map(|scalar: Scalar| u32::from(scalar.bits) / 8),
+            Op::TypeMatrix => self.matrix.map(|strides| strides.0),
+            Op::TypeVector if self.is_column => self.matrix.map(|strides| strides.1),
+            Op::TypeVector => module.scalar(self.ty).map(|scalar| u32::from(scalar.bits) / 8),
             _ => module.decoration(self.ty, Decoration::ArrayStride),
         }
-        .filter(|&stride: &u32| stride > 0)
+        .filter(|&stride| stride > 0)
     }
 
     fn step(self, module: &Module, index: u32) -> Option<Cursor> {
-        let ty: Id = module
+        let ty = module
             .part_type(self.ty, index)
-            .filter(|_| module.part_count(self.ty).is_none_or(|count: u32| index < count))?;
+            .filter(|_| module.part_count(self.ty).is_none_or(|count| index < count))?;
         if module.op(self.ty) != Op::TypeStruct {
-            let offset: u32 = self.offset.checked_add(index.checked_mul(self.stride(module)?)?)?;
+            let offset = self.offset.checked_add(index.checked_mul(self.stride(module)?)?)?;
             return Some(Cursor { ty, offset, is_column: module.op(self.ty) == Op::TypeMatrix, ..self });
         }
-        let own: &[Annotation] = module.annotations_of(self.ty, Some(index));
-        let decoration =
-            |kind: Decoration| own.iter().find(|found: &&Annotation| found.kind == kind).map(Annotation::value);
-        let matrix: Option<(u32, u32)> = decoration(Decoration::MatrixStride).and_then(|stride: u32| {
-            let size: u32 = u32::from(module.scalar(module.part_type(module.innermost_element(ty), 0)?)?.bits) / 8;
+        let own = module.annotations_of(self.ty, Some(index));
+        let decoration = |kind: Decoration| own.iter().find(|found| found.kind == kind).map(Annotation::value);
+        let matrix = decoration(Decoration::MatrixStride).and_then(|stride| {
+            let size = u32::from(module.scalar(module.part_type(module.innermost_element(ty), 0)?)?.bits) / 8;
             Some(if decoration(Decoration::RowMajor).is_some() { (size, stride) } else { (stride, size) })
         });
         Some(Cursor { ty, offset: self.offset.checked_add(decoration(Decoration::Offset)?)?, matrix, is_column: false })
@@ -98,16 +95,16 @@ impl Cursor {
 
     /// The member that starts last, but not past `offset`.
     fn member_at(&self, module: &Module, offset: u32) -> Option<u32> {
-        let starts = module.annotations(self.ty).iter().filter(|found: &&Annotation| found.kind == Decoration::Offset);
+        let starts = module.annotations(self.ty).iter().filter(|found| found.kind == Decoration::Offset);
         starts
-            .filter(|found: &&Annotation| self.offset.saturating_add(found.value()) <= offset)
-            .max_by_key(|found: &&Annotation| found.value())?
+            .filter(|found| self.offset.saturating_add(found.value()) <= offset)
+            .max_by_key(|found| found.value())?
             .member
     }
 
     /// From its first byte to its last.
     fn bytes(mut self, module: &Module) -> Option<Range<u32>> {
-        let start: u32 = self.offset;
+        let start = self.offset;
         while let Some(count) = module.part_count(self.ty) {
             self = self.step(
                 module,
@@ -118,8 +115,7 @@ impl Cursor {
                 },
             )?;
         }
-        let size: u32 =
-            if module.op(self.ty) == Op::TypePointer { 8 } else { u32::from(module.scalar(self.ty)?.bits) / 8 };
+        let size = if module.op(self.ty) == Op::TypePointer { 8 } else { u32::from(module.scalar(self.ty)?.bits) / 8 };
         Some(start..self.offset.checked_add(size)?)
     }
 }
@@ -127,41 +123,41 @@ impl Cursor {
 impl Address {
     /// The scalar at `path` within what a `Load` reads, and the run-time indices that lead to it.
     pub fn of(module: &Module, load: Id, path: &[u32]) -> Option<(Address, Ids)> {
-        let pointer: Id = module.arg(load, 0);
-        let variable: Id = module.root(pointer);
-        let mut address: Address = Address { buffer: buffer_of(module, variable)?, offset: 0, arrays: SmallVec::new() };
-        let (mut cursor, mut indices): (Cursor, Ids) = (Cursor::new(module, variable)?, Ids::new());
+        let pointer = module.arg(load, 0);
+        let variable = module.root(pointer);
+        let mut address = Address { buffer: buffer_of(module, variable)?, offset: 0, arrays: SmallVec::new() };
+        let (mut cursor, mut indices) = (Cursor::new(module, variable)?, Ids::new());
         for index in module.path(pointer) {
             if module.constant_bits(index).is_none() {
-                let is_array: bool = matches!(module.op(cursor.ty), Op::TypeArray | Op::TypeRuntimeArray);
+                let is_array = matches!(module.op(cursor.ty), Op::TypeArray | Op::TypeRuntimeArray);
                 address.arrays.push((cursor.stride(module).filter(|_| is_array)?, module.part_count(cursor.ty)));
                 indices.push(index);
             }
-            cursor = cursor
-                .step(module, module.constant_bits(index).map_or(Some(0), |bits: u64| u32::try_from(bits).ok())?)?;
+            cursor =
+                cursor.step(module, module.constant_bits(index).map_or(Some(0), |bits| u32::try_from(bits).ok())?)?;
         }
-        address.offset =
-            path.iter().try_fold(cursor, |cursor: Cursor, &index: &u32| cursor.step(module, index))?.offset;
+        address.offset = path.iter().try_fold(cursor, |cursor, &index| cursor.step(module, index))?.offset;
         Some((address, indices))
     }
 
     /// The indices that lead to it in a variable. Each run-time index stands as `RUN_TIME`.
     pub fn path_in(&self, module: &Module, variable: Id, scalar: Scalar) -> Option<Path> {
-        let (mut cursor, mut path): (Cursor, Path) = (Cursor::new(module, variable)?, Path::new());
+        let (mut cursor, mut path) = (Cursor::new(module, variable)?, Path::new());
         let mut arrays: &[(u32, Option<u32>)] = &self.arrays;
         while module.op(cursor.ty) == Op::TypeStruct || module.part_type(cursor.ty, 0).is_some() {
-            let distance: u32 = self.offset.checked_sub(cursor.offset)?;
-            let index: u32 = match module.op(cursor.ty) {
+            let distance = self.offset.checked_sub(cursor.offset)?;
+            let index = match module.op(cursor.ty) {
                 Op::TypeStruct => cursor.member_at(module, self.offset)?,
                 // The rows of a row-major matrix lie further apart than its columns.
-                Op::TypeMatrix => cursor.matrix.filter(|strides: &(u32, u32)| strides.0 > 0 && strides.1 > 0).map(
-                    |(columns, rows): (u32, u32)| (if columns < rows { distance % rows } else { distance }) / columns,
-                )?,
+                Op::TypeMatrix => cursor
+                    .matrix
+                    .filter(|strides| strides.0 > 0 && strides.1 > 0)
+                    .map(|(columns, rows)| (if columns < rows { distance % rows } else { distance }) / columns)?,
                 // Its length may be specialized to anything.
                 Op::TypeArray if module.part_count(cursor.ty).is_none() => return None,
                 _ => distance / cursor.stride(module)?,
             };
-            let is_array: bool = matches!(module.op(cursor.ty), Op::TypeArray | Op::TypeRuntimeArray);
+            let is_array = matches!(module.op(cursor.ty), Op::TypeArray | Op::TypeRuntimeArray);
             let is_run_time: bool = is_array
                 && index == 0
                 && arrays.first() == Some(&(cursor.stride(module)?, module.part_count(cursor.ty)));
@@ -177,7 +173,7 @@ pub(super) const RUN_TIME: u32 = u32::MAX;
 
 /// The bytes that a load through `path` may read.
 pub(super) fn bytes_at(module: &Module, variable: Id, path: impl Iterator<Item = Option<u32>>) -> Option<Range<u32>> {
-    path.map_while(|index: Option<u32>| index)
-        .try_fold(Cursor::new(module, variable)?, |cursor: Cursor, index: u32| cursor.step(module, index))?
+    path.map_while(|index| index)
+        .try_fold(Cursor::new(module, variable)?, |cursor, index| cursor.step(module, index))?
         .bytes(module)
 }

@@ -1,17 +1,14 @@
 //! Finds the best cut of a family's graph, and the boundary that it leads to.
 
-use std::ops::Range;
-
 use rustc_hash::FxHashMap;
 
 use super::costs::{Choice, HEAVIEST_LANE, LANE, State, Terms, choose};
 use super::declarations::Host;
 use super::family::{Family, Problem};
-use super::graph::{Graph, Node, NodeId, Operands};
-use super::head::Holder;
+use super::graph::{Node, NodeId, Operands};
 use super::resources::Reach;
-use crate::ir::{Id, Scalar, Semantics};
-use crate::link::boundary::{Boundary, Class, Lane};
+use crate::ir::{Id, Semantics};
+use crate::link::boundary::Boundary;
 use crate::link::pack::Plan;
 use crate::report::Fate;
 
@@ -30,8 +27,8 @@ impl Problem {
     pub fn solve(&self, boundary: &Boundary, family: &Family, host: Host<'_>) -> Option<Solution> {
         let slots_now = || Plan::slot_count(boundary);
         let attempt = |lane: u64| {
-            [true, false].into_iter().find_map(|adds_uniform_lanes: bool| {
-                let choice: Choice =
+            [true, false].into_iter().find_map(|adds_uniform_lanes| {
+                let choice =
                     choose(&self.graph, &self.demand.roots, Terms { lane, reach: Reach::Allowed, adds_uniform_lanes });
                 match self.solution(boundary, family, choice) {
                     Some(solution) if Plan::slot_count(&solution.boundary) > slots_now() => None,
@@ -41,12 +38,12 @@ impl Problem {
             })?
         };
         let is_too_large = |solution: &Option<Solution>| {
-            host.options.max_slots.is_some_and(|most: u32| {
-                solution.as_ref().map_or_else(slots_now, |found: &Solution| Plan::slot_count(&found.boundary)) > most
+            host.options.max_slots.is_some_and(|most| {
+                solution.as_ref().map_or_else(slots_now, |found| Plan::slot_count(&found.boundary)) > most
             })
         };
-        let mut weight: u64 = if host.options.smallest { HEAVIEST_LANE } else { LANE };
-        let mut best: Option<Solution> = attempt(weight);
+        let mut weight = if host.options.smallest { HEAVIEST_LANE } else { LANE };
+        let mut best = attempt(weight);
         while is_too_large(&best) && weight < HEAVIEST_LANE {
             weight += weight / 2;
             best = attempt(weight).or(best);
@@ -56,17 +53,17 @@ impl Problem {
 
     /// `None` if the choice is what crosses already.
     fn solution(&self, boundary: &Boundary, family: &Family, choice: Choice) -> Option<Solution> {
-        let graph: &Graph = &self.graph;
+        let graph = &self.graph;
         let is_as_it_is = |(node, &state): (&Node, &State)| node.lanes.len() == usize::from(state == State::Crosses);
         if graph.nodes.iter().zip(&choice.states).all(is_as_it_is) {
             return None;
         }
-        let mut boundary: Boundary = boundary.clone();
+        let mut boundary = boundary.clone();
         boundary.surveyed = None;
-        let is_exact: Vec<bool> = self.exact_nodes(&boundary, &choice);
-        let mut carriers: Vec<Option<usize>> = vec![None; graph.nodes.len()];
-        let mut fresh: Vec<NodeId> = Vec::new();
-        for node in (0..graph.nodes.len()).filter(|&node: &NodeId| choice.states[node] == State::Crosses) {
+        let is_exact = self.exact_nodes(&boundary, &choice);
+        let mut carriers = vec![None; graph.nodes.len()];
+        let mut fresh = Vec::new();
+        for node in (0..graph.nodes.len()).filter(|&node| choice.states[node] == State::Crosses) {
             let is_fit =
                 |&lane: &usize| !is_exact[node] || !boundary.lanes[lane].class.is_interpolated(graph.is_rasterized);
             carriers[node] = graph.nodes[node].lanes.iter().copied().find(is_fit);
@@ -78,7 +75,7 @@ impl Problem {
             .holders
             .iter()
             .rev()
-            .map(|holder: &Holder| (holder.node, (holder.lane.value, holder.lane.index)))
+            .map(|holder| (holder.node, (holder.lane.value, holder.lane.index)))
             .collect();
         let place = |node: NodeId| match &graph.nodes[node].parts {
             Some(parts) => (parts[0].value, parts[0].path().last().copied().unwrap_or(0)),
@@ -86,29 +83,27 @@ impl Problem {
         };
         let vector =
             |node: NodeId| (graph[node].class, graph[node].scalar, graph.nodes[node].in_producer, place(node).0);
-        fresh.sort_by_key(|&node: &NodeId| (vector(node), place(node).1));
+        fresh.sort_by_key(|&node| (vector(node), place(node).1));
         let added: Vec<Operands> = fresh
-            .chunk_by(|&left: &NodeId, &right: &NodeId| vector(left) == vector(right))
-            .flat_map(|run: &[NodeId]| run.chunks(4))
+            .chunk_by(|&left, &right| vector(left) == vector(right))
+            .flat_map(|run| run.chunks(4))
             .map(Operands::from)
             .collect();
         for nodes in &added {
-            let (class, scalar): (Class, Scalar) =
+            let (class, scalar) =
                 (graph[nodes[0]].class.unwrap_or(family.uniform_class(&boundary)), graph[nodes[0]].scalar);
-            let lanes: Range<usize> = boundary.add_moved(graph.nodes[nodes[0]].namesake, class, scalar, nodes.len());
-            nodes.iter().zip(lanes).for_each(|(&node, lane): (&NodeId, usize)| carriers[node] = Some(lane));
+            let lanes = boundary.add_moved(graph.nodes[nodes[0]].namesake, class, scalar, nodes.len());
+            nodes.iter().zip(lanes).for_each(|(&node, lane)| carriers[node] = Some(lane));
         }
-        let mut is_operand: Vec<bool> = vec![false; graph.nodes.len()];
+        let mut is_operand = vec![false; graph.nodes.len()];
         for node in (0..graph.nodes.len())
-            .filter(|&node: &NodeId| choice.states[node] == State::Computed && graph.nodes[node].in_producer)
+            .filter(|&node| choice.states[node] == State::Computed && graph.nodes[node].in_producer)
         {
-            choice.expression(graph, node).operands.iter().for_each(|&operand: &NodeId| is_operand[operand] = true);
+            choice.expression(graph, node).operands.iter().for_each(|&operand| is_operand[operand] = true);
         }
-        for (index, node) in
-            self.nodes.iter().enumerate().filter_map(|(index, node): (usize, &Option<NodeId>)| Some((index, (*node)?)))
-        {
-            let carrier: Option<usize> = carriers[node];
-            let lane: &mut Lane = &mut boundary.lanes[index];
+        for (index, node) in self.nodes.iter().enumerate().filter_map(|(index, node)| Some((index, (*node)?))) {
+            let carrier = carriers[node];
+            let lane = &mut boundary.lanes[index];
             if carrier == Some(index) {
                 // Whatever is computed from it may be more sensitive than its old readers were.
                 if is_operand[node] || graph.nodes[node].lanes.len() > 1 {
@@ -128,24 +123,24 @@ impl Problem {
 
     /// The nodes that must arrive unrounded, since a flat value or moved uniform arithmetic depends on them.
     fn exact_nodes(&self, boundary: &Boundary, choice: &Choice) -> Vec<bool> {
-        let graph: &Graph = &self.graph;
+        let graph = &self.graph;
         let is_flat = |&lane: &usize| !boundary.lanes[lane].class.is_interpolated(graph.is_rasterized);
-        let mut is_exact: Vec<bool> = graph.nodes.iter().map(|node: &Node| node.lanes.iter().any(is_flat)).collect();
-        for node in (0..graph.nodes.len()).rev().filter(|&node: &NodeId| choice.states[node] == State::Computed) {
-            let feeds_flat: bool = is_exact[node]
-                || graph[node].class.is_some_and(|class: Class| !class.is_interpolated(graph.is_rasterized));
-            let is_sensitive: bool = feeds_flat || graph.is_uniform(node) && graph.nodes[node].in_producer;
+        let mut is_exact: Vec<bool> = graph.nodes.iter().map(|node| node.lanes.iter().any(is_flat)).collect();
+        for node in (0..graph.nodes.len()).rev().filter(|&node| choice.states[node] == State::Computed) {
+            let feeds_flat =
+                is_exact[node] || graph[node].class.is_some_and(|class| !class.is_interpolated(graph.is_rasterized));
+            let is_sensitive = feeds_flat || graph.is_uniform(node) && graph.nodes[node].in_producer;
             graph[node]
                 .operands
                 .iter()
-                .filter(|&&operand: &&NodeId| graph.is_uniform(operand))
-                .for_each(|&operand: &NodeId| is_exact[operand] |= is_sensitive);
+                .filter(|&&operand| graph.is_uniform(operand))
+                .for_each(|&operand| is_exact[operand] |= is_sensitive);
         }
         is_exact
     }
 
     /// Whether the consumer computes a node without any lane.
     fn is_self_contained(&self, choice: &Choice, node: NodeId) -> bool {
-        !self.below(node).into_iter().any(|below: NodeId| choice.states[below] == State::Crosses)
+        !self.below(node).into_iter().any(|below| choice.states[below] == State::Crosses)
     }
 }

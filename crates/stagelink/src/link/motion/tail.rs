@@ -4,11 +4,11 @@ use rustc_hash::FxHashMap;
 
 use super::declarations::Host;
 use super::expand::{Algebra, expand, is_movable};
-use super::graph::{Def, Graph, Mixing, Node, NodeId, Operands};
+use super::graph::{Def, Graph, Mixing, NodeId, Operands};
 use super::parts::{Part, Parts};
-use super::resources::{Address, Reach};
+use super::resources::Address;
 use crate::analysis::{Level, Uniformity};
-use crate::ir::{Flags, Id, Ids, Lane, Module, Op, Scalar};
+use crate::ir::{Flags, Id, Module, Op, Scalar};
 use crate::link::boundary::Class;
 use crate::report::Reason;
 
@@ -45,8 +45,8 @@ impl Algebra for Expansion<'_, '_> {
     type Value = NodeId;
 
     fn operand(&mut self, arg: usize, path: &[u32]) -> Option<NodeId> {
-        let module: &Module = self.tail.module;
-        let parts: Parts = Parts::of(self.parts, |part: &Part| Part::new(module, module.arg(part.value, arg), path));
+        let module = self.tail.module;
+        let parts = Parts::of(self.parts, |part| Part::new(module, module.arg(part.value, arg), path));
         self.tail.node_within(parts, self.class, self.mixing, self.depth)
     }
 
@@ -54,7 +54,7 @@ impl Algebra for Expansion<'_, '_> {
         self.tail
             .graph
             .apply(op, scalar, flags, operands, self.mixing)
-            .map_err(|obstacle: Reason| self.obstacle = obstacle)
+            .map_err(|obstacle| self.obstacle = obstacle)
             .ok()
     }
 }
@@ -62,34 +62,30 @@ impl Algebra for Expansion<'_, '_> {
 impl Tail<'_> {
     /// The node of what a lane of this class holds at each site.
     pub fn node(&mut self, parts: Parts, class: Class, mixing: Mixing) -> Option<NodeId> {
-        let node: NodeId = self.node_within(parts, class, mixing, DEPTH)?;
-        self.graph.mark(node, |node: &mut Node| &mut node.in_producer);
+        let node = self.node_within(parts, class, mixing, DEPTH)?;
+        self.graph.mark(node, |node| &mut node.in_producer);
         Some(node)
     }
 
     fn node_within(&mut self, parts: Parts, class: Class, mixing: Mixing, depth: u32) -> Option<NodeId> {
-        let module: &Module = self.module;
-        let scalar: Scalar = parts[0].scalar(module).filter(|&scalar: &Scalar| {
-            is_movable(scalar) && parts[1..].iter().all(|part: &Part| part.scalar(module) == Some(scalar))
+        let module = self.module;
+        let scalar = parts[0].scalar(module).filter(|&scalar| {
+            is_movable(scalar) && parts[1..].iter().all(|part| part.scalar(module) == Some(scalar))
         })?;
-        if let Some(bits) = parts[0]
-            .bits(module)
-            .filter(|&bits: &u64| parts[1..].iter().all(|part: &Part| part.bits(module) == Some(bits)))
+        if let Some(bits) =
+            parts[0].bits(module).filter(|&bits| parts[1..].iter().all(|part| part.bits(module) == Some(bits)))
         {
             return Some(self.graph.constant(scalar, bits));
         }
-        let key: (Parts, Class) = (parts, class);
+        let key = (parts, class);
         if let Some(&node) = self.known.get(&key) {
             return Some(node);
         }
-        let parts: &Parts = &key.0;
-        let is_uniform: bool = parts.len() == 1
-            && self
-                .uniformity
-                .as_mut()
-                .is_some_and(|levels: &mut Uniformity<'_>| levels.level(parts[0].value) != Level::Varying);
-        let node: NodeId = self.computed(parts, class, mixing, is_uniform, depth).unwrap_or_else(|obstacle: Reason| {
-            let node: NodeId =
+        let parts = &key.0;
+        let is_uniform = parts.len() == 1
+            && self.uniformity.as_mut().is_some_and(|levels| levels.level(parts[0].value) != Level::Varying);
+        let node = self.computed(parts, class, mixing, is_uniform, depth).unwrap_or_else(|obstacle| {
+            let node =
                 self.graph.add(Def::Source(parts.clone()), scalar, (!is_uniform).then_some(class), Operands::new());
             self.graph.nodes[node].obstacle = obstacle;
             node
@@ -107,14 +103,14 @@ impl Tail<'_> {
         is_uniform: bool,
         depth: u32,
     ) -> Result<NodeId, Reason> {
-        let (module, first): (&Module, &Part) = (self.module, &parts[0]);
-        let op: Op = module.op(first.value);
+        let (module, first) = (self.module, &parts[0]);
+        let op = module.op(first.value);
         let shape = |part: &Part| (module.op(part.value), module.flags(part.value), module.ty(part.value));
-        let operand_types = |part: &Part| module.args(part.value).map(|arg: Id| module.ty(arg));
+        let operand_types = |part: &Part| module.args(part.value).map(|arg| module.ty(arg));
         let is_alike = |part: &Part| {
             shape(part) == shape(first) && part.path() == first.path() && operand_types(part).eq(operand_types(first))
         };
-        let depth: u32 = depth
+        let depth = depth
             .checked_sub(1)
             .filter(|_| !self.graph.is_full() && parts[1..].iter().all(is_alike))
             .ok_or(Reason::Independent)?;
@@ -139,8 +135,8 @@ impl Tail<'_> {
             // Its operands are not worth a look unless only this lane of it is uniform, which is rare.
             Op::Normalize | Op::Length if mixing != Mixing::None && !is_uniform => Err(Reason::NotAffine),
             _ => {
-                let may_reassociate: bool = self.graph.rules.reassociates;
-                let mut expansion: Expansion<'_, '_> =
+                let may_reassociate = self.graph.rules.reassociates;
+                let mut expansion =
                     Expansion { tail: self, parts, class, mixing, depth, obstacle: Reason::Independent };
                 expand(module, first, may_reassociate, &mut expansion).ok_or(expansion.obstacle)
             }
@@ -148,27 +144,27 @@ impl Tail<'_> {
     }
 
     fn load(&mut self, part: &Part, class: Class, mixing: Mixing, depth: u32) -> Option<NodeId> {
-        let module: &Module = self.module;
-        let pointer: Id = module.arg(part.value, 0);
+        let module = self.module;
+        let pointer = module.arg(part.value, 0);
         // Even a constant index may lie past the end of a storage buffer.
-        let is_constant: bool = module.is_read_only(pointer)
+        let is_constant = module.is_read_only(pointer)
             || self.memory_is_constant && self.passes_guards && module.is_quiet_storage(pointer);
         if !is_constant || module.is_volatile(part.value) {
             return None;
         }
-        let (address, indices): (Address, Ids) = Address::of(module, part.value, part.path())
-            .filter(|found: &(Address, Ids)| self.passes_guards || found.1.is_empty())?;
-        let mut operands: Operands = Operands::new();
+        let (address, indices) =
+            Address::of(module, part.value, part.path()).filter(|found| self.passes_guards || found.1.is_empty())?;
+        let mut operands = Operands::new();
         for index in indices {
             operands.push(self.node_within(Parts::Everywhere(Part::new(module, index, &[])), class, mixing, depth)?);
         }
-        let varies: bool = operands.iter().any(|&index: &NodeId| !self.graph.is_uniform(index));
+        let varies = operands.iter().any(|&index| !self.graph.is_uniform(index));
         if varies && mixing != Mixing::None {
             return None;
         }
-        let (scalar, variable): (Scalar, Id) = (part.scalar(module)?, module.root(pointer));
-        let reach: Reach = self.consumer.1.reach(self.consumer.0, &address, scalar, (module, variable));
-        let node: NodeId = self.graph.add(Def::Load(address), scalar, varies.then_some(class), operands);
+        let (scalar, variable) = (part.scalar(module)?, module.root(pointer));
+        let reach = self.consumer.1.reach(self.consumer.0, &address, scalar, (module, variable));
+        let node = self.graph.add(Def::Load(address), scalar, varies.then_some(class), operands);
         self.graph.nodes[node].reach = reach;
         self.variables.insert(node, variable);
         Some(node)
@@ -182,10 +178,7 @@ fn is_long_sum(module: &Module, inst: Id) -> bool {
         Op::VectorTimesMatrix => (0, 1),
         _ => return false,
     };
-    let terms: usize = module
-        .lanes_of(module.arg(inst, vector))
-        .into_iter()
-        .filter(|&lane: &Lane| module.lane_bits(lane).is_none())
-        .count();
+    let terms =
+        module.lanes_of(module.arg(inst, vector)).into_iter().filter(|&lane| module.lane_bits(lane).is_none()).count();
     terms >= 3 && !module.is_constant(module.arg(inst, other))
 }

@@ -67,21 +67,19 @@ impl Views {
     pub fn add_blend(&mut self, module: &Module, shader: &Shader, view: View) -> Option<ViewId> {
         let adds_up = |view: ViewId| self.entries[view].mixing != Mixing::Linear;
         let size = |view: ViewId| self.entries[view].size;
-        let (is_affine, size, corners): (bool, u32, Option<u8>) = match view {
+        let (is_affine, size, corners) = match view {
             View::Scaled(inner, weight) => {
                 (false, size(inner), corner(module, shader, weight).filter(|_| adds_up(inner)))
             }
             View::Sum(left, right) => {
                 let both = self.entries[left].corners.zip(self.entries[right].corners);
-                let corners: Option<u8> = both
-                    .filter(|(left, right): &(u8, u8)| left & right == 0)
-                    .map(|(left, right): (u8, u8)| left | right);
+                let corners = both.filter(|(left, right)| left & right == 0).map(|(left, right)| left | right);
                 (corners == Some(0b111), size(left) + size(right), corners)
             }
             View::Mix(left, right, _) => (adds_up(left) && adds_up(right), size(left) + size(right), None),
             View::Plain | View::Vertex(_) => return None,
         };
-        let mixing: Mixing = if is_affine { Mixing::Affine } else { Mixing::Linear };
+        let mixing = if is_affine { Mixing::Affine } else { Mixing::Linear };
         (size < LARGEST_VIEW).then(|| self.insert(Entry { view, mixing, size: size + 1, corners }))
     }
 
@@ -96,11 +94,10 @@ impl Views {
 /// The bit of a weight that is a lane of `TessCoord` in a triangle, where the three add up to one.
 fn corner(module: &Module, shader: &Shader, weight: Lane) -> Option<u8> {
     module.execution_mode(shader.func, ExecutionMode::Triangles)?;
-    let pointer: Id = module.args(weight.value).next().filter(|_| module.op(weight.value) == Op::Load)?;
+    let pointer = module.args(weight.value).next().filter(|_| module.op(weight.value) == Op::Load)?;
     module
         .decoration(module.root(pointer), Decoration::BuiltIn)
-        .filter(|&found: &u32| BuiltIn(found) == BuiltIn::TessCoord)?;
-    let lane: u32 =
-        module.path(pointer).first().map_or(Some(weight.index), |&index: &Id| module.constant_u32(index))?;
+        .filter(|&found| BuiltIn(found) == BuiltIn::TessCoord)?;
+    let lane = module.path(pointer).first().map_or(Some(weight.index), |&index| module.constant_u32(index))?;
     (lane < 3).then(|| 1 << lane)
 }

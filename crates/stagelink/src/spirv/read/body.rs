@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Reader, Result, malformed};
 use crate::Error;
-use crate::ir::{Block, Blocks, Func, Handle, Id, Merge, Op, Position, Scalar, Site, Table};
+use crate::ir::{Block, Blocks, Func, Handle, Id, Merge, Op, Position, Site, Table};
 
 /// What is known of the current function that cannot be used before its end.
 pub(super) struct Pending {
@@ -21,7 +21,7 @@ impl Pending {
     }
 
     fn block(&self, label: Id) -> Option<Block> {
-        Some(self.blocks[label]).filter(|&block: &Block| block >= self.first)
+        Some(self.blocks[label]).filter(|&block| block >= self.first)
     }
 }
 
@@ -33,22 +33,21 @@ impl Reader {
         }
         match op {
             Op::SelectionMerge => {
-                let merge: Block = self.block_at(self.args[0]);
+                let merge = self.block_at(self.args[0]);
                 self.module.set_merge(block, Merge::Selection { merge, control: self.literals[0] });
             }
             Op::LoopMerge => {
-                let (merge, continuing): (Block, Block) = (self.block_at(self.args[0]), self.block_at(self.args[1]));
-                let has_control: bool = self.literals != [0];
-                let control: Id = if has_control { self.module.create(op, ty, &[], &self.literals) } else { Id::NONE };
+                let (merge, continuing) = (self.block_at(self.args[0]), self.block_at(self.args[1]));
+                let has_control = self.literals != [0];
+                let control = if has_control { self.module.create(op, ty, &[], &self.literals) } else { Id::NONE };
                 self.module.set_merge(block, Merge::Loop { merge, continuing, control });
             }
             Op::Undef | Op::PoisonKHR => return self.global(op, ty, result),
             Op::Phi => {
                 // Debug instructions may come first in the binary; in the IR, phis do.
-                let phi: Id = self.define(op, ty, result);
-                let previous: Option<Id> =
-                    self.body.phis.last().copied().filter(|&last: &Id| self.module.block_of(last) == block);
-                let before: Option<Id> = previous.map_or(self.module.first(block), |last: Id| self.module.next(last));
+                let phi = self.define(op, ty, result);
+                let previous = self.body.phis.last().copied().filter(|&last| self.module.block_of(last) == block);
+                let before = previous.map_or(self.module.first(block), |last| self.module.next(last));
                 self.module.place(phi, block, before);
                 self.body.phis.push(phi);
             }
@@ -58,11 +57,11 @@ impl Reader {
             }
             _ => {
                 self.check_order(op, result);
-                let inst: Id = self.define(op, ty, result);
+                let inst = self.define(op, ty, result);
                 if op.is_variable() && block != self.module.entry_block(func) {
                     return Err(malformed(op, "is not in the first block of its function"));
                 }
-                let is_late: bool = op.is_variable() && !self.module.op(self.module.terminator(block)).is_variable();
+                let is_late = op.is_variable() && !self.module.op(self.module.terminator(block)).is_variable();
                 self.module.place(inst, block, if is_late { self.module.first(block) } else { None });
             }
         }
@@ -83,7 +82,7 @@ impl Reader {
             }
             (Op::Label, Some(func)) => {
                 self.define(op, ty, result);
-                let block: Block = self.block_at(result);
+                let block = self.block_at(result);
                 self.module.set_label(block, result);
                 self.module.function_mut(func).blocks.push(block);
                 self.block = Some(block);
@@ -105,11 +104,10 @@ impl Reader {
             return Err(malformed(Op::Switch, "lacks operands"));
         };
         self.decode_ids(head)?;
-        let is_wide: bool =
-            self.module.scalar(self.module.ty(self.args[0])).is_some_and(|scalar: Scalar| scalar.bits == 64);
-        let width: usize = if is_wide { 2 } else { 1 };
+        let is_wide = self.module.scalar(self.module.ty(self.args[0])).is_some_and(|scalar| scalar.bits == 64);
+        let width = if is_wide { 2 } else { 1 };
         for case in cases.chunks(width + 1) {
-            let label: &u32 = case.get(width).ok_or_else(|| malformed(Op::Switch, "has a case without a label"))?;
+            let label = case.get(width).ok_or_else(|| malformed(Op::Switch, "has a case without a label"))?;
             self.literals.extend_from_slice(&case[..width]);
             self.decode_ids(&[*label])?;
         }
@@ -117,23 +115,23 @@ impl Reader {
     }
 
     fn terminator(&mut self, op: Op, block: Block) {
-        let values: usize = match op {
+        let values = match op {
             Op::Branch => 0,
             Op::BranchConditional | Op::Switch => 1,
             _ => self.args.len(),
         };
-        let mut targets: Blocks = Blocks::new();
-        (values..self.args.len()).for_each(|index: usize| targets.push(self.block_at(self.args[index])));
+        let mut targets = Blocks::new();
+        (values..self.args.len()).for_each(|index| targets.push(self.block_at(self.args[index])));
         self.args.truncate(values);
         self.check_order(op, Id::NONE);
-        let inst: Id = self.define(op, Id::NONE, Id::NONE);
+        let inst = self.define(op, Id::NONE, Id::NONE);
         self.module.place(inst, block, None);
         self.module.add_edges(block, targets);
         (self.block, self.site, self.position) = (None, Site::NONE, Position::NONE);
     }
 
     fn end_function(&mut self, func: Func) -> Result {
-        let named: usize = self.module.block_count() - self.body.first.index();
+        let named = self.module.block_count() - self.body.first.index();
         if self.module.blocks(func).is_empty() || self.module.blocks(func).len() != named {
             return Err(Error::invalid("a function has no blocks, or names a label that it does not have"));
         }
@@ -143,7 +141,7 @@ impl Reader {
         for phi in std::mem::take(&mut self.body.phis) {
             let edge = |pair: &[Id]| Some((self.body.block(*pair.get(1)?)?, pair[0]));
             let edges: Option<SmallVec<[(Block, Id); 4]>> = self.module.arg_list(phi).chunks(2).map(edge).collect();
-            if !edges.is_some_and(|mut edges: SmallVec<[(Block, Id); 4]>| self.module.set_phi_edges(phi, &mut edges)) {
+            if !edges.is_some_and(|mut edges| self.module.set_phi_edges(phi, &mut edges)) {
                 return Err(malformed(Op::Phi, "does not match its block's predecessors"));
             }
         }

@@ -14,7 +14,7 @@ impl Reader {
             Op::EntryPoint => self.entry_point()?,
             Op::ExtInstImport => self.import(result)?,
             _ if op.is_header() => {
-                let id: Id = self.define(op, ty, result);
+                let id = self.define(op, ty, result);
                 self.module.header.push(id);
             }
             Op::Decorate | Op::MemberDecorate if self.args.len() > 1 => return Err(malformed(op, "has an id operand")),
@@ -25,7 +25,7 @@ impl Reader {
             Op::GroupDecorate | Op::GroupMemberDecorate => self.group_decoration(op)?,
             Op::TypeForwardPointer => {
                 self.forward_pointers.insert(self.args[0]);
-                let id: Id = self.define(op, ty, result);
+                let id = self.define(op, ty, result);
                 self.module.globals.push(id);
             }
             _ => return self.global(op, ty, result),
@@ -34,7 +34,7 @@ impl Reader {
     }
 
     fn capability(&mut self) -> Result {
-        let capability: Capability = Capability(self.literals[0]);
+        let capability = Capability(self.literals[0]);
         if Capability::ENUMERATION.case(capability.0).is_none() {
             return Err(unsupported(format!("capability {capability:?}")));
         }
@@ -46,7 +46,7 @@ impl Reader {
     }
 
     fn entry_point(&mut self) -> Result {
-        let model: ExecutionModel = ExecutionModel(self.literals[0]);
+        let model = ExecutionModel(self.literals[0]);
         self.entry_functions.push(self.args[0]);
         self.module.entries.push(Entry {
             model,
@@ -75,15 +75,14 @@ impl Reader {
     }
 
     fn decoration(&mut self, op: Op, form: Form) {
-        let on_member: bool = !matches!(op, Op::Decorate | Op::DecorateId | Op::DecorateString);
-        let (member, literals): (&[u32], &[u32]) = self.literals.split_at(usize::from(on_member));
-        let mut annotation: Annotation =
-            Annotation::new(member.first().copied(), Decoration(literals[0]), &literals[1..]);
+        let on_member = !matches!(op, Op::Decorate | Op::DecorateId | Op::DecorateString);
+        let (member, literals) = self.literals.split_at(usize::from(on_member));
+        let mut annotation = Annotation::new(member.first().copied(), Decoration(literals[0]), &literals[1..]);
         if form != Form::Ids || self.args.len() > 1 {
             annotation.form = form;
         }
         if annotation.form == Form::Ids {
-            annotation.operands = self.args[1..].iter().map(|id: &Id| id.0).collect();
+            annotation.operands = self.args[1..].iter().map(|id| id.0).collect();
         }
         self.module.annotate(self.args[0], annotation);
     }
@@ -92,24 +91,23 @@ impl Reader {
     fn group_decoration(&mut self, op: Op) -> Result {
         const LARGEST_GROUP: usize = 64;
         const MOST_HANDED_OUT: usize = 1_000_000;
-        let group: Id = self.args[0];
-        let is_whole: bool = op == Op::GroupDecorate || self.literals.len() + 1 == self.args.len();
+        let group = self.args[0];
+        let is_whole = op == Op::GroupDecorate || self.literals.len() + 1 == self.args.len();
         if self.module.op(group) != Op::DecorationGroup || self.args[1..].contains(&group) || !is_whole {
             return Err(malformed(op, "does not pair a group with targets"));
         }
-        let mut annotations: Vec<Annotation> = self.module.annotations(group).to_vec();
+        let mut annotations = self.module.annotations(group).to_vec();
         if annotations.len() > LARGEST_GROUP {
             return Err(unsupported(format!("a group of more than {LARGEST_GROUP} decorations")));
         }
-        let flagged =
-            Flags::DECORATIONS.into_iter().filter(|pair: &(Flags, Decoration)| self.module.flags(group).has(pair.0));
-        annotations.extend(flagged.map(|pair: (Flags, Decoration)| Annotation::new(None, pair.1, &[])));
+        let flagged = Flags::DECORATIONS.into_iter().filter(|pair| self.module.flags(group).has(pair.0));
+        annotations.extend(flagged.map(|pair| Annotation::new(None, pair.1, &[])));
         if self.grouped.len() + annotations.len() * self.args.len() > MOST_HANDED_OUT {
             return Err(Error::new(ErrorKind::Limit, "groups hand out more than a million decorations"));
         }
         for (index, &target) in self.args[1..].iter().enumerate() {
             self.grouped.extend(std::iter::repeat_n(target, annotations.len()));
-            for annotation in annotations.iter().filter(|annotation: &&Annotation| annotation.member.is_none()) {
+            for annotation in annotations.iter().filter(|annotation| annotation.member.is_none()) {
                 self.module
                     .annotate(target, Annotation { member: self.literals.get(index).copied(), ..annotation.clone() });
             }
@@ -122,8 +120,8 @@ impl Reader {
         self.grouped.sort_unstable();
         self.grouped.dedup();
         for &target in &self.grouped {
-            let mut seen: FxHashSet<Annotation> = FxHashSet::default();
-            self.module.retain_annotations(target, |found: &mut Annotation| seen.insert(found.clone()));
+            let mut seen = FxHashSet::default();
+            self.module.retain_annotations(target, |found| seen.insert(found.clone()));
         }
     }
 
@@ -136,7 +134,7 @@ impl Reader {
             });
         }
         if result == Id::NONE
-            || op.is_opaque_extended() && self.args.iter().any(|&arg: &Id| self.module.op(arg) == Op::Function)
+            || op.is_opaque_extended() && self.args.iter().any(|&arg| self.module.op(arg) == Op::Function)
         {
             return Err(unsupported(format!("this use of Op{}", op.name())));
         }

@@ -10,15 +10,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{MAGIC, MAX_ID_BOUND, MAX_MODULE_BYTES};
 use crate::grammar::{Operand, OperandError, Operands, Set, Source, text_length};
 use crate::ir::{Block, Effect, Flags, Func, Id, Module, Op, Position, Site};
-use crate::validate::Fault;
 use crate::{Error, ErrorKind};
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
 /// Reads and validates a module in either byte order.
 pub(crate) fn read(words: &[u32]) -> Result<Module> {
-    let mut module: Module = decode(words)?;
-    crate::validate::admit(&mut module).map_err(|fault: Fault| fault.into_error(&module))?;
+    let mut module = decode(words)?;
+    crate::validate::admit(&mut module).map_err(|fault| fault.into_error(&module))?;
     Ok(module)
 }
 
@@ -30,7 +29,7 @@ pub(super) fn decode(words: &[u32]) -> Result<Module> {
         [MAGIC, version, generator, bound, _, ..] => Reader::new(words, version, generator, bound)?.run(words),
         [MAGIC, ..] => Err(Error::invalid("the module is truncated: it ends inside its header")),
         [first, ..] if first.swap_bytes() == MAGIC => {
-            decode(&words.iter().map(|word: &u32| word.swap_bytes()).collect::<Vec<u32>>())
+            decode(&words.iter().map(|word| word.swap_bytes()).collect::<Vec<u32>>())
         }
         _ => Err(Error::invalid("not a SPIR-V module: it does not start with the magic number")),
     }
@@ -78,14 +77,14 @@ impl Source for Decoder<'_> {
 
     #[inline]
     fn take(&mut self, kind: Operand) -> std::result::Result<u32, OperandError> {
-        let word: u32 = self.words[0];
-        let length: usize = match kind {
+        let word = self.words[0];
+        let length = match kind {
             Operand::Text => text_length(self.words).ok_or(OperandError::Missing)?,
             Operand::Words => self.words.len(),
             _ => 1,
         };
         if kind != Operand::Id {
-            self.words[..length].iter().for_each(|&word: &u32| self.reader.literals.push(word));
+            self.words[..length].iter().for_each(|&word| self.reader.literals.push(word));
         } else if let Some(id) = self.reader.mention(word) {
             self.reader.args.push(id);
         } else {
@@ -128,10 +127,10 @@ impl Reader {
             return Err(unsupported(format!("SPIR-V 1.{}", version >> 8 & 0xff)));
         }
         if bound > MAX_ID_BOUND {
-            let message: String = format!("the id bound {bound} is past SPIR-V's limit of {MAX_ID_BOUND}");
+            let message = format!("the id bound {bound} is past SPIR-V's limit of {MAX_ID_BOUND}");
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        let mut module: Module = Module::around(version, words.len(), words);
+        let mut module = Module::around(version, words.len(), words);
         module.generator = generator;
         Ok(Reader {
             module,
@@ -157,9 +156,9 @@ impl Reader {
     }
 
     fn run(mut self, words: &[u32]) -> Result<Module> {
-        let mut rest: &[u32] = &words[5..];
+        let mut rest = &words[5..];
         while let Some(&head) = rest.first() {
-            let at: usize = (words.len() - rest.len()) * 4;
+            let at = (words.len() - rest.len()) * 4;
             let Some((instruction, tail)) = rest.split_at_checked((head >> 16) as usize) else {
                 return Err(Error::invalid(format!(
                     "the module is truncated: it ends inside the instruction at byte {at}"
@@ -171,7 +170,7 @@ impl Reader {
             self.end = words.len() - tail.len();
             if self.plain_instruction(head & 0xffff, &instruction[1..]).is_none() {
                 self.instruction(head & 0xffff, &instruction[1..])
-                    .map_err(|error: Error| Error::new(error.kind(), format!("{error} (at byte {at})")))?;
+                    .map_err(|error| Error::new(error.kind(), format!("{error} (at byte {at})")))?;
             }
             rest = tail;
         }
@@ -179,22 +178,22 @@ impl Reader {
     }
 
     fn finish(mut self) -> Result<Module> {
-        let has_memory_model: bool = self.module.header.iter().any(|&id: &Id| self.module.op(id) == Op::MemoryModel);
+        let has_memory_model = self.module.header.iter().any(|&id| self.module.op(id) == Op::MemoryModel);
         if self.func.is_some() || !has_memory_model {
             return Err(Error::invalid("the module is truncated: it ends before its last function does"));
         }
         if self.mentioned != self.defined {
             let is_undefined = |&id: &Id| id != Id::NONE && self.module.is_removed(self.module.resolve(id));
-            let id: usize = self.ids.iter().position(is_undefined).unwrap_or(0);
+            let id = self.ids.iter().position(is_undefined).unwrap_or(0);
             return Err(Error::invalid(format!("id {id} is used but never defined; the module may be truncated")));
         }
-        if self.early_uses.iter().chain(&self.entry_functions).any(|&id: &Id| self.module.op(id) != Op::Function) {
+        if self.early_uses.iter().chain(&self.entry_functions).any(|&id| self.module.op(id) != Op::Function) {
             return Err(Error::invalid("an id that is not a function is used before its definition"));
         }
         if self
             .forward_pointers
             .iter()
-            .any(|&id: &Id| self.module.op(id) != Op::TypePointer && self.module.op(id) != Op::TypeUntypedPointerKHR)
+            .any(|&id| self.module.op(id) != Op::TypePointer && self.module.op(id) != Op::TypeUntypedPointerKHR)
         {
             return Err(malformed(Op::TypeForwardPointer, "names no pointer type"));
         }
@@ -207,7 +206,7 @@ impl Reader {
 
     #[inline(always)]
     fn mention(&mut self, word: u32) -> Option<Id> {
-        let slot: &mut Id = self.ids.get_mut(word as usize).filter(|_| word != 0)?;
+        let slot = self.ids.get_mut(word as usize).filter(|_| word != 0)?;
         if *slot == Id::NONE {
             *slot = self.module.placeholder();
             self.mentioned += 1;
@@ -227,9 +226,9 @@ impl Reader {
 
     #[inline(never)]
     fn instruction(&mut self, opcode: u32, mut words: &[u32]) -> Result {
-        let mut op: Op = Op::from_opcode(Set::Core, opcode).ok_or_else(|| unsupported(format!("opcode {opcode}")))?;
-        let ty: Id = if op.info().has_type { self.take_id(op, &mut words)? } else { Id::NONE };
-        let result: Id = if op.info().has_result { self.take_id(op, &mut words)? } else { Id::NONE };
+        let mut op = Op::from_opcode(Set::Core, opcode).ok_or_else(|| unsupported(format!("opcode {opcode}")))?;
+        let ty = if op.info().has_type { self.take_id(op, &mut words)? } else { Id::NONE };
+        let result = if op.info().has_result { self.take_id(op, &mut words)? } else { Id::NONE };
         if op.info().has_type && !self.module.op(ty).is_type() {
             return Err(malformed(op, "has a result type that is not a type"));
         }
@@ -248,9 +247,9 @@ impl Reader {
         match op {
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => op = self.extended(op, result, words)?,
             Op::SpecConstantOp => {
-                let inner: Option<Op> = words.first().and_then(|&opcode: &u32| Op::from_opcode(Set::Core, opcode));
+                let inner = words.first().and_then(|&opcode| Op::from_opcode(Set::Core, opcode));
                 self.literals.extend(words.first());
-                let inner: Op = inner.ok_or_else(|| malformed(op, "has no known operation"))?;
+                let inner = inner.ok_or_else(|| malformed(op, "has no known operation"))?;
                 self.decode(op, &inner.info().operands, &words[1..])?;
             }
             Op::Switch => self.decode_switch(words)?,
@@ -269,14 +268,14 @@ impl Reader {
     #[inline(always)]
     fn decode(&mut self, op: Op, operands: &Operands, words: &[u32]) -> Result {
         if let Some(ids) = operands.plain_ids(words.len()) {
-            words[ids..].iter().for_each(|&word: &u32| self.literals.push(word));
+            words[ids..].iter().for_each(|&word| self.literals.push(word));
             return self.decode_ids(&words[..ids]);
         }
         self.decode_by_grammar(op, operands, words)
     }
 
     fn decode_by_grammar(&mut self, op: Op, operands: &Operands, words: &[u32]) -> Result {
-        let mut decoder: Decoder<'_> = Decoder { reader: self, words, bad_id: None };
+        let mut decoder = Decoder { reader: self, words, bad_id: None };
         match (operands.walk(&mut decoder), decoder.bad_id) {
             (_, Some(id)) => Err(out_of_bounds(id)),
             (Ok(()), None) if decoder.is_done() => Ok(()),
@@ -288,7 +287,7 @@ impl Reader {
     #[inline]
     fn decode_ids(&mut self, words: &[u32]) -> Result {
         for &word in words {
-            let id: Id = self.id(word)?;
+            let id = self.id(word)?;
             self.args.push(id);
         }
         Ok(())
@@ -297,25 +296,25 @@ impl Reader {
     /// Decodes an extended instruction, and returns the operation that the IR has for it.
     fn extended(&mut self, op: Op, result: Id, words: &[u32]) -> Result<Op> {
         let &[import, number, ref operands @ ..] = words else { return Err(malformed(op, "lacks operands")) };
-        let import: Id = self.id(import)?;
+        let import = self.id(import)?;
         if self.module.op(import) != Op::ExtInstImport {
             return Err(malformed(op, "names no instruction set"));
         }
         if op == Op::ExtInstWithForwardRefsKHR {
             self.module.add_flags(result, Flags::FORWARD_REFERENCES);
         }
-        let set: Option<Set> = self.sets.get(&import).copied();
-        match set.and_then(|set: Set| Op::from_opcode(set, number)) {
+        let set = self.sets.get(&import).copied();
+        match set.and_then(|set| Op::from_opcode(set, number)) {
             Some(known) if set == Some(Set::Glsl) => {
-                self.decode(known, &known.info().operands, operands).map(|(): ()| known)
+                self.decode(known, &known.info().operands, operands).map(|()| known)
             }
             // Compilers differ in how many of the trailing debug operands they write.
-            Some(known) => self.decode_ids(operands).map(|(): ()| known),
+            Some(known) => self.decode_ids(operands).map(|()| known),
             None if set == Some(Set::Glsl) => Err(unsupported(format!("GLSL.std.450 instruction {number}"))),
             None => {
                 self.args.push(import);
                 self.literals.push(number);
-                self.decode_ids(operands).map(|(): ()| Op::ExtInst)
+                self.decode_ids(operands).map(|()| Op::ExtInst)
             }
         }
     }
@@ -323,7 +322,7 @@ impl Reader {
     /// Gives the current operands to `result`, or to a new instruction if there is none.
     #[inline]
     fn define(&mut self, op: Op, ty: Id, result: Id) -> Id {
-        let id: Id = result.some().unwrap_or_else(|| self.module.placeholder());
+        let id = result.some().unwrap_or_else(|| self.module.placeholder());
         self.module.redefine(id, op, ty, &self.args, &self.literals);
         self.module.set_position(id, self.position);
         id
@@ -344,7 +343,7 @@ impl Reader {
             return Err(malformed(op, "has the wrong number of operands"));
         }
         self.check_order(op, result);
-        let marker: Id = self.define(op, ty, result);
+        let marker = self.define(op, ty, result);
         self.site.enter(op, marker);
         self.position = self.module.add_site(self.site);
         Ok(())

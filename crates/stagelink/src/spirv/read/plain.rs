@@ -3,8 +3,8 @@
 //! It reports nothing. Whatever it declines, errors included, goes the general way.
 
 use super::Reader;
-use crate::grammar::{OpInfo, Set, text_length};
-use crate::ir::{Annotation, Block, Decoration, Func, Id, Merge, Module, Op, Span, bit_set};
+use crate::grammar::{Set, text_length};
+use crate::ir::{Annotation, Block, Decoration, Id, Merge, Module, Op, Span, bit_set};
 
 bit_set! {
     /// The lists that an operation can be one more instruction of, and nothing else.
@@ -15,10 +15,10 @@ bit_set! {
 }
 
 static LISTS: [Lists; Op::COUNT] = {
-    let mut table: [Lists; Op::COUNT] = [Lists::NONE; Op::COUNT];
-    let mut index: usize = 0;
+    let mut table = [Lists::NONE; Op::COUNT];
+    let mut index = 0;
     while index < Op::COUNT {
-        let op: Op = Op::from_index(index);
+        let op = Op::from_index(index);
         if op.may_be_code() && !op.is_terminator() && !matches!(op, Op::Phi | Op::UntypedVariableKHR) {
             table[index].0 |= Lists::BLOCK.0;
         }
@@ -33,7 +33,7 @@ static LISTS: [Lists; Op::COUNT] = {
 /// An id that was replaced with its twin is left to the general way too.
 #[inline(always)]
 fn defined_id(module: &Module, ids: &[Id], word: u32) -> Option<Id> {
-    ids.get(word as usize).copied().filter(|&id: &Id| !module.is_removed(id))
+    ids.get(word as usize).copied().filter(|&id| !module.is_removed(id))
 }
 
 impl Reader {
@@ -54,7 +54,7 @@ impl Reader {
 
     #[inline(always)]
     fn plain_operation(&mut self, op: Op, words: &[u32]) -> Option<()> {
-        let fits: bool = match self.block {
+        let fits = match self.block {
             Some(block) => {
                 LISTS[op.index()].has(Lists::BLOCK)
                     && matches!(self.module.merge(block), Merge::None)
@@ -62,7 +62,7 @@ impl Reader {
             }
             None => LISTS[op.index()].has(Lists::GLOBALS) && self.func.is_none(),
         };
-        let inst: Id = if fits { self.define_plainly(op, words)? } else { return None };
+        let inst = if fits { self.define_plainly(op, words)? } else { return None };
         match self.block {
             Some(block) => self.module.append(inst, block),
             None => {
@@ -75,31 +75,30 @@ impl Reader {
 
     #[inline(always)]
     fn define_plainly(&mut self, mut op: Op, mut words: &[u32]) -> Option<Id> {
-        let info: &OpInfo = op.info();
-        let mut ty: Id = Id::NONE;
+        let info = op.info();
+        let mut ty = Id::NONE;
         if info.has_type {
             ty = defined_id(&self.module, &self.ids, *words.split_off_first()?)?;
             self.module.op(ty).is_type().then_some(())?;
         }
-        let result: Option<u32> = if info.has_result { Some(*words.split_off_first()?) } else { None };
+        let result = if info.has_result { Some(*words.split_off_first()?) } else { None };
         if let (Op::ExtInst, &[import, number, ref operands @ ..]) = (op, words) {
             (defined_id(&self.module, &self.ids, import)? == self.glsl_import).then_some(())?;
             (op, words) = (Op::from_opcode(Set::Glsl, number)?, operands);
         }
-        let (ids, literals): (&[u32], Span) = match (op, words) {
+        let (ids, literals) = match (op, words) {
             (Op::TypePointer, [_, ids @ ..]) if ids.len() == 1 => (ids, Span::new(self.end - 2, 1)),
             (Op::Variable, [_, ids @ ..]) if ids.len() <= 1 => (ids, Span::new(self.end - words.len(), 1)),
             (Op::ExtInst, _) => return None,
             _ => {
-                let (ids, literals): (&[u32], &[u32]) = words.split_at(op.info().operands.plain_ids(words.len())?);
+                let (ids, literals) = words.split_at(op.info().operands.plain_ids(words.len())?);
                 (ids, Span::new(self.end - literals.len(), literals.len()))
             }
         };
-        let args: Span =
-            self.module.pool_args(ids, |module: &Module, word: u32| defined_id(module, &self.ids, word))?;
-        let inst: Id = match result {
+        let args = self.module.pool_args(ids, |module, word| defined_id(module, &self.ids, word))?;
+        let inst = match result {
             // Mentioning an id twice is the same as once.
-            Some(word) => self.mention(word).filter(|&id: &Id| self.module.is_removed(id))?,
+            Some(word) => self.mention(word).filter(|&id| self.module.is_removed(id))?,
             None => self.module.placeholder(),
         };
         self.defined += usize::from(result.is_some());
@@ -110,9 +109,9 @@ impl Reader {
 
     #[inline(always)]
     fn plain_name(&mut self, op: Op, words: &[u32]) -> Option<()> {
-        let (head, text): (&[u32], &[u32]) = words.split_at_checked(if op == Op::Name { 1 } else { 2 })?;
+        let (head, text) = words.split_at_checked(if op == Op::Name { 1 } else { 2 })?;
         (text_length(text)? == text.len()).then_some(())?;
-        let (target, start): (Id, usize) = (self.mention(head[0])?, self.end - text.len());
+        let (target, start) = (self.mention(head[0])?, self.end - text.len());
         match head.get(1) {
             Some(&member) => self.module.set_pooled_member_name(target, member, start),
             None => self.module.set_pooled_name(target, start),
@@ -123,18 +122,18 @@ impl Reader {
     /// A decoration is plain if its operands are words.
     fn plain_decoration(&mut self, op: Op, words: &[u32]) -> Option<()> {
         self.func.is_none().then_some(())?;
-        let (head, operands): (&[u32], &[u32]) = words.split_at_checked(if op == Op::Decorate { 2 } else { 3 })?;
-        let kind: Decoration = Decoration(*head.last()?);
+        let (head, operands) = words.split_at_checked(if op == Op::Decorate { 2 } else { 3 })?;
+        let kind = Decoration(*head.last()?);
         (Decoration::ENUMERATION.case(kind.0)?.operands.plain_ids(operands.len())? == 0).then_some(())?;
-        let target: Id = self.mention(head[0])?;
+        let target = self.mention(head[0])?;
         self.module.annotate(target, Annotation::new((op == Op::MemberDecorate).then_some(head[1]), kind, operands));
         Some(())
     }
 
     /// Whether a block opens its function and holds nothing but variables yet.
     fn takes_variables(&self, block: Block) -> bool {
-        let last: Id = self.module.terminator(block);
-        self.func.is_some_and(|func: Func| self.module.entry_block(func) == block)
+        let last = self.module.terminator(block);
+        self.func.is_some_and(|func| self.module.entry_block(func) == block)
             && (last == Id::NONE || self.module.op(last).is_variable())
     }
 }

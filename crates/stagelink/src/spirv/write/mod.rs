@@ -4,13 +4,13 @@ mod body;
 mod declarations;
 
 use super::{MAGIC, MAX_ID_BOUND};
-use crate::grammar::{OpInfo, Operand, OperandError, Operands, Set, Source, text_length};
-use crate::ir::{Block, Flags, Func, Id, Module, Op, Site, Table};
+use crate::grammar::{Operand, OperandError, Set, Source, text_length};
+use crate::ir::{Block, Flags, Id, Module, Op, Site, Table};
 use crate::{Error, ErrorKind};
 
 /// Writes a module whose intrinsics have been raised.
 pub(crate) fn write(module: &Module) -> Result<Vec<u32>, Error> {
-    let mut writer: Writer<'_> = Writer {
+    let mut writer = Writer {
         module,
         out: Vec::with_capacity(module.id_count() * 2),
         numbers: Table::new(module.id_count(), 0),
@@ -23,7 +23,7 @@ pub(crate) fn write(module: &Module) -> Result<Vec<u32>, Error> {
         site: Site::NONE,
         error: None,
     };
-    let words: Vec<u32> = writer.module_words();
+    let words = writer.module_words();
     match writer.error {
         Some(error) => Err(error),
         None if writer.bound > MAX_ID_BOUND => Err(Error::new(ErrorKind::Limit, "the result has too many ids")),
@@ -64,13 +64,13 @@ impl Source for Encoder<'_, '_> {
     #[inline]
     fn take(&mut self, kind: Operand) -> Result<u32, OperandError> {
         if kind == Operand::Id {
-            let arg: Id = self.writer.module.get_arg(self.inst, self.next_arg).ok_or(OperandError::Missing)?;
+            let arg = self.writer.module.get_arg(self.inst, self.next_arg).ok_or(OperandError::Missing)?;
             self.next_arg += 1;
             self.writer.push_id(arg);
             return Ok(0);
         }
-        let word: u32 = *self.literals.first().ok_or(OperandError::Missing)?;
-        let length: usize = match kind {
+        let word = *self.literals.first().ok_or(OperandError::Missing)?;
+        let length = match kind {
             Operand::Text => text_length(self.literals).ok_or(OperandError::Missing)?,
             Operand::Words => self.literals.len(),
             _ => 1,
@@ -84,23 +84,23 @@ impl Source for Encoder<'_, '_> {
 impl<'m> Writer<'m> {
     /// The sections are made last to first, since each decides what the earlier ones must hold.
     fn module_words(&mut self) -> Vec<u32> {
-        let module: &Module = self.module;
+        let module = self.module;
         self.mention_roots();
-        let mut next: usize = 0;
+        let mut next = 0;
         while let Some(&id) = self.numbered.get(next) {
             next += 1;
             if module.op(id) == Op::Function {
-                let func: Func = module.func_of(id);
+                let func = module.func_of(id);
                 self.function(func);
             }
             if module.block_of(id) == Block::NONE || module.flags(id).has(Flags::DECORATED) {
                 self.mention_needs(id);
             }
         }
-        let functions: Vec<u32> = std::mem::replace(&mut self.out, Vec::with_capacity(1024));
+        let functions = std::mem::replace(&mut self.out, Vec::with_capacity(1024));
         self.globals();
-        let capacity: usize = functions.len() + 3 * self.out.len();
-        let globals: Vec<u32> = std::mem::replace(&mut self.out, Vec::with_capacity(capacity));
+        let capacity = functions.len() + 3 * self.out.len();
+        let globals = std::mem::replace(&mut self.out, Vec::with_capacity(capacity));
         self.out.extend([MAGIC, module.version, module.generator, 0, 0]);
         self.header();
         self.annotations();
@@ -137,7 +137,7 @@ impl<'m> Writer<'m> {
         if self.module.is_removed(id) {
             self.fail_on_removed(id);
         }
-        let number: u32 = self.fresh();
+        let number = self.fresh();
         self.numbers[id] = number;
         self.numbered.push(id);
         number
@@ -145,7 +145,7 @@ impl<'m> Writer<'m> {
 
     #[inline(always)]
     fn push_id(&mut self, id: Id) {
-        let number: u32 = self.number(id);
+        let number = self.number(id);
         self.out.push(number);
     }
 
@@ -158,7 +158,7 @@ impl<'m> Writer<'m> {
 
     #[inline]
     fn end(&mut self, start: usize) {
-        let length: usize = self.out.len() - start;
+        let length = self.out.len() - start;
         if length > usize::from(u16::MAX) {
             self.fail(ErrorKind::Limit, "an instruction of the result has more than 65,535 words".into());
         }
@@ -167,13 +167,13 @@ impl<'m> Writer<'m> {
 
     #[inline]
     fn raw(&mut self, op: Op, words: &[u32]) {
-        let start: usize = self.begin(op);
-        words.iter().for_each(|&word: &u32| self.out.push(word));
+        let start = self.begin(op);
+        words.iter().for_each(|&word| self.out.push(word));
         self.end(start);
     }
 
     fn import(&mut self, set: Set) -> u32 {
-        let slot: &mut u32 = if set == Set::Glsl { &mut self.glsl_import } else { &mut self.debug_import };
+        let slot = if set == Set::Glsl { &mut self.glsl_import } else { &mut self.debug_import };
         if *slot == 0 {
             (*slot, self.bound) = (self.bound, self.bound + 1);
         }
@@ -181,14 +181,14 @@ impl<'m> Writer<'m> {
     }
 
     fn instruction(&mut self, inst: Id) {
-        let op: Op = self.module.op(inst);
-        let info: &OpInfo = op.info();
+        let op = self.module.op(inst);
+        let info = op.info();
         if info.set != Set::Core || op == Op::ExtInst {
             return self.foreign_instruction(inst, op);
         }
-        let start: usize = self.out.len();
+        let start = self.out.len();
         if info.has_type && info.has_result {
-            let head: [u32; 3] = [info.opcode.into(), self.number(self.module.ty(inst)), self.number(inst)];
+            let head = [info.opcode.into(), self.number(self.module.ty(inst)), self.number(inst)];
             self.out.extend_from_slice(&head);
         } else {
             self.out.push(info.opcode.into());
@@ -203,25 +203,25 @@ impl<'m> Writer<'m> {
     /// An instruction that is not one of SPIR-V's core.
     #[inline(never)]
     fn foreign_instruction(&mut self, inst: Id, op: Op) {
-        let (module, set): (&'m Module, Set) = (self.module, op.info().set);
+        let (module, set) = (self.module, op.info().set);
         if set == Set::Intrinsic && op != Op::Unwritten {
             return self.fail(ErrorKind::Internal, format!("{} has no form in SPIR-V", op.name()));
         }
-        let start: usize = self.begin(match op {
+        let start = self.begin(match op {
             Op::Unwritten => Op::ConstantNull,
             _ if module.flags(inst).has(Flags::FORWARD_REFERENCES) => Op::ExtInstWithForwardRefsKHR,
             _ => Op::ExtInst,
         });
         self.push_id(module.ty(inst));
         // A line or scope is written once for each run of instructions that has it.
-        let is_marker: bool = matches!(op, Op::DebugLine | Op::DebugScope);
-        let result: u32 = if is_marker { self.fresh() } else { self.number(inst) };
+        let is_marker = matches!(op, Op::DebugLine | Op::DebugScope);
+        let result = if is_marker { self.fresh() } else { self.number(inst) };
         self.out.push(result);
         if let Set::Glsl | Set::Debug = set {
-            let import: u32 = self.import(set);
+            let import = self.import(set);
             self.out.extend([import, op.info().opcode.into()]);
             for arg in module.args(inst) {
-                let is_lost: bool = set == Set::Debug && module.is_removed(arg);
+                let is_lost = set == Set::Debug && module.is_removed(arg);
                 if is_lost { self.out.push(self.debug_none) } else { self.push_id(arg) }
             }
         } else if op == Op::ExtInst {
@@ -232,9 +232,8 @@ impl<'m> Writer<'m> {
 
     #[inline(always)]
     fn operands(&mut self, inst: Id) {
-        let module: &'m Module = self.module;
-        let (op, ids, mut literals): (Op, usize, &[u32]) =
-            (module.op(inst), module.arg_count(inst), module.literals(inst));
+        let module = self.module;
+        let (op, ids, mut literals) = (module.op(inst), module.arg_count(inst), module.literals(inst));
         if !literals.is_empty() && ids > 0 {
             if op == Op::TypePointer || op == Op::Variable {
                 self.out.extend(literals.split_off_first());
@@ -242,19 +241,19 @@ impl<'m> Writer<'m> {
                 return self.walk_operands(inst);
             }
         }
-        module.args(inst).for_each(|arg: Id| self.push_id(arg));
-        literals.iter().for_each(|&word: &u32| self.out.push(word));
+        module.args(inst).for_each(|arg| self.push_id(arg));
+        literals.iter().for_each(|&word| self.out.push(word));
     }
 
     #[inline(never)]
     fn walk_operands(&mut self, inst: Id) {
-        let (mut op, mut literals): (Op, &'m [u32]) = (self.module.op(inst), self.module.literals(inst));
+        let (mut op, mut literals) = (self.module.op(inst), self.module.literals(inst));
         if op == Op::SpecConstantOp {
             self.out.push(literals[0]);
             (op, literals) = (Op::from_opcode(Set::Core, literals[0]).unwrap_or(op), &literals[1..]);
         }
-        let operands: &Operands = &op.info().operands;
-        let mut encoder: Encoder<'_, 'm> = Encoder { writer: self, inst, next_arg: 0, literals };
+        let operands = &op.info().operands;
+        let mut encoder = Encoder { writer: self, inst, next_arg: 0, literals };
         if operands.walk(&mut encoder).is_err() || !encoder.is_done() {
             self.fail(ErrorKind::Invalid, format!("the operands of Op{} do not fit the grammar", op.name()));
         }

@@ -3,8 +3,8 @@
 use insta::assert_snapshot;
 
 use crate::Stage;
+use crate::backend::Target;
 use crate::backend::memory::{combine_barriers, shrink_loads, split_memory, vectorize_memory};
-use crate::backend::{Shape, Target};
 use crate::io::{Modes, scalarize_io};
 use crate::ir::{Id, Lane, Module, Op, Progress};
 use crate::testing::{assert_unchanged, main_of, parse};
@@ -258,7 +258,7 @@ fn narrow_accesses_take_the_word_around_them() {
 #[test]
 fn an_aligned_word_is_always_legal() {
     let code = program("%x = load_memory f32 storage %a");
-    assert_unchanged(Stage::Compute, &code, |module| split_memory(module, |_: &Shape| false));
+    assert_unchanged(Stage::Compute, &code, |module| split_memory(module, |_| false));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::cursor::Name;
 use super::{MOST_WORDS, Parser, Problem, Result};
 use crate::grammar::{Operand, Operands, byte_words};
-use crate::ir::{Block, Blocks, Func, Function, Id, Ids, Merge, Op, Scalar};
+use crate::ir::{Block, Blocks, Func, Id, Ids, Merge, Op};
 
 /// A function that is being parsed.
 struct Body {
@@ -27,8 +27,8 @@ impl Parser<'_> {
         }
         self.define(id, Op::Function, returned)?;
         self.cursor.expect('{')?;
-        let func: Func = self.module.add_function(id);
-        let mut body: Body =
+        let func = self.module.add_function(id);
+        let mut body =
             Body { func, open: None, labels: Default::default(), missing: Default::default(), phis: Vec::new() };
         loop {
             self.cursor.end_line()?;
@@ -44,11 +44,11 @@ impl Parser<'_> {
     }
 
     fn label(&mut self, body: &mut Body) -> Result<Block> {
-        let name: Name = self.cursor.name('@')?;
-        Ok(*body.labels.entry(name).or_insert_with_key(|name: &Name| {
-            let block: Block = self.module.create_block();
+        let name = self.cursor.name('@')?;
+        Ok(*body.labels.entry(name).or_insert_with_key(|name| {
+            let block = self.module.create_block();
             if let Name::Text(text, _) = name {
-                let label: Id = self.module.create(Op::Label, Id::NONE, &[], &[]);
+                let label = self.module.create(Op::Label, Id::NONE, &[], &[]);
                 self.module.set_name_words(label, byte_words(text));
                 self.module.set_label(block, label);
             }
@@ -58,7 +58,7 @@ impl Parser<'_> {
     }
 
     fn start_block(&mut self, body: &mut Body) -> Result {
-        let block: Block = self.label(body)?;
+        let block = self.label(body)?;
         self.cursor.expect(':')?;
         if body.open.replace(block).is_some() {
             return Err(self.cursor.problem("the block before this label has no terminator"));
@@ -70,7 +70,7 @@ impl Parser<'_> {
 
     fn body_line(&mut self, body: &mut Body) -> Result {
         let Some((id, op, ty)) = self.head()? else { return Ok(()) };
-        let is_first: bool = self.module.blocks(body.func).is_empty();
+        let is_first = self.module.blocks(body.func).is_empty();
         if op == Op::FunctionParameter && is_first {
             self.module.function_mut(body.func).params.push(id);
             return self.define(id, op, ty);
@@ -79,15 +79,15 @@ impl Parser<'_> {
             body.open = Some(self.module.create_block());
             self.module.function_mut(body.func).blocks.extend(body.open);
         }
-        let block: Block = body.open.ok_or_else(|| self.cursor.problem("a label must follow a terminator"))?;
-        let is_branch: bool = matches!(op, Op::Branch | Op::BranchConditional | Op::Switch);
+        let block = body.open.ok_or_else(|| self.cursor.problem("a label must follow a terminator"))?;
+        let is_branch = matches!(op, Op::Branch | Op::BranchConditional | Op::Switch);
         if self.module.merge(block) != Merge::None && !is_branch {
             return Err(self.cursor.problem("a branch must follow a merge instruction"));
         }
         match op {
             Op::SelectionMerge | Op::LoopMerge => return self.merge(body, block, op),
             Op::Phi => {
-                let mut preds: Blocks = Blocks::new();
+                let mut preds = Blocks::new();
                 while !self.cursor.ends_operands() {
                     self.operand(Operand::Id)?;
                     preds.push(self.label(body)?);
@@ -110,11 +110,11 @@ impl Parser<'_> {
     }
 
     fn merge(&mut self, body: &mut Body, block: Block, op: Op) -> Result {
-        let merge: Block = self.label(body)?;
-        let continuing: Option<Block> = if op == Op::LoopMerge { Some(self.label(body)?) } else { None };
+        let merge = self.label(body)?;
+        let continuing = if op == Op::LoopMerge { Some(self.label(body)?) } else { None };
         self.walk(&op.info().operands.after_ids())?;
-        let mask: u32 = self.literals.first().copied().unwrap_or(0);
-        let merge: Merge = match continuing {
+        let mask = self.literals.first().copied().unwrap_or(0);
+        let merge = match continuing {
             None => Merge::Selection { merge, control: mask },
             Some(continuing) if mask == 0 => Merge::Loop { merge, continuing, control: Id::NONE },
             Some(continuing) => {
@@ -138,7 +138,7 @@ impl Parser<'_> {
             }
         }
         while op == Op::Switch && !self.cursor.ends_operands() {
-            let scalar: Scalar = self.selector_scalar()?;
+            let scalar = self.selector_scalar()?;
             self.typed_words(scalar)?;
             targets.push(self.label(body)?);
         }
@@ -160,14 +160,14 @@ impl Parser<'_> {
                 return Err(Problem { offset: self.offsets[*phi], message });
             }
         }
-        let function: &Function = self.module.function(body.func);
-        let id: Id = function.id;
-        let signature: Ids = [id].iter().chain(&function.params).map(|&part: &Id| self.module.ty(part)).collect();
+        let function = self.module.function(body.func);
+        let id = function.id;
+        let signature: Ids = [id].iter().chain(&function.params).map(|&part| self.module.ty(part)).collect();
         if signature.len() > MOST_WORDS {
             return Err(self.cursor.problem("this function has too many parameters"));
         }
         if self.module.arg_count(id) == 0 {
-            let ty: Id = self.module.intern(Op::TypeFunction, Id::NONE, &signature, &[]);
+            let ty = self.module.intern(Op::TypeFunction, Id::NONE, &signature, &[]);
             self.module.redefine(id, Op::Function, signature[0], &[ty], &[0]);
         }
         self.cursor.expect('}')

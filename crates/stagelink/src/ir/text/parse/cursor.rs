@@ -33,10 +33,10 @@ impl<'a> Cursor<'a> {
 
     /// Says what should have come next, and what does.
     pub fn expected(mut self, what: &str) -> Problem {
-        let found: String = match self.peek() {
+        let found = match self.peek() {
             None => "the end of the line".into(),
             Some(first) => {
-                let rest = self.rest.chars().skip(1).take_while(|&letter: &char| is_word_letter(letter)).take(40);
+                let rest = self.rest.chars().skip(1).take_while(|&letter| is_word_letter(letter)).take(40);
                 format!("{:?}", std::iter::once(first).chain(rest).collect::<String>())
             }
         };
@@ -49,7 +49,7 @@ impl<'a> Cursor<'a> {
         if self.rest.starts_with(';') {
             self.rest = &self.rest[self.rest.find('\n').unwrap_or(self.rest.len())..];
         }
-        self.rest.chars().next().filter(|&letter: &char| letter != '\n')
+        self.rest.chars().next().filter(|&letter| letter != '\n')
     }
 
     /// Skips empty lines. Returns whether anything follows.
@@ -70,7 +70,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn eat(&mut self, letter: char) -> bool {
-        let found: bool = self.peek() == Some(letter);
+        let found = self.peek() == Some(letter);
         if found {
             self.rest = &self.rest[1..];
         }
@@ -82,8 +82,7 @@ impl<'a> Cursor<'a> {
     }
 
     fn run(&mut self, accepts: impl Fn(char) -> bool) -> &'a str {
-        let (run, rest): (&str, &str) =
-            self.rest.split_at(self.rest.find(|letter: char| !accepts(letter)).unwrap_or(self.rest.len()));
+        let (run, rest) = self.rest.split_at(self.rest.find(|letter| !accepts(letter)).unwrap_or(self.rest.len()));
         self.rest = rest;
         run
     }
@@ -96,7 +95,7 @@ impl<'a> Cursor<'a> {
 
     /// Takes the next word if `read` makes something of it.
     pub fn try_word<T>(&mut self, read: impl FnOnce(&'a str) -> Option<T>) -> Option<T> {
-        let mut ahead: Cursor<'a> = *self;
+        let mut ahead = *self;
         read(ahead.word()).inspect(|_| *self = ahead)
     }
 
@@ -105,7 +104,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn eat_word(&mut self, word: &str) -> bool {
-        self.try_word(|found: &str| (found == word).then_some(())).is_some()
+        self.try_word(|found| (found == word).then_some(())).is_some()
     }
 
     pub fn number(&mut self) -> Result<u32> {
@@ -114,15 +113,15 @@ impl<'a> Cursor<'a> {
 
     pub fn name(&mut self, sigil: char) -> Result<Name> {
         self.expect(sigil)?;
-        let bytes: Vec<u8> = match self.rest.as_bytes().first() {
+        let bytes = match self.rest.as_bytes().first() {
             Some(b'"') => self.string()?,
             Some(b'0'..=b'9') => return Ok(Name::Number(self.number()?)),
             Some(&first) if is_name_byte(first) => {
-                self.run(|letter: char| u8::try_from(letter).is_ok_and(is_name_byte)).into()
+                self.run(|letter| u8::try_from(letter).is_ok_and(is_name_byte)).into()
             }
             _ => return Err(self.expected("a name")),
         };
-        let bearer: u32 = if self.rest.starts_with('#') && self.eat('#') { self.number()? } else { 1 };
+        let bearer = if self.rest.starts_with('#') && self.eat('#') { self.number()? } else { 1 };
         Ok(Name::Text(bytes, bearer))
     }
 
@@ -130,22 +129,22 @@ impl<'a> Cursor<'a> {
         if !self.eat('"') {
             return Err(self.expected("a string"));
         }
-        let mut bytes: Vec<u8> = Vec::new();
+        let mut bytes = Vec::new();
         loop {
-            bytes.extend(self.run(|letter: char| !matches!(letter, '"' | '\\' | '\n' | '\0')).bytes());
-            let (byte, length): (Option<u8>, usize) = match self.rest.as_bytes() {
+            bytes.extend(self.run(|letter| !matches!(letter, '"' | '\\' | '\n' | '\0')).bytes());
+            let (byte, length) = match self.rest.as_bytes() {
                 [b'"', ..] => break,
                 [b'\\', b'n', ..] => (Some(b'\n'), 2),
                 [b'\\', b'r', ..] => (Some(b'\r'), 2),
                 [b'\\', b't', ..] => (Some(b'\t'), 2),
                 [b'\\', byte @ (b'"' | b'\\'), ..] => (Some(*byte), 2),
                 [b'\\', b'x', high, _, ..] if high.is_ascii_hexdigit() => {
-                    (self.rest.get(2..4).and_then(|digits: &str| u8::from_str_radix(digits, 16).ok()), 4)
+                    (self.rest.get(2..4).and_then(|digits| u8::from_str_radix(digits, 16).ok()), 4)
                 }
                 [b'\\' | 0, ..] => (None, 0),
                 _ => return Err(self.problem("a string does not end on its line")),
             };
-            let byte: Option<u8> = byte.filter(|&byte: &u8| byte != 0);
+            let byte = byte.filter(|&byte| byte != 0);
             bytes.push(byte.ok_or_else(|| self.problem("a string has an unknown escape or a zero byte"))?);
             self.rest = &self.rest[length..];
         }
@@ -160,7 +159,6 @@ fn is_word_letter(letter: char) -> bool {
 
 /// A decimal or hexadecimal number without a sign.
 pub(super) fn number<T: TryFrom<u64>>(word: &str) -> Option<T> {
-    let value: u64 =
-        word.strip_prefix("0x").map_or(word.parse(), |digits: &str| u64::from_str_radix(digits, 16)).ok()?;
+    let value = word.strip_prefix("0x").map_or(word.parse(), |digits| u64::from_str_radix(digits, 16)).ok()?;
     value.try_into().ok()
 }

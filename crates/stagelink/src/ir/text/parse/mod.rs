@@ -14,8 +14,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::spelling::op_name;
 use super::{MAGIC, VERSION};
 use crate::grammar::{ExecutionModel, byte_words, text_of};
-use crate::ir::{Capability, Entry, Flags, Func, Id, Ids, Io, Module, Op, Position, Site, Table};
-use crate::{Error, ErrorKind, Stage};
+use crate::ir::{Capability, Entry, Flags, Func, Id, Module, Op, Position, Site, Table};
+use crate::{Error, ErrorKind};
 use cursor::{Cursor, Name};
 
 /// The operands of an instruction that has its opcode, type and result within 65,535 words.
@@ -58,12 +58,12 @@ pub(crate) struct Lines<'a> {
 impl Lines<'_> {
     /// The line that defines an instruction, or that first needs a type or constant that is written in place.
     pub fn of(&self, id: Id) -> Option<usize> {
-        Some(self.offsets[id]).filter(|&offset: &usize| offset != 0).map(|offset: usize| line_at(self.text, offset))
+        Some(self.offsets[id]).filter(|&offset| offset != 0).map(|offset| line_at(self.text, offset))
     }
 }
 
 fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.as_bytes()[..offset].iter().filter(|&&byte: &&u8| byte == b'\n').count()
+    1 + text.as_bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count()
 }
 
 /// The module, which is yet to be validated and to have its blocks sorted.
@@ -71,25 +71,25 @@ pub(crate) fn parse(text: &str) -> std::result::Result<(Module, Lines<'_>), Erro
     let error = |kind: ErrorKind, problem: Problem| {
         Error::new(kind, format!("line {}: {}", line_at(text, problem.offset), problem.message))
     };
-    let mut parser: Parser<'_> = Parser::new(text);
-    let version: u32 = parser.format_version().map_err(|problem: Problem| error(ErrorKind::Invalid, problem))?;
+    let mut parser = Parser::new(text);
+    let version = parser.format_version().map_err(|problem| error(ErrorKind::Invalid, problem))?;
     if version != VERSION {
-        let message: String = format!("version {version} of the text form is not known to this release");
+        let message = format!("version {version} of the text form is not known to this release");
         return Err(error(ErrorKind::Unsupported, parser.cursor.problem(message)));
     }
-    parser.lines().map_err(|problem: Problem| error(ErrorKind::Invalid, problem))?;
+    parser.lines().map_err(|problem| error(ErrorKind::Invalid, problem))?;
     Ok((parser.module, Lines { text, offsets: parser.offsets }))
 }
 
 pub(super) fn op_named(name: &str) -> Option<Op> {
     static OPS: LazyLock<FxHashMap<Cow<'static, str>, Op>> =
-        LazyLock::new(|| (0..Op::COUNT).map(Op::from_index).map(|op: Op| (op_name(op), op)).collect());
+        LazyLock::new(|| (0..Op::COUNT).map(Op::from_index).map(|op| (op_name(op), op)).collect());
     OPS.get(name).copied()
 }
 
 impl<'a> Parser<'a> {
     fn new(text: &'a str) -> Parser<'a> {
-        let mut module: Module = Module::empty(0, text.len() / 16);
+        let mut module = Module::empty(0, text.len() / 16);
         Parser {
             cursor: Cursor::new(text),
             removed: module.placeholder(),
@@ -144,24 +144,17 @@ impl<'a> Parser<'a> {
     fn finish(&mut self) -> Result {
         let is = |id: Id, ops: &[Op]| ops.contains(&self.module.op(self.module.resolve(id)));
         let refuse = |offset: Option<usize>, message: &str| -> Result {
-            offset.map_or(Ok(()), |offset: usize| Err(Problem { offset, message: message.into() }))
+            offset.map_or(Ok(()), |offset| Err(Problem { offset, message: message.into() }))
         };
-        let undefined = self.ids.values().filter(|&&id: &&Id| is(id, &[Op::Nop]));
-        refuse(undefined.map(|&id: &Id| self.offsets[id]).min(), "a name is used but never defined")?;
-        let early: Option<&(Id, usize)> =
-            self.early_uses.iter().find(|early: &&(Id, usize)| !is(early.0, &[Op::Function]));
-        refuse(
-            early.map(|early: &(Id, usize)| early.1),
-            "a name that is not a function's is used before its definition",
-        )?;
-        let entry: Option<&Id> = self.entry_functions.iter().find(|&&id: &&Id| !is(id, &[Op::Function]));
-        refuse(entry.map(|&id: &Id| self.offsets[id]), "an entry point names this, which is not a function")?;
+        let undefined = self.ids.values().filter(|&&id| is(id, &[Op::Nop]));
+        refuse(undefined.map(|&id| self.offsets[id]).min(), "a name is used but never defined")?;
+        let early = self.early_uses.iter().find(|early| !is(early.0, &[Op::Function]));
+        refuse(early.map(|early| early.1), "a name that is not a function's is used before its definition")?;
+        let entry = self.entry_functions.iter().find(|&&id| !is(id, &[Op::Function]));
+        refuse(entry.map(|&id| self.offsets[id]), "an entry point names this, which is not a function")?;
         let announced =
-            self.forward_pointers.iter().filter(|&&id: &&Id| !is(id, &[Op::TypePointer, Op::TypeUntypedPointerKHR]));
-        refuse(
-            announced.map(|&id: &Id| self.offsets[id]).min(),
-            "TypeForwardPointer names this, which is not a pointer",
-        )?;
+            self.forward_pointers.iter().filter(|&&id| !is(id, &[Op::TypePointer, Op::TypeUntypedPointerKHR]));
+        refuse(announced.map(|&id| self.offsets[id]).min(), "TypeForwardPointer names this, which is not a pointer")?;
         for (index, &function) in self.entry_functions.iter().enumerate() {
             self.module.entries[index].func = self.module.func_of(function);
         }
@@ -174,10 +167,10 @@ impl<'a> Parser<'a> {
     }
 
     fn mention(&mut self) -> Result<Id> {
-        let id: Id = match self.ids.entry(self.cursor.name('%')?) {
+        let id = match self.ids.entry(self.cursor.name('%')?) {
             Slot::Occupied(known) => *known.get(),
             Slot::Vacant(slot) => {
-                let id: Id = self.module.placeholder();
+                let id = self.module.placeholder();
                 if let Name::Text(text, _) = slot.key() {
                     self.module.set_name_words(id, byte_words(text));
                 }
@@ -196,22 +189,22 @@ impl<'a> Parser<'a> {
     /// The result, the operation and the type. A line that only sets the position is dealt with here.
     fn head(&mut self) -> Result<Option<(Id, Op, Id)>> {
         self.clear_operands();
-        let named: Option<Id> = if self.cursor.peek() == Some('%') { Some(self.mention()?) } else { None };
+        let named = if self.cursor.peek() == Some('%') { Some(self.mention()?) } else { None };
         if let Some(id) = named {
             self.cursor.expect('=')?;
             if !self.module.is_removed(id) {
                 return Err(self.cursor.problem("this name is defined a second time"));
             }
         }
-        let op: Op = self.cursor.word_as("an operation", op_named)?;
-        let is_marker: bool = op.is_marker();
+        let op = self.cursor.word_as("an operation", op_named)?;
+        let is_marker = op.is_marker();
         if named.is_some() && (is_marker || !op.info().has_result) {
             return Err(self.cursor.problem(format!("{} has no result", op_name(op))));
         }
-        let id: Id = named.unwrap_or_else(|| self.module.placeholder());
+        let id = named.unwrap_or_else(|| self.module.placeholder());
         self.offsets[id] = self.cursor.offset();
         if is_marker {
-            let ty: Id = if op.info().has_type { self.module.void_type() } else { Id::NONE };
+            let ty = if op.info().has_type { self.module.void_type() } else { Id::NONE };
             self.instruction(id, op, ty)?;
             if self.module.arg_count(id) > Site::MOST_OPERANDS {
                 return Err(self.cursor.problem(format!("{op:?} has too many operands")));
@@ -226,8 +219,8 @@ impl<'a> Parser<'a> {
     /// Parses the rest of an instruction that names no label.
     fn instruction(&mut self, id: Id, op: Op, ty: Id) -> Result {
         if op.is_io() {
-            let io: Io = self.io(op, ty)?;
-            let (_, args, literals): (Id, Ids, [u32; 7]) = io.operands();
+            let io = self.io(op, ty)?;
+            let (_, args, literals) = io.operands();
             (self.args, self.literals) = (args.to_vec(), literals.to_vec());
         } else {
             self.operands(op, ty)?;
@@ -251,16 +244,16 @@ impl<'a> Parser<'a> {
     /// Gives the current operands to `id`, and parses its decorations.
     fn define(&mut self, id: Id, op: Op, ty: Id) -> Result {
         self.check_length()?;
-        let known: usize = self.early_uses.len();
+        let known = self.early_uses.len();
         if !(op.is_header() || matches!(op, Op::Phi | Op::TypeForwardPointer)) {
-            (0..self.args.len()).for_each(|index: usize| self.check_defined(self.args[index], op));
+            (0..self.args.len()).for_each(|index| self.check_defined(self.args[index], op));
         }
         self.module.redefine(id, op, ty, &self.args, &self.literals);
         self.module.set_position(id, self.position);
         // Whatever the line wrote in place is blamed on it.
         let made: Vec<Id> =
-            self.module.globals.iter().rev().copied().take_while(|&made: &Id| self.offsets[made] == 0).collect();
-        made.into_iter().for_each(|made: Id| self.offsets[made] = self.cursor.offset());
+            self.module.globals.iter().rev().copied().take_while(|&made| self.offsets[made] == 0).collect();
+        made.into_iter().for_each(|made| self.offsets[made] = self.cursor.offset());
         if op.info().has_result {
             // A struct's annotations are sorted once when it is declared, and not one by one as they come.
             self.module.inst_mut(id).op = Op::Nop;
@@ -275,7 +268,7 @@ impl<'a> Parser<'a> {
 
     /// Notes an operand that has no definition yet. Only phis and the like can then form a cycle.
     fn check_defined(&mut self, arg: Id, user: Op) {
-        let is_excused: bool = arg == self.removed || user.is_type() && self.forward_pointers.contains(&arg);
+        let is_excused = arg == self.removed || user.is_type() && self.forward_pointers.contains(&arg);
         if self.module.is_removed(arg) && !is_excused {
             self.early_uses.push((arg, self.cursor.offset()));
         }
@@ -286,7 +279,7 @@ impl<'a> Parser<'a> {
             Op::Function => return self.function(id, ty),
             Op::EntryPoint => return self.entry_point(),
             Op::Capability => {
-                let capability: Capability = Capability(self.enumerant(Capability::ENUMERATION)?);
+                let capability = Capability(self.enumerant(Capability::ENUMERATION)?);
                 if Capability::ENUMERATION.case(capability.0).is_none() {
                     return Err(self.cursor.problem(format!("unknown capability {capability:?}")));
                 }
@@ -315,10 +308,10 @@ impl<'a> Parser<'a> {
 
     fn entry_point(&mut self) -> Result {
         self.operands(Op::EntryPoint, Id::NONE)?;
-        let model: ExecutionModel = ExecutionModel(self.literals[0]);
+        let model = ExecutionModel(self.literals[0]);
         let unknown = || self.cursor.problem(format!("execution model {model:?} is not supported"));
-        let (name, interface): (String, Vec<Id>) = (text_of(&self.literals[1..]), self.args[1..].to_vec());
-        let stage: Stage = Entry::stage_of(model).ok_or_else(unknown)?;
+        let (name, interface) = (text_of(&self.literals[1..]), self.args[1..].to_vec());
+        let stage = Entry::stage_of(model).ok_or_else(unknown)?;
         self.module.entries.push(Entry { model, stage, name, func: Func(0), interface });
         self.entry_functions.push(self.args[0]);
         Ok(())

@@ -1,14 +1,13 @@
 //! Parses the operands and the decorations of an instruction, as the grammar lists them.
 
-use super::cursor::{Cursor, number};
+use super::cursor::number;
 use super::{Parser, Problem, Result, op_named};
-use crate::grammar::{ENUMERATIONS, Enumerant, Enumeration, Operand, OperandError, Operands, Set, Source, byte_words};
+use crate::grammar::{ENUMERATIONS, Enumeration, Operand, OperandError, Operands, Set, Source, byte_words};
 use crate::ir::text::spelling::{
     FORWARD_REFERENCES, LANE_LETTERS, NO_PERSPECTIVE, PLAIN, decoration_shape, whole_mask,
 };
 use crate::ir::{
-    Access, Alignment, Annotation, BuiltIn, Decoration, Flags, Form, Id, Ids, Io, Op, Qualifiers, Scalar, Semantics,
-    Space,
+    Access, Alignment, Annotation, BuiltIn, Decoration, Flags, Form, Id, Io, Op, Qualifiers, Scalar, Semantics, Space,
 };
 
 struct Walk<'a, 't> {
@@ -22,7 +21,7 @@ impl Source for Walk<'_, '_> {
     }
 
     fn take(&mut self, kind: Operand) -> std::result::Result<u32, OperandError> {
-        self.parser.operand(kind).map_err(|problem: Problem| {
+        self.parser.operand(kind).map_err(|problem| {
             self.problem = Some(problem);
             OperandError::Missing
         })
@@ -41,7 +40,7 @@ impl Parser<'_> {
             }
             (Op::SpecConstantOp, _) => {
                 let is_core = |op: &Op| op.info().set == Set::Core;
-                let inner: Op = self.cursor.word_as("an operation", |word: &str| op_named(word).filter(is_core))?;
+                let inner = self.cursor.word_as("an operation", |word| op_named(word).filter(is_core))?;
                 self.literals.push(inner.info().opcode.into());
                 self.walk(&inner.info().operands)
             }
@@ -50,7 +49,7 @@ impl Parser<'_> {
                 self.walk(&Operands::new(&[Operand::Id], 0, 0))
             }
             _ if op.is_memory_access() => {
-                let (_, _, args, literals): (Op, Id, Ids, [u32; 8]) = self.access(op, ty)?.operands();
+                let (_, _, args, literals) = self.access(op, ty)?.operands();
                 (self.args, self.literals) = (args.to_vec(), literals.to_vec());
                 Ok(())
             }
@@ -72,7 +71,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn walk(&mut self, operands: &Operands) -> Result {
-        let mut walk: Walk<'_, '_> = Walk { parser: self, problem: None };
+        let mut walk = Walk { parser: self, problem: None };
         match (operands.walk(&mut walk), walk.problem) {
             (Ok(()), _) => Ok(()),
             (_, Some(problem)) => Err(problem),
@@ -83,16 +82,16 @@ impl Parser<'_> {
 
     fn ids_then_literals(&mut self) -> Result {
         while !self.cursor.ends_operands() {
-            let kind: Operand = if self.cursor.eat('#') { Operand::Word } else { Operand::Id };
+            let kind = if self.cursor.eat('#') { Operand::Word } else { Operand::Id };
             self.operand(kind)?;
         }
         Ok(())
     }
 
     pub(super) fn operand(&mut self, kind: Operand) -> Result<u32> {
-        let word: u32 = match kind {
+        let word = match kind {
             Operand::Id => {
-                let id: Id = self.value()?;
+                let id = self.value()?;
                 self.args.push(id);
                 return Ok(0);
             }
@@ -109,12 +108,12 @@ impl Parser<'_> {
 
     pub(super) fn enumerant(&mut self, enumeration: &Enumeration) -> Result<u32> {
         let value = |word: &str| {
-            let case: Option<&Enumerant> = enumeration.cases.iter().find(|case: &&Enumerant| case.name == word);
-            case.map(|case: &Enumerant| case.value).or_else(|| number(word))
+            let case = enumeration.cases.iter().find(|case| case.name == word);
+            case.map(|case| case.value).or_else(|| number(word))
         };
         let mut word: u32 = 0;
         loop {
-            let found: Option<u32> = self.cursor.try_word(value);
+            let found = self.cursor.try_word(value);
             word |= found.ok_or_else(|| self.cursor.expected(&format!("a value of {}", enumeration.name)))?;
             if !(enumeration.is_mask && self.cursor.eat('|')) {
                 return Ok(word);
@@ -123,15 +122,15 @@ impl Parser<'_> {
     }
 
     pub(super) fn io(&mut self, op: Op, ty: Id) -> Result<Io> {
-        let mut io: Io = Io::new(op, ty, 0);
+        let mut io = Io::new(op, ty, 0);
         if op.is_output_store() {
-            let value: Id = self.value()?;
+            let value = self.value()?;
             (io.value, io.ty) = (Some(value), self.module.ty(value));
         }
         io.mask = whole_mask(&self.module, &io);
         while !self.cursor.ends_operands() {
-            let start: Cursor<'_> = self.cursor;
-            let key: &str = self.cursor.word();
+            let start = self.cursor;
+            let key = self.cursor.word();
             if let Some(qualifier) = bit_named(Semantics::NAMES, key) {
                 io.semantics |= qualifier;
                 continue;
@@ -160,18 +159,18 @@ impl Parser<'_> {
 
     fn access(&mut self, op: Op, ty: Id) -> Result<Access> {
         let is_atomic = |op: &Op| op.is_atomic();
-        let atomic: Option<Op> = match op {
-            Op::Atomic => Some(self.cursor.word_as("an atomic", |word: &str| op_named(word).filter(is_atomic))?),
+        let atomic = match op {
+            Op::Atomic => Some(self.cursor.word_as("an atomic", |word| op_named(word).filter(is_atomic))?),
             _ => None,
         };
-        let named = |word: &str| Space::ALL.into_iter().find(|space: &Space| space.name() == word);
-        let space: Space = self.cursor.word_as("a kind of memory", named)?;
-        let variable: Option<Id> = if space == Space::Physical { None } else { Some(self.value()?) };
-        let mut access: Access = Access { atomic, ..Access::new(space, variable, ty) };
-        let mut is_aligned: bool = false;
+        let named = |word: &str| Space::ALL.into_iter().find(|space| space.name() == word);
+        let space = self.cursor.word_as("a kind of memory", named)?;
+        let variable = if space == Space::Physical { None } else { Some(self.value()?) };
+        let mut access = Access { atomic, ..Access::new(space, variable, ty) };
+        let mut is_aligned = false;
         while !self.cursor.ends_operands() {
-            let start: Cursor<'_> = self.cursor;
-            let key: &str = self.cursor.word();
+            let start = self.cursor;
+            let key = self.cursor.word();
             if let Some(qualifier) = bit_named(Qualifiers::NAMES, key) {
                 access.qualifiers |= qualifier;
                 continue;
@@ -182,7 +181,7 @@ impl Parser<'_> {
                 "sample" => access.sample = Some(self.value()?),
                 "value" => access.value = Some(self.value()?),
                 "comparator" => access.comparator = Some(self.value()?),
-                "base" => access.base = self.cursor.word_as("a number", |word: &str| word.parse().ok())?,
+                "base" => access.base = self.cursor.word_as("a number", |word| word.parse().ok())?,
                 "align" => (access.alignment.modulus, is_aligned) = (self.cursor.number()?, true),
                 "misalign" => access.alignment.remainder = self.cursor.number()?,
                 "scope" => access.scope = self.cursor.number()?,
@@ -194,22 +193,22 @@ impl Parser<'_> {
             if access.alignment.remainder != 0 {
                 return Err(self.cursor.expected("align= beside misalign="));
             }
-            let is_known: bool = access.offset == Id::NONE || space == Space::Image;
+            let is_known = access.offset == Id::NONE || space == Space::Image;
             access.alignment = if is_known { Alignment::START.plus(access.base as u32) } else { Alignment::UNKNOWN };
         }
         access.offset = access.offset.some().unwrap_or_else(|| self.module.uint(0));
-        access.flaw(&self.module).map_or(Ok(access), |flaw: &str| Err(self.cursor.problem(flaw)))
+        access.flaw(&self.module).map_or(Ok(access), |flaw| Err(self.cursor.problem(flaw)))
     }
 
     /// Groups in brackets, on this line or opening the next ones.
     pub(super) fn annotations(&mut self, id: Id) -> Result {
         loop {
-            let mut ahead: Cursor<'_> = self.cursor;
+            let mut ahead = self.cursor;
             if !(ahead.skip_lines() && ahead.eat('[')) {
                 return Ok(());
             }
             self.cursor = ahead;
-            let member: Option<u32> = self.cursor.try_word(number);
+            let member = self.cursor.try_word(number);
             if member.is_some() {
                 self.cursor.expect(':')?;
             }
@@ -230,14 +229,14 @@ impl Parser<'_> {
             self.module.add_flags(id, Flags::FORWARD_REFERENCES);
             return Ok(());
         }
-        let is_plain: bool = self.cursor.eat_word(PLAIN);
-        let kind: Decoration = Decoration(self.enumerant(Decoration::ENUMERATION)?);
-        let (operands, usual): (Operands, Form) = decoration_shape(kind);
+        let is_plain = self.cursor.eat_word(PLAIN);
+        let kind = Decoration(self.enumerant(Decoration::ENUMERATION)?);
+        let (operands, usual) = decoration_shape(kind);
         self.clear_operands();
         self.walk(&operands)?;
-        let mut annotation: Annotation = Annotation::new(member, kind, &self.literals);
+        let mut annotation = Annotation::new(member, kind, &self.literals);
         if usual == Form::Ids {
-            annotation.operands = self.args.iter().map(|arg: &Id| arg.0).collect();
+            annotation.operands = self.args.iter().map(|arg| arg.0).collect();
         }
         if !(is_plain && usual == Form::Text) {
             annotation.form = usual;
@@ -247,18 +246,16 @@ impl Parser<'_> {
     }
 
     pub(super) fn selector_scalar(&self) -> Result<Scalar> {
-        let scalar: Option<Scalar> = self.module.scalar(self.module.ty(self.args[0]));
-        scalar
-            .filter(|scalar: &Scalar| scalar.is_integer())
-            .ok_or_else(|| self.cursor.problem("a switch needs an integer"))
+        let scalar = self.module.scalar(self.module.ty(self.args[0]));
+        scalar.filter(|scalar| scalar.is_integer()).ok_or_else(|| self.cursor.problem("a switch needs an integer"))
     }
 }
 
 fn bit_named<T: Copy>(names: &[(&str, T)], word: &str) -> Option<T> {
-    names.iter().find(|named: &&(&str, T)| named.0.eq_ignore_ascii_case(word)).map(|named: &(&str, T)| named.1)
+    names.iter().find(|named| named.0.eq_ignore_ascii_case(word)).map(|named| named.1)
 }
 
 fn lane_mask(word: &str) -> Option<u32> {
     let add = |mask: u32, letter: char| Some(mask | 1 << LANE_LETTERS.find(letter)?);
-    number(word).or_else(|| word.chars().try_fold(0, add).filter(|&mask: &u32| mask != 0))
+    number(word).or_else(|| word.chars().try_fold(0, add).filter(|&mask| mask != 0))
 }

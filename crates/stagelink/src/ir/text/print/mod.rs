@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::spelling::{FORWARD_REFERENCES, PLAIN, decoration_shape, op_name};
 use super::{MAGIC, VERSION};
-use crate::grammar::{Operands, text_bytes};
-use crate::ir::{Annotation, Block, Capability, Decoration, Flags, Form, Func, Id, Ids, Merge, Module, Op, Site};
+use crate::grammar::text_bytes;
+use crate::ir::{Annotation, Block, Flags, Form, Func, Id, Ids, Merge, Module, Op, Site};
 use plan::{Plan, is_lost};
 
 const INDENT: &str = "  ";
@@ -32,14 +32,14 @@ struct Printer<'a> {
 /// The text form, which [`Module::parse`] reads. Types and constants that nothing uses are left out.
 impl fmt::Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let plan: Plan = Plan::new(self);
-        let mut printer: Printer<'_> = Printer { module: self, plan: &plan, out: String::new(), site: Site::NONE };
+        let plan = Plan::new(self);
+        let mut printer = Printer { module: self, plan: &plan, out: String::new(), site: Site::NONE };
         printer.header();
         if !plan.globals.is_empty() {
             printer.out.push('\n');
         }
-        plan.globals.iter().for_each(|&id: &Id| printer.line("", id));
-        self.functions().into_iter().for_each(|func: Func| printer.function(func));
+        plan.globals.iter().for_each(|&id| printer.line("", id));
+        self.functions().into_iter().for_each(|func| printer.function(func));
         f.write_str(&printer.out)
     }
 }
@@ -47,8 +47,8 @@ impl fmt::Display for Module {
 impl Module {
     /// One instruction as the text form has it, for a message. It takes as long as printing the module.
     pub(crate) fn instruction_text(&self, inst: Id) -> String {
-        let plan: Plan = Plan::new(self);
-        let mut printer: Printer<'_> = Printer { module: self, plan: &plan, out: String::new(), site: Site::NONE };
+        let plan = Plan::new(self);
+        let mut printer = Printer { module: self, plan: &plan, out: String::new(), site: Site::NONE };
         printer.instruction(inst, |_| None);
         printer.out
     }
@@ -62,8 +62,7 @@ impl fmt::Debug for Module {
 
 /// Adds a string in quotes. Nothing in it can end the line or steer a terminal.
 fn push_quoted(out: &mut String, bytes: &[u8]) {
-    let push_escaped =
-        |out: &mut String, bytes: &[u8]| out.extend(bytes.iter().map(|byte: &u8| format!("\\x{byte:02x}")));
+    let push_escaped = |out: &mut String, bytes: &[u8]| out.extend(bytes.iter().map(|byte| format!("\\x{byte:02x}")));
     out.push('"');
     for chunk in bytes.utf8_chunks() {
         for letter in chunk.valid().chars() {
@@ -81,13 +80,13 @@ fn push_quoted(out: &mut String, bytes: &[u8]) {
 
 impl Printer<'_> {
     fn header(&mut self) {
-        let module: &Module = self.module;
+        let module = self.module;
         put!(self, "{MAGIC} {VERSION}\nspirv 1.{}", module.version >> 8 & 0xff);
         if module.generator != 0 {
             put!(self, " generator={:#x}", module.generator);
         }
         self.out.push('\n');
-        module.capabilities.iter().for_each(|capability: &Capability| put!(self, "Capability {capability:?}\n"));
+        module.capabilities.iter().for_each(|capability| put!(self, "Capability {capability:?}\n"));
         let rank = |id: Id| match module.op(id) {
             Op::Extension => 0,
             Op::ExtInstImport => 1,
@@ -96,47 +95,47 @@ impl Printer<'_> {
             Op::ModuleProcessed => 5,
             _ => 4,
         };
-        let mut lines: Vec<Id> = self.plan.header.clone();
-        lines.sort_by_key(|&id: &Id| rank(id));
-        let (before, after): (&[Id], &[Id]) = lines.split_at(lines.partition_point(|&id: &Id| rank(id) < 3));
-        before.iter().for_each(|&id: &Id| self.line("", id));
+        let mut lines = self.plan.header.clone();
+        lines.sort_by_key(|&id| rank(id));
+        let (before, after) = lines.split_at(lines.partition_point(|&id| rank(id) < 3));
+        before.iter().for_each(|&id| self.line("", id));
         for entry in &module.entries {
             put!(self, "EntryPoint {:?}", entry.model);
             self.operand(module.function(entry.func).id);
             self.out.push(' ');
             push_quoted(&mut self.out, entry.name.as_bytes());
-            entry.interface.iter().filter(|&&id: &&Id| !module.is_removed(id)).for_each(|&id: &Id| self.operand(id));
+            entry.interface.iter().filter(|&&id| !module.is_removed(id)).for_each(|&id| self.operand(id));
             self.out.push('\n');
         }
-        after.iter().for_each(|&id: &Id| self.line("", id));
+        after.iter().for_each(|&id| self.line("", id));
     }
 
     fn function(&mut self, func: Func) {
-        let module: &Module = self.module;
-        let id: Id = module.function(func).id;
+        let module = self.module;
+        let id = module.function(func).id;
         self.out.push('\n');
         self.move_site("", id);
         self.head(id);
-        let params = module.function(func).params.iter().map(|&param: &Id| module.ty(param));
+        let params = module.function(func).params.iter().map(|&param| module.ty(param));
         let is_implied = |ty: Id| self.plan.depth[ty] != 0 && module.args(ty).skip(1).eq(params.clone());
         if module.literals(id) != [0] || !module.args(id).all(is_implied) {
             self.operands(id);
         }
         self.annotations(id);
         self.out.push_str(" {\n");
-        module.function(func).params.iter().for_each(|&param: &Id| self.line(INDENT, param));
+        module.function(func).params.iter().for_each(|&param| self.line(INDENT, param));
         let order: FxHashMap<Block, usize> = module.blocks(func).iter().copied().zip(0..).collect();
         for &block in module.blocks(func) {
             if !self.plan.labels[block].is_empty() {
                 put!(self, "{}:\n", self.plan.labels[block]);
             }
-            for inst in module.insts(block).filter(|&inst: &Id| !is_lost(module, inst)) {
+            for inst in module.insts(block).filter(|&inst| !is_lost(module, inst)) {
                 self.move_site(INDENT, inst);
                 if module.op(inst).is_terminator() {
                     self.merge(block);
                 }
                 self.out.push_str(INDENT);
-                self.instruction(inst, |pred: Block| order.get(&pred).copied());
+                self.instruction(inst, |pred| order.get(&pred).copied());
                 self.annotations(inst);
                 self.out.push('\n');
             }
@@ -175,9 +174,9 @@ impl Printer<'_> {
     }
 
     fn move_site(&mut self, indent: &str, id: Id) {
-        let module: &Module = self.module;
-        let new: Site = module.site(module.position(id));
-        let old: Site = std::mem::replace(&mut self.site, new);
+        let module = self.module;
+        let new = module.site(module.position(id));
+        let old = std::mem::replace(&mut self.site, new);
         for (from, to, reset) in [
             (old.line, new.line, Op::NoLine),
             (old.scope, new.scope, Op::DebugNoScope),
@@ -208,8 +207,8 @@ impl Printer<'_> {
     fn phi(&mut self, phi: Id, order: impl Fn(Block) -> Option<usize>) {
         let mut preds = self.module.preds(self.module.block_of(phi)).iter().copied();
         let mut edges: Vec<(Id, Block)> =
-            self.module.args(phi).map(|value: Id| (value, preds.next().unwrap_or(Block::NONE))).collect();
-        edges.sort_by_key(|edge: &(Id, Block)| order(edge.1));
+            self.module.args(phi).map(|value| (value, preds.next().unwrap_or(Block::NONE))).collect();
+        edges.sort_by_key(|edge| order(edge.1));
         for (value, pred) in edges {
             self.operand(value);
             self.label(pred);
@@ -223,8 +222,8 @@ impl Printer<'_> {
             Merge::Loop { control, .. } => (Op::LoopMerge, self.module.literals(*control)),
         };
         put!(self, "{INDENT}{}", op.name());
-        let merge: Merge = self.module.merge(block);
-        merge.block().into_iter().chain(merge.continuing()).for_each(|named: Block| self.label(named));
+        let merge = self.module.merge(block);
+        merge.block().into_iter().chain(merge.continuing()).for_each(|named| self.label(named));
         if !matches!(control, [] | [0]) {
             self.walk(&op.info().operands.after_ids(), &[], control);
         }
@@ -232,13 +231,13 @@ impl Printer<'_> {
     }
 
     fn branch(&mut self, inst: Id) {
-        let module: &Module = self.module;
-        let (targets, literals): (&[Block], &[u32]) = (module.targets(module.block_of(inst)), module.literals(inst));
-        module.args(inst).for_each(|arg: Id| self.operand(arg));
+        let module = self.module;
+        let (targets, literals) = (module.targets(module.block_of(inst)), module.literals(inst));
+        module.args(inst).for_each(|arg| self.operand(arg));
         let (Op::Switch, Some(selector), [default, cases @ ..]) = (module.op(inst), module.args(inst).next(), targets)
         else {
-            targets.iter().for_each(|&target: &Block| self.label(target));
-            return literals.iter().for_each(|weight: &u32| put!(self, " {weight}"));
+            targets.iter().for_each(|&target| self.label(target));
+            return literals.iter().for_each(|weight| put!(self, " {weight}"));
         };
         self.label(*default);
         for (value, &target) in literals.chunks(literals.len().div_ceil(cases.len().max(1)).max(1)).zip(cases) {
@@ -249,16 +248,15 @@ impl Printer<'_> {
 
     /// The decorations of the instruction in brackets, and those of each member on a line of their own.
     fn annotations(&mut self, id: Id) {
-        let module: &Module = self.module;
-        let flagged = Flags::DECORATIONS.into_iter().filter(|pair: &(Flags, Decoration)| module.flags(id).has(pair.0));
-        let mut list: Vec<Annotation> =
-            flagged.map(|pair: (Flags, Decoration)| Annotation::new(None, pair.1, &[])).collect();
+        let module = self.module;
+        let flagged = Flags::DECORATIONS.into_iter().filter(|pair| module.flags(id).has(pair.0));
+        let mut list: Vec<Annotation> = flagged.map(|pair| Annotation::new(None, pair.1, &[])).collect();
         list.extend(module.live_annotations(id).cloned());
-        list.sort_by_key(|found: &Annotation| (found.member, found.form != Form::MemberName));
+        list.sort_by_key(|found| (found.member, found.form != Form::MemberName));
         if module.flags(id).has(Flags::FORWARD_REFERENCES) {
             put!(self, " [{FORWARD_REFERENCES}]");
         }
-        for group in list.chunk_by(|left: &Annotation, right: &Annotation| left.member == right.member) {
+        for group in list.chunk_by(|left, right| left.member == right.member) {
             match group[0].member {
                 Some(member) => put!(self, "\n{INDENT}{INDENT}[{member}: "),
                 None => self.out.push_str(" ["),
@@ -275,14 +273,14 @@ impl Printer<'_> {
         if annotation.form == Form::MemberName {
             return push_quoted(&mut self.out, &text_bytes(self.module.pooled_text(annotation.value())));
         }
-        let (operands, usual): (Operands, Form) = decoration_shape(annotation.kind);
+        let (operands, usual) = decoration_shape(annotation.kind);
         if usual == Form::Text && annotation.form == Form::Literals {
             put!(self, "{PLAIN} ");
         }
         put!(self, "{:?}", annotation.kind);
         if annotation.form == Form::Ids {
-            let ids: Ids = annotation.operands.iter().map(|&word: &u32| self.module.resolve(Id(word))).collect();
-            ids.into_iter().for_each(|id: Id| self.operand(id));
+            let ids: Ids = annotation.operands.iter().map(|&word| self.module.resolve(Id(word))).collect();
+            ids.into_iter().for_each(|id| self.operand(id));
         } else {
             self.walk(&operands, &[], &annotation.operands);
         }

@@ -9,9 +9,7 @@ use crate::grammar::{
 use crate::ir::text::spelling::{
     LANE_LETTERS, NO_PERSPECTIVE, REMOVED, SCALAR_LETTERS, TYPED_WORDS, op_name, whole_mask,
 };
-use crate::ir::{
-    Access, Alignment, Id, Io, Module, Op, Qualifiers, Scalar, ScalarKind, Semantics, Space, StorageClass,
-};
+use crate::ir::{Access, Alignment, Id, Io, Op, Qualifiers, Scalar, ScalarKind, Semantics, Space, StorageClass};
 
 /// Interleaves the ids and literals of one instruction.
 struct Walk<'a, 'm> {
@@ -30,9 +28,8 @@ impl Source for Walk<'_, '_> {
             self.printer.operand(*self.args.split_off_first().ok_or(OperandError::Missing)?);
             return Ok(0);
         }
-        let word: u32 = *self.literals.first().ok_or(OperandError::Missing)?;
-        let length: usize =
-            if kind == Operand::Text { text_length(self.literals).ok_or(OperandError::Missing)? } else { 1 };
+        let word = *self.literals.first().ok_or(OperandError::Missing)?;
+        let length = if kind == Operand::Text { text_length(self.literals).ok_or(OperandError::Missing)? } else { 1 };
         self.printer.out.push(' ');
         match kind {
             Operand::Text => push_quoted(&mut self.printer.out, &text_bytes(self.literals)),
@@ -46,25 +43,23 @@ impl Source for Walk<'_, '_> {
 
 impl Printer<'_> {
     pub(super) fn operands(&mut self, id: Id) {
-        let module: &Module = self.module;
-        let (op, literals): (Op, &[u32]) = (module.op(id), module.literals(id));
-        let args: &[Id] = &module.arg_list(id);
+        let module = self.module;
+        let (op, literals) = (module.op(id), module.literals(id));
+        let args = &module.arg_list(id);
         if let Some(io) = module.io(id) {
             return self.io(&io);
         }
         if let Some(access) = module.access(id) {
             return self.access(&access);
         }
-        let inner: Option<Op> = literals.first().and_then(|&opcode: &u32| Op::from_opcode(Set::Core, opcode));
+        let inner = literals.first().and_then(|&opcode| Op::from_opcode(Set::Core, opcode));
         match (op, inner) {
             (Op::Constant | Op::SpecConstant, _) => self.typed_words(module.ty(id), literals),
             (Op::SpecConstantOp, Some(inner)) => {
                 put!(self, " {}", op_name(inner));
                 self.walk(&inner.info().operands, args, &literals[1..]);
             }
-            (Op::Variable, _)
-                if module.storage_class(id).is_some_and(|storage: StorageClass| literals == [storage.0]) =>
-            {
+            (Op::Variable, _) if module.storage_class(id).is_some_and(|storage| literals == [storage.0]) => {
                 self.walk(&Operands::INTRINSIC, args, &[]);
             }
             _ if op.is_barycentric() && matches!(literals, [0 | 1]) => {
@@ -79,15 +74,15 @@ impl Printer<'_> {
 
     /// What the grammar does not account for follows at the end: ids, then literals marked with `#`.
     pub(super) fn walk(&mut self, operands: &Operands, args: &[Id], literals: &[u32]) {
-        let mut walk: Walk<'_, '_> = Walk { printer: self, args, literals };
+        let mut walk = Walk { printer: self, args, literals };
         let _ = operands.walk(&mut walk);
-        walk.args.iter().for_each(|&arg: &Id| walk.printer.operand(arg));
-        walk.literals.iter().for_each(|word: &u32| put!(walk.printer, " #{word}"));
+        walk.args.iter().for_each(|&arg| walk.printer.operand(arg));
+        walk.literals.iter().for_each(|word| put!(walk.printer, " #{word}"));
     }
 
     fn enumerant(&mut self, enumeration: &Enumeration, word: u32) {
-        let bits = (0..32).map(|bit: u32| word & 1 << bit).filter(|&bit: &u32| bit != 0);
-        let values: Vec<u32> = if enumeration.is_mask && word != 0 { bits.collect() } else { vec![word] };
+        let bits = (0..32).map(|bit| word & 1 << bit).filter(|&bit| bit != 0);
+        let values = if enumeration.is_mask && word != 0 { bits.collect() } else { vec![word] };
         for (index, value) in values.into_iter().enumerate() {
             self.out.push_str(if index == 0 { "" } else { "|" });
             match enumeration.case(value) {
@@ -98,7 +93,7 @@ impl Printer<'_> {
     }
 
     fn io(&mut self, io: &Io) {
-        io.value.into_iter().for_each(|value: Id| self.operand(value));
+        io.value.into_iter().for_each(|value| self.operand(value));
         if let Some(built_in) = io.built_in {
             put!(self, " built_in={built_in:?}");
         }
@@ -113,26 +108,26 @@ impl Printer<'_> {
             put!(self, " slots={}", io.slots);
         }
         if io.mask != whole_mask(self.module, io) {
-            let lanes = LANE_LETTERS.chars().enumerate().filter(|lane: &(usize, char)| io.mask >> lane.0 & 1 != 0);
+            let lanes = LANE_LETTERS.chars().enumerate().filter(|lane| io.mask >> lane.0 & 1 != 0);
             match io.mask {
-                1..16 => put!(self, " mask={}", lanes.map(|lane: (usize, char)| lane.1).collect::<String>()),
+                1..16 => put!(self, " mask={}", lanes.map(|lane| lane.1).collect::<String>()),
                 mask => put!(self, " mask={mask}"),
             }
         }
         if io.stream != 0 {
             put!(self, " stream={}", io.stream);
         }
-        for (name, _) in Semantics::NAMES.iter().filter(|named: &&(&str, Semantics)| io.semantics.has(named.1)) {
+        for (name, _) in Semantics::NAMES.iter().filter(|named| io.semantics.has(named.1)) {
             put!(self, " {}", name.to_ascii_lowercase());
         }
     }
 
     fn access(&mut self, access: &Access) {
-        access.atomic.into_iter().for_each(|op: Op| put!(self, " {}", op.name()));
+        access.atomic.into_iter().for_each(|op| put!(self, " {}", op.name()));
         put!(self, " {}", access.space.name());
-        access.variable.into_iter().for_each(|variable: Id| self.operand(variable));
-        let is_zero: bool = self.inline_number(access.offset) == Some((Scalar::U32, 0));
-        let offset: Option<Id> = Some(access.offset).filter(|_| !is_zero);
+        access.variable.into_iter().for_each(|variable| self.operand(variable));
+        let is_zero = self.inline_number(access.offset) == Some((Scalar::U32, 0));
+        let offset = Some(access.offset).filter(|_| !is_zero);
         self.fields(&[("index", access.index), ("offset", offset), ("sample", access.sample)]);
         if access.base != 0 {
             put!(self, " base={}", access.base);
@@ -144,12 +139,10 @@ impl Printer<'_> {
             }
         }
         self.fields(&[("value", access.value), ("comparator", access.comparator)]);
-        for (key, word) in
-            [("scope", access.scope), ("ordering", access.ordering)].into_iter().filter(|it: &(&str, u32)| it.1 != 0)
-        {
+        for (key, word) in [("scope", access.scope), ("ordering", access.ordering)].into_iter().filter(|it| it.1 != 0) {
             put!(self, " {key}={word}");
         }
-        for (name, _) in Qualifiers::NAMES.iter().filter(|named: &&(&str, Qualifiers)| access.qualifiers.has(named.1)) {
+        for (name, _) in Qualifiers::NAMES.iter().filter(|named| access.qualifiers.has(named.1)) {
             put!(self, " {}", name.to_ascii_lowercase());
         }
     }
@@ -186,7 +179,7 @@ impl Printer<'_> {
     }
 
     fn inline_type(&mut self, ty: Id) {
-        let module: &Module = self.module;
+        let module = self.module;
         match (module.op(ty), module.scalar(ty)) {
             (Op::TypeVoid, _) => return self.out.push_str("void"),
             (Op::TypeVector | Op::TypeMatrix, _) => {
@@ -194,7 +187,7 @@ impl Printer<'_> {
                 return put!(self, "x{}", module.literal(ty, 0));
             }
             (_, Some(scalar)) => {
-                return match SCALAR_LETTERS.iter().find(|pair: &&(ScalarKind, char)| pair.0 == scalar.kind) {
+                return match SCALAR_LETTERS.iter().find(|pair| pair.0 == scalar.kind) {
                     Some((_, letter)) => put!(self, "{letter}{}", scalar.bits),
                     None => self.out.push_str("bool"),
                 };
@@ -203,7 +196,7 @@ impl Printer<'_> {
             (Op::TypeFunction, _) => self.out.push_str("fn<"),
             _ => self.out.push_str("array<"),
         }
-        self.list(ty, |printer: &mut Self, part: Id| match printer.inline_number(part) {
+        self.list(ty, |printer, part| match printer.inline_number(part) {
             Some((Scalar::U32, length)) => put!(printer, "{length}"),
             Some((Scalar::I32, length)) => put!(printer, "i32({})", length as i32),
             _ => printer.value(part),
@@ -212,13 +205,13 @@ impl Printer<'_> {
     }
 
     fn inline_number(&self, id: Id) -> Option<(Scalar, u64)> {
-        let is_number: bool = self.plan.depth[id] != 0 && self.module.op(id) == Op::Constant;
+        let is_number = self.plan.depth[id] != 0 && self.module.op(id) == Op::Constant;
         self.module.scalar(self.module.ty(id)).zip(self.module.constant_bits(id)).filter(|_| is_number)
     }
 
     fn inline_constant(&mut self, id: Id) {
-        let (op, ty): (Op, Id) = (self.module.op(id), self.module.ty(id));
-        if let Some((_, word)) = TYPED_WORDS.iter().find(|pair: &&(Op, &str)| pair.0 == op) {
+        let (op, ty) = (self.module.op(id), self.module.ty(id));
+        if let Some((_, word)) = TYPED_WORDS.iter().find(|pair| pair.0 == op) {
             put!(self, "{word}<");
             self.value(ty);
             return self.out.push('>');
@@ -233,8 +226,8 @@ impl Printer<'_> {
             (_, number) => {
                 self.value(ty);
                 self.out.push('(');
-                number.into_iter().for_each(|(scalar, bits): (Scalar, u64)| self.number(scalar, bits));
-                self.list(id, |printer: &mut Self, part: Id| match printer.inline_number(part) {
+                number.into_iter().for_each(|(scalar, bits)| self.number(scalar, bits));
+                self.list(id, |printer, part| match printer.inline_number(part) {
                     Some((scalar, bits)) => printer.number(scalar, bits),
                     None => printer.value(part),
                 });
@@ -248,10 +241,10 @@ impl Printer<'_> {
         match self.module.scalar(ty) {
             Some(scalar) => {
                 self.out.push(' ');
-                let bits: u64 = words.iter().rev().fold(0, |bits: u64, &word: &u32| bits << 32 | u64::from(word));
+                let bits = words.iter().rev().fold(0, |bits, &word| bits << 32 | u64::from(word));
                 self.number(scalar, bits & scalar.mask());
             }
-            None => words.iter().for_each(|word: &u32| put!(self, " #{word}")),
+            None => words.iter().for_each(|word| put!(self, " #{word}")),
         }
     }
 

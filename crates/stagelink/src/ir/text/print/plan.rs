@@ -7,9 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::push_quoted;
 use crate::grammar::{text_bytes, text_of};
 use crate::ir::text::spelling::is_bare_name;
-use crate::ir::{
-    Annotation, Block, DEBUG_SET, Effect, Flags, Form, Func, Id, Merge, Module, Op, Position, Site, Table,
-};
+use crate::ir::{Block, DEBUG_SET, Effect, Flags, Form, Func, Id, Merge, Module, Op, Position, Site, Table};
 
 /// Deeper types get a line, which bounds the length of an operand and the recursion that prints it.
 const DEEPEST_INLINE: u8 = 6;
@@ -41,11 +39,11 @@ impl Namer {
         };
         let mut name: String = sigil.into();
         if is_bare_name(&bytes) {
-            name.extend(bytes.iter().map(|&byte: &u8| char::from(byte)));
+            name.extend(bytes.iter().map(|&byte| char::from(byte)));
         } else {
             push_quoted(&mut name, &bytes);
         }
-        let count: &mut u32 = self.taken.entry(bytes).or_default();
+        let count = self.taken.entry(bytes).or_default();
         *count += 1;
         if *count > 1 {
             let _ = write!(name, "#{count}");
@@ -56,12 +54,12 @@ impl Namer {
 
 /// Whether the writer drops this debug instruction, because what it describes is gone.
 pub(super) fn is_lost(module: &Module, inst: Id) -> bool {
-    module.op(inst).effect() == Effect::Debug && module.args(inst).any(|arg: Id| module.is_removed(arg))
+    module.op(inst).effect() == Effect::Debug && module.args(inst).any(|arg| module.is_removed(arg))
 }
 
 impl Plan {
     pub fn new(module: &Module) -> Plan {
-        let mut plan: Plan = Plan {
+        let mut plan = Plan {
             header: Vec::new(),
             globals: Vec::new(),
             depth: Table::new(module.id_count(), 0),
@@ -78,28 +76,26 @@ impl Plan {
         };
         plan.header = module.header.iter().copied().filter(is_wanted).collect();
         plan.order_globals(module);
-        let mut namer: Namer = Namer::default();
-        for &id in plan.header.iter().chain(&plan.globals).filter(|&&id: &&Id| module.op(id).info().has_result) {
+        let mut namer = Namer::default();
+        for &id in plan.header.iter().chain(&plan.globals).filter(|&&id| module.op(id).info().has_result) {
             plan.names[id] = namer.name('%', module.name_words(id));
         }
-        module.functions().into_iter().for_each(|func: Func| plan.name_function(module, func, &mut namer));
+        module.functions().into_iter().for_each(|func| plan.name_function(module, func, &mut namer));
         plan
     }
 
     fn mark_used(&mut self, module: &Module) {
-        let mut pending: Vec<Id> =
-            module.globals.iter().copied().filter(|&id: &Id| module.is_declaration(id)).collect();
-        pending.iter().for_each(|&id: &Id| self.used[id] = true);
-        pending.extend(module.header.iter().filter(|&&id: &&Id| !module.is_removed(id)));
+        let mut pending: Vec<Id> = module.globals.iter().copied().filter(|&id| module.is_declaration(id)).collect();
+        pending.iter().for_each(|&id| self.used[id] = true);
+        pending.extend(module.header.iter().filter(|&&id| !module.is_removed(id)));
         for func in module.functions() {
             pending.push(module.function(func).id);
             pending.extend(&module.function(func).params);
-            pending.extend(module.func_insts(func).filter(|&inst: &Id| !is_lost(module, inst)));
+            pending.extend(module.func_insts(func).filter(|&inst| !is_lost(module, inst)));
         }
         while let Some(id) = pending.pop() {
-            let decorations = module.live_annotations(id).filter(|found: &&Annotation| found.form == Form::Ids);
-            let named =
-                decorations.flat_map(|found: &Annotation| &found.operands).map(|&word: &u32| module.resolve(Id(word)));
+            let decorations = module.live_annotations(id).filter(|found| found.form == Form::Ids);
+            let named = decorations.flat_map(|found| &found.operands).map(|&word| module.resolve(Id(word)));
             for need in needs(module, id).chain(named) {
                 if !module.is_removed(need) && !std::mem::replace(&mut self.used[need], true) {
                     pending.push(need);
@@ -109,10 +105,10 @@ impl Plan {
     }
 
     fn order_globals(&mut self, module: &Module) {
-        let mut waiting: Table<Id, bool> = Table::new(module.id_count(), false);
-        module.globals.iter().for_each(|&id: &Id| waiting[id] = self.used[id]);
-        let mut announced: FxHashSet<Id> = FxHashSet::default();
-        let mut stack: Vec<(Id, bool)> = Vec::new();
+        let mut waiting = Table::new(module.id_count(), false);
+        module.globals.iter().for_each(|&id| waiting[id] = self.used[id]);
+        let mut announced = FxHashSet::default();
+        let mut stack = Vec::new();
         for &root in &module.globals {
             if module.op(root) == Op::TypeForwardPointer && waiting[module.arg(root, 0)] {
                 self.globals.push(root);
@@ -125,25 +121,23 @@ impl Plan {
                     self.globals.extend((self.depth[id] == 0).then_some(id));
                 } else if std::mem::take(&mut waiting[id]) {
                     stack.push((id, true));
-                    let may_look_ahead: bool = module.flags(id).has(Flags::FORWARD_REFERENCES);
+                    let may_look_ahead = module.flags(id).has(Flags::FORWARD_REFERENCES);
                     let may_wait = |need: &Id| may_look_ahead || module.op(id).is_type() && announced.contains(need);
-                    stack.extend(needs(module, id).filter(|need: &Id| !may_wait(need)).map(|need: Id| (need, false)));
+                    stack.extend(needs(module, id).filter(|need| !may_wait(need)).map(|need| (need, false)));
                 }
             }
         }
     }
 
     fn inline_depth(&self, module: &Module, id: Id) -> u8 {
-        let ty: Id = module.ty(id);
+        let ty = module.ty(id);
         let is_inline = |part: Id| self.depth[part] != 0;
-        let has_spelling: bool = match module.op(id) {
+        let has_spelling = match module.op(id) {
             Op::TypeBool | Op::TypeInt | Op::TypeFloat => module.scalar(id).is_some(),
             Op::TypeVector => module.scalar(id).is_some() && module.args(id).all(is_inline),
-            Op::TypeMatrix => {
-                module.args(id).all(|column: Id| is_inline(column) && module.op(column) == Op::TypeVector)
-            }
+            Op::TypeMatrix => module.args(id).all(|column| is_inline(column) && module.op(column) == Op::TypeVector),
             Op::TypeVoid | Op::TypePointer | Op::TypeArray | Op::TypeRuntimeArray => true,
-            Op::TypeFunction => module.args(id).all(|part: Id| module.op(part) != Op::TypeFunction),
+            Op::TypeFunction => module.args(id).all(|part| module.op(part) != Op::TypeFunction),
             Op::Constant | Op::ConstantTrue | Op::ConstantFalse => is_inline(ty) && module.constant_bits(id).is_some(),
             Op::ConstantComposite => {
                 matches!(module.op(ty), Op::TypeVector | Op::TypeMatrix)
@@ -153,19 +147,19 @@ impl Plan {
             Op::ConstantNull | Op::Undef | Op::Unwritten => true,
             _ => false,
         };
-        let is_bare: bool =
+        let is_bare =
             module.flags(id) == Flags::NONE && module.name_words(id).is_none() && module.position(id) == Position::NONE;
         if !has_spelling || !is_bare || !module.is_interned(id) {
             return 0;
         }
-        let depth: u8 = 1 + module.args(id).map(|part: Id| self.depth[part]).fold(self.depth[ty], u8::max);
+        let depth = 1 + module.args(id).map(|part| self.depth[part]).fold(self.depth[ty], u8::max);
         if depth <= DEEPEST_INLINE { depth } else { 0 }
     }
 
     fn name_function(&mut self, module: &Module, func: Func, namer: &mut Namer) {
         let frame = std::iter::once(module.function(func).id).chain(module.function(func).params.iter().copied());
-        for id in frame.chain(module.func_insts(func).filter(|&inst: &Id| !is_lost(module, inst))) {
-            let is_silent: bool = module.op(id) != Op::Function
+        for id in frame.chain(module.func_insts(func).filter(|&inst| !is_lost(module, inst))) {
+            let is_silent = module.op(id) != Op::Function
                 && module.op(module.ty(id)) == Op::TypeVoid
                 && !self.used[id]
                 && module.name_words(id).is_none();
@@ -173,10 +167,10 @@ impl Plan {
                 self.names[id] = namer.name('%', module.name_words(id));
             }
         }
-        let mut labels: Namer = Namer::default();
+        let mut labels = Namer::default();
         for &block in module.blocks(func) {
-            let name: Option<&[u32]> = module.label(block).and_then(|label: Id| module.name_words(label));
-            let is_alone: bool = module.blocks(func).len() == 1 && module.merge(block) == Merge::None;
+            let name = module.label(block).and_then(|label| module.name_words(label));
+            let is_alone = module.blocks(func).len() == 1 && module.merge(block) == Merge::None;
             if name.is_some() || !is_alone {
                 self.labels[block] = labels.name('@', name);
             }
@@ -187,5 +181,5 @@ impl Plan {
 /// What the line of an instruction, and the lines for its position, name.
 fn needs(module: &Module, id: Id) -> impl Iterator<Item = Id> + '_ {
     let Site { line, debug_line, scope } = module.site(module.position(id));
-    [id, line, debug_line, scope].into_iter().flat_map(|user: Id| module.args(user).chain(module.ty(user).some()))
+    [id, line, debug_line, scope].into_iter().flat_map(|user| module.args(user).chain(module.ty(user).some()))
 }
