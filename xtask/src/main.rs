@@ -47,9 +47,9 @@ fn main() -> anyhow::Result<()> {
         Task::Passes(args) => suite::run("passes", &args),
         Task::Case(args) => suite::run("case", &args),
         Task::Backend(args) => suite::run("backend", &args),
-        Task::Translations(args) => suite::forward(&["--package", "stagelink-translators", "--"], &args),
+        Task::Translations(args) => suite::forward(&["--bin", "translations", "--"], &args),
         Task::Fuzz(args) => fuzz::run(&args),
-        Task::Bench(args) => suite::forward(&["--release", "--package", "stagelink-bench", "--"], &args),
+        Task::Bench(args) => suite::forward(&["--release", "--no-default-features", "--bin", "bench", "--"], &args),
         Task::Grammar(args) => grammar::run(&args),
     }
 }

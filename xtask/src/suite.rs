@@ -1,4 +1,4 @@
-//! Hands the long runs to the programs of the other crates. The suite's is optimized and keeps its assertions.
+//! Hands the long runs to the suite's programs. The main one is optimized and keeps its assertions.
 
 use crate::{shell, tools};
 
@@ -10,11 +10,12 @@ pub struct Args {
 }
 
 pub fn run(task: &str, args: &Args) -> anyhow::Result<()> {
-    forward(&["--profile", "checked", "--package", "stagelink-suite", "--", task], args)
+    forward(&["--profile", "checked", "--no-default-features", "--", task], args)
 }
 
 /// Does `cargo run` with `selection` and then the task's own arguments.
 pub fn forward(selection: &[&str], args: &Args) -> anyhow::Result<()> {
     tools::install()?;
-    shell::finish(tools::command("cargo")?.current_dir(".").args(["run", "--quiet"]).args(selection).args(&args.rest))
+    let run = ["run", "--quiet", "--package", "stagelink-suite"];
+    shell::finish(tools::command("cargo")?.current_dir(".").args(run).args(selection).args(&args.rest))
 }

@@ -13,6 +13,8 @@ mod judge;
 mod passes;
 pub mod random;
 mod seeded;
+#[cfg(feature = "translators")]
+pub mod translators;
 
 pub use backend::{Lowered, try_backend};
 pub use campaign::{Tally, in_parallel, try_cases, try_seeds};

@@ -4,6 +4,8 @@ mod backend;
 mod hostile;
 mod linking;
 mod passes;
+#[cfg(feature = "translators")]
+mod portable;
 mod stage_inputs;
 
 use stagelink_suite::{Damaged, Judge, Response, random, try_cases, try_seeds};

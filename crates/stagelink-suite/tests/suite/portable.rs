@@ -3,9 +3,9 @@
 use std::fs;
 
 use rayon::prelude::*;
+use stagelink_suite::translators::{Language, link_portable, try_languages};
 use stagelink_testkit::tools::{command, run};
 use stagelink_testkit::{Case, compile_with};
-use stagelink_translators::{Language, link_portable, try_languages};
 
 fn pipeline(varyings: &str, vertex: &str, fragment: &str) -> Vec<Vec<u32>> {
     let stage = |stage: &str, direction: &str, own: &str, body: &str| {

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use clap::Parser;
 use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
+use stagelink_suite::translators::{Language, Verdict, try_languages};
 use stagelink_testkit::{Pipeline, read_manifest};
-use stagelink_translators::{Language, Verdict, try_languages};
 
 /// Count the pipelines that SPIRV-Cross and naga take, before and after linking with --target portable
 #[derive(Parser)]
