@@ -21,6 +21,7 @@ mod pointers;
 mod sections;
 mod text;
 mod types;
+mod views;
 
 pub use crate::grammar::{BuiltIn, Decoration, Op, StorageClass};
 pub use builder::Builder;
@@ -30,6 +31,7 @@ pub use memory::{Access, Alignment, Qualifiers, Space};
 pub use module::Module;
 pub use pass::{Keeps, Progress};
 pub use types::{Scalar, ScalarKind};
+pub use views::{Chain, CopyMemory, Extract, Insert, Load, Select, Store};
 
 pub(crate) use crate::grammar::{Capability, ExecutionMode};
 pub(crate) use annotations::{Annotation, Form};
