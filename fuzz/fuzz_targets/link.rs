@@ -10,7 +10,7 @@ fn options(bits: u32) -> Options {
     let bit = |index: u32| bits >> index & 1 == 1;
     let mut options: Options = Options::default();
     options.target = [Target::Vulkan, Target::Portable, Target::Scalar, Target::OpenGl][bits as usize % 4];
-    (options.exact, options.move_resources, options.drop_unused) = (bit(2), bit(3), bit(4));
+    (options.fast_math, options.move_resources, options.drop_unused) = (bit(2), bit(3), bit(4));
     (options.no_fragment, options.smallest, options.strip, options.forecast) = (bit(5), bit(6), bit(7), bit(8));
     options.max_slots = bit(9).then_some(bits >> 10 & 15);
     options

@@ -201,7 +201,7 @@ typedef struct StagelinkResourceUse {
 #define STAGELINK_TARGET_OPENGL 3
 
 /**
- * Never reassociate floats, so that no arithmetic crosses an interpolation.
+ * Change no float, even under STAGELINK_FAST_MATH, STAGELINK_SMALLEST or `max_slots`.
  */
 #define STAGELINK_EXACT 1
 
@@ -221,7 +221,7 @@ typedef struct StagelinkResourceUse {
 #define STAGELINK_NO_FRAGMENT 8
 
 /**
- * Take every saving, whatever arithmetic it adds to later stages.
+ * Take every saving, whatever arithmetic it adds to later stages. It implies STAGELINK_FAST_MATH.
  */
 #define STAGELINK_SMALLEST 16
 
@@ -234,6 +234,11 @@ typedef struct StagelinkResourceUse {
  * Link a second time, to tell in the JSON why each lane stays and what STAGELINK_MOVE_RESOURCES would save.
  */
 #define STAGELINK_FORECAST 64
+
+/**
+ * Let floats be reassociated and moved across interpolation. The picture is then the same only up to rounding.
+ */
+#define STAGELINK_FAST_MATH 128
 
 /**
  * A descriptor binding.

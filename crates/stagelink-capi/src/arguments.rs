@@ -21,7 +21,7 @@ pub const STAGELINK_TARGET_OPENGL: StagelinkTarget = 3;
 
 /// Options that are on or off, joined with `|`.
 pub type StagelinkFlags = u64;
-/// Never reassociate floats, so that no arithmetic crosses an interpolation.
+/// Change no float, even under STAGELINK_FAST_MATH, STAGELINK_SMALLEST or `max_slots`.
 pub const STAGELINK_EXACT: StagelinkFlags = 1;
 /// Let a stage newly use a binding or push constant. `stagelink_result_resource_use` tells which.
 pub const STAGELINK_MOVE_RESOURCES: StagelinkFlags = 2;
@@ -29,12 +29,14 @@ pub const STAGELINK_MOVE_RESOURCES: StagelinkFlags = 2;
 pub const STAGELINK_DROP_UNUSED: StagelinkFlags = 4;
 /// No stage follows the last one given, so its uncaptured varyings go.
 pub const STAGELINK_NO_FRAGMENT: StagelinkFlags = 8;
-/// Take every saving, whatever arithmetic it adds to later stages.
+/// Take every saving, whatever arithmetic it adds to later stages. It implies STAGELINK_FAST_MATH.
 pub const STAGELINK_SMALLEST: StagelinkFlags = 16;
 /// Drop names, lines and debug information.
 pub const STAGELINK_STRIP: StagelinkFlags = 32;
 /// Link a second time, to tell in the JSON why each lane stays and what STAGELINK_MOVE_RESOURCES would save.
 pub const STAGELINK_FORECAST: StagelinkFlags = 64;
+/// Let floats be reassociated and moved across interpolation. The picture is then the same only up to rounding.
+pub const STAGELINK_FAST_MATH: StagelinkFlags = 128;
 
 /// A VkShaderStageFlagBits value, such as VK_SHADER_STAGE_FRAGMENT_BIT.
 pub type StagelinkStage = u32;
@@ -198,6 +200,7 @@ pub(crate) unsafe fn read_options(given: *const StagelinkOptions) -> Result<Opti
     options.max_slots = (given.max_slots != 0).then_some(given.max_slots);
     let mut flags = given.flags;
     for (flag, option) in [
+        (STAGELINK_FAST_MATH, &mut options.fast_math),
         (STAGELINK_EXACT, &mut options.exact),
         (STAGELINK_MOVE_RESOURCES, &mut options.move_resources),
         (STAGELINK_DROP_UNUSED, &mut options.drop_unused),

@@ -16,7 +16,14 @@ pub struct LinkOptions {
     /// The form of the interface to write
     #[arg(long, value_enum, default_value_t)]
     pub target: Target,
-    /// Never reassociate floats, so that no arithmetic crosses an interpolation
+    /// Let floats be reassociated and moved across interpolation, which can change the picture
+    ///
+    /// It is then the same only up to rounding, which large or cancelling values magnify. Texture coordinates that
+    /// are rebuilt from a position 100,000 units from the origin keep about two decimals, so the texture wobbles.
+    /// Positions, written depth and invariant outputs never change.
+    #[arg(long)]
+    pub fast_math: bool,
+    /// Change no float, even under --fast-math, --smallest or --max-slots
     #[arg(long)]
     pub exact: bool,
     /// Fix a specialization constant of one stage, such as frag:0=true
@@ -31,10 +38,10 @@ pub struct LinkOptions {
     /// No stage follows the last one given, as in a depth pass, so its uncaptured varyings go
     #[arg(long)]
     pub no_fragment: bool,
-    /// Take the smallest interface, whatever arithmetic it adds to later stages
+    /// Take the smallest interface, whatever arithmetic it adds to later stages; implies --fast-math
     #[arg(long)]
     pub smallest: bool,
-    /// Add only as much arithmetic as fitting into N slots takes; fail if no way is found
+    /// Add only as much arithmetic as fitting into N slots takes, with --fast-math if need be; fail if no way is found
     #[arg(long, value_name = "N")]
     pub max_slots: Option<u32>,
     /// Drop names, lines and debug information
@@ -49,6 +56,7 @@ impl LinkOptions {
     pub fn for_library(&self, forecast: bool) -> Options {
         let mut options = Options::default();
         options.target = self.target.into();
+        options.fast_math = self.fast_math;
         options.exact = self.exact;
         for Spec(spec) in &self.spec {
             // The last value counts, so that a pipeline's own overrides the command line's.

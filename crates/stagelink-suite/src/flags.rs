@@ -14,6 +14,7 @@ pub fn link_options(flags: &[String]) -> Options {
 
 fn set(options: &mut Options, flag: &str) -> Option<()> {
     match flag.split_once('=').unwrap_or((flag, "")) {
+        ("--fast-math", "") => options.fast_math = true,
         ("--exact", "") => options.exact = true,
         ("--move-resources", "") => options.move_resources = true,
         ("--drop-unused", "") => options.drop_unused = true,

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::io::{self, Write};
 use std::panic::{self, PanicHookInfo, UnwindSafe};
 use std::sync::Once;
-use std::sync::mpsc::{self};
+use std::sync::mpsc;
 use std::time::Duration;
 use std::{process, thread};
 

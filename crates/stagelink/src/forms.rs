@@ -2,7 +2,7 @@
 
 use crate::grammar::Set;
 use crate::ir::{self, Id, Module, Op};
-use crate::validate::{self};
+use crate::validate;
 use crate::{Error, ErrorKind, MAX_MODULE_BYTES, backend, io, opt, spirv};
 
 impl Module {

@@ -47,6 +47,7 @@ struct Table {
     name: Spanned<String>,
     stages: Spanned<Vec<Spanned<String>>>,
     target: Option<Target>,
+    fast_math: Option<bool>,
     exact: Option<bool>,
     #[serde(default)]
     spec: Vec<Spec>,
@@ -101,6 +102,7 @@ impl Manifest {
         let own = &pipeline.table;
         let mut options = LinkOptions {
             target: own.target.unwrap_or(base.target),
+            fast_math: own.fast_math.unwrap_or(base.fast_math),
             exact: own.exact.unwrap_or(base.exact),
             spec: [&base.spec[..], &own.spec[..]].concat(),
             move_resources: own.move_resources.unwrap_or(base.move_resources),

@@ -1,7 +1,7 @@
 //! The child process: it opens the device and compares what it is sent.
 
 use std::process::{self, ExitCode};
-use std::sync::mpsc::{self};
+use std::sync::mpsc;
 use std::{io, thread};
 
 use stagelink_verify::{Error, Options, Outcome, Shader, Side, Specialization, Stage, Verifier};

@@ -91,11 +91,12 @@ fn each_option_reaches_the_linker() {
         project.json(&format!("link a.vert.spv {options} -o out"))["totals"]["after"]["components"].clone()
     };
     let vertex = || disassemble(&project.words("out/a.vert.spv"));
-    assert_eq!(components("a.frag.spv"), 7);
+    assert_eq!(components("a.frag.spv"), 9);
     assert_has(&vertex(), &["OpName %unused"]);
-    assert_eq!(components("a.frag.spv --exact"), 9);
-    assert_eq!(components("a.frag.spv --spec frag:7=true --spec frag:7=false"), 6);
-    assert_eq!(components("a.frag.spv --move-resources"), 3);
+    assert_eq!(components("a.frag.spv --fast-math"), 7);
+    assert_eq!(components("a.frag.spv --fast-math --exact"), 9);
+    assert_eq!(components("a.frag.spv --spec frag:7=true --spec frag:7=false"), 8);
+    assert_eq!(components("a.frag.spv --move-resources"), 5);
     assert_eq!(components(""), 9);
     assert_eq!(components("--no-fragment"), 0);
     components("a.frag.spv --drop-unused");

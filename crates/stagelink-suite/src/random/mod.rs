@@ -127,11 +127,19 @@ fn flags(mut dice: Dice, parts: &Parts) -> Vec<String> {
     let target = dice.pick(&["--target=portable", "--target=scalar"]);
     let max_slots = format!("--max-slots={}", dice.between(1, 12));
     let budget = if dice.chance(75) { "--smallest" } else { &max_slots };
-    [(target, 25), ("--exact", 15), ("--move-resources", 40), (budget, 45), ("--drop-unused", 20), ("--strip", 15)]
-        .into_iter()
-        .filter(|&(_, percent)| parts.sometimes(&mut dice, percent))
-        .map(|(flag, _)| flag.to_owned())
-        .collect()
+    [
+        (target, 25),
+        ("--exact", 15),
+        ("--move-resources", 40),
+        (budget, 45),
+        ("--drop-unused", 20),
+        ("--strip", 15),
+        ("--fast-math", 40),
+    ]
+    .into_iter()
+    .filter(|&(_, percent)| parts.sometimes(&mut dice, percent))
+    .map(|(flag, _)| flag.to_owned())
+    .collect()
 }
 
 /// Options that suit any pipeline.

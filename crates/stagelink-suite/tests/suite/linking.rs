@@ -34,8 +34,8 @@ fn two_varyings(shared: &str, own: &str, body: &str, options: &Options) -> Resul
 
 #[test]
 fn each_lane_says_what_became_of_it_or_why_it_stays() {
-    let plain = with(|options| options.forecast = true);
-    let exact = with(|options| (options.exact, options.forecast) = (true, true));
+    let plain = with(|options| (options.fast_math, options.forecast) = (true, true));
+    let exact = with(|options| options.forecast = true);
     let special = "layout(constant_id = 0) const float K = 2.0;";
     for (shared, own, body, options, fate) in [
         ("", "", "second = vec4(0.25);", &plain, Fate::Constant("0.25".into())),

@@ -159,7 +159,7 @@ fn link_varyings(shaders: &mut [Shader]) -> Result<(), Error> {
 
 fn optimize(module: &mut Module) -> Progress {
     let func = module.entries[0].func;
-    opt::clean_up(module, func, opt::Settings::default())
+    opt::clean_up(module, func, opt::Settings { exact: true })
 }
 
 /// Turns the back end's intrinsics into SPIR-V's own instructions.

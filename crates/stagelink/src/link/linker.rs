@@ -10,9 +10,25 @@ use super::{
 };
 use crate::ir::Module;
 use crate::report::Report;
-use crate::{Error, spirv};
+use crate::{Error, ErrorKind, spirv};
 
 pub(super) fn run(inputs: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &Options) -> Result<LinkedSet, Error> {
+    match link_without_growth(inputs, pipelines, options) {
+        Err(error) if error.kind() == ErrorKind::TooManySlots && !options.exact && !options.is_fast_math() => {
+            let mut linked = link_without_growth(inputs, pipelines, &Options { fast_math: true, ..options.clone() })?;
+            let warning = "fast math was used to fit into the slots, so colours may round differently";
+            linked.reports.iter_mut().for_each(|report| report.warnings.push(warning.into()));
+            Ok(linked)
+        }
+        result => result,
+    }
+}
+
+fn link_without_growth(
+    inputs: &[&[u32]],
+    pipelines: &[Vec<StageRef<'_>>],
+    options: &Options,
+) -> Result<LinkedSet, Error> {
     // Code motion counts on clean-up to remove what it has replaced. Where that falls short, no code moves.
     match attempt(inputs, pipelines, options, true)? {
         Some(linked) => Ok(linked),
@@ -57,6 +73,7 @@ fn attempt(
     }
     for (report, chain) in reports.iter_mut().zip(&chains) {
         summary::add_boundaries(report, &stages, chain, &boundaries, &plans, options)?;
+        report.used_fast_math = options.is_fast_math();
         report.new_resource_uses = mover.new_resource_uses(&stages, &chain.shaders);
     }
     for (boundary, plan) in boundaries.iter().zip(&plans) {

@@ -8,7 +8,10 @@ use crate::Stage;
 pub struct Options {
     /// The form of the interface to write.
     pub target: Target,
-    /// Never reassociate floats, so that no arithmetic crosses an interpolation.
+    /// Let floats be reassociated, approximated and moved across interpolation. The picture is then the same only up
+    /// to rounding, which large or cancelling values magnify: a texture far from the origin may wobble.
+    pub fast_math: bool,
+    /// Change no float, whatever `fast_math`, `smallest` and `max_slots` say. Without those, this is the default.
     pub exact: bool,
     /// Specialization constants to fix, so that they can be folded.
     pub specializations: Vec<Specialization>,
@@ -18,15 +21,23 @@ pub struct Options {
     pub drop_unused: bool,
     /// No stage follows the last one given, so its uncaptured varyings go.
     pub no_fragment: bool,
-    /// Take every saving, whatever arithmetic it adds to later stages.
+    /// Take every saving, whatever arithmetic it adds to later stages. It implies `fast_math`.
     pub smallest: bool,
-    /// Add only as much arithmetic as fitting each boundary into this many slots takes.
+    /// Add only as much arithmetic as fitting each boundary into this many slots takes. A boundary that does not fit
+    /// otherwise gets `fast_math`, with a warning.
     pub max_slots: Option<u32>,
     /// Drop names, lines and debug information.
     pub strip: bool,
     /// Fill [`Report::saving_if_resources_move`](crate::report::Report::saving_if_resources_move), which takes a
     /// second link, and find out what would remove each lane that still crosses. The modules are the same without it.
     pub forecast: bool,
+}
+
+impl Options {
+    /// Whether floats may change everywhere: under `fast_math` or `smallest`, unless `exact` is set.
+    pub fn is_fast_math(&self) -> bool {
+        (self.fast_math || self.smallest) && !self.exact
+    }
 }
 
 /// The form of the interface that the linker writes.

@@ -23,7 +23,7 @@ impl Stages {
     }
 
     pub fn note_neighbours(&mut self, chain: &[usize], options: &Options) {
-        chain.iter().for_each(|&shader| self.shaders[shader].settings.exact |= options.exact);
+        chain.iter().for_each(|&shader| self.shaders[shader].settings.exact |= !options.is_fast_math());
         for pair in chain.windows(2) {
             let (module, consumer) = self.get(pair[1]);
             if self.shaders[pair[0]].has_varyings() && consumer.stage.is_graphics() {

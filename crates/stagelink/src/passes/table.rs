@@ -83,8 +83,8 @@ pub(super) static PASSES: &[PassInfo] = &[
     PassInfo {
         name: "optimize",
         about: "Inline calls, turn variables into values, fold, and remove what is dead or repeated",
-        setting: Some(Setting::Switches(&["exact"])),
-        run: |module, pass| Ok(super::optimize(module, pass.has("exact"))),
+        setting: Some(Setting::Switches(&["fast-math", "exact"])),
+        run: |module, pass| Ok(super::optimize(module, pass.has("exact") || !pass.has("fast-math"))),
         ..PLAIN
     },
     PassInfo {

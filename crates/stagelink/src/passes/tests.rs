@@ -66,7 +66,7 @@ fn wrong_names_and_options_are_explained() {
     no pass is called "scalarize"; there are lower-io, fold-io-offsets, scalarize-io, scalarize-io-variables, vectorize-io, combine-stores, io-to-temporaries, lower-indirect-io-loads, lower-indirect-indexing, optimize, freeze-specializations, lower-subgroups, lower-projection, lower-fetch-offsets, lower-sample-offsets, clamp-vertex-indices, force-per-sample, offsets-to-sixteenths, assign-slots, lower-scratch, lower-memory, combine-barriers, shrink-loads, vectorize-memory, split-memory, lower-vector-functions, split-composites, scalarize-arithmetic, lower-constant-division, lower-int64, fuse-multiply-add, leave-ssa
     lower-io takes no options
     vectorize-io has no option "ubo"; it takes inputs, outputs
-    optimize has no option ""; it takes exact
+    optimize has no option ""; it takes fast-math, exact
     lower-indirect-indexing takes a max-length from 1 to 1024
     "#);
 }

@@ -100,7 +100,7 @@ reasons! {
     Costly "costly" "computing it in the next stage costs more than passing it; --smallest removes it",
     NeedsResource "needs-resource" "it needs a resource that the next stage does not use; see --move-resources",
     Specialized "specialized" "it depends on a specialization constant; see --spec",
-    Exact "exact" "--exact, precise or a float mode forbids moving its arithmetic",
+    Exact "exact" "moving its arithmetic would change its rounding; see --fast-math, precise and float modes",
     Invariant "invariant" "it is invariant or feeds a position, so its arithmetic stays",
     Reinterpolated "reinterpolated" "interpolateAt reads it",
     SampleRate "sample-rate" "it keeps per-sample shading on",

@@ -20,6 +20,8 @@ pub struct Report {
     pub new_resource_uses: Vec<ResourceUse>,
     /// How much more `move_resources` would save. Only under `forecast`, and without `move_resources`.
     pub saving_if_resources_move: Option<Size>,
+    /// Whether floats were free to change: under `fast_math` or `smallest`, or to meet `max_slots`.
+    pub used_fast_math: bool,
     /// Things to know, such as that the pipeline was copied unchanged.
     pub warnings: Vec<String>,
 }

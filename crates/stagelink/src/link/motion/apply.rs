@@ -11,7 +11,7 @@ use super::head::Holder;
 use super::solution::Solution;
 use super::views::{View, ViewId};
 use crate::ir::{Builder, Id, Io, Lane, Lanes, Module, Op, Semantics};
-use crate::link::boundary::{self};
+use crate::link::boundary;
 use crate::link::propagate::replace_lanes;
 use crate::link::stages::Stages;
 

@@ -152,7 +152,7 @@ impl<'a> Mover<'a> {
             hosts: [host(producer), host(consumer)],
             rules: Rules {
                 moves_floats,
-                reassociates: moves_floats && !self.options.exact && ours.is_some_and(|modes| modes.is_empty()),
+                reassociates: moves_floats && self.options.is_fast_math() && ours.is_some_and(|modes| modes.is_empty()),
             },
             // Only a whole pipeline shows all that may write.
             memory_is_constant: self.is_whole
