@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::shell::project_root;
 
 /// The modules that the page names below its table.
-const PLAIN_DATA: [&str; 3] = ["report", "stage", "error"];
+const PLAIN_DATA: [&str; 4] = ["report", "settings", "stage", "error"];
 
 fn page() -> String {
     fs::read_to_string(project_root().join("docs/architecture.md")).unwrap()

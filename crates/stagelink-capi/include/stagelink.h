@@ -109,6 +109,14 @@ typedef struct StagelinkOptions {
      * Options that are on.
      */
     StagelinkFlags flags;
+    /**
+     * Any linking options of the command, as "name" or "name=value". They override the fields above.
+     */
+    const char *const *settings;
+    /**
+     * How many there are.
+     */
+    size_t setting_count;
 } StagelinkOptions;
 
 /**

@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_char};
 use std::slice;
 
+use stagelink::settings::Settings;
 use stagelink::{Input, MAX_MODULE_BYTES, Options, Specialization, Stage, Target};
 
 use crate::growable::{self, Growable};
@@ -104,6 +105,10 @@ pub struct StagelinkOptions {
     pub max_slots: u32,
     /// Options that are on.
     pub flags: StagelinkFlags,
+    /// Any linking options of the command, as "name" or "name=value". They override the fields above.
+    pub settings: *const *const c_char,
+    /// How many there are.
+    pub setting_count: usize,
 }
 
 // SAFETY: it starts with its size, has no padding, and holds only integers and raw pointers.
@@ -119,6 +124,7 @@ unsafe impl Growable for StagelinkSpecialization {
 // SAFETY: as above.
 unsafe impl Growable for StagelinkOptions {
     const NAME: &'static str = "StagelinkOptions";
+    const FIRST_SIZE: usize = std::mem::offset_of!(StagelinkOptions, settings);
 }
 
 unsafe fn read_string<'a>(text: *const c_char, field: &str) -> Result<Option<&'a str>, Failure> {
@@ -219,6 +225,14 @@ pub(crate) unsafe fn read_options(given: *const StagelinkOptions) -> Result<Opti
     unsafe {
         for specialization in growable::read(given.specializations, given.specialization_count)? {
             options.specializations.push(read_specialization(&specialization)?);
+        }
+        if given.setting_count > 0 && given.settings.is_null() {
+            return Err(Failure::argument("settings is NULL"));
+        }
+        for index in 0..given.setting_count {
+            let flag = read_string(given.settings.add(index).read(), "a setting")?;
+            let flag = flag.ok_or_else(|| Failure::argument("a setting is NULL"))?;
+            options.set_flag(flag).map_err(|error| Failure::argument(error.to_string()))?;
         }
     }
     Ok(options)

@@ -4,9 +4,8 @@ use std::ffi::{CString, c_char};
 use std::ptr;
 use std::sync::OnceLock;
 
-use serde::Serialize;
 use stagelink::Linked;
-use stagelink::report::{Report, Resource};
+use stagelink::report::{Report, Resource, json};
 
 use crate::arguments::{StagelinkStage, stage_bit};
 use crate::growable::{self, Growable};
@@ -187,20 +186,10 @@ pub unsafe extern "C" fn stagelink_result_resource_use(
     unsafe { growable::write(&value, resource_use) }
 }
 
-#[derive(Serialize)]
-struct Document<'a> {
-    version: u32,
-    #[serde(flatten)]
-    report: stagelink_json::Report<'a>,
-}
-
 /// The whole report as JSON, with the map from old to new locations. NULL after a failure.
 #[unsafe(no_mangle)]
 pub extern "C" fn stagelink_result_json(result: Option<&StagelinkResult>) -> *const c_char {
-    let to_json = |report: &Report| {
-        let document = Document { version: stagelink_json::VERSION, report: stagelink_json::Report::new(report, &[]) };
-        c_string(&serde_json::to_string(&document).unwrap_or_default())
-    };
+    let to_json = |report: &Report| c_string(&serde_json::to_string(&json::Document::new(report)).unwrap_or_default());
     let json = || Ok(success(result).map(|done| done.json.get_or_init(|| to_json(&done.linked.report))));
     c_pointer(contain_panic(json).ok().flatten())
 }

@@ -5,7 +5,6 @@
 mod batch;
 mod commands;
 mod failure;
-mod input;
 mod options;
 mod output;
 mod passes;

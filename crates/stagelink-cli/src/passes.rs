@@ -4,9 +4,10 @@ use std::path::Path;
 
 use stagelink::ir::Module;
 use stagelink::passes::{self, Pass, PassManager};
+use stagelink_sources::SourceOptions;
 
 use crate::failure::{At, Failure};
-use crate::input::SourceOptions;
+use crate::options::Flags;
 
 #[derive(clap::Args)]
 pub struct PassOptions {
@@ -16,8 +17,8 @@ pub struct PassOptions {
     /// Check the IR and the reported progress after every pass
     #[arg(long)]
     pub validate_each: bool,
-    #[command(flatten)]
-    pub source: SourceOptions,
+    #[command(flatten, next_help_heading = "Sources")]
+    pub source: Flags<SourceOptions>,
 }
 
 impl PassOptions {

@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use stagelink::report::Report;
 use stagelink::{Error, Linked};
+use stagelink_sources::{LinkOptions, StageFile};
 
 use crate::failure::Failure;
-use crate::input::StageFile;
-use crate::options::LinkOptions;
 use crate::output::{OutputFile, OutputFolder, Subfolder, names};
 use crate::verify::{Change, Finding, Verifier};
 
@@ -38,7 +37,8 @@ pub struct ModulePaths {
 
 impl LinkedPipeline {
     pub fn link(files: Vec<StageFile>, options: &LinkOptions, forecast: bool) -> Result<LinkedPipeline, Failure> {
-        let options = options.for_library(forecast);
+        let mut options = options.linker.clone();
+        options.forecast = forecast;
         let linked =
             stagelink::link(files.iter().map(StageFile::as_input), &options).map_err(|error| blame(&error, &files))?;
         Ok(LinkedPipeline { files, linked, options, finding: None })

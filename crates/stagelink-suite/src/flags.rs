@@ -1,37 +1,16 @@
 //! Reads a case's flags as options of the linker, the checker and the verifier.
 
-use stagelink::{Options, Specialization, Stage, Target};
+use stagelink::settings::Settings;
+use stagelink::{Options, Specialization, Target};
 use stagelink_testkit::check::Freedoms;
 
 /// Panics on a flag that it does not know.
 pub fn link_options(flags: &[String]) -> Options {
     let mut options = Options::default();
     for flag in flags {
-        set(&mut options, flag).unwrap_or_else(|| panic!("a case cannot have the flag `{flag}`"));
+        options.set_flag(flag).unwrap_or_else(|error| panic!("a case cannot have the flag `{flag}`: {error}"));
     }
     options
-}
-
-fn set(options: &mut Options, flag: &str) -> Option<()> {
-    match flag.split_once('=').unwrap_or((flag, "")) {
-        ("--fast-math", "") => options.fast_math = true,
-        ("--exact", "") => options.exact = true,
-        ("--move-resources", "") => options.move_resources = true,
-        ("--drop-unused", "") => options.drop_unused = true,
-        ("--no-fragment", "") => options.no_fragment = true,
-        ("--smallest", "") => options.smallest = true,
-        ("--strip", "") => options.strip = true,
-        ("--target", "portable") => options.target = Target::Portable,
-        ("--target", "scalar") => options.target = Target::Scalar,
-        ("--max-slots", count) => options.max_slots = Some(count.parse().ok()?),
-        ("--spec", setting) => {
-            let (stage, assignment) = setting.split_once(':')?;
-            let (id, value) = assignment.split_once('=')?;
-            options.specializations.push(Specialization::new(Stage::from_extension(stage)?, id.parse().ok()?, value));
-        }
-        _ => return None,
-    }
-    Some(())
 }
 
 pub fn freedoms(options: &Options) -> Freedoms {

@@ -2,6 +2,7 @@
 
 mod backend;
 mod campaign;
+mod corpus;
 mod damage;
 mod dice;
 mod expectations;
@@ -18,6 +19,7 @@ pub mod translators;
 
 pub use backend::{Lowered, try_backend};
 pub use campaign::{Tally, in_parallel, try_cases, try_seeds};
+pub use corpus::{Pipeline, read_manifest};
 pub use damage::{Damaged, Response};
 pub use fault::{Check, Evidence, Fault};
 pub use isolation::{Errand, serve_optimized, serve_seeds, try_seeds_apart};

@@ -41,6 +41,7 @@
 //! | To | See |
 //! |---|---|
 //! | link one pipeline, or several that share stages | [`link`], [`link_shared`], [`Options`] |
+//! | set options by name | [`settings`] |
 //! | learn what became of each varying | [`report`] |
 //! | read, write, print or parse one module | [`ir::Module`] |
 //! | lower, split or merge the IO of one stage | [`io`] |
@@ -62,6 +63,7 @@ mod link;
 mod opt;
 pub mod passes;
 pub mod report;
+pub mod settings;
 mod spirv;
 mod stage;
 #[cfg(test)]

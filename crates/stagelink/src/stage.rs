@@ -1,6 +1,7 @@
 //! The kinds of shader stage.
 
 use std::fmt;
+use std::str::FromStr;
 
 /// A kind of shader. The graphics stages are ordered as they run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -54,6 +55,16 @@ impl Stage {
     /// Whether the stage belongs to a rasterizing pipeline.
     pub fn is_graphics(self) -> bool {
         self <= Stage::Fragment
+    }
+}
+
+/// Reads an [extension](Stage::extension).
+impl FromStr for Stage {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Stage, String> {
+        Stage::from_extension(text)
+            .ok_or_else(|| format!("`{text}` is not a stage; use vert, tesc, tese, geom, task, mesh, frag or comp"))
     }
 }
 

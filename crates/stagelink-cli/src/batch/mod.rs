@@ -1,20 +1,17 @@
 //! Linking the pipelines of a manifest in parallel, and telling of them in a fixed order.
 
-mod manifest;
 mod runs;
 mod shared;
-
-pub use manifest::{Manifest, Pipeline};
 
 use std::num::NonZeroUsize;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use stagelink_sources::{LinkOptions, Manifest, Pipeline, SourceCache};
 
 use crate::failure::Failure;
-use crate::input::SourceCache;
-use crate::options::{LinkOptions, ReportOptions};
+use crate::options::ReportOptions;
 use crate::output::OutputFolder;
 use crate::pipeline::Done;
 use crate::show::{Outcome, Reporter};

@@ -2,10 +2,13 @@
 //!
 //! The kernel's file code would otherwise push the linker out of the processor's caches between any two.
 
+use std::path::Path;
+
+use stagelink_sources::{LinkOptions, StageFile};
+
 use super::{Batch, Pipeline, Results};
 use crate::failure::{Failure, contain_panic};
-use crate::input::{StageFile, read_cached_stages};
-use crate::options::LinkOptions;
+use crate::output::Subfolder;
 use crate::pipeline::LinkedPipeline;
 
 /// No further pipeline is read once so many words wait to be linked.
@@ -14,7 +17,7 @@ const WORDS_READ_AHEAD: usize = 1 << 17;
 impl Batch<'_> {
     pub(super) fn read(&self, pipeline: &Pipeline) -> Result<Loaded, Failure> {
         let options = self.manifest.options_of(pipeline, self.link);
-        Ok((read_cached_stages(&self.manifest.stages_of(pipeline), &options.for_sources(), &self.sources)?, options))
+        Ok((self.sources.read_stages(&self.manifest.stages_of(pipeline), &options.for_sources())?, options))
     }
 
     pub(super) fn link_run<'p>(&self, mut rest: &'p [Pipeline]) -> Results<'p> {
@@ -36,7 +39,12 @@ impl Batch<'_> {
             };
             let linked: Vec<Result<LinkedPipeline, Failure>> = taken.iter().zip(loaded).map(link).collect();
             for (pipeline, linked) in taken.iter().zip(linked) {
-                results.push((pipeline, contain_panic(|| linked?.write(&self.folder, Some(pipeline.subfolder())))));
+                results.push((
+                    pipeline,
+                    contain_panic(|| {
+                        linked?.write(&self.folder, Some(Subfolder { name: Path::new(&pipeline.name), is_leaf: false }))
+                    }),
+                ));
             }
         }
         results

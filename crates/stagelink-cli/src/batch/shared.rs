@@ -6,11 +6,10 @@ use std::path::Path;
 
 use stagelink::StageRef;
 use stagelink::report::Report;
+use stagelink_sources::{Pipeline, SourceOptions, StageArg, StageFile, compiled_name};
 
 use super::Batch;
-use super::manifest::Pipeline;
 use crate::failure::{Failure, contain_panic};
-use crate::input::{SourceOptions, StageArg, StageFile, compiled_name};
 use crate::output::OutputFile;
 use crate::pipeline::{Done, LinkedPipeline, ModulePaths};
 use crate::verify::{Change, Finding, Verifier};
@@ -73,16 +72,18 @@ fn link_and_write(batch: &Batch<'_>, group: &[&Pipeline]) -> Result<Vec<Done>, F
     }
     let modules = Modules::read(batch, group, &options.for_sources())?;
     let words: Vec<&[u32]> = modules.files.iter().map(|file| file.words.as_slice()).collect();
-    let linked =
-        stagelink::link_shared(&words, &modules.pipelines, &options.for_library(batch.report.wants_document()))
-            .map_err(|error| match error.input().and_then(|input| modules.files.get(input)) {
-                Some(file) => Failure::at(&file.path, error),
-                None => Failure::new(error),
-            })?;
+    let mut linker = options.linker.clone();
+    linker.forecast = batch.report.wants_document();
+    let linked = stagelink::link_shared(&words, &modules.pipelines, &linker).map_err(|error| {
+        match error.input().and_then(|input| modules.files.get(input)) {
+            Some(file) => Failure::at(&file.path, error),
+            None => Failure::new(error),
+        }
+    })?;
     let verify = |pipeline: &&Pipeline| {
         let approve = |verifier: &Verifier<'_>| {
             let changes = modules.changes(pipeline, &linked.modules);
-            verifier.approve(Some(&pipeline.name), changes, &options.for_library(false))
+            verifier.approve(Some(&pipeline.name), changes, &options.linker)
         };
         batch.verifier.map(approve).transpose()
     };

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueHint;
+use stagelink_sources::{Manifest, SourceCache};
 
-use crate::batch::{Batch, Manifest};
+use crate::batch::Batch;
 use crate::failure::Failure;
-use crate::input::SourceCache;
-use crate::options::{LinkOptions, ReportOptions};
+use crate::options::{LinkFlags, ReportOptions};
 use crate::output::{Inputs, OutputFolder};
 use crate::show::{Reporter, table};
 use crate::terminal;
@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(long)]
     share_stages: bool,
     #[command(flatten)]
-    link: LinkOptions,
+    link: LinkFlags,
     #[command(flatten)]
     report: ReportOptions,
     #[command(flatten)]
@@ -63,7 +63,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
         manifest: &manifest,
         folder: OutputFolder::new(&args.output, &inputs),
         sources: SourceCache::default(),
-        link: &args.link,
+        link: &args.link.options(),
         report: &args.report,
         verifier: verifier.as_ref(),
     };

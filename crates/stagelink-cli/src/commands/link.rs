@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueHint;
+use stagelink_sources::{StageArg, read_stages};
 
 use crate::failure::{Failure, contain_panic};
-use crate::input::{StageArg, read_stages};
-use crate::options::{LinkOptions, ReportOptions};
+use crate::options::{LinkFlags, ReportOptions};
 use crate::output::{Inputs, OutputFolder};
 use crate::pipeline::LinkedPipeline;
 use crate::show::{Outcome, Reporter, table};
@@ -32,7 +32,7 @@ pub struct Args {
     #[arg(long, short, value_name = "DIR", value_hint = ValueHint::DirPath)]
     output: PathBuf,
     #[command(flatten)]
-    link: LinkOptions,
+    link: LinkFlags,
     #[command(flatten)]
     report: ReportOptions,
     #[command(flatten)]
@@ -45,8 +45,9 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     let verifier = args.verify.start(&args.output, &inputs)?;
     let result = contain_panic(|| {
         let forecast = args.report.wants_document() || args.report.wants_text();
-        let files = read_stages(&args.stages, &args.link.for_sources())?;
-        let pipeline = LinkedPipeline::link(files, &args.link, forecast)?;
+        let options = args.link.options();
+        let files = read_stages(&args.stages, &options.for_sources())?;
+        let pipeline = LinkedPipeline::link(files, &options, forecast)?;
         pipeline.verify(verifier.as_ref(), None)?.write(&OutputFolder::new(&args.output, &inputs), None)
     });
     if let Ok(done) = &result

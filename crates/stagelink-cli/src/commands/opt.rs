@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Arg, ValueHint};
+use stagelink_sources::{StageFile, is_binary, is_text_ir, read_module};
 
 use crate::failure::{At, Failure, contain_panic};
-use crate::input::{StageFile, is_binary, is_text_ir, read_module};
 use crate::output::{Inputs, write_file};
 use crate::passes::{PassOptions, listing};
 use crate::terminal;

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{Error as UsageError, ValueHint};
 use stagelink::backend::{self, Shader, Target};
+use stagelink_sources::{StageArg, read_module, read_stages};
 
 use crate::failure::{At, Failure, contain_panic};
-use crate::input::{StageArg, read_module, read_stages};
 use crate::passes::PassOptions;
 use crate::pipeline::blame;
 use crate::terminal;

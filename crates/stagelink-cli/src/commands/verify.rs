@@ -9,11 +9,11 @@ use clap::error::ErrorKind;
 use clap::{Error as UsageError, ValueHint};
 use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
 use serde::Serialize;
+use stagelink_sources::{LinkOptions, Manifest, Pipeline, StageArg, StageFile, compiled_name};
 
-use crate::batch::{self, Manifest};
+use crate::batch;
 use crate::failure::{Failure, contain_panic};
-use crate::input::{self, StageArg, StageFile, compiled_name};
-use crate::options::LinkOptions;
+use crate::options::LinkFlags;
 use crate::output::{Inputs, names};
 use crate::show::to_json;
 use crate::signals::stop_if_interrupted;
@@ -58,7 +58,7 @@ pub struct Args {
     #[command(flatten)]
     lowered: LoweredFlag,
     #[command(flatten)]
-    link: LinkOptions,
+    link: LinkFlags,
 }
 
 /// One pipeline to compare.
@@ -97,14 +97,14 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     let manifest = args.manifest()?;
     let jobs: Vec<Job> = match &manifest {
         Some(manifest) => {
-            let job = |pipeline: &batch::Pipeline| Job {
+            let job = |pipeline: &Pipeline| Job {
                 name: Some(pipeline.name.clone()),
                 stages: manifest.stages_of(pipeline),
-                options: manifest.options_of(pipeline, &args.link),
+                options: manifest.options_of(pipeline, &args.link.options()),
             };
             manifest.pipelines.iter().map(job).collect()
         }
-        None => vec![Job { name: None, stages: args.stages.clone(), options: args.link.clone() }],
+        None => vec![Job { name: None, stages: args.stages.clone(), options: args.link.options() }],
     };
     let inputs = Inputs::new(jobs.iter().flat_map(|job| &job.stages).map(|stage| &stage.path));
     let verifier = Verifier::start(&args.verify, &args.against, &inputs)?.with(args.lowered);
@@ -112,9 +112,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     let progress = batch::progress_bar("verifying", jobs.len(), args.quiet || manifest.is_none());
     let compare = |job: &Job| -> Result<Result<Finding, Failure>, Failure> {
         stop_if_interrupted()?;
-        let result: Result<Finding, Failure> = contain_panic(|| {
-            verifier.compare(job.name.as_deref(), args.changes(job, root)?, &job.options.for_library(false))
-        });
+        let result: Result<Finding, Failure> =
+            contain_panic(|| verifier.compare(job.name.as_deref(), args.changes(job, root)?, &job.options.linker));
         progress.inc(1);
         Ok(result)
     };
@@ -131,7 +130,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     let totals = Totals { counts: verifier.counts(), failed };
     let passed = failed == 0 && totals.counts.different == 0;
     if args.json {
-        let document = Document { version: stagelink_json::VERSION, device: &verifier.device, pipelines, totals };
+        let document =
+            Document { version: stagelink::report::json::VERSION, device: &verifier.device, pipelines, totals };
         terminal::print((to_json(&document) + "\n").as_bytes())?;
     } else if manifest.is_some() && !args.quiet {
         let failures = if failed > 0 { format!(", {failed} failed") } else { String::new() };
@@ -156,7 +156,7 @@ impl Args {
 
     /// Reads the old stages, and the new ones from where `link` or `batch` would have written them.
     fn changes(&self, job: &Job, root: &Path) -> Result<Vec<Change>, Failure> {
-        let files = input::read_stages(&job.stages, &job.options.for_sources())?;
+        let files = stagelink_sources::read_stages(&job.stages, &job.options.for_sources())?;
         let paths: Vec<PathBuf> = if self.share_stages {
             let mirrored = |file: &StageFile| compiled_name(file.path.strip_prefix(root).unwrap_or(&file.path));
             files.iter().map(|file: &StageFile| self.against.join(mirrored(file))).collect()
@@ -167,10 +167,13 @@ impl Args {
             let folder: PathBuf = self.against.join(job.name.as_deref().unwrap_or(""));
             names::of_stages(&files, stage_of)?.iter().map(|name: &OsString| folder.join(name)).collect()
         };
-        if let Some((file, _)) = files.iter().zip(&paths).find(|(file, new)| input::is_same_file(&file.path, new)) {
+        if let Some((file, _)) =
+            files.iter().zip(&paths).find(|(file, new)| stagelink_sources::is_same_file(&file.path, new))
+        {
             return Err(Failure::at(&file.path, "it would be compared with itself; --against names the new stages"));
         }
-        let modules: Vec<Vec<u32>> = paths.iter().map(|path| input::read_words(path)).collect::<Result<_, _>>()?;
+        let modules: Vec<Vec<u32>> =
+            paths.iter().map(|path| stagelink_sources::read_words(path)).collect::<Result<_, _>>()?;
         Ok(Change::all(&files, &modules))
     }
 

@@ -4,9 +4,9 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use stagelink::report::Report;
+use stagelink_sources::{StageFile, compiled_name};
 
 use crate::failure::Failure;
-use crate::input::{StageFile, compiled_name};
 
 /// Each output has its input's name. Inputs of one name get their stage before the extension: `main.vert.spv`.
 pub fn of_pipeline(files: &[StageFile], report: &Report) -> Result<Vec<OsString>, Failure> {

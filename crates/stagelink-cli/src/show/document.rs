@@ -1,7 +1,7 @@
 //! The JSON document, streamed one pipeline at a time to standard output and into the page.
 
 use serde::Serialize;
-use stagelink_json::{Files, Report, VERSION};
+use stagelink::report::json::{Files, Report, VERSION};
 
 use super::totals::Totals;
 use crate::failure::Failure;

@@ -1,8 +1,7 @@
 //! What the command and its child processes say to each other: one line of JSON at a time.
 
 use serde::{Deserialize, Serialize};
-
-use crate::input::StageFile;
+use stagelink_sources::StageFile;
 
 /// The first argument of a child. The wanted device may follow it.
 pub const WORKER_ARGUMENT: &str = "verify-worker";

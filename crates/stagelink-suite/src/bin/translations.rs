@@ -7,7 +7,7 @@ use anyhow::{Context, ensure};
 use clap::Parser;
 use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 use stagelink_suite::translators::{Language, Verdict, try_languages};
-use stagelink_testkit::{Pipeline, read_manifest};
+use stagelink_suite::{Pipeline, read_manifest};
 
 /// Count the pipelines that SPIRV-Cross and naga take, before and after linking with --target portable
 #[derive(Parser)]
@@ -32,7 +32,7 @@ fn main() -> anyhow::Result<()> {
             print_panic(info);
         }
     }));
-    let pipelines = read_manifest(&args.manifest, args.root.as_deref()).map_err(anyhow::Error::msg)?;
+    let pipelines = read_manifest(&args.manifest, args.root.as_deref())?;
     let languages = [&Language::DIRECT[..], &[Language::WgslSplit]].concat();
     let verdicts: Vec<Vec<Verdict>> = (pipelines.par_iter())
         .map(|pipeline| try_languages(&pipeline.modules, &languages).with_context(|| pipeline.name.clone()))

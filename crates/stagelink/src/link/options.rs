@@ -1,6 +1,10 @@
 //! What the caller can ask of the linker.
 
+use std::fmt;
+use std::str::FromStr;
+
 use crate::Stage;
+use crate::settings::{Choice, Item, Setting, Settings};
 
 /// How to link. Start from [`Options::default`] and set fields.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -31,7 +35,61 @@ pub struct Options {
     /// Fill [`Report::saving_if_resources_move`](crate::report::Report::saving_if_resources_move), which takes a
     /// second link, and find out what would remove each lane that still crosses. The modules are the same without it.
     pub forecast: bool,
+    /// Check the IR after every step of linking.
+    pub validate_each: bool,
+    /// The steps of linking after which the stages are put into the report as text IR.
+    pub print_after: Vec<String>,
 }
+
+/// A new option is a field above and a row here. The command, manifests and the C API then have it.
+impl Settings for Options {
+    const SETTINGS: &'static [Setting<Options>] = &[
+        Row::new("target", |it| &mut it.target, "The form of the interface to write").takes("TARGET"),
+        Row::new("fast-math", |it| &mut it.fast_math, FAST_MATH),
+        Row::new("exact", |it| &mut it.exact, "Change no float, even under --fast-math, --smallest or --max-slots"),
+        Row::new("spec", |it| &mut it.specializations, "Fix a specialization constant of one stage, such as frag:0=true")
+            .takes("STAGE:ID=VALUE"),
+        Row::new(
+            "move-resources",
+            |it| &mut it.move_resources,
+            "Let a stage newly use a binding or push constant; the report lists the stage flags to add",
+        ),
+        Row::new(
+            "drop-unused",
+            |it| &mut it.drop_unused,
+            "Remove the declarations of resources and vertex attributes that nothing uses",
+        ),
+        Row::new(
+            "no-fragment",
+            |it| &mut it.no_fragment,
+            "No stage follows the last one given, as in a depth pass, so its uncaptured varyings go",
+        ),
+        Row::new(
+            "smallest",
+            |it| &mut it.smallest,
+            "Take the smallest interface, whatever arithmetic it adds to later stages; implies --fast-math",
+        ),
+        Row::new(
+            "max-slots",
+            |it| &mut it.max_slots,
+            "Add only as much arithmetic as fitting into N slots takes, with --fast-math if need be; fail if no way is found",
+        )
+        .takes("N"),
+        Row::new("strip", |it| &mut it.strip, "Drop names, lines and debug information"),
+        Row::new("validate-each", |it| &mut it.validate_each, "Check the IR after every step of linking"),
+        Row::new("print-after", |it| &mut it.print_after, "Print the stages as text IR after this step of linking")
+            .takes("STEP"),
+    ];
+}
+
+type Row = Setting<Options>;
+
+const FAST_MATH: &str = "\
+Let floats be reassociated and moved across interpolation, which can change the picture
+
+The picture is then the same only up to rounding, which large or cancelling values magnify. Texture coordinates that \
+are rebuilt from a position 100,000 units from the origin keep about two decimals, so the texture wobbles. Positions, \
+written depth and invariant outputs never change.";
 
 impl Options {
     /// Whether floats may change everywhere: under `fast_math` or `smallest`, unless `exact` is set.
@@ -55,6 +113,15 @@ pub enum Target {
     OpenGl,
 }
 
+impl Choice for Target {
+    const CHOICES: &'static [(Target, &'static str, &'static str)] = &[
+        (Target::Vulkan, "vulkan", "One whole vector per slot"),
+        (Target::Portable, "portable", "Also within what SPIRV-Cross, naga and WebGPU take"),
+        (Target::Scalar, "scalar", "One variable per component"),
+        (Target::OpenGl, "opengl", "Modules of ARB_gl_spirv, with loose uniforms"),
+    ];
+}
+
 /// A value for one specialization constant of one stage.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -71,5 +138,65 @@ impl Specialization {
     /// Fixes constant `id` of `stage`. The value is a `bool`, a number, or the text of one.
     pub fn new(stage: Stage, id: u32, value: impl ToString) -> Specialization {
         Specialization { stage, id, value: value.to_string() }
+    }
+}
+
+/// Reads `STAGE:ID=VALUE`.
+impl FromStr for Specialization {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Specialization, String> {
+        let form = || "expected STAGE:ID=VALUE, such as frag:0=true".to_owned();
+        let (stage, rest) = text.split_once(':').ok_or_else(form)?;
+        let (id, value) = rest.split_once('=').ok_or_else(form)?;
+        let stage = stage.trim().parse()?;
+        let id = id.trim().parse().map_err(|_| format!("`{id}` is not the number of a constant_id"))?;
+        if value.trim().is_empty() {
+            return Err(form());
+        }
+        Ok(Specialization::new(stage, id, value.trim()))
+    }
+}
+
+impl fmt::Display for Specialization {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}={}", self.stage.extension(), self.id, self.value)
+    }
+}
+
+impl Item for Specialization {
+    fn overrides(&self, earlier: &Specialization) -> bool {
+        (self.stage, self.id) == (earlier.stage, earlier.id)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn options_come_back_from_their_flags() {
+        let flags = ["--target=scalar", "--fast-math", "--spec=frag:1=2", "--spec=vert:1=3", "--max-slots=4"];
+        let mut options = Options::default();
+        for flag in ["spec=frag:1=0", "strip", "strip=false"].iter().chain(&flags) {
+            options.set_flag(flag).unwrap();
+        }
+        assert_eq!(options.flags(), flags);
+        assert_eq!((options.target, options.fast_math, options.max_slots), (Target::Scalar, true, Some(4)));
+    }
+
+    #[test]
+    fn a_wrong_flag_is_named() {
+        for (flag, message) in [
+            ("fast", "there is no option `fast`"),
+            ("print-after", "print-after needs a value"),
+            ("strip=1", "strip: expected true or false"),
+            ("max-slots=-1", "max-slots: expected a count"),
+            ("target=metal", "target: unknown value `metal`, expected one of vulkan, "),
+            ("spec=pixel:0=1", "spec: `pixel` is not a stage"),
+        ] {
+            let error = Options::default().set_flag(flag).unwrap_err().to_string();
+            assert!(error.starts_with(message), "{error}");
+        }
     }
 }

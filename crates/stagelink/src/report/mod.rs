@@ -1,6 +1,8 @@
 //! What linking did to each varying, as data.
 
 mod fate;
+#[cfg(feature = "json")]
+pub mod json;
 
 pub use fate::{Fate, Reason};
 

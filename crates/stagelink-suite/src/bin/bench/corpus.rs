@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, ensure};
 use stagelink::ir::Module;
 use stagelink::{Error, Input, Options};
-use stagelink_testkit::{Pipeline, instructions, read_manifest};
+use stagelink_suite::{Pipeline, read_manifest};
+use stagelink_testkit::instructions;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,7 +49,7 @@ fn link(pipeline: &Pipeline) -> Result<Words, Error> {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let pipelines = read_manifest(&args.manifest, args.root.as_deref()).map_err(anyhow::Error::msg)?;
+    let pipelines = read_manifest(&args.manifest, args.root.as_deref())?;
     let linked: Vec<Words> = (pipelines.iter())
         .map(|pipeline| link(pipeline).with_context(|| pipeline.name.clone()))
         .collect::<anyhow::Result<_>>()?;

@@ -129,6 +129,6 @@ pub type NamedModules = (String, Vec<Vec<u32>>);
 
 /// The name and modules of each pipeline of a manifest.
 pub fn read_manifest(path: &Path, root: Option<&Path>) -> anyhow::Result<Vec<NamedModules>> {
-    let pipelines = stagelink_testkit::read_manifest(path, root).map_err(anyhow::Error::msg)?;
+    let pipelines = stagelink_suite::read_manifest(path, root)?;
     Ok(pipelines.into_iter().map(|pipeline| (pipeline.name, pipeline.modules)).collect())
 }

@@ -4,9 +4,12 @@ use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+/// A file, and perhaps one of its entry points.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StageArg {
+    /// The file.
     pub path: PathBuf,
+    /// The name of the entry point.
     pub entry: Option<String>,
 }
 

@@ -1,20 +1,5 @@
 //! Reading the stages that a user names, whatever language they are in.
 
-mod assembly;
-mod cache;
-mod file;
-mod glsl;
-mod options;
-mod stage_arg;
-mod tool;
-#[cfg(feature = "wgsl")]
-mod wgsl;
-
-pub use cache::SourceCache;
-pub use file::{read_text, read_words};
-pub use options::{SourceOptions, TargetEnv};
-pub use stage_arg::StageArg;
-
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -23,10 +8,14 @@ use stagelink::ir::Module;
 use stagelink::{Input, Stage};
 
 use crate::failure::{At, Failure};
+use crate::file::{read_text, read_words};
+use crate::options::SourceOptions;
+use crate::{assembly, glsl};
 
 /// A file as SPIR-V, and which of its entry points were asked for.
 #[derive(Clone)]
 pub struct StageFile {
+    /// As it was given.
     pub path: PathBuf,
     /// Empty if the file was named without an entry point.
     pub entries: Vec<String>,
@@ -64,18 +53,19 @@ impl StageFile {
     /// Reads a SPIR-V module, or compiles a source, as its extension says.
     pub fn read(path: &Path, options: &SourceOptions) -> Result<StageFile, Failure> {
         let (words, includes) = match Language::of(path)? {
-            Language::Spirv => (file::read_words(path)?, Vec::new()),
+            Language::Spirv => (read_words(path)?, Vec::new()),
             Language::Glsl(stage) => glsl::compile(path, stage, options)?,
             Language::Assembly => (assembly::assemble(path, options)?, Vec::new()),
             Language::TextIr => (read_module(path, options)?.0.write().at(path)?, Vec::new()),
             #[cfg(feature = "wgsl")]
-            Language::Wgsl => (wgsl::compile(path, options)?, Vec::new()),
+            Language::Wgsl => (crate::wgsl::compile(path, options)?, Vec::new()),
             #[cfg(not(feature = "wgsl"))]
             Language::Wgsl => return Err(Failure::at(path, "this stagelink was built without its `wgsl` feature")),
         };
         Ok(StageFile { path: path.to_owned(), entries: Vec::new(), words, includes })
     }
 
+    /// The module and its entry points, as the linker takes them.
     pub fn as_input(&self) -> Input<'_> {
         self.entries.iter().map(String::as_str).fold(Input::new(&self.words), Input::entry)
     }
@@ -86,6 +76,7 @@ pub fn is_binary(path: &Path) -> bool {
     matches!(Language::of(path), Ok(Language::Spirv))
 }
 
+/// Whether the name says that the file is text IR.
 pub fn is_text_ir(path: &Path) -> bool {
     matches!(Language::of(path), Ok(Language::TextIr))
 }
@@ -99,31 +90,7 @@ pub fn read_module(path: &Path, options: &SourceOptions) -> Result<(Module, Vec<
     Ok((Module::read(&file.words).at(path)?, file.includes))
 }
 
-/// Reads each file once, however many of its entry points are named.
-pub fn read_stages(stages: &[StageArg], options: &SourceOptions) -> Result<Vec<StageFile>, Failure> {
-    read_cached_stages(stages, options, &SourceCache::default())
-}
-
-pub fn read_cached_stages(
-    stages: &[StageArg],
-    options: &SourceOptions,
-    cache: &SourceCache,
-) -> Result<Vec<StageFile>, Failure> {
-    let mut files: Vec<StageFile> = Vec::with_capacity(stages.len());
-    for stage in stages {
-        match (files.iter_mut().find(|file| is_same_file(&file.path, &stage.path)), &stage.entry) {
-            (None, entry) => {
-                files.push(StageFile { entries: entry.iter().cloned().collect(), ..cache.read(&stage.path, options)? })
-            }
-            (Some(file), Some(entry)) if !file.entries.is_empty() && !file.entries.contains(entry) => {
-                file.entries.push(entry.clone());
-            }
-            (Some(_), _) => return Err(Failure::new(format_args!("{stage}: this stage is given twice"))),
-        }
-    }
-    Ok(files)
-}
-
+/// Whether two paths lead to one file under one name.
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
     let resolve_alike = || matches!((fs::canonicalize(a), fs::canonicalize(b)), (Ok(a), Ok(b)) if a == b);
     a == b || (a.file_name() == b.file_name() && resolve_alike())

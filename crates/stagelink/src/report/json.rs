@@ -1,11 +1,8 @@
-//! The JSON form of a [`stagelink::report::Report`], as `docs/report.md` describes it.
-//!
-//! The JSON is stable. This crate's Rust interface is not: it serves the command and the C library of the same release.
-
-#![doc(hidden)]
+//! The JSON form of a [`Report`](super::Report), as views that implement [`Serialize`].
 
 use serde::Serialize;
-use stagelink::report;
+
+use crate::report;
 
 /// The version of the schema. It rises only when a field goes or changes its meaning.
 pub const VERSION: u32 = 1;
@@ -48,6 +45,21 @@ impl<'a> Report<'a> {
             saving_if_resources_move: report.saving_if_resources_move.map(Size::from),
             warnings: &report.warnings,
         }
+    }
+}
+
+/// A report that stands alone, and so states the version of its schema.
+#[derive(Debug, Serialize)]
+pub struct Document<'a> {
+    version: u32,
+    #[serde(flatten)]
+    report: Report<'a>,
+}
+
+impl<'a> Document<'a> {
+    /// A view of `report`.
+    pub fn new(report: &'a report::Report) -> Document<'a> {
+        Document { version: VERSION, report: Report::new(report, &[]) }
     }
 }
 
@@ -105,7 +117,7 @@ impl<'a> From<&'a report::BoundaryReport> for Boundary<'a> {
     fn from(boundary: &'a report::BoundaryReport) -> Boundary<'a> {
         Boundary {
             producer: boundary.producer.extension(),
-            consumer: boundary.consumer.map(stagelink::Stage::extension),
+            consumer: boundary.consumer.map(crate::Stage::extension),
             before: boundary.before.into(),
             after: boundary.after.into(),
             varyings: views(&boundary.varyings),
@@ -199,7 +211,6 @@ struct ResourceUse<'a> {
 enum Resource {
     Binding { set: u32, binding: u32 },
     PushConstants { offset: u32, size: u32 },
-    Other,
 }
 
 impl<'a> From<&'a report::ResourceUse> for ResourceUse<'a> {
@@ -209,7 +220,6 @@ impl<'a> From<&'a report::ResourceUse> for ResourceUse<'a> {
             report::Resource::PushConstants { bytes, .. } => {
                 Resource::PushConstants { offset: bytes.start, size: bytes.end - bytes.start }
             }
-            _ => Resource::Other,
         };
         ResourceUse { stage: used.stage.extension(), name: &used.name, resource }
     }

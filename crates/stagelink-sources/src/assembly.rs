@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use super::file::{read_text, read_words};
-use super::options::{SourceOptions, TargetEnv};
-use super::tool::{Tool, scratch_folder};
 use crate::failure::{At, Failure};
+use crate::file::{read_text, read_words};
+use crate::options::{SourceOptions, TargetEnv};
+use crate::tool::{Tool, scratch_folder};
 
 const SPIRV_AS: Tool = Tool { program: "spirv-as", apt_package: "spirv-tools", brew_package: "spirv-tools" };
 

@@ -9,9 +9,9 @@ use naga::front::wgsl::parse_str;
 use naga::valid::{Capabilities, ValidationError, ValidationFlags, Validator};
 use naga::{Module, SourceLocation, WithSpan};
 
-use super::file::read_text;
-use super::options::{SourceOptions, TargetEnv};
 use crate::failure::{At, Failure};
+use crate::file::read_text;
+use crate::options::{SourceOptions, TargetEnv};
 
 /// One module with all of the source's entry points.
 pub fn compile(path: &Path, options: &SourceOptions) -> Result<Vec<u32>, Failure> {
@@ -48,7 +48,7 @@ fn with_causes(error: &dyn Error) -> String {
 fn overrides(module: &Module, options: &SourceOptions) -> Result<PipelineConstants, String> {
     let mut values = PipelineConstants::default();
     for define in &options.define {
-        let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+        let (name, value) = (define.name.as_str(), define.value.as_deref().unwrap_or("1"));
         let mut declared = module.overrides.iter().map(|(_, declared)| declared);
         let Some(declared) = declared.find(|declared| declared.name.as_deref() == Some(name)) else {
             continue;

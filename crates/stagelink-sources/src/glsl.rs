@@ -1,16 +1,16 @@
 //! Compiling GLSL with glslang.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use stagelink::Stage;
+use stagelink::settings::Choice;
 
-use super::file::{read_text, read_words};
-use super::options::{SourceOptions, TargetEnv};
-use super::tool::{Tool, scratch_folder};
 use crate::failure::Failure;
+use crate::file::{read_text, read_words};
+use crate::options::{SourceOptions, TargetEnv};
+use crate::tool::{Tool, scratch_folder};
 
 const GLSLANG: Tool = Tool { program: "glslang", apt_package: "glslang-tools", brew_package: "glslang" };
 
@@ -31,10 +31,7 @@ pub fn compile(path: &Path, stage: Stage, options: &SourceOptions) -> Result<(Ve
     {
         args.push(format!("-P#extension {INCLUDE_EXTENSION} : enable").into());
     }
-    // glslang refuses a second value for a macro, so only the last one of each name is passed.
-    let defines: BTreeMap<Option<&str>, &String> =
-        options.define.iter().map(|define| (define.split('=').next(), define)).collect();
-    args.extend(defines.into_values().map(|define| joined("-D", define)));
+    args.extend(options.define.iter().map(|define| joined("-D", define.to_string())));
     args.extend(options.include.iter().map(|folder| joined("-I", folder)));
     // glslang has no `--`, so a name must not look like a flag.
     let source = if path.to_string_lossy().starts_with('-') { Path::new(".").join(path) } else { path.into() };

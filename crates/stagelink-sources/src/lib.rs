@@ -1,0 +1,26 @@
+//! Reads what users give to stagelink: stages in any language, and manifests of pipelines.
+//!
+//! It serves the command and the other front ends of the same release, and its interface may change with any.
+
+#![forbid(unsafe_code)]
+
+mod assembly;
+mod cache;
+mod failure;
+mod file;
+mod glsl;
+mod manifest;
+mod options;
+mod stage_arg;
+mod stage_file;
+mod tool;
+#[cfg(feature = "wgsl")]
+mod wgsl;
+
+pub use cache::{SourceCache, read_stages};
+pub use failure::{At, Failure};
+pub use file::{read_text, read_words};
+pub use manifest::{Manifest, Pipeline};
+pub use options::{Define, LinkOptions, SourceOptions, TargetEnv};
+pub use stage_arg::StageArg;
+pub use stage_file::{StageFile, compiled_name, is_binary, is_same_file, is_text_ir, read_module};
