@@ -9,6 +9,7 @@ mod lane_layout;
 mod liveness;
 mod structure;
 mod uniformity;
+mod union_find;
 
 use block_index::BlockIndex;
 pub(crate) use dominance::Dominance;
@@ -18,3 +19,4 @@ pub(crate) use invariance::Invariance;
 pub(crate) use liveness::Liveness;
 pub(crate) use structure::{Nesting, Structure};
 pub(crate) use uniformity::{Level, Uniformity};
+pub(crate) use union_find::UnionFind;

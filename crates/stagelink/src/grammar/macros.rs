@@ -32,6 +32,24 @@ macro_rules! instructions {
             Register Intrinsic 0 true true Operands::INTRINSIC;
             LoadRegister Intrinsic 0 true true Operands::INTRINSIC;
             StoreRegister Intrinsic 0 false false Operands::INTRINSIC;
+            // A register array has the type of an element, and its length as a literal. The index follows the array.
+            RegisterArray Intrinsic 0 true true Operands::INTRINSIC;
+            LoadRegisterElement Intrinsic 0 true true Operands::INTRINSIC;
+            StoreRegisterElement Intrinsic 0 false false Operands::INTRINSIC;
+            // Described in `ir::system_values`, `ir::descriptors` and `ir::driver`.
+            LoadSystemValue Intrinsic 0 true true Operands::INTRINSIC;
+            Descriptor Intrinsic 0 true true Operands::INTRINSIC;
+            DriverPure Intrinsic 0 true true Operands::INTRINSIC;
+            DriverRead Intrinsic 0 true true Operands::INTRINSIC;
+            DriverEffect Intrinsic 0 true true Operands::INTRINSIC;
+            // `1 / x`, and the upper half of a product.
+            Reciprocal Intrinsic 0 true true Operands::INTRINSIC;
+            MulHighUnsigned Intrinsic 0 true true Operands::INTRINSIC;
+            MulHighSigned Intrinsic 0 true true Operands::INTRINSIC;
+            // Their id is the number of vertices that the stream has had so far, and their literal is the stream.
+            EmitCountedVertex Intrinsic 0 false false Operands::INTRINSIC;
+            EndCountedPrimitive Intrinsic 0 false false Operands::INTRINSIC;
+            StoreVertexCount Intrinsic 0 false false Operands::INTRINSIC;
             // What an output holds before its first store: any value will do, unlike `Undef`, which counts as zero.
             Unwritten Intrinsic 0 true true Operands::INTRINSIC;
         }

@@ -14,6 +14,7 @@ use super::{Cell, Direction, Interface, Modes, slot_count};
 use crate::analysis::Dominance;
 use crate::ir::{
     Block, BuiltIn, Effect, Flags, Func, Id, Io, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Semantics,
+    StoredLanes,
 };
 
 /// How many groups of output accesses are kept open at once. It bounds the work for each access.
@@ -224,16 +225,15 @@ impl Group {
     }
 
     fn merge_stores<'a>(&self, module: &mut Module, mut whole: Io, parts: impl Iterator<Item = (&'a Io, u32)>) {
-        let mut lanes: SmallVec<[Option<Lane>; 4]> = smallvec::smallvec![None; module.lane_count(whole.ty) as usize];
+        let mut stored = StoredLanes::default();
         for (io, first) in parts {
-            for lane in (0..module.lane_count(io.ty)).filter(|lane| io.mask >> lane & 1 != 0) {
-                lanes[(first + lane) as usize] = io.value.map(|value| Lane::new(value, lane));
-            }
+            stored.store(module, first, io.value.expect("the member is a store"), io.mask);
         }
-        whole.mask = lanes.iter().rev().fold(0, |mask, lane| mask << 1 | u32::from(lane.is_some()));
-        let filler = *lanes.iter().flatten().next().expect("no mask is empty");
+        whole.mask = stored.mask();
+        let filler = *stored.0.iter().flatten().next().expect("no mask is empty");
+        let lanes = stored.filled(module.lane_count(whole.ty), |_| filler);
         let mut b = module.before(self.members[self.members.len() - 1]);
-        whole.value = Some(b.gather_stored(&lanes.iter().map(|lane| lane.unwrap_or(filler)).collect::<Lanes>()));
+        whole.value = Some(b.gather_stored(&lanes));
         b.io(&whole);
         self.members.iter().for_each(|&store| module.remove(store));
     }

@@ -1,8 +1,9 @@
 //! Splits vector loads and stores of IO and memory into scalar ones.
 
 use super::Modes;
-use super::scalarize_pointers::{can_split_through_pointer, split_through_pointer};
-use crate::ir::{Access, Builder, Flags, Id, Io, Keeps, Lane, Lanes, Module, Op, Progress};
+use super::lanes::{split_io, split_lanes};
+use super::scalarize_pointers::{can_split_through_pointer, pointer_and_value, split_through_pointer};
+use crate::ir::{Access, Id, Keeps, Module, Op, Progress};
 
 /// An access that [`scalarize_io`] is about to split.
 #[derive(Clone, Copy, Debug)]
@@ -50,13 +51,14 @@ impl Candidate {
     fn of(module: &Module, inst: Id) -> Option<Candidate> {
         let is_vector = |ty: Id| module.lane_count(ty) > 1;
         let (mode, ty, value) = match module.op(inst) {
-            op @ (Op::Load | Op::Store) => {
-                let pointer = module.arg(inst, 0);
+            Op::Load | Op::Store => {
+                let (pointer, value) = pointer_and_value(module, inst);
                 let mode = Modes::of_pointer(module, pointer).without(Modes::INPUTS | Modes::OUTPUTS | Modes::LOCALS);
-                let ty = module
-                    .pointee(pointer)
-                    .filter(|&ty| mode != Modes::NONE && can_split_through_pointer(module, ty))?;
-                (mode, ty, (op == Op::Store).then(|| module.arg(inst, 1)))
+                let ty = module.pointee(pointer)?;
+                if mode == Modes::NONE || !can_split_through_pointer(module, ty) {
+                    return None;
+                }
+                (mode, ty, value)
             }
             op if op.is_io() => {
                 module.io(inst).filter(|io| is_vector(io.ty)).map(|io| (Modes::of_io(&io), io.ty, io.value))?
@@ -69,37 +71,4 @@ impl Candidate {
         let candidate = Candidate { inst, mode, ty, is_store: value.is_some() };
         (!value.is_some_and(|value| module.must_be_stored_as_it_is(value))).then_some(candidate)
     }
-}
-
-/// Adds the scalar pieces of an IO intrinsic, and returns what replaces it.
-pub(crate) fn split_io(b: &mut Builder<'_>, inst: Id, io: &Io) -> Id {
-    split_lanes(b, inst, io.ty, io.value, io.mask, |b, lane, value| {
-        let piece = Io { value, ..io.lane(b, lane) };
-        b.io(&piece)
-    })
-}
-
-/// Calls `piece` for each lane of a load, or for each lane in `mask` of a store with that lane of the value.
-/// Returns what replaces `inst`, which for a store is nothing.
-pub(super) fn split_lanes(
-    b: &mut Builder<'_>,
-    inst: Id,
-    ty: Id,
-    value: Option<Id>,
-    mask: u32,
-    mut piece: impl FnMut(&mut Builder<'_>, u32, Option<Id>) -> Id,
-) -> Id {
-    let (count, lane_type) = (b.lane_count(ty), b.lane_type(ty));
-    let Some(value) = value else {
-        b.new_flags = b.flags(inst) & (Flags::RELAXED | Flags::NON_UNIFORM);
-        let lanes: Lanes = (0..count).map(|lane| Lane::scalar(piece(b, lane, None))).collect();
-        return b.gather_stored(&lanes);
-    };
-    let wide = b.widen(value);
-    for lane in (0..count).filter(|lane| mask >> lane & 1 != 0) {
-        let part = b.lane(wide, lane);
-        let part = b.resize(lane_type, part);
-        piece(b, lane, Some(part));
-    }
-    Id::NONE
 }

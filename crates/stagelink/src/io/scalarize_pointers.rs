@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::scalarize::split_lanes;
+use super::lanes::split_lanes;
 use crate::grammar::memory_operands::ALIGNED;
-use crate::ir::{Builder, Decoration, Flags, Id, Ids, Module, Op};
+use crate::ir::{BufferCursor, Builder, Flags, Id, Ids, Module, Op};
 
 /// The most scalars that one access is split into, and the most composites that they may lie in.
 const MOST_PARTS: u32 = 256;
@@ -34,67 +34,40 @@ pub(super) fn can_split_through_pointer(module: &Module, ty: Id) -> bool {
 
 /// Adds the pieces of an access, and returns what replaces it.
 pub(super) fn split_through_pointer(b: &mut Builder<'_>, inst: Id) -> Id {
-    let pointer = b.arg(inst, 0);
-    let start = Place::of(b, pointer);
-    let value = (b.op(inst) == Op::Store).then(|| b.arg(inst, 1));
-    split(b, inst, &mut Ids::new(), start, value)
+    let (pointer, value) = pointer_and_value(b, inst);
+    let root = BufferCursor::new(b.pointee(b.root(pointer)).unwrap_or(Id::NONE));
+    let step = |cursor: BufferCursor, &index: &Id| cursor.part(b, b.constant_u32(index).unwrap_or(0));
+    let cursor = b.path(pointer).iter().try_fold(root, step).map(BufferCursor::rebased);
+    let whole = Part { ty: b.pointee(pointer).unwrap_or(Id::NONE), cursor };
+    split(b, inst, &mut Ids::new(), whole, value)
+}
+
+/// What a `Load` or `Store` goes through, and what a store writes.
+pub(super) fn pointer_and_value(module: &Module, inst: Id) -> (Id, Option<Id>) {
+    let [pointer] = module.operands(inst);
+    (pointer, module.as_store(inst).map(|store| store.value))
 }
 
 /// A part of what the pointer leads to.
 #[derive(Clone, Copy)]
-struct Place {
+struct Part {
     ty: Id,
-    /// From the pointer.
-    bytes: u32,
-    /// Of the matrix that it is, holds or lies in.
-    matrix_stride: u32,
-    is_row_major: bool,
-    /// Whether it is a column whose lanes lie a row apart.
-    is_scattered: bool,
+    /// Its offset counts from the pointer. Memory without an explicit layout has none.
+    cursor: Option<BufferCursor>,
 }
 
-impl Place {
-    /// The layout of a matrix is written on the member that holds it, so it is sought from the root down.
-    fn of(module: &Module, pointer: Id) -> Place {
-        let ty = module.pointee(module.root(pointer)).unwrap_or(Id::NONE);
-        let root = Place { ty, bytes: 0, matrix_stride: 0, is_row_major: false, is_scattered: false };
-        let step = |place: Place, &index: &Id| place.part(module, module.constant_u32(index).unwrap_or(0));
-        Place { bytes: 0, ..module.path(pointer).iter().fold(root, step) }
-    }
-
-    fn part(self, module: &Module, index: u32) -> Place {
-        let ty = module.part_type(self.ty, index).unwrap_or(Id::NONE);
-        let mut part = Place { ty, is_scattered: false, ..self };
-        let member = |kind: Decoration| module.member_decoration(self.ty, index, kind);
-        let distance = match module.op(self.ty) {
-            Op::TypeStruct => {
-                part.matrix_stride = member(Decoration::MatrixStride).unwrap_or(0);
-                part.is_row_major = member(Decoration::RowMajor).is_some();
-                member(Decoration::Offset).unwrap_or(0)
-            }
-            Op::TypeMatrix if self.is_row_major => {
-                part.is_scattered = true;
-                index.wrapping_mul(module.byte_size(module.lane_type(ty)))
-            }
-            Op::TypeMatrix => index.wrapping_mul(self.matrix_stride),
-            Op::TypeVector if self.is_scattered => index.wrapping_mul(self.matrix_stride),
-            Op::TypeVector => index.wrapping_mul(module.byte_size(ty)),
-            _ => index.wrapping_mul(module.decoration(self.ty, Decoration::ArrayStride).unwrap_or(0)),
-        };
-        Place { bytes: self.bytes.wrapping_add(distance), ..part }
-    }
-}
-
-fn split(b: &mut Builder<'_>, inst: Id, path: &mut Ids, place: Place, value: Option<Id>) -> Id {
-    let Some(count) = b.part_count(place.ty) else { return piece(b, inst, path, place, value) };
+fn split(b: &mut Builder<'_>, inst: Id, path: &mut Ids, whole: Part, value: Option<Id>) -> Id {
+    let Some(count) = b.part_count(whole.ty) else { return piece(b, inst, path, whole, value) };
     let mut descend = |b: &mut Builder<'_>, index: u32, value: Option<Id>| {
+        let ty = b.part_type(whole.ty, index).unwrap_or(Id::NONE);
+        let cursor = whole.cursor.and_then(|cursor| cursor.part(b, index));
         path.push(b.uint(index));
-        let part = split(b, inst, path, place.part(b, index), value);
+        let part = split(b, inst, path, Part { ty, cursor }, value);
         path.pop();
         part
     };
-    if b.op(place.ty) == Op::TypeVector {
-        return split_lanes(b, inst, place.ty, value, u32::MAX, descend);
+    if b.op(whole.ty) == Op::TypeVector {
+        return split_lanes(b, inst, whole.ty, value, u32::MAX, descend);
     }
     let parts: Ids = (0..count)
         .map(|index| {
@@ -102,26 +75,25 @@ fn split(b: &mut Builder<'_>, inst: Id, path: &mut Ids, place: Place, value: Opt
             descend(b, index, part)
         })
         .collect();
-    if value.is_some() { Id::NONE } else { b.emit(Op::CompositeConstruct, place.ty, &parts, &[]) }
+    if value.is_some() { Id::NONE } else { b.emit(Op::CompositeConstruct, whole.ty, &parts, &[]) }
 }
 
 /// A copy of the access for one scalar.
-fn piece(b: &mut Builder<'_>, inst: Id, path: &[Id], place: Place, value: Option<Id>) -> Id {
-    let mut args = b.arg_list(inst);
-    let flags = b.flags(args[0]) & Flags::NON_UNIFORM;
-    args[0] = b.access_chain(args[0], path);
-    b.set_flags(args[0], flags);
+fn piece(b: &mut Builder<'_>, inst: Id, path: &[Id], part: Part, value: Option<Id>) -> Id {
+    let (whole, _) = pointer_and_value(b, inst);
+    let (pointer, flags) = (b.access_chain(whole, path), b.flags(whole) & Flags::NON_UNIFORM);
+    b.set_flags(pointer, flags);
     let mut literals: SmallVec<[u32; 2]> = b.literals(inst).into();
     if let [mask, alignment, ..] = &mut *literals
         && *mask & ALIGNED != 0
     {
-        *alignment = 1 << (*alignment | place.bytes | 1 << 31).trailing_zeros();
+        let distance = part.cursor.map_or(b.byte_size(part.ty), |cursor| cursor.offset);
+        *alignment = 1 << (*alignment | distance | 1 << 31).trailing_zeros();
     }
+    let mut args: Ids = std::iter::once(pointer).chain(value).collect();
+    args.extend(b.args(inst).skip(args.len()));
     match value {
-        Some(value) => {
-            args[1] = value;
-            b.emit_effect(Op::Store, &args, &literals)
-        }
-        None => b.emit(Op::Load, place.ty, &args, &literals),
+        Some(_) => b.emit_effect(Op::Store, &args, &literals),
+        None => b.emit(Op::Load, part.ty, &args, &literals),
     }
 }

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Cell, Interface, Leaf, Variable, reachable_offsets};
 use crate::Stage;
-use crate::ir::{Builder, Func, Id, Ids, Io, Keeps, Lane, Lanes, Module, Op, Progress, Semantics};
+use crate::ir::{Builder, Func, Id, Ids, Io, Keeps, Lane, Lanes, Module, Op, Progress, Semantics, StoredLanes};
 
 /// When a shadow's value goes to its output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,12 +148,12 @@ impl<'a> Shadow<'a> {
                 b.replace(inst, value);
                 continue;
             };
-            let old = if io.mask.count_ones() == whole { value } else { b.load(pointer) };
-            let pick = |lane: u32| match lane.checked_sub(first).filter(|&own| own < count && io.mask >> own & 1 != 0) {
-                Some(own) => Lane::new(value, own),
-                None => Lane::new(old, lane),
-            };
-            let new = if old == value { value } else { b.gather(&(0..whole).map(pick).collect::<Lanes>()) };
+            let mut new = value;
+            if io.mask.count_ones() != whole {
+                let (old, mut stored) = (b.load(pointer), StoredLanes::default());
+                stored.store(&b, first, value, io.mask);
+                new = b.gather(&stored.filled(whole, |lane| Lane::new(old, lane)));
+            }
             b.store(pointer, new);
             if flush == Flush::AtExits {
                 self.note_written(&b, outputs, &io, leaf);

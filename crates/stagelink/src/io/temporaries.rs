@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::scalarize::split_io;
+use super::lanes::split_io;
 use super::shadow::{can_shadow, is_emit, is_flushed_at};
 use super::{Cell, Direction, Flush, Interface, Leaf, Modes, lower_indirect_loads, shadow_outputs};
 use crate::Stage;

@@ -1,5 +1,7 @@
 //! Single lanes of vectors: where one comes from, and building a vector out of them.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::{Builder, Flags, Id, Ids, Module, Op};
@@ -24,6 +26,35 @@ impl Lane {
 
     pub fn scalar(value: Id) -> Lane {
         Lane { value, index: 0 }
+    }
+}
+
+/// What a run of stores leaves in one vector or slot: for each lane, the source that was written last.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct StoredLanes(pub [Option<Lane>; 4]);
+
+impl StoredLanes {
+    /// Takes in a store of the lanes of `value` that are in `mask`, whose lane 0 goes to lane `first`.
+    pub fn store(&mut self, module: &Module, first: u32, value: Id, mask: u32) {
+        for lane in (0..module.width(value)).filter(|lane| mask >> lane & 1 != 0) {
+            self.0[(first + lane) as usize] = Some(Lane::new(value, lane));
+        }
+    }
+
+    /// The write mask of the one store that does the same.
+    pub fn mask(&self) -> u32 {
+        self.0.iter().rev().fold(0, |mask, lane| mask << 1 | u32::from(lane.is_some()))
+    }
+
+    /// The first `count` lanes, with what `unwritten` gives for those that no store wrote.
+    pub fn filled(&self, count: u32, mut unwritten: impl FnMut(u32) -> Lane) -> Lanes {
+        (0..count).map(|lane| self.0[lane as usize].unwrap_or_else(|| unwritten(lane))).collect()
+    }
+
+    /// These lanes, if all of them were written.
+    pub fn written(&self, module: &Module, lanes: Range<u32>) -> Option<Lanes> {
+        let current = |lane: Lane| Lane::new(module.resolve(lane.value), lane.index);
+        lanes.map(|lane| self.0[lane as usize].map(current)).collect()
     }
 }
 

@@ -11,6 +11,7 @@ mod instructions;
 mod interning;
 mod io;
 mod lanes;
+mod layout;
 mod lists;
 mod memory;
 mod module;
@@ -40,7 +41,8 @@ pub(crate) use debug::{DEBUG_SET, GLSL_SET, Position, Site};
 pub(crate) use effects::Effect;
 pub(crate) use handles::{Handle, Table, bit_set};
 pub(crate) use instructions::{Flags, Ids, Span};
-pub(crate) use lanes::{Lane, Lanes};
+pub(crate) use lanes::{Lane, Lanes, StoredLanes};
+pub(crate) use layout::BufferCursor;
 pub(crate) use module::{Entry, Function};
 #[cfg(test)]
 pub(crate) use text::op_of_line;

@@ -3,15 +3,14 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::ir::{Decoration, Id, Module, Op, Qualifiers, StorageClass};
+use crate::ir::{BufferCursor, Decoration, Id, Module, Op, Qualifiers, StorageClass};
 
-/// A type, with what the struct around it says about its layout.
+/// What a pointer leads to: a type, with what the structs around it say about its layout and its accesses.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
-    pub ty: Id,
+pub(super) struct Pointee {
+    /// Its offset is 0.
+    cursor: BufferCursor,
     pub qualifiers: Qualifiers,
-    matrix_stride: Option<u32>,
-    row_major: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -27,19 +26,24 @@ pub(super) struct Extent {
 pub(super) struct Layout {
     is_explicit: bool,
     extents: FxHashMap<Id, Option<Extent>>,
-    members: FxHashMap<Id, Vec<(u32, Place)>>,
+    /// The offset of each member of a struct.
+    offsets: FxHashMap<Id, Vec<u32>>,
 }
 
-impl Place {
-    pub fn new(ty: Id, qualifiers: Qualifiers) -> Place {
-        Place { ty, qualifiers, matrix_stride: None, row_major: false }
+impl Pointee {
+    pub fn new(ty: Id, qualifiers: Qualifiers) -> Pointee {
+        Pointee { cursor: BufferCursor::new(ty), qualifiers }
     }
 
-    /// Whether one access can move it. The lanes of a row-major matrix's column lie apart.
+    pub fn ty(&self) -> Id {
+        self.cursor.ty
+    }
+
+    /// Whether one access can move it.
     pub fn is_leaf(&self, module: &Module) -> bool {
-        match module.op(self.ty) {
-            Op::TypeVector => !self.row_major,
-            _ => module.part_type(self.ty, 0).is_none() && module.op(self.ty) != Op::TypeStruct,
+        match module.op(self.ty()) {
+            Op::TypeVector => !self.cursor.is_scattered(module),
+            op => op != Op::TypeStruct && module.part_type(self.ty(), 0).is_none(),
         }
     }
 }
@@ -60,7 +64,7 @@ pub(super) fn is_address(module: &Module, ty: Id) -> bool {
 
 impl Layout {
     pub fn new(is_explicit: bool) -> Layout {
-        Layout { is_explicit, extents: FxHashMap::default(), members: FxHashMap::default() }
+        Layout { is_explicit, extents: FxHashMap::default(), offsets: FxHashMap::default() }
     }
 
     /// `None` for a type that is opaque, has a length that is not known yet, or takes 4 GiB or more.
@@ -91,7 +95,7 @@ impl Layout {
             }
             Op::TypeMatrix | Op::TypeArray => {
                 let (part, count) = (self.extents[&module.arg(ty, 0)]?, module.part_count(ty)?);
-                let stride = self.element(module, Place::new(ty, Qualifiers::NONE)).0;
+                let stride = self.element(module, Pointee::new(ty, Qualifiers::NONE)).0;
                 Some(Extent { bytes: stride.checked_mul(count)?, leaves: part.leaves.saturating_mul(count), ..part })
             }
             Op::TypeRuntimeArray => Some(Extent { bytes: 0, leaves: u32::MAX, ..self.extents[&module.arg(ty, 0)]? }),
@@ -107,34 +111,15 @@ impl Layout {
     }
 
     fn lay_out_struct(&mut self, module: &Module, ty: Id) -> Option<Extent> {
-        let mut members: Vec<(u32, Place)> =
-            module.args(ty).map(|member| (0, Place::new(member, Qualifiers::NONE))).collect();
-        for annotation in module.annotations(ty).iter().filter(|_| self.is_explicit) {
-            let Some((offset, place)) = annotation.member.and_then(|index| members.get_mut(index as usize)) else {
-                continue;
-            };
-            match annotation.kind {
-                Decoration::Offset => *offset = annotation.value(),
-                Decoration::MatrixStride => place.matrix_stride = Some(annotation.value()),
-                Decoration::RowMajor => place.row_major = true,
-                other => place.qualifiers |= qualifier_of(other),
-            }
-        }
         let mut whole = Extent { bytes: 0, alignment: 1, leaves: 0 };
-        for (offset, place) in &mut members {
-            let part = self.extents[&place.ty]?;
-            // Some compilers decorate members that are not matrices.
-            place.row_major &= module.op(module.innermost_element(place.ty)) == Op::TypeMatrix;
-            if !self.is_explicit {
-                *offset = whole.bytes.checked_next_multiple_of(part.alignment)?;
-            }
-            let bytes = match (module.op(place.ty), place.matrix_stride) {
-                (Op::TypeMatrix, Some(stride)) => {
-                    let rows = module.lane_count(module.arg(place.ty, 0));
-                    stride.checked_mul(if place.row_major { rows } else { module.part_count(place.ty)? })?
-                }
-                _ => part.bytes,
+        let mut offsets = Vec::new();
+        for (member, index) in module.args(ty).zip(0..) {
+            let part = self.extents[&member]?;
+            let (offset, bytes) = match self.declared_member(module, ty, index) {
+                Some(cursor) => (cursor.offset, matrix_bytes(module, cursor).unwrap_or(part.bytes)),
+                None => (whole.bytes.checked_next_multiple_of(part.alignment)?, part.bytes),
             };
+            offsets.push(offset);
             whole.bytes = whole.bytes.max(offset.checked_add(bytes)?);
             whole.alignment = whole.alignment.max(part.alignment);
             whole.leaves = whole.leaves.saturating_add(part.leaves);
@@ -142,31 +127,48 @@ impl Layout {
         if !self.is_explicit {
             whole.bytes = whole.bytes.checked_next_multiple_of(whole.alignment)?;
         }
-        self.members.insert(ty, members);
+        self.offsets.insert(ty, offsets);
         Some(whole)
     }
 
-    /// The stride and the element of a measured array, matrix or vector.
-    pub fn element(&self, module: &Module, place: Place) -> (u32, Place) {
-        let part = module.arg(place.ty, 0);
-        let extent = |ty: Id| self.extents[&ty].expect("the type was measured");
-        let declared = match module.op(place.ty) {
-            Op::TypeVector => place.matrix_stride.filter(|_| place.row_major),
-            Op::TypeMatrix if place.row_major => Some(extent(module.lane_type(part)).bytes),
-            Op::TypeMatrix => place.matrix_stride,
-            _ => module.decoration(place.ty, Decoration::ArrayStride).filter(|_| self.is_explicit),
-        };
-        let padded = || extent(part).bytes.checked_next_multiple_of(extent(part).alignment).unwrap_or(u32::MAX);
-        (declared.unwrap_or_else(padded), Place { ty: part, ..place })
+    fn declared_member(&self, module: &Module, ty: Id, index: u32) -> Option<BufferCursor> {
+        if self.is_explicit { BufferCursor::new(ty).part(module, index) } else { None }
     }
 
-    /// The offset and the place of a part of a measured composite.
-    pub fn part(&self, module: &Module, place: Place, index: u32) -> (u32, Place) {
-        if module.op(place.ty) == Op::TypeStruct {
-            let (offset, member) = self.members[&place.ty][index as usize];
-            return (offset, Place { qualifiers: member.qualifiers | place.qualifiers, ..member });
-        }
-        let (stride, element) = self.element(module, place);
-        (stride.wrapping_mul(index), element)
+    /// The stride and the element of a measured array, matrix or vector.
+    pub fn element(&self, module: &Module, whole: Pointee) -> (u32, Pointee) {
+        let element = Pointee { cursor: whole.cursor.first_element(module), ..whole };
+        let declared = if self.is_explicit { whole.cursor.stride(module) } else { None };
+        let stride = declared.unwrap_or_else(|| {
+            let extent = self.extents[&element.ty()].expect("the type was measured");
+            extent.bytes.checked_next_multiple_of(extent.alignment).unwrap_or(u32::MAX)
+        });
+        (stride, element)
     }
+
+    /// The offset of a part of a measured composite, and that part.
+    pub fn part(&self, module: &Module, whole: Pointee, index: u32) -> (u32, Pointee) {
+        if module.op(whole.ty()) != Op::TypeStruct {
+            let (stride, element) = self.element(module, whole);
+            return (stride.wrapping_mul(index), element);
+        }
+        let mut member = Pointee::new(module.part_type(whole.ty(), index).unwrap_or(Id::NONE), whole.qualifiers);
+        if let Some(cursor) = self.declared_member(module, whole.ty(), index) {
+            member.cursor = cursor.rebased();
+            for found in module.annotations_of(whole.ty(), Some(index)) {
+                member.qualifiers |= qualifier_of(found.kind);
+            }
+        }
+        (self.offsets[&whole.ty()][index as usize], member)
+    }
+}
+
+/// The bytes of a matrix with a declared stride, the padding after its last column or row included.
+fn matrix_bytes(module: &Module, matrix: BufferCursor) -> Option<u32> {
+    if module.op(matrix.ty) != Op::TypeMatrix {
+        return None;
+    }
+    let (between_columns, between_rows) = matrix.matrix_strides(module)?;
+    let (columns, rows) = (module.part_count(matrix.ty)?, module.lane_count(matrix.first_element(module).ty));
+    Some(between_columns.saturating_mul(columns).max(between_rows.saturating_mul(rows)))
 }

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::layout::{Extent, Layout, Place, is_address, qualifier_of};
+use super::layout::{Extent, Layout, Pointee, is_address, qualifier_of};
 use super::pointers::{Pointer, address_of};
 use super::variables::{Home, Layouts, Uses, house};
 use crate::backend::math::{Math, allow_arithmetic, unsigned};
@@ -111,8 +111,8 @@ impl Lowering {
         if home.space == Space::Image {
             return;
         }
-        let place = Place::new(ty, variable_qualifiers(module, variable));
-        let mut pointer = Pointer::new(home.space, Some(home.memory), place);
+        let pointee = Pointee::new(ty, variable_qualifiers(module, variable));
+        let mut pointer = Pointer::new(home.space, Some(home.memory), pointee);
         pointer.start = pointer.start.part(home.offset as i32, ty);
         pointer.is_explicit = home.is_explicit;
         pointer.awaits_index = home.space.is_bound() && module.holds_array(variable);
@@ -133,7 +133,7 @@ impl Lowering {
         }
         let ty = b.pointee(value).filter(|_| self.lowers_addresses && is_address(b, b.ty(value)))?;
         self.layouts.explicit.measure(b, ty)?;
-        let mut pointer = Pointer::new(Space::Physical, None, Place::new(ty, Qualifiers::NONE));
+        let mut pointer = Pointer::new(Space::Physical, None, Pointee::new(ty, Qualifiers::NONE));
         (pointer.start.offset, pointer.start.alignment) = (address_of(b, value), Alignment::UNKNOWN);
         Some(pointer)
     }
@@ -187,8 +187,8 @@ impl Lowering {
         self.homes.get(&inst)?;
         let image = b.arg(inst, 0);
         let (variable, index) = descriptor_of(b, image)?;
-        let place = Place::new(b.pointee(inst)?, variable_qualifiers(b, variable));
-        let mut pointer = Pointer::new(Space::Image, Some(variable), place);
+        let pointee = Pointee::new(b.pointee(inst)?, variable_qualifiers(b, variable));
+        let mut pointer = Pointer::new(Space::Image, Some(variable), pointee);
         pointer.start = Access { index, offset: b.arg(inst, 1), sample: Some(b.arg(inst, 2)), ..pointer.start };
         pointer.note_uniformity(b.flags(inst) | b.flags(image) | b.flags(index.unwrap_or(image)));
         self.pointers.insert(inst, pointer);
@@ -249,7 +249,7 @@ fn with_memory_operands(module: &Module, inst: Id, mut pointer: Pointer) -> Poin
         (MAKE_AVAILABLE | MAKE_VISIBLE, Qualifiers::COHERENT),
         (NON_PRIVATE, Qualifiers::NON_PRIVATE),
     ];
-    meanings.iter().filter(|meaning| mask & meaning.0 != 0).for_each(|meaning| pointer.place.qualifiers |= meaning.1);
+    meanings.iter().filter(|meaning| mask & meaning.0 != 0).for_each(|meaning| pointer.pointee.qualifiers |= meaning.1);
     if mask & (MAKE_AVAILABLE | MAKE_VISIBLE) != 0 {
         pointer.start.scope = module.args(inst).next_back().and_then(|scope| module.constant_u32(scope)).unwrap_or(0);
     }
@@ -260,7 +260,7 @@ fn with_memory_operands(module: &Module, inst: Id, mut pointer: Pointer) -> Poin
 }
 
 fn array_length(b: &mut Builder<'_>, layout: &Layout, array: Pointer) -> Id {
-    let stride: u64 = layout.element(b, array.place).0.max(1).into();
+    let stride: u64 = layout.element(b, array.pointee).0.max(1).into();
     let word = b.scalar_type(Scalar::U32);
     let descriptor: Ids = array.start.variable.into_iter().chain(array.start.index).collect();
     let size = b.emit(Op::BufferSize, word, &descriptor, &[]);

@@ -1,6 +1,6 @@
 //! A pointer as a variable and a byte offset, and the loads and stores that go through one.
 
-use super::layout::{Layout, Place, is_address};
+use super::layout::{Layout, Pointee, is_address};
 use crate::backend::math::{Math, allow_arithmetic, scalar_of, unsigned};
 use crate::ir::{Access, Alignment, Builder, Flags, Id, Ids, Op, Qualifiers, Scalar, Space};
 
@@ -8,35 +8,36 @@ use crate::ir::{Access, Alignment, Builder, Flags, Id, Ids, Op, Qualifiers, Scal
 pub(super) struct Pointer {
     /// The access to its first byte, with `Id::NONE` for an `offset` of zero.
     pub start: Access,
-    pub place: Place,
+    pub pointee: Pointee,
     pub is_explicit: bool,
     /// It points to an array of descriptors, so the next index chooses one.
     pub awaits_index: bool,
 }
 
 impl Pointer {
-    pub fn new(space: Space, variable: Option<Id>, place: Place) -> Pointer {
-        let start = Access::new(space, variable, place.ty);
-        Pointer { start, place, is_explicit: true, awaits_index: false }
+    pub fn new(space: Space, variable: Option<Id>, pointee: Pointee) -> Pointer {
+        let start = Access::new(space, variable, pointee.ty());
+        Pointer { start, pointee, is_explicit: true, awaits_index: false }
     }
 
     /// Follows one index of an access chain.
     pub fn step(&mut self, b: &mut Builder<'_>, layout: &Layout, index: Id) {
         if std::mem::take(&mut self.awaits_index) {
             self.note_uniformity(b.flags(index));
-            (self.start.index, self.place.ty) = (Some(index), b.arg(self.place.ty, 0));
-        } else if b.op(self.place.ty) == Op::TypeStruct {
+            self.start.index = Some(index);
+            self.pointee = Pointee::new(b.part_type(self.pointee.ty(), 0).unwrap_or(Id::NONE), self.pointee.qualifiers);
+        } else if b.op(self.pointee.ty()) == Op::TypeStruct {
             *self = self.part(b, layout, b.constant_u32(index).expect("a member's index is constant"));
         } else {
-            let (stride, element) = layout.element(b, self.place);
-            self.place = element;
+            let (stride, element) = layout.element(b, self.pointee);
+            self.pointee = element;
             self.advance(b, index, stride);
         }
     }
 
     pub fn note_uniformity(&mut self, flags: Flags) {
         if flags.has(Flags::NON_UNIFORM) {
-            self.place.qualifiers |= Qualifiers::NON_UNIFORM;
+            self.pointee.qualifiers |= Qualifiers::NON_UNIFORM;
         }
     }
 
@@ -47,7 +48,7 @@ impl Pointer {
             let bytes = scalar_of(b, b.ty(index)).sign_extend(known).wrapping_mul(stride.into());
             // A far address leaves half of the range of `base` to the parts of what lies there.
             if bits == 32 || bytes.saturating_add(self.start.base.into()).unsigned_abs() < 1 << 30 {
-                self.start = self.start.part(bytes as i32, self.place.ty);
+                self.start = self.start.part(bytes as i32, self.pointee.ty());
                 return;
             }
         }
@@ -58,23 +59,23 @@ impl Pointer {
     }
 
     pub fn part(&self, b: &Builder<'_>, layout: &Layout, index: u32) -> Pointer {
-        let (offset, place) = layout.part(b, self.place, index);
-        Pointer { start: self.start.part(offset as i32, place.ty), place, ..*self }
+        let (offset, pointee) = layout.part(b, self.pointee, index);
+        Pointer { start: self.start.part(offset as i32, pointee.ty()), pointee, ..*self }
     }
 
     /// The access to the scalar or vector that it points to.
     pub fn access(&self, b: &mut Builder<'_>) -> Access {
-        let ty = match b.scalar(self.place.ty) {
+        let ty = match b.scalar(self.pointee.ty()) {
             Some(Scalar::BOOL) => {
-                let lanes = b.lane_count(self.place.ty);
+                let lanes = b.lane_count(self.pointee.ty());
                 b.numeric_type(Scalar::U32, lanes)
             }
-            Some(_) => self.place.ty,
+            Some(_) => self.pointee.ty(),
             None => b.scalar_type(unsigned(64)),
         };
         let scalar = scalar_of(b, ty);
         allow_arithmetic(b, scalar);
-        let mut access = Access { ty, qualifiers: self.place.qualifiers, ..self.start };
+        let mut access = Access { ty, qualifiers: self.pointee.qualifiers, ..self.start };
         access.offset = access.offset.some().unwrap_or_else(|| b.uint(0));
         if access.index.is_none() {
             access.qualifiers = access.qualifiers.without(Qualifiers::NON_UNIFORM);
@@ -95,11 +96,11 @@ impl Pointer {
         let mut values = Vec::new();
         let mut stack = vec![(*self, false)];
         while let Some((pointer, is_ready)) = stack.pop() {
-            let count = b.part_count(pointer.place.ty).unwrap_or(0);
+            let count = b.part_count(pointer.pointee.ty()).unwrap_or(0);
             if is_ready {
                 let parts: Ids = values.drain(values.len() - count as usize..).collect();
-                values.push(b.emit(Op::CompositeConstruct, pointer.place.ty, &parts, &[]));
-            } else if pointer.place.is_leaf(b) {
+                values.push(b.emit(Op::CompositeConstruct, pointer.pointee.ty(), &parts, &[]));
+            } else if pointer.pointee.is_leaf(b) {
                 values.push(pointer.load_leaf(b));
             } else {
                 stack.push((pointer, true));
@@ -112,7 +113,7 @@ impl Pointer {
     fn load_leaf(&self, b: &mut Builder<'_>) -> Id {
         let access = self.access(b);
         let value = b.access(&access);
-        match self.place.ty {
+        match self.pointee.ty() {
             ty if ty == access.ty => value,
             ty if is_address(b, ty) => b.emit(Op::ConvertUToPtr, ty, &[value], &[]),
             _ => Math::new(b).compare(Op::INotEqual, value, 0),
@@ -124,10 +125,10 @@ impl Pointer {
         let mut stack = vec![(*self, value, None)];
         while let Some((pointer, whole, index)) = stack.pop() {
             let value = index.map_or(whole, |index| b.extract(whole, index));
-            if pointer.place.is_leaf(b) {
+            if pointer.pointee.is_leaf(b) {
                 pointer.store_leaf(b, value);
             } else {
-                let parts = (0..b.part_count(pointer.place.ty).unwrap_or(0)).rev();
+                let parts = (0..b.part_count(pointer.pointee.ty()).unwrap_or(0)).rev();
                 stack.extend(parts.map(|index| (pointer.part(b, layout, index), value, Some(index))));
             }
         }
@@ -135,7 +136,7 @@ impl Pointer {
 
     fn store_leaf(&self, b: &mut Builder<'_>, value: Id) {
         let access = self.access(b);
-        let value = match self.place.ty {
+        let value = match self.pointee.ty() {
             ty if ty == access.ty => value,
             ty if is_address(b, ty) => address_of(b, value),
             _ => {

@@ -10,7 +10,7 @@ mod webs;
 
 use rustc_hash::FxHashMap;
 
-use self::copies::Place;
+use self::copies::CopyOperand;
 use self::webs::{Order, Webs};
 use crate::ir::{Block, Builder, Effect, Flags, Func, Id, Ids, Keeps, Module, Op, Progress};
 
@@ -51,7 +51,7 @@ fn isolate_lost_copies(module: &mut Module, func: Func) {
 }
 
 fn assign_registers(module: &mut Module, func: Func) {
-    let webs = Webs::new(module, func);
+    let mut webs = Webs::new(module, func);
     let insts: Vec<Id> = module.func_insts(func).collect();
     let phis: Vec<Id> = insts.iter().copied().filter(|&inst| module.op(inst) == Op::Phi).collect();
     let mut b = module.at_start(module.entry_block(func));
@@ -117,10 +117,10 @@ fn copy_in_parallel(module: &mut Module, func: Func, before: Id, moves: &[(Id, I
         moves.iter().map(|&(to, value)| (to, registers.get(&value).copied().unwrap_or(value))).collect();
     let mut spare = Id::NONE;
     for (to, from) in copies::sequence(&moves) {
-        if let (Place::Spare, Place::Named(saved)) = (to, from) {
+        if let (CopyOperand::Spare, CopyOperand::Named(saved)) = (to, from) {
             spare = declare(&mut module.at_start(module.entry_block(func)), saved);
         }
-        let [to, from] = [to, from].map(|place| if let Place::Named(id) = place { id } else { spare });
+        let [to, from] = [to, from].map(|place| if let CopyOperand::Named(id) = place { id } else { spare });
         let mut b = module.before(before);
         let value = if b.op(from) == Op::Register { load(&mut b, from) } else { from };
         b.emit_effect(Op::StoreRegister, &[to, value], &[]);

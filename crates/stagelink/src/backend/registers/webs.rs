@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::analysis::UnionFind;
 use crate::ir::{Block, Effect, Func, Id, Module, Op, Table};
 
 /// A value that lives through more blocks than this shares its register with no other, which keeps the pass linear.
@@ -63,8 +64,8 @@ type Spans = BTreeMap<u32, (u32, Id)>;
 
 pub(super) struct Webs {
     numbers: FxHashMap<Id, usize>,
-    members: Vec<Vec<Id>>,
-    /// `None` for a web that nothing may join.
+    sets: UnionFind,
+    /// By representative. `None` for a web that nothing may join.
     spans: Vec<Option<Spans>>,
 }
 
@@ -72,21 +73,22 @@ impl Webs {
     pub fn new(module: &Module, func: Func) -> Webs {
         let order = Order::new(module, func);
         let phis: Vec<Id> = module.blocks(func).iter().flat_map(|&block| module.phis(block)).collect();
-        let mut webs = Webs { numbers: FxHashMap::default(), members: Vec::new(), spans: Vec::new() };
+        let (mut numbers, mut values) = (FxHashMap::default(), Vec::new());
         let is_computed = |&value: &Id| module.block_of(value) != Block::NONE && module.op(value) != Op::Variable;
         for value in phis.iter().flat_map(|&phi| module.args(phi).chain([phi])).filter(is_computed) {
-            webs.numbers.entry(value).or_insert_with(|| {
-                webs.members.push(vec![value]);
-                webs.members.len() - 1
+            numbers.entry(value).or_insert_with(|| {
+                values.push(value);
+                values.len() - 1
             });
         }
-        let mut uses = vec![Vec::new(); webs.members.len()];
+        let mut uses = vec![Vec::new(); values.len()];
         order.for_each_use(module, func, |value, block, position| {
-            if let Some(number) = webs.of(value) {
+            if let Some(&number) = numbers.get(&value) {
                 uses[number].push((block, position));
             }
         });
-        webs.spans = webs.members.iter().zip(uses).map(|(web, uses)| spans_of(module, &order, web[0], uses)).collect();
+        let spans = values.iter().zip(uses).map(|(&value, uses)| spans_of(module, &order, value, uses)).collect();
+        let mut webs = Webs { numbers, sets: UnionFind::new(values.len()), spans };
         // The last operand of a loop's phi is the one whose copy would run in every round.
         for phi in phis {
             module.args(phi).rev().for_each(|value| webs.try_join(phi, value));
@@ -94,8 +96,8 @@ impl Webs {
         webs
     }
 
-    pub fn of(&self, value: Id) -> Option<usize> {
-        self.numbers.get(&value).copied()
+    pub fn of(&mut self, value: Id) -> Option<usize> {
+        Some(self.sets.find(*self.numbers.get(&value)?))
     }
 
     fn try_join(&mut self, left: Id, right: Id) {
@@ -111,10 +113,8 @@ impl Webs {
             return;
         }
         into.extend(std::mem::take(from));
-        for member in std::mem::take(&mut self.members[small]) {
-            self.numbers.insert(member, large);
-            self.members[large].push(member);
-        }
+        let joined = self.sets.union(small, large);
+        self.spans.swap(joined, large);
     }
 }
 
