@@ -14,7 +14,7 @@ const NAMED_ENUMS: [(&str, &str); 6] = [
     ("BuiltIn", "pub"),
     ("Capability", "pub(crate)"),
     ("Decoration", "pub"),
-    ("ExecutionMode", "pub(crate)"),
+    ("ExecutionMode", "pub"),
     ("ExecutionModel", "pub(crate)"),
     ("StorageClass", "pub"),
 ];

@@ -2771,7 +2771,7 @@ enumeration! { pub Decoration 32;
     CacheControlStoreINTEL 6443,
 }
 
-enumeration! { pub(crate) ExecutionMode 15;
+enumeration! { pub ExecutionMode 15;
     Invocations 0,
     SpacingEqual 1,
     SpacingFractionalEven 2,

@@ -164,7 +164,8 @@ impl Module {
         self.decoration(id, kind).is_some()
     }
 
-    pub(crate) fn member_decoration(&self, structure: Id, member: u32, kind: Decoration) -> Option<u32> {
+    /// As [`decoration`](Self::decoration), for a member of a struct.
+    pub fn member_decoration(&self, structure: Id, member: u32, kind: Decoration) -> Option<u32> {
         self.find_annotation(structure, Some(member), kind)
     }
 
@@ -208,7 +209,8 @@ impl Module {
         }
     }
 
-    pub(crate) fn member_name(&self, structure: Id, member: u32) -> Option<String> {
+    /// As [`name`](Self::name), for a member of a struct.
+    pub fn member_name(&self, structure: Id, member: u32) -> Option<String> {
         let start = self.member_decoration(structure, member, NO_DECORATION)?;
         Some(text_of(self.pooled_text(start))).filter(|name| !name.is_empty())
     }

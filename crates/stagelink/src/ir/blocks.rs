@@ -129,12 +129,13 @@ impl Module {
 
     /// The last instruction of a block.
     #[inline]
-    pub(crate) fn terminator(&self, block: Block) -> Id {
+    pub fn terminator(&self, block: Block) -> Id {
         self.blocks[block.index()].last
     }
 
+    /// The phis that open a block.
     #[inline]
-    pub(crate) fn phis(&self, block: Block) -> impl Iterator<Item = Id> + '_ {
+    pub fn phis(&self, block: Block) -> impl Iterator<Item = Id> + '_ {
         self.insts(block).take_while(|&id| self.op(id) == Op::Phi)
     }
 

@@ -3,11 +3,12 @@
 use rustc_hash::FxHashSet;
 
 use super::{Id, Ids, Module, Op, Scalar, ScalarKind};
+use crate::grammar::Set;
 
 impl Module {
     /// Whether a value is known now. `Undef` is, since it counts as zero.
     #[inline]
-    pub(crate) fn is_constant(&self, id: Id) -> bool {
+    pub fn is_constant(&self, id: Id) -> bool {
         use Op as O;
         matches!(
             self.op(id),
@@ -31,9 +32,17 @@ impl Module {
         }
     }
 
+    /// What a `SpecConstantOp` computes from its operands, and the literals of that operation.
+    pub fn specialized_operation(&self, id: Id) -> Option<(Op, &[u32])> {
+        match (self.op(id), self.literals(id)) {
+            (Op::SpecConstantOp, [opcode, literals @ ..]) => Some((Op::from_opcode(Set::Core, *opcode)?, literals)),
+            _ => None,
+        }
+    }
+
     /// A constant index or length.
     #[inline]
-    pub(crate) fn constant_u32(&self, id: Id) -> Option<u32> {
+    pub fn constant_u32(&self, id: Id) -> Option<u32> {
         u32::try_from(self.constant_bits(id)?).ok()
     }
 

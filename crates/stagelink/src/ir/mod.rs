@@ -24,7 +24,7 @@ mod text;
 mod types;
 mod views;
 
-pub use crate::grammar::{BuiltIn, Decoration, Op, StorageClass};
+pub use crate::grammar::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
 pub use builder::Builder;
 pub use handles::{Block, Func, Id};
 pub use io::{Io, Semantics};
@@ -34,7 +34,7 @@ pub use pass::{Keeps, Progress};
 pub use types::{Scalar, ScalarKind};
 pub use views::{Chain, CopyMemory, Extract, Insert, Load, Select, Store};
 
-pub(crate) use crate::grammar::{Capability, ExecutionMode};
+pub(crate) use crate::grammar::Capability;
 pub(crate) use annotations::{Annotation, Form};
 pub(crate) use blocks::{Blocks, Merge};
 pub(crate) use debug::{DEBUG_SET, GLSL_SET, Position, Site};

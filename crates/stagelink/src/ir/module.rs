@@ -154,6 +154,27 @@ impl Module {
         self.entries.iter().map(|entry| (entry.name.as_str(), entry.stage, entry.func))
     }
 
+    /// The global variables that the entry points of a function list.
+    pub fn interface(&self, func: Func) -> impl Iterator<Item = Id> + '_ {
+        let entries = self.entries.iter().filter(move |entry| entry.func == func);
+        entries.flat_map(|entry| &entry.interface).copied().filter(|&variable| !self.is_removed(variable))
+    }
+
+    /// The parameters of a function.
+    pub fn parameters(&self, func: Func) -> &[Id] {
+        &self.function(func).params
+    }
+
+    /// The type that a function returns.
+    pub fn return_type(&self, func: Func) -> Id {
+        self.ty(self.function(func).id)
+    }
+
+    /// The function that an instruction calls, if it is a `FunctionCall`.
+    pub fn callee(&self, inst: Id) -> Option<Func> {
+        self.operands_if(inst, Op::FunctionCall).map(|[function]| self.func_of(function))
+    }
+
     /// The `ExecutionMode` and `ExecutionModeId` instructions of an entry point's function.
     pub(crate) fn execution_modes(&self, func: Func) -> impl Iterator<Item = (ExecutionMode, Id)> + '_ {
         let function = self.function(func).id;
@@ -166,7 +187,7 @@ impl Module {
     }
 
     /// The literal operands of a mode, if the entry point has it.
-    pub(crate) fn execution_mode(&self, func: Func, mode: ExecutionMode) -> Option<&[u32]> {
+    pub fn execution_mode(&self, func: Func, mode: ExecutionMode) -> Option<&[u32]> {
         self.execution_modes(func).find(|found| found.0 == mode).map(|found| &self.literals(found.1)[1..])
     }
 
@@ -242,7 +263,7 @@ impl Module {
     }
 
     /// The global variables that have not been removed.
-    pub(crate) fn global_variables(&self) -> impl Iterator<Item = Id> + '_ {
+    pub fn global_variables(&self) -> impl Iterator<Item = Id> + '_ {
         self.globals.iter().copied().filter(|&id| matches!(self.op(id), Op::Variable | Op::UntypedVariableKHR))
     }
 

@@ -162,7 +162,7 @@ impl Module {
 
     /// The number of parts of a composite type, unless run time or specialization decides it.
     #[inline]
-    pub(crate) fn part_count(&self, ty: Id) -> Option<u32> {
+    pub fn part_count(&self, ty: Id) -> Option<u32> {
         match self.op(ty) {
             Op::TypeVector | Op::TypeMatrix => Some(self.literal(ty, 0)),
             Op::TypeArray => self.constant_u32(self.arg(ty, 1)),
@@ -173,7 +173,7 @@ impl Module {
 
     /// The type of a composite's part. Only a struct looks at `index`.
     #[inline]
-    pub(crate) fn part_type(&self, ty: Id, index: u32) -> Option<Id> {
+    pub fn part_type(&self, ty: Id, index: u32) -> Option<Id> {
         match self.op(ty) {
             Op::TypeStruct => self.get_arg(ty, index as usize),
             Op::TypeVector

@@ -111,6 +111,10 @@ pub fn link<'a>(inputs: impl IntoIterator<Item = impl Into<Input<'a>>>, options:
 
 /// Links pipelines that share modules, so that each module has one result that is valid in all of them.
 pub fn link_shared(modules: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &Options) -> Result<LinkedSet, Error> {
+    if options.target == Target::WebGpu {
+        let message = "this call writes SPIR-V; the target webgpu is WGSL, which the crate stagelink-wgsl writes";
+        return Err(Error::new(ErrorKind::Options, message));
+    }
     let mut linked = run_guarded(modules, pipelines, options)?;
     if options.forecast && !options.move_resources {
         let freer = run_guarded(modules, pipelines, &Options { move_resources: true, ..options.clone() })?;

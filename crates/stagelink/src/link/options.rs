@@ -111,6 +111,8 @@ pub enum Target {
     Scalar,
     /// Modules of `ARB_gl_spirv`, with loose uniforms.
     OpenGl,
+    /// WGSL, which `stagelink_wgsl::link` writes. [`link`](crate::link) gives only SPIR-V, and refuses it.
+    WebGpu,
 }
 
 impl Choice for Target {

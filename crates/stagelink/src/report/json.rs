@@ -29,6 +29,10 @@ pub struct Report<'a> {
     stages: Vec<Stage<'a>>,
     boundaries: Vec<Boundary<'a>>,
     new_resource_uses: Vec<ResourceUse<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    new_bindings: Vec<NewBinding<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    split_attributes: Vec<SplitAttribute<'a>>,
     saving_if_resources_move: Option<Size>,
     warnings: &'a [String],
 }
@@ -42,6 +46,8 @@ impl<'a> Report<'a> {
             stages: report.stages.iter().map(|stage| Stage::new(stage, files)).collect(),
             boundaries: views(&report.boundaries),
             new_resource_uses: views(&report.new_resource_uses),
+            new_bindings: views(&report.new_bindings),
+            split_attributes: views(&report.split_attributes),
             saving_if_resources_move: report.saving_if_resources_move.map(Size::from),
             warnings: &report.warnings,
         }
@@ -222,5 +228,35 @@ impl<'a> From<&'a report::ResourceUse> for ResourceUse<'a> {
             }
         };
         ResourceUse { stage: used.stage.extension(), name: &used.name, resource }
+    }
+}
+
+#[derive(Debug, Serialize)]
+struct NewBinding<'a> {
+    group: u32,
+    binding: u32,
+    name: &'a str,
+    r#type: &'a str,
+    old_binding: Option<u32>,
+    element: Option<u32>,
+}
+
+impl<'a> From<&'a report::NewBinding> for NewBinding<'a> {
+    fn from(new: &'a report::NewBinding) -> NewBinding<'a> {
+        let report::NewBinding { group, binding, ref name, ref type_name, old_binding, element } = *new;
+        NewBinding { group, binding, name, r#type: type_name, old_binding, element }
+    }
+}
+
+#[derive(Debug, Serialize)]
+struct SplitAttribute<'a> {
+    name: &'a str,
+    location: u32,
+    count: usize,
+}
+
+impl<'a> From<&'a report::SplitAttribute> for SplitAttribute<'a> {
+    fn from(split: &'a report::SplitAttribute) -> SplitAttribute<'a> {
+        SplitAttribute { name: &split.name, location: split.locations.start, count: split.locations.len() }
     }
 }

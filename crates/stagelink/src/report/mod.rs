@@ -20,6 +20,10 @@ pub struct Report {
     pub boundaries: Vec<BoundaryReport>,
     /// What the application must add to its pipeline layout, under `move_resources`.
     pub new_resource_uses: Vec<ResourceUse>,
+    /// The bindings at which WGSL takes what WebGPU cannot bind as Vulkan does, under the target `WebGpu`.
+    pub new_bindings: Vec<NewBinding>,
+    /// The vertex attributes that are several in WGSL, under the target `WebGpu`.
+    pub split_attributes: Vec<SplitAttribute>,
     /// How much more `move_resources` would save. Only under `forecast`, and without `move_resources`.
     pub saving_if_resources_move: Option<Size>,
     /// Whether floats were free to change: under `fast_math` or `smallest`, or to meet `max_slots`.
@@ -184,4 +188,30 @@ pub enum Resource {
         /// The bytes that a range visible to the stage must cover.
         bytes: Range<u32>,
     },
+}
+
+/// A binding of WGSL that takes a part of what a Vulkan binding held.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct NewBinding {
+    /// Its `@group`, which is the old descriptor set.
+    pub group: u32,
+    /// Its `@binding`.
+    pub binding: u32,
+    /// The name of its variable.
+    pub name: String,
+    /// Its type as WGSL spells it, such as `sampler_comparison`, or the address space of a buffer.
+    pub type_name: String,
+    /// The old binding, or `None` for push constants.
+    pub old_binding: Option<u32>,
+    /// Which element of the old binding it is, if that was an array.
+    pub element: Option<u32>,
+}
+
+/// A matrix or array among the vertex attributes, which is one vector at each of its locations in WGSL.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SplitAttribute {
+    /// Its name in the shader. It may be empty.
+    pub name: String,
+    /// The locations that it had, and that its vectors have.
+    pub locations: Range<u32>,
 }
