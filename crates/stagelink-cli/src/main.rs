@@ -56,7 +56,6 @@ fn main() -> ExitCode {
         Command::Print(args) => commands::print::run(&args),
         Command::Completions(args) => commands::completions::run(&args, Command::command()),
     };
-    signals::end_if_interrupted();
     result.unwrap_or_else(|failure| {
         terminal::error(&failure);
         ExitCode::FAILURE

@@ -101,7 +101,7 @@ pub struct ReportOptions {
     /// The target of that rule, such as a stamp file [default: the outputs]
     #[arg(long, value_name = "FILE", requires = "depfile", value_hint = ValueHint::FilePath)]
     pub depfile_target: Option<PathBuf>,
-    /// Print no table, progress or warnings
+    /// Print only errors and what the application must change
     #[arg(long, short)]
     pub quiet: bool,
 }

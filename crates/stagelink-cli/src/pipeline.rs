@@ -7,7 +7,7 @@ use stagelink::{Error, Linked};
 use stagelink_sources::{LinkOptions, StageFile};
 
 use crate::failure::Failure;
-use crate::output::{OutputFile, OutputFolder, Subfolder, names};
+use crate::output::{OutputFile, OutputFolder, names};
 use crate::verify::{Change, Finding, Verifier};
 
 /// A pipeline that is linked and not yet written.
@@ -51,11 +51,11 @@ impl LinkedPipeline {
         Ok(LinkedPipeline { finding: Some(finding), ..self })
     }
 
-    /// Writes every module or none, into `folder` or a subfolder of it.
-    pub fn write(self, folder: &OutputFolder<'_>, subfolder: Option<Subfolder<'_>>) -> Result<Done, Failure> {
+    /// Writes every module or none, into `folder`, or in a batch into the subfolder of its `name`.
+    pub fn write(self, folder: &OutputFolder<'_>, name: Option<&str>) -> Result<Done, Failure> {
         let names = names::of_pipeline(&self.files, &self.linked.report)?;
         let outputs: Vec<OutputFile<'_>> = names.iter().zip(&self.linked.modules).map(OutputFile::module).collect();
-        let paths = folder.write(subfolder, &outputs)?;
+        let paths = folder.write(name, name.as_slice(), &outputs)?;
         Ok(Done {
             modules: self.files.into_iter().zip(paths).map(ModulePaths::new).collect(),
             report: self.linked.report,

@@ -23,6 +23,7 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>, Failure> {
     if bytes.len() > MAX_MODULE_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
 
+/// Whether these are the first bytes of a module, in either byte order.
 pub fn starts_as_spirv(bytes: &[u8]) -> bool {
     bytes.starts_with(&MAGIC.to_le_bytes()) || bytes.starts_with(&MAGIC.to_be_bytes())
 }

@@ -19,8 +19,8 @@ mod wgsl;
 
 pub use cache::{SourceCache, read_stages};
 pub use failure::{At, Failure};
-pub use file::{read_text, read_words};
+pub use file::{read_text, read_words, starts_as_spirv};
 pub use manifest::{Manifest, Pipeline};
 pub use options::{Define, LinkOptions, SourceOptions, TargetEnv};
 pub use stage_arg::StageArg;
-pub use stage_file::{StageFile, compiled_name, is_binary, is_same_file, is_text_ir, read_module};
+pub use stage_file::{StageFile, compiled_name, is_binary, is_same_file, is_source, is_text_ir, read_module};

@@ -76,6 +76,11 @@ pub fn is_binary(path: &Path) -> bool {
     matches!(Language::of(path), Ok(Language::Spirv))
 }
 
+/// Whether the name says that the file is a shader's source.
+pub fn is_source(path: &Path) -> bool {
+    !is_binary(path)
+}
+
 /// Whether the name says that the file is text IR.
 pub fn is_text_ir(path: &Path) -> bool {
     matches!(Language::of(path), Ok(Language::TextIr))

@@ -3,6 +3,7 @@
 mod runs;
 mod shared;
 
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -15,7 +16,6 @@ use crate::options::ReportOptions;
 use crate::output::OutputFolder;
 use crate::pipeline::Done;
 use crate::show::{Outcome, Reporter};
-use crate::signals::stop_if_interrupted;
 use crate::verify::Verifier;
 
 /// The pipelines or groups whose outcomes and compiled sources are held at once. It bounds the memory that a long manifest takes.
@@ -47,19 +47,19 @@ impl Batch<'_> {
     ) -> Result<(), Failure> {
         let pipelines = &self.manifest.pipelines;
         let pool = thread_pool(jobs, pipelines.len())?;
-        self.folder.create()?;
         let progress = progress_bar("linking", pipelines.len(), self.report.quiet);
         let runner = Runner { pool, progress, batch: &self };
-        if share_stages {
+        let failed = if share_stages {
             runner.run(&shared::groups(pipelines), WINDOW, reporter, |group| {
                 group.iter().copied().zip(shared::link_group(&self, group)).collect()
-            })
+            })?
         } else {
             let shares = pipelines.len() / (JOBS_PER_THREAD * runner.pool.current_num_threads());
             let length = if self.verifier.is_some() { 1 } else { shares.clamp(1, LONGEST_RUN) };
             let runs: Vec<&[Pipeline]> = pipelines.chunks(length).collect();
-            runner.run(&runs, WINDOW / length, reporter, |run| self.link_run(run))
-        }
+            runner.run(&runs, WINDOW / length, reporter, |run| self.link_run(run))?
+        };
+        self.folder.finish(|name| failed.contains(name))
     }
 }
 
@@ -91,29 +91,30 @@ struct Runner<'a> {
 }
 
 impl Runner<'_> {
+    /// Returns the names of the pipelines that failed.
     fn run<'p, Job: Sync>(
         &self,
         jobs: &[Job],
         window: usize,
         reporter: &mut Reporter<'_>,
         work: impl Fn(&Job) -> Results<'p> + Sync,
-    ) -> Result<(), Failure> {
-        let outcomes_of = |job: &Job| -> Result<Vec<Outcome>, Failure> {
-            stop_if_interrupted()?;
+    ) -> Result<HashSet<&'p str>, Failure> {
+        let outcomes_of = |job: &Job| {
             let results = work(job);
             self.progress.inc(results.len() as u64);
-            Ok(results
-                .into_iter()
-                .map(|(pipeline, result)| Outcome::named(&pipeline.name, result, self.batch.report))
-                .collect())
+            let outcome = |(pipeline, result): (&'p Pipeline, _)| {
+                (pipeline.name.as_str(), Outcome::named(&pipeline.name, result, self.batch.report))
+            };
+            results.into_iter().map(outcome).collect::<Vec<_>>()
         };
+        let mut failed = HashSet::new();
         for window in jobs.chunks(window) {
             self.batch.sources.clear();
-            let outcomes: Vec<Vec<Outcome>> = self
-                .pool
-                .install(|| window.par_iter().with_max_len(1).map(outcomes_of).collect::<Result<_, Failure>>())?;
-            self.progress.suspend(|| outcomes.into_iter().flatten().try_for_each(|outcome| reporter.add(outcome)))?;
+            let outcomes: Vec<_> =
+                self.pool.install(|| window.par_iter().with_max_len(1).flat_map_iter(outcomes_of).collect());
+            failed.extend(outcomes.iter().filter(|(_, outcome)| outcome.has_failed()).map(|&(name, _)| name));
+            self.progress.suspend(|| outcomes.into_iter().try_for_each(|(_, outcome)| reporter.add(outcome)))?;
         }
-        Ok(())
+        Ok(failed)
     }
 }

@@ -2,13 +2,10 @@
 //!
 //! The kernel's file code would otherwise push the linker out of the processor's caches between any two.
 
-use std::path::Path;
-
 use stagelink_sources::{LinkOptions, StageFile};
 
 use super::{Batch, Pipeline, Results};
 use crate::failure::{Failure, contain_panic};
-use crate::output::Subfolder;
 use crate::pipeline::LinkedPipeline;
 
 /// No further pipeline is read once so many words wait to be linked.
@@ -24,7 +21,9 @@ impl Batch<'_> {
         let mut results = Vec::with_capacity(rest.len());
         while !rest.is_empty() {
             let (mut loaded, mut words): (Vec<Result<Loaded, Failure>>, usize) = (Vec::new(), 0);
-            while let Some(pipeline) = rest.get(loaded.len()).filter(|_| words < WORDS_READ_AHEAD) {
+            while words < WORDS_READ_AHEAD
+                && let Some(pipeline) = rest.get(loaded.len())
+            {
                 let read = contain_panic(|| self.read(pipeline));
                 words += read.iter().flat_map(|found| &found.0).map(|file| file.words.len()).sum::<usize>();
                 loaded.push(read);
@@ -39,12 +38,7 @@ impl Batch<'_> {
             };
             let linked: Vec<Result<LinkedPipeline, Failure>> = taken.iter().zip(loaded).map(link).collect();
             for (pipeline, linked) in taken.iter().zip(linked) {
-                results.push((
-                    pipeline,
-                    contain_panic(|| {
-                        linked?.write(&self.folder, Some(Subfolder { name: Path::new(&pipeline.name), is_leaf: false }))
-                    }),
-                ));
+                results.push((pipeline, contain_panic(|| linked?.write(&self.folder, Some(&pipeline.name)))));
             }
         }
         results

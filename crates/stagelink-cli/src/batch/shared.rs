@@ -89,7 +89,8 @@ fn link_and_write(batch: &Batch<'_>, group: &[&Pipeline]) -> Result<Vec<Done>, F
     };
     let findings: Vec<Option<Finding>> = group.iter().map(verify).collect::<Result<_, Failure>>()?;
     let outputs: Vec<OutputFile<'_>> = modules.names.iter().zip(&linked.modules).map(OutputFile::module).collect();
-    let written = batch.folder.write(None, &outputs)?;
+    let names: Vec<_> = group.iter().map(|pipeline| pipeline.name.as_str()).collect();
+    let written = batch.folder.write(None, &names, &outputs)?;
     let paths: Vec<ModulePaths> = modules.files.into_iter().zip(written).map(ModulePaths::new).collect();
     Ok(linked
         .reports

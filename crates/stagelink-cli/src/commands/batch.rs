@@ -67,6 +67,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
         report: &args.report,
         verifier: verifier.as_ref(),
     };
+    batch.folder.open_for_manifest(&args.manifest)?;
     batch.run(args.share_stages, args.jobs, &mut reporter)?;
     if args.report.wants_text() {
         terminal::print(table::totals(reporter.totals()).as_bytes())?;

@@ -31,6 +31,9 @@ pub struct Args {
     /// The folder that gets one file for each input
     #[arg(long, short, value_name = "DIR", value_hint = ValueHint::DirPath)]
     output: PathBuf,
+    /// A name for the pipeline, so that a later run of that name replaces all its files, even if its stages are others
+    #[arg(long)]
+    name: Option<String>,
     #[command(flatten)]
     link: LinkFlags,
     #[command(flatten)]
@@ -48,7 +51,14 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
         let options = args.link.options();
         let files = read_stages(&args.stages, &options.for_sources())?;
         let pipeline = LinkedPipeline::link(files, &options, forecast)?;
-        pipeline.verify(verifier.as_ref(), None)?.write(&OutputFolder::new(&args.output, &inputs), None)
+        let pipeline = pipeline.verify(verifier.as_ref(), None)?;
+        let folder = OutputFolder::new(&args.output, &inputs);
+        if let Some(name) = &args.name {
+            folder.open_for_name(name)?;
+        }
+        let done = pipeline.write(&folder, None)?;
+        folder.finish(|_| false)?;
+        Ok(done)
     });
     if let Ok(done) = &result
         && args.report.wants_text()
@@ -59,6 +69,6 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
         }
     }
     let names: Vec<String> = args.stages.iter().map(StageArg::to_string).collect();
-    reporter.add(Outcome::alone(&names.join(" + "), result, &args.report))?;
+    reporter.add(Outcome::alone(args.name.as_ref().unwrap_or(&names.join(" + ")), result, &args.report))?;
     reporter.finish()
 }

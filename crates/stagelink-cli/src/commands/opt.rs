@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Arg, ValueHint};
-use stagelink_sources::{StageFile, is_binary, is_text_ir, read_module};
+use stagelink_sources::{StageFile, is_binary, is_text_ir, read_module, read_words};
 
 use crate::failure::{At, Failure, contain_panic};
 use crate::output::{Inputs, write_file};
@@ -50,6 +50,12 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
 fn optimize(file: &Path, output: &Path, args: &Args) -> Result<(), Failure> {
     if !is_binary(output) && !is_text_ir(output) {
         return Err(Failure::at(output, "this is the name of a source; opt writes SPIR-V (.spv) or text IR (.sir)"));
+    }
+    let is_named_as_output =
+        is_text_ir(output) || output.extension().is_some_and(|end| end.eq_ignore_ascii_case("spv"));
+    let has_contents = output.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() > 0);
+    if !is_named_as_output && has_contents && read_words(output).is_err() {
+        return Err(Failure::at(output, "this file exists and is no SPIR-V module; delete it, or write elsewhere"));
     }
     let (mut module, includes) = read_module(file, &args.passes.source)?;
     let inputs = Inputs::new(includes.into_iter().chain([file.to_owned()]));

@@ -1,11 +1,14 @@
 //! The files that no output may replace.
 
 use std::collections::HashSet;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{self, Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::without_detours;
+use stagelink_sources::is_source;
+
+use super::paths::without_detours;
 use crate::failure::{At, Failure};
 
 pub struct Inputs {
@@ -21,14 +24,18 @@ impl Inputs {
         Inputs { given: paths.into_iter().map(Into::into).collect(), resolved: OnceLock::new(), reserved: Vec::new() }
     }
 
-    /// Fails if `output` leads to an input, by whatever path or symbolic link, or to a folder or device.
+    pub fn given(&self) -> impl Iterator<Item = &Path> {
+        self.given.iter().map(PathBuf::as_path)
+    }
+
+    /// Fails if `output` leads to an input, by whatever path or symbolic link, or to a folder.
     pub fn protect_from(&self, output: &Path) -> Result<(), Failure> {
         let resolve = || {
             let distinct: HashSet<&PathBuf> = self.given.iter().collect();
             distinct.into_iter().filter_map(|path| fs::canonicalize(path).ok()).collect()
         };
         let path = without_detours(output);
-        if path.exists() && !path.is_file() {
+        if path.is_dir() {
             return Err(Failure::at(output, "cannot be replaced, since it is not a regular file"));
         }
         match fs::canonicalize(path) {
@@ -40,10 +47,24 @@ impl Inputs {
     }
 
     /// Claims `output` for a report or the like, so that no module is written there.
-    pub fn reserve(&mut self, output: &Path) -> Result<(), Failure> {
+    ///
+    /// Its name may be a shader's that was meant as a stage. So a file that exists must have one of the `extensions`,
+    /// or a first line that ends in the `mark` of an earlier output.
+    pub fn reserve(&mut self, output: &Path, extensions: &[&str], mark: &str) -> Result<(), Failure> {
         self.protect_from(output)?;
-        if output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spv")) {
-            return Err(Failure::at(output, "a name that ends in .spv is a module's; give this file another"));
+        let has_extension = |wanted: &&str| output.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted));
+        let wanted = extensions[0];
+        if has_extension(&"spv") || is_source(output) {
+            return Err(Failure::at(output, format_args!("this is a shader's name, where FILE.{wanted} is expected")));
+        }
+        let mut start = Vec::new();
+        if output.is_file() && !extensions.iter().any(has_extension) {
+            File::open(output).and_then(|file| file.take(1 << 20).read_to_end(&mut start)).at(output)?;
+        }
+        if !start.is_empty() && !String::from_utf8_lossy(&start).lines().next().is_some_and(|line| line.ends_with(mark))
+        {
+            let cause = format!("stagelink did not write this file; delete it, or name a FILE.{wanted}");
+            return Err(Failure::at(output, cause));
         }
         self.keep_reserved_from(output)?;
         self.reserved.push(path::absolute(without_detours(output)).at(output)?);

@@ -29,11 +29,17 @@ impl Depfile {
         let mut seen: BTreeSet<&Path> = BTreeSet::new();
         let targets = match target {
             Some(target) => vec![target],
-            None => self.outputs.iter().map(PathBuf::as_path).filter(|output: &&Path| seen.insert(output)).collect(),
+            None => self.outputs.iter().map(PathBuf::as_path).filter(|&output| seen.insert(output)).collect(),
         };
         let mut rule = Vec::new();
         for (index, target) in targets.iter().enumerate() {
-            rule.extend((index > 0).then_some(b' '));
+            // It would make a pattern rule.
+            if target.as_os_str().as_encoded_bytes().contains(&b'%') {
+                return Err(Failure::at(target, "the target of a depfile cannot have '%' in it; see --depfile-target"));
+            }
+            if index > 0 {
+                rule.push(b' ');
+            }
             escape(target, &mut rule)?;
         }
         rule.push(b':');
@@ -51,14 +57,25 @@ impl Depfile {
     }
 }
 
+/// Fails for a name that Make and Ninja have no common spelling for.
+pub fn check(path: &Path) -> Result<(), Failure> {
+    let name = path.to_string_lossy();
+    let is_special = |c: char| c.is_control() || "=;|*".contains(c) || (c == '\\' && !cfg!(windows));
+    // Make reads `a(b)` as a member of an archive.
+    match name.chars().find(|&c| is_special(c)).or(name.chars().next_back().filter(|&last| last == ')')) {
+        Some(c) => Err(Failure::at(path, format_args!("a depfile cannot hold a name with {c:?} in it"))),
+        None => Ok(()),
+    }
+}
+
 /// Escapes as GCC does, which Make, Ninja and CMake all read.
 fn escape(path: &Path, rule: &mut Vec<u8>) -> Result<(), Failure> {
+    check(path)?;
     for &byte in path.as_os_str().as_encoded_bytes() {
         match byte {
-            b'\n' | b'\r' => return Err(Failure::at(path, "a depfile cannot hold a name with a line break")),
-            b'\\' if cfg!(windows) => rule.push(b'/'),
+            b'\\' => rule.push(b'/'),
             b':' if !cfg!(windows) => rule.extend(b"\\:"),
-            b' ' | b'\t' | b'#' => rule.extend([b'\\', byte]),
+            b' ' | b'#' => rule.extend([b'\\', byte]),
             b'$' => rule.extend(b"$$"),
             _ => rule.push(byte),
         }

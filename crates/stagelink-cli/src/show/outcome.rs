@@ -36,6 +36,10 @@ impl Outcome {
         Outcome { result: result.map(summarize), json }
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.result.is_err()
+    }
+
     /// One pipeline of a batch.
     pub fn named(name: &str, result: Result<Done, Failure>, options: &ReportOptions) -> Outcome {
         let Outcome { mut result, json } = Outcome::alone(name, result, options);

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::depfile::Depfile;
+use super::depfile::{self, Depfile};
 use super::document::Document;
 use super::outcome::{Outcome, Summary};
 use super::totals::Totals;
@@ -22,7 +22,13 @@ pub struct Reporter<'a> {
 
 impl<'a> Reporter<'a> {
     pub fn new(options: &'a ReportOptions, inputs: &mut Inputs) -> Result<Reporter<'a>, Failure> {
-        options.report.iter().chain(&options.depfile).try_for_each(|path| inputs.reserve(path))?;
+        if let Some(page) = &options.report {
+            inputs.reserve(page, &["html", "htm"], "<!doctype html>")?;
+        }
+        if let Some(depfile) = &options.depfile {
+            inputs.reserve(depfile, &["d", "dep", "deps"], ": \\")?;
+            inputs.given().chain(options.depfile_target.as_deref()).try_for_each(depfile::check)?;
+        }
         let depfile = options.depfile.as_ref().map(|_| Depfile::default());
         Ok(Reporter { options, totals: Totals::default(), document: Document::new(options), depfile })
     }
@@ -54,7 +60,8 @@ impl<'a> Reporter<'a> {
         if !self.options.quiet {
             summary.warnings.iter().for_each(|warning| terminal::complain("warning", warning, ""));
         }
-        if self.options.wants_text() {
+        // The pipeline is broken until these flags are added, so they are printed even under --quiet.
+        if !self.options.json {
             for line in &summary.new_resource_uses {
                 terminal::print(format!("{}\n", terminal::printable(line)).as_bytes())?;
             }

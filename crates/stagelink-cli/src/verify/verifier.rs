@@ -12,7 +12,7 @@ use super::finding::{Counts, Finding};
 use super::options::{LoweredFlag, VerifyFlag, VerifyOptions};
 use super::protocol::{Answer, Change, Job, Verdict};
 use crate::failure::Failure;
-use crate::output::{Inputs, OutputFile, OutputFolder, Subfolder};
+use crate::output::{Inputs, OutputFile, OutputFolder};
 use crate::signals::stop_if_interrupted;
 use crate::terminal;
 
@@ -115,8 +115,10 @@ impl<'a> Verifier<'a> {
 
     fn save(&self, name: Option<&str>, pictures: &[Vec<u8>]) -> Result<Vec<String>, Failure> {
         let files = PICTURE_NAMES.iter().zip(pictures).map(|(name, bytes)| OutputFile { name: Path::new(name), bytes });
-        let subfolder = name.map(|name| Subfolder { name: Path::new(name), is_leaf: false });
-        let paths = self.pictures.write(subfolder, &files.collect::<Vec<OutputFile<'_>>>())?;
+        if pictures.is_empty() {
+            return self.pictures.remove(name, PICTURE_NAMES[0]).map(|()| Vec::new());
+        }
+        let paths = self.pictures.write(name, name.as_slice(), &files.collect::<Vec<_>>())?;
         Ok(paths.iter().map(|path| path.display().to_string()).collect())
     }
 

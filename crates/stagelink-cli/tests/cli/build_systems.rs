@@ -80,3 +80,26 @@ fn cmake_links_again_only_when_a_stage_or_an_include_changes() {
         assert!(vertex_is_old(), "{generator}");
     }
 }
+
+#[test]
+fn make_sees_a_change_to_a_file_of_any_name_or_the_name_is_refused() {
+    let project = Project::new();
+    let mut refused = String::new();
+    for c in " !\"#$%&'()*+,;<=>?@[\\]^`{|}~é".chars() {
+        let stage = format!("d{c}ir/terrain.vert.spv");
+        project.write(&stage, project.read("terrain.vert.spv"));
+        let mut link = project.command("link -o out --depfile stamp.d --depfile-target stamp");
+        if !link.arg(&stage).output().unwrap().status.success() {
+            refused.push(c);
+            continue;
+        }
+        project.write("Makefile", "stamp:\n\t@echo linking\ninclude stamp.d\n");
+        project.write("stamp", "");
+        let _ = project.age(&stage);
+        assert!(!succeed(&mut project.tool("make")).contains("linking"), "{c}");
+        let _ = project.age("stamp");
+        project.write(&stage, project.read("terrain.vert.spv"));
+        assert!(succeed(&mut project.tool("make")).contains("linking"), "{c}");
+    }
+    assert_eq!(refused, "*;=\\|");
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use stagelink_testkit::{assemble_for, disassemble, to_bytes};
 
-use crate::project::{Project, Ran, STAGELINK, TERRAIN, assert_has, succeed, terrain_manifest};
+use crate::project::{Project, RECORD, Ran, STAGELINK, TERRAIN, assert_has, succeed, terrain_manifest};
 
 /// Runs with room for 8 KiB in each file.
 fn run_with_little_room(project: &Project, shell_setup: &str, arguments: &str) -> Ran {
@@ -58,13 +58,15 @@ fn a_signal_ends_a_batch_cleanly_and_another_run_does_not_disturb_it() {
     let project = Project::new();
     let child = start_long_batch(&project);
     project.ok(&format!("link {TERRAIN} -o out/alone"));
-    project.ok("batch pipelines.toml -o out");
     succeed(project.tool("sh").args(["-c", &format!("kill -TERM {}", child.id())]));
     let ran: Ran = child.wait_with_output().unwrap().into();
     assert_eq!((ran.status, ran.stderr.as_str()), (None, ""));
     let whole = project.files("out/alone");
     for entry in project.path("out").read_dir().unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();
-        assert!(name == "minimap" || project.files(&format!("out/{name}")) == whole, "{name}");
+        assert!(name == RECORD || project.files(&format!("out/{name}")) == whole, "{name}");
     }
+    project.write("m.toml", terrain_manifest(["last"]));
+    project.ok("batch m.toml -o out");
+    assert_eq!(project.names("out").len(), 4, "what the interrupted run wrote is known, and goes");
 }

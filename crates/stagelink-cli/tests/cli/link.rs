@@ -88,7 +88,7 @@ fn each_option_reaches_the_linker() {
          void main() { result = color * sin(vec4(uv, far)); if (DETAIL) result *= detail; }",
     );
     let components = |options: &str| {
-        project.json(&format!("link a.vert.spv {options} -o out"))["totals"]["after"]["components"].clone()
+        project.json(&format!("link a.vert.spv {options} -o out --name a"))["totals"]["after"]["components"].clone()
     };
     let vertex = || disassemble(&project.words("out/a.vert.spv"));
     assert_eq!(components("a.frag.spv"), 9);
@@ -109,6 +109,10 @@ fn each_option_reaches_the_linker() {
     let link = "link a.vert.spv a.frag.spv -o out";
     assert_has(&project.ok(link), &["--move-resources would save another 1 slot and 4 components"]);
     assert_has(&project.ok(&format!("{link} --move-resources")), &["add the fragment stage flag to set 1, binding 2"]);
+    assert_eq!(
+        project.ok(&format!("{link} --move-resources -q")),
+        "add the fragment stage flag to set 1, binding 2 (paint)\n"
+    );
     project.refuses(&format!("{link} --max-slots 1"), &["a.vert.spv", "slot"]);
     project.refuses(&format!("{link} --spec frag:8=true"), &["a.frag.spv", "7"]);
 }

@@ -9,6 +9,7 @@ mod interruptions;
 mod link;
 mod manifests;
 mod manual;
+mod outputs;
 mod passes;
 mod project;
 mod reports;

@@ -12,6 +12,7 @@ use stagelink_testkit::{compile_with, to_bytes, to_words};
 use tempfile::TempDir;
 
 pub const STAGELINK: &str = env!("CARGO_BIN_EXE_stagelink");
+pub const RECORD: &str = ".stagelink-outputs";
 pub const TERRAIN: &str = "terrain.vert.spv terrain.frag.spv";
 
 pub fn repository() -> PathBuf {
@@ -93,11 +94,14 @@ impl Project {
         self.write(name, to_bytes(&compile_with(stage, &format!("#version 450\n{glsl}"), &["-V"])));
     }
 
-    /// Everything below a folder, hidden files too. A folder is listed only if it is empty.
+    /// Everything below a folder, hidden files too, but for the record of outputs. A folder is listed only if it is empty.
     pub fn files(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
         let mut files = BTreeMap::new();
         for entry in fs::read_dir(self.path(folder)).unwrap().map(Result::unwrap) {
             let name = entry.file_name().into_string().unwrap();
+            if name == RECORD {
+                continue;
+            }
             if !entry.file_type().unwrap().is_dir() {
                 files.insert(name, fs::read(entry.path()).unwrap_or_default());
                 continue;
