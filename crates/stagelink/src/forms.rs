@@ -1,7 +1,8 @@
 //! The ways into and out of a [`Module`]: SPIR-V and text.
 
 use crate::grammar::Set;
-use crate::ir::{self, Id, Module, Op};
+use crate::ir::{self, Id, Module};
+use crate::semantics::form;
 use crate::validate;
 use crate::{Error, ErrorKind, MAX_MODULE_BYTES, backend, io, opt, spirv};
 
@@ -20,10 +21,7 @@ impl Module {
     /// can write, for explicit float or 64-bit atomics on shared memory, and for an explicit store with
     /// `FPRoundingMode`. [`ErrorKind::Limit`] if the result is past a limit of SPIR-V.
     pub fn write(&self) -> Result<Vec<u32>, Error> {
-        let is_unfinished = |inst: Id| {
-            let is_stray = |arg: Id| self.op(arg) == Op::SampledImage && self.block_of(arg) != self.block_of(inst);
-            self.op(inst).info().set == Set::Intrinsic || self.args(inst).any(is_stray)
-        };
+        let is_unfinished = |inst: Id| self.op(inst).info().set == Set::Intrinsic || !form::is_well_formed(self, inst);
         if !self.functions().into_iter().any(|func| self.func_insts(func).any(is_unfinished)) {
             return spirv::write(self);
         }

@@ -6,5 +6,5 @@ layout(location = 1) in vec3 view;
 layout(location = 0) out vec4 color;
 
 void main() {
-    color = 0.5 + 0.5 * sin(vec4(normalize(view) * cos(world), scene.eye.w));
+    color = 0.5 + 0.5 * sin(vec4(normalize(view) * cos(scene.tints[0].xyz - world), scene.eye.w));
 }

@@ -129,7 +129,11 @@ impl Solver<'_> {
                 !is_local || module.is_volatile(inst)
             }
             Effect::Immovable => true,
-            Effect::Reads => op == Op::Load && module.is_volatile(inst),
+            Effect::Reads => module.as_load(inst).is_some_and(|load| {
+                // A loop that has no effect may still be waiting for another invocation to write.
+                let may_wait = self.structure.around(block).looped != Block::NONE && module.is_coherent(load.pointer);
+                may_wait || module.is_volatile(inst)
+            }),
             // A loop that nothing leaves has no place for its header to skip to.
             Effect::Terminator => match module.merge(block) {
                 Merge::Loop { merge, .. } => module.preds(merge).is_empty(),

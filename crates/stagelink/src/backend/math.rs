@@ -2,10 +2,8 @@
 
 use std::cell::{RefCell, RefMut};
 
-use crate::ir::{Builder, Decoration, Flags, Id, Ids, Lane, Lanes, Module, Op, Scalar, ScalarKind};
-
-/// A bit of SPIR-V's `FPFastMathMode`.
-pub(super) const ALLOW_CONTRACT: u32 = 0x1_0000;
+use crate::ir::{Builder, Flags, Id, Ids, Lane, Lanes, Module, Op, Scalar, ScalarKind};
+use crate::semantics::float::forbids_contraction;
 
 pub(super) struct Math<'a, 'm>(RefCell<&'a mut Builder<'m>>);
 
@@ -220,10 +218,4 @@ pub(super) fn allow_arithmetic(module: &mut Module, scalar: Scalar) {
     if let Some(capability) = scalar.capability() {
         module.require_capability(capability);
     }
-}
-
-/// Whether an instruction's own decorations keep it from being fused.
-pub(super) fn forbids_contraction(module: &Module, inst: Id) -> bool {
-    module.flags(inst).has(Flags::NO_CONTRACTION)
-        || module.decoration(inst, Decoration::FPFastMathMode).is_some_and(|mode| mode & ALLOW_CONTRACT == 0)
 }

@@ -81,6 +81,7 @@ pub fn link(shaders: &mut [Shader], target: &Target) -> Result<(), Error> {
     neighbours::carry_facts(shaders, target)?;
     link_varyings(shaders)?;
     shaders.iter_mut().try_for_each(|shader| lower_io(shader, target))?;
+    neighbours::carry_invariance(shaders);
     neighbours::share_layouts(shaders, target)
 }
 

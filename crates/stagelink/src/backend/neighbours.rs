@@ -5,6 +5,8 @@ use super::footprint::Footprint;
 use super::unwritten::zero_unwritten_inputs;
 use super::{Shader, Target, slots};
 use crate::io::Direction;
+use crate::ir::{Id, Io, Semantics};
+use crate::semantics::invariant::InvariantVaryings;
 use crate::{Error, Stage};
 
 /// Makes inputs that nothing writes zero, and carries a task stage's dispatch size into the mesh stage.
@@ -17,6 +19,23 @@ pub(super) fn carry_facts(shaders: &mut [Shader], target: &Target) -> Result<(),
         let outputs = Footprint::new(&producer.module, Direction::Output);
         consumer.run(target, "zero-unwritten-inputs", |module| zero_unwritten_inputs(module, &outputs))
     })
+}
+
+/// Marks the stores of the varyings of which a later stage makes something invariant, so that nothing behind them is
+/// fused.
+pub(super) fn carry_invariance(shaders: &mut [Shader]) {
+    let mut ordered: Vec<&mut Shader> = shaders.iter_mut().filter(|shader| shader.stage().is_graphics()).collect();
+    ordered.sort_by_key(|shader| shader.stage());
+    let mut varyings = InvariantVaryings::default();
+    for shader in ordered.into_iter().rev() {
+        let (func, module) = (shader.function(), &mut shader.module);
+        for inst in module.func_insts(func).collect::<Vec<Id>>() {
+            if let Some(io) = module.io(inst).filter(|io| io.op.is_output_store() && varyings.include(module, io)) {
+                module.set_io(inst, &Io { semantics: io.semantics | Semantics::INVARIANT, ..io });
+            }
+        }
+        varyings = varyings.before(module, 0);
+    }
 }
 
 /// Gives each boundary one packed layout.

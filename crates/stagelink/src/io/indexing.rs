@@ -12,7 +12,7 @@ use super::{Direction, Interface, Modes, add_scaled, reachable_offsets};
 use crate::ir::{
     Blocks, Builder, Flags, Func, Id, Ids, Keeps, Merge, Module, Op, Progress, Scalar, StorageClass, Table,
 };
-use crate::opt;
+use crate::semantics::form;
 
 /// The most elements that [`lower_indirect_indexing`] chooses among.
 pub(crate) const MAX_INDEXED_LENGTH: u32 = 1024;
@@ -64,7 +64,7 @@ pub(crate) fn lower_indexing_in(
     }
     if branched {
         module.sort_blocks(func);
-        opt::keep_sampled_images_with_their_users(module, func);
+        form::restore_images(module, func);
     }
     remove_unused_chains(module, func, pointers);
     Progress::new(!choices.is_empty(), if branched { Keeps::NONE } else { Keeps::CONTROL_FLOW })

@@ -14,12 +14,12 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::indexing::{MAX_INDEXED_LENGTH, lower_indexing_in};
-use super::temporaries::is_known_from_the_start;
 use super::{Modes, reachable_offsets};
 use crate::analysis::Liveness;
 use crate::ir::{
     Builder, BuiltIn, Flags, Func, Id, Ids, Io, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Semantics,
 };
+use crate::semantics::legality::is_known_from_the_start;
 use crate::{Error, ErrorKind, Stage};
 
 /// Replaces each load that has a run-time slot index with direct loads into a local array, and an indexed read of that.

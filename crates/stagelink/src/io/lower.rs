@@ -7,8 +7,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Direction, Interface, Leaf, Usage, Variable, slot_count, usage};
-use crate::ir::{Builder, Flags, Func, Id, Ids, Io, Keeps, Module, Op, Progress, Scalar};
-use crate::{Stage, opt};
+use crate::ir::{Builder, Func, Id, Ids, Io, Keeps, Module, Op, Progress, Scalar};
+use crate::opt;
+use crate::semantics::identity::marks;
+use crate::semantics::stage::shares_outputs;
 
 /// Replaces the accesses to inputs and outputs with IO intrinsics, after inlining calls. The pass `lower-io`.
 ///
@@ -49,7 +51,7 @@ pub(crate) fn lower_laid_out<'a>(
     uses: &FxHashMap<Id, Usage>,
 ) -> Progress {
     let func = module.entries[entry].func;
-    let is_shared = matches!(module.entries[entry].stage, Stage::TessControl | Stage::Mesh);
+    let is_shared = shares_outputs(module.entries[entry].stage);
     if module.entries.iter().filter(|other| other.func == func).count() > 1 {
         return Progress::NONE;
     }
@@ -134,7 +136,7 @@ fn lower_access(module: &mut Module, func: Func, variable: &Variable, access: Id
                 _ => None,
             };
             let target = Target::new(&mut b, variable, args[0]);
-            b.new_flags = b.flags(access) & (Flags::RELAXED | Flags::NON_UNIFORM);
+            b.new_flags = marks(&b, access);
             let value = target.load(&mut b, sampling);
             b.replace(access, value);
         }

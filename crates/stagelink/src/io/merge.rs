@@ -9,13 +9,13 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::temporaries::is_known_from_the_start;
 use super::{Cell, Direction, Interface, Modes, slot_count};
 use crate::analysis::Dominance;
 use crate::ir::{
     Block, BuiltIn, Effect, Flags, Func, Id, Io, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Semantics,
     StoredLanes,
 };
+use crate::semantics::legality::is_known_from_the_start;
 
 /// How many groups of output accesses are kept open at once. It bounds the work for each access.
 const MOST_OPEN: usize = 512;

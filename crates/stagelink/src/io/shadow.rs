@@ -6,6 +6,7 @@ use smallvec::{SmallVec, smallvec};
 use super::{Cell, Interface, Leaf, Variable, reachable_offsets};
 use crate::Stage;
 use crate::ir::{Builder, Func, Id, Ids, Io, Keeps, Lane, Lanes, Module, Op, Progress, Semantics, StoredLanes};
+use crate::semantics::identity::precision_of_access;
 
 /// When a shadow's value goes to its output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,7 +114,7 @@ impl<'a> Shadow<'a> {
                     .map(|other| slot(&other.access));
                 let (first, last) = (slots.clone().min().unwrap_or(0), slots.max().unwrap_or(0));
                 let ty = module.array_type(leaf.access.ty, last - first + 1);
-                (unwritten_local(module, self.func, ty), first)
+                (unwritten_local(module, self.func, ty, &leaf.access), first)
             });
             *home = Some(Home { local, element: Some(slot(&leaf.access) - first) });
         }
@@ -121,8 +122,9 @@ impl<'a> Shadow<'a> {
 
     fn pointer(&mut self, b: &mut Builder<'_>, leaf: usize, offset: Option<Id>) -> Id {
         let ty = self.variable.leaves[leaf].access.ty;
-        let home =
-            *self.homes[leaf].get_or_insert_with(|| Home { local: unwritten_local(b, self.func, ty), element: None });
+        let output = &self.variable.leaves[leaf].access;
+        let home = *self.homes[leaf]
+            .get_or_insert_with(|| Home { local: unwritten_local(b, self.func, ty, output), element: None });
         let index = match (home.element, offset) {
             (None, _) => return home.local,
             (Some(element), None) => b.uint(element),
@@ -190,7 +192,9 @@ impl<'a> Shadow<'a> {
     }
 }
 
-fn unwritten_local(module: &mut Module, func: Func, ty: Id) -> Id {
+fn unwritten_local(module: &mut Module, func: Func, ty: Id, output: &Io) -> Id {
     let initializer = module.unwritten(ty);
-    module.add_local(func, ty, Some(initializer))
+    let local = module.add_local(func, ty, Some(initializer));
+    module.set_flags(local, precision_of_access(output));
+    local
 }

@@ -8,6 +8,8 @@ use super::shadow::{can_shadow, is_emit, is_flushed_at};
 use super::{Cell, Direction, Flush, Interface, Leaf, Modes, lower_indirect_loads, shadow_outputs};
 use crate::Stage;
 use crate::ir::{Func, Id, Ids, Io, Keeps, Module, Op, Progress, StorageClass};
+use crate::semantics::legality::is_known_from_the_start;
+use crate::semantics::stage::shares_outputs;
 
 /// Makes the body of each stage work on temporaries instead of its interface. The pass `io-to-temporaries`.
 ///
@@ -26,7 +28,7 @@ pub fn io_to_temporaries(module: &mut Module, modes: Modes) -> Progress {
         if module.has_io_in_slots(func) {
             continue;
         }
-        if modes.has(Modes::OUTPUTS) && !matches!(stage, Stage::TessControl | Stage::Task | Stage::Mesh) {
+        if modes.has(Modes::OUTPUTS) && !shares_outputs(stage) {
             progress |= delay_outputs(module, entry);
         }
         if modes.has(Modes::INPUTS) {
@@ -35,13 +37,6 @@ pub fn io_to_temporaries(module: &mut Module, modes: Modes) -> Progress {
         }
     }
     progress
-}
-
-/// Whether a load reads an input at a vertex and a sampling position that need no computing.
-pub(super) fn is_known_from_the_start(module: &Module, io: &Io) -> bool {
-    io.is_input()
-        && io.vertex.is_none_or(|vertex| module.constant_bits(vertex).is_some())
-        && io.barycentric.is_none_or(|barycentric| module.arg_count(barycentric) == 0)
 }
 
 fn hoist_inputs(module: &mut Module, func: Func) -> Progress {

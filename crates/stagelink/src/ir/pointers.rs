@@ -78,13 +78,19 @@ impl Module {
 
     /// Whether a pointer leads into a storage buffer that is not declared as changing under the shader's hands.
     pub(crate) fn is_quiet_storage(&self, pointer: Id) -> bool {
-        let root = self.root(pointer);
-        let is_coherent = |id: Id| self.annotations(id).iter().any(|found| found.kind == Decoration::Coherent);
         self.is_storage_buffer(pointer)
-            && self.op(root) == Op::Variable
+            && self.op(self.root(pointer)) == Op::Variable
             && !self.has_capability(Capability::VulkanMemoryModel)
-            && !is_coherent(root)
-            && !self.pointee(root).is_some_and(|ty| is_coherent(self.innermost_element(ty)))
+            && !self.is_coherent(pointer)
+    }
+
+    /// Whether a pointer leads into a storage buffer in which other invocations' writes are declared to show.
+    pub(crate) fn is_coherent(&self, pointer: Id) -> bool {
+        let is_marked = |id: Id| self.annotations(id).iter().any(|found| found.kind == Decoration::Coherent);
+        self.is_storage_buffer(pointer) && {
+            let root = self.root(pointer);
+            is_marked(root) || self.pointee(root).is_some_and(|ty| is_marked(self.innermost_element(ty)))
+        }
     }
 
     /// Whether a `Load` or `Store` must happen exactly as written.

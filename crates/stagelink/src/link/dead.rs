@@ -5,6 +5,7 @@ use super::pack::stays;
 use super::stages::Stages;
 use crate::Stage;
 use crate::ir::{Io, Semantics};
+use crate::semantics::stage::is_computable;
 
 /// Returns whether the producer changed. Its clean-up then takes the code that fed those lanes.
 pub(super) fn drop_stores(stages: &mut Stages, boundary: &mut Boundary, producer: usize) -> bool {
@@ -24,7 +25,7 @@ pub(super) fn drop_stores(stages: &mut Stages, boundary: &mut Boundary, producer
         let observed =
             access.cells(module).into_iter().filter(|&(_, cell)| boundary.find(cell).is_none_or(is_observed));
         let mask = observed.fold(0, |mask, (lane, _)| mask | 1 << lane);
-        let can_split = module.scalar(access.io.ty).is_some_and(|scalar| module.can_compute_with(scalar));
+        let can_split = is_computable(module, access.io.ty);
         if mask == access.lanes || mask != 0 && !can_split {
             continue;
         }

@@ -3,7 +3,7 @@
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::boundary::Boundary;
+use super::boundary::{Boundary, Relaxed};
 use super::names::lane_name;
 use super::propagate::replace_loads;
 use super::stages::Stages;
@@ -35,17 +35,16 @@ pub(super) fn merge(stages: &mut Stages, boundary: &mut Boundary) -> bool {
         }
     }
     // A lane that stays anyway serves for the others, and otherwise one that keeps all bits.
-    let is_relaxed = |boundary: &Boundary, lane: usize| boundary.lanes[lane].qualifiers.has(Semantics::RELAXED);
     candidates.sort_by_key(|&lane| {
         let may_go = boundary.hold(lane).is_none() && !boundary.lanes[lane].uses.is_read_back;
-        (may_go, is_relaxed(boundary, lane), boundary.lanes[lane].scalar.is_float())
+        (may_go, boundary.lanes[lane].relaxed, boundary.lanes[lane].scalar.is_float())
     });
     // A float may be flushed and a relaxed value cut short, which another type would not survive.
     let can_carry = |boundary: &Boundary, twin: usize, lane: usize| {
-        let scalar = boundary.lanes[twin].scalar;
-        match scalar == boundary.lanes[lane].scalar {
-            true => is_relaxed(boundary, lane) || !is_relaxed(boundary, twin),
-            false => !scalar.is_float() && !is_relaxed(boundary, twin),
+        let (twin, lane) = (&boundary.lanes[twin], &boundary.lanes[lane]);
+        match twin.scalar == lane.scalar {
+            true => twin.relaxed.meet(lane.relaxed) == twin.relaxed,
+            false => !twin.scalar.is_float() && twin.relaxed == Relaxed::NOWHERE,
         }
     };
     let mut survivors = FxHashMap::with_capacity_and_hasher(candidates.len(), FxBuildHasher);
@@ -58,6 +57,7 @@ pub(super) fn merge(stages: &mut Stages, boundary: &mut Boundary) -> bool {
                 twins[lane] = Some(twin);
                 let invariance = boundary.lanes[lane].qualifiers & Semantics::INVARIANT;
                 boundary.lanes[twin].qualifiers |= invariance;
+                boundary.lanes[twin].feeds_invariant |= boundary.lanes[lane].feeds_invariant;
                 boundary.lanes[lane].fate = Some(Fate::Duplicate(lane_name(stages, &boundary.lanes[twin])));
                 boundary.lanes[lane].twin = Some(twin);
             }

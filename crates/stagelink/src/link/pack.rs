@@ -6,7 +6,7 @@ use super::Target;
 use super::boundary::{Boundary, Class, Lane};
 use super::names::slot_names;
 use super::stages::Stages;
-use crate::io::Cell;
+use crate::io::{Cell, Direction};
 use crate::ir::{Scalar, Semantics};
 use crate::report::Reason;
 
@@ -34,13 +34,13 @@ impl Slot {
         if target == Target::Scalar && can_split { self.components / self.scalar(boundary).components() } else { 1 }
     }
 
-    /// The decorations of its variables.
-    pub fn semantics(&self, boundary: &Boundary) -> Semantics {
+    /// The decorations of its variables on one side.
+    pub fn semantics(&self, boundary: &Boundary, side: Direction) -> Semantics {
         let qualifiers = || self.lanes.iter().map(|&lane| boundary.lanes[lane].qualifiers);
         let mut semantics = qualifiers().fold(self.class.semantics, |all, own| all | own & Semantics::INVARIANT);
         let scalar = self.scalar(boundary);
         let is_one_type = self.lanes.iter().all(|&lane| boundary.lanes[lane].scalar == scalar);
-        if is_one_type && qualifiers().all(|own| own.has(Semantics::RELAXED)) {
+        if is_one_type && self.lanes.iter().all(|&lane| boundary.lanes[lane].relaxed.on(side)) {
             semantics |= Semantics::RELAXED;
         }
         if boundary.is_rasterized && (!scalar.is_float() || scalar.bits == 64) {
@@ -244,7 +244,7 @@ fn fill_class(boundary: &Boundary, items: &[(Class, Item)], slots: &mut Vec<Slot
     let first = slots.len();
     slots.resize_with(first + count as usize, empty);
     let slots = &mut slots[first..];
-    let kind = |lane: usize| (boundary.lanes[lane].scalar, boundary.lanes[lane].qualifiers & Semantics::RELAXED);
+    let kind = |lane: usize| (boundary.lanes[lane].scalar, boundary.lanes[lane].relaxed);
     let mut leftovers = Vec::new();
     for (_, item) in items {
         // A slot of its own type needs no casts, and one of its own precision keeps that.

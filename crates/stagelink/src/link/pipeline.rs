@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
+use super::StageRef;
 use super::shader::Shader;
 use super::stages::Stages;
-use super::{Options, StageRef};
 use crate::ir::Module;
+use crate::semantics::stage::has_varyings;
 use crate::{Error, ErrorKind, Stage, spirv};
 
 /// The shaders of one pipeline, in the order in which they run.
@@ -22,11 +23,7 @@ pub(super) struct Pipelines {
     pub copied: Vec<bool>,
 }
 
-pub(super) fn gather(
-    inputs: &[&[u32]],
-    pipelines: &[Vec<StageRef<'_>>],
-    options: &Options,
-) -> Result<Pipelines, Error> {
+pub(super) fn gather(inputs: &[&[u32]], pipelines: &[Vec<StageRef<'_>>]) -> Result<Pipelines, Error> {
     if let Some(stray) = pipelines.iter().flatten().find(|stage| stage.module >= inputs.len()) {
         return Err(Error::new(ErrorKind::Options, format!("there is no module number {}", stray.module)));
     }
@@ -61,7 +58,7 @@ pub(super) fn gather(
         }
         chain.shaders.sort_by_key(|&shader| stages.shaders[shader].stage);
         check_order(&stages, &chain.shaders)?;
-        stages.note_neighbours(&chain.shaders, options);
+        stages.note_neighbours(&chain.shaders);
         chains.push(chain);
     }
     Ok(Pipelines { stages, chains, copied: obstacles.iter().map(Option::is_some).collect() })
@@ -134,7 +131,7 @@ impl Chain {
         self.shaders
             .iter()
             .enumerate()
-            .filter(|found| stages.shaders[*found.1].has_varyings())
+            .filter(|found| has_varyings(stages.shaders[*found.1].stage))
             .map(move |(position, &shader)| (shader, next(position)))
     }
 }

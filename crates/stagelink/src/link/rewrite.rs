@@ -13,7 +13,9 @@ use super::variables::Changes;
 use super::{Options, Target};
 use crate::analysis::Dominance;
 use crate::io::Direction;
-use crate::ir::{Block, Builder, Flags, Id, Io, Lane, Lanes, Module, Op, Semantics};
+use crate::ir::{Block, Builder, Id, Io, Lane, Lanes, Module, Op, Semantics};
+use crate::semantics::identity::{builder_for, hand_on_non_uniform, precision_of_access};
+use crate::semantics::legality::is_known_from_the_start;
 
 pub(super) fn apply(stages: &mut Stages, boundary: &Boundary, plan: &Plan, options: &Options) {
     let sides = boundary.sides();
@@ -95,7 +97,8 @@ impl Rewriter<'_> {
     fn slot_access(&self, module: &mut Module, slot: &Slot, model: &Io) -> Io {
         let scalar = slot.scalar(self.boundary);
         let ty = module.numeric_type(scalar, slot.components / scalar.components());
-        let semantics = slot.semantics(self.boundary) | model.semantics & Semantics::INVARIANT;
+        let side = if model.is_input() { Direction::Input } else { Direction::Output };
+        let semantics = slot.semantics(self.boundary, side) | model.semantics & Semantics::INVARIANT;
         Io { ty, location: slot.location, component: 0, semantics, ..*model }
     }
 
@@ -115,7 +118,7 @@ impl Rewriter<'_> {
             io.op = Op::LoadInput;
         }
         let value = b.io(&io);
-        b.set_flags(value, if io.semantics.has(Semantics::RELAXED) { Flags::RELAXED } else { Flags::NONE });
+        b.set_flags(value, precision_of_access(&io));
         value
     }
 
@@ -124,16 +127,12 @@ impl Rewriter<'_> {
         let mut dominance = None;
         let mut places = Vec::with_capacity(loads.len());
         let mut index = FxHashMap::with_capacity_and_hasher(loads.len(), FxBuildHasher);
-        // A branch may be what keeps a vertex index in range, and an explicit position has its own place.
-        let can_move = |key: &LoadKey| {
-            key.1.is_none_or(|vertex| module.is_constant(vertex)) && key.2.is_none_or(|at| at.1.is_none())
-        };
-        for &access in loads.iter().filter(|access| access.io.is_input()) {
+        for &access in loads.iter().filter(|access| is_known_from_the_start(module, &access.io)) {
             let block = module.block_of(access.inst);
             let homes = access.lane_indices().filter_map(|lane| self.home(module, &access.io, lane));
             let mut last = None;
             let slots = homes.map(|home| home.0).filter(|&slot| last.replace(slot) != Some(slot));
-            for key in slots.map(|slot| self.load_key(module, slot, &access.io)).filter(can_move) {
+            for key in slots.map(|slot| self.load_key(module, slot, &access.io)) {
                 let place = *index.entry(key).or_insert(places.len());
                 places.extend((place == places.len()).then_some((key, block, access)));
                 if places[place].1 != block {
@@ -155,7 +154,7 @@ impl Rewriter<'_> {
         let shared = self.shared_loads(module, shader, loads);
         for access in loads {
             let io = module.io(access.inst).expect("the survey is current");
-            let mut b = module.before(access.inst);
+            let mut b = builder_for(module, access.inst);
             let mut loaded: SmallVec<[(usize, Id); 2]> = SmallVec::new();
             let mut sources: SmallVec<[Option<Lane>; 4]> = smallvec::smallvec![None; b.lane_count(io.ty) as usize];
             for lane in access.lane_indices() {
@@ -168,9 +167,8 @@ impl Rewriter<'_> {
                 sources[lane as usize] =
                     Some(Lane::new(value, component / self.plan.slots[slot].scalar(self.boundary).components()));
             }
-            let flags = b.flags(access.inst) & Flags::NON_UNIFORM;
             let value = unpack(&mut b, io.ty, &sources);
-            b.add_flags(value, flags);
+            hand_on_non_uniform(&mut b, access.inst, value);
             self.leaves_work |= b.op(value) != io.op || io.vertex.is_some();
             b.replace(access.inst, value);
         }

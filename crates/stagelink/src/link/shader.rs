@@ -6,6 +6,8 @@ use super::survey::{self, Access};
 use crate::analysis::Liveness;
 use crate::io::{self, Cell, Direction, Flush, Interface, Variable};
 use crate::ir::{BuiltIn, Decoration, Func, Id, Io, Module, Op};
+use crate::semantics::invariant::InvariantVaryings;
+use crate::semantics::stage::{has_varyings, shares_outputs};
 use crate::{Stage, opt};
 
 /// One entry point that some pipeline uses.
@@ -31,6 +33,8 @@ pub(super) struct Shader {
     liveness: Option<Liveness>,
     /// Rises whenever `accesses` changes.
     pub revision: u64,
+    /// Its outputs of which a later stage makes something invariant.
+    pub invariant_outputs: InvariantVaryings,
     pub settings: opt::Settings,
     /// Whether it changed since it was last cleaned.
     pub is_dirty: bool,
@@ -55,6 +59,7 @@ impl Shader {
             accesses: Vec::new(),
             liveness: None,
             revision: 0,
+            invariant_outputs: InvariantVaryings::default(),
             settings: opt::Settings::default(),
             is_dirty: true,
             settled: 0,
@@ -71,35 +76,20 @@ impl Shader {
         unlowered.flat_map(|variable| variable.cells(module))
     }
 
-    /// Whether its invocations write one set of outputs together.
-    pub fn shares_outputs(&self) -> bool {
-        matches!(self.stage, Stage::TessControl | Stage::Mesh)
-    }
-
-    /// Whether it has outputs that a later stage could read.
-    pub fn has_varyings(&self) -> bool {
-        self.stage < Stage::Fragment && self.stage != Stage::Task
-    }
-
-    pub fn has_invariant_output(&self, module: &Module) -> bool {
-        let is_invariant = |id: Id| module.annotations(id).iter().any(|found| found.kind == Decoration::Invariant);
-        let is_output = |id: Id| module.storage_class(id) == Some(Direction::Output.storage());
-        module.entries[self.entry].interface.iter().any(|&id| is_output(id) && is_invariant(id))
-    }
-
     pub fn prepare(&mut self, module: &mut Module) {
         self.take_own_variables(module);
         if self.has_producer {
             self.inputs = Interface::new(module, self.entry, Direction::Input);
         }
-        if self.has_varyings() {
+        if has_varyings(self.stage) {
             self.outputs = Interface::new(module, self.entry, Direction::Output);
         }
         self.shadowed = vec![false; self.outputs.variables.len()];
         let emits = |func: Func| {
             module.func_insts(func).any(|inst| matches!(module.op(inst), Op::EmitVertex | Op::EmitStreamVertex))
         };
-        self.flushes = !self.shares_outputs() && !module.functions_reached(self.func).into_iter().skip(1).any(emits);
+        self.flushes =
+            !shares_outputs(self.stage) && !module.functions_reached(self.func).into_iter().skip(1).any(emits);
         if !matches!(self.stage, Stage::Vertex | Stage::Fragment) {
             // Arrays of vertices are often copied whole, and invocation ids go through variables.
             opt::clean_up(module, self.func, opt::Settings { exact: true });
@@ -110,7 +100,7 @@ impl Shader {
         self.lower(module);
         self.shadow(module, &[]);
         // Nothing asks about the inputs before the first clean-up.
-        if self.has_varyings() {
+        if has_varyings(self.stage) {
             self.survey(module, None);
         }
     }

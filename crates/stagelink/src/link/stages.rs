@@ -5,6 +5,8 @@ use rustc_hash::FxHashSet;
 use super::Options;
 use super::shader::Shader;
 use crate::ir::Module;
+use crate::semantics::invariant::InvariantVaryings;
+use crate::semantics::stage::has_varyings;
 use crate::{Stage, opt};
 
 #[derive(Default)]
@@ -22,30 +24,41 @@ impl Stages {
         (&mut self.modules[self.shaders[shader].module], &mut self.shaders[shader])
     }
 
-    pub fn note_neighbours(&mut self, chain: &[usize], options: &Options) {
-        chain.iter().for_each(|&shader| self.shaders[shader].settings.exact |= !options.is_fast_math());
+    pub fn note_neighbours(&mut self, chain: &[usize]) {
         for pair in chain.windows(2) {
-            let (module, consumer) = self.get(pair[1]);
-            if self.shaders[pair[0]].has_varyings() && consumer.stage.is_graphics() {
-                // Any of its outputs may become a position or an invariant value later on.
-                let feeds_invariants = consumer.stage != Stage::Fragment || consumer.has_invariant_output(module);
-                self.shaders[pair[0]].settings.exact |= feeds_invariants;
+            if has_varyings(self.shaders[pair[0]].stage) && self.shaders[pair[1]].stage.is_graphics() {
                 self.shaders[pair[1]].has_producer = true;
             }
         }
-        if let Some(&last) = chain.iter().rfind(|&&shader| self.shaders[shader].stage.is_graphics()) {
-            self.shaders[last].settings.exact |= self.shaders[last].has_varyings() && !options.no_fragment;
-        }
     }
 
-    pub fn prepare(&mut self, options: &Options) {
+    pub fn prepare(&mut self) {
         for module in &mut self.modules {
-            if options.strip {
-                module.strip_debug_information();
-            }
             opt::flatten(module);
         }
         self.shaders.iter_mut().for_each(|shader| shader.prepare(&mut self.modules[shader.module]));
+    }
+
+    /// Follows invariance back through the pipelines, and tells each stage how exact its clean-up must be.
+    pub fn find_invariants(&mut self, edges: &[(usize, Option<usize>)], options: &Options) {
+        let mut consumers = vec![Vec::new(); self.shaders.len()];
+        edges.iter().for_each(|&(producer, consumer)| consumers[producer].push(consumer));
+        let mut inputs = vec![InvariantVaryings::default(); self.shaders.len()];
+        for index in self.last_first() {
+            let (module, shader) = self.get_mut(index);
+            for &consumer in &consumers[index] {
+                match consumer {
+                    Some(consumer) => shader.invariant_outputs.extend(&inputs[consumer]),
+                    None if options.no_fragment && shader.stage != Stage::TessControl => {}
+                    None => shader.invariant_outputs = InvariantVaryings::unknown(),
+                }
+            }
+            // Clean-up sees one stage alone, and so cannot tell those outputs from the others.
+            shader.settings.exact = !options.is_fast_math() || !shader.invariant_outputs.is_empty();
+            if shader.has_producer {
+                inputs[index] = shader.invariant_outputs.before(module, shader.entry);
+            }
+        }
     }
 
     pub fn last_first(&self) -> Vec<usize> {

@@ -71,6 +71,13 @@ pub(super) fn add_boundaries(
                 found.producer
             ));
         }
+        if view.boundary.is_fast_math && !options.is_fast_math() {
+            report.used_fast_math = true;
+            report.warnings.push(format!(
+                "fast math was used to fit the outputs of the {} stage into the slots, so colours may round differently",
+                found.producer
+            ));
+        }
         report.boundaries.push(found);
     }
     Ok(())
@@ -189,7 +196,7 @@ impl View<'_> {
         variables.extend((0..parts).map(|part| report::Variable {
             name: [&name, part_suffix(parts, part)].concat(),
             type_name: numeric_name(scalar, count / parts),
-            qualifiers: qualifiers(slot.semantics(self.boundary)),
+            qualifiers: qualifiers(slot.semantics(self.boundary, self.sides[self.sides.len() - 1].1)),
             place: Place { component: part * scalar.components(), ..start },
             slots: 1,
         }));

@@ -11,6 +11,7 @@ use super::{Options, Target};
 use crate::Stage;
 use crate::io::{Direction, QUALIFIERS, Variable};
 use crate::ir::{Capability, Decoration, Flags, Id, Module, Op, Semantics};
+use crate::semantics::stage::may_declare_varying;
 
 /// Whether a shader has a variable for a slot. It must be called before its accesses are rewritten.
 pub(super) fn declares(
@@ -30,8 +31,10 @@ pub(super) fn declares(
     }
     let keeps_rate = slot.lanes.iter().any(|&lane| boundary.sample_keeper == Some(lane));
     // Metal passes a struct between tessellation stages, which must be the same on both sides.
-    let must_mirror =
-        options.target == Target::Portable && boundary.producers.len() == 1 && shader.stage != Stage::Fragment;
+    let must_mirror = options.target == Target::Portable
+        && boundary.producers.len() == 1
+        && shader.stage != Stage::Fragment
+        && may_declare_varying(module, slot.scalar(boundary));
     let loads = shader.accesses.iter().filter(|access| access.io.is_input()).flat_map(|access| access.cells(module));
     // What is read has a reader, and with one consumer that needs no search.
     let is_read = boundary.consumers.len() == 1 && slot.lanes.iter().any(|&lane| boundary.lanes[lane].uses.is_read);
@@ -114,7 +117,7 @@ impl Changes {
         for slot in self.slots.iter().map(|&slot| &plan.slots[slot]) {
             let scalar = slot.scalar(boundary);
             let count = slot.components / scalar.components();
-            let mut semantics = slot.semantics(boundary);
+            let mut semantics = slot.semantics(boundary, direction);
             if direction == Direction::Input {
                 semantics = semantics.without(Semantics::INVARIANT);
             }

@@ -1,9 +1,9 @@
 //! Algebraic identities. No rule makes more instructions than it removes, and none lets an error grow.
 
-use super::floats::FloatRules;
 use super::fold::{constant_lane, fold_lanes};
-use super::numbering::is_commutative;
-use crate::ir::{Builder, Flags, Id, Ids, Lane, Lanes, Module, Op, Scalar};
+use crate::ir::{Builder, Id, Ids, Lane, Lanes, Module, Op, Scalar};
+use crate::semantics::float::FloatRules;
+use crate::semantics::identity::{is_commutative, is_relaxed, is_transparent, may_absorb};
 
 /// Comparisons that are each other's negation.
 const OPPOSITES: [(Op, Op); 8] = [
@@ -93,8 +93,7 @@ impl Rule<'_, '_> {
     /// The first operand of `value`, if an `op` that may be looked through made it.
     #[inline]
     fn inside(&self, value: Id, op: Op) -> Option<Id> {
-        (self.b.op(value) == op && !self.b.flags(value).has(Flags::DECORATED | Flags::NON_UNIFORM))
-            .then(|| self.b.arg(value, 0))
+        (self.b.op(value) == op && is_transparent(self.b, value)).then(|| self.b.arg(value, 0))
     }
 
     /// The variable and the constant operand of a commutative `op` that made `value`.
@@ -213,7 +212,7 @@ impl Rule<'_, '_> {
                 let condition = self.inside(x, Op::Select).filter(|&condition| self.b.ty(condition) == ty)?;
                 let [yes, no] = [1, 2].map(|side| {
                     let arm = Some(self.b.arg(x, side)).filter(|&arm| self.b.is_constant(arm))?;
-                    fold_lanes(self.b, op, ty, &[arm, y])
+                    fold_lanes(self.b, op, ty, &[arm, y]).map(|folded| folded.value)
                 });
                 self.becomes(Op::Select, &[condition, yes?, no?])
             }
@@ -240,8 +239,8 @@ impl Rule<'_, '_> {
             }
             (Op::IAdd | Op::IMul | Op::BitwiseAnd | Op::BitwiseOr | Op::BitwiseXor, _) if self.b.is_constant(y) => {
                 let (variable, constant) = self.with_constant(x, op)?;
-                let joined = fold_lanes(self.b, op, ty, &[constant, y])?;
-                self.becomes(op, &[variable, joined])
+                let joined = fold_lanes(self.b, op, ty, &[constant, y])?.value;
+                if may_absorb(self.b, self.inst, x) { self.becomes(op, &[variable, joined]) } else { None }
             }
             _ => None,
         }
@@ -249,7 +248,7 @@ impl Rule<'_, '_> {
 
     fn float(&mut self) -> Option<Id> {
         let Rule { op, x, y, z, .. } = *self;
-        if self.floats.has_own_rounding {
+        if self.floats.modes.must_flush() {
             return None;
         }
         match op {
@@ -339,8 +338,8 @@ impl Rule<'_, '_> {
         self.b.is_constant(y).then_some(())?;
         let (variable, constant) = self.with_constant(x, op).filter(|pair| self.b.ty(pair.0) == ty)?;
         let factor_type = self.b.ty(y);
-        let joined = fold_lanes(self.b, Op::FMul, factor_type, &[constant, y])?;
-        let is_alike = self.b.flags(x) == self.b.flags(self.inst) && !self.b.flags(x).has(Flags::RELAXED);
+        let joined = fold_lanes(self.b, Op::FMul, factor_type, &[constant, y])?.value;
+        let is_alike = self.b.flags(x) == self.b.flags(self.inst) && !is_relaxed(self.b, x);
         let vanishes = (0..self.b.width(y)).any(|lane| constant_lane(self.b, joined, lane) == Some(0));
         (is_alike && !vanishes && self.may_change()).then(|| self.becomes(op, &[variable, joined]))?
     }

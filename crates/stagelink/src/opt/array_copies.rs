@@ -4,7 +4,8 @@
 
 use super::locals::{Local, Locals, Mention, by_local};
 use crate::analysis::Flow;
-use crate::ir::{Flags, Id, Ids, Module, Op, StorageClass};
+use crate::ir::{Id, Ids, Module, Op, StorageClass};
+use crate::semantics::identity::is_non_uniform;
 
 /// How many levels of arrays and structs a copy may have been rebuilt through.
 const DEEPEST_COPY: u32 = 4;
@@ -126,7 +127,8 @@ fn source_of(module: &Module, value: Id, depth: u32) -> Option<Source> {
                 && module.pointee(root).is_none_or(|ty| module.op(ty) != Op::TypeStruct);
             let is_plain = module.op(root) == Op::Variable
                 && !is_descriptor_array
-                && !(module.flags(value) | module.flags(pointer)).has(Flags::NON_UNIFORM);
+                && !is_non_uniform(module, value)
+                && !is_non_uniform(module, pointer);
             (is_plain && module.is_read_only(pointer) && !module.is_volatile(value))
                 .then(|| Source::follow(module, root, indices(module, pointer)))?
         }

@@ -2,10 +2,13 @@
 
 use super::Outcome;
 use super::edges::{bypass, ends_in};
-use super::evaluate::is_approximate;
 use super::once::dissolve_wrappers;
 use crate::analysis::{Flow, Structure};
-use crate::ir::{Block, Blocks, Builder, Effect, Flags, Id, Ids, Merge, Module, Op, Scalar, StorageClass};
+use crate::ir::{Block, Blocks, Builder, Effect, Id, Ids, Merge, Module, Op, Scalar};
+use crate::semantics::evaluate::is_approximate;
+use crate::semantics::identity::{is_transparent, replace_or_copy};
+use crate::semantics::legality::may_speculate;
+use crate::semantics::stage::is_computable;
 
 /// How many instructions may run on a path that did not run them, and how many selects one `if` may become.
 const MOST_SPECULATED: usize = 6;
@@ -99,15 +102,13 @@ pub(super) fn merge_blocks(module: &mut Module, flow: &mut Flow, into_loops: boo
 fn append(module: &mut Module, block: Block, next: Block) {
     module.remove(module.terminator(block));
     while let Some(phi) = module.first(next).filter(|&inst| module.op(inst) == Op::Phi) {
-        let value = module.arg(phi, 0);
-        if module.flags(phi).has(Flags::NON_UNIFORM) {
-            module.redefine(phi, Op::CopyObject, module.ty(phi), &[value], &[]);
+        if replace_or_copy(module, phi, module.arg(phi, 0)) {
             module.place(phi, block, None);
-        } else {
-            module.replace(phi, value);
         }
     }
-    module.first(next).into_iter().for_each(|first| module.place_run(first, None, block, None));
+    if let Some(first) = module.first(next) {
+        module.place_run(first, None, block, None);
+    }
     module.move_edges(next, block);
     module.edges_mut(next).0.clear();
     if module.merge(next) != Merge::None {
@@ -152,23 +153,11 @@ fn bypass_empty_arm(module: &mut Module, structure: &Structure, header: Block, m
     false
 }
 
-/// Whether an instruction is cheap, and harmless on a path that did not run it.
-fn may_speculate(module: &Module, inst: Id) -> bool {
-    let op = module.op(inst);
-    let is_fixed = |pointer: Id| {
-        matches!(module.storage_class(pointer), Some(StorageClass::Input | StorageClass::PushConstant))
-            && module.op(module.root(pointer)) == Op::Variable
-            && module.is_read_only(pointer)
-            && module.path(pointer).iter().all(|&index| module.is_constant(index))
-    };
-    match op {
-        Op::AccessChain | Op::InBoundsAccessChain => is_fixed(inst),
-        Op::Load => is_fixed(module.arg(inst, 0)) && !module.is_volatile(inst),
-        Op::LoadInput | Op::LoadInterpolatedInput => module.io(inst).is_some_and(|io| io.offset.is_none()),
-        Op::Phi | Op::MatrixTimesMatrix | Op::MatrixTimesVector | Op::VectorTimesMatrix | Op::MatrixInverse => false,
-        Op::Determinant | Op::VectorExtractDynamic | Op::VectorInsertDynamic | Op::Normalize | Op::Refract => false,
-        _ => op.effect() == Effect::Pure && !is_approximate(op),
-    }
+/// Whether an operation costs less than the branch that would skip it.
+fn is_cheap(op: Op) -> bool {
+    !is_approximate(op)
+        && !matches!(op, Op::MatrixTimesMatrix | Op::MatrixTimesVector | Op::VectorTimesMatrix | Op::MatrixInverse)
+        && !matches!(op, Op::Determinant | Op::Normalize | Op::Refract)
 }
 
 fn flatten_if(module: &mut Module, header: Block, merge: Block) -> bool {
@@ -180,11 +169,11 @@ fn flatten_if(module: &mut Module, header: Block, merge: Block) -> bool {
     let arms = [yes, no].into_iter().filter(|&arm| arm != merge);
     let moved: Ids = arms.flat_map(|arm| work(module, arm)).take(MOST_SPECULATED + 1).collect();
     let phis: Ids = module.phis(merge).take(MOST_SELECTS + 1).collect();
-    let is_selectable = |&phi: &Id| module.scalar(module.ty(phi)).is_some_and(|scalar| module.can_compute_with(scalar));
+    let is_selectable = |&phi: &Id| is_computable(module, module.ty(phi));
     if moved.len() > MOST_SPECULATED
         || phis.len() > MOST_SELECTS
         || !phis.iter().all(is_selectable)
-        || !moved.iter().all(|&inst| may_speculate(module, inst))
+        || !moved.iter().all(|&inst| is_cheap(module.op(inst)) && may_speculate(module, inst))
     {
         return false;
     }
@@ -217,7 +206,7 @@ fn join_choices(b: &mut Builder<'_>, condition: Id, arms: [Id; 2], speculated: &
         b.op(select) == Op::Select
             && speculated.contains(&select)
             && b.width(select) > 1
-            && !b.flags(select).has(Flags::DECORATED | Flags::NON_UNIFORM)
+            && is_transparent(b, select)
             && b.args(select).skip(1).any(|arm| arm == arms[1 - side])
     };
     let side = (0..2).find(is_inner)?;

@@ -5,12 +5,13 @@
 use smallvec::SmallVec;
 
 use crate::ir::{Builder, Flags, Id, Ids, Lane, Module, Op};
+use crate::semantics::identity::{hand_on_non_uniform, is_non_uniform};
 
 /// How many inserts are searched for a part, and how many parts a chain of them may have to become a construct.
 const LONGEST_CHAIN: usize = 64;
 
 pub(super) fn simplify_composite(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
-    if b.flags(inst).has(Flags::NON_UNIFORM) {
+    if is_non_uniform(b, inst) {
         return None;
     }
     match b.op(inst) {
@@ -130,6 +131,6 @@ pub(super) fn join_access_chains(module: &mut Module, inst: Id) -> Option<Id> {
     let args: Ids = module.args(base).chain(module.args(inst).skip(1)).collect();
     // SPIR-V's limit on the indices of one chain.
     (args.len() <= 256).then(|| module.set_args(inst, &args))?;
-    module.add_flags(inst, module.flags(base) & Flags::NON_UNIFORM);
+    hand_on_non_uniform(module, base, inst);
     Some(inst)
 }

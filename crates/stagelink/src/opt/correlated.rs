@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::edges::ends_in;
 use crate::analysis::{Dominance, Flow};
 use crate::ir::{Block, Effect, Func, Id, Keeps, Module, Op, Progress};
+use crate::semantics::legality::may_be_undefined;
 
 /// Further branches on one condition are not looked at.
 const MOST_BRANCHES: usize = 8;
@@ -29,8 +30,7 @@ pub(crate) fn cut_unread_edges(module: &mut Module, func: Func) -> Progress {
     let mut changed = false;
     for phi in phis {
         for edge in (0..module.arg_count(phi)).filter(|&edge| !read.contains(&(phi, edge))) {
-            let is_pointer = module.type_contains(module.ty(phi), |part| module.op(part) == Op::TypePointer);
-            if module.op(module.arg(phi, edge)) != Op::Undef && !is_pointer {
+            if module.op(module.arg(phi, edge)) != Op::Undef && may_be_undefined(module, module.ty(phi)) {
                 let nothing = module.intern(Op::Undef, module.ty(phi), &[], &[]);
                 module.set_arg(phi, edge, nothing);
                 changed = true;

@@ -4,7 +4,8 @@ use super::Outcome;
 use super::shuffles::origin;
 use super::unused::remove_orphaned_notes;
 use crate::analysis::{Flow, Liveness};
-use crate::ir::{Effect, Flags, Func, Handle, Id, Lane, Merge, Module, Op};
+use crate::ir::{Effect, Func, Handle, Id, Lane, Merge, Module, Op};
+use crate::semantics::identity::is_non_uniform;
 
 pub(super) fn remove_dead_code(module: &mut Module, flow: &mut Flow) -> (Outcome, Liveness) {
     let liveness = Liveness::with_structure(module, flow.func, flow.structure(module));
@@ -84,7 +85,7 @@ fn trim_lanes(module: &mut Module, liveness: &Liveness, inst: Id) -> bool {
 fn same_in_live_lanes(module: &Module, liveness: &Liveness, inst: Id) -> Option<Id> {
     let width = module.width(inst).min(32);
     let lanes = liveness.lanes(inst) & ((1 << width) - 1);
-    if width == 1 || lanes.count_ones() == width || module.flags(inst).has(Flags::NON_UNIFORM) {
+    if width == 1 || lanes.count_ones() == width || is_non_uniform(module, inst) {
         return None;
     }
     let source = |lane: u32| origin(module, Lane::new(inst, lane)).source;

@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::evaluate::{evaluate, float_operand, float_result, is_approximate};
-use super::floats::FloatRules;
 use crate::ir::{Id, Ids, Lane, Module, Op};
+use crate::semantics::evaluate::{evaluate, float_operand, float_result, is_certain};
+use crate::semantics::float::FloatRules;
 
 type Bits = SmallVec<[u64; 4]>;
 type Numbers = SmallVec<[f64; 16]>;
@@ -16,9 +16,8 @@ pub(super) fn fold(module: &mut Module, inst: Id, floats: &mut FloatRules) -> Op
     }
     let (op, ty, args) = (module.op(inst), module.ty(inst), module.arg_list(inst));
     if op.is_lanewise() || matches!(op, Op::Bitcast | Op::Any | Op::All) {
-        let rounds = module.scalar(ty)?.is_float() && !matches!(op, Op::Select | Op::Bitcast);
-        let folded = fold_lanes(module, op, ty, &args).filter(|_| !(rounds && floats.has_own_rounding))?;
-        return (!is_approximate(op) || floats.may_change(module, inst)).then_some(folded);
+        let folded = fold_lanes(module, op, ty, &args)?;
+        return (folded.is_certain || floats.may_change(module, inst)).then_some(folded.value);
     }
     let folded = fold_geometry(module, op, ty, &args)?;
     (op == Op::Transpose || floats.may_change(module, inst)).then_some(folded)
@@ -39,27 +38,36 @@ pub(super) fn constant_of(module: &mut Module, ty: Id, lanes: &[u64]) -> Id {
     if lane_type == ty { parts[0] } else { module.constant_composite(ty, &parts) }
 }
 
+pub(super) struct Folded {
+    pub value: Id,
+    /// Whether every device would have computed just this. Integers and booleans are always certain.
+    pub is_certain: bool,
+}
+
 /// The result of an operation that works lane by lane, or that joins booleans.
-pub(super) fn fold_lanes(module: &mut Module, op: Op, ty: Id, args: &[Id]) -> Option<Id> {
+pub(super) fn fold_lanes(module: &mut Module, op: Op, ty: Id, args: &[Id]) -> Option<Folded> {
     let result = module.scalar(ty).filter(|&scalar| module.can_compute_with(scalar))?;
     let operand = module.scalar(module.ty(*args.first()?))?;
     if matches!(op, Op::Any | Op::All) {
         let lanes: Option<Bits> = (0..module.width(args[0])).map(|lane| constant_lane(module, args[0], lane)).collect();
         let is_true = if op == Op::Any { lanes?.contains(&1) } else { !lanes?.contains(&0) };
-        return Some(module.constant(ty, is_true.into()));
+        return Some(Folded { value: module.constant(ty, is_true.into()), is_certain: true });
     }
     if op == Op::Bitcast && operand.bits != result.bits {
         return None;
     }
+    let mut all_are_certain = true;
     let lane = |lane: u32| {
         let mut bits: [u64; 4] = [0; 4];
         for (slot, &arg) in bits.iter_mut().zip(args) {
             *slot = constant_lane(module, arg, lane)?;
         }
-        evaluate(op, result, operand, bits)
+        let value = evaluate(op, result, operand, bits)?;
+        all_are_certain &= is_certain(op, result, operand, bits, value);
+        Some(value)
     };
     let lanes = (0..module.lane_count(ty)).map(lane).collect::<Option<Bits>>()?;
-    Some(constant_of(module, ty, &lanes))
+    Some(Folded { value: constant_of(module, ty, &lanes), is_certain: all_are_certain })
 }
 
 /// The column type of a matrix and the number of columns, or any other type as one column.
@@ -107,7 +115,9 @@ fn fold_geometry(module: &mut Module, op: Op, ty: Id, args: &[Id]) -> Option<Id>
         _ => return None,
     };
     let bits = values.into_iter().map(|value| float_result(scalar, value)).collect::<Option<Bits>>()?;
-    (bits.len() == rows * count as usize).then_some(())?;
+    if bits.len() != rows * count as usize {
+        return None;
+    }
     let parts: Ids = bits.chunks(rows).map(|column| constant_of(module, column_type, column)).collect();
     Some(if count == 1 { parts[0] } else { module.constant_composite(ty, &parts) })
 }

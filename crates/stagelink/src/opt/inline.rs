@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::call_graph::CallGraph;
 use super::copier::Copier;
-use crate::ir::{Block, Blocks, Flags, Func, Id, Ids, Module, Op, Site};
+use crate::ir::{Block, Blocks, Func, Id, Ids, Module, Op, Site};
+use crate::semantics::identity::hand_on_non_uniform;
 
 /// How many earlier levels of inlining a scope keeps.
 const LONGEST_HISTORY: usize = 64;
@@ -75,14 +76,6 @@ fn inline_into(module: &mut Module, func: Func, graph: &mut CallGraph, copier: &
         module.sort_blocks(func);
     }
     changed
-}
-
-/// Vulkan looks for `NonUniform` on the very operand that is accessed, so what replaces a marked value is marked too.
-fn hand_on_non_uniform(module: &mut Module, old: Id, new: Id) {
-    let is_global = || module.block_of(new) == Block::NONE && module.op(new) != Op::FunctionParameter;
-    if module.flags(old).has(Flags::NON_UNIFORM) && !is_global() {
-        module.add_flags(new, Flags::NON_UNIFORM);
-    }
 }
 
 /// Moves the callee's variables to the caller. In a loop, each call must find them fresh.

@@ -9,9 +9,7 @@ mod copier;
 mod correlated;
 mod dead;
 mod edges;
-mod evaluate;
 mod finish;
-mod floats;
 mod fold;
 mod inline;
 mod locals;
@@ -33,7 +31,7 @@ mod unused;
 mod tests;
 
 pub(crate) use correlated::cut_unread_edges;
-pub(crate) use finish::{finish, keep_sampled_images_with_their_users};
+pub(crate) use finish::finish;
 pub(crate) use specializations::{check_array_lengths, fold_specializations};
 
 use crate::analysis::{Flow, Liveness};
@@ -86,7 +84,7 @@ fn clean_up_from(module: &mut Module, func: Func, settings: Settings, mut settle
         if simplified.uncovers || removed.uncovers || reshaped.uncovers || may_promote {
             continue;
         }
-        if !unroll::unroll_loops(module, &mut flow, settings, &mut unroll_budget) {
+        if !unroll::unroll_loops(module, &mut flow, &mut unroll_budget) {
             return (total, liveness);
         }
         total |= Progress::new(true, Keeps::NONE);
@@ -113,7 +111,7 @@ pub(crate) fn clean_up_accesses(
     {
         unused::remove_unused_values(module, func);
         if !branches::tidy_branches(module, &mut flow).uncovers
-            && !unroll::unroll_loops(module, &mut flow, settings, &mut unroll_budget)
+            && !unroll::unroll_loops(module, &mut flow, &mut unroll_budget)
         {
             return;
         }

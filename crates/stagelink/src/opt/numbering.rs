@@ -1,6 +1,7 @@
 //! Value numbering: a table that finds an earlier instruction that computes the same.
 
-use crate::ir::{Id, Module, Op};
+use crate::ir::{Id, Module};
+use crate::semantics::identity::are_equal;
 
 #[derive(Clone, Copy)]
 struct Slot {
@@ -72,13 +73,6 @@ impl Numbering {
     }
 }
 
-#[inline]
-pub(super) fn is_commutative(op: Op) -> bool {
-    matches!(op, Op::FAdd | Op::FMul | Op::Dot | Op::IAdd | Op::IMul | Op::IEqual | Op::INotEqual)
-        || matches!(op, Op::LogicalAnd | Op::LogicalOr | Op::LogicalEqual | Op::LogicalNotEqual)
-        || matches!(op, Op::BitwiseAnd | Op::BitwiseOr | Op::BitwiseXor | Op::FOrdEqual | Op::FUnordNotEqual)
-}
-
 /// A hash of an instruction's operands, built one at a time.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Digest {
@@ -111,17 +105,4 @@ impl Digest {
         let state = module.literals(key.inst).iter().copied().fold(mix(mix(self.state, 0) ^ head, key.scope), mix);
         (state.wrapping_mul(SPREAD) >> 32) as u32
     }
-}
-
-/// Equal flags keep a `NonUniform` value from its unmarked twin, and precision from changing.
-#[inline]
-fn are_equal(module: &Module, left: Id, right: Id) -> bool {
-    let op = module.op(left);
-    op == module.op(right)
-        && module.ty(left) == module.ty(right)
-        && module.flags(left) == module.flags(right)
-        && module.literals(left).iter().eq(module.literals(right))
-        && (module.args(left).eq(module.args(right))
-            || is_commutative(op) && module.args(left).rev().eq(module.args(right)))
-        && module.annotations(left) == module.annotations(right)
 }

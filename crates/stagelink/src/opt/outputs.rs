@@ -4,8 +4,8 @@
 
 use smallvec::SmallVec;
 
-use crate::Stage;
 use crate::ir::{Builder, Entry, Flags, Func, Id, Lane, Lanes, Module, Op, StorageClass};
+use crate::semantics::stage::{is_computable, shares_outputs};
 
 /// More variables than this are not followed at once.
 const MOST_VARIABLES: usize = 8;
@@ -41,8 +41,7 @@ fn place_of(module: &Module, access: Id) -> Option<(Id, Option<u32>)> {
     let ty = module.pointee(variable).filter(|_| module.op(variable) == Op::Variable)?;
     // It may be rewritten, which would lose its operands and decorations.
     let is_bare = module.literals(access).is_empty() && !module.flags(access).has(Flags::DECORATED);
-    let fits = module.scalar(ty).is_some_and(|scalar| module.can_compute_with(scalar))
-        && lane.is_none_or(|lane| lane < module.lane_count(ty));
+    let fits = is_computable(module, ty) && lane.is_none_or(|lane| lane < module.lane_count(ty));
     (is_bare && module.is_plain_access(access) && fits).then_some((variable, lane))
 }
 
@@ -50,7 +49,7 @@ impl Outputs {
     /// `None` unless the function is an entry point with outputs of its own.
     pub fn new(module: &Module, func: Func) -> Option<Outputs> {
         let mut entries = module.entries.iter().filter(|entry| entry.func == func).peekable();
-        let is_own = |entry: &Entry| !matches!(entry.stage, Stage::TessControl | Stage::Mesh | Stage::Task);
+        let is_own = |entry: &Entry| !shares_outputs(entry.stage);
         (entries.peek().is_some() && entries.all(is_own)).then(|| Outputs { known: SmallVec::new() })
     }
 

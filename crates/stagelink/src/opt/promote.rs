@@ -9,7 +9,8 @@ use smallvec::SmallVec;
 use super::edges::fits_phi;
 use super::locals::{Local, Locals, Mention, by_local, mentions_of};
 use crate::analysis::{Dominance, Flow};
-use crate::ir::{Block, Blocks, Builder, Flags, Id, Ids, Module, Op};
+use crate::ir::{Block, Blocks, Builder, Id, Ids, Module, Op};
+use crate::semantics::identity::{builder_for, precision, replace_or_copy};
 
 /// Phis may have this many operands in all, and `OPERANDS_PER_ACCESS` for each load and store that they can replace.
 const FREE_OPERANDS: usize = 1 << 16;
@@ -143,7 +144,7 @@ fn place_phis(module: &mut Module, flow: &Flow, locals: &Locals, chosen: &mut [b
             joins.is_empty() || budget > 0 && sizes().max() <= Some(MOST_PREDECESSORS) && fits_phi(module, ty);
         for join in joins.drain(..).filter(|_| chosen[local]) {
             let inst = module.add_phi(join, ty, &Ids::from_elem(Id::NONE, module.preds(join).len()));
-            module.set_flags(inst, module.flags(variable) & Flags::RELAXED);
+            module.set_flags(inst, precision(module, variable));
             phis.push(Mention { inst, local });
         }
     }
@@ -248,7 +249,10 @@ impl Renamer<'_> {
             let mut value = module.arg(inst, 1);
             if !is_whole {
                 let (whole, path) = (self.get(module, local), module.path(pointer));
-                value = insert(&mut module.before(inst), whole, &path, value);
+                let flags = precision(module, self.locals.list[local].variable);
+                let mut b = module.before(inst);
+                b.new_flags = flags;
+                value = insert(&mut b, whole, &path, value);
             }
             self.set(module, local, value, inst);
             return module.remove(inst);
@@ -257,11 +261,7 @@ impl Renamer<'_> {
         if !is_whole {
             value = extract(module, inst, value);
         }
-        if module.flags(inst).has(Flags::NON_UNIFORM) {
-            module.redefine(inst, Op::CopyObject, module.ty(inst), &[value], &[]);
-        } else {
-            module.replace(inst, value);
-        }
+        replace_or_copy(module, inst, value);
     }
 }
 
@@ -269,8 +269,7 @@ impl Renamer<'_> {
 #[inline(never)]
 fn extract(module: &mut Module, load: Id, whole: Id) -> Id {
     let (path, ty) = (module.path(module.arg(load, 0)), module.ty(load));
-    let mut b = module.before(load);
-    b.new_flags = b.flags(load) & Flags::RELAXED;
+    let mut b = builder_for(module, load);
     path.into_iter().fold(whole, |value, index| match b.constant_u32(index) {
         Some(index) => b.extract(value, index),
         None => b.emit(Op::VectorExtractDynamic, ty, &[value, index], &[]),

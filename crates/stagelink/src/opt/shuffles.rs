@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Builder, Flags, Id, Ids, Lane, Module, Op};
+use crate::ir::{Builder, Id, Ids, Lane, Module, Op};
+use crate::semantics::identity::is_non_uniform;
+use crate::semantics::stage::is_computable;
 
 /// A shuffle may leave a lane undefined.
 const UNDEFINED_LANE: u32 = u32::MAX;
@@ -34,7 +36,7 @@ pub(super) fn origin(module: &Module, mut source: Lane) -> Origin {
 /// Simplifies a `VectorShuffle`, or a `CompositeConstruct` or `CompositeInsert` that makes a vector.
 pub(super) fn simplify_vector(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
     let ty = b.ty(inst);
-    if b.flags(inst).has(Flags::NON_UNIFORM) || !b.can_compute_with(b.scalar(ty)?) {
+    if is_non_uniform(b, inst) || !is_computable(b, ty) {
         return None;
     }
     if b.literals(inst).contains(&UNDEFINED_LANE) {

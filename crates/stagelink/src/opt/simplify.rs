@@ -3,13 +3,14 @@
 //! A branch on a constant is decided on the way, so the phis behind it are simplified in the same sweep.
 
 use super::edges::ends_in;
-use super::floats::FloatRules;
 use super::numbering::{Digest, Key, Numbering};
 use super::outputs::{Change, Outputs};
 use super::triggers::Operands;
 use super::{Outcome, Settings, algebra, composites, fold, shuffles};
 use crate::analysis::{Dominance, Flow, Nesting, Structure, dense_length};
-use crate::ir::{Block, Blocks, Builder, Effect, Flags, Id, Merge, Module, Op};
+use crate::ir::{Block, Blocks, Effect, Id, Merge, Module, Op};
+use crate::semantics::float::FloatRules;
+use crate::semantics::identity::{builder_for, is_non_uniform, is_transparent, may_skip_copy};
 
 /// The instructions below number `settled` were simplified before, and are left unless an operand is new.
 pub(super) fn simplify(module: &mut Module, flow: &mut Flow, settings: Settings, settled: usize) -> Outcome {
@@ -17,7 +18,7 @@ pub(super) fn simplify(module: &mut Module, flow: &mut Flow, settings: Settings,
     let mut sweep = Sweep {
         dominance: flow.dominance(module),
         structure: flow.structure(module),
-        floats: FloatRules::new(module, flow.func, settings),
+        floats: FloatRules::new(module, flow.func, settings.exact),
         numbering: Numbering::new(dense_length(module, flow.func)),
         outputs: Outputs::new(module, flow.func),
         is_dead: vec![false; blocks.len()],
@@ -100,7 +101,7 @@ impl Sweep<'_> {
                     Change::None => {}
                     Change::Removed => self.changed = true,
                     Change::Rewritten(first) => {
-                        self.floats.inherit_invariance(module, inst, known);
+                        self.floats.note_replacement(module, inst, inst, known);
                         (cursor, self.changed) = (Some(first), true);
                         continue;
                     }
@@ -126,9 +127,7 @@ impl Sweep<'_> {
                 cursor = module.next(inst);
                 continue;
             };
-            if let Some(invariance) = self.floats.inherit_invariance(module, inst, known) {
-                invariance.insert(value);
-            }
+            self.floats.note_replacement(module, inst, value, known);
             module.replace(inst, value);
             self.changed = true;
             // What the rule made is simplified in its turn.
@@ -150,8 +149,7 @@ impl Sweep<'_> {
             Op::AccessChain | Op::InBoundsAccessChain => composites::join_access_chains(module, inst),
             Op::CopyObject => {
                 let source = module.arg(inst, 0);
-                let marks = module.flags(inst).without(module.flags(source));
-                (!marks.has(Flags::NON_UNIFORM) || module.is_constant(source)).then_some(source)
+                may_skip_copy(module, inst, source).then_some(source)
             }
             Op::CompositeExtract | Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle => {
                 let mut b = builder_for(module, inst);
@@ -161,7 +159,7 @@ impl Sweep<'_> {
                     composites::simplify_composite(&mut b, inst)
                 }
             }
-            _ if module.flags(inst).has(Flags::DECORATED | Flags::NON_UNIFORM) => None,
+            _ if !is_transparent(module, inst) => None,
             _ => fold::fold(module, inst, &mut self.floats)
                 .or_else(|| algebra::simplify_operation(&mut builder_for(module, inst), inst, &mut self.floats)),
         }
@@ -214,7 +212,7 @@ impl Sweep<'_> {
         }
         let home = only.map_or(Block::NONE, |value| module.block_of(value));
         let dominates = || home == Block::NONE || home != block && self.dominance.dominates(home, block);
-        let is_marked = module.flags(phi).has(Flags::NON_UNIFORM);
+        let is_marked = is_non_uniform(module, phi);
         only.or(unwritten).filter(|_| (unwritten.is_none() || dominates()) && (!is_marked || home == Block::NONE))
     }
 
@@ -274,13 +272,4 @@ pub(super) fn taken_target(module: &Module, block: Block) -> Option<Block> {
     let value = |words: &[u32]| words.iter().rev().fold(0, |value, &word| value << 32 | u64::from(word));
     let mut cases = module.literals(branch).chunks(if mask == u64::MAX { 2 } else { 1 });
     Some(targets[cases.position(|words| value(words) & mask == bits).map_or(0, |case| case + 1)])
-}
-
-/// New instructions do part of the old one's work, so they get its precision.
-#[inline]
-fn builder_for(module: &mut Module, inst: Id) -> Builder<'_> {
-    let flags = module.flags(inst) & Flags::RELAXED;
-    let mut b = module.before(inst);
-    b.new_flags = flags;
-    b
 }

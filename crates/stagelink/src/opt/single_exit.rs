@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 use super::edges::{add_idle_continue, fits_phi, gather_edges};
 use super::once::dissolve_wrappers;
 use crate::analysis::{Flow, Structure};
-use crate::ir::{Block, Blocks, Decoration, Effect, Func, Id, Merge, Module, Op, Scalar};
+use crate::ir::{Block, Blocks, Decoration, Effect, Flags, Func, Id, Merge, Module, Op, Scalar};
+use crate::semantics::identity::precision;
 
 /// Whether it changed the function, or `None` if the function must keep its returns.
 pub(super) fn make_single_exit(module: &mut Module, func: Func) -> Option<bool> {
@@ -24,7 +25,8 @@ pub(super) fn make_single_exit(module: &mut Module, func: Func) -> Option<bool> 
     if has_result && !fits_variable(module, ty) || leaves_loop && !can_repair_uses(module, func, &structure) {
         return None;
     }
-    let result = has_result.then(|| add_temporary(module, func, ty));
+    let flags = result_precision(module, func, &returns);
+    let result = has_result.then(|| add_temporary(module, func, ty, flags));
     let mut exits =
         Exits { func, structure: &structure, end: module.create_block(), flag: None, tests: FxHashMap::default() };
     for block in returns {
@@ -60,8 +62,16 @@ fn fits_variable(module: &Module, ty: Id) -> bool {
     matches!(module.op(ty), Op::TypePointer | Op::TypeUntypedPointerKHR) || fits_phi(module, ty)
 }
 
-fn add_temporary(module: &mut Module, func: Func, ty: Id) -> Id {
+/// A result is relaxed if the function says so, or if all that it computes to return is.
+fn result_precision(module: &Module, func: Func, returns: &[Block]) -> Flags {
+    let values = returns.iter().flat_map(|&block| module.args(module.terminator(block)));
+    let computed = values.filter(|&value| !module.is_constant(value)).map(|value| precision(module, value));
+    precision(module, module.function(func).id) | computed.reduce(|all, own| all & own).unwrap_or(Flags::NONE)
+}
+
+fn add_temporary(module: &mut Module, func: Func, ty: Id, flags: Flags) -> Id {
     let variable = module.add_local(func, ty, None);
+    module.set_flags(variable, flags);
     if module.op(module.innermost_element(ty)) == Op::TypePointer && fits_phi(module, ty) {
         module.decorate(variable, Decoration::AliasedPointer, &[]);
     }
@@ -143,7 +153,7 @@ fn repair_uses(module: &mut Module, flow: &Flow) {
             }
             let stand_in = if fits_phi(module, module.ty(value)) || module.op(value) == Op::Phi {
                 let variable = *variables.entry(value).or_insert_with(|| {
-                    let variable = add_temporary(module, flow.func, module.ty(value));
+                    let variable = add_temporary(module, flow.func, module.ty(value), precision(module, value));
                     module.after(value).store(variable, value);
                     variable
                 });

@@ -4,7 +4,9 @@ use smallvec::SmallVec;
 
 use super::fold::{constant_lane, constant_of, fold_lanes};
 use crate::grammar::Set;
-use crate::ir::{Flags, Id, Ids, Keeps, Module, Op, Progress};
+use crate::ir::{Entry, Flags, Id, Ids, Keeps, Module, Op, Progress};
+use crate::semantics::evaluate::convert_toward_zero;
+use crate::semantics::float::FloatModes;
 use crate::validate::is_length;
 use crate::{Error, ErrorKind};
 
@@ -71,9 +73,24 @@ fn fold_operation(module: &mut Module, id: Id, args: &[Id]) -> Option<Id> {
             let lanes: SmallVec<[u64; 4]> = literals.iter().map(pick).collect();
             module.scalar(ty).map(|_| constant_of(module, ty, &lanes))
         }
-        op if op.is_lanewise() => fold_lanes(module, op, ty, args),
+        Op::FConvert => fold_conversion(module, ty, args[0]),
+        op if op.is_lanewise() => fold_lanes(module, op, ty, args).map(|folded| folded.value),
         _ => None,
     }
+}
+
+/// Rounds as the entry points ask. A constant that they would round differently stays an expression.
+fn fold_conversion(module: &mut Module, ty: Id, value: Id) -> Option<Id> {
+    let (result, operand) = (module.scalar(ty)?, module.scalar(module.ty(value))?);
+    let truncates = |entry: &&Entry| FloatModes::of(module, entry.func).rounds_toward_zero(result);
+    let truncating = module.entries.iter().filter(truncates).count();
+    if truncating == module.entries.len() && module.can_compute_with(result) {
+        let convert = |lane: u32| convert_toward_zero(result, operand, constant_lane(module, value, lane)?);
+        let lanes = (0..module.lane_count(ty)).map(convert).collect::<Option<SmallVec<[u64; 4]>>>()?;
+        return Some(constant_of(module, ty, &lanes));
+    }
+    let folded = fold_lanes(module, Op::FConvert, ty, &[value])?;
+    (truncating == 0 || folded.is_certain).then_some(folded.value)
 }
 
 fn part(module: &mut Module, whole: Id, index: u32) -> Option<Id> {

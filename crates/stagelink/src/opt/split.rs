@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::locals::{Local, Locals, Mention, by_local, mentions_of, stays_in_value};
-use crate::ir::{Flags, Func, Id, Ids, Module, Op};
+use crate::ir::{Func, Id, Ids, Module, Op};
+use crate::semantics::identity::precision;
 
 /// A variable that is also loaded or stored whole is split only if that takes no more accesses than this for each.
 const MOST_COPIED_PARTS: u32 = 256;
@@ -144,7 +145,7 @@ impl Piece {
             _ => module.zero(ty),
         });
         let variable = module.add_local(func, ty, initializer.filter(|&value| module.op(value) != Op::Undef));
-        module.set_flags(variable, module.flags(self.variable) & Flags::RELAXED);
+        module.set_flags(variable, precision(module, self.variable));
         module.copy_name(self.variable, variable);
         let declare = |&whole: &Id| {
             let (copy, mut args) = (module.duplicate(whole), module.arg_list(whole));

@@ -2,13 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::Settings;
 use super::copier::Copier;
 use super::edges::{add_idle_continue, ends_in, fits_phi, rename_target};
-use super::evaluate::{evaluate, is_approximate};
-use super::floats::FloatRules;
 use crate::analysis::{Flow, Structure};
 use crate::ir::{Block, Blocks, Effect, Flags, Id, Ids, Merge, Module, Op, StorageClass};
+use crate::semantics::evaluate::{evaluate, is_approximate, is_certain};
 
 /// The most instructions that unrolling may make of one loop, and of all loops in one clean-up.
 const LOOP_BUDGET: usize = 2048;
@@ -21,14 +19,13 @@ const MOST_COUNTERS: usize = 32;
 const OVERHEAD: usize = 6;
 const DONT_UNROLL: u32 = 2;
 
-pub(super) fn unroll_loops(module: &mut Module, flow: &mut Flow, settings: Settings, budget: &mut usize) -> bool {
+pub(super) fn unroll_loops(module: &mut Module, flow: &mut Flow, budget: &mut usize) -> bool {
     if module.blocks(flow.func).iter().all(|&block| module.merge(block).continuing().is_none()) {
         return false;
     }
     let blocks = module.blocks(flow.func).to_vec();
     let structure = flow.structure(module);
     let dominance = flow.dominance(module);
-    let follows_floats = !FloatRules::new(module, flow.func, settings).has_own_rounding;
     let mut copier = Copier::new(0);
     // A loop around one that has changed waits for the next round.
     let mut first_changed = usize::MAX;
@@ -38,7 +35,7 @@ pub(super) fn unroll_loops(module: &mut Module, flow: &mut Flow, settings: Setti
         else {
             continue;
         };
-        let Some(counted) = Counted::new(module, structure, body, follows_floats) else { continue };
+        let Some(counted) = Counted::new(module, structure, body) else { continue };
         let Some(cost) = counted.cost(module).filter(|&cost| cost <= *budget) else { continue };
         // What is computed on every way out may be used behind the loop.
         let on_all_ways = body.iter().filter(|&&block| dominance.dominates(block, merge));
@@ -73,12 +70,10 @@ struct Counted<'a> {
     /// Whether the continue target is reached from more than the end of the body.
     has_continues: bool,
     counters: Counters,
-    /// Whether the shader rounds floats as `evaluate` does.
-    follows_floats: bool,
 }
 
 impl<'a> Counted<'a> {
-    fn new(module: &Module, structure: &Structure, body: &'a [Block], follows_floats: bool) -> Option<Counted<'a>> {
+    fn new(module: &Module, structure: &Structure, body: &'a [Block]) -> Option<Counted<'a>> {
         let header = *body.first()?;
         let Merge::Loop { merge, continuing, .. } = module.merge(header) else { return None };
         let latch = structure.latch(module, header)?;
@@ -109,18 +104,8 @@ impl<'a> Counted<'a> {
             let is_early = continues.iter().all(|&pred| structure.index(pred) >= structure.index(test));
             is_outermost(test) && ends_in(module, test, Op::BranchConditional) && (is_early || test == latch)
         };
-        let mut counted = Counted {
-            body,
-            merge,
-            continuing,
-            latch,
-            back,
-            test: header,
-            passes: 0,
-            has_continues,
-            counters,
-            follows_floats,
-        };
+        let mut counted =
+            Counted { body, merge, continuing, latch, back, test: header, passes: 0, has_continues, counters };
         (counted.test, counted.passes) = module
             .preds(merge)
             .iter()
@@ -143,10 +128,12 @@ impl<'a> Counted<'a> {
         for (slot, arg) in bits.iter_mut().zip(module.args(value)) {
             *slot = self.value_of(module, counters, arg, depth.checked_sub(1)?)?;
         }
-        (module.width(value) == 1 && !module.flags(value).has(Flags::DECORATED)).then_some(())?;
-        let result = module.scalar(module.ty(value))?;
-        (self.follows_floats || !result.is_float()).then_some(())?;
-        evaluate(op, result, module.scalar(module.ty(module.arg(value, 0)))?, bits)
+        if module.width(value) != 1 || module.flags(value).has(Flags::DECORATED) {
+            return None;
+        }
+        let (result, operand) = (module.scalar(module.ty(value))?, module.scalar(module.ty(module.arg(value, 0)))?);
+        // A float that a device may round otherwise could take the loop through one iteration more.
+        evaluate(op, result, operand, bits).filter(|&found| is_certain(op, result, operand, bits, found))
     }
 
     fn next_iteration(&self, module: &Module, counters: &Counters) -> Counters {

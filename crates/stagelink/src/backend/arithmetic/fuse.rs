@@ -1,8 +1,9 @@
 //! Fuses multiplications into the additions that use them, where the shader allows it.
 
-use crate::analysis::Invariance;
-use crate::backend::math::{ALLOW_CONTRACT, Math, forbids_contraction};
-use crate::ir::{Builder, Decoration, Effect, ExecutionMode, Flags, Func, Id, Keeps, Module, Op, Progress, Table};
+use crate::backend::math::Math;
+use crate::ir::{Builder, Effect, Func, Id, Keeps, Module, Op, Progress, Table};
+use crate::semantics::float::FloatRules;
+use crate::semantics::identity::precision;
 
 /// Turns `a * b + c` into `Fma`, if every use of the product can be fused so that the multiplication goes.
 ///
@@ -24,24 +25,19 @@ pub fn fuse_multiply_add(module: &mut Module) -> Progress {
 
 /// The products to fuse. No addition has two of them.
 fn fusable_products(module: &Module, func: Func) -> Table<Id, bool> {
-    let invariance = Invariance::new(module, func);
-    let defaults = module.entries.iter().flat_map(|entry| module.execution_modes(entry.func));
-    let strict_types: Vec<Id> = defaults
-        .filter(|&(mode, _)| mode == ExecutionMode::FPFastMathDefault)
-        .filter(|&(_, mode)| module.constant_u32(module.arg(mode, 2)).unwrap_or(0) & ALLOW_CONTRACT == 0)
-        .map(|(_, mode)| module.arg(mode, 1))
-        .collect();
-    let is_free = |inst: Id| {
-        let is_strict = strict_types.contains(&module.lane_type(module.ty(inst)))
-            && !module.has_decoration(inst, Decoration::FPFastMathMode);
-        !(is_strict || forbids_contraction(module, inst) || invariance.contains(inst))
-    };
-    let is_sum = |inst: Id| matches!(module.op(inst), Op::FAdd | Op::FSub) && is_free(inst);
+    let mut floats = FloatRules::new(module, func, true);
     let mut fusable = Table::new(module.id_count(), false);
+    let mut is_free_sum = Table::new(module.id_count(), false);
     for inst in module.func_insts(func) {
-        let is_product = matches!(module.op(inst), Op::FMul | Op::VectorTimesScalar);
-        fusable[inst] = is_product && is_free(inst) && !has_zero_factor(module, inst);
+        match module.op(inst) {
+            Op::FAdd | Op::FSub => is_free_sum[inst] = floats.may_contract(module, inst),
+            Op::FMul | Op::VectorTimesScalar => {
+                fusable[inst] = floats.may_contract(module, inst) && !has_zero_factor(module, inst)
+            }
+            _ => {}
+        }
     }
+    let is_sum = |inst: Id| is_free_sum[inst];
     for user in module.func_insts(func).filter(|&user| module.op(user).effect() != Effect::Debug && !is_sum(user)) {
         module.args(user).for_each(|arg| fusable[arg] = false);
     }
@@ -63,7 +59,7 @@ fn has_zero_factor(module: &Module, product: Id) -> bool {
 fn fuse(b: &mut Builder<'_>, sum: Id, side: usize) -> Id {
     let (product, addend) = (b.arg(sum, side), b.arg(sum, 1 - side));
     let (left, right, subtracts) = (b.arg(product, 0), b.arg(product, 1), b.op(sum) == Op::FSub);
-    b.new_flags = b.flags(sum) & b.flags(product) & Flags::RELAXED;
+    b.new_flags = precision(b, sum) & precision(b, product);
     let m = Math::new(b);
     let signed =
         |value: Id, position: usize| if subtracts && side == position { m.call(Op::FNegate, &[value]) } else { value };

@@ -161,7 +161,9 @@ fn splits_a_loop_header_and_keeps_a_sampled_image_with_its_user() {
     LoopMerge @end @0
     Branch @0
     @0:
-    %both = SampledImage %Sampled %t %s
+    %t#2 = Load %Image %image
+    %s#2 = Load %Sampler %sampler
+    %both = SampledImage %Sampled %t#2 %s#2
     SelectionMerge @3
     Switch %i @3 0 @1 1 @2
     @1:
@@ -171,7 +173,9 @@ fn splits_a_loop_header_and_keeps_a_sampled_image_with_its_user() {
     store_output 1.0 location=1
     Branch @3
     @3:
-    %both#2 = SampledImage %Sampled %t %s
+    %t#3 = Load %Image %image
+    %s#3 = Load %Sampler %sampler
+    %both#2 = SampledImage %Sampled %t#3 %s#3
     %texel = ImageSampleExplicitLod f32x4 %both#2 null<f32x2> Lod 0.0
     %next = IAdd i32 %i 1
     %more = SLessThan bool %next 2

@@ -1,6 +1,6 @@
 //! Finds the boundaries of the pipelines, and enters the lanes that their shaders declare.
 
-use super::{Boundary, Class, FIRST_MOVED_LOCATION, Lane, Origin, Uses};
+use super::{Boundary, Class, FIRST_MOVED_LOCATION, Lane, Origin, Relaxed, Uses};
 use crate::Stage;
 use crate::io::{Cell, CellMap, Direction, Leaf};
 use crate::ir::{BuiltIn, Capability, Io, Module, Op, Semantics};
@@ -9,6 +9,7 @@ use crate::link::pipeline::Chain;
 use crate::link::stages::Stages;
 use crate::link::{Options, Target};
 use crate::report::Reason;
+use crate::semantics::stage::has_varyings;
 
 impl Boundary {
     /// The boundaries of all pipelines, earliest first. Stages that meet, also through others, share one.
@@ -34,7 +35,9 @@ impl Boundary {
         }
         let mut boundaries = Vec::new();
         let mut of_leader = vec![None; count];
-        for producer in stages.last_first().into_iter().rev().filter(|&shader| stages.shaders[shader].has_varyings()) {
+        for producer in
+            stages.last_first().into_iter().rev().filter(|&shader| has_varyings(stages.shaders[shader].stage))
+        {
             let index = *of_leader[leader(&mut leaders, producer)].get_or_insert(boundaries.len());
             boundaries.extend((index == boundaries.len()).then(Boundary::empty));
             boundaries[index].producers.push(producer);
@@ -68,6 +71,7 @@ impl Boundary {
             consumers: Vec::new(),
             edges: Vec::new(),
             is_rasterized: false,
+            is_fast_math: false,
             ceiling: None,
             sample_keeper: None,
             lanes: Vec::with_capacity(24),
@@ -119,6 +123,8 @@ impl Boundary {
                     for (cell, index) in leaf.cells(module).zip(0..) {
                         let origin = Origin { shader, direction, variable: variable_index, leaf: leaf_index, index };
                         let lane = self.declare(module, leaf, cell, origin);
+                        self.lanes[lane].feeds_invariant |= direction == Direction::Output
+                            && found.invariant_outputs.contains(cell.location, cell.component);
                         classified.resize(self.lanes.len(), false);
                         if found.stage == Stage::Fragment {
                             self.lanes[lane].classify(&leaf.access, std::mem::replace(&mut classified[lane], true));
@@ -161,7 +167,8 @@ impl Boundary {
                 class,
                 origin,
                 group: None,
-                qualifiers: Semantics::RELAXED,
+                qualifiers: Semantics::NONE,
+                relaxed: Relaxed::EVERYWHERE,
                 is_disputed: false,
                 is_convergent: false,
                 feeds_invariant: false,
@@ -172,10 +179,10 @@ impl Boundary {
             });
         }
         let lane = &mut self.lanes[index];
-        if !semantics.has(Semantics::RELAXED) {
-            lane.qualifiers = lane.qualifiers.without(Semantics::RELAXED);
-        }
-        if origin.direction == Direction::Output {
+        if origin.direction == Direction::Input {
+            lane.relaxed.input &= semantics.has(Semantics::RELAXED);
+        } else {
+            lane.relaxed.output &= semantics.has(Semantics::RELAXED);
             lane.qualifiers |= semantics & (Semantics::INVARIANT | Semantics::CAPTURED);
             lane.is_disputed |= lane.scalar != scalar || lane.class != class;
         }

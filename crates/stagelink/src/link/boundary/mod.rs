@@ -41,6 +41,27 @@ pub(super) struct Origin {
     pub index: u32,
 }
 
+/// On which sides a lane is `RelaxedPrecision`. They need not agree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Relaxed {
+    pub input: bool,
+    pub output: bool,
+}
+
+impl Relaxed {
+    pub const NOWHERE: Relaxed = Relaxed { input: false, output: false };
+    pub const EVERYWHERE: Relaxed = Relaxed { input: true, output: true };
+
+    pub fn on(self, side: Direction) -> bool {
+        if side == Direction::Input { self.input } else { self.output }
+    }
+
+    /// What serves both lanes.
+    pub fn meet(self, other: Relaxed) -> Relaxed {
+        Relaxed { input: self.input && other.input, output: self.output && other.output }
+    }
+}
+
 /// How the shaders use a lane now.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Uses {
@@ -68,8 +89,9 @@ pub(super) struct Lane {
     pub origin: Origin,
     /// Built-ins and added lanes have none.
     pub group: Option<usize>,
-    /// Of `RELAXED`, `INVARIANT` and `CAPTURED`, what its declarations say.
+    /// Of `INVARIANT` and `CAPTURED`, what its declarations say.
     pub qualifiers: Semantics,
+    pub relaxed: Relaxed,
     /// Whether the shaders that share the boundary declare it differently.
     pub is_disputed: bool,
     /// Whether all vertices of a primitive have the same value, so that any interpolation will do.
@@ -107,6 +129,8 @@ pub(super) struct Boundary {
     /// The pairs that meet in some pipeline.
     pub edges: Vec<(usize, usize)>,
     pub is_rasterized: bool,
+    /// Whether arithmetic may cross interpolation here.
+    pub is_fast_math: bool,
     /// From this location on everything stays as it is, for this reason.
     pub ceiling: Option<(u32, Reason)>,
     /// The lane that keeps per-sample shading on, if one must.
@@ -127,13 +151,20 @@ impl Boundary {
     }
 
     /// Adds lanes that are to cross as one vector, named after `model`.
-    pub fn add_moved(&mut self, model: usize, class: Class, scalar: Scalar, count: usize) -> std::ops::Range<usize> {
+    pub fn add_moved(
+        &mut self,
+        model: usize,
+        class: Class,
+        scalar: Scalar,
+        relaxed: Relaxed,
+        count: usize,
+    ) -> std::ops::Range<usize> {
         let first = self.lanes.len();
         for component in (0..count as u32).map(|lane| lane * scalar.components()) {
             let model = &self.lanes[model];
             let cell =
                 Cell { location: self.next_moved_location + component / 4, component: component % 4, ..model.cell };
-            let lane = Lane { cell, scalar, class, group: None, qualifiers: Semantics::NONE, ..model.clone() };
+            let lane = Lane { cell, scalar, class, relaxed, group: None, qualifiers: Semantics::NONE, ..model.clone() };
             self.index.insert(cell, self.lanes.len() as u32);
             self.lanes.push(Lane { is_convergent: false, fate: None, twin: None, reason: Reason::Moved, ..lane });
         }

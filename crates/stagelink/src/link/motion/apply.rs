@@ -10,10 +10,10 @@ use super::graph::{Def, Expression, Graph, NodeId, Operands};
 use super::head::Holder;
 use super::solution::Solution;
 use super::views::{View, ViewId};
-use crate::ir::{Builder, Id, Io, Lane, Lanes, Module, Op, Semantics};
-use crate::link::boundary;
+use crate::ir::{Builder, Flags, Id, Io, Lane, Lanes, Module, Op, Semantics};
 use crate::link::propagate::replace_lanes;
 use crate::link::stages::Stages;
+use crate::link::{Target, boundary};
 
 pub(super) fn apply(
     stages: &mut Stages,
@@ -59,6 +59,8 @@ pub(super) fn apply(
                 || solution.choice.rebuilt.iter().any(|rebuilt| rebuilt.0 == holder.node)
         }
     };
+    // Translators cannot say `NoContraction`, or turn it into slow code.
+    let keeps_rounding = !scene.rules.reassociates && scene.hosts[1].options.target != Target::Portable;
     let changing: Vec<&Holder> = problem.demand.holders.iter().filter(must_change).collect();
     // Last to first, so that no instruction is gone before those that name it as a weight or a vertex are done.
     for holders in changing.chunk_by(|left, right| left.lane.value == right.lane.value).rev() {
@@ -68,12 +70,27 @@ pub(super) fn apply(
             let side = Consumer { problem, solution, view: holders[0].view };
             let lanes = Emitter::new(side, scene.hosts[1])
                 .lanes(&mut b, &holders.iter().map(|holder| holder.node).collect::<Operands>());
+            for (holder, lane) in holders.iter().zip(&lanes) {
+                if keeps_rounding && holder.loads.is_some() && problem.graph.is_product(holder.node) {
+                    forbid_fusing(&mut b, lane.value);
+                }
+            }
             values.extend(holders.iter().map(|holder| holder.lane.index).zip(lanes));
         }
         replace_lanes(&mut b, holders[0].lane.value, &values, true);
     }
     consumer.is_dirty = true;
     Some(())
+}
+
+/// A product that used to cross was rounded on its way, and the consumer's compiler must not fuse it into a sum now.
+fn forbid_fusing(module: &mut Module, mut product: Id) {
+    while let Some([negated]) = module.operands_if(product, Op::FNegate) {
+        product = module.source_of(Lane::new(negated, 0)).value;
+    }
+    if matches!(module.op(product), Op::FMul | Op::VectorTimesScalar) {
+        module.add_flags(product, Flags::NO_CONTRACTION);
+    }
 }
 
 /// Declares in each stage the uniforms that only the other one loaded. Fails if two of them cannot both be.

@@ -48,12 +48,16 @@ pub(super) struct Choice {
 
 /// What a node takes in the consumer.
 fn cost(graph: &Graph, node: &Expression) -> u64 {
-    let is_product = |&operand: &NodeId| matches!(graph[operand].def, Def::Op(Op::FMul | Op::Dot, Flags::NONE));
+    let is_product = |&operand: &NodeId| matches!(graph[operand].def, Def::Op(Op::FMul | Op::Dot, flags) if !flags.has(Flags::NO_CONTRACTION));
     let quarters = match node.def {
         Def::Load(_) if node.class.is_some() => 24,
         Def::Load(_) => 1,
         Def::Op(Op::FNegate | Op::FAbs | Op::Bitcast | Op::CopyObject, _) => 0,
-        Def::Op(Op::FAdd | Op::FSub, Flags::NONE) if node.operands.iter().any(is_product) => 0,
+        Def::Op(Op::FAdd | Op::FSub, flags)
+            if !flags.has(Flags::NO_CONTRACTION) && node.operands.iter().any(is_product) =>
+        {
+            0
+        }
         Def::Op(Op::Dot, _) => 2 * node.operands.len() as u64,
         Def::Op(Op::FMix | Op::FClamp | Op::FSign | Op::Step | Op::IMul, _) => 8,
         Def::Op(
@@ -121,31 +125,43 @@ pub(super) fn choose(graph: &Graph, roots: &[NodeId], terms: Terms) -> Choice {
         }
     }
     let mut choice = Choice { states, rebuilt: Vec::new() };
-    choice.send_differences(graph);
+    choice.send_differences(graph, roots);
     choice
 }
 
 impl Choice {
-    /// Where a lane is a uniform minus a value that crosses, or the reverse, the lane crosses in its place. Such a
-    /// difference, like a view vector, is often far smaller than its operands, and would lose its precision.
-    fn send_differences(&mut self, graph: &Graph) {
+    /// Where the consumer wants a value only for its differences with uniforms, a lane that is one of those crosses in
+    /// its place. Such a difference, like a view vector, is often far smaller than its operands, and would lose its
+    /// precision. A value that is wanted for itself is never rebuilt so: the uniform may be a sun, and far larger.
+    fn send_differences(&mut self, graph: &Graph, roots: &[NodeId]) {
+        let offset_of = |node: NodeId| {
+            let (Def::Op(Op::FSub, _), &[left, right]) = (&graph[node].def, &graph[node].operands[..]) else {
+                return None;
+            };
+            let (large, uniform) = if graph.is_uniform(left) { (right, left) } else { (left, right) };
+            let is_offset = graph.is_uniform(uniform) && !matches!(graph[uniform].def, Def::Constant(_));
+            is_offset.then_some((large, uniform, if large == right { Op::FSub } else { Op::FAdd }))
+        };
         for (difference, node) in graph.nodes.iter().enumerate() {
             let expression = &node.expression;
-            let (Def::Op(Op::FSub, _), &[left, right]) = (&expression.def, &expression.operands[..]) else { continue };
-            let (large, uniform) = if graph.is_uniform(left) { (right, left) } else { (left, right) };
             let is_mixed = expression.class.is_some_and(|class| class.is_interpolated(graph.is_rasterized));
-            let is_offset = graph.is_uniform(uniform) && !matches!(graph[uniform].def, Def::Constant(_));
-            if !is_mixed || !is_offset || node.lanes.is_empty() || self.states[difference] != State::Computed {
+            if !is_mixed || node.lanes.is_empty() || self.states[difference] != State::Computed {
                 continue;
             }
+            let Some((large, uniform, op)) = offset_of(difference) else { continue };
+            let uses_itself = |user: NodeId| {
+                self.states[user] == State::Computed
+                    && graph[user].operands.contains(&large)
+                    && offset_of(user).is_none()
+            };
             if self.states[large] == State::Crosses
                 && graph.nodes[large].in_producer
                 && self.rebuilt.iter().all(|other| !other.1.operands.contains(&large))
+                && !roots.contains(&large)
+                && !(large..graph.nodes.len()).any(uses_itself)
             {
-                let (op, operands) =
-                    (if large == right { Op::FSub } else { Op::FAdd }, [uniform, difference][..].into());
-                self.rebuilt
-                    .push((large, Expression { def: Def::Op(op, Flags::NONE), operands, ..expression.clone() }));
+                let (def, operands) = (Def::Op(op, Flags::NONE), [uniform, difference][..].into());
+                self.rebuilt.push((large, Expression { def, operands, ..expression.clone() }));
                 (self.states[large], self.states[difference]) = (State::Computed, State::Crosses);
             }
         }

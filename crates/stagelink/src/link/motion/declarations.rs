@@ -1,10 +1,13 @@
 //! Finds or makes, in one stage, the declaration through which it can load another stage's uniform.
 
+use smallvec::SmallVec;
+
 use super::copy::{Copier, can_copy};
 use super::footprint::Footprint;
 use super::resources::{Address, Buffer, Path, RUN_TIME, Reach, buffer_of, bytes_at};
 use crate::ir::{Id, Ids, Module, Op, Scalar, StorageClass};
 use crate::link::{Options, Target};
+use crate::semantics::bindings::contradict;
 
 /// A stage as a place to load uniforms in.
 #[derive(Clone, Copy)]
@@ -13,6 +16,34 @@ pub(super) struct Host<'a> {
     /// What it touched before linking.
     pub footprint: &'a Footprint,
     pub options: &'a Options,
+}
+
+/// The stage on the other side of a boundary, as a place to load this one's uniforms in.
+pub(super) struct Neighbour<'a> {
+    module: &'a Module,
+    pub host: Host<'a>,
+    /// The variables that were asked about, each with whether the neighbour means another buffer by its binding.
+    contradictions: SmallVec<[(Id, bool); 4]>,
+}
+
+impl<'a> Neighbour<'a> {
+    pub fn new(module: &'a Module, host: Host<'a>) -> Neighbour<'a> {
+        Neighbour { module, host, contradictions: SmallVec::new() }
+    }
+
+    /// Whether it can load what `source` loads through `variable`.
+    pub fn reach(&mut self, address: &Address, scalar: Scalar, (source, variable): (&Module, Id)) -> Reach {
+        let reach = self.host.reach(self.module, address, scalar, (source, variable));
+        if reach == Reach::Never || address.buffer == Buffer::PushConstants {
+            return reach;
+        }
+        if !self.contradictions.iter().any(|known| known.0 == variable) {
+            let candidates = self.host.candidates(self.module, address.buffer);
+            let differs = candidates.iter().any(|&own| contradict((self.module, own), (source, variable)));
+            self.contradictions.push((variable, differs));
+        }
+        if self.contradictions.contains(&(variable, true)) { Reach::Never } else { reach }
+    }
 }
 
 impl Host<'_> {
@@ -52,14 +83,7 @@ impl Host<'_> {
         self.options.move_resources || bytes.is_some_and(|bytes| self.footprint.covers(address.buffer, &bytes))
     }
 
-    /// Whether it can load what `source` loads through `variable`.
-    pub fn reach(
-        &self,
-        module: &Module,
-        address: &Address,
-        scalar: Scalar,
-        (source, variable): (&Module, Id),
-    ) -> Reach {
+    fn reach(&self, module: &Module, address: &Address, scalar: Scalar, (source, variable): (&Module, Id)) -> Reach {
         match self.find(module, address, scalar) {
             Some((found, path)) if self.may_load(module, address, found, &path) => Reach::Allowed,
             None if !self.can_import(module, address, scalar, source, variable) => Reach::Never,

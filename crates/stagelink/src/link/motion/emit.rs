@@ -22,7 +22,7 @@ pub(super) struct Emitter<'a, S> {
     side: S,
     host: Host<'a>,
     made: FxHashMap<NodeId, Lane>,
-    loads: FxHashMap<(Id, Ids), Id>,
+    loads: FxHashMap<(Id, Ids, Flags), Id>,
 }
 
 impl<'a, S: Side> Emitter<'a, S> {
@@ -78,22 +78,23 @@ impl<'a, S: Side> Emitter<'a, S> {
         let value = match first.def {
             Def::Constant(bits) => b.constant(ty, bits),
             Def::Load(ref address) => return smallvec::smallvec![self.load(b, address, &first)],
-            Def::Op(Op::Dot, _) if group.len() == 1 => {
+            Def::Op(Op::Dot, flags) if group.len() == 1 => {
                 let factors =
                     |start: usize| first.operands.iter().copied().skip(start).step_by(2).collect::<Operands>();
                 let args = [self.vector(b, &factors(0)), self.vector(b, &factors(1))];
-                b.emit(Op::Dot, ty, &args, &[])
+                emit(b, Op::Dot, ty, &args, flags)
             }
             Def::Op(Op::Dot | Op::FMul, flags) => {
                 let products: Ids =
                     columns.chunks(2).map(|pair| self.product(b, ty, flags, &pair[0], &pair[1])).collect();
-                products.into_iter().reduce(|sum, product| b.binary(Op::FAdd, sum, product)).expect("a sum has a term")
+                products
+                    .into_iter()
+                    .reduce(|sum, product| emit(b, Op::FAdd, ty, &[sum, product], flags))
+                    .expect("a sum has a term")
             }
             Def::Op(op, flags) => {
                 let args: Ids = columns.iter().map(|column| self.vector(b, column)).collect();
-                let value = b.emit(op, ty, &args, &[]);
-                b.set_flags(value, flags);
-                value
+                emit(b, op, ty, &args, flags)
             }
             Def::Source(_) => unreachable!("only the producer has a source, and it has them all"),
         };
@@ -108,9 +109,7 @@ impl<'a, S: Side> Emitter<'a, S> {
             (false, false) => (Op::FMul, left, right),
         };
         let args = [self.vector(b, left), self.vector(b, right)];
-        let value = b.emit(op, ty, &args, &[]);
-        b.set_flags(value, flags);
-        value
+        emit(b, op, ty, &args, flags)
     }
 
     /// Loads the whole vector that holds a uniform, where the stage may, since its other lanes tend to follow.
@@ -130,10 +129,19 @@ impl<'a, S: Side> Emitter<'a, S> {
             });
         }
         b.list_in_interface(self.host.entry, variable);
-        let value = *self.loads.entry((variable, indices)).or_insert_with_key(|(variable, indices)| {
+        let flags = if address.is_relaxed { Flags::RELAXED } else { Flags::NONE };
+        let value = *self.loads.entry((variable, indices, flags)).or_insert_with_key(|(variable, indices, _)| {
             let pointer = b.access_chain(*variable, indices);
-            b.load(pointer)
+            let value = b.load(pointer);
+            b.set_flags(value, flags);
+            value
         });
         Lane::new(value, lane)
     }
+}
+
+fn emit(b: &mut Builder<'_>, op: Op, ty: Id, args: &[Id], flags: Flags) -> Id {
+    let value = b.emit(op, ty, args, &[]);
+    b.set_flags(value, flags);
+    value
 }

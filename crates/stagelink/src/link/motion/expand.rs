@@ -4,6 +4,8 @@ use smallvec::SmallVec;
 
 use super::parts::Part;
 use crate::ir::{Effect, Flags, Id, Module, Op, Scalar};
+use crate::semantics::identity::is_transparent;
+use crate::semantics::stage::is_computable_everywhere;
 
 /// Builds the scalar expression that one instruction stands for.
 pub(super) trait Algebra {
@@ -24,13 +26,14 @@ pub(super) fn expand<A: Algebra>(
     algebra: &mut A,
 ) -> Option<A::Value> {
     let (inst, op) = (part.value, module.op(part.value));
-    let scalar = part.scalar(module).filter(|&scalar| is_movable(scalar))?;
-    if module.flags(inst).has(Flags::DECORATED | Flags::NON_UNIFORM) {
+    let scalar = part.scalar(module).filter(|&scalar| is_computable_everywhere(scalar))?;
+    if !is_transparent(module, inst) {
         return None;
     }
-    let flags = module.flags(inst) & Flags::NO_CONTRACTION;
-    let is_same_shape =
-        |arg: Id| module.scalar(module.ty(arg)).is_some_and(is_movable) && module.width(arg) == module.width(inst);
+    let flags = module.flags(inst);
+    let is_same_shape = |arg: Id| {
+        module.scalar(module.ty(arg)).is_some_and(is_computable_everywhere) && module.width(arg) == module.width(inst)
+    };
     let is_lanewise = op.is_lanewise() && op.effect() != Effect::Convergent && op != Op::FmaKHR;
     if is_lanewise || op == Op::Bitcast && is_same_shape(module.arg(inst, 0)) {
         let mut operands: SmallVec<[A::Value; 3]> = SmallVec::new();
@@ -40,11 +43,11 @@ pub(super) fn expand<A: Algebra>(
         }
         return algebra.apply(if op == Op::VectorTimesScalar { Op::FMul } else { op }, scalar, flags, &operands);
     }
-    if !may_reassociate || flags != Flags::NONE || !scalar.is_float() {
+    if !may_reassociate || flags.has(Flags::NO_CONTRACTION) || !scalar.is_float() {
         return None;
     }
     let length = |arg: usize| module.part_count(module.ty(module.arg(inst, arg))).unwrap_or(1);
-    let mut sum = Sum { algebra, scalar };
+    let mut sum = Sum { algebra, scalar, flags };
     match (op, part.path()) {
         (Op::Dot, []) => sum.dot(length(0), [(0, &[TERM]), (1, &[TERM])]),
         (Op::MatrixTimesVector, &[row]) => sum.dot(length(1), [(0, &[TERM, row]), (1, &[TERM])]),
@@ -71,22 +74,18 @@ pub(super) fn expand<A: Algebra>(
     }
 }
 
-/// Every stage can compute with these, so moving code never needs a capability.
-pub(super) fn is_movable(scalar: Scalar) -> bool {
-    matches!(scalar.bits, 1 | 32)
-}
-
 /// In the path of a factor, it stands for the number of the term.
 const TERM: u32 = u32::MAX;
 
 struct Sum<'a, A> {
     algebra: &'a mut A,
     scalar: Scalar,
+    flags: Flags,
 }
 
 impl<A: Algebra> Sum<'_, A> {
     fn apply(&mut self, op: Op, operands: &[A::Value]) -> Option<A::Value> {
-        self.algebra.apply(op, self.scalar, Flags::NONE, operands)
+        self.algebra.apply(op, self.scalar, self.flags, operands)
     }
 
     /// A factor is the number of an operand, and a path of at most two indices into it.

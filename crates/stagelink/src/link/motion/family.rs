@@ -4,15 +4,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::Scene;
-use super::graph::{Graph, Mixing, NodeId};
+use super::declarations::Neighbour;
+use super::graph::{Graph, NodeId};
 use super::head::{Demand, Head};
 use super::parts::{Part, Parts};
 use super::tail::Tail;
-use crate::analysis::Uniformity;
 use crate::ir::{Id, Semantics};
 use crate::link::boundary::{Boundary, Class, Lane, Stores};
 use crate::link::stages::Stages;
 use crate::report::Reason;
+use crate::semantics::interpolation::Mixing;
+use crate::semantics::uniformity::Uniformity;
 
 /// Lanes of one kind that are stored at the same sites.
 pub(super) struct Family {
@@ -80,7 +82,9 @@ impl Problem {
         let mut tail = Tail {
             graph: &mut graph,
             module: source,
-            consumer: (module, scene.hosts[1]),
+            func: producer.func,
+            guards: None,
+            consumer: Neighbour::new(module, scene.hosts[1]),
             uniformity: boundary
                 .is_rasterized
                 .then(|| Uniformity::new(source, producer.func, producer.stage, scene.memory_is_constant)),
@@ -106,8 +110,9 @@ impl Problem {
             boundary,
             module,
             shader: consumer,
-            producer: (source, scene.hosts[0]),
-            invariance: scene.invariance,
+            producer: Neighbour::new(source, scene.hosts[0]),
+            guards: None,
+            sensitivities: None,
             variables: &mut variables,
             held: FxHashMap::with_capacity_and_hasher(56, Default::default()),
             uniforms: FxHashMap::with_capacity_and_hasher(28, Default::default()),

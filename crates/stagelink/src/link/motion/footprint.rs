@@ -38,7 +38,7 @@ impl Footprint {
                     footprint.buffers.extend(buffer_of(module, variable).map(|buffer| (buffer, variable)));
                 }
                 if module.storage_class(pointer) == Some(StorageClass::PushConstant)
-                    && module.op(variable) == Op::Variable
+                    && buffer_of(module, variable) == Some(Buffer::PushConstants)
                 {
                     let path = module.path(pointer);
                     footprint.push_bytes.extend(bytes_at(

@@ -12,6 +12,7 @@ use super::resources::{Address, Reach};
 use crate::ir::{Flags, Op, Scalar};
 use crate::link::boundary::Class;
 use crate::report::Reason;
+use crate::semantics::interpolation::{Mixing, Operand, Rules, commutes};
 
 /// Past this many nodes, whatever remains stays where it is.
 const MOST_NODES: usize = 4096;
@@ -42,6 +43,9 @@ pub(super) struct Expression {
 #[derive(Clone, Debug)]
 pub(super) struct Node {
     pub expression: Expression,
+    pub kind: Operand,
+    /// Whether a device may round it to 16 bits.
+    pub is_relaxed: bool,
     /// Whether the producer computes it already, and the value there if it is one of its own.
     pub in_producer: bool,
     pub parts: Option<Parts>,
@@ -55,24 +59,6 @@ pub(super) struct Node {
     pub namesake: usize,
     /// Why it is a `Source`.
     pub obstacle: Reason,
-}
-
-/// What the options and the two stages' float modes allow.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Rules {
-    pub moves_floats: bool,
-    pub reassociates: bool,
-}
-
-/// What happens to values between the stages, or in the consumer before an operation sees them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Mixing {
-    /// Each arrives as one vertex had it.
-    None,
-    /// A sum of vertices whose weights add up to one.
-    Affine,
-    /// Any other weighted sum.
-    Linear,
 }
 
 pub(super) struct Graph {
@@ -114,8 +100,23 @@ impl Graph {
             Entry::Occupied(entry) => return entry.get().1,
             Entry::Vacant(entry) => entry.insert((hash, self.nodes.len())),
         };
+        let kind = match expression.def {
+            _ if class.is_some() => Operand::Varying,
+            Def::Constant(bits) if scalar.is_float() => Operand::of_constant(f32::from_bits(bits as u32)),
+            Def::Constant(_) => Operand::Constant,
+            Def::Load(_) => Operand::Uniform,
+            Def::Source(_) => Operand::Unbounded,
+            Def::Op(op, _) => Operand::of_result(op, &self.kinds(&expression.operands)),
+        };
+        let is_relaxed = match &expression.def {
+            Def::Op(_, flags) => flags.has(Flags::RELAXED),
+            Def::Load(address) => address.is_relaxed,
+            Def::Constant(_) | Def::Source(_) => false,
+        };
         self.nodes.push(Node {
             expression,
+            kind,
+            is_relaxed,
             in_producer: false,
             parts: None,
             is_native: false,
@@ -125,6 +126,19 @@ impl Graph {
             obstacle: Reason::Independent,
         });
         self.nodes.len() - 1
+    }
+
+    pub fn kinds(&self, nodes: &[NodeId]) -> SmallVec<[Operand; 8]> {
+        nodes.iter().map(|&node| self.nodes[node].kind).collect()
+    }
+
+    /// Whether a device may fuse a node into a sum that uses it.
+    pub fn is_product(&self, node: NodeId) -> bool {
+        match self[node].def {
+            Def::Op(Op::FNegate, _) => self.is_product(self[node].operands[0]),
+            Def::Op(Op::FMul, flags) => !flags.has(Flags::NO_CONTRACTION),
+            _ => false,
+        }
     }
 
     pub fn constant(&mut self, scalar: Scalar, bits: u64) -> NodeId {
@@ -155,15 +169,16 @@ impl Graph {
         }
         let has_floats = scalar.is_float() || operands.iter().any(|&operand| self[operand].scalar.is_float());
         let is_mixed = class.is_some() && mixing != Mixing::None;
-        if is_mixed && !(scalar.is_float() && self.commutes(op, operands, mixing)) {
+        let kinds = self.kinds(operands);
+        if is_mixed && !(scalar.is_float() && commutes(op, &kinds, mixing)) {
             return Err(Reason::NotAffine);
         }
-        if has_floats && !self.rules.moves_floats || is_mixed && (!self.rules.reassociates || flags != Flags::NONE) {
+        if has_floats && !self.rules.allow(op, flags, &kinds, is_mixed) {
             return Err(Reason::Exact);
         }
         let mut operands: Operands = Operands::from_slice(operands);
         match op {
-            Op::Dot => return Ok(self.dot(scalar, &operands)),
+            Op::Dot => return Ok(self.dot(scalar, flags, &operands)),
             Op::FAdd | Op::FMul | Op::IAdd | Op::IMul => {
                 operands.sort_unstable_by_key(|&operand| (self.is_uniform(operand), operand))
             }
@@ -172,29 +187,8 @@ impl Graph {
         Ok(self.add(Def::Op(op, flags), scalar, class, operands))
     }
 
-    /// Whether the operation gives the same before and after the vertices are mixed.
-    fn commutes(&self, op: Op, operands: &[NodeId], mixing: Mixing) -> bool {
-        let varies = |index: usize| !self.is_uniform(operands[index]);
-        let is_product = |left: usize, right: usize| !(varies(left) && varies(right));
-        // A uniform term survives only weights that add up to one.
-        let is_term = |varying: bool| varying || mixing == Mixing::Affine;
-        match op {
-            Op::FNegate | Op::CopyObject => true,
-            Op::FAdd | Op::FSub => is_term(varies(0)) && is_term(varies(1)),
-            Op::FMul => is_product(0, 1),
-            Op::FDiv => !varies(1),
-            Op::Fma => is_product(0, 1) && is_term(varies(0) || varies(1)) && is_term(varies(2)),
-            Op::FMix => is_product(0, 2) && is_product(1, 2) && is_term(varies(0)) && is_term(varies(1)),
-            Op::Select => !varies(0) && is_term(varies(1)) && is_term(varies(2)),
-            Op::Dot => {
-                (0..operands.len()).step_by(2).all(|k| is_product(k, k + 1) && is_term(varies(k) || varies(k + 1)))
-            }
-            _ => false,
-        }
-    }
-
     /// Drops the terms that are zero, and keeps those that are times one out of the products.
-    fn dot(&mut self, scalar: Scalar, operands: &[NodeId]) -> NodeId {
+    fn dot(&mut self, scalar: Scalar, flags: Flags, operands: &[NodeId]) -> NodeId {
         let (mut products, mut addends): (Operands, Operands) = Default::default();
         for pair in operands.chunks(2) {
             match *pair {
@@ -206,7 +200,7 @@ impl Graph {
         }
         let node = |graph: &mut Graph, op: Op, operands: Operands| {
             let class = operands.iter().find_map(|&operand| graph[operand].class);
-            graph.add(Def::Op(op, Flags::NONE), scalar, class, operands)
+            graph.add(Def::Op(op, flags), scalar, class, operands)
         };
         let product =
             (!products.is_empty()).then(|| node(self, if products.len() == 2 { Op::FMul } else { Op::Dot }, products));

@@ -4,17 +4,20 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
 
-use super::declarations::Host;
-use super::expand::{Algebra, expand, is_movable};
-use super::graph::{Def, Graph, Mixing, NodeId, Operands};
+use super::declarations::Neighbour;
+use super::expand::{Algebra, expand};
+use super::graph::{Def, Graph, NodeId, Operands};
 use super::parts::Part;
 use super::resources::{Address, Reach};
 use super::tail::DEPTH;
 use super::views::{View, ViewId, Views};
-use crate::analysis::{Invariance, Liveness};
+use crate::analysis::Liveness;
 use crate::ir::{Effect, Flags, Id, Lane, Module, Op, Scalar, Table};
 use crate::link::boundary::Boundary;
 use crate::link::shader::Shader;
+use crate::semantics::interpolation::{Mixing, Sensitivities, Sensitivity, may_interpolate_result};
+use crate::semantics::legality::{Guards, reads_constant_memory};
+use crate::semantics::stage::is_computable_everywhere;
 
 /// A lane of the consumer that holds a node.
 #[derive(Clone, Copy, Debug)]
@@ -43,8 +46,10 @@ pub(super) struct Head<'a> {
     pub boundary: &'a Boundary,
     pub module: &'a Module,
     pub shader: &'a Shader,
-    pub producer: (&'a Module, Host<'a>),
-    pub invariance: Option<&'a Invariance>,
+    pub producer: Neighbour<'a>,
+    /// These two are found when they are first needed.
+    pub guards: Option<Guards>,
+    pub sensitivities: Option<Sensitivities>,
     /// The variable behind each load that the producer does not make.
     pub variables: &'a mut FxHashMap<NodeId, Id>,
     pub held: FxHashMap<Lane, (NodeId, ViewId)>,
@@ -87,7 +92,7 @@ impl Algebra for Expansion<'_, '_> {
     }
 
     fn apply(&mut self, op: Op, scalar: Scalar, flags: Flags, operands: &[Value]) -> Option<Value> {
-        let joint = self.head.joint(op, scalar, flags, operands);
+        let joint = self.head.joint(self.inst, op, scalar, flags, operands);
         self.is_view = joint.is_none();
         let is_zero = |operand: &Value| matches!(*operand, Value::Uniform(node) | Value::Held(node, _) if self.head.graph.is_zero(node));
         self.is_shortened |= op == Op::Dot && operands.iter().any(is_zero);
@@ -96,7 +101,7 @@ impl Algebra for Expansion<'_, '_> {
         if self.is_shortened && matches!(joint, Some(Value::Held(_, view)) if is_blend(view)) {
             return None;
         }
-        if joint.is_some() || flags != Flags::NONE || !self.head.module.op(self.inst).is_lanewise() {
+        if joint.is_some() || flags.has(Flags::NO_CONTRACTION) || !self.head.module.op(self.inst).is_lanewise() {
             return joint;
         }
         self.head.blend(op, operands)
@@ -165,8 +170,7 @@ impl Head<'_> {
         let module = self.module;
         // An integer division is not pure: the branch around it may be what keeps the divisor from being zero.
         let can_move = module.op(inst).effect() == Effect::Pure
-            && module.scalar(module.ty(inst)).is_some_and(is_movable)
-            && !self.invariance.is_some_and(|slice| slice.contains(inst))
+            && module.scalar(module.ty(inst)).is_some_and(is_computable_everywhere)
             && !self.graph.is_full();
         let mut outside = if can_move { 0 } else { u64::MAX };
         let mut any = false;
@@ -216,7 +220,7 @@ impl Head<'_> {
     }
 
     /// The operation as a node, if all that varies among its operands is seen in one way.
-    fn joint(&mut self, op: Op, scalar: Scalar, flags: Flags, operands: &[Value]) -> Option<Value> {
+    fn joint(&mut self, inst: Id, op: Op, scalar: Scalar, flags: Flags, operands: &[Value]) -> Option<Value> {
         let (mut nodes, mut view, mut any_view) = (Operands::new(), None, None);
         for &operand in operands {
             match operand {
@@ -243,8 +247,26 @@ impl Head<'_> {
         } else {
             view.map_or(Mixing::None, |view| self.demand.views.mixing(view))
         };
+        // A product that crosses is rounded, and the producer's compiler would fuse it into the sum.
+        let is_rounded_product =
+            |&node: &NodeId| !self.graph.nodes[node].lanes.is_empty() && self.graph.is_product(node);
+        if !self.graph.rules.reassociates && matches!(op, Op::FAdd | Op::FSub) && nodes.iter().any(is_rounded_product) {
+            return None;
+        }
         let node = self.graph.apply(op, scalar, flags, &nodes, mixing).ok()?;
+        if mixing != Mixing::None && !may_interpolate_result(op, &self.graph.kinds(&nodes), self.sensitivity(inst)) {
+            return None;
+        }
         Some(view.or(any_view).map_or(Value::Uniform(node), |view| Value::Held(node, view)))
+    }
+
+    fn sensitivity(&mut self, value: Id) -> Sensitivity {
+        match self.graph.rules.reassociates {
+            true => {
+                self.sensitivities.get_or_insert_with(|| Sensitivities::new(self.module, self.shader.func)).of(value)
+            }
+            false => Sensitivity::NONE,
+        }
     }
 
     /// The operation as a weighted sum of the vertices of one node, as evaluation stages write it out.
@@ -272,7 +294,7 @@ impl Head<'_> {
     /// The node of an expression of constants and of uniforms that the producer may load too.
     fn uniform(&mut self, part: Part, depth: u32) -> Option<NodeId> {
         let module = self.module;
-        let scalar = part.scalar(module).filter(|&scalar| is_movable(scalar))?;
+        let scalar = part.scalar(module).filter(|&scalar| is_computable_everywhere(scalar))?;
         if let Some(bits) = part.bits(module) {
             return Some(self.graph.constant(scalar, bits));
         }
@@ -299,18 +321,22 @@ impl Head<'_> {
         node
     }
 
-    /// A load at a run-time index, or from a storage buffer, may rely on the branch around it.
+    /// The node of a load that the producer makes too, or could.
     fn uniform_load(&mut self, part: &Part, scalar: Scalar) -> Option<NodeId> {
-        let module = self.module;
-        let pointer = Some(module.arg(part.value, 0))
-            .filter(|&pointer| module.is_read_only(pointer) && !module.is_volatile(part.value))?;
-        let address = Address::of(module, part.value, part.path()).filter(|found| found.1.is_empty())?.0;
-        let variable = module.root(pointer);
-        if self.producer.1.reach(self.producer.0, &address, scalar, (module, variable)) != Reach::Allowed {
+        let (module, load) = (self.module, part.value);
+        if !reads_constant_memory(module, load, false) {
+            return None;
+        }
+        let (address, run_time_indices) = Address::of(module, load, part.path())?;
+        let variable = module.root(module.as_load(load)?.pointer);
+        if !run_time_indices.is_empty() || self.producer.reach(&address, scalar, (module, variable)) != Reach::Allowed {
             return None;
         }
         let node = self.graph.add(Def::Load(address), scalar, None, Operands::new());
         if !self.graph.nodes[node].in_producer {
+            if !self.guards.get_or_insert_with(|| Guards::new(module, self.shader.func)).may_leave(module, load) {
+                return None;
+            }
             self.variables.insert(node, variable);
         }
         Some(node)

@@ -25,7 +25,6 @@ mod views;
 use declarations::Host;
 use family::{Family, Problem};
 use footprint::Footprint;
-use graph::Rules;
 
 use super::Options;
 use super::boundary::Boundary;
@@ -34,10 +33,10 @@ use super::pack::Plan;
 use super::shader::Shader;
 use super::stages::Stages;
 use crate::Stage;
-use crate::analysis::Invariance;
-use crate::io::{Cell, Variable};
-use crate::ir::{ExecutionMode, Io, Module, Semantics};
 use crate::report::{Fate, Reason, ResourceUse};
+use crate::semantics::float::FloatModes;
+use crate::semantics::interpolation::Rules;
+use crate::semantics::stage::needs_producer;
 
 /// More families than this at one boundary come only from outputs that are written in many separate places.
 const MOST_FAMILIES: usize = 8;
@@ -59,8 +58,6 @@ struct Scene<'a> {
     hosts: [Host<'a>; 2],
     rules: Rules,
     memory_is_constant: bool,
-    /// Of the consumer, if it has anything invariant.
-    invariance: Option<&'a Invariance>,
 }
 
 impl<'a> Mover<'a> {
@@ -81,7 +78,6 @@ impl<'a> Mover<'a> {
             return false;
         }
         self.is_whole = is_whole(stages, boundaries);
-        boundaries.iter_mut().rev().for_each(|boundary| mark_invariant_lanes(stages, boundary));
         boundaries.iter_mut().fold(false, |moved, boundary| self.improve(stages, boundary) | moved)
     }
 
@@ -103,8 +99,7 @@ impl<'a> Mover<'a> {
             let Some(position) = families.iter().position(is_new) else { break };
             let family = families.remove(position);
             family.lanes.iter().for_each(|&lane| done[lane] = true);
-            let invariance = invariance(stages, consumer);
-            let scene = self.scene(stages, producer, consumer, invariance.as_ref());
+            let scene = self.scene(stages, producer, consumer, boundary.is_fast_math);
             let is_thorough = self.options.smallest || self.options.max_slots.is_some();
             let problem = Problem::new(stages, boundary, &scene, &family, &stores, is_thorough);
             let wider = (self.options.forecast && !is_thorough)
@@ -132,15 +127,11 @@ impl<'a> Mover<'a> {
         moved
     }
 
-    fn scene<'s>(
-        &'s self,
-        stages: &Stages,
-        producer: usize,
-        consumer: usize,
-        invariance: Option<&'s Invariance>,
-    ) -> Scene<'s> {
-        let [ours, theirs] = [producer, consumer].map(|shader| float_modes(stages.get(shader)));
-        let moves_floats = ours.is_some() && ours == theirs;
+    fn scene(&self, stages: &Stages, producer: usize, consumer: usize, is_fast_math: bool) -> Scene<'_> {
+        let [ours, theirs] = [producer, consumer].map(|shader| {
+            let (module, shader) = stages.get(shader);
+            FloatModes::of(module, shader.func)
+        });
         let host = |shader: usize| Host {
             entry: stages.shaders[shader].entry,
             footprint: &self.footprints[shader],
@@ -150,15 +141,11 @@ impl<'a> Mover<'a> {
             producer,
             consumer,
             hosts: [host(producer), host(consumer)],
-            rules: Rules {
-                moves_floats,
-                reassociates: moves_floats && self.options.is_fast_math() && ours.is_some_and(|modes| modes.is_empty()),
-            },
+            rules: Rules::new(&ours, &theirs, is_fast_math),
             // Only a whole pipeline shows all that may write.
             memory_is_constant: self.is_whole
                 && !self.footprints.iter().any(|footprint| footprint.writes_memory)
                 && stages.shaders.iter().all(|shader| shader.stage != Stage::Task),
-            invariance,
         }
     }
 
@@ -179,69 +166,8 @@ impl<'a> Mover<'a> {
 /// Whether no pipeline starts or ends at a stage that another one may come before or after.
 fn is_whole(stages: &Stages, boundaries: &[Boundary]) -> bool {
     let is_open = |boundary: &Boundary| matches!(boundary.ceiling, Some((_, Reason::NoConsumer | Reason::SharedStage)));
-    let lacks_producer = |shader: &Shader| {
-        !shader.has_producer && matches!(shader.stage, Stage::TessControl | Stage::TessEvaluation | Stage::Geometry)
-    };
+    let lacks_producer = |shader: &Shader| !shader.has_producer && needs_producer(shader.stage);
     !boundaries.iter().any(is_open)
         && !stages.shaders.iter().any(lacks_producer)
         && stages.shaders.iter().any(|shader| shader.stage == Stage::Fragment)
-}
-
-/// The modes that govern floats, sorted. `None` if they cannot be compared between modules.
-type FloatModes = Option<Vec<Vec<u32>>>;
-
-fn float_modes((module, shader): (&Module, &Shader)) -> FloatModes {
-    let mut modes = Vec::new();
-    for (mode, inst) in module.execution_modes(shader.func) {
-        match mode {
-            ExecutionMode::FPFastMathDefault => return None,
-            ExecutionMode::DenormPreserve
-            | ExecutionMode::DenormFlushToZero
-            | ExecutionMode::SignedZeroInfNanPreserve
-            | ExecutionMode::RoundingModeRTE
-            | ExecutionMode::RoundingModeRTZ => modes.push(module.literals(inst).to_vec()),
-            _ => {}
-        }
-    }
-    modes.sort_unstable();
-    Some(modes)
-}
-
-fn invariance(stages: &Stages, shader: usize) -> Option<Invariance> {
-    let (module, shader) = stages.get(shader);
-    (shader.stage != Stage::Fragment || shader.has_invariant_output(module))
-        .then(|| Invariance::new(module, shader.func))
-}
-
-/// Finds the lanes that the consumers make something invariant of, and passes that on to the producers' stores.
-fn mark_invariant_lanes(stages: &mut Stages, boundary: &mut Boundary) {
-    for consumer in boundary.consumers.clone() {
-        let Some(slice) = invariance(stages, consumer) else { continue };
-        let (module, shader) = stages.get(consumer);
-        // The stores to a variable that is not lowered carry no mark, so any input may reach a position through them.
-        let is_hidden = |variable: &Variable| variable.location.is_some() && shader.unlowered.contains(&variable.id);
-        if shader.settings.exact && shader.outputs.variables.iter().any(is_hidden) {
-            boundary.lanes.iter_mut().for_each(|lane| lane.feeds_invariant = true);
-        }
-        let loads = shader.accesses.iter().filter(|access| access.io.is_input() && slice.contains(access.inst));
-        for cell in loads
-            .flat_map(|access| access.cells(module))
-            .map(|found| found.1)
-            .chain(shader.unlowered_input_cells(module))
-        {
-            boundary.find(cell).into_iter().for_each(|lane| boundary.lanes[lane].feeds_invariant = true);
-        }
-    }
-    let is_open = boundary.ceiling.is_some();
-    for &producer in &boundary.producers {
-        let (module, shader) = stages.get_mut(producer);
-        let may_feed = is_open && shader.stage == Stage::TessControl;
-        for access in shader.accesses.iter().filter(|access| access.is_store()) {
-            let feeds =
-                |found: &(u32, Cell)| boundary.find(found.1).is_some_and(|lane| boundary.lanes[lane].feeds_invariant);
-            if let Some(io) = module.io(access.inst).filter(|_| may_feed || access.cells(module).iter().any(feeds)) {
-                module.set_io(access.inst, &Io { semantics: io.semantics | Semantics::INVARIANT, ..io });
-            }
-        }
-    }
 }

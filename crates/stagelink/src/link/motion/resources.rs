@@ -7,6 +7,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use crate::ir::{Annotation, Decoration, Flags, Id, Ids, Module, Op, Scalar, StorageClass};
+use crate::semantics::identity::is_relaxed;
 
 /// The indices that lead into a buffer.
 pub(super) type Path = SmallVec<[u32; 4]>;
@@ -25,6 +26,8 @@ pub(super) struct Address {
     pub offset: u32,
     /// The stride and the length of each array that is indexed at run time.
     pub arrays: SmallVec<[(u32, Option<u32>); 1]>,
+    /// Whether it may be read in 16 bits. Each stage decides that for itself.
+    pub is_relaxed: bool,
 }
 
 /// Whether a stage can load a uniform.
@@ -58,11 +61,18 @@ struct Cursor {
     /// The distance between the columns, and between the rows, of the matrices within the current member.
     matrix: Option<(u32, u32)>,
     is_column: bool,
+    is_relaxed: bool,
 }
 
 impl Cursor {
     fn new(module: &Module, variable: Id) -> Option<Cursor> {
-        Some(Cursor { ty: module.pointee(variable)?, offset: 0, matrix: None, is_column: false })
+        Some(Cursor {
+            ty: module.pointee(variable)?,
+            offset: 0,
+            matrix: None,
+            is_column: false,
+            is_relaxed: is_relaxed(module, variable),
+        })
     }
 
     /// The distance between the parts of an array, matrix or vector.
@@ -90,7 +100,9 @@ impl Cursor {
             let size = u32::from(module.scalar(module.part_type(module.innermost_element(ty), 0)?)?.bits) / 8;
             Some(if decoration(Decoration::RowMajor).is_some() { (size, stride) } else { (stride, size) })
         });
-        Some(Cursor { ty, offset: self.offset.checked_add(decoration(Decoration::Offset)?)?, matrix, is_column: false })
+        let is_relaxed = self.is_relaxed || own.iter().any(|found| found.kind == Decoration::RelaxedPrecision);
+        let offset = self.offset.checked_add(decoration(Decoration::Offset)?)?;
+        Some(Cursor { ty, offset, matrix, is_column: false, is_relaxed })
     }
 
     /// The member that starts last, but not past `offset`.
@@ -125,7 +137,8 @@ impl Address {
     pub fn of(module: &Module, load: Id, path: &[u32]) -> Option<(Address, Ids)> {
         let pointer = module.arg(load, 0);
         let variable = module.root(pointer);
-        let mut address = Address { buffer: buffer_of(module, variable)?, offset: 0, arrays: SmallVec::new() };
+        let mut address =
+            Address { buffer: buffer_of(module, variable)?, offset: 0, arrays: SmallVec::new(), is_relaxed: false };
         let (mut cursor, mut indices) = (Cursor::new(module, variable)?, Ids::new());
         for index in module.path(pointer) {
             if module.constant_bits(index).is_none() {
@@ -136,7 +149,8 @@ impl Address {
             cursor =
                 cursor.step(module, module.constant_bits(index).map_or(Some(0), |bits| u32::try_from(bits).ok())?)?;
         }
-        address.offset = path.iter().try_fold(cursor, |cursor, &index| cursor.step(module, index))?.offset;
+        let end = path.iter().try_fold(cursor, |cursor, &index| cursor.step(module, index))?;
+        (address.offset, address.is_relaxed) = (end.offset, end.is_relaxed || is_relaxed(module, load));
         Some((address, indices))
     }
 
@@ -165,7 +179,8 @@ impl Address {
             path.push(if is_run_time { RUN_TIME } else { index });
             cursor = cursor.step(module, index)?;
         }
-        (arrays.is_empty() && cursor.offset == self.offset && module.scalar(cursor.ty) == Some(scalar)).then_some(path)
+        let is_same = arrays.is_empty() && cursor.offset == self.offset && module.scalar(cursor.ty) == Some(scalar);
+        (is_same && (self.is_relaxed || !cursor.is_relaxed)).then_some(path)
     }
 }
 

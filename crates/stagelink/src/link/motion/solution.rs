@@ -7,8 +7,8 @@ use super::declarations::Host;
 use super::family::{Family, Problem};
 use super::graph::{Node, NodeId, Operands};
 use super::resources::Reach;
-use crate::ir::{Id, Semantics};
-use crate::link::boundary::Boundary;
+use crate::ir::Id;
+use crate::link::boundary::{Boundary, Relaxed};
 use crate::link::pack::Plan;
 use crate::report::Fate;
 
@@ -66,7 +66,8 @@ impl Problem {
         for node in (0..graph.nodes.len()).filter(|&node| choice.states[node] == State::Crosses) {
             let is_fit =
                 |&lane: &usize| !is_exact[node] || !boundary.lanes[lane].class.is_interpolated(graph.is_rasterized);
-            carriers[node] = graph.nodes[node].lanes.iter().copied().find(is_fit);
+            carriers[node] =
+                graph.nodes[node].lanes.iter().copied().filter(is_fit).min_by_key(|&lane| boundary.lanes[lane].relaxed);
             fresh.extend(carriers[node].is_none().then_some(node));
         }
         // Nodes that were lanes of one vector stay together.
@@ -81,8 +82,15 @@ impl Problem {
             Some(parts) => (parts[0].value, parts[0].path().last().copied().unwrap_or(0)),
             None => places.get(&node).copied().unwrap_or((Id::NONE, 0)),
         };
-        let vector =
-            |node: NodeId| (graph[node].class, graph[node].scalar, graph.nodes[node].in_producer, place(node).0);
+        let vector = |node: NodeId| {
+            (
+                graph[node].class,
+                graph[node].scalar,
+                graph.nodes[node].in_producer,
+                place(node).0,
+                graph.nodes[node].is_relaxed,
+            )
+        };
         fresh.sort_by_key(|&node| (vector(node), place(node).1));
         let added: Vec<Operands> = fresh
             .chunk_by(|&left, &right| vector(left) == vector(right))
@@ -92,23 +100,15 @@ impl Problem {
         for nodes in &added {
             let (class, scalar) =
                 (graph[nodes[0]].class.unwrap_or(family.uniform_class(&boundary)), graph[nodes[0]].scalar);
-            let lanes = boundary.add_moved(graph.nodes[nodes[0]].namesake, class, scalar, nodes.len());
+            let relaxed = if graph.nodes[nodes[0]].is_relaxed { Relaxed::EVERYWHERE } else { Relaxed::NOWHERE };
+            let lanes = boundary.add_moved(graph.nodes[nodes[0]].namesake, class, scalar, relaxed, nodes.len());
             nodes.iter().zip(lanes).for_each(|(&node, lane)| carriers[node] = Some(lane));
         }
-        let mut is_operand = vec![false; graph.nodes.len()];
-        for node in (0..graph.nodes.len())
-            .filter(|&node| choice.states[node] == State::Computed && graph.nodes[node].in_producer)
-        {
-            choice.expression(graph, node).operands.iter().for_each(|&operand| is_operand[operand] = true);
-        }
+        self.keep_precision(&mut boundary, &choice, &carriers);
         for (index, node) in self.nodes.iter().enumerate().filter_map(|(index, node)| Some((index, (*node)?))) {
             let carrier = carriers[node];
             let lane = &mut boundary.lanes[index];
             if carrier == Some(index) {
-                // Whatever is computed from it may be more sensitive than its old readers were.
-                if is_operand[node] || graph.nodes[node].lanes.len() > 1 {
-                    lane.qualifiers = lane.qualifiers.without(Semantics::RELAXED);
-                }
                 continue;
             }
             (lane.uses.is_read, lane.twin) = (false, carrier);
@@ -119,6 +119,29 @@ impl Problem {
             });
         }
         Some(Solution { choice, boundary, carriers, added })
+    }
+
+    /// Gives each lane that crosses the precision of all that it now stands in for, or is computed from it.
+    fn keep_precision(&self, boundary: &mut Boundary, choice: &Choice, carriers: &[Option<usize>]) {
+        let graph = &self.graph;
+        let mut needs_all_bits = vec![false; graph.nodes.len()];
+        for (index, node) in graph.nodes.iter().enumerate() {
+            if choice.states[index] == State::Computed && node.in_producer && !node.is_relaxed {
+                choice.expression(graph, index).operands.iter().for_each(|&operand| needs_all_bits[operand] = true);
+            }
+        }
+        for holder in self.demand.holders.iter().filter(|holder| holder.loads.is_none()) {
+            needs_all_bits[holder.node] = true;
+        }
+        for (index, node) in graph.nodes.iter().enumerate() {
+            let Some(carrier) = carriers[index] else { continue };
+            let allowed = match needs_all_bits[index] && !node.is_relaxed {
+                true => Relaxed::NOWHERE,
+                false => boundary.lanes[carrier].relaxed,
+            };
+            boundary.lanes[carrier].relaxed =
+                node.lanes.iter().fold(allowed, |allowed, &lane| allowed.meet(boundary.lanes[lane].relaxed));
+        }
     }
 
     /// The nodes that must arrive unrounded, since a flat value or moved uniform arithmetic depends on them.

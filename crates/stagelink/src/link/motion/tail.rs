@@ -2,15 +2,19 @@
 
 use rustc_hash::FxHashMap;
 
-use super::declarations::Host;
-use super::expand::{Algebra, expand, is_movable};
-use super::graph::{Def, Graph, Mixing, NodeId, Operands};
+use super::declarations::Neighbour;
+use super::expand::{Algebra, expand};
+use super::graph::{Def, Graph, NodeId, Operands};
 use super::parts::{Part, Parts};
 use super::resources::Address;
-use crate::analysis::{Level, Uniformity};
-use crate::ir::{Flags, Id, Module, Op, Scalar};
+use crate::ir::{Flags, Func, Id, Module, Op, Scalar};
 use crate::link::boundary::Class;
 use crate::report::Reason;
+use crate::semantics::identity::is_relaxed;
+use crate::semantics::interpolation::Mixing;
+use crate::semantics::legality::{Guards, reads_constant_memory};
+use crate::semantics::stage::is_computable_everywhere;
+use crate::semantics::uniformity::{Level, Uniformity};
 
 /// Longer expressions would never be worth moving.
 pub(super) const DEPTH: u32 = 20;
@@ -18,7 +22,10 @@ pub(super) const DEPTH: u32 = 20;
 pub(super) struct Tail<'a> {
     pub graph: &'a mut Graph,
     pub module: &'a Module,
-    pub consumer: (&'a Module, Host<'a>),
+    pub func: Func,
+    /// Found when they are first needed.
+    pub guards: Option<Guards>,
+    pub consumer: Neighbour<'a>,
     /// Only in front of the rasterizer, where it decides what may cross.
     pub uniformity: Option<Uniformity<'a>>,
     /// Whether every vertex that the consumer sees has run a site, and so passed the branches that guard its values.
@@ -70,7 +77,7 @@ impl Tail<'_> {
     fn node_within(&mut self, parts: Parts, class: Class, mixing: Mixing, depth: u32) -> Option<NodeId> {
         let module = self.module;
         let scalar = parts[0].scalar(module).filter(|&scalar| {
-            is_movable(scalar) && parts[1..].iter().all(|part| part.scalar(module) == Some(scalar))
+            is_computable_everywhere(scalar) && parts[1..].iter().all(|part| part.scalar(module) == Some(scalar))
         })?;
         if let Some(bits) =
             parts[0].bits(module).filter(|&bits| parts[1..].iter().all(|part| part.bits(module) == Some(bits)))
@@ -88,6 +95,7 @@ impl Tail<'_> {
             let node =
                 self.graph.add(Def::Source(parts.clone()), scalar, (!is_uniform).then_some(class), Operands::new());
             self.graph.nodes[node].obstacle = obstacle;
+            self.graph.nodes[node].is_relaxed = parts.iter().all(|part| is_relaxed(module, part.value));
             node
         });
         self.graph.nodes[node].parts.get_or_insert_with(|| parts.clone());
@@ -117,7 +125,9 @@ impl Tail<'_> {
         match op {
             Op::Phi => Err(Reason::Branches),
             Op::Load
-                if is_uniform && !self.is_thorough && self.consumer.1.ignores(module, module.arg(first.value, 0)) =>
+                if is_uniform
+                    && !self.is_thorough
+                    && self.consumer.host.ignores(module, module.arg(first.value, 0)) =>
             {
                 Err(Reason::NeedsResource)
             }
@@ -147,9 +157,12 @@ impl Tail<'_> {
         let module = self.module;
         let pointer = module.arg(part.value, 0);
         // Even a constant index may lie past the end of a storage buffer.
-        let is_constant = module.is_read_only(pointer)
-            || self.memory_is_constant && self.passes_guards && module.is_quiet_storage(pointer);
-        if !is_constant || module.is_volatile(part.value) {
+        if !reads_constant_memory(module, part.value, self.memory_is_constant && self.passes_guards) {
+            return None;
+        }
+        if !self.passes_guards
+            && !self.guards.get_or_insert_with(|| Guards::new(module, self.func)).may_leave(module, part.value)
+        {
             return None;
         }
         let (address, indices) =
@@ -163,7 +176,7 @@ impl Tail<'_> {
             return None;
         }
         let (scalar, variable) = (part.scalar(module)?, module.root(pointer));
-        let reach = self.consumer.1.reach(self.consumer.0, &address, scalar, (module, variable));
+        let reach = self.consumer.reach(&address, scalar, (module, variable));
         let node = self.graph.add(Def::Load(address), scalar, varies.then_some(class), operands);
         self.graph.nodes[node].reach = reach;
         self.variables.insert(node, variable);

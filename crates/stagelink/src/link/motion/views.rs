@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::graph::Mixing;
 use crate::ir::{BuiltIn, Decoration, ExecutionMode, Id, Lane, Module, Op};
 use crate::link::shader::Shader;
+use crate::semantics::interpolation::Mixing;
 
 /// A bicubic patch has 16 vertices, each scaled twice and added.
 const LARGEST_VIEW: u32 = 64;

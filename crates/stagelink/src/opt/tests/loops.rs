@@ -141,7 +141,7 @@ fn removes_a_loop_whose_result_is_dead() {
 }
 
 #[test]
-fn does_not_count_with_floats_that_the_shader_rounds_its_own_way() {
+fn counts_only_with_floats_that_need_no_rounding() {
     // The first sum is 1.1 when rounded to the nearest, and just below it when rounded toward zero.
     let text = "@entry:
          Branch @loop
@@ -153,11 +153,9 @@ fn does_not_count_with_floats_that_the_shader_rounds_its_own_way() {
          BranchConditional %go @loop @end
          @end:
          store_output %t location=0";
-    assert_snapshot!(clean(text), @"
+    assert_stays(text);
+    assert_snapshot!(clean(&text.replace("0.1", "0.125")), @"
     @entry:
     store_output 1.0 location=0
     ");
-    let toward_zero = "Capability RoundingModeRTZ\nExecutionMode %main RoundingModeRTZ 32";
-    assert_stays(&format!("{toward_zero}\n{text}"));
-    assert!(!clean(&format!("{toward_zero}\n{}", counted_loop(3, INDEXED))).contains("LoopMerge"));
 }

@@ -1,9 +1,11 @@
-//! What an operation makes of constant scalars. Where SPIR-V leaves the result undefined, it has none here.
+//! What an operation makes of constant scalars, and whether every device makes the same of them.
+//!
+//! Where SPIR-V leaves the result undefined, it has none here.
 
 use crate::ir::{Op, Scalar};
 
-/// Whether GPUs may give another result than `evaluate` for an operation on floats.
-pub(super) fn is_approximate(op: Op) -> bool {
+/// Whether GPUs only approximate an operation on floats, or compute it in several steps of their own choice.
+pub(crate) fn is_approximate(op: Op) -> bool {
     use Op as O;
     matches!(op, O::Sin | O::Cos | O::Tan | O::Asin | O::Acos | O::Atan | O::Atan2 | O::Sinh | O::Cosh | O::Tanh)
         || matches!(op, O::Pow | O::Exp | O::Log | O::Exp2 | O::Log2 | O::Sqrt | O::InverseSqrt | O::FMod | O::FRem)
@@ -11,7 +13,7 @@ pub(super) fn is_approximate(op: Op) -> bool {
 }
 
 /// One lane of a lanewise operation. `operand` is the type of its first operand, and absent operands are 0.
-pub(super) fn evaluate(op: Op, result: Scalar, operand: Scalar, bits: [u64; 4]) -> Option<u64> {
+pub(crate) fn evaluate(op: Op, result: Scalar, operand: Scalar, bits: [u64; 4]) -> Option<u64> {
     let value = match op {
         Op::Select => bits[if bits[0] != 0 { 1 } else { 2 }],
         Op::CopyObject | Op::Bitcast => bits[0],
@@ -19,6 +21,43 @@ pub(super) fn evaluate(op: Op, result: Scalar, operand: Scalar, bits: [u64; 4]) 
         _ => on_integers(op, result, operand, bits)?,
     };
     Some(value & result.mask())
+}
+
+/// Whether every conforming device gives the `value` that `evaluate` gave.
+///
+/// Vulkan lets a device choose how it rounds, fuse a product into a sum, and divide by way of a reciprocal. So a float
+/// is certain only if nothing had to be rounded.
+pub(crate) fn is_certain(op: Op, result: Scalar, operand: Scalar, bits: [u64; 4], value: u64) -> bool {
+    if !result.is_float() || matches!(op, Op::Select | Op::CopyObject | Op::Bitcast) {
+        return true;
+    }
+    let value = result.float_value(value);
+    let [x, y, ..] = bits.map(|bits| if operand.is_float() { operand.float_value(bits) } else { 0.0 });
+    let is_sum = |x: f64, y: f64| value - x == y && value - y == x;
+    // A product that underflows leaves no remainder either.
+    let is_product = |x: f64, y: f64, product: f64| {
+        libm::fma(x, y, -product) == 0.0 && (product.abs() > 1e-290 || x == 0.0 || y == 0.0)
+    };
+    match op {
+        Op::ConvertUToF => value == bits[0] as f64,
+        Op::ConvertSToF => value == operand.sign_extend(bits[0]) as f64,
+        Op::FConvert => value == x,
+        Op::FAdd => is_sum(x, y),
+        Op::FSub => is_sum(x, -y),
+        Op::Fract => is_sum(x, -libm::floor(x)),
+        Op::FMul | Op::VectorTimesScalar => is_product(x, y, value),
+        Op::FDiv => x == 0.0 || libm::frexp(y).0.abs() == 0.5 && is_product(value, y, x),
+        _ => !is_approximate(op),
+    }
+}
+
+/// A float in a narrower type, rounded toward zero.
+pub(crate) fn convert_toward_zero(result: Scalar, operand: Scalar, bits: u64) -> Option<u64> {
+    let value = float_operand(operand, bits)?;
+    let nearest = result.float_bits(value);
+    // Below the sign, the bits of a float count its magnitude.
+    let truncated = nearest - u64::from(result.float_value(nearest).abs() > value.abs());
+    float_operand(result, truncated).map(|_| truncated)
 }
 
 fn on_integers(op: Op, result: Scalar, operand: Scalar, bits: [u64; 4]) -> Option<u64> {
@@ -84,7 +123,7 @@ fn on_integers(op: Op, result: Scalar, operand: Scalar, bits: [u64; 4]) -> Optio
 }
 
 /// The number that a float stands for, unless GPUs differ on it: they may flush a subnormal one.
-pub(super) fn float_operand(scalar: Scalar, bits: u64) -> Option<f64> {
+pub(crate) fn float_operand(scalar: Scalar, bits: u64) -> Option<f64> {
     let smallest = match scalar.bits {
         16 => half::f16::MIN_POSITIVE.to_f64(),
         32 => f32::MIN_POSITIVE.into(),
@@ -93,7 +132,7 @@ pub(super) fn float_operand(scalar: Scalar, bits: u64) -> Option<f64> {
     Some(scalar.float_value(bits)).filter(|value| *value == 0.0 || value.is_finite() && value.abs() >= smallest)
 }
 
-pub(super) fn float_result(scalar: Scalar, value: f64) -> Option<u64> {
+pub(crate) fn float_result(scalar: Scalar, value: f64) -> Option<u64> {
     Some(scalar.float_bits(value)).filter(|&bits| float_operand(scalar, bits).is_some())
 }
 

@@ -2,8 +2,9 @@
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::Flow;
+use super::legality::reads_constant_memory;
 use crate::Stage;
+use crate::analysis::Flow;
 use crate::ir::{Block, BuiltIn, Decoration, Effect, Func, Id, Module, Op, StorageClass};
 
 /// A longer chain of operands, or more blocks between a branch and its phi, count as varying.
@@ -72,10 +73,8 @@ impl<'a> Uniformity<'a> {
         let (module, op) = (self.module, self.module.op(value));
         let own = match op {
             Op::Variable => return self.variable_level(value),
-            Op::Load if module.is_volatile(value) || !self.reads_constant_memory(module.arg(value, 0)) => {
-                Level::Varying
-            }
-            Op::Load => Level::Draw,
+            Op::Load if reads_constant_memory(module, value, self.memory_is_constant) => Level::Draw,
+            Op::Load => Level::Varying,
             Op::Phi => self.control_level(module.block_of(value), depth),
             // An evaluation stage's inputs are those of the whole patch.
             _ if op.is_input_load() && self.stage == Stage::TessEvaluation => Level::Primitive,
@@ -102,10 +101,6 @@ impl<'a> Uniformity<'a> {
             level = level.max(self.level_within(value, depth));
         }
         level
-    }
-
-    fn reads_constant_memory(&self, pointer: Id) -> bool {
-        self.module.is_read_only(pointer) || self.memory_is_constant && self.module.is_quiet_storage(pointer)
     }
 
     fn variable_level(&self, variable: Id) -> Level {
