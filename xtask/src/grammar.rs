@@ -19,6 +19,39 @@ const NAMED_ENUMS: [(&str, &str); 6] = [
     ("StorageClass", "pub"),
 ];
 
+/// Instructions that glslang writes and the pinned headers lack, or have with fewer operands.
+const NEWER_INSTRUCTIONS: [(&str, u16, &str); 4] = [
+    ("OpBitcastExtractEXT", 4195, "IdResultType IdResult IdRef IdRef"),
+    ("OpImageGatherQCOM", 4545, "IdResultType IdResult IdRef IdRef IdRef IdRef ImageOperands?"),
+    ("OpHitObjectRecordFromQueryEXT", 5304, "IdRef IdRef IdRef IdRef IdRef?"),
+    ("OpCooperativeMatrixGetCoordinateEXT", 5363, "IdResultType IdResult IdRef IdRef"),
+];
+
+/// The same for enumerants: the enumeration, the name, the value and the operands.
+const NEWER_ENUMERANTS: [(&str, &str, u32, &str); 21] = [
+    ("Capability", "Float6EXT", 4228, ""),
+    ("Capability", "Float4EXT", 4229, ""),
+    ("Capability", "Float8UnsignedE8M0EXT", 4230, ""),
+    ("Capability", "MXInt8EXT", 4231, ""),
+    ("Capability", "BitcastExtractEXT", 4232, ""),
+    ("Capability", "MultipleWaitQueuesQCOM", 4539, ""),
+    ("Capability", "ImageGatherLinearQCOM", 4543, ""),
+    ("Capability", "ImageGatherExtendedModesQCOM", 4544, ""),
+    ("Capability", "CooperativeMatrixConversionsEXT", 5429, ""),
+    ("Capability", "CooperativeMatrixGetCoordinateEXT", 5438, ""),
+    ("Capability", "CooperativeMatrixDecodeVectorNV", 5447, ""),
+    ("Capability", "RayTracingOpacityMicromapExecutionModeKHR", 6032, ""),
+    ("Decoration", "CooperativeMatrixTransposeEXT", 5440, ""),
+    ("ExecutionMode", "OpacityMicromapIdKHR", 6031, "IdRef"),
+    ("FPEncoding", "Float6E2M3EXT", 4223, ""),
+    ("FPEncoding", "Float6E3M2EXT", 4224, ""),
+    ("FPEncoding", "Float4E2M1EXT", 4225, ""),
+    ("FPEncoding", "Float8UnsignedE8M0EXT", 4226, ""),
+    ("FPEncoding", "MXInt8EXT", 4227, ""),
+    ("LoopControl", "MultipleWaitQueuesQCOM", 0x1000_0000, "LiteralInteger"),
+    ("TensorAddressingOperands", "DecodeVectorFunc", 4, "IdRef"),
+];
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The folder of spirv.core.grammar.json, from SPIRV-Headers
@@ -104,8 +137,28 @@ fn load(folder: &Path, name: &str) -> anyhow::Result<Grammar> {
     Ok(serde_json::from_str(&text)?)
 }
 
+fn add_newer(core: &mut Grammar) {
+    let operand = |text: &str| Operand {
+        kind: text.trim_end_matches('?').to_owned(),
+        quantifier: text.ends_with('?').then_some('?'),
+    };
+    for (name, opcode, operands) in NEWER_INSTRUCTIONS {
+        let operands = operands.split_whitespace().map(operand).collect();
+        core.instructions.retain(|known| known.opcode != opcode);
+        let at = core.instructions.partition_point(|known| known.opcode < opcode);
+        core.instructions.insert(at, Instruction { opname: name.to_owned(), opcode, operands });
+    }
+    for (enumeration, name, value, operands) in NEWER_ENUMERANTS {
+        let Some(kind) = core.operand_kinds.iter_mut().find(|kind| kind.kind == enumeration) else { continue };
+        let parameters = operands.split_whitespace().map(operand).collect();
+        kind.enumerants.retain(|known| known.number() != u64::from(value));
+        kind.enumerants.push(Enumerant { enumerant: name.to_owned(), value: value.into(), parameters });
+    }
+}
+
 fn generate(folder: &Path) -> anyhow::Result<String> {
-    let core = load(folder, "spirv.core")?;
+    let mut core = load(folder, "spirv.core")?;
+    add_newer(&mut core);
     let glsl = load(folder, "extinst.glsl.std.450")?;
     let debug = load(folder, "extinst.nonsemantic.shader.debuginfo.100")?;
     let enums: Vec<&OperandKind> = core.operand_kinds.iter().filter(|kind| kind.category.ends_with("Enum")).collect();
@@ -139,6 +192,9 @@ fn generate(folder: &Path) -> anyhow::Result<String> {
         writeln!(out, "    ]),")?;
     }
     writeln!(out, "];")?;
+    writeln!(out, "\n/// For each instruction of OpenCL.DebugInfo.100, a bit for each operand that is a literal.")?;
+    let masks = load(folder, "extinst.opencl.debuginfo.100")?.instructions.into_iter().map(literal_mask);
+    writeln!(out, "pub(super) const OPENCL_DEBUG_LITERALS: &[u16] = &[{}];", masks.collect::<Vec<_>>().join(", "))?;
     for (name, visibility) in NAMED_ENUMS {
         let index = enums.iter().position(|kind| kind.kind == name).context(name)?;
         writeln!(out, "\nenumeration! {{ {visibility} {name} {index};")?;
@@ -148,6 +204,14 @@ fn generate(folder: &Path) -> anyhow::Result<String> {
         writeln!(out, "}}")?;
     }
     Ok(out)
+}
+
+/// An operand that repeats sets all higher bits too.
+fn literal_mask(instruction: Instruction) -> String {
+    let literals = instruction.operands.iter().enumerate().filter(|(_, operand)| !operand.kind.contains("IdRef"));
+    let bits =
+        literals.map(|(index, operand)| if operand.quantifier == Some('*') { u16::MAX << index } else { 1 << index });
+    format!("{:#x}", bits.sum::<u16>())
 }
 
 /// The `Operands` expression for a list of the grammar. Extended sets pass even their enumerations as ids.

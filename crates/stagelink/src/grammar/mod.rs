@@ -123,6 +123,12 @@ impl Op {
         &OPS[self.index()]
     }
 
+    /// Whether OpenCL.DebugInfo.100 has a literal for this operand of a debug instruction. The IR has a constant there.
+    pub(crate) fn is_opencl_debug_literal(self, operand: usize) -> bool {
+        let literals = tables::OPENCL_DEBUG_LITERALS.get(usize::from(self.info().opcode));
+        literals.is_some_and(|mask| mask >> operand.min(15) & 1 != 0)
+    }
+
     /// Whether it gives a value that other instructions can use.
     pub fn has_result(self) -> bool {
         self.info().has_result

@@ -363,6 +363,7 @@ instructions! {
     GraphSetOutputARM Core 4185 false false Operands::new(&[Id, Id, Id], 2, 1);
     GraphEndARM Core 4186 false false Operands::new(&[], 0, 0);
     TypeGraphARM Core 4190 false true Operands::new(&[Word, Id], 1, 1);
+    BitcastExtractEXT Core 4195 true true Operands::new(&[Id, Id], 2, 0);
     TerminateInvocation Core 4416 false false Operands::new(&[], 0, 0);
     TypeUntypedPointerKHR Core 4417 false true Operands::new(&[Enum(16)], 1, 0);
     UntypedVariableKHR Core 4418 true true Operands::new(&[Enum(16), Id, Id], 1, 0);
@@ -420,6 +421,7 @@ instructions! {
     CompositeConstructCoopMatQCOM Core 4540 true true Operands::new(&[Id], 1, 0);
     CompositeExtractCoopMatQCOM Core 4541 true true Operands::new(&[Id], 1, 0);
     ExtractSubArrayQCOM Core 4542 true true Operands::new(&[Id, Id], 2, 0);
+    ImageGatherQCOM Core 4545 true true Operands::new(&[Id, Id, Id, Id, Enum(0)], 4, 0);
     GroupIAddNonUniformAMD Core 5000 true true Operands::new(&[Id, Enum(35), Id], 3, 0);
     GroupFAddNonUniformAMD Core 5001 true true Operands::new(&[Id, Enum(35), Id], 3, 0);
     GroupFMinNonUniformAMD Core 5002 true true Operands::new(&[Id, Enum(35), Id], 3, 0);
@@ -499,7 +501,7 @@ instructions! {
     FetchMicroTriangleVertexBarycentricNV Core 5301 true true Operands::new(&[Id, Id, Id, Id, Id], 5, 0);
     CooperativeVectorLoadNV Core 5302 true true Operands::new(&[Id, Id, Enum(6)], 2, 0);
     CooperativeVectorStoreNV Core 5303 false false Operands::new(&[Id, Id, Id, Enum(6)], 3, 0);
-    HitObjectRecordFromQueryEXT Core 5304 false false Operands::new(&[Id, Id, Id, Id], 4, 0);
+    HitObjectRecordFromQueryEXT Core 5304 false false Operands::new(&[Id, Id, Id, Id, Id], 4, 0);
     HitObjectRecordMissEXT Core 5305 false false Operands::new(&[Id, Id, Id, Id, Id, Id, Id], 7, 0);
     HitObjectRecordMissMotionEXT Core 5306 false false Operands::new(&[Id, Id, Id, Id, Id, Id, Id, Id], 8, 0);
     HitObjectGetIntersectionTriangleVertexPositionsEXT Core 5307 true true Operands::new(&[Id], 1, 0);
@@ -551,6 +553,7 @@ instructions! {
     CooperativeMatrixStoreNV Core 5360 false false Operands::new(&[Id, Id, Id, Id, Enum(6)], 4, 0);
     CooperativeMatrixMulAddNV Core 5361 true true Operands::new(&[Id, Id, Id], 3, 0);
     CooperativeMatrixLengthNV Core 5362 true true Operands::new(&[Id], 1, 0);
+    CooperativeMatrixGetCoordinateEXT Core 5363 true true Operands::new(&[Id, Id], 2, 0);
     BeginInvocationInterlockEXT Core 5364 false false Operands::new(&[], 0, 0);
     EndInvocationInterlockEXT Core 5365 false false Operands::new(&[], 0, 0);
     CooperativeMatrixReduceNV Core 5366 true true Operands::new(&[Id, Enum(45), Id], 3, 0);
@@ -1060,6 +1063,7 @@ pub(crate) static ENUMERATIONS: [Enumeration; 57] = [
         Enumerant::new("NoFusionALTERA", 8388608, Operands::new(&[], 0, 0)),
         Enumerant::new("LoopCountALTERA", 16777216, Operands::new(&[Word], 1, 0)),
         Enumerant::new("MaxReinvocationDelayALTERA", 33554432, Operands::new(&[Word], 1, 0)),
+        Enumerant::new("MultipleWaitQueuesQCOM", 268435456, Operands::new(&[Word], 1, 0)),
     ]),
     Enumeration::new("FunctionControl", true, false, &[
         Enumerant::new("None", 0, Operands::new(&[], 0, 0)),
@@ -1266,6 +1270,7 @@ pub(crate) static ENUMERATIONS: [Enumeration; 57] = [
         Enumerant::new("SchedulerTargetFmaxMhzINTEL", 5903, Operands::new(&[Word], 1, 0)),
         Enumerant::new("MaximallyReconvergesKHR", 6023, Operands::new(&[], 0, 0)),
         Enumerant::new("FPFastMathDefault", 6028, Operands::new(&[Id, Id], 2, 0)),
+        Enumerant::new("OpacityMicromapIdKHR", 6031, Operands::new(&[Id], 1, 0)),
         Enumerant::new("StreamingInterfaceINTEL", 6154, Operands::new(&[Word], 1, 0)),
         Enumerant::new("RegisterMapInterfaceINTEL", 6160, Operands::new(&[Word], 1, 0)),
         Enumerant::new("NamedBarrierCountINTEL", 6417, Operands::new(&[Word], 1, 0)),
@@ -1561,6 +1566,7 @@ pub(crate) static ENUMERATIONS: [Enumeration; 57] = [
         Enumerant::new("BindlessImageNV", 5399, Operands::new(&[], 0, 0)),
         Enumerant::new("BoundSamplerNV", 5400, Operands::new(&[], 0, 0)),
         Enumerant::new("BoundImageNV", 5401, Operands::new(&[], 0, 0)),
+        Enumerant::new("CooperativeMatrixTransposeEXT", 5440, Operands::new(&[], 0, 0)),
         Enumerant::new("SIMTCallINTEL", 5599, Operands::new(&[Word], 1, 0)),
         Enumerant::new("ReferencedIndirectlyINTEL", 5602, Operands::new(&[], 0, 0)),
         Enumerant::new("ClobberINTEL", 5607, Operands::new(&[Text], 1, 0)),
@@ -1863,6 +1869,11 @@ pub(crate) static ENUMERATIONS: [Enumeration; 57] = [
         Enumerant::new("CooperativeMatrixLayoutsARM", 4201, Operands::new(&[], 0, 0)),
         Enumerant::new("Float8EXT", 4212, Operands::new(&[], 0, 0)),
         Enumerant::new("Float8CooperativeMatrixEXT", 4213, Operands::new(&[], 0, 0)),
+        Enumerant::new("Float6EXT", 4228, Operands::new(&[], 0, 0)),
+        Enumerant::new("Float4EXT", 4229, Operands::new(&[], 0, 0)),
+        Enumerant::new("Float8UnsignedE8M0EXT", 4230, Operands::new(&[], 0, 0)),
+        Enumerant::new("MXInt8EXT", 4231, Operands::new(&[], 0, 0)),
+        Enumerant::new("BitcastExtractEXT", 4232, Operands::new(&[], 0, 0)),
         Enumerant::new("FragmentShadingRateKHR", 4422, Operands::new(&[], 0, 0)),
         Enumerant::new("SubgroupBallotKHR", 4423, Operands::new(&[], 0, 0)),
         Enumerant::new("DrawParameters", 4427, Operands::new(&[], 0, 0)),
@@ -1899,6 +1910,9 @@ pub(crate) static ENUMERATIONS: [Enumeration; 57] = [
         Enumerant::new("TileShadingQCOM", 4495, Operands::new(&[], 0, 0)),
         Enumerant::new("CooperativeMatrixConversionQCOM", 4496, Operands::new(&[], 0, 0)),
         Enumerant::new("TextureBlockMatch2QCOM", 4498, Operands::new(&[], 0, 0)),
+        Enumerant::new("MultipleWaitQueuesQCOM", 4539, Operands::new(&[], 0, 0)),
+        Enumerant::new("ImageGatherLinearQCOM", 4543, Operands::new(&[], 0, 0)),
+        Enumerant::new("ImageGatherExtendedModesQCOM", 4544, Operands::new(&[], 0, 0)),
         Enumerant::new("Float16ImageAMD", 5008, Operands::new(&[], 0, 0)),
         Enumerant::new("ImageGatherBiasLodAMD", 5009, Operands::new(&[], 0, 0)),
         Enumerant::new("FragmentMaskAMD", 5010, Operands::new(&[], 0, 0)),
@@ -1972,6 +1986,7 @@ pub(crate) static ENUMERATIONS: [Enumeration; 57] = [
         Enumerant::new("PushConstantBanksNV", 5423, Operands::new(&[], 0, 0)),
         Enumerant::new("LongVectorEXT", 5425, Operands::new(&[], 0, 0)),
         Enumerant::new("Shader64BitIndexingEXT", 5426, Operands::new(&[], 0, 0)),
+        Enumerant::new("CooperativeMatrixConversionsEXT", 5429, Operands::new(&[], 0, 0)),
         Enumerant::new("CooperativeMatrixReductionsNV", 5430, Operands::new(&[], 0, 0)),
         Enumerant::new("CooperativeMatrixConversionsNV", 5431, Operands::new(&[], 0, 0)),
         Enumerant::new("CooperativeMatrixPerElementOperationsNV", 5432, Operands::new(&[], 0, 0)),
@@ -1979,7 +1994,9 @@ pub(crate) static ENUMERATIONS: [Enumeration; 57] = [
         Enumerant::new("CooperativeMatrixBlockLoadsNV", 5434, Operands::new(&[], 0, 0)),
         Enumerant::new("CooperativeVectorTrainingNV", 5435, Operands::new(&[], 0, 0)),
         Enumerant::new("RayTracingClusterAccelerationStructureNV", 5437, Operands::new(&[], 0, 0)),
+        Enumerant::new("CooperativeMatrixGetCoordinateEXT", 5438, Operands::new(&[], 0, 0)),
         Enumerant::new("TensorAddressingNV", 5439, Operands::new(&[], 0, 0)),
+        Enumerant::new("CooperativeMatrixDecodeVectorNV", 5447, Operands::new(&[], 0, 0)),
         Enumerant::new("SubgroupShuffleINTEL", 5568, Operands::new(&[], 0, 0)),
         Enumerant::new("SubgroupBufferBlockIOINTEL", 5569, Operands::new(&[], 0, 0)),
         Enumerant::new("SubgroupImageBlockIOINTEL", 5570, Operands::new(&[], 0, 0)),
@@ -2033,6 +2050,7 @@ pub(crate) static ENUMERATIONS: [Enumeration; 57] = [
         Enumerant::new("GroupNonUniformRotateKHR", 6026, Operands::new(&[], 0, 0)),
         Enumerant::new("FloatControls2", 6029, Operands::new(&[], 0, 0)),
         Enumerant::new("FMAKHR", 6030, Operands::new(&[], 0, 0)),
+        Enumerant::new("RayTracingOpacityMicromapExecutionModeKHR", 6032, Operands::new(&[], 0, 0)),
         Enumerant::new("AtomicFloat32AddEXT", 6033, Operands::new(&[], 0, 0)),
         Enumerant::new("AtomicFloat64AddEXT", 6034, Operands::new(&[], 0, 0)),
         Enumerant::new("LongCompositesINTEL", 6089, Operands::new(&[], 0, 0)),
@@ -2121,6 +2139,7 @@ pub(crate) static ENUMERATIONS: [Enumeration; 57] = [
         Enumerant::new("None", 0, Operands::new(&[], 0, 0)),
         Enumerant::new("TensorView", 1, Operands::new(&[Id], 1, 0)),
         Enumerant::new("DecodeFunc", 2, Operands::new(&[Id], 1, 0)),
+        Enumerant::new("DecodeVectorFunc", 4, Operands::new(&[Id], 1, 0)),
     ]),
     Enumeration::new("InitializationModeQualifier", false, false, &[
         Enumerant::new("InitOnDeviceReprogramALTERA", 0, Operands::new(&[], 0, 0)),
@@ -2163,6 +2182,11 @@ pub(crate) static ENUMERATIONS: [Enumeration; 57] = [
         Enumerant::new("BFloat16KHR", 0, Operands::new(&[], 0, 0)),
         Enumerant::new("Float8E4M3EXT", 4214, Operands::new(&[], 0, 0)),
         Enumerant::new("Float8E5M2EXT", 4215, Operands::new(&[], 0, 0)),
+        Enumerant::new("Float6E2M3EXT", 4223, Operands::new(&[], 0, 0)),
+        Enumerant::new("Float6E3M2EXT", 4224, Operands::new(&[], 0, 0)),
+        Enumerant::new("Float4E2M1EXT", 4225, Operands::new(&[], 0, 0)),
+        Enumerant::new("Float8UnsignedE8M0EXT", 4226, Operands::new(&[], 0, 0)),
+        Enumerant::new("MXInt8EXT", 4227, Operands::new(&[], 0, 0)),
     ]),
     Enumeration::new("CooperativeVectorMatrixLayout", false, false, &[
         Enumerant::new("RowMajorNV", 0, Operands::new(&[], 0, 0)),
@@ -2196,6 +2220,9 @@ pub(crate) static ENUMERATIONS: [Enumeration; 57] = [
         Enumerant::new("NonPrivateElementARM", 16, Operands::new(&[], 0, 0)),
     ]),
 ];
+
+/// For each instruction of OpenCL.DebugInfo.100, a bit for each operand that is a literal.
+pub(super) const OPENCL_DEBUG_LITERALS: &[u16] = &[0x0, 0xb, 0x4, 0x6, 0x2, 0x0, 0x2, 0x18, 0x1, 0x98, 0x11a, 0x118, 0x10, 0x0, 0x0, 0x30, 0x18, 0xc, 0x118, 0x98, 0x198, 0x6, 0x2, 0x0, 0x0, 0x1, 0xd8, 0x0, 0x0, 0x0, 0xffff, 0x0, 0x2, 0x2, 0x32, 0x0, 0x88];
 
 enumeration! { pub BuiltIn 33;
     Position 0,
@@ -2616,6 +2643,18 @@ enumeration! { pub(crate) Capability 37;
     DotProductFloat16AccFloat16VALVE 6913,
     DotProductBFloat16AccVALVE 6914,
     DotProductFloat8AccFloat32VALVE 6915,
+    Float6EXT 4228,
+    Float4EXT 4229,
+    Float8UnsignedE8M0EXT 4230,
+    MXInt8EXT 4231,
+    BitcastExtractEXT 4232,
+    MultipleWaitQueuesQCOM 4539,
+    ImageGatherLinearQCOM 4543,
+    ImageGatherExtendedModesQCOM 4544,
+    CooperativeMatrixConversionsEXT 5429,
+    CooperativeMatrixGetCoordinateEXT 5438,
+    CooperativeMatrixDecodeVectorNV 5447,
+    RayTracingOpacityMicromapExecutionModeKHR 6032,
 }
 
 enumeration! { pub Decoration 32;
@@ -2769,6 +2808,7 @@ enumeration! { pub Decoration 32;
     ConditionalINTEL 6247,
     CacheControlLoadINTEL 6442,
     CacheControlStoreINTEL 6443,
+    CooperativeMatrixTransposeEXT 5440,
 }
 
 enumeration! { pub ExecutionMode 15;
@@ -2870,6 +2910,7 @@ enumeration! { pub ExecutionMode 15;
     MaximumRegistersINTEL 6461,
     MaximumRegistersIdINTEL 6462,
     NamedMaximumRegistersINTEL 6463,
+    OpacityMicromapIdKHR 6031,
 }
 
 enumeration! { pub(crate) ExecutionModel 12;

@@ -3,8 +3,8 @@
 //! Lines and scopes are attributes of instructions, so passes move them along without noticing. `DebugValue`,
 //! `DebugDeclare` and `DebugGlobalVariable` are weak uses: the writer mends them if what they name is removed.
 
-use super::{Decoration, Form, Id, Ids, Module, Op, Table};
-use crate::grammar::{Set, text_starts_with};
+use super::{Decoration, Flags, Form, Id, Ids, Module, Op, Table};
+use crate::grammar::{Set, text_of, text_starts_with};
 
 /// A handle to a [`Site`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,6 +43,8 @@ impl Site {
 
 /// The name of the debug information set, up to its version. Later versions only add to the first, 100.
 pub(crate) const DEBUG_SET: &str = "NonSemantic.Shader.DebugInfo.";
+/// The older set that DXC writes. It has the same instructions under the same numbers, with somewhat other operands.
+pub(crate) const OPENCL_DEBUG_SET: &str = "OpenCL.DebugInfo.100";
 pub(crate) const GLSL_SET: &str = "GLSL.std.450";
 
 impl Module {
@@ -70,23 +72,45 @@ impl Module {
         Position(self.sites.len() as u32 - 1)
     }
 
-    /// Drops names, lines, source texts and the debug information set.
+    /// Whether `id` imports a set of debug information.
+    pub(crate) fn is_debug_import(&self, id: Id) -> bool {
+        self.imports(id, DEBUG_SET) || self.imports(id, OPENCL_DEBUG_SET)
+    }
+
+    /// Whether `id` imports a set whose name starts so.
+    pub(crate) fn imports(&self, id: Id, name: &str) -> bool {
+        self.op(id) == Op::ExtInstImport && text_starts_with(self.literals(id), name)
+    }
+
+    /// Drops names, lines, source texts and the debug information set, with the extensions that only it needed.
     pub(crate) fn strip_debug_information(&mut self) {
         let mut doomed = Ids::new();
+        let (mut keeps_non_semantic, mut keeps_forward_references) = (false, false);
         (self.names, self.positions) = (Table::new(0, 0), Table::new(0, Position::NONE));
         for index in 0..self.insts.len() {
             let id = Id(index as u32);
             let is_debug = match self.op(id) {
                 Op::Source | Op::SourceContinued | Op::SourceExtension | Op::ModuleProcessed => true,
-                Op::ExtInst => text_starts_with(self.literals(self.arg(id, 0)), DEBUG_SET),
+                Op::ExtInst => self.is_debug_import(self.arg(id, 0)),
+                Op::ExtInstImport => self.is_debug_import(id),
                 op => op.info().set == Set::Debug,
             };
             if is_debug {
                 doomed.push(id);
             } else if self.op(id) == Op::TypeStruct {
                 self.retain_annotations(id, |found| found.form != Form::MemberName);
+            } else if self.op(id) == Op::ExtInst {
+                keeps_non_semantic |= self.imports(self.arg(id, 0), "NonSemantic.");
+                keeps_forward_references |= self.flags(id).has(Flags::FORWARD_REFERENCES);
             }
         }
+        let is_needless = |name: &str| match name {
+            "SPV_KHR_non_semantic_info" => !keeps_non_semantic,
+            "SPV_KHR_relaxed_extended_instruction" => !keeps_forward_references,
+            _ => false,
+        };
+        let extensions = self.header.iter().copied().filter(|&id| self.op(id) == Op::Extension);
+        doomed.extend(extensions.filter(|&id| is_needless(&text_of(self.literals(id)))));
         doomed.into_iter().for_each(|id| self.remove(id));
     }
 

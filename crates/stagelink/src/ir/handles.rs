@@ -99,16 +99,21 @@ impl<K: Handle, V: Clone> IndexMut<K> for Table<K, V> {
 
 /// Defines a set of named bits.
 macro_rules! bit_set {
-    ($(#[$doc:meta])* $visibility:vis $name:ident($word:ty) { $($(#[$bit_doc:meta])* $bit:ident = $shift:literal,)* }) => {
+    ($(#[$doc:meta])* $visibility:vis $name:ident($word:ty) { $($(#[doc = $bit_doc:literal])* $bit:ident = $shift:literal,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         $visibility struct $name(pub(crate) $word);
+
+        bitflags::bitflags! {
+            impl $name: $word {
+                $($(#[doc = $bit_doc])* const $bit = 1 << $shift;)*
+            }
+        }
 
         #[allow(dead_code)]
         impl $name {
             /// The empty set.
             pub const NONE: $name = $name(0);
-            $($(#[$bit_doc])* pub const $bit: $name = $name(1 << $shift);)*
             pub(crate) const NAMES: &'static [(&'static str, $name)] = &[$((stringify!($bit), $name::$bit),)*];
 
             /// Whether any of `bits` is in the set.
@@ -121,28 +126,6 @@ macro_rules! bit_set {
             #[must_use]
             pub fn without(self, bits: $name) -> $name {
                 $name(self.0 & !bits.0)
-            }
-        }
-
-        impl std::ops::BitOr for $name {
-            type Output = $name;
-
-            fn bitor(self, other: $name) -> $name {
-                $name(self.0 | other.0)
-            }
-        }
-
-        impl std::ops::BitOrAssign for $name {
-            fn bitor_assign(&mut self, other: $name) {
-                self.0 |= other.0;
-            }
-        }
-
-        impl std::ops::BitAnd for $name {
-            type Output = $name;
-
-            fn bitand(self, other: $name) -> $name {
-                $name(self.0 & other.0)
             }
         }
     };

@@ -37,7 +37,7 @@ pub use views::{Chain, CopyMemory, Extract, Insert, Load, Select, Store};
 pub(crate) use crate::grammar::Capability;
 pub(crate) use annotations::{Annotation, Form};
 pub(crate) use blocks::{Blocks, Merge};
-pub(crate) use debug::{DEBUG_SET, GLSL_SET, Position, Site};
+pub(crate) use debug::{DEBUG_SET, GLSL_SET, OPENCL_DEBUG_SET, Position, Site};
 pub(crate) use effects::Effect;
 pub(crate) use handles::{Handle, Table, bit_set};
 pub(crate) use instructions::{Flags, Ids, Span};

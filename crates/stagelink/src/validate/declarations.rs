@@ -100,7 +100,7 @@ impl Checker {
         let op = module.op(id);
         for arg in module.args(id) {
             let is_weak = op.info().set == Set::Debug && module.is_removed(arg);
-            let is_allowed = self.is_global(arg) && module.op(arg) != Op::Function;
+            let is_allowed = self.is_global(arg) && (module.op(arg) != Op::Function || op == Op::DebugFunction);
             ensure(is_weak || is_allowed, id, "an operand is not declared outside functions")?;
             // Passes replace such variables, and could not mend what they do not understand.
             use StorageClass as S;

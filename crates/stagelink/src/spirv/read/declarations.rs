@@ -4,7 +4,9 @@ use rustc_hash::FxHashSet;
 
 use super::{Reader, Result, malformed, unsupported};
 use crate::grammar::{ExecutionModel, Set, text_of};
-use crate::ir::{Annotation, Capability, DEBUG_SET, Decoration, Entry, Flags, Form, Func, GLSL_SET, Id, Op};
+use crate::ir::{
+    Annotation, Capability, DEBUG_SET, Decoration, Entry, Flags, Form, Func, GLSL_SET, Id, OPENCL_DEBUG_SET, Op,
+};
 use crate::{Error, ErrorKind};
 
 impl Reader {
@@ -64,7 +66,14 @@ impl Reader {
                 self.sets.insert(result, Set::Glsl);
                 self.glsl_import = result;
             }
-            name if name.starts_with(DEBUG_SET) => drop(self.sets.insert(result, Set::Debug)),
+            name if name.starts_with(DEBUG_SET) || name == OPENCL_DEBUG_SET => {
+                let is_opencl = name == OPENCL_DEBUG_SET;
+                if is_opencl != self.has_opencl_debug && self.sets.values().any(|&set| set == Set::Debug) {
+                    return Err(Error::new(ErrorKind::Unsupported, "two kinds of debug information are not supported"));
+                }
+                self.has_opencl_debug = is_opencl;
+                self.sets.insert(result, Set::Debug);
+            }
             // These take only ids, so they can be carried along without being understood.
             name if name.starts_with("NonSemantic.") || name.starts_with("SPV_AMD_") => {}
             name => return Err(unsupported(format!("the instruction set {name:?}"))),

@@ -46,6 +46,8 @@ struct Reader {
     /// Where the current instruction ends, in the binary and in the module's word pool, which starts with a copy of it.
     end: usize,
     sets: FxHashMap<Id, Set>,
+    /// Whether `Set::Debug` is OpenCL.DebugInfo.100.
+    has_opencl_debug: bool,
     /// The latest import of GLSL.std.450.
     glsl_import: Id,
     /// Operands that were used before their definition, which only a function may be.
@@ -141,6 +143,7 @@ impl Reader {
             literals: Vec::with_capacity(32),
             end: 0,
             sets: FxHashMap::default(),
+            has_opencl_debug: false,
             glsl_import: Id::NONE,
             early_uses: Vec::new(),
             forward_pointers: Default::default(),
@@ -304,6 +307,9 @@ impl Reader {
             self.module.add_flags(result, Flags::FORWARD_REFERENCES);
         }
         let set = self.sets.get(&import).copied();
+        if set == Some(Set::Debug) && self.has_opencl_debug {
+            return self.opencl_debug(number, result, operands);
+        }
         match set.and_then(|set| Op::from_opcode(set, number)) {
             Some(known) if set == Some(Set::Glsl) => {
                 self.decode(known, &known.info().operands, operands).map(|()| known)
@@ -317,6 +323,21 @@ impl Reader {
                 self.decode_ids(operands).map(|()| Op::ExtInst)
             }
         }
+    }
+
+    /// Turns the literals of OpenCL.DebugInfo.100 into constants, so that passes know one form of debug information.
+    fn opencl_debug(&mut self, number: u32, result: Id, operands: &[u32]) -> Result<Op> {
+        let op = Op::from_opcode(Set::Debug, number).filter(|op| op.info().opcode <= Op::DebugSource.info().opcode);
+        let op = op.ok_or_else(|| unsupported(format!("OpenCL.DebugInfo.100 instruction {number}")))?;
+        // It lists members that name it as their parent.
+        if op == Op::DebugTypeComposite {
+            self.module.add_flags(result, Flags::FORWARD_REFERENCES);
+        }
+        for (index, &word) in operands.iter().enumerate() {
+            let arg = if op.is_opencl_debug_literal(index) { self.module.uint(word) } else { self.id(word)? };
+            self.args.push(arg);
+        }
+        Ok(op)
     }
 
     /// Gives the current operands to `result`, or to a new instruction if there is none.

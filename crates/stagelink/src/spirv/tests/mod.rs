@@ -1,5 +1,6 @@
 //! What is read comes out again, through the writer and through the text form.
 
+mod debug;
 mod opcodes;
 
 use stagelink_testkit::{Case, assemble_for, compile_with, disassemble, instructions, validate_with};
@@ -200,4 +201,14 @@ fn a_sampled_image_is_written_in_the_block_of_its_user() {
                 SelectionMerge @end\nBranchConditional true @then @end
                 @then:\n%3 = ImageSampleImplicitLod f32x4 %2 f32x2(0.0, 0.0)\nStore %out %3\nBranch @end\n@end:";
     stagelink_testkit::assert_valid(&crate::testing::parse(crate::Stage::Fragment, text).write().unwrap());
+}
+
+#[test]
+fn what_glslang_writes_beyond_the_pinned_headers_is_known() {
+    let source = "#version 450
+        #extension GL_EXT_control_flow_attributes : require
+        #extension GL_QCOM_multiple_wait_queues : require
+        layout(binding = 0) buffer B { int count; float x; };
+        void main() { [[multiple_wait_queuesQCOM(2)]] for (int i = 0; i < count; i++) x += x; }";
+    assert!(disassemble(&round_trip(&compile_with("comp", source, &["-V"]))).contains("MultipleWaitQueuesQCOM 2"));
 }

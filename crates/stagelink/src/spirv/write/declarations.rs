@@ -1,7 +1,7 @@
 //! Writes everything outside functions.
 
 use super::Writer;
-use crate::grammar::{Set, text_of, text_starts_with, text_words};
+use crate::grammar::{Set, text_of, text_words};
 use crate::ir::{Annotation, Block, DEBUG_SET, Flags, Form, GLSL_SET, Id, Op, Site, Table};
 
 impl Writer<'_> {
@@ -15,9 +15,7 @@ impl Writer<'_> {
                 Op::ExecutionMode | Op::ExecutionModeId | Op::Source => {
                     module.args(id).for_each(|arg| self.mention(arg))
                 }
-                Op::ExtInstImport if text_starts_with(module.literals(id), DEBUG_SET) => {
-                    self.numbers[id] = self.import(Set::Debug)
-                }
+                Op::ExtInstImport if module.is_debug_import(id) => self.numbers[id] = self.import(Set::Debug),
                 _ => {}
             }
         }
@@ -39,9 +37,15 @@ impl Writer<'_> {
             return;
         }
         let line = module.site(module.position(id)).line;
-        let is_weak = module.op(id).info().set == Set::Debug;
-        module.ty(id).some().into_iter().for_each(|ty| self.mention(ty));
-        module.args(id).filter(|&arg| !(is_weak && module.is_removed(arg))).for_each(|arg| self.mention(arg));
+        let op = module.op(id);
+        if let Some(ty) = module.ty(id).some() {
+            self.mention(ty);
+        }
+        for (index, arg) in module.args(id).enumerate() {
+            if op.info().set != Set::Debug || !(module.is_removed(arg) || self.is_debug_literal(op, index)) {
+                self.mention(arg);
+            }
+        }
         if line != Id::NONE {
             module.args(line).for_each(|file| self.mention(file));
         }

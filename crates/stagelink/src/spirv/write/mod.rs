@@ -5,7 +5,7 @@ mod declarations;
 
 use super::{MAGIC, MAX_ID_BOUND};
 use crate::grammar::{Operand, OperandError, Set, Source, text_length};
-use crate::ir::{Block, Flags, Id, Module, Op, Site, Table};
+use crate::ir::{Block, Flags, Id, Module, OPENCL_DEBUG_SET, Op, Site, Table};
 use crate::{Error, ErrorKind};
 
 /// Writes a module whose intrinsics have been raised.
@@ -20,6 +20,7 @@ pub(crate) fn write(module: &Module) -> Result<Vec<u32>, Error> {
         glsl_import: 0,
         debug_import: 0,
         debug_none: 0,
+        has_opencl_debug: module.header.iter().any(|&id| module.imports(id, OPENCL_DEBUG_SET)),
         site: Site::NONE,
         error: None,
     };
@@ -43,6 +44,7 @@ struct Writer<'a> {
     glsl_import: u32,
     debug_import: u32,
     debug_none: u32,
+    has_opencl_debug: bool,
     /// The line and scope that hold at the end of `out`.
     site: Site,
     error: Option<Error>,
@@ -209,6 +211,7 @@ impl<'m> Writer<'m> {
         }
         let start = self.begin(match op {
             Op::Unwritten => Op::ConstantNull,
+            _ if set == Set::Debug && self.has_opencl_debug => Op::ExtInst,
             _ if module.flags(inst).has(Flags::FORWARD_REFERENCES) => Op::ExtInstWithForwardRefsKHR,
             _ => Op::ExtInst,
         });
@@ -220,14 +223,30 @@ impl<'m> Writer<'m> {
         if let Set::Glsl | Set::Debug = set {
             let import = self.import(set);
             self.out.extend([import, op.info().opcode.into()]);
-            for arg in module.args(inst) {
-                let is_lost = set == Set::Debug && module.is_removed(arg);
-                if is_lost { self.out.push(self.debug_none) } else { self.push_id(arg) }
+            for (index, arg) in module.args(inst).enumerate() {
+                if self.is_debug_literal(op, index) {
+                    self.debug_literal(op, arg);
+                } else if set == Set::Debug && module.is_removed(arg) {
+                    self.out.push(self.debug_none);
+                } else {
+                    self.push_id(arg);
+                }
             }
         } else if op == Op::ExtInst {
             self.walk_operands(inst);
         }
         self.end(start);
+    }
+
+    fn is_debug_literal(&self, op: Op, operand: usize) -> bool {
+        self.has_opencl_debug && op.info().set == Set::Debug && op.is_opencl_debug_literal(operand)
+    }
+
+    fn debug_literal(&mut self, op: Op, constant: Id) {
+        match self.module.constant_u32(constant) {
+            Some(value) => self.out.push(value),
+            None => self.fail(ErrorKind::Invalid, format!("{} needs a constant for {constant:?}", op.name())),
+        }
     }
 
     #[inline(always)]

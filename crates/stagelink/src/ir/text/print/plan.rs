@@ -5,9 +5,9 @@ use std::fmt::Write as _;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::push_quoted;
-use crate::grammar::{text_bytes, text_of};
+use crate::grammar::text_bytes;
 use crate::ir::text::spelling::is_bare_name;
-use crate::ir::{Block, DEBUG_SET, Effect, Flags, Form, Func, Id, Merge, Module, Op, Position, Site, Table};
+use crate::ir::{Block, Effect, Flags, Form, Func, Id, Merge, Module, Op, Position, Site, Table};
 
 /// Deeper types get a line, which bounds the length of an operand and the recursion that prints it.
 const DEEPEST_INLINE: u8 = 6;
@@ -71,7 +71,7 @@ impl Plan {
         let is_wanted = |&id: &Id| match module.op(id) {
             Op::Nop => false,
             // Its name holds the version of the debug information.
-            Op::ExtInstImport if text_of(module.literals(id)).starts_with(DEBUG_SET) => true,
+            Op::ExtInstImport if module.is_debug_import(id) => true,
             op => plan.used[id] || !op.info().has_result,
         };
         plan.header = module.header.iter().copied().filter(is_wanted).collect();
