@@ -9,6 +9,7 @@ mod options;
 mod output;
 mod passes;
 mod pipeline;
+mod run;
 mod show;
 mod signals;
 mod terminal;
@@ -27,6 +28,7 @@ const EXAMPLES: &str = "\
 Examples:
   stagelink link water.vert.spv water.frag.spv -o linked
   stagelink batch pipelines.toml -o linked --report linked/report.html
+  stagelink run -- ./game
   stagelink verify water.vert.spv water.frag.spv --against linked
 
 Exit status: 0 done, 1 a pipeline failed or differs, 2 wrong usage.";
@@ -37,6 +39,7 @@ Exit status: 0 done, 1 a pipeline failed or differs, 2 wrong usage.";
 enum Command {
     Link(commands::link::Args),
     Batch(commands::batch::Args),
+    Run(commands::run::Args),
     Verify(commands::verify::Args),
     Opt(commands::opt::Args),
     Print(commands::print::Args),
@@ -51,6 +54,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Link(args) => commands::link::run(&args),
         Command::Batch(args) => commands::batch::run(&args),
+        Command::Run(args) => commands::run::run(&args),
         Command::Verify(args) => commands::verify::run(&args),
         Command::Opt(args) => commands::opt::run(&args),
         Command::Print(args) => commands::print::run(&args),

@@ -37,7 +37,7 @@ impl<T> Deref for Flags<T> {
     }
 }
 
-fn flag<T: Settings + Sync>(setting: &'static Setting<T>) -> Arg {
+pub fn flag<T: Settings + Sync>(setting: &'static Setting<T>) -> Arg {
     let summary = setting.help.lines().next().unwrap_or_default();
     let flag = Arg::new(setting.name).long(setting.name).short(setting.short).help(summary).long_help(setting.help);
     let checked = |text: &str| setting.set(&mut T::default(), text).map(|()| text.to_owned());

@@ -27,6 +27,11 @@ pub fn print(bytes: &[u8]) -> Result<(), Failure> {
     }
 }
 
+/// Writes lines to standard error, where standard output is another program's.
+pub fn print_aside(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
 pub fn error(failure: &Failure) {
     complain("error", &failure.message, &failure.details);
 }

@@ -5,4 +5,5 @@ pub mod completions;
 pub mod link;
 pub mod opt;
 pub mod print;
+pub mod run;
 pub mod verify;

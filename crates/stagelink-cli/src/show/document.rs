@@ -35,6 +35,16 @@ enum Pipeline<'a> {
         name: &'a str,
         error: String,
     },
+    #[serde(rename = "left-alone")]
+    LeftAlone {
+        name: &'a str,
+        reason: &'a str,
+    },
+}
+
+/// The item of a running program's pipeline that kept its old stages.
+pub fn left_alone(name: &str, reason: &str) -> String {
+    to_json(&Pipeline::LeftAlone { name, reason })
 }
 
 /// One item of the document's `pipelines`.

@@ -1,7 +1,7 @@
 //! Telling the result: messages, totals, the JSON document, the page and the depfile.
 
 mod depfile;
-mod document;
+pub mod document;
 mod outcome;
 mod reporter;
 pub mod table;
@@ -10,3 +10,4 @@ mod totals;
 pub use document::to_json;
 pub use outcome::Outcome;
 pub use reporter::Reporter;
+pub use totals::Totals;

@@ -147,6 +147,7 @@ function boundaryView(boundary) {
 /** @param {object} pipeline */
 function pipelineView(pipeline) {
   const title = element("h1", pipeline.name);
+  if (pipeline.status === "left-alone") return [title, element("p.note", `Left alone: ${pipeline.reason}.`)];
   if (pipeline.status !== "linked") return [title, element("pre.bad", pipeline.error)];
   const notes = pipeline.warnings.concat(pipeline.new_resource_uses.map((use) => {
     const place = use.kind === "binding"
@@ -157,7 +158,7 @@ function pipelineView(pipeline) {
   const saving = pipeline.saving_if_resources_move;
   if (saving?.slots || saving?.components) notes.push(`--move-resources would save another ${sizeText(saving)}.`);
   const stages = pipeline.stages.map((stage) => element("tr", [
-    stageName(stage.stage), stage.entry, `${number(stage.instructions_before)} → ${number(stage.instructions_after)}`, stage.output,
+    stageName(stage.stage), stage.entry, `${number(stage.instructions_before)} → ${number(stage.instructions_after)}`, stage.output ?? "the driver",
   ].map((text) => element("td", text))));
   return [
     title,
@@ -186,7 +187,7 @@ function overview() {
   const rowView = ({ index, values: [name, ...numbers] }) => element("tr", element("td", link(`#${index + 1}`, name)),
     numbers.length
       ? numbers.map((value) => element("td", number(value)))
-      : Object.assign(element("td.bad", "failed"), { colSpan: headings.length - 1 }));
+      : Object.assign(element("td.bad", report.pipelines[index].status.replace("-", " ")), { colSpan: headings.length - 1 }));
   const fill = () => {
     const matching = rows.filter((row) => row.values[0].toLowerCase().includes(filter.value.toLowerCase()));
     list.querySelector("tbody").replaceWith(element("tbody", matching.slice(0, shown).map(rowView)));
@@ -210,8 +211,9 @@ function overview() {
   rows.sort((a, b) => a.values.length - b.values.length);
   fill();
 
-  const { linked, failed, before, after } = report.totals;
-  const title = element("h1", `${count(linked, "pipeline")} linked`, failed ? element("span.bad", `, ${number(failed)} failed`) : "");
+  const { linked, failed, left_alone: leftAlone, before, after } = report.totals;
+  const title = element("h1", `${count(linked, "pipeline")} linked`, failed ? element("span.bad", `, ${number(failed)} failed`) : "",
+    leftAlone ? `, ${number(leftAlone)} left alone` : "");
   return [title, figures(before, after), filter, list, more];
 }
 

@@ -129,6 +129,9 @@ pub fn totals(totals: &Totals) -> String {
     if totals.failed > 0 {
         text += &format!(", {} failed", totals.failed);
     }
+    if let Some(left_alone @ 1..) = totals.left_alone {
+        text += &format!(", {left_alone} left alone");
+    }
     text.push('\n');
     let (old, new) = (totals.before, totals.after);
     let rows = [
@@ -148,7 +151,7 @@ pub fn totals(totals: &Totals) -> String {
     text
 }
 
-fn count(number: u64, noun: &str) -> String {
+pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 

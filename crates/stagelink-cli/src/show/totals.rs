@@ -8,6 +8,9 @@ use stagelink::report::Size;
 pub struct Totals {
     pub linked: u64,
     pub failed: u64,
+    /// Pipelines of a running program that kept their old stages.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_alone: Option<u64>,
     pub before: Amounts,
     pub after: Amounts,
     /// Pipelines whose layout needs new stage flags.
