@@ -4,6 +4,7 @@
 mod architecture;
 mod fuzz;
 mod grammar;
+mod layer_bench;
 mod shell;
 mod suite;
 mod test;
@@ -34,6 +35,8 @@ enum Task {
     Fuzz(fuzz::Args),
     /// Measure speed and scaling
     Bench(suite::Args),
+    /// Measure what the Vulkan layer costs while pipelines are created
+    LayerBench(layer_bench::Args),
     /// Generate the SPIR-V tables from the Khronos grammar
     Grammar(grammar::Args),
 }
@@ -50,6 +53,7 @@ fn main() -> anyhow::Result<()> {
         Task::Translations(args) => suite::forward(&["--bin", "translations", "--"], &args),
         Task::Fuzz(args) => fuzz::run(&args),
         Task::Bench(args) => suite::forward(&["--release", "--no-default-features", "--bin", "bench", "--"], &args),
+        Task::LayerBench(args) => layer_bench::run(&args),
         Task::Grammar(args) => grammar::run(&args),
     }
 }

@@ -13,6 +13,7 @@ mod outputs;
 mod passes;
 mod project;
 mod reports;
+mod run;
 mod shared_stages;
 mod sources;
 mod verify;

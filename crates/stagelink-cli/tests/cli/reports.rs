@@ -17,7 +17,7 @@ fn rename_normal(project: &Project) {
 }
 
 /// Opens the page and returns what `script`, the body of an async function, returns.
-fn in_browser(project: &Project, page: &str, script: &str) -> Value {
+pub fn in_browser(project: &Project, page: &str, script: &str) -> Value {
     let probe = format!(
         "<script>
          const texts = (selector) => [...document.querySelectorAll(selector)].map((node) => node.textContent);

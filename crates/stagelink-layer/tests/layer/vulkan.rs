@@ -111,19 +111,21 @@ impl Instance {
     /// The first device, with all the features that it has among those of these structures.
     pub fn device(&self) -> Device {
         let (mut v11, mut v12, mut v13) = Default::default();
-        let (mut objects, mut libraries, mut inline) = Default::default();
+        let (mut objects, mut libraries, mut inline, mut input) = Default::default();
         let mut features = vk::PhysicalDeviceFeatures2::default()
             .push_next::<vk::PhysicalDeviceVulkan11Features<'_>>(&mut v11)
             .push_next::<vk::PhysicalDeviceVulkan12Features<'_>>(&mut v12)
             .push_next::<vk::PhysicalDeviceVulkan13Features<'_>>(&mut v13)
             .push_next::<vk::PhysicalDeviceShaderObjectFeaturesEXT<'_>>(&mut objects)
             .push_next::<vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT<'_>>(&mut libraries)
-            .push_next::<vk::PhysicalDeviceMaintenance5FeaturesKHR<'_>>(&mut inline);
+            .push_next::<vk::PhysicalDeviceMaintenance5FeaturesKHR<'_>>(&mut inline)
+            .push_next::<vk::PhysicalDeviceVertexInputDynamicStateFeaturesEXT<'_>>(&mut input);
         let extensions = [
             ash::ext::shader_object::NAME,
             ash::ext::graphics_pipeline_library::NAME,
             ash::khr::pipeline_library::NAME,
             ash::khr::maintenance5::NAME,
+            ash::ext::vertex_input_dynamic_state::NAME,
         ];
         let extensions = extensions.map(CStr::as_ptr);
         let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
