@@ -83,7 +83,10 @@ fn the_exit_status_and_the_output_are_the_programs() {
     assert_eq!(run_script(&project, "-q", "true").stderr, "");
 
     let ran = run_script(&project, "-q --json", "echo out");
-    assert_eq!((serde_json::from_str::<Value>(&ran.stdout).unwrap()["pipelines"].clone(), &*ran.stderr), (json!([]), "out\n"));
+    assert_eq!(
+        (serde_json::from_str::<Value>(&ran.stdout).unwrap()["pipelines"].clone(), &*ran.stderr),
+        (json!([]), "out\n")
+    );
     assert_eq!(run(&project, "-q").args(["sh", "-c", "kill -KILL $$"]).status().unwrap().signal(), Some(9));
     assert_eq!(run(&project, "").arg("./absent").output().unwrap().status.code(), Some(127));
 }
@@ -107,7 +110,10 @@ fn options_become_settings_and_the_users_layers_stay_below() {
     let mut command = run(&project, "-q --fast-math --max-slots 4 --cache-size 0");
     command.env("VK_INSTANCE_LAYERS", "VK_LAYER_mine").env("VK_LAYER_PATH", "/mine");
     let variables = succeed(command.args(["sh", "-c", "env; cat \"${VK_LAYER_PATH%:/mine}\"/*.json"]));
-    assert_has(&variables, &["VK_INSTANCE_LAYERS=VK_LAYER_STAGELINK_link:VK_LAYER_mine\n", library().to_str().unwrap()]);
+    assert_has(
+        &variables,
+        &["VK_INSTANCE_LAYERS=VK_LAYER_STAGELINK_link:VK_LAYER_mine\n", library().to_str().unwrap()],
+    );
     assert_has(&variables, &["_FAST_MATH=true\n", "_MAX_SLOTS=4\n", "_CACHE_SIZE=0\n"]);
     for wrong in ["--no-fragment", "--spec frag:0=1", "--target opengl"] {
         assert_eq!(run_script(&project, wrong, "true").status, Some(2), "{wrong}");

@@ -34,7 +34,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         let pipelines = Replay::all(manifest)?;
         let [plain, cold, warm] = time_creation(loader, &pipelines)?;
         let change = |time: f64| format!("{time:8.1} ({:+5.1}%)", 100.0 * (time / plain - 1.0));
-        println!("{plain:8.1} {} {}  {} pipelines of {}", change(cold), change(warm), pipelines.len(), manifest.display());
+        println!(
+            "{plain:8.1} {} {}  {} pipelines of {}",
+            change(cold),
+            change(warm),
+            pipelines.len(),
+            manifest.display()
+        );
         smallest = pipelines.into_iter().chain(smallest).min_by_key(Replay::words);
     }
     measure_growth(loader, &smallest.ok_or("no pipeline has just a vertex and a fragment stage")?, scratch.path())

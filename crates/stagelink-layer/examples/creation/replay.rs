@@ -78,7 +78,9 @@ impl Replay {
                 Some((_, false)) => DescriptorType::SAMPLED_IMAGE,
                 None if find(Op::TypeSampler, ty).is_some() => DescriptorType::SAMPLER,
                 None if find(Op::TypeSampledImage, ty).is_some() => DescriptorType::COMBINED_IMAGE_SAMPLER,
-                None if class == Some(StorageClass::StorageBuffer) || decoration(ty, Decoration::BufferBlock).is_some() => {
+                None if class == Some(StorageClass::StorageBuffer)
+                    || decoration(ty, Decoration::BufferBlock).is_some() =>
+                {
                     DescriptorType::STORAGE_BUFFER
                 }
                 None => DescriptorType::UNIFORM_BUFFER,
@@ -112,12 +114,14 @@ impl Replay {
         let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
         let mut stages = Vec::new();
         for (stage, name, code) in &self.stages {
-            let info = vk::PipelineShaderStageCreateInfo::default().stage(*stage).name(name).module(device.module(code));
+            let info =
+                vk::PipelineShaderStageCreateInfo::default().stage(*stage).name(name).module(device.module(code));
             stages.push(if serial.is_some() { info.specialization_info(&constants) } else { info });
         }
-        let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&[vk::DynamicState::VERTEX_INPUT_EXT]);
-        let pipeline =
-            device.pipeline(vk::GraphicsPipelineCreateInfo::default().stages(&stages).layout(layout).dynamic_state(&dynamic));
+        let dynamic =
+            vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&[vk::DynamicState::VERTEX_INPUT_EXT]);
+        let pipeline = device
+            .pipeline(vk::GraphicsPipelineCreateInfo::default().stages(&stages).layout(layout).dynamic_state(&dynamic));
         unsafe {
             stages.iter().for_each(|stage| raw.destroy_shader_module(stage.module, None));
             raw.destroy_pipeline_layout(layout, None);
