@@ -63,6 +63,7 @@ mod link;
 mod opt;
 pub mod passes;
 pub mod report;
+mod runner;
 mod semantics;
 pub mod settings;
 mod spirv;

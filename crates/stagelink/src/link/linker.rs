@@ -1,125 +1,231 @@
 //! The order of the linking steps.
 
-use super::boundary::Boundary;
-use super::pack::Plan;
-use super::pipeline::{self, Pipelines};
-use super::stages::Stages;
-use super::{
-    LinkedSet, Options, StageRef, dead, duplicates, indexed, matching, motion, propagate, rewrite, specialize, summary,
-    unused,
-};
-use crate::ir::Module;
+use index_vec::IndexVec;
+
+use super::Options;
+use super::ids::{BoundaryId, ShaderId};
+use super::motion::Mover;
+use super::pack::{self, Plan};
+use super::report;
+use super::request::{Loaded, Pipeline, Request};
+use super::stage::{Edit, Stages};
+use super::steps::{Step, constants, dead, duplicates, indexed, invariants, matching, specialize, unused};
+use super::table::Boundary;
+use crate::ir::{Keeps, Module, Progress};
 use crate::report::Report;
-use crate::{Error, spirv};
+use crate::runner::{Checks, Runner};
+use crate::{Error, opt};
+
+/// One round of code motion finds all there is at one boundary, and carries a value back across one of them.
+const MOST_MOTION_ROUNDS: usize = 4;
+
+pub(super) struct Output {
+    /// `None` for a module that is to come back as it was.
+    pub modules: Vec<Option<Module>>,
+    pub reports: Vec<Report>,
+}
 
 /// What an attempt to link may do.
 struct Freedom {
     moves_code: bool,
     /// The boundaries that get fast math only because they do not fit `max_slots` without it.
-    crowded: Vec<usize>,
+    crowded: Vec<BoundaryId>,
 }
 
-pub(super) fn run(inputs: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &Options) -> Result<LinkedSet, Error> {
+struct Linker<'a> {
+    options: &'a Options,
+    runner: Runner,
+    stages: Stages,
+    pipelines: Vec<Pipeline>,
+    /// Earliest first.
+    boundaries: IndexVec<BoundaryId, Boundary>,
+}
+
+pub(super) fn run(request: &Request<'_>) -> Result<Output, Error> {
+    let options = request.options;
+    Step::check_names(&options.print_after)?;
     let mut freedom = Freedom { moves_code: true, crowded: Vec::new() };
     loop {
-        if let Some(linked) = attempt(inputs, pipelines, options, &mut freedom)? {
-            return Ok(linked);
+        let Loaded { stages, pipelines, is_copied } = request.load()?;
+        let checks = if options.validate_each { Checks::Validity } else { Checks::None };
+        let runner = Runner { print_after: options.print_after.clone(), ..Runner::new(checks) };
+        let mut linker = Linker { options, runner, stages, pipelines, boundaries: IndexVec::new() };
+        if let Some(reports) = linker.link(&mut freedom)? {
+            let modules = linker.stages.into_modules().into_iter().zip(is_copied);
+            return Ok(Output {
+                modules: modules.map(|(module, is_copied)| (!is_copied).then_some(module)).collect(),
+                reports,
+            });
         }
     }
 }
 
-/// `None` if it has changed `freedom`, and linking must start again.
-fn attempt(
-    inputs: &[&[u32]],
-    pipelines: &[Vec<StageRef<'_>>],
-    options: &Options,
-    freedom: &mut Freedom,
-) -> Result<Option<LinkedSet>, Error> {
-    let Pipelines { mut stages, chains, copied } = pipeline::gather(inputs, pipelines)?;
-    let mut reports: Vec<Report> = chains.iter().map(|chain| summary::start(&stages, chain)).collect();
-    specialize::apply(&mut stages, options)?;
-    stages.prepare();
-    let edges: Vec<(usize, Option<usize>)> = chains.iter().flat_map(|chain| chain.boundaries(&stages)).collect();
-    stages.find_invariants(&edges, options);
-    let mut mover = motion::Mover::new(&stages, options);
-    let mut boundaries = Boundary::between(&stages, &chains, options);
-    for (index, boundary) in boundaries.iter_mut().enumerate() {
-        boundary.is_fast_math = options.is_fast_math() || freedom.crowded.contains(&index);
-    }
+impl Linker<'_> {
+    /// `None` if it has changed `freedom`, and linking must start again.
+    fn link(&mut self, freedom: &mut Freedom) -> Result<Option<Vec<Report>>, Error> {
+        let options = self.options;
+        let mut reports: Vec<Report> =
+            self.pipelines.iter().map(|pipeline| report::start(&self.stages, pipeline)).collect();
 
-    // Last stage first, so that a producer's dead outputs go before any work is spent on them.
-    for shader in stages.last_first() {
-        if let Some(boundary) = boundaries.iter_mut().find(|boundary| boundary.producers.contains(&shader)) {
-            dead::drop_stores(&mut stages, boundary, shader);
+        self.try_run(Step::Specialize, |stages| specialize::apply(stages, options))?;
+        self.run(Step::Inline, |stages| stages.edit_modules(|module| opt::flatten(module).changed()))?;
+        self.run(Step::LowerIo, |stages| {
+            stages.lower();
+            true
+        })?;
+        invariants::find(&mut self.stages, options);
+        let mover = Mover::new(&self.stages, options);
+        self.boundaries = Boundary::between(&self.stages, &self.pipelines, options);
+        for (id, boundary) in self.boundaries.iter_mut_enumerated() {
+            boundary.is_fast_math = options.is_fast_math() || freedom.crowded.contains(&id);
         }
-        stages.clean(shader);
-    }
-    boundaries.iter().try_for_each(|boundary| matching::check(&stages, boundary, options))?;
-    settle(&mut stages, &mut boundaries);
-    if boundaries.iter_mut().fold(false, |any, boundary| indexed::release(&mut stages, boundary, options) | any) {
-        settle(&mut stages, &mut boundaries);
-    }
 
-    while freedom.moves_code && mover.step(&mut stages, &mut boundaries) {
-        settle(&mut stages, &mut boundaries);
-    }
-
-    let plans: Vec<Plan> = boundaries.iter_mut().map(|boundary| Plan::choose(&stages, boundary)).collect();
-    // Code motion counts on clean-up to remove what it has replaced. Where that falls short, no code moves.
-    if boundaries.iter().any(Plan::has_grown_by_motion) {
-        freedom.moves_code = false;
-        return Ok(None);
-    }
-    let is_crowded = |&index: &usize| {
-        let boundary = &boundaries[index];
-        !boundary.is_fast_math && options.max_slots.is_some_and(|most| Plan::slot_count(boundary) > most)
-    };
-    let crowded: Vec<usize> = (0..boundaries.len()).filter(is_crowded).collect();
-    if !crowded.is_empty() && !options.exact {
-        freedom.crowded.extend(crowded);
-        return Ok(None);
-    }
-    for (report, chain) in reports.iter_mut().zip(&chains) {
-        summary::add_boundaries(report, &stages, chain, &boundaries, &plans, options)?;
-        report.used_fast_math |= options.is_fast_math();
-        report.new_resource_uses = mover.new_resource_uses(&stages, &chain.shaders);
-    }
-    for (boundary, plan) in boundaries.iter().zip(&plans) {
-        rewrite::apply(&mut stages, boundary, plan, options);
-    }
-    // Names go last, since they tell one stage's buffer from another's.
-    if options.strip {
-        stages.modules.iter_mut().for_each(Module::strip_debug_information);
-    }
-    stages.finish();
-    if options.drop_unused {
-        stages.modules.iter_mut().for_each(unused::drop_declarations);
-    }
-    reports.iter_mut().for_each(|report| summary::finish(report, &stages));
-    let write = |(index, module): (usize, &Module)| match copied[index] {
-        true => Ok(spirv::in_native_order(inputs[index])),
-        false => spirv::write(module).map_err(|error| error.in_input(index)),
-    };
-    Ok(Some(LinkedSet { modules: stages.modules.iter().enumerate().map(write).collect::<Result<_, _>>()?, reports }))
-}
-
-/// Carries values forward and deadness backward until nothing changes.
-fn settle(stages: &mut Stages, boundaries: &mut [Boundary]) {
-    loop {
-        let mut changed = false;
-        for boundary in boundaries.iter_mut() {
-            changed |= propagate::constants(stages, boundary) | duplicates::merge(stages, boundary);
-            boundary.consumers.iter().for_each(|&consumer| stages.clean(consumer));
+        // Last stage first, so that a producer's dead outputs go before any work is spent on them.
+        self.drop_dead_lanes()?;
+        self.clean(&self.stages.last_first())?;
+        self.boundaries.iter().try_for_each(|boundary| matching::check(&self.stages, boundary, options))?;
+        self.settle()?;
+        if self.run_everywhere(Step::Indexed, |stages, boundary| indexed::copy_privately(stages, boundary, options))? {
+            self.settle()?;
         }
-        for boundary in boundaries.iter_mut().rev() {
-            for index in 0..boundary.producers.len() {
-                let producer = boundary.producers[index];
-                changed |= dead::drop_stores(stages, boundary, producer);
-                stages.clean(producer);
+        if freedom.moves_code {
+            self.move_code(&mover)?;
+        }
+
+        let plans = self.plan_slots();
+        if self.revise(freedom) {
+            return Ok(None);
+        }
+        let finder = report::Boundaries::new(&self.stages, &self.boundaries, &plans, options);
+        for (report, pipeline) in reports.iter_mut().zip(&self.pipelines) {
+            finder.add_to(report, pipeline)?;
+            report.new_resource_uses = mover.new_resource_uses(&self.stages, &pipeline.shaders);
+        }
+        self.finish(&plans)?;
+        for report in &mut reports {
+            report::finish(report, &self.stages, &self.runner.dumps);
+        }
+        Ok(Some(reports))
+    }
+
+    /// Carries values forward and deadness backward until nothing changes.
+    fn settle(&mut self) -> Result<(), Error> {
+        loop {
+            let mut changed = false;
+            for id in self.boundary_ids() {
+                changed |= self.run_at(Step::Constants, id, constants::propagate)?;
+                changed |= self.run_at(Step::Duplicates, id, duplicates::merge)?;
+                self.clean(&self.boundaries[id].consumers.clone())?;
+            }
+            changed |= self.drop_dead_lanes()?;
+            if !changed {
+                return Ok(());
             }
         }
-        if !changed {
-            return;
+    }
+
+    fn drop_dead_lanes(&mut self) -> Result<bool, Error> {
+        let mut changed = false;
+        for id in self.boundary_ids().rev() {
+            self.clean(&self.boundaries[id].consumers.clone())?;
+            changed |= self.run_at(Step::DeadLanes, id, dead::drop_stores)?;
+            self.clean(&self.boundaries[id].producers.clone())?;
         }
+        Ok(changed)
+    }
+
+    fn move_code(&mut self, mover: &Mover<'_>) -> Result<(), Error> {
+        let memory_is_constant = mover.memory_is_constant(&self.stages, &self.boundaries.raw);
+        for _ in 0..self.boundaries.len().min(MOST_MOTION_ROUNDS) {
+            if !self
+                .run_everywhere(Step::Motion, |stages, boundary| mover.improve(stages, boundary, memory_is_constant))?
+            {
+                break;
+            }
+            self.settle()?;
+        }
+        Ok(())
+    }
+
+    fn plan_slots(&mut self) -> IndexVec<BoundaryId, Plan> {
+        let choose = |boundary: &mut Boundary| {
+            boundary.refresh(&self.stages);
+            Plan::choose(&self.stages, boundary)
+        };
+        self.boundaries.iter_mut().map(choose).collect()
+    }
+
+    /// Returns whether the result calls for another attempt, with more or less freedom.
+    fn revise(&self, freedom: &mut Freedom) -> bool {
+        // Code motion counts on clean-up to remove what it has replaced. Where that falls short, no code moves.
+        if self.boundaries.iter().any(pack::has_grown_by_motion) {
+            freedom.moves_code = false;
+            return true;
+        }
+        let (Some(most), false) = (self.options.max_slots, self.options.exact) else { return false };
+        let is_crowded =
+            |&id: &BoundaryId| !self.boundaries[id].is_fast_math && pack::slot_count(&self.boundaries[id]) > most;
+        let known = freedom.crowded.len();
+        freedom.crowded.extend(self.boundary_ids().filter(is_crowded));
+        freedom.crowded.len() > known
+    }
+
+    fn finish(&mut self, plans: &IndexVec<BoundaryId, Plan>) -> Result<(), Error> {
+        let (options, boundaries) = (self.options, std::mem::take(&mut self.boundaries));
+        self.run(Step::Pack, |stages| {
+            boundaries.iter().zip(plans).for_each(|(boundary, plan)| pack::apply(stages, boundary, plan, options));
+            !boundaries.is_empty()
+        })?;
+        // Names go late, since they tell one stage's buffer from another's.
+        if options.strip {
+            let strip = |module: &mut Module| {
+                module.strip_debug_information();
+                Edit::Declarations
+            };
+            self.run(Step::Strip, |stages| stages.edit_modules(strip))?;
+        }
+        self.run(Step::RaiseIo, |stages| {
+            stages.raise();
+            true
+        })?;
+        if options.drop_unused {
+            self.run(Step::DropUnused, |stages| stages.edit_modules(unused::drop_declarations))?;
+        }
+        Ok(())
+    }
+
+    fn boundary_ids(&self) -> impl DoubleEndedIterator<Item = BoundaryId> + use<> {
+        (0..self.boundaries.len()).map(BoundaryId::new)
+    }
+
+    fn clean(&mut self, shaders: &[ShaderId]) -> Result<bool, Error> {
+        self.run(Step::CleanUp, |stages| shaders.iter().filter(|&&shader| stages.clean(shader)).count() > 0)
+    }
+
+    /// Runs a step, which returns whether it changed anything.
+    fn run(&mut self, step: Step, pass: impl FnOnce(&mut Stages) -> bool) -> Result<bool, Error> {
+        self.try_run(step, |stages| Ok(pass(stages)))
+    }
+
+    fn try_run(&mut self, step: Step, pass: impl FnOnce(&mut Stages) -> Result<bool, Error>) -> Result<bool, Error> {
+        let pass = |stages: &mut Stages| Ok(Progress::new(pass(stages)?, Keeps::NONE));
+        Ok(self.runner.run(step.name(), &mut self.stages, pass)?.changed())
+    }
+
+    /// Runs a step at one boundary, whose table is brought up to date for it.
+    fn run_at(
+        &mut self,
+        step: Step,
+        id: BoundaryId,
+        pass: impl FnOnce(&mut Stages, &mut Boundary) -> bool,
+    ) -> Result<bool, Error> {
+        let boundary = &mut self.boundaries[id];
+        boundary.refresh(&self.stages);
+        let pass = |stages: &mut Stages| Ok(Progress::new(pass(stages, boundary), Keeps::NONE));
+        Ok(self.runner.run(step.name(), &mut self.stages, pass)?.changed())
+    }
+
+    fn run_everywhere(&mut self, step: Step, pass: impl Fn(&mut Stages, &mut Boundary) -> bool) -> Result<bool, Error> {
+        self.boundary_ids().try_fold(false, |changed, id| Ok(self.run_at(step, id, &pass)? || changed))
     }
 }

@@ -1,32 +1,30 @@
-//! Linking the stages of a pipeline.
+//! Linking the stages of a pipeline. `linker` has the order of the steps.
 
-mod bits;
-mod boundary;
-mod dead;
-mod duplicates;
-mod groups;
-mod indexed;
+mod abilities;
+mod ids;
 mod linker;
-mod matching;
+mod loads;
+mod lowering;
 mod motion;
 mod names;
 mod options;
 mod pack;
-mod pipeline;
-mod propagate;
-mod rewrite;
+mod report;
+mod request;
 mod shader;
-mod specialize;
-mod stages;
-mod summary;
+mod stage;
+mod steps;
 mod survey;
-mod unused;
-mod variables;
+mod table;
+#[cfg(test)]
+mod tests;
 
 pub use options::{Options, Specialization, Target};
 
+use self::request::{Request, Sources};
+use crate::ir::Module;
 use crate::report::{Report, Size};
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, spirv};
 
 /// A SPIR-V module in either byte order, and which of its entry points belong to the pipeline.
 #[derive(Clone, Debug)]
@@ -103,7 +101,9 @@ pub fn link<'a>(inputs: impl IntoIterator<Item = impl Into<Input<'a>>>, options:
     for (index, input) in inputs.into_iter().map(Into::into).enumerate() {
         modules.push(input.words);
         stages.extend(input.entries.iter().map(|&entry| StageRef::new(index, Some(entry))));
-        stages.extend(input.entries.is_empty().then_some(StageRef::new(index, None)));
+        if input.entries.is_empty() {
+            stages.push(StageRef::new(index, None));
+        }
     }
     let LinkedSet { modules, mut reports } = link_shared(&modules, &[stages], options)?;
     Ok(Linked { modules, report: reports.remove(0) })
@@ -129,9 +129,26 @@ pub fn link_shared(modules: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options:
     Ok(linked)
 }
 
+/// Links modules that are in memory, and whose entry points form one pipeline.
+pub(crate) fn link_modules(modules: &[Module], options: &Options) -> Result<(Vec<Module>, Report), Error> {
+    let pipeline = (0..modules.len()).map(|index| StageRef::new(index, None)).collect();
+    let mut output = linker::run(&Request { sources: Sources::Modules(modules), pipelines: &[pipeline], options })?;
+    Ok((output.modules.into_iter().flatten().collect(), output.reports.remove(0)))
+}
+
+fn link_words(modules: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &Options) -> Result<LinkedSet, Error> {
+    let output = linker::run(&Request { sources: Sources::Words(modules), pipelines, options })?;
+    let write = |(index, module): (usize, &Option<Module>)| match module {
+        Some(module) => spirv::write(module).map_err(|error| error.in_input(index)),
+        None => Ok(spirv::in_native_order(modules[index])),
+    };
+    let modules = output.modules.iter().enumerate().map(write).collect::<Result<_, _>>()?;
+    Ok(LinkedSet { modules, reports: output.reports })
+}
+
 /// A fault in a pass must cost the caller one pipeline, not its process.
 fn run_guarded(modules: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &Options) -> Result<LinkedSet, Error> {
-    std::panic::catch_unwind(|| linker::run(modules, pipelines, options)).unwrap_or_else(|panic| {
+    std::panic::catch_unwind(|| link_words(modules, pipelines, options)).unwrap_or_else(|panic| {
         let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
         Err(Error::new(ErrorKind::Internal, format!("internal error: {}", cause.unwrap_or("a pass failed"))))
     })

@@ -1,17 +1,13 @@
 //! Names for varyings, their parts and their types, as a shader's author would know them.
 
-use super::boundary::{Boundary, Lane, Origin};
-use super::pack::Slot;
-use super::stages::Stages;
-use crate::grammar::{text_starts_with, text_words};
+use super::stage::Stages;
+use super::table::{Lane, Origin};
+use crate::grammar::text_starts_with;
 use crate::io::{Leaf, Variable};
 use crate::ir::{Id, Module, Op, Scalar, ScalarKind};
 
-/// Longer names of packed varyings are cut.
-const LONGEST_NAME: usize = 96;
-
 /// A block without an instance name goes by the name of its type.
-fn name_bearer(module: &Module, variable: &Variable) -> Option<Id> {
+pub(super) fn name_bearer(module: &Module, variable: &Variable) -> Option<Id> {
     let is_named = |&id: &Id| module.name_words(id).is_some_and(|words| !text_starts_with(words, "\0"));
     [variable.id, module.innermost_element(variable.ty)].into_iter().find(is_named)
 }
@@ -44,21 +40,21 @@ pub(super) fn part_suffix(parts: u32, index: u32) -> &'static str {
     if parts == 1 { "" } else { ["_x", "_y", "_z", "_w"][index as usize] }
 }
 
-fn resolve<'a>(stages: &'a Stages, origin: &Origin) -> (&'a Module, &'a Variable, &'a Leaf) {
-    let variable = &stages.shaders[origin.shader].side(origin.direction).variables[origin.variable];
-    (stages.get(origin.shader).0, variable, &variable.leaves[origin.leaf])
+pub(super) fn resolve<'a>(stages: &'a Stages, origin: &Origin) -> (&'a Module, &'a Variable, &'a Leaf) {
+    let variable = &stages[origin.side.shader].side(origin.side.direction).variables[origin.variable];
+    (stages.get(origin.side.shader).0, variable, &variable.leaves[origin.leaf])
 }
 
 /// The name of the scalar or vector that a lane belongs to.
 pub(super) fn vector_name(stages: &Stages, lane: &Lane) -> String {
     let (module, variable, leaf) = resolve(stages, &lane.origin);
     let name = variable_name(module, variable) + &leaf_path(module, variable, leaf);
-    if lane.is_moved() { format!("from_{}", identifier(&name)) } else { name }
+    if lane.is_moved { format!("from_{}", identifier(&name)) } else { name }
 }
 
 pub(super) fn lane_name(stages: &Stages, lane: &Lane) -> String {
     let (module, _, leaf) = resolve(stages, &lane.origin);
-    let width = if lane.is_moved() { 1 } else { module.lane_count(leaf.access.ty) };
+    let width = if lane.is_moved { 1 } else { module.lane_count(leaf.access.ty) };
     vector_name(stages, lane) + swizzle(width, lane.origin.index)
 }
 
@@ -69,64 +65,14 @@ fn identifier(name: &str) -> String {
     identifier
 }
 
-fn add_words(identifier: &mut String, name: &str) {
+pub(super) fn add_words(identifier: &mut String, name: &str) {
     identifier.reserve(name.len() + 1);
     for word in name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
-        identifier.extend((!identifier.is_empty()).then_some('_'));
+        if !identifier.is_empty() {
+            identifier.push('_');
+        }
         identifier.push_str(word);
     }
-}
-
-/// Names each slot after its sources. Translators link by name, so no other global of any side may have it.
-pub(super) fn slot_names(stages: &Stages, boundary: &Boundary, slots: &mut [Slot]) {
-    let mut taken = Vec::with_capacity(16);
-    for (shader, direction) in boundary.sides() {
-        let module = stages.get(shader).0;
-        let ours = &stages.shaders[shader].side(direction).variables;
-        let goes = |variable: &Variable| {
-            variable
-                .cells(module)
-                .next()
-                .and_then(|cell| boundary.find(cell))
-                .is_some_and(|lane| boundary.hold(lane).is_none())
-        };
-        let stays = |&id: &Id| !ours.iter().any(|variable| variable.id == id && goes(variable));
-        taken.extend(module.global_variables().filter(stays).filter_map(|id| module.name_words(id)));
-    }
-    for index in 0..slots.len() {
-        let is_taken = |name: &str| {
-            let is_same = |words: &&[u32]| text_words(name).eq(words.iter().copied());
-            taken.iter().any(is_same) || slots[..index].iter().any(|earlier| earlier.name == name)
-        };
-        let mut name = name_of_sources(stages, boundary, &slots[index]);
-        let stem = name.len();
-        for number in 2.. {
-            if name.is_empty() || !is_taken(&name) {
-                break;
-            }
-            name = format!("{}_{number}", &name[..stem]);
-        }
-        slots[index].name = name;
-    }
-}
-
-/// Empty if none of them has a name.
-fn name_of_sources(stages: &Stages, boundary: &Boundary, slot: &Slot) -> String {
-    let (mut name, mut last) = (String::new(), None);
-    for lane in slot.lanes.iter().map(|&lane| &boundary.lanes[lane]) {
-        let (module, variable, _) = resolve(stages, &lane.origin);
-        let source = (lane.origin.variable, lane.origin.leaf, lane.is_moved());
-        if last != Some(source) && name_bearer(module, variable).is_some() {
-            last = Some(source);
-            add_words(&mut name, &vector_name(stages, lane));
-        }
-    }
-    if name.starts_with(|first: char| first.is_ascii_digit()) || name.starts_with("gl_") {
-        name.insert_str(0, "v_");
-    }
-    name.truncate(LONGEST_NAME);
-    name.truncate(name.trim_end_matches('_').len());
-    name
 }
 
 /// A type as GLSL spells it.

@@ -23,6 +23,11 @@ impl Access {
         self.io.value.is_some()
     }
 
+    /// Its `io`, with operands that an edit under way has replaced.
+    pub fn current(&self, module: &Module) -> Io {
+        module.io(self.inst).expect("the access is still there")
+    }
+
     pub fn lane_indices(&self) -> impl Iterator<Item = u32> + use<> {
         let lanes = self.lanes;
         (0..u32::BITS - lanes.leading_zeros()).filter(move |lane| lanes >> lane & 1 != 0)
@@ -42,14 +47,14 @@ impl Access {
     }
 }
 
-/// Without `liveness`, every lane of a load counts as live.
-pub(super) fn accesses(module: &Module, shader: &Shader, liveness: Option<&Liveness>) -> Vec<Access> {
-    let mut accesses = Vec::with_capacity(shader.accesses.len().max(16));
+/// `liveness` is asked only if a vector is loaded.
+pub(super) fn accesses<'a>(module: &Module, shader: &Shader, liveness: impl Fn() -> &'a Liveness) -> Vec<Access> {
+    let mut accesses = Vec::with_capacity(32);
     let mut sites = Sites::default();
     for inst in module.func_insts(shader.func) {
         let op = module.op(inst);
         let Some(io) = module.io(inst) else {
-            let is_ordered = !shader.flushes && op.effect() == Effect::Immovable && op != Op::Store;
+            let is_ordered = !shader.stores_at_exits && op.effect() == Effect::Immovable && op != Op::Store;
             if is_ordered || op.is_terminator() || matches!(op, Op::EmitVertex | Op::EmitStreamVertex) {
                 sites.close();
             }
@@ -59,8 +64,8 @@ pub(super) fn accesses(module: &Module, shader: &Shader, liveness: Option<&Liven
         let mut access = Access { inst, io, lanes: all, site: 0 };
         if io.value.is_some() {
             (access.lanes, access.site) = (io.mask, sites.of(module, &io));
-        } else if let Some(liveness) = liveness.filter(|_| all > 1) {
-            access.lanes &= liveness.lanes(inst) as u32;
+        } else if all > 1 {
+            access.lanes &= liveness().lanes(inst) as u32;
         }
         if op.is_output_load() {
             sites.close();
@@ -90,9 +95,9 @@ struct Vertex {
 impl Vertex {
     fn of(module: &Module, index: Id) -> Vertex {
         let constant = |id: Id| module.lane_bits(Lane::scalar(id)).map(|bits| bits as u32);
-        let (base, constant) = match module.op(index) {
-            Op::IAdd => (Some(module.arg(index, 0)), constant(module.arg(index, 1))),
-            _ => (None, constant(index)),
+        let (base, constant) = match module.operands_if(index, Op::IAdd) {
+            Some([base, addend]) => (Some(base), constant(addend)),
+            None => (None, constant(index)),
         };
         constant.map_or(Vertex { base: Some(index), constant: 0 }, |constant| Vertex { base, constant })
     }

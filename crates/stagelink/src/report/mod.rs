@@ -6,6 +6,7 @@ pub mod json;
 
 pub use fate::{Fate, Reason};
 
+use std::fmt;
 use std::ops::Range;
 
 use crate::Stage;
@@ -30,6 +31,26 @@ pub struct Report {
     pub used_fast_math: bool,
     /// Things to know, such as that the pipeline was copied unchanged.
     pub warnings: Vec<String>,
+    /// The modules between the steps that [`Options::print_after`](crate::Options::print_after) names, in order.
+    pub dumps: Vec<Dump>,
+}
+
+/// A module as one step of linking left it. It displays as a comment that says so, and the text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Dump {
+    /// The name of the step.
+    pub step: String,
+    /// The position of the module among those passed in.
+    pub input: usize,
+    /// The module as text IR.
+    pub text: String,
+}
+
+impl fmt::Display for Dump {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "; module {} after {}\n{}", self.input, self.step, self.text)
+    }
 }
 
 impl Report {

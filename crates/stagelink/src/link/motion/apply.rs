@@ -2,37 +2,59 @@
 
 use smallvec::SmallVec;
 
-use super::Scene;
 use super::costs::State;
-use super::emit::{Emitter, Side};
+use super::emit::{Emitter, Endpoint};
 use super::family::{Family, Problem};
-use super::graph::{Def, Expression, Graph, NodeId, Operands};
-use super::head::Holder;
+use super::graph::{Def, Expression, Graph, Operands};
+use super::head::Occurrence;
+use super::pair::StagePair;
+use super::scope::UniformScope;
 use super::solution::Solution;
-use super::views::{View, ViewId};
+use super::views::View;
 use crate::ir::{Builder, Flags, Id, Io, Lane, Lanes, Module, Op, Semantics};
-use crate::link::propagate::replace_lanes;
-use crate::link::stages::Stages;
-use crate::link::{Target, boundary};
+use crate::link::ids::{NodeId, ShaderId, ViewId};
+use crate::link::loads::replace_lanes;
+use crate::link::stage::{Analysed, Edit, Stages};
+use crate::link::table;
 
+/// Returns whether it could.
 pub(super) fn apply(
     stages: &mut Stages,
-    scene: &Scene<'_>,
+    pair: &StagePair<'_>,
     family: &Family,
     problem: &Problem,
     solution: &Solution,
-) -> Option<()> {
-    import_uniforms(stages, scene, problem, solution)?;
-    let (module, producer) = stages.get_mut(scene.producer);
+) -> bool {
+    if !import_uniforms(stages, pair, problem, solution) {
+        return false;
+    }
+    stages.edit(pair.producer, |module, producer| {
+        store_new_lanes(module, producer, pair, family, problem, solution);
+        Edit::Code
+    });
+    stages.edit(pair.consumer, |module, _| {
+        recompute_occurrences(module, pair, problem, solution);
+        Edit::Code
+    })
+}
+
+fn store_new_lanes(
+    module: &mut Module,
+    producer: &Analysed,
+    pair: &StagePair<'_>,
+    family: &Family,
+    problem: &Problem,
+    solution: &Solution,
+) {
+    let accesses = producer.accesses(module);
     for (position, &site) in family.sites.iter().enumerate() {
-        let last = producer
-            .accesses
+        let last = accesses
             .iter()
             .rfind(|access| access.is_store() && access.site == site && access.io.built_in.is_none())
             .expect("a site has a store");
-        let model = module.io(last.inst).expect("the survey is current");
+        let model = last.current(module);
         let mut b = module.before(last.inst);
-        let mut emitter = Emitter::new(Producer { graph: &problem.graph, site: position }, scene.hosts[0]);
+        let mut emitter = Emitter::new(Producer { graph: &problem.graph, site: position }, pair.producer_scope);
         for nodes in &solution.added {
             let lanes = emitter.lanes(&mut b, nodes);
             let value = b.gather(&lanes);
@@ -46,41 +68,38 @@ pub(super) fn apply(
             b.io(&store);
         }
     }
-    producer.is_dirty = true;
-    producer.survey(module, None);
+}
 
-    let (module, consumer) = stages.get_mut(scene.consumer);
-    let must_change = |holder: &&Holder| match solution.choice.states[holder.node] {
+/// Gives the consumer's values that no longer arrive as they did the code that makes them now.
+fn recompute_occurrences(module: &mut Module, pair: &StagePair<'_>, problem: &Problem, solution: &Solution) {
+    let must_change = |occurrence: &&Occurrence| match solution.choice.states[occurrence.node] {
         State::Unneeded => false,
-        State::Crosses => holder.loads != solution.carriers[holder.node],
+        State::Crosses => occurrence.loads != solution.carriers[occurrence.node],
         State::Computed => {
-            holder.loads.is_some()
-                || holder.is_shortened
-                || solution.choice.rebuilt.iter().any(|rebuilt| rebuilt.0 == holder.node)
+            occurrence.loads.is_some()
+                || occurrence.is_shortened
+                || solution.choice.rebuilt.iter().any(|rebuilt| rebuilt.0 == occurrence.node)
         }
     };
-    // Translators cannot say `NoContraction`, or turn it into slow code.
-    let keeps_rounding = !scene.rules.reassociates && scene.hosts[1].options.target != Target::Portable;
-    let changing: Vec<&Holder> = problem.demand.holders.iter().filter(must_change).collect();
+    let keeps_rounding = !pair.rules.reassociates && pair.options.target.abilities().has_no_contraction;
+    let changing: Vec<&Occurrence> = problem.demand.occurrences.iter().filter(must_change).collect();
     // Last to first, so that no instruction is gone before those that name it as a weight or a vertex are done.
-    for holders in changing.chunk_by(|left, right| left.lane.value == right.lane.value).rev() {
-        let mut b = module.before(holders[0].lane.value);
+    for occurrences in changing.chunk_by(|left, right| left.lane.value == right.lane.value).rev() {
+        let mut b = module.before(occurrences[0].lane.value);
         let mut values: SmallVec<[(u32, Lane); 4]> = SmallVec::new();
-        for holders in holders.chunk_by(|left, right| left.view == right.view) {
-            let side = Consumer { problem, solution, view: holders[0].view };
-            let lanes = Emitter::new(side, scene.hosts[1])
-                .lanes(&mut b, &holders.iter().map(|holder| holder.node).collect::<Operands>());
-            for (holder, lane) in holders.iter().zip(&lanes) {
-                if keeps_rounding && holder.loads.is_some() && problem.graph.is_product(holder.node) {
+        for occurrences in occurrences.chunk_by(|left, right| left.view == right.view) {
+            let side = Consumer { problem, solution, view: occurrences[0].view };
+            let lanes = Emitter::new(side, pair.consumer_scope)
+                .lanes(&mut b, &occurrences.iter().map(|occurrence| occurrence.node).collect::<Operands>());
+            for (occurrence, lane) in occurrences.iter().zip(&lanes) {
+                if keeps_rounding && occurrence.loads.is_some() && problem.graph.is_product(occurrence.node) {
                     forbid_fusing(&mut b, lane.value);
                 }
             }
-            values.extend(holders.iter().map(|holder| holder.lane.index).zip(lanes));
+            values.extend(occurrences.iter().map(|occurrence| occurrence.lane.index).zip(lanes));
         }
-        replace_lanes(&mut b, holders[0].lane.value, &values, true);
+        replace_lanes(&mut b, occurrences[0].lane.value, &values, true);
     }
-    consumer.is_dirty = true;
-    Some(())
 }
 
 /// A product that used to cross was rounded on its way, and the consumer's compiler must not fuse it into a sum now.
@@ -94,33 +113,28 @@ fn forbid_fusing(module: &mut Module, mut product: Id) {
 }
 
 /// Declares in each stage the uniforms that only the other one loaded. Fails if two of them cannot both be.
-fn import_uniforms(stages: &mut Stages, scene: &Scene<'_>, problem: &Problem, solution: &Solution) -> Option<()> {
+fn import_uniforms(stages: &mut Stages, pair: &StagePair<'_>, problem: &Problem, solution: &Solution) -> bool {
     let graph = &problem.graph;
-    let for_consumer = (0..graph.nodes.len())
+    let mut import = |node: NodeId, scope: UniformScope<'_>, to: ShaderId, from: ShaderId| {
+        let (Def::Load(address), scalar) = (&graph[node].def, graph[node].scalar) else { return true };
+        scope.find(stages.get(to).0, address, scalar).is_some()
+            || stages.edit_from(to, from, |module, source| {
+                let is_declared = scope.import(module, address, scalar, (source, problem.variables[&node]));
+                if is_declared { Edit::Declarations } else { Edit::None }
+            })
+    };
+    let mut for_consumer = graph
+        .nodes
+        .indices()
         .filter(|&node| solution.choice.states[node] == State::Computed && graph.nodes[node].in_producer);
-    let for_producer = solution
-        .added
-        .iter()
-        .flatten()
-        .flat_map(|&node| problem.below(node))
-        .filter(|&node| !graph.nodes[node].in_producer);
-    for (node, side) in for_consumer.map(|node| (node, 1)).chain(for_producer.map(|node| (node, 0))) {
-        let (Def::Load(address), scalar) = (&graph[node].def, graph[node].scalar) else { continue };
-        let [to, from] = [side, 1 - side].map(|side| stages.shaders[[scene.producer, scene.consumer][side]].module);
-        if scene.hosts[side].find(&stages.modules[to], address, scalar).is_none() {
-            let copy = (to == from).then(|| stages.modules[from].clone());
-            let mut module = std::mem::replace(&mut stages.modules[to], Module::empty(0, 0));
-            let origin = (copy.as_ref().unwrap_or(&stages.modules[from]), problem.variables[&node]);
-            let is_declared = scene.hosts[side].import(&mut module, address, scalar, origin);
-            stages.modules[to] = module;
-            is_declared.then_some(())?;
-        }
-    }
-    Some(())
+    let below_added = solution.added.iter().flatten().flat_map(|&node| problem.below(node));
+    let mut for_producer = below_added.filter(|&node| !graph.nodes[node].in_producer);
+    for_consumer.all(|node| import(node, pair.consumer_scope, pair.consumer, pair.producer))
+        && for_producer.all(|node| import(node, pair.producer_scope, pair.producer, pair.consumer))
 }
 
 /// A direct access that starts at a lane.
-fn access(op: Op, ty: Id, lane: &boundary::Lane) -> Io {
+fn access(op: Op, ty: Id, lane: &table::Lane) -> Io {
     Io {
         component: lane.cell.component,
         semantics: lane.class.semantics,
@@ -134,7 +148,7 @@ struct Producer<'a> {
     site: usize,
 }
 
-impl Side for Producer<'_> {
+impl Endpoint for Producer<'_> {
     fn expression(&self, node: NodeId) -> &Expression {
         &self.graph[node]
     }
@@ -163,7 +177,7 @@ struct Consumer<'a> {
     view: ViewId,
 }
 
-impl Side for Consumer<'_> {
+impl Endpoint for Consumer<'_> {
     fn expression(&self, node: NodeId) -> &Expression {
         self.solution.choice.expression(&self.problem.graph, node)
     }

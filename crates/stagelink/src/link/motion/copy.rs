@@ -64,13 +64,20 @@ impl<'a> Copier<'a> {
         copy
     }
 
-    /// `place` gives the member that each annotation goes to. Those for which it gives `Some(u32::MAX)` are left out.
-    pub fn copy_annotations(&self, module: &mut Module, from: Id, to: Id, place: impl Fn(Option<u32>) -> Option<u32>) {
-        if let (Some(name), None) = (self.source.name_words(from), place(None)) {
+    /// `renumber` gives the member that each annotation goes to. Those for which it gives `Some(u32::MAX)` are left out.
+    pub fn copy_annotations(
+        &self,
+        module: &mut Module,
+        from: Id,
+        to: Id,
+        renumber: impl Fn(Option<u32>) -> Option<u32>,
+    ) {
+        if let (Some(name), None) = (self.source.name_words(from), renumber(None)) {
             module.set_name_words(to, name.iter().copied());
         }
-        for annotation in self.source.annotations(from).iter().filter(|found| place(found.member) != Some(u32::MAX)) {
-            let member = place(annotation.member);
+        for annotation in self.source.annotations(from).iter().filter(|found| renumber(found.member) != Some(u32::MAX))
+        {
+            let member = renumber(annotation.member);
             match (annotation.form, member) {
                 (Form::MemberName, Some(member)) => {
                     module.set_member_name(to, member, self.source.pooled_text(annotation.value()).iter().copied())
@@ -96,10 +103,10 @@ impl<'a> Copier<'a> {
         });
         self.copy_annotations(module, from, block, |old| Some(if old == Some(member) { position } else { u32::MAX }));
         for chain in module.functions().into_iter().flat_map(|func| module.func_insts(func)).collect::<Vec<Id>>() {
-            let enters_block = module.is_access_chain(chain) && module.pointee(module.arg(chain, 0)) == Some(block);
-            let member = module.args(chain).nth(1).filter(|_| enters_block);
-            if let Some(old) = member.and_then(|index| module.constant_u32(index)) {
-                let new = module.constant_like(module.arg(chain, 1), (old + u32::from(old >= position)).into());
+            let into_block = module.as_chain(chain).filter(|found| module.pointee(found.base) == Some(block));
+            let Some(index) = into_block.and_then(|found| found.indices(module).next()) else { continue };
+            if let Some(old) = module.constant_u32(index) {
+                let new = module.constant_like(index, (old + u32::from(old >= position)).into());
                 module.set_arg(chain, 1, new);
             }
         }

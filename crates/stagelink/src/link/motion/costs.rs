@@ -4,10 +4,13 @@
 //! the consumer costs what it takes there. One that is there already costs so little that it only breaks ties: work
 //! goes back to the producer if that needs no more lanes, but never at the price of one.
 
+use index_vec::{IndexVec, index_vec};
+
 use super::cut::{Network, UNCUTTABLE};
-use super::graph::{Def, Expression, Graph, Node, NodeId};
+use super::graph::{Def, Expression, Graph, Node};
 use super::resources::Reach;
 use crate::ir::{Flags, Op, Scalar};
+use crate::link::ids::NodeId;
 
 const MULTIPLY_ADD: u64 = 1 << 14;
 
@@ -41,7 +44,7 @@ pub(super) enum State {
 }
 
 pub(super) struct Choice {
-    pub states: Vec<State>,
+    pub states: IndexVec<NodeId, State>,
     /// Nodes that the consumer computes in another way than the producer did.
     pub rebuilt: Vec<(NodeId, Expression)>,
 }
@@ -78,18 +81,19 @@ fn cost(graph: &Graph, node: &Expression) -> u64 {
 }
 
 pub(super) fn choose(graph: &Graph, roots: &[NodeId], terms: Terms) -> Choice {
-    // Node `n` is needed by the consumer at vertex `2n`, and computed there at `2n + 1`.
+    // Each node is two vertices of the network: the consumer needs its value, and the consumer computes it.
+    let (needed, computed) = (|node: NodeId| 2 * node.index(), |node: NodeId| 2 * node.index() + 1);
     let count = graph.nodes.len();
     let (source, sink) = (2 * count, 2 * count + 1);
     let mut network = Network::new(2 * count + 2);
     let is_free = |node: &Node| node.is_native || matches!(node.expression.def, Def::Constant(_));
-    let mut is_relevant = vec![false; count];
+    let mut is_relevant: IndexVec<NodeId, bool> = index_vec![false; count];
     for &root in roots {
         if !std::mem::replace(&mut is_relevant[root], true) {
-            network.connect(source, 2 * root, UNCUTTABLE);
+            network.connect(source, needed(root), UNCUTTABLE);
         }
     }
-    for (index, node) in graph.nodes.iter().enumerate().rev() {
+    for (index, node) in graph.nodes.iter_enumerated().rev() {
         let expression = &node.expression;
         if !is_relevant[index] {
             continue;
@@ -100,7 +104,7 @@ pub(super) fn choose(graph: &Graph, roots: &[NodeId], terms: Terms) -> Choice {
             true if can_start => terms.lane + CHANGE,
             true => UNCUTTABLE,
         };
-        network.connect(2 * index, 2 * index + 1, crossing);
+        network.connect(needed(index), computed(index), crossing);
         let computing = match expression.def {
             _ if is_free(node) => continue,
             Def::Source(_) => UNCUTTABLE,
@@ -108,18 +112,21 @@ pub(super) fn choose(graph: &Graph, roots: &[NodeId], terms: Terms) -> Choice {
             _ if node.in_producer => cost(graph, expression),
             _ => STAYING,
         };
-        network.connect(2 * index + 1, sink, computing);
-        for &operand in expression.operands.iter().filter(|_| computing != UNCUTTABLE) {
+        network.connect(computed(index), sink, computing);
+        if computing == UNCUTTABLE {
+            continue;
+        }
+        for &operand in &expression.operands {
             is_relevant[operand] = true;
-            network.connect(2 * index + 1, 2 * operand, UNCUTTABLE);
+            network.connect(computed(index), needed(operand), UNCUTTABLE);
         }
     }
     let is_consumers = network.cut(source, sink);
     // Walking down from the roots leaves out what only the way back along an edge put on the consumer's side.
-    let mut states = vec![State::Unneeded; count];
+    let mut states: IndexVec<NodeId, State> = index_vec![State::Unneeded; count];
     roots.iter().for_each(|&root| states[root] = State::Crosses);
-    for index in (0..count).rev() {
-        if states[index] == State::Crosses && (is_consumers[2 * index + 1] || is_free(&graph.nodes[index])) {
+    for index in graph.nodes.indices().rev() {
+        if states[index] == State::Crosses && (is_consumers[computed(index)] || is_free(&graph.nodes[index])) {
             states[index] = State::Computed;
             graph[index].operands.iter().for_each(|&operand| states[operand] = State::Crosses);
         }
@@ -142,7 +149,7 @@ impl Choice {
             let is_offset = graph.is_uniform(uniform) && !matches!(graph[uniform].def, Def::Constant(_));
             is_offset.then_some((large, uniform, if large == right { Op::FSub } else { Op::FAdd }))
         };
-        for (difference, node) in graph.nodes.iter().enumerate() {
+        for (difference, node) in graph.nodes.iter_enumerated() {
             let expression = &node.expression;
             let is_mixed = expression.class.is_some_and(|class| class.is_interpolated(graph.is_rasterized));
             if !is_mixed || node.lanes.is_empty() || self.states[difference] != State::Computed {
@@ -158,7 +165,7 @@ impl Choice {
                 && graph.nodes[large].in_producer
                 && self.rebuilt.iter().all(|other| !other.1.operands.contains(&large))
                 && !roots.contains(&large)
-                && !(large..graph.nodes.len()).any(uses_itself)
+                && !graph.nodes.indices().any(uses_itself)
             {
                 let (def, operands) = (Def::Op(op, Flags::NONE), [uniform, difference][..].into());
                 self.rebuilt.push((large, Expression { def, operands, ..expression.clone() }));

@@ -3,13 +3,14 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::declarations::Host;
-use super::graph::{Def, Expression, NodeId, Operands};
+use super::graph::{Def, Expression, Operands};
 use super::resources::{Address, RUN_TIME};
+use super::scope::UniformScope;
 use crate::ir::{Builder, Flags, Id, Ids, Lane, Lanes, Op, Scalar};
+use crate::link::ids::NodeId;
 
 /// One side of the boundary, at one place in its code.
-pub(super) trait Side {
+pub(super) trait Endpoint {
     fn expression(&self, node: NodeId) -> &Expression;
 
     /// Whether `fetch` can give the node, so that it need not be computed.
@@ -20,14 +21,14 @@ pub(super) trait Side {
 
 pub(super) struct Emitter<'a, S> {
     side: S,
-    host: Host<'a>,
+    scope: UniformScope<'a>,
     made: FxHashMap<NodeId, Lane>,
     loads: FxHashMap<(Id, Ids, Flags), Id>,
 }
 
-impl<'a, S: Side> Emitter<'a, S> {
-    pub fn new(side: S, host: Host<'a>) -> Emitter<'a, S> {
-        Emitter { side, host, made: FxHashMap::default(), loads: FxHashMap::default() }
+impl<'a, S: Endpoint> Emitter<'a, S> {
+    pub fn new(side: S, scope: UniformScope<'a>) -> Emitter<'a, S> {
+        Emitter { side, scope, made: FxHashMap::default(), loads: FxHashMap::default() }
     }
 
     /// The values of up to four nodes.
@@ -114,11 +115,11 @@ impl<'a, S: Side> Emitter<'a, S> {
 
     /// Loads the whole vector that holds a uniform, where the stage may, since its other lanes tend to follow.
     fn load(&mut self, b: &mut Builder<'_>, address: &Address, node: &Expression) -> Lane {
-        let (variable, mut path) = self.host.find(b, address, node.scalar).expect("the uniform was imported");
+        let (variable, mut path) = self.scope.find(b, address, node.scalar).expect("the uniform was imported");
         let step = |ty: Option<Id>, &index: &u32| b.part_type(ty?, if index == RUN_TIME { 0 } else { index });
         let parent = path[..path.len() - 1].iter().fold(b.pointee(variable), step);
         let takes_vector = parent.is_some_and(|ty| b.op(ty) == Op::TypeVector)
-            && self.host.may_load(b, address, variable, &path[..path.len() - 1]);
+            && self.scope.may_load(b, address, variable, &path[..path.len() - 1]);
         let lane = if takes_vector { path.pop().unwrap_or(0) } else { 0 };
         let mut run_time = node.operands.iter();
         let mut indices = Ids::new();
@@ -128,7 +129,7 @@ impl<'a, S: Side> Emitter<'a, S> {
                 None => b.uint(index),
             });
         }
-        b.list_in_interface(self.host.entry, variable);
+        b.list_in_interface(self.scope.entry, variable);
         let flags = if address.is_relaxed { Flags::RELAXED } else { Flags::NONE };
         let value = *self.loads.entry((variable, indices, flags)).or_insert_with_key(|(variable, indices, _)| {
             let pointer = b.access_chain(*variable, indices);

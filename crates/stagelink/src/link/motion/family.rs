@@ -1,18 +1,20 @@
 //! The lanes that a producer always stores together, and the graph around them.
 
+use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
-use super::Scene;
-use super::declarations::Neighbour;
-use super::graph::{Graph, NodeId};
+use super::graph::Graph;
 use super::head::{Demand, Head};
+use super::pair::StagePair;
 use super::parts::{Part, Parts};
+use super::scope::Neighbour;
 use super::tail::Tail;
 use crate::ir::{Id, Semantics};
-use crate::link::boundary::{Boundary, Class, Lane, Stores};
-use crate::link::stages::Stages;
-use crate::report::Reason;
+use crate::link::ids::{LaneId, NodeId};
+use crate::link::stage::Stages;
+use crate::link::table::Obstacle;
+use crate::link::table::{Boundary, Class, Lane, Stores};
 use crate::semantics::interpolation::Mixing;
 use crate::semantics::uniformity::Uniformity;
 
@@ -21,7 +23,7 @@ pub(super) struct Family {
     pub sites: SmallVec<[u32; 1]>,
     /// What its classes have in common.
     pub kind: Class,
-    pub lanes: SmallVec<[usize; 16]>,
+    pub lanes: SmallVec<[LaneId; 16]>,
 }
 
 /// The graph of a family, with both of its ends.
@@ -29,24 +31,28 @@ pub(super) struct Problem {
     pub graph: Graph,
     pub demand: Demand,
     /// For each lane of the boundary that takes part.
-    pub nodes: Vec<Option<NodeId>>,
+    pub nodes: IndexVec<LaneId, Option<NodeId>>,
     /// The variable behind each load, in the stage that has it.
     pub variables: FxHashMap<NodeId, Id>,
 }
 
 impl Family {
     /// The families of the lanes that are free to change, in the order of their first lanes.
-    pub fn all(boundary: &Boundary, stores: &[Stores]) -> Vec<Family> {
+    pub fn all(boundary: &Boundary, stores: &Stores) -> Vec<Family> {
         let mut families: Vec<Family> = Vec::new();
-        for (index, lane) in boundary.lanes.iter().enumerate() {
+        for (index, lane) in boundary.lanes.iter_enumerated() {
             let is_free = !lane.uses.is_retyped
-                && boundary.is_transparent(index)
-                && boundary.hold(index).is_none()
+                && boundary.is_replaceable(index)
+                && boundary.pin(index).is_none()
                 && !lane.uses.is_read_back;
-            if !is_free || lane.scalar.bits != 32 || stores[index].is_empty() || boundary.sample_keeper == Some(index) {
+            if !is_free
+                || lane.scalar.bits != 32
+                || stores[index].is_empty()
+                || boundary.sample_rate_lane == Some(index)
+            {
                 continue;
             }
-            let sites: SmallVec<[u32; 1]> = stores[index].iter().map(|store| store.0).collect();
+            let sites: SmallVec<[u32; 1]> = stores[index].iter().map(|store| store.site).collect();
             let kind = Class {
                 semantics: lane.class.semantics & (Semantics::PATCH | Semantics::PER_PRIMITIVE | Semantics::PER_VERTEX),
                 ..lane.class
@@ -70,53 +76,55 @@ impl Problem {
     pub fn new(
         stages: &Stages,
         boundary: &Boundary,
-        scene: &Scene<'_>,
+        pair: &StagePair<'_>,
         family: &Family,
-        stores: &[Stores],
+        stores: &Stores,
         is_thorough: bool,
     ) -> Problem {
-        let ((source, producer), (module, consumer)) = (stages.get(scene.producer), stages.get(scene.consumer));
-        let mut graph = Graph::new(scene.rules, boundary.is_rasterized);
+        let ((source, producer), (module, consumer)) = (stages.get(pair.producer), stages.get(pair.consumer));
+        let mut graph = Graph::new(pair.rules, boundary.is_rasterized);
         let mut variables = FxHashMap::default();
-        let mut nodes = vec![None; boundary.lanes.len()];
+        let mut nodes: IndexVec<LaneId, _> = index_vec![None; boundary.lanes.len()];
         let mut tail = Tail {
             graph: &mut graph,
             module: source,
             func: producer.func,
             guards: None,
-            consumer: Neighbour::new(module, scene.hosts[1]),
+            consumer: Neighbour::new(module, pair.consumer_scope),
             uniformity: boundary
                 .is_rasterized
-                .then(|| Uniformity::new(source, producer.func, producer.stage, scene.memory_is_constant)),
-            passes_guards: producer.flushes,
-            memory_is_constant: scene.memory_is_constant,
+                .then(|| Uniformity::new(source, producer.func, producer.stage, pair.memory_is_constant)),
+            passes_guards: producer.stores_at_exits,
+            memory_is_constant: pair.memory_is_constant,
             is_thorough,
             known: FxHashMap::with_capacity_and_hasher(56, Default::default()),
             variables: &mut variables,
         };
         for &index in &family.lanes {
             let lane = &boundary.lanes[index];
-            tail.graph.namesake = index;
-            let parts = Parts::of(&stores[index], |store| Part::of_lane(source, store.1));
+            tail.graph.named_after = index;
+            let parts = Parts::of(&stores[index], |store| Part::of_lane(source, store.value));
             let mixing = if lane.class.is_interpolated(boundary.is_rasterized) { Mixing::Affine } else { Mixing::None };
-            nodes[index] = match fixed_reason(lane) {
+            nodes[index] = match fixed_obstacle(lane) {
                 None => tail.node(parts, lane.class, mixing).filter(|&node| tail.graph[node].scalar == lane.scalar),
                 Some(_) => None,
             };
-            nodes[index].into_iter().for_each(|node| tail.graph.nodes[node].lanes.push(index));
+            if let Some(node) = nodes[index] {
+                tail.graph.nodes[node].lanes.push(index);
+            }
         }
         let head = Head {
             graph: &mut graph,
             boundary,
             module,
             shader: consumer,
-            producer: Neighbour::new(source, scene.hosts[0]),
+            producer: Neighbour::new(source, pair.producer_scope),
             guards: None,
             sensitivities: None,
             variables: &mut variables,
-            held: FxHashMap::with_capacity_and_hasher(56, Default::default()),
+            received: FxHashMap::with_capacity_and_hasher(56, Default::default()),
             uniforms: FxHashMap::with_capacity_and_hasher(28, Default::default()),
-            demand: Demand { holders: Vec::with_capacity(48), roots: Vec::with_capacity(48), ..Demand::default() },
+            demand: Demand { occurrences: Vec::with_capacity(48), roots: Vec::with_capacity(48), ..Demand::default() },
         };
         let demand = head.scan(&nodes);
         Problem { graph, demand, nodes, variables }
@@ -126,7 +134,7 @@ impl Problem {
     pub fn note_convergence(&self, boundary: &mut Boundary) {
         let is_rasterized = boundary.is_rasterized;
         for (lane, node) in boundary.lanes.iter_mut().zip(&self.nodes) {
-            lane.is_convergent |=
+            lane.decision.is_convergent |=
                 lane.class.is_interpolated(is_rasterized) && node.is_some_and(|node| self.graph.is_uniform(node));
         }
     }
@@ -145,9 +153,9 @@ impl Problem {
 }
 
 /// Why a lane must cross just as it does, if it must.
-pub(super) fn fixed_reason(lane: &Lane) -> Option<Reason> {
+pub(super) fn fixed_obstacle(lane: &Lane) -> Option<Obstacle> {
     match lane.uses.is_reinterpolated {
-        true => Some(Reason::Reinterpolated),
-        false => (lane.feeds_invariant || lane.qualifiers.has(Semantics::INVARIANT)).then_some(Reason::Invariant),
+        true => Some(Obstacle::Reinterpolated),
+        false => (lane.feeds_invariant || lane.qualifiers.has(Semantics::INVARIANT)).then_some(Obstacle::Invariant),
     }
 }

@@ -31,7 +31,7 @@ impl Footprint {
         for inst in module.functions_reached(entry).into_iter().flat_map(|func| module.func_insts(func)) {
             let op = module.op(inst);
             let source =
-                matches!(op, Op::Load | Op::CopyMemory).then(|| module.arg(inst, usize::from(op == Op::CopyMemory)));
+                module.as_load(inst).map(|load| load.pointer).or(module.as_copy_memory(inst).map(|copy| copy.source));
             if let Some(pointer) = source.filter(|&source| module.storage_class(source).is_some_and(may_hold_buffer)) {
                 let variable = module.root(pointer);
                 if std::mem::replace(&mut latest, variable) != variable && seen.insert(variable) {
@@ -87,9 +87,8 @@ impl Footprint {
         now.buffers.dedup_by_key(|used| used.0);
         let describe = |&(buffer, variable): &(Buffer, Id)| {
             let resource = match buffer {
-                Buffer::Binding { set, binding, .. } => {
-                    (!self.uses(buffer)).then_some(Resource::Binding { set, binding })?
-                }
+                Buffer::Binding { .. } if self.uses(buffer) => return None,
+                Buffer::Binding { set, binding, .. } => Resource::Binding { set, binding },
                 Buffer::PushConstants => {
                     now.push_bytes.iter().find(|range| !self.covers(buffer, range))?;
                     Resource::PushConstants { bytes: now.push_bytes.first()?.start..now.push_bytes.last()?.end }

@@ -4,21 +4,21 @@ use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
+use index_vec::IndexVec;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::parts::Parts;
 use super::resources::{Address, Reach};
 use crate::ir::{Flags, Op, Scalar};
-use crate::link::boundary::Class;
-use crate::report::Reason;
+use crate::link::ids::{LaneId, NodeId};
+use crate::link::table::Class;
+use crate::link::table::Obstacle;
 use crate::semantics::interpolation::{Mixing, Operand, Rules, commutes};
 
 /// Past this many nodes, whatever remains stays where it is.
 const MOST_NODES: usize = 4096;
 
-/// A node comes after its operands.
-pub(super) type NodeId = usize;
 pub(super) type Operands = SmallVec<[NodeId; 4]>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -54,19 +54,19 @@ pub(super) struct Node {
     /// Whether the consumer could load it, for a `Load`.
     pub reach: Reach,
     /// The lanes that carry it now.
-    pub lanes: SmallVec<[usize; 1]>,
+    pub lanes: SmallVec<[LaneId; 1]>,
     /// A lane to name it after.
-    pub namesake: usize,
+    pub named_after: LaneId,
     /// Why it is a `Source`.
-    pub obstacle: Reason,
+    pub obstacle: Obstacle,
 }
 
 pub(super) struct Graph {
-    pub nodes: Vec<Node>,
+    pub nodes: IndexVec<NodeId, Node>,
     pub rules: Rules,
     pub is_rasterized: bool,
     /// The lane that new nodes are named after.
-    pub namesake: usize,
+    pub named_after: LaneId,
     /// Each node with the hash of its expression.
     index: HashTable<(u64, NodeId)>,
 }
@@ -81,7 +81,13 @@ impl std::ops::Index<NodeId> for Graph {
 
 impl Graph {
     pub fn new(rules: Rules, is_rasterized: bool) -> Graph {
-        Graph { nodes: Vec::with_capacity(32), rules, is_rasterized, namesake: 0, index: HashTable::with_capacity(56) }
+        Graph {
+            nodes: IndexVec::with_capacity(32),
+            rules,
+            is_rasterized,
+            named_after: LaneId::new(0),
+            index: HashTable::with_capacity(56),
+        }
     }
 
     pub fn is_full(&self) -> bool {
@@ -98,7 +104,7 @@ impl Graph {
         let is_same = |&(known, node): &(u64, NodeId)| known == hash && self.nodes[node].expression == expression;
         match self.index.entry(hash, is_same, |entry| entry.0) {
             Entry::Occupied(entry) => return entry.get().1,
-            Entry::Vacant(entry) => entry.insert((hash, self.nodes.len())),
+            Entry::Vacant(entry) => entry.insert((hash, self.nodes.next_idx())),
         };
         let kind = match expression.def {
             _ if class.is_some() => Operand::Varying,
@@ -122,10 +128,9 @@ impl Graph {
             is_native: false,
             reach: Reach::Allowed,
             lanes: SmallVec::new(),
-            namesake: self.namesake,
-            obstacle: Reason::Independent,
-        });
-        self.nodes.len() - 1
+            named_after: self.named_after,
+            obstacle: Obstacle::Independent,
+        })
     }
 
     pub fn kinds(&self, nodes: &[NodeId]) -> SmallVec<[Operand; 8]> {
@@ -161,20 +166,20 @@ impl Graph {
         flags: Flags,
         operands: &[NodeId],
         mixing: Mixing,
-    ) -> Result<NodeId, Reason> {
+    ) -> Result<NodeId, Obstacle> {
         let mut classes = operands.iter().filter_map(|&operand| self[operand].class);
         let class = classes.next();
         if classes.any(|other| Some(other) != class) {
-            return Err(Reason::Independent);
+            return Err(Obstacle::Independent);
         }
         let has_floats = scalar.is_float() || operands.iter().any(|&operand| self[operand].scalar.is_float());
         let is_mixed = class.is_some() && mixing != Mixing::None;
         let kinds = self.kinds(operands);
         if is_mixed && !(scalar.is_float() && commutes(op, &kinds, mixing)) {
-            return Err(Reason::NotAffine);
+            return Err(Obstacle::NotAffine);
         }
         if has_floats && !self.rules.allow(op, flags, &kinds, is_mixed) {
-            return Err(Reason::Exact);
+            return Err(Obstacle::Exact);
         }
         let mut operands: Operands = Operands::from_slice(operands);
         match op {

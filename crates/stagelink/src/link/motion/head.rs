@@ -1,32 +1,32 @@
 //! Puts the start of the consumer into the graph: what it computes from the lanes that the producer could compute.
 
-use std::cell::OnceCell;
-
+use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
-use super::declarations::Neighbour;
 use super::expand::{Algebra, expand};
-use super::graph::{Def, Graph, NodeId, Operands};
+use super::graph::{Def, Graph, Operands};
 use super::parts::Part;
 use super::resources::{Address, Reach};
+use super::scope::Neighbour;
 use super::tail::DEPTH;
-use super::views::{View, ViewId, Views};
+use super::views::{View, Views};
 use crate::analysis::Liveness;
 use crate::ir::{Effect, Flags, Id, Lane, Module, Op, Scalar, Table};
-use crate::link::boundary::Boundary;
-use crate::link::shader::Shader;
+use crate::link::ids::{LaneId, NodeId, ViewId};
+use crate::link::stage::Analysed;
+use crate::link::table::Boundary;
 use crate::semantics::interpolation::{Mixing, Sensitivities, Sensitivity, may_interpolate_result};
 use crate::semantics::legality::{Guards, reads_constant_memory};
 use crate::semantics::stage::is_computable_everywhere;
 
-/// A lane of the consumer that holds a node.
+/// A lane of the consumer that has the value of a node.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Holder {
+pub(super) struct Occurrence {
     pub lane: Lane,
     pub node: NodeId,
     pub view: ViewId,
     /// The boundary's lane, if it is a load of one.
-    pub loads: Option<usize>,
+    pub loads: Option<LaneId>,
     /// Whether its instruction reads terms that the node lacks, since they are multiplied by zero.
     pub is_shortened: bool,
 }
@@ -35,7 +35,7 @@ pub(super) struct Holder {
 #[derive(Default)]
 pub(super) struct Demand {
     /// In program order, and lane by lane.
-    pub holders: Vec<Holder>,
+    pub occurrences: Vec<Occurrence>,
     /// The nodes that code outside the graph uses.
     pub roots: Vec<NodeId>,
     pub views: Views,
@@ -45,14 +45,14 @@ pub(super) struct Head<'a> {
     pub graph: &'a mut Graph,
     pub boundary: &'a Boundary,
     pub module: &'a Module,
-    pub shader: &'a Shader,
+    pub shader: &'a Analysed,
     pub producer: Neighbour<'a>,
     /// These two are found when they are first needed.
     pub guards: Option<Guards>,
     pub sensitivities: Option<Sensitivities>,
     /// The variable behind each load that the producer does not make.
     pub variables: &'a mut FxHashMap<NodeId, Id>,
-    pub held: FxHashMap<Lane, (NodeId, ViewId)>,
+    pub received: FxHashMap<Lane, (NodeId, ViewId)>,
     pub uniforms: FxHashMap<Part, Option<NodeId>>,
     pub demand: Demand,
 }
@@ -60,7 +60,7 @@ pub(super) struct Head<'a> {
 #[derive(Clone, Copy)]
 enum Value {
     /// It comes from the producer.
-    Held(NodeId, ViewId),
+    Received(NodeId, ViewId),
     /// An expression of the consumer's uniforms.
     Uniform(NodeId),
     /// Anything else, which can only be a weight.
@@ -84,21 +84,25 @@ impl Algebra for Expansion<'_, '_> {
         let module = self.head.module;
         let part = Part::new(module, module.arg(self.inst, arg), path);
         let lane = part.lane(module);
-        if let Some(&(node, view)) = lane.and_then(|lane| self.head.held.get(&lane)) {
-            return Some(Value::Held(node, view));
+        if let Some(&(node, view)) = lane.and_then(|lane| self.head.received.get(&lane)) {
+            return Some(Value::Received(node, view));
         }
         let is_per_vertex = !self.head.demand.views.is_empty();
-        self.head.uniform(part, self.depth).map(Value::Uniform).or(lane.filter(|_| is_per_vertex).map(Value::Other))
+        match self.head.uniform(part, self.depth) {
+            Some(node) => Some(Value::Uniform(node)),
+            None if is_per_vertex => lane.map(Value::Other),
+            None => None,
+        }
     }
 
     fn apply(&mut self, op: Op, scalar: Scalar, flags: Flags, operands: &[Value]) -> Option<Value> {
         let joint = self.head.joint(self.inst, op, scalar, flags, operands);
         self.is_view = joint.is_none();
-        let is_zero = |operand: &Value| matches!(*operand, Value::Uniform(node) | Value::Held(node, _) if self.head.graph.is_zero(node));
+        let is_zero = |operand: &Value| matches!(*operand, Value::Uniform(node) | Value::Received(node, _) if self.head.graph.is_zero(node));
         self.is_shortened |= op == Op::Dot && operands.iter().any(is_zero);
         // A shortened instruction is emitted anew with all that lies below it, which may hold only for single vertices.
         let is_blend = |view: ViewId| self.head.demand.views.mixing(view) != Mixing::None;
-        if self.is_shortened && matches!(joint, Some(Value::Held(_, view)) if is_blend(view)) {
+        if self.is_shortened && matches!(joint, Some(Value::Received(_, view)) if is_blend(view)) {
             return None;
         }
         if joint.is_some() || flags.has(Flags::NO_CONTRACTION) || !self.head.module.op(self.inst).is_lanewise() {
@@ -110,12 +114,10 @@ impl Algebra for Expansion<'_, '_> {
 
 impl Head<'_> {
     /// `nodes` has the node of each of the boundary's lanes that takes part.
-    pub fn scan(mut self, nodes: &[Option<NodeId>]) -> Demand {
+    pub fn scan(mut self, nodes: &IndexVec<LaneId, Option<NodeId>>) -> Demand {
         let module = self.module;
-        let fresh = OnceCell::new();
-        let liveness =
-            self.shader.liveness().unwrap_or_else(|| fresh.get_or_init(|| Liveness::new(module, self.shader.func)));
-        // Whether a value may have a lane that is held.
+        let liveness = self.shader.liveness(module);
+        // Whether a value may have a lane that comes from the producer.
         let mut is_touched = Table::new(module.id_count(), false);
         let mut phis = Vec::new();
         for inst in module.func_insts(self.shader.func) {
@@ -124,12 +126,12 @@ impl Head<'_> {
                 phis.push(inst);
                 continue;
             }
-            let uses_held = op.effect() != Effect::Debug && module.args(inst).any(|arg| is_touched[arg]);
+            let uses_received = op.effect() != Effect::Debug && module.args(inst).any(|arg| is_touched[arg]);
             let moves_lanes =
                 matches!(op, Op::VectorShuffle | Op::CompositeExtract | Op::CompositeConstruct | Op::CompositeInsert);
-            if uses_held && moves_lanes && module.scalar(module.ty(inst)).is_some() {
+            if uses_received && moves_lanes && module.scalar(module.ty(inst)).is_some() {
                 is_touched[inst] = true;
-            } else if uses_held {
+            } else if uses_received {
                 is_touched[inst] = self.operation(inst, liveness, &is_touched);
             }
             if op.is_input_load() {
@@ -140,29 +142,28 @@ impl Head<'_> {
         self.demand
     }
 
-    fn live_lanes(&self, value: Id, liveness: &Liveness) -> impl Iterator<Item = Lane> + use<> {
-        let live = liveness.lanes(value);
+    fn lanes_in(&self, value: Id, mask: u64) -> impl Iterator<Item = Lane> + use<> {
         (0..self.module.width(value))
-            .filter(move |index| live >> index & 1 != 0)
+            .filter(move |index| mask >> index & 1 != 0)
             .map(move |index| Lane::new(value, index))
     }
 
-    fn hold(&mut self, holder: Holder) {
-        self.held.insert(holder.lane, (holder.node, holder.view));
-        self.demand.holders.push(holder);
+    fn record(&mut self, occurrence: Occurrence) {
+        self.received.insert(occurrence.lane, (occurrence.node, occurrence.view));
+        self.demand.occurrences.push(occurrence);
     }
 
-    fn load(&mut self, inst: Id, liveness: &Liveness, nodes: &[Option<NodeId>]) -> bool {
-        let before = self.demand.holders.len();
+    fn load(&mut self, inst: Id, liveness: &Liveness, nodes: &IndexVec<LaneId, Option<NodeId>>) -> bool {
+        let before = self.demand.occurrences.len();
         let Some(io) = self.module.io(inst).filter(|io| io.offset.is_none()) else { return false };
-        for lane in self.live_lanes(inst, liveness) {
+        for lane in self.lanes_in(inst, liveness.lanes(inst)) {
             let loads = self.boundary.lane_of(self.module, &io, lane.index);
             if let Some(node) = loads.and_then(|index| nodes[index]) {
                 let view = io.vertex.map_or(Views::PLAIN, |vertex| self.demand.views.add(View::Vertex(vertex)));
-                self.hold(Holder { lane, node, view, loads, is_shortened: false });
+                self.record(Occurrence { lane, node, view, loads, is_shortened: false });
             }
         }
-        self.demand.holders.len() > before
+        self.demand.occurrences.len() > before
     }
 
     /// Returns whether any lane of the instruction is in the graph.
@@ -172,18 +173,18 @@ impl Head<'_> {
         let can_move = module.op(inst).effect() == Effect::Pure
             && module.scalar(module.ty(inst)).is_some_and(is_computable_everywhere)
             && !self.graph.is_full();
-        let mut outside = if can_move { 0 } else { u64::MAX };
+        let (inside, mut outside) = if can_move { (liveness.lanes(inst), 0) } else { (0, u64::MAX) };
         let mut any = false;
-        for lane in self.live_lanes(inst, liveness).filter(|_| can_move) {
+        for lane in self.lanes_in(inst, inside) {
             let may_reassociate = self.graph.rules.reassociates;
             let mut expansion = Expansion { head: self, inst, depth: DEPTH, is_view: false, is_shortened: false };
             let part = Part::at(module, lane);
             let value = expand(module, &part, may_reassociate, &mut expansion);
             let Expansion { is_view, is_shortened, .. } = expansion;
             match (value, is_view) {
-                (Some(Value::Held(node, view)), true) => drop(self.held.insert(lane, (node, view))),
-                (Some(Value::Held(node, view)), false) => {
-                    self.hold(Holder { lane, node, view, loads: None, is_shortened })
+                (Some(Value::Received(node, view)), true) => drop(self.received.insert(lane, (node, view))),
+                (Some(Value::Received(node, view)), false) => {
+                    self.record(Occurrence { lane, node, view, loads: None, is_shortened })
                 }
                 _ => {
                     outside |= 1 << lane.index;
@@ -213,8 +214,8 @@ impl Head<'_> {
                 _ if is_lanewise && module.width(arg) > 1 && module.width(arg) == module.width(inst) => lanes,
                 _ => u64::MAX,
             };
-            for lane in self.live_lanes(arg, liveness).filter(|lane| used >> lane.index & 1 != 0) {
-                self.demand.roots.extend(self.held.get(&module.source_of(lane)).map(|held| held.0));
+            for lane in self.lanes_in(arg, liveness.lanes(arg) & used) {
+                self.demand.roots.extend(self.received.get(&module.source_of(lane)).map(|found| found.0));
             }
         }
     }
@@ -226,13 +227,13 @@ impl Head<'_> {
             match operand {
                 Value::Other(_) => return None,
                 Value::Uniform(node) => nodes.push(node),
-                Value::Held(node, own) => {
+                Value::Received(node, own) => {
                     let is_as_stored = self.graph.is_uniform(node) && self.demand.views.mixing(own) == Mixing::None;
                     if !is_as_stored && (self.graph.is_uniform(node) || *view.get_or_insert(own) != own) {
                         return None;
                     }
                     if any_view.is_none() {
-                        (any_view, self.graph.namesake) = (Some(own), self.graph.nodes[node].namesake);
+                        (any_view, self.graph.named_after) = (Some(own), self.graph.nodes[node].named_after);
                     }
                     nodes.push(node);
                 }
@@ -257,7 +258,7 @@ impl Head<'_> {
         if mixing != Mixing::None && !may_interpolate_result(op, &self.graph.kinds(&nodes), self.sensitivity(inst)) {
             return None;
         }
-        Some(view.or(any_view).map_or(Value::Uniform(node), |view| Value::Held(node, view)))
+        Some(view.or(any_view).map_or(Value::Uniform(node), |view| Value::Received(node, view)))
     }
 
     fn sensitivity(&mut self, value: Id) -> Sensitivity {
@@ -274,21 +275,24 @@ impl Head<'_> {
         let (node, view) = match (op, operands) {
             (
                 Op::FMul,
-                &[Value::Held(node, view), Value::Other(weight)] | &[Value::Other(weight), Value::Held(node, view)],
+                &[Value::Received(node, view), Value::Other(weight)]
+                | &[Value::Other(weight), Value::Received(node, view)],
             ) => (node, View::Scaled(view, weight)),
-            (Op::FAdd, &[Value::Held(node, left), Value::Held(other, right)]) if node == other => {
+            (Op::FAdd, &[Value::Received(node, left), Value::Received(other, right)]) if node == other => {
                 (node, View::Sum(left, right))
             }
-            (Op::FMix, &[Value::Held(node, left), Value::Held(other, right), Value::Other(weight)])
+            (Op::FMix, &[Value::Received(node, left), Value::Received(other, right), Value::Other(weight)])
                 if node == other =>
             {
                 (node, View::Mix(left, right, weight))
             }
             _ => return None,
         };
-        let is_of_vertices = |operand: &Value| !matches!(operand, Value::Held(_, Views::PLAIN));
-        (self.graph.rules.reassociates && operands.iter().all(is_of_vertices)).then_some(())?;
-        Some(Value::Held(node, self.demand.views.add_blend(self.module, self.shader, view)?))
+        let is_of_vertices = |operand: &Value| !matches!(operand, Value::Received(_, Views::PLAIN));
+        if !self.graph.rules.reassociates || !operands.iter().all(is_of_vertices) {
+            return None;
+        }
+        Some(Value::Received(node, self.demand.views.add_blend(self.module, self.shader, view)?))
     }
 
     /// The node of an expression of constants and of uniforms that the producer may load too.
@@ -299,7 +303,9 @@ impl Head<'_> {
             return Some(self.graph.constant(scalar, bits));
         }
         let op = module.op(part.value);
-        (op == Op::Load || op.effect() == Effect::Pure).then_some(())?;
+        if op != Op::Load && op.effect() != Effect::Pure {
+            return None;
+        }
         if let Some(&known) = self.uniforms.get(&part) {
             return known;
         }
@@ -316,7 +322,9 @@ impl Head<'_> {
             }
             _ => None,
         };
-        node.into_iter().for_each(|node| self.graph.mark(node, |node| &mut node.is_native));
+        if let Some(node) = node {
+            self.graph.mark(node, |node| &mut node.is_native);
+        }
         self.uniforms.insert(part, node);
         node
     }

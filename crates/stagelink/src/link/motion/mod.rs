@@ -8,32 +8,33 @@ mod apply;
 mod copy;
 mod costs;
 mod cut;
-mod declarations;
 mod emit;
 mod expand;
 mod family;
 mod footprint;
 mod graph;
 mod head;
+mod obstacles;
+mod pair;
 mod parts;
-mod reasons;
 mod resources;
+mod scope;
 mod solution;
 mod tail;
 mod views;
 
-use declarations::Host;
-use family::{Family, Problem};
-use footprint::Footprint;
+use index_vec::{IndexVec, index_vec};
 
-use super::Options;
-use super::boundary::Boundary;
-use super::names::lane_name;
-use super::pack::Plan;
-use super::shader::Shader;
-use super::stages::Stages;
+use self::family::{Family, Problem};
+use self::footprint::Footprint;
+use self::pair::StagePair;
+use self::scope::UniformScope;
+use super::ids::{LaneId, ShaderId};
+use super::stage::Stages;
+use super::table::{Boundary, Obstacle, Pin};
+use super::{Options, pack};
 use crate::Stage;
-use crate::report::{Fate, Reason, ResourceUse};
+use crate::report::ResourceUse;
 use crate::semantics::float::FloatModes;
 use crate::semantics::interpolation::Rules;
 use crate::semantics::stage::needs_producer;
@@ -44,130 +45,94 @@ const MOST_FAMILIES: usize = 8;
 pub(super) struct Mover<'a> {
     options: &'a Options,
     /// What each shader touched before linking.
-    footprints: Vec<Footprint>,
-    /// Whether each pipeline has all of its stages here.
-    is_whole: bool,
-    rounds: usize,
-}
-
-/// The two stages of a boundary, and what may move between them.
-struct Scene<'a> {
-    producer: usize,
-    consumer: usize,
-    /// The producer's and the consumer's.
-    hosts: [Host<'a>; 2],
-    rules: Rules,
-    memory_is_constant: bool,
+    footprints: IndexVec<ShaderId, Footprint>,
 }
 
 impl<'a> Mover<'a> {
     /// It must be made before clean-up removes any use of a resource.
     pub fn new(stages: &Stages, options: &'a Options) -> Mover<'a> {
-        let footprint = |shader: &Shader| match shader.stage.is_graphics() {
-            true => Footprint::new(&stages.modules[shader.module], shader.func),
-            false => Footprint::default(),
+        let footprint = |id: ShaderId| {
+            let (module, shader) = stages.get(id);
+            if shader.stage.is_graphics() { Footprint::new(module, shader.func) } else { Footprint::default() }
         };
-        Mover { options, footprints: stages.shaders.iter().map(footprint).collect(), is_whole: false, rounds: 0 }
+        Mover { options, footprints: stages.ids().map(footprint).collect() }
     }
 
-    /// Goes over all boundaries once. Returns whether anything moved.
-    pub fn step(&mut self, stages: &mut Stages, boundaries: &mut [Boundary]) -> bool {
-        // One round finds all there is at one boundary, and carries a value back across one of them.
-        self.rounds += 1;
-        if self.rounds > boundaries.len().min(4) {
-            return false;
-        }
-        self.is_whole = is_whole(stages, boundaries);
-        boundaries.iter_mut().fold(false, |moved, boundary| self.improve(stages, boundary) | moved)
+    /// Whether no stage writes a buffer or an image. Only whole pipelines show all that may.
+    pub fn memory_is_constant(&self, stages: &Stages, boundaries: &[Boundary]) -> bool {
+        let is_open = |boundary: &Boundary| {
+            boundary.frozen.is_some_and(|frozen| matches!(frozen.pin, Pin::NoConsumer | Pin::SharedStage))
+        };
+        let shaders = || stages.ids().map(|id| &stages[id]);
+        !boundaries.iter().any(is_open)
+            && shaders().any(|shader| shader.stage == Stage::Fragment)
+            && shaders()
+                .all(|shader| shader.stage != Stage::Task && (shader.has_producer || !needs_producer(shader.stage)))
+            && !self.footprints.iter().any(|footprint| footprint.writes_memory)
     }
 
-    fn improve(&self, stages: &mut Stages, boundary: &mut Boundary) -> bool {
+    /// Moves code across one boundary. Returns whether any moved.
+    pub fn improve(&self, stages: &mut Stages, boundary: &mut Boundary, memory_is_constant: bool) -> bool {
         let (&[producer], &[consumer]) = (&boundary.producers[..], &boundary.consumers[..]) else {
-            boundary.lanes.iter_mut().for_each(|lane| lane.reason = Reason::SharedStage);
+            boundary.lanes.iter_mut().for_each(|lane| lane.decision.obstacle = Some(Obstacle::SharedStage));
             return false;
         };
-        boundary.refresh(stages);
-        if boundary.ceiling.is_some() || Plan::slot_count(boundary) > Plan::original_slot_count(boundary) {
+        if boundary.frozen.is_some() || pack::slot_count(boundary) > pack::original_slot_count(boundary) {
             return false;
         }
+        let modes = |shader: ShaderId| FloatModes::of(stages.get(shader).0, stages[shader].func);
+        let pair = StagePair {
+            producer,
+            consumer,
+            producer_scope: self.scope(stages, producer),
+            consumer_scope: self.scope(stages, consumer),
+            rules: Rules::new(&modes(producer), &modes(consumer), boundary.is_fast_math),
+            memory_is_constant,
+            options: self.options,
+        };
+        let is_thorough = self.options.smallest || self.options.max_slots.is_some();
         let mut moved = false;
-        let mut done = vec![false; boundary.lanes.len()];
+        let mut is_done: IndexVec<LaneId, bool> = index_vec![false; boundary.lanes.len()];
         let mut stores = boundary.stores(stages, producer);
         let mut families = Family::all(boundary, &stores);
         for _ in 0..MOST_FAMILIES {
-            let is_new = |family: &Family| family.lanes.iter().all(|&lane| done.get(lane) == Some(&false));
+            let is_new = |family: &Family| family.lanes.iter().all(|&lane| is_done.get(lane) == Some(&false));
             let Some(position) = families.iter().position(is_new) else { break };
             let family = families.remove(position);
-            family.lanes.iter().for_each(|&lane| done[lane] = true);
-            let scene = self.scene(stages, producer, consumer, boundary.is_fast_math);
-            let is_thorough = self.options.smallest || self.options.max_slots.is_some();
-            let problem = Problem::new(stages, boundary, &scene, &family, &stores, is_thorough);
+            family.lanes.iter().for_each(|&lane| is_done[lane] = true);
+            let problem = Problem::new(stages, boundary, &pair, &family, &stores, is_thorough);
             let wider = (self.options.forecast && !is_thorough)
-                .then(|| Problem::new(stages, boundary, &scene, &family, &stores, true));
+                .then(|| Problem::new(stages, boundary, &pair, &family, &stores, true));
             problem.note_convergence(boundary);
-            let solution = problem.solve(boundary, &family, scene.hosts[1]);
-            if let Some(solution) =
-                solution.filter(|solution| apply::apply(stages, &scene, &family, &problem, solution).is_some())
+            if let Some(solution) = problem.solve(boundary, &family, self.options)
+                && apply::apply(stages, &pair, &family, &problem, &solution)
             {
                 *boundary = solution.boundary;
-                for &lane in &family.lanes {
-                    if let Some(twin) = boundary.lanes[lane].twin {
-                        boundary.lanes[lane].fate = Some(Fate::Duplicate(lane_name(stages, &boundary.lanes[twin])));
-                    }
-                }
                 stages.clean(consumer);
                 boundary.refresh(stages);
                 stores = boundary.stores(stages, producer);
                 (families, moved) = (Family::all(boundary, &stores), true);
             }
             if self.options.forecast || is_thorough {
-                wider.as_ref().unwrap_or(&problem).note_reasons(boundary, &family);
+                wider.as_ref().unwrap_or(&problem).note_obstacles(boundary, &family);
             }
         }
         moved
     }
 
-    fn scene(&self, stages: &Stages, producer: usize, consumer: usize, is_fast_math: bool) -> Scene<'_> {
-        let [ours, theirs] = [producer, consumer].map(|shader| {
-            let (module, shader) = stages.get(shader);
-            FloatModes::of(module, shader.func)
-        });
-        let host = |shader: usize| Host {
-            entry: stages.shaders[shader].entry,
-            footprint: &self.footprints[shader],
-            options: self.options,
-        };
-        Scene {
-            producer,
-            consumer,
-            hosts: [host(producer), host(consumer)],
-            rules: Rules::new(&ours, &theirs, is_fast_math),
-            // Only a whole pipeline shows all that may write.
-            memory_is_constant: self.is_whole
-                && !self.footprints.iter().any(|footprint| footprint.writes_memory)
-                && stages.shaders.iter().all(|shader| shader.stage != Stage::Task),
-        }
+    fn scope(&self, stages: &Stages, shader: ShaderId) -> UniformScope<'_> {
+        UniformScope { entry: stages[shader].entry, footprint: &self.footprints[shader], options: self.options }
     }
 
     /// What the application must let these shaders see, beyond what they used before.
-    pub fn new_resource_uses(&self, stages: &Stages, shaders: &[usize]) -> Vec<ResourceUse> {
-        let additions = |&index: &usize| {
-            let (module, shader) = stages.get(index);
-            self.footprints[index].additions(module, shader)
+    pub fn new_resource_uses(&self, stages: &Stages, shaders: &[ShaderId]) -> Vec<ResourceUse> {
+        if !self.options.move_resources {
+            return Vec::new();
+        }
+        let additions = |&id: &ShaderId| {
+            let (module, shader) = stages.get(id);
+            self.footprints[id].additions(module, shader)
         };
-        shaders
-            .iter()
-            .filter(|&&shader| self.options.move_resources && stages.shaders[shader].stage.is_graphics())
-            .flat_map(additions)
-            .collect()
+        shaders.iter().filter(|&&shader| stages[shader].stage.is_graphics()).flat_map(additions).collect()
     }
-}
-
-/// Whether no pipeline starts or ends at a stage that another one may come before or after.
-fn is_whole(stages: &Stages, boundaries: &[Boundary]) -> bool {
-    let is_open = |boundary: &Boundary| matches!(boundary.ceiling, Some((_, Reason::NoConsumer | Reason::SharedStage)));
-    let lacks_producer = |shader: &Shader| !shader.has_producer && needs_producer(shader.stage);
-    !boundaries.iter().any(is_open)
-        && !stages.shaders.iter().any(lacks_producer)
-        && stages.shaders.iter().any(|shader| shader.stage == Stage::Fragment)
 }

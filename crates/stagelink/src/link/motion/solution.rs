@@ -1,48 +1,50 @@
 //! Finds the best cut of a family's graph, and the boundary that it leads to.
 
+use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 
 use super::costs::{Choice, HEAVIEST_LANE, LANE, State, Terms, choose};
-use super::declarations::Host;
 use super::family::{Family, Problem};
-use super::graph::{Node, NodeId, Operands};
+use super::graph::{Node, Operands};
 use super::resources::Reach;
 use crate::ir::Id;
-use crate::link::boundary::{Boundary, Relaxed};
-use crate::link::pack::Plan;
-use crate::report::Fate;
+use crate::link::ids::{LaneId, NodeId};
+use crate::link::table::{Boundary, Relaxed, Removal};
+use crate::link::{Options, pack};
+
+type Carriers = IndexVec<NodeId, Option<LaneId>>;
 
 /// A choice, and the boundary that it leads to.
 pub(super) struct Solution {
     pub choice: Choice,
     pub boundary: Boundary,
     /// The lane of each node that crosses.
-    pub carriers: Vec<Option<usize>>,
+    pub carriers: Carriers,
     /// The new lanes, by vector.
     pub added: Vec<Operands>,
 }
 
 impl Problem {
     /// The cheapest change that the options ask for, if there is one that does not add a slot.
-    pub fn solve(&self, boundary: &Boundary, family: &Family, host: Host<'_>) -> Option<Solution> {
-        let slots_now = || Plan::slot_count(boundary);
+    pub fn solve(&self, boundary: &Boundary, family: &Family, options: &Options) -> Option<Solution> {
+        let slots_now = || pack::slot_count(boundary);
         let attempt = |lane: u64| {
             [true, false].into_iter().find_map(|adds_uniform_lanes| {
                 let choice =
                     choose(&self.graph, &self.demand.roots, Terms { lane, reach: Reach::Allowed, adds_uniform_lanes });
                 match self.solution(boundary, family, choice) {
-                    Some(solution) if Plan::slot_count(&solution.boundary) > slots_now() => None,
-                    Some(solution) if Plan::has_grown_by_motion(&solution.boundary) => None,
+                    Some(solution) if pack::slot_count(&solution.boundary) > slots_now() => None,
+                    Some(solution) if pack::has_grown_by_motion(&solution.boundary) => None,
                     solution => Some(solution),
                 }
             })?
         };
         let is_too_large = |solution: &Option<Solution>| {
-            host.options.max_slots.is_some_and(|most| {
-                solution.as_ref().map_or_else(slots_now, |found| Plan::slot_count(&found.boundary)) > most
+            options.max_slots.is_some_and(|most| {
+                solution.as_ref().map_or_else(slots_now, |found| pack::slot_count(&found.boundary)) > most
             })
         };
-        let mut weight = if host.options.smallest { HEAVIEST_LANE } else { LANE };
+        let mut weight = if options.smallest { HEAVIEST_LANE } else { LANE };
         let mut best = attempt(weight);
         while is_too_large(&best) && weight < HEAVIEST_LANE {
             weight += weight / 2;
@@ -59,39 +61,40 @@ impl Problem {
             return None;
         }
         let mut boundary = boundary.clone();
-        boundary.surveyed = None;
         let is_exact = self.exact_nodes(&boundary, &choice);
-        let mut carriers = vec![None; graph.nodes.len()];
+        let mut carriers: Carriers = index_vec![None; graph.nodes.len()];
         let mut fresh = Vec::new();
-        for node in (0..graph.nodes.len()).filter(|&node| choice.states[node] == State::Crosses) {
+        for node in graph.nodes.indices().filter(|&node| choice.states[node] == State::Crosses) {
             let is_fit =
-                |&lane: &usize| !is_exact[node] || !boundary.lanes[lane].class.is_interpolated(graph.is_rasterized);
+                |&lane: &LaneId| !is_exact[node] || !boundary.lanes[lane].class.is_interpolated(graph.is_rasterized);
             carriers[node] =
                 graph.nodes[node].lanes.iter().copied().filter(is_fit).min_by_key(|&lane| boundary.lanes[lane].relaxed);
-            fresh.extend(carriers[node].is_none().then_some(node));
+            if carriers[node].is_none() {
+                fresh.push(node);
+            }
         }
         // Nodes that were lanes of one vector stay together.
-        let places: FxHashMap<NodeId, (Id, u32)> = self
+        let values: FxHashMap<NodeId, (Id, u32)> = self
             .demand
-            .holders
+            .occurrences
             .iter()
             .rev()
-            .map(|holder| (holder.node, (holder.lane.value, holder.lane.index)))
+            .map(|occurrence| (occurrence.node, (occurrence.lane.value, occurrence.lane.index)))
             .collect();
-        let place = |node: NodeId| match &graph.nodes[node].parts {
+        let value = |node: NodeId| match &graph.nodes[node].parts {
             Some(parts) => (parts[0].value, parts[0].path().last().copied().unwrap_or(0)),
-            None => places.get(&node).copied().unwrap_or((Id::NONE, 0)),
+            None => values.get(&node).copied().unwrap_or((Id::NONE, 0)),
         };
         let vector = |node: NodeId| {
             (
                 graph[node].class,
                 graph[node].scalar,
                 graph.nodes[node].in_producer,
-                place(node).0,
+                value(node).0,
                 graph.nodes[node].is_relaxed,
             )
         };
-        fresh.sort_by_key(|&node| (vector(node), place(node).1));
+        fresh.sort_by_key(|&node| (vector(node), value(node).1));
         let added: Vec<Operands> = fresh
             .chunk_by(|&left, &right| vector(left) == vector(right))
             .flat_map(|run| run.chunks(4))
@@ -101,39 +104,42 @@ impl Problem {
             let (class, scalar) =
                 (graph[nodes[0]].class.unwrap_or(family.uniform_class(&boundary)), graph[nodes[0]].scalar);
             let relaxed = if graph.nodes[nodes[0]].is_relaxed { Relaxed::EVERYWHERE } else { Relaxed::NOWHERE };
-            let lanes = boundary.add_moved(graph.nodes[nodes[0]].namesake, class, scalar, relaxed, nodes.len());
+            let lanes = boundary.add_moved(graph.nodes[nodes[0]].named_after, class, scalar, relaxed, nodes.len());
             nodes.iter().zip(lanes).for_each(|(&node, lane)| carriers[node] = Some(lane));
         }
         self.keep_precision(&mut boundary, &choice, &carriers);
-        for (index, node) in self.nodes.iter().enumerate().filter_map(|(index, node)| Some((index, (*node)?))) {
+        for (index, node) in self.nodes.iter_enumerated().filter_map(|(index, node)| Some((index, (*node)?))) {
             let carrier = carriers[node];
             let lane = &mut boundary.lanes[index];
             if carrier == Some(index) {
                 continue;
             }
-            (lane.uses.is_read, lane.twin) = (false, carrier);
-            lane.fate = Some(match choice.states[node] {
-                State::Unneeded => Fate::Absorbed,
-                State::Computed if graph.is_uniform(node) && self.is_self_contained(&choice, node) => Fate::Uniform,
-                _ => Fate::Rebuilt,
+            lane.uses.is_read = false;
+            lane.decision.removal = Some(match (carrier, choice.states[node]) {
+                (Some(twin), _) => Removal::Duplicate(twin),
+                (_, State::Unneeded) => Removal::Absorbed,
+                (_, State::Computed) if graph.is_uniform(node) && self.is_self_contained(&choice, node) => {
+                    Removal::Uniform
+                }
+                _ => Removal::Rebuilt,
             });
         }
         Some(Solution { choice, boundary, carriers, added })
     }
 
     /// Gives each lane that crosses the precision of all that it now stands in for, or is computed from it.
-    fn keep_precision(&self, boundary: &mut Boundary, choice: &Choice, carriers: &[Option<usize>]) {
+    fn keep_precision(&self, boundary: &mut Boundary, choice: &Choice, carriers: &Carriers) {
         let graph = &self.graph;
-        let mut needs_all_bits = vec![false; graph.nodes.len()];
-        for (index, node) in graph.nodes.iter().enumerate() {
+        let mut needs_all_bits: IndexVec<NodeId, bool> = index_vec![false; graph.nodes.len()];
+        for (index, node) in graph.nodes.iter_enumerated() {
             if choice.states[index] == State::Computed && node.in_producer && !node.is_relaxed {
                 choice.expression(graph, index).operands.iter().for_each(|&operand| needs_all_bits[operand] = true);
             }
         }
-        for holder in self.demand.holders.iter().filter(|holder| holder.loads.is_none()) {
-            needs_all_bits[holder.node] = true;
+        for occurrence in self.demand.occurrences.iter().filter(|occurrence| occurrence.loads.is_none()) {
+            needs_all_bits[occurrence.node] = true;
         }
-        for (index, node) in graph.nodes.iter().enumerate() {
+        for (index, node) in graph.nodes.iter_enumerated() {
             let Some(carrier) = carriers[index] else { continue };
             let allowed = match needs_all_bits[index] && !node.is_relaxed {
                 true => Relaxed::NOWHERE,
@@ -145,11 +151,12 @@ impl Problem {
     }
 
     /// The nodes that must arrive unrounded, since a flat value or moved uniform arithmetic depends on them.
-    fn exact_nodes(&self, boundary: &Boundary, choice: &Choice) -> Vec<bool> {
+    fn exact_nodes(&self, boundary: &Boundary, choice: &Choice) -> IndexVec<NodeId, bool> {
         let graph = &self.graph;
-        let is_flat = |&lane: &usize| !boundary.lanes[lane].class.is_interpolated(graph.is_rasterized);
-        let mut is_exact: Vec<bool> = graph.nodes.iter().map(|node| node.lanes.iter().any(is_flat)).collect();
-        for node in (0..graph.nodes.len()).rev().filter(|&node| choice.states[node] == State::Computed) {
+        let is_flat = |&lane: &LaneId| !boundary.lanes[lane].class.is_interpolated(graph.is_rasterized);
+        let mut is_exact: IndexVec<NodeId, bool> =
+            graph.nodes.iter().map(|node| node.lanes.iter().any(is_flat)).collect();
+        for node in graph.nodes.indices().rev().filter(|&node| choice.states[node] == State::Computed) {
             let feeds_flat =
                 is_exact[node] || graph[node].class.is_some_and(|class| !class.is_interpolated(graph.is_rasterized));
             let is_sensitive = feeds_flat || graph.is_uniform(node) && graph.nodes[node].in_producer;

@@ -2,14 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
-use super::declarations::Neighbour;
 use super::expand::{Algebra, expand};
-use super::graph::{Def, Graph, NodeId, Operands};
+use super::graph::{Def, Graph, Operands};
 use super::parts::{Part, Parts};
 use super::resources::Address;
+use super::scope::Neighbour;
 use crate::ir::{Flags, Func, Id, Module, Op, Scalar};
-use crate::link::boundary::Class;
-use crate::report::Reason;
+use crate::link::ids::NodeId;
+use crate::link::table::Class;
+use crate::link::table::Obstacle;
 use crate::semantics::identity::is_relaxed;
 use crate::semantics::interpolation::Mixing;
 use crate::semantics::legality::{Guards, reads_constant_memory};
@@ -45,7 +46,7 @@ struct Expansion<'t, 'a> {
     class: Class,
     mixing: Mixing,
     depth: u32,
-    obstacle: Reason,
+    obstacle: Obstacle,
 }
 
 impl Algebra for Expansion<'_, '_> {
@@ -110,7 +111,7 @@ impl Tail<'_> {
         mixing: Mixing,
         is_uniform: bool,
         depth: u32,
-    ) -> Result<NodeId, Reason> {
+    ) -> Result<NodeId, Obstacle> {
         let (module, first) = (self.module, &parts[0]);
         let op = module.op(first.value);
         let shape = |part: &Part| (module.op(part.value), module.flags(part.value), module.ty(part.value));
@@ -118,36 +119,32 @@ impl Tail<'_> {
         let is_alike = |part: &Part| {
             shape(part) == shape(first) && part.path() == first.path() && operand_types(part).eq(operand_types(first))
         };
-        let depth = depth
-            .checked_sub(1)
-            .filter(|_| !self.graph.is_full() && parts[1..].iter().all(is_alike))
-            .ok_or(Reason::Independent)?;
+        if depth == 0 || self.graph.is_full() || !parts[1..].iter().all(is_alike) {
+            return Err(Obstacle::Independent);
+        }
+        let depth = depth - 1;
         match op {
-            Op::Phi => Err(Reason::Branches),
-            Op::Load
-                if is_uniform
-                    && !self.is_thorough
-                    && self.consumer.host.ignores(module, module.arg(first.value, 0)) =>
-            {
-                Err(Reason::NeedsResource)
+            Op::Phi => Err(Obstacle::Branches),
+            Op::Load if is_uniform && !self.is_thorough && self.consumer.scope.ignores(module, first.value) => {
+                Err(Obstacle::NeedsResource)
             }
-            Op::Load if parts.len() == 1 => self.load(first, class, mixing, depth).ok_or(Reason::Independent),
-            Op::Unwritten => Err(Reason::Independent),
-            Op::UDiv | Op::SDiv | Op::UMod | Op::SRem | Op::SMod if !self.passes_guards => Err(Reason::Branches),
+            Op::Load if parts.len() == 1 => self.load(first, class, mixing, depth).ok_or(Obstacle::Independent),
+            Op::Unwritten => Err(Obstacle::Independent),
+            Op::UDiv | Op::SDiv | Op::UMod | Op::SRem | Op::SMod if !self.passes_guards => Err(Obstacle::Branches),
             // The float would cross in place of its bits, and might be flushed.
-            Op::Bitcast if module.scalar(module.ty(module.arg(first.value, 0))).is_some_and(Scalar::is_float) => {
-                Err(Reason::Independent)
+            Op::Bitcast if operand_types(first).filter_map(|ty| module.scalar(ty)).any(Scalar::is_float) => {
+                Err(Obstacle::Independent)
             }
             _ if !self.is_thorough && self.uniformity.is_some() && !is_uniform && is_long_sum(module, first.value) => {
-                Err(Reason::Costly)
+                Err(Obstacle::Costly)
             }
-            _ if op.is_constant() => Err(Reason::Specialized),
+            _ if op.is_constant() => Err(Obstacle::Specialized),
             // Its operands are not worth a look unless only this lane of it is uniform, which is rare.
-            Op::Normalize | Op::Length if mixing != Mixing::None && !is_uniform => Err(Reason::NotAffine),
+            Op::Normalize | Op::Length if mixing != Mixing::None && !is_uniform => Err(Obstacle::NotAffine),
             _ => {
                 let may_reassociate = self.graph.rules.reassociates;
                 let mut expansion =
-                    Expansion { tail: self, parts, class, mixing, depth, obstacle: Reason::Independent };
+                    Expansion { tail: self, parts, class, mixing, depth, obstacle: Obstacle::Independent };
                 expand(module, first, may_reassociate, &mut expansion).ok_or(expansion.obstacle)
             }
         }
@@ -155,7 +152,7 @@ impl Tail<'_> {
 
     fn load(&mut self, part: &Part, class: Class, mixing: Mixing, depth: u32) -> Option<NodeId> {
         let module = self.module;
-        let pointer = module.arg(part.value, 0);
+        let pointer = module.as_load(part.value)?.pointer;
         // Even a constant index may lie past the end of a storage buffer.
         if !reads_constant_memory(module, part.value, self.memory_is_constant && self.passes_guards) {
             return None;
@@ -186,12 +183,11 @@ impl Tail<'_> {
 
 /// Whether each lane of a product takes three multiply-adds or more.
 fn is_long_sum(module: &Module, inst: Id) -> bool {
-    let (vector, other): (usize, usize) = match module.op(inst) {
-        Op::MatrixTimesVector => (1, 0),
-        Op::VectorTimesMatrix => (0, 1),
-        _ => return false,
-    };
-    let terms =
-        module.lanes_of(module.arg(inst, vector)).into_iter().filter(|&lane| module.lane_bits(lane).is_none()).count();
-    terms >= 3 && !module.is_constant(module.arg(inst, other))
+    let (matrix, vector) =
+        match (module.operands_if(inst, Op::MatrixTimesVector), module.operands_if(inst, Op::VectorTimesMatrix)) {
+            (Some([matrix, vector]), _) | (_, Some([vector, matrix])) => (matrix, vector),
+            _ => return false,
+        };
+    let terms = module.lanes_of(vector).into_iter().filter(|&lane| module.lane_bits(lane).is_none()).count();
+    terms >= 3 && !module.is_constant(matrix)
 }

@@ -1,15 +1,15 @@
 //! The ways in which a consumer sees a per-vertex value: at one vertex, or as a weighted sum of several.
 
+use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 
-use crate::ir::{BuiltIn, Decoration, ExecutionMode, Id, Lane, Module, Op};
+use crate::ir::{BuiltIn, Decoration, ExecutionMode, Id, Lane, Module};
+use crate::link::ids::ViewId;
 use crate::link::shader::Shader;
 use crate::semantics::interpolation::Mixing;
 
 /// A bicubic patch has 16 vertices, each scaled twice and added.
 const LARGEST_VIEW: u32 = 64;
-
-pub(super) type ViewId = usize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum View {
@@ -31,21 +31,21 @@ struct Entry {
 }
 
 pub(super) struct Views {
-    entries: Vec<Entry>,
+    entries: IndexVec<ViewId, Entry>,
     index: FxHashMap<View, ViewId>,
 }
 
 impl Default for Views {
     fn default() -> Views {
         Views {
-            entries: vec![Entry { view: View::Plain, mixing: Mixing::None, size: 1, corners: None }],
+            entries: index_vec![Entry { view: View::Plain, mixing: Mixing::None, size: 1, corners: None }],
             index: FxHashMap::default(),
         }
     }
 }
 
 impl Views {
-    pub const PLAIN: ViewId = 0;
+    pub const PLAIN: ViewId = ViewId::new(0);
 
     /// Whether nothing is seen per vertex.
     pub fn is_empty(&self) -> bool {
@@ -69,7 +69,7 @@ impl Views {
         let size = |view: ViewId| self.entries[view].size;
         let (is_affine, size, corners) = match view {
             View::Scaled(inner, weight) => {
-                (false, size(inner), corner(module, shader, weight).filter(|_| adds_up(inner)))
+                (false, size(inner), if adds_up(inner) { corner(module, shader, weight) } else { None })
             }
             View::Sum(left, right) => {
                 let both = self.entries[left].corners.zip(self.entries[right].corners);
@@ -84,20 +84,17 @@ impl Views {
     }
 
     fn insert(&mut self, entry: Entry) -> ViewId {
-        *self.index.entry(entry.view).or_insert_with(|| {
-            self.entries.push(entry);
-            self.entries.len() - 1
-        })
+        *self.index.entry(entry.view).or_insert_with(|| self.entries.push(entry))
     }
 }
 
 /// The bit of a weight that is a lane of `TessCoord` in a triangle, where the three add up to one.
 fn corner(module: &Module, shader: &Shader, weight: Lane) -> Option<u8> {
     module.execution_mode(shader.func, ExecutionMode::Triangles)?;
-    let pointer = module.args(weight.value).next().filter(|_| module.op(weight.value) == Op::Load)?;
-    module
-        .decoration(module.root(pointer), Decoration::BuiltIn)
-        .filter(|&found| BuiltIn(found) == BuiltIn::TessCoord)?;
+    let pointer = module.as_load(weight.value)?.pointer;
+    if module.decoration(module.root(pointer), Decoration::BuiltIn) != Some(BuiltIn::TessCoord.0) {
+        return None;
+    }
     let lane = module.path(pointer).first().map_or(Some(weight.index), |&index| module.constant_u32(index))?;
     (lane < 3).then(|| 1 << lane)
 }

@@ -3,33 +3,43 @@
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::bits::{gather_as, pack, unpack};
-use super::boundary::Boundary;
-use super::pack::{Plan, Slot};
-use super::shader::Shader;
-use super::stages::Stages;
-use super::survey::Access;
-use super::variables::Changes;
-use super::{Options, Target};
+use super::bits::{pack, unpack};
+use super::plan::{Home, Plan};
+use super::slot::Slot;
 use crate::analysis::Dominance;
 use crate::io::Direction;
-use crate::ir::{Block, Builder, Id, Io, Lane, Lanes, Module, Op, Semantics};
+use crate::ir::{Block, Builder, Id, Io, Lane, Lanes, Module, Op, Semantics, StoredLanes};
+use crate::link::ids::SlotId;
+use crate::link::shader::Shader;
+use crate::link::stage::{Analysed, Edit};
+use crate::link::survey::Access;
+use crate::link::table::Boundary;
 use crate::semantics::identity::{builder_for, hand_on_non_uniform, precision_of_access};
 use crate::semantics::legality::is_known_from_the_start;
 
-pub(super) fn apply(stages: &mut Stages, boundary: &Boundary, plan: &Plan, options: &Options) {
-    let sides = boundary.sides();
-    let changes: Vec<Changes> = sides.iter().map(|&side| Changes::new(stages, boundary, plan, side, options)).collect();
-    for (&side, changes) in sides.iter().zip(changes) {
-        let (module, shader) = stages.get_mut(side.0);
-        let mut rewriter =
-            Rewriter { boundary, plan, leaves_work: false, kills_lanes: options.target == Target::Scalar };
-        rewriter.side(module, shader, side.1);
-        shader.is_dirty |= rewriter.leaves_work;
-        if rewriter.kills_lanes {
-            shader.forget_liveness();
+/// Rewrites the accesses of one side of a shader.
+pub(super) fn accesses(
+    module: &mut Module,
+    shader: &Analysed,
+    side: Direction,
+    boundary: &Boundary,
+    plan: &Plan,
+) -> Edit {
+    let mut rewriter = Rewriter { boundary, plan, leaves_work: false, kills_lanes: false };
+    let (mut loads, mut stores): (Accesses<'_>, Accesses<'_>) = Default::default();
+    for access in shader.accesses_of(module, side) {
+        match (rewriter.is_packed(module, access), access.is_store()) {
+            (true, true) => stores.push(access),
+            (true, false) => loads.push(access),
+            (false, _) => rewriter.relocate(module, access),
         }
-        changes.apply(stages, boundary, plan, side, options);
+    }
+    rewriter.loads(module, shader, &loads);
+    rewriter.stores(module, &stores);
+    match rewriter {
+        Rewriter { kills_lanes: true, .. } => Edit::Code,
+        Rewriter { leaves_work: true, .. } => Edit::Accesses,
+        _ => Edit::Declarations,
     }
 }
 
@@ -40,29 +50,21 @@ struct Rewriter<'a> {
     plan: &'a Plan,
     /// Whether it made code that clean-up can shorten.
     leaves_work: bool,
-    /// Whether a lane that was live may be dead now: a store has lost it, or raising will load it alone.
+    /// Whether a store has lost a lane, so that what fed it is dead now.
     kills_lanes: bool,
 }
 
-/// What tells the loads of one slot apart: the vertex, and the kind of a barycentric and its operand.
-type LoadKey = (usize, Option<Id>, Option<(Op, Option<Id>)>);
+/// What tells the loads of slots apart.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct LoadKey {
+    slot: SlotId,
+    vertex: Option<Id>,
+    /// The kind of its barycentric, and the operand of that.
+    sampling: Option<(Op, Option<Id>)>,
+}
 
 impl Rewriter<'_> {
-    fn side(&mut self, module: &mut Module, shader: &Shader, direction: Direction) {
-        let is_ours = |access: &&Access| access.io.is_input() == (direction == Direction::Input);
-        let (mut loads, mut stores): (Accesses<'_>, Accesses<'_>) = Default::default();
-        for access in shader.accesses.iter().filter(is_ours) {
-            match (self.is_packed(module, access), access.is_store()) {
-                (true, true) => stores.push(access),
-                (true, false) => loads.push(access),
-                (false, _) => self.relocate(module, access),
-            }
-        }
-        self.loads(module, shader, &loads);
-        self.stores(module, &stores);
-    }
-
-    fn home(&self, module: &Module, io: &Io, lane: u32) -> Option<(usize, u32)> {
+    fn home(&self, module: &Module, io: &Io, lane: u32) -> Option<Home> {
         self.plan.homes[self.boundary.lane_of(module, io, lane)?]
     }
 
@@ -70,21 +72,21 @@ impl Rewriter<'_> {
         access.io.offset.is_none() && access.lane_indices().any(|lane| self.home(module, &access.io, lane).is_some())
     }
 
-    /// Moves an access along with its held variable. A store is made whole again, which is shorter.
+    /// Moves an access along with its pinned variable. A store is made whole again, which is shorter.
     fn relocate(&mut self, module: &mut Module, access: &Access) {
-        let Some(mut io) = module.io(access.inst) else { return };
-        let lane = self.boundary.lane_of(module, &io, 0).filter(|_| io.built_in.is_none());
-        match lane.map(|lane| self.plan.cell(self.boundary, lane).filter(|_| self.plan.homes[lane].is_none())) {
-            Some(Some(cell)) => io.location = cell.location,
-            Some(None) if access.is_store() => {
-                self.kills_lanes = true;
-                return module.remove(access.inst);
+        let mut io = access.current(module);
+        if let (None, Some(lane)) = (io.built_in, self.boundary.lane_of(module, &io, 0)) {
+            match (self.plan.homes[lane], self.plan.cell(self.boundary, lane)) {
+                (None, Some(cell)) => io.location = cell.location,
+                _ if access.is_store() => {
+                    self.kills_lanes = true;
+                    return module.remove(access.inst);
+                }
+                _ => {
+                    let zero = module.zero(io.ty);
+                    return module.replace(access.inst, zero);
+                }
             }
-            Some(None) => {
-                let zero = module.zero(io.ty);
-                return module.replace(access.inst, zero);
-            }
-            None => {}
         }
         if access.is_store() {
             io.mask = (1 << module.lane_count(io.ty)) - 1;
@@ -102,16 +104,17 @@ impl Rewriter<'_> {
         Io { ty, location: slot.location, component: 0, semantics, ..*model }
     }
 
-    fn load_key(&self, module: &Module, slot: usize, io: &Io) -> LoadKey {
+    fn load_key(&self, module: &Module, slot: SlotId, io: &Io) -> LoadKey {
         let semantics = self.plan.slots[slot].class.semantics;
         let sampling = |at: Id| match module.op(at) {
             op if op == io.semantics.sampling() => (semantics.sampling(), None),
             op => (op, module.args(at).next()),
         };
-        (slot, io.vertex, io.barycentric.filter(|_| !semantics.has(Semantics::FLAT)).map(sampling))
+        let sampling = if semantics.has(Semantics::FLAT) { None } else { io.barycentric.map(sampling) };
+        LoadKey { slot, vertex: io.vertex, sampling }
     }
 
-    fn load_slot(&self, b: &mut Builder<'_>, (slot, _, sampling): LoadKey, model: &Io) -> Id {
+    fn load_slot(&self, b: &mut Builder<'_>, LoadKey { slot, sampling, .. }: LoadKey, model: &Io) -> Id {
         let mut io = self.slot_access(b, &self.plan.slots[slot], model);
         io.barycentric = sampling.map(|(op, at)| b.barycentric_at(op, io.semantics, at));
         if io.op == Op::LoadInterpolatedInput && sampling.is_none() {
@@ -125,20 +128,22 @@ impl Rewriter<'_> {
     /// Loads each slot once, as late as all of its readers allow.
     fn shared_loads(&self, module: &mut Module, shader: &Shader, loads: &[&Access]) -> FxHashMap<LoadKey, Id> {
         let mut dominance = None;
-        let mut places = Vec::with_capacity(loads.len());
-        let mut index = FxHashMap::with_capacity_and_hasher(loads.len(), FxBuildHasher);
+        // For each key, the block that dominates its readers, and the first of them.
+        let mut shared: Vec<(LoadKey, Block, &Access)> = Vec::with_capacity(loads.len());
+        let mut positions = FxHashMap::with_capacity_and_hasher(loads.len(), FxBuildHasher);
         for &access in loads.iter().filter(|access| is_known_from_the_start(module, &access.io)) {
             let block = module.block_of(access.inst);
-            let homes = access.lane_indices().filter_map(|lane| self.home(module, &access.io, lane));
-            let mut last = None;
-            let slots = homes.map(|home| home.0).filter(|&slot| last.replace(slot) != Some(slot));
-            for key in slots.map(|slot| self.load_key(module, slot, &access.io)) {
-                let place = *index.entry(key).or_insert(places.len());
-                places.extend((place == places.len()).then_some((key, block, access)));
-                if places[place].1 != block {
-                    places[place].1 = dominance
-                        .get_or_insert_with(|| Dominance::new(module, shader.func))
-                        .common(places[place].1, block);
+            let mut slots: SmallVec<[SlotId; 4]> =
+                access.lane_indices().filter_map(|lane| Some(self.home(module, &access.io, lane)?.slot)).collect();
+            slots.dedup();
+            for key in slots.into_iter().map(|slot| self.load_key(module, slot, &access.io)) {
+                let position = *positions.entry(key).or_insert(shared.len());
+                match shared.get_mut(position) {
+                    None => shared.push((key, block, access)),
+                    Some((_, top, _)) if *top == block => {}
+                    Some((_, top, _)) => {
+                        *top = dominance.get_or_insert_with(|| Dominance::new(module, shader.func)).common(*top, block)
+                    }
                 }
             }
         }
@@ -147,18 +152,18 @@ impl Rewriter<'_> {
                 if module.block_of(first.inst) == block { module.before(first.inst) } else { module.at_end(block) };
             (key, self.load_slot(&mut b, key, &first.io))
         };
-        places.into_iter().map(load).collect()
+        shared.into_iter().map(load).collect()
     }
 
     fn loads(&mut self, module: &mut Module, shader: &Shader, loads: &[&Access]) {
         let shared = self.shared_loads(module, shader, loads);
         for access in loads {
-            let io = module.io(access.inst).expect("the survey is current");
+            let io = access.current(module);
             let mut b = builder_for(module, access.inst);
-            let mut loaded: SmallVec<[(usize, Id); 2]> = SmallVec::new();
+            let mut loaded: SmallVec<[(SlotId, Id); 2]> = SmallVec::new();
             let mut sources: SmallVec<[Option<Lane>; 4]> = smallvec::smallvec![None; b.lane_count(io.ty) as usize];
             for lane in access.lane_indices() {
-                let Some((slot, component)) = self.home(&b, &io, lane) else { continue };
+                let Some(Home { slot, component }) = self.home(&b, &io, lane) else { continue };
                 if !loaded.iter().any(|found| found.0 == slot) {
                     let key = self.load_key(&b, slot, &io);
                     loaded.push((slot, shared.get(&key).copied().unwrap_or_else(|| self.load_slot(&mut b, key, &io))));
@@ -179,25 +184,28 @@ impl Rewriter<'_> {
         let mut bundles = Vec::with_capacity(stores.len());
         let mut index = FxHashMap::with_capacity_and_hasher(stores.len(), FxBuildHasher);
         for access in stores {
-            let value = module.arg(access.inst, 0);
+            let value = access.current(module).value.expect("it is a store");
             for lane in access.lane_indices() {
-                let Some((slot, component)) = self.home(module, &access.io, lane) else {
+                let Some(Home { slot, component }) = self.home(module, &access.io, lane) else {
                     self.kills_lanes = true;
                     continue;
                 };
                 let bundle = *index.entry((access.site, slot)).or_insert(bundles.len());
-                bundles.extend((bundle == bundles.len()).then_some((slot, access.inst, [None; 4])));
-                bundles[bundle].1 = access.inst;
-                self.kills_lanes |= bundles[bundle].2[component as usize].replace(Lane::new(value, lane)).is_some();
+                if bundle == bundles.len() {
+                    bundles.push((slot, *access, StoredLanes::default()));
+                }
+                let (_, last, stored) = &mut bundles[bundle];
+                *last = access;
+                self.kills_lanes |= stored.0[component as usize].replace(Lane::new(value, lane)).is_some();
             }
         }
         for (slot, last, values) in bundles {
-            let (slot, model) = (&self.plan.slots[slot], module.io(last).expect("the survey is current"));
-            let mut b = module.before(last);
+            let (slot, model) = (&self.plan.slots[slot], last.current(module));
+            let mut b = module.before(last.inst);
             let whole = self.slot_access(&mut b, slot, &model);
             let lanes = pack(&mut b, whole.ty, &values);
             if let Some(lanes) = lanes.iter().copied().collect::<Option<Lanes>>() {
-                let value = gather_as(&mut b, whole.ty, &lanes);
+                let value = b.gather_as(whole.ty, &lanes);
                 self.leaves_work |= Some(value) != model.value || model.vertex.is_some();
                 let store = whole.storing(&b, value);
                 b.io(&store);
@@ -205,7 +213,7 @@ impl Rewriter<'_> {
             }
             for (index, lane) in lanes.into_iter().zip(0..).filter_map(|(lane, index)| Some((index, lane?))) {
                 let part = whole.lane(&b, index);
-                let value = gather_as(&mut b, part.ty, &[lane]);
+                let value = b.gather_as(part.ty, &[lane]);
                 let store = part.storing(&b, value);
                 b.io(&store);
             }

@@ -1,20 +1,19 @@
 //! Checks that each input that is read has an output.
 
-use super::boundary::Boundary;
-use super::names::{type_name, variable_name};
-use super::stages::Stages;
-use super::{Options, Target};
-use crate::io::Cell;
+use crate::io::{Cell, Direction};
+use crate::link::Options;
+use crate::link::names::{type_name, variable_name};
+use crate::link::stage::Stages;
+use crate::link::table::Boundary;
 use crate::{Error, ErrorKind};
 
 /// The consumers must be clean, so that only live reads count.
-pub(super) fn check(stages: &Stages, boundary: &Boundary, options: &Options) -> Result<(), Error> {
+pub(in crate::link) fn check(stages: &Stages, boundary: &Boundary, options: &Options) -> Result<(), Error> {
     for &(producer, consumer) in &boundary.edges {
         let ((source, producer), (module, consumer)) = (stages.get(producer), stages.get(consumer));
-        let loaded =
-            consumer.accesses.iter().filter(|access| access.io.is_input()).flat_map(|access| access.cells(module));
+        let loaded = consumer.accesses_of(module, Direction::Input).flat_map(|access| access.cells(module));
         let is_checked =
-            |cell: &Cell| cell.built_in.is_none() && boundary.ceiling.is_none_or(|ceiling| cell.location < ceiling.0);
+            |cell: &Cell| cell.built_in.is_none() && boundary.frozen.is_none_or(|frozen| cell.location < frozen.from);
         for cell in loaded.map(|read| read.1).chain(consumer.unlowered_input_cells(module)).filter(is_checked) {
             let Some((variable, leaf, _)) = consumer.inputs.find(cell) else { continue };
             let input = &consumer.inputs.variables[variable];
@@ -28,8 +27,7 @@ pub(super) fn check(stages: &Stages, boundary: &Boundary, options: &Options) -> 
                     continue;
                 }
                 Some((_, ty)) => format!("the {} stage writes a {} there", producer.stage, type_name(source, ty)),
-                // OpenGL leaves such an input undefined.
-                None if options.target == Target::OpenGl => continue,
+                None if options.target.abilities().allows_unmatched_inputs => continue,
                 None => format!("the {} stage has no output there", producer.stage),
             };
             let (name, ty) = (variable_name(module, input), type_name(module, input.ty));

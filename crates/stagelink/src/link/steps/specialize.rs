@@ -2,42 +2,53 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::names::type_name;
-use super::shader::Shader;
-use super::stages::Stages;
-use super::{Options, Specialization};
 use crate::ir::{Decoration, Entry, Func, Id, Ids, Module, Op, Scalar, ScalarKind};
+use crate::link::names::type_name;
+use crate::link::shader::Shader;
+use crate::link::stage::Stages;
+use crate::link::{Options, Specialization};
 use crate::{Error, ErrorKind, opt};
 
-pub(super) fn apply(stages: &mut Stages, options: &Options) -> Result<(), Error> {
-    let is_absent = |given: &&Specialization| !stages.shaders.iter().any(|shader| shader.stage == given.stage);
-    if let Some(given) = options.specializations.iter().find(is_absent).filter(|_| !stages.shaders.is_empty()) {
+pub(in crate::link) fn apply(stages: &mut Stages, options: &Options) -> Result<bool, Error> {
+    let is_absent = |given: &&Specialization| stages.ids().all(|shader| stages[shader].stage != given.stage);
+    if let Some(given) = options.specializations.iter().find(is_absent)
+        && stages.ids().len() > 0
+    {
         return Err(Error::new(ErrorKind::Options, format!("there is no {} stage to specialize", given.stage)));
     }
-    for shader in &stages.shaders {
-        let module = &mut stages.modules[shader.module];
-        let mut values = FxHashMap::default();
-        for given in options.specializations.iter().filter(|given| given.stage == shader.stage) {
-            values.extend(resolve(module, given).map_err(|error| error.in_input(shader.module))?);
-        }
-        if values.is_empty() {
-            continue;
-        }
-        if module.entries.len() == 1 {
-            values.into_iter().for_each(|(constant, value)| module.replace(constant, value));
-        } else {
-            specialize_one_entry(module, shader, values).map_err(|error| error.in_input(shader.module))?;
-        }
-        opt::fold_specializations(module);
-        opt::check_array_lengths(module).map_err(|error| error.in_input(shader.module))?;
+    let mut changed = false;
+    for id in stages.ids() {
+        let mut result = Ok(false);
+        changed |= stages.edit(id, |module, shader| {
+            result = specialize(module, shader, options).map_err(|error| error.in_input(shader.module));
+            !matches!(result, Ok(false))
+        });
+        result?;
     }
-    Ok(())
+    Ok(changed)
+}
+
+fn specialize(module: &mut Module, shader: &Shader, options: &Options) -> Result<bool, Error> {
+    let mut values = FxHashMap::default();
+    for given in options.specializations.iter().filter(|given| given.stage == shader.stage) {
+        values.extend(resolve(module, given)?);
+    }
+    if values.is_empty() {
+        return Ok(false);
+    }
+    if module.entries.len() == 1 {
+        values.into_iter().for_each(|(constant, value)| module.replace(constant, value));
+    } else {
+        specialize_one_entry(module, shader, values)?;
+    }
+    opt::fold_specializations(module);
+    opt::check_array_lengths(module)?;
+    Ok(true)
 }
 
 fn constants(module: &Module) -> Vec<(u32, Id)> {
-    let with_id =
-        |&id: &Id| Some((module.decoration(id, Decoration::SpecId).filter(|_| module.op(id).is_constant())?, id));
-    module.globals.iter().filter_map(with_id).collect()
+    let constants = module.globals.iter().copied().filter(|&id| module.op(id).is_constant());
+    constants.filter_map(|id| Some((module.decoration(id, Decoration::SpecId)?, id))).collect()
 }
 
 /// Each constant with the given id, and the plain constant that it is to be.

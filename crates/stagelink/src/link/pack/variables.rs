@@ -1,41 +1,41 @@
 //! Gives one side of a boundary the variables of a plan.
 
-use super::boundary::Boundary;
-use super::groups::{Group, Member};
-use super::names::part_suffix;
-use super::pack::{Plan, Slot};
-use super::shader::Shader;
-use super::stages::Stages;
-use super::survey::Access;
-use super::{Options, Target};
+use super::plan::Plan;
+use super::slot::Slot;
 use crate::Stage;
 use crate::io::{Direction, QUALIFIERS, Variable};
 use crate::ir::{Capability, Decoration, Flags, Id, Module, Op, Semantics};
+use crate::link::abilities::Abilities;
+use crate::link::ids::SlotId;
+use crate::link::names::part_suffix;
+use crate::link::shader::Shader;
+use crate::link::stage::Stages;
+use crate::link::survey::Access;
+use crate::link::table::{Boundary, Group, Member, Side};
 use crate::semantics::stage::may_declare_varying;
 
 /// Whether a shader has a variable for a slot. It must be called before its accesses are rewritten.
-pub(super) fn declares(
+pub(in crate::link) fn declares(
     stages: &Stages,
     boundary: &Boundary,
     slot: &Slot,
-    (index, direction): (usize, Direction),
-    options: &Options,
+    side: Side,
+    abilities: Abilities,
 ) -> bool {
-    let (module, shader) = stages.get(index);
+    let ((module, shader), direction) = (stages.get(side.shader), side.direction);
     let declared =
         |side: Direction| slot.lanes.iter().any(|&lane| shader.side(side).find(boundary.lanes[lane].cell).is_some());
     if direction == Direction::Output {
         return boundary.producers.len() == 1
             || declared(direction)
-            || slot.lanes.iter().any(|&lane| boundary.lanes[lane].is_moved());
+            || slot.lanes.iter().any(|&lane| boundary.lanes[lane].is_moved);
     }
-    let keeps_rate = slot.lanes.iter().any(|&lane| boundary.sample_keeper == Some(lane));
-    // Metal passes a struct between tessellation stages, which must be the same on both sides.
-    let must_mirror = options.target == Target::Portable
+    let keeps_rate = slot.lanes.iter().any(|&lane| boundary.sample_rate_lane == Some(lane));
+    let must_mirror = !abilities.omits_inputs
         && boundary.producers.len() == 1
         && shader.stage != Stage::Fragment
         && may_declare_varying(module, slot.scalar(boundary));
-    let loads = shader.accesses.iter().filter(|access| access.io.is_input()).flat_map(|access| access.cells(module));
+    let loads = shader.accesses_of(module, Direction::Input).flat_map(|access| access.cells(module));
     // What is read has a reader, and with one consumer that needs no search.
     let is_read = boundary.consumers.len() == 1 && slot.lanes.iter().any(|&lane| boundary.lanes[lane].uses.is_read);
     must_mirror
@@ -44,17 +44,16 @@ pub(super) fn declares(
         || loads.filter_map(|load| boundary.find(load.1)).any(|lane| slot.lanes.contains(&lane))
 }
 
-/// Whether a variable of a held group is still wanted.
-pub(super) fn survives(stages: &Stages, boundary: &Boundary, group: &Group, member: &Member) -> bool {
+/// Whether a variable of a pinned group is still wanted.
+pub(in crate::link) fn survives(stages: &Stages, boundary: &Boundary, group: &Group, member: &Member) -> bool {
     let (module, variable) = member.get(stages);
-    let shader = &stages.shaders[member.shader];
-    let is_input = member.direction == Direction::Input;
+    let shader = stages.get(member.side.shader).1;
+    let is_input = member.side.direction == Direction::Input;
     let touches = |access: &Access| {
         access.io.is_input() == is_input
-            && access
-                .cells(module)
-                .iter()
-                .any(|found| shader.side(member.direction).find(found.1).is_some_and(|home| home.0 == member.variable))
+            && access.cells(module).iter().any(|found| {
+                shader.side(member.side.direction).find(found.1).is_some_and(|home| home.0 == member.variable)
+            })
     };
     let overlaps = |other: &Member| {
         let (other_module, other) = other.get(stages);
@@ -62,17 +61,17 @@ pub(super) fn survives(stages: &Stages, boundary: &Boundary, group: &Group, memb
     };
     let keeps_rate = variable
         .cells(module)
-        .any(|cell| boundary.sample_keeper.is_some() && boundary.find(cell) == boundary.sample_keeper);
-    group.is_sealed
+        .any(|cell| boundary.sample_rate_lane.is_some() && boundary.find(cell) == boundary.sample_rate_lane);
+    group.is_frozen
         || keeps_rate
         || boundary.pins_for_sample_rate(shader, variable)
         || variable.is_aliased
         || variable.has(Semantics::CAPTURED)
         || shader.unlowered.contains(&variable.id)
-        || shader.accesses.iter().any(touches)
+        || shader.accesses(module).iter().any(touches)
         || !is_input
             && group.members.iter().any(|other| {
-                other.direction == Direction::Input && overlaps(other) && survives(stages, boundary, group, other)
+                other.side.direction == Direction::Input && overlaps(other) && survives(stages, boundary, group, other)
             })
 }
 
@@ -80,40 +79,37 @@ pub(super) fn survives(stages: &Stages, boundary: &Boundary, group: &Group, memb
 pub(super) struct Changes {
     /// Each with how far it moves, if it stays.
     old: Vec<(Id, Option<i64>)>,
-    slots: Vec<usize>,
+    slots: Vec<SlotId>,
+    direction: Direction,
 }
 
 impl Changes {
-    pub fn new(
-        stages: &Stages,
-        boundary: &Boundary,
-        plan: &Plan,
-        side: (usize, Direction),
-        options: &Options,
-    ) -> Changes {
+    pub fn new(stages: &Stages, boundary: &Boundary, plan: &Plan, side: Side, abilities: Abilities) -> Changes {
         let mut old = Vec::with_capacity(boundary.groups.len());
         for (group, start) in boundary.groups.iter().zip(&plan.starts) {
-            for member in group.members.iter().filter(|member| (member.shader, member.direction) == side) {
-                let start = start.filter(|_| survives(stages, boundary, group, member));
-                old.push((
-                    member.get(stages).1.id,
-                    start.map(|start| i64::from(start) - i64::from(group.locations.start)),
-                ));
+            for member in group.members.iter().filter(|member| member.side == side) {
+                let shift = match *start {
+                    Some(start) if survives(stages, boundary, group, member) => {
+                        Some(i64::from(start) - i64::from(group.locations.start))
+                    }
+                    _ => None,
+                };
+                old.push((member.get(stages).1.id, shift));
             }
         }
-        let is_declared = |&slot: &usize| declares(stages, boundary, &plan.slots[slot], side, options);
-        Changes { old, slots: (0..plan.slots.len()).filter(is_declared).collect() }
+        let is_declared = |&slot: &SlotId| declares(stages, boundary, &plan.slots[slot], side, abilities);
+        Changes { old, slots: plan.slots.indices().filter(is_declared).collect(), direction: side.direction }
     }
 
     pub fn apply(
         mut self,
-        stages: &mut Stages,
+        module: &mut Module,
+        shader: &Shader,
         boundary: &Boundary,
         plan: &Plan,
-        (index, direction): (usize, Direction),
-        options: &Options,
+        abilities: Abilities,
     ) {
-        let (module, shader) = stages.get_mut(index);
+        let direction = self.direction;
         for slot in self.slots.iter().map(|&slot| &plan.slots[slot]) {
             let scalar = slot.scalar(boundary);
             let count = slot.components / scalar.components();
@@ -131,15 +127,15 @@ impl Changes {
             if direction == Direction::Output && !module.has_capability(Capability::SampleRateShading) {
                 semantics = semantics.without(Semantics::SAMPLE);
             }
-            let parts = slot.variable_count(boundary, options.target);
+            let parts = slot.variable_count(boundary, abilities);
             for part in 0..parts {
                 let ty = module.numeric_type(scalar, count / parts);
-                let variable = match reusable(module, shader, boundary, slot, direction, ty).filter(|_| parts == 1) {
-                    Some(variable) => {
+                let variable = match reusable(module, shader, boundary, slot, direction, ty) {
+                    Some(variable) if parts == 1 => {
                         self.old.retain(|old| old.0 != variable);
                         variable
                     }
-                    None => declare(module, shader, direction, ty, semantics),
+                    _ => declare(module, shader, direction, ty, semantics),
                 };
                 let stream = if direction == Direction::Output { slot.class.stream } else { 0 };
                 decorate(module, variable, semantics, [slot.location, part * scalar.components(), stream]);

@@ -3,7 +3,7 @@
 use crate::Stage;
 use crate::ir::{Decoration, Effect, Id, Module, StorageClass, Table};
 
-pub(super) fn drop_declarations(module: &mut Module) {
+pub(in crate::link) fn drop_declarations(module: &mut Module) -> bool {
     let mut is_used = Table::new(module.id_count(), false);
     let code = module.functions().into_iter().flat_map(|func| module.func_insts(func).collect::<Vec<Id>>());
     for user in code
@@ -24,5 +24,6 @@ pub(super) fn drop_declarations(module: &mut Module) {
         _ => false,
     };
     let unused: Vec<Id> = module.global_variables().filter(can_go).collect();
-    unused.into_iter().for_each(|id| module.remove(id));
+    unused.iter().for_each(|&id| module.remove(id));
+    !unused.is_empty()
 }

@@ -6,39 +6,39 @@ use super::copy::{Copier, can_copy};
 use super::footprint::Footprint;
 use super::resources::{Address, Buffer, Path, RUN_TIME, Reach, buffer_of, bytes_at};
 use crate::ir::{Id, Ids, Module, Op, Scalar, StorageClass};
-use crate::link::{Options, Target};
+use crate::link::Options;
 use crate::semantics::bindings::contradict;
 
-/// A stage as a place to load uniforms in.
+/// The uniforms that one stage declares and may load.
 #[derive(Clone, Copy)]
-pub(super) struct Host<'a> {
+pub(super) struct UniformScope<'a> {
     pub entry: usize,
     /// What it touched before linking.
     pub footprint: &'a Footprint,
     pub options: &'a Options,
 }
 
-/// The stage on the other side of a boundary, as a place to load this one's uniforms in.
+/// The stage on the other side of a boundary, which may be able to load this one's uniforms.
 pub(super) struct Neighbour<'a> {
     module: &'a Module,
-    pub host: Host<'a>,
+    pub scope: UniformScope<'a>,
     /// The variables that were asked about, each with whether the neighbour means another buffer by its binding.
     contradictions: SmallVec<[(Id, bool); 4]>,
 }
 
 impl<'a> Neighbour<'a> {
-    pub fn new(module: &'a Module, host: Host<'a>) -> Neighbour<'a> {
-        Neighbour { module, host, contradictions: SmallVec::new() }
+    pub fn new(module: &'a Module, scope: UniformScope<'a>) -> Neighbour<'a> {
+        Neighbour { module, scope, contradictions: SmallVec::new() }
     }
 
     /// Whether it can load what `source` loads through `variable`.
     pub fn reach(&mut self, address: &Address, scalar: Scalar, (source, variable): (&Module, Id)) -> Reach {
-        let reach = self.host.reach(self.module, address, scalar, (source, variable));
+        let reach = self.scope.reach(self.module, address, scalar, (source, variable));
         if reach == Reach::Never || address.buffer == Buffer::PushConstants {
             return reach;
         }
         if !self.contradictions.iter().any(|known| known.0 == variable) {
-            let candidates = self.host.candidates(self.module, address.buffer);
+            let candidates = self.scope.candidates(self.module, address.buffer);
             let differs = candidates.iter().any(|&own| contradict((self.module, own), (source, variable)));
             self.contradictions.push((variable, differs));
         }
@@ -46,7 +46,7 @@ impl<'a> Neighbour<'a> {
     }
 }
 
-impl Host<'_> {
+impl UniformScope<'_> {
     /// Its variables for a buffer. An entry point can use, or even list, only one block of push constants.
     fn candidates(&self, module: &Module, buffer: Buffer) -> Ids {
         let used: Ids = self.footprint.variables_of(buffer).collect();
@@ -63,10 +63,11 @@ impl Host<'_> {
         }
     }
 
-    /// Whether it is plain, without a look at offsets, that it may load nothing of what a pointer of `source` leads into.
-    pub fn ignores(&self, source: &Module, pointer: Id) -> bool {
+    /// Whether it is plain, without a look at offsets, that it may load nothing of what a `Load` of `source` reads from.
+    pub fn ignores(&self, source: &Module, load: Id) -> bool {
         let is_used = |buffer: Buffer| self.footprint.uses(buffer);
-        !self.options.move_resources && !buffer_of(source, source.root(pointer)).is_some_and(is_used)
+        let buffer = source.as_load(load).and_then(|load| buffer_of(source, source.root(load.pointer)));
+        !self.options.move_resources && !buffer.is_some_and(is_used)
     }
 
     /// The variable that declares a scalar, and the way to it.
@@ -103,9 +104,8 @@ impl Host<'_> {
                     !module.global_variables().any(|id| module.storage_class(id) == Some(StorageClass::PushConstant))
                 }
             },
-            // Translators and OpenGL take only one declaration of a binding.
             Buffer::Binding { is_storage, .. } => {
-                !is_storage && (existing.is_empty() || matches!(self.options.target, Target::Vulkan | Target::Scalar))
+                !is_storage && (existing.is_empty() || self.options.target.abilities().aliases_bindings)
             }
         };
         has_room

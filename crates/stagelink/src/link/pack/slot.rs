@@ -1,0 +1,59 @@
+//! One location after packing.
+
+use smallvec::SmallVec;
+
+use crate::io::Direction;
+use crate::ir::{Scalar, Semantics};
+use crate::link::abilities::Abilities;
+use crate::link::ids::LaneId;
+use crate::link::table::{Boundary, Class};
+
+#[derive(Clone, Debug)]
+pub(in crate::link) struct Slot {
+    pub class: Class,
+    /// In the order of their components.
+    pub lanes: SmallVec<[LaneId; 4]>,
+    pub components: u32,
+    pub location: u32,
+    /// Empty if none of its sources has a name.
+    pub name: String,
+}
+
+impl Slot {
+    /// The type of its components: that of its lanes, or unsigned integers if they differ.
+    pub fn scalar(&self, boundary: &Boundary) -> Scalar {
+        let first = boundary.lanes[self.lanes[0]].scalar;
+        if self.lanes.iter().all(|&lane| boundary.lanes[lane].scalar == first) { first } else { Scalar::U32 }
+    }
+
+    /// How many variables it is declared as.
+    pub fn variable_count(&self, boundary: &Boundary, abilities: Abilities) -> u32 {
+        let can_split = !self.lanes.iter().any(|&lane| boundary.lanes[lane].uses.is_storage_only);
+        if abilities.wants_scalars && can_split { self.components / self.scalar(boundary).components() } else { 1 }
+    }
+
+    /// The decorations of its variables on one side.
+    pub fn semantics(&self, boundary: &Boundary, side: Direction) -> Semantics {
+        let qualifiers = || self.lanes.iter().map(|&lane| boundary.lanes[lane].qualifiers);
+        let mut semantics = qualifiers().fold(self.class.semantics, |all, own| all | own & Semantics::INVARIANT);
+        let scalar = self.scalar(boundary);
+        let is_one_type = self.lanes.iter().all(|&lane| boundary.lanes[lane].scalar == scalar);
+        if is_one_type && self.lanes.iter().all(|&lane| boundary.lanes[lane].relaxed.on(side)) {
+            semantics |= Semantics::RELAXED;
+        }
+        if boundary.is_rasterized && (!scalar.is_float() || scalar.bits == 64) {
+            semantics |= Semantics::FLAT;
+        }
+        semantics
+    }
+
+    pub(super) fn add(&mut self, boundary: &Boundary, lanes: &[LaneId]) {
+        self.lanes.extend_from_slice(lanes);
+        self.components += size(boundary, lanes);
+    }
+}
+
+/// The components that some lanes take.
+pub(super) fn size(boundary: &Boundary, lanes: &[LaneId]) -> u32 {
+    lanes.iter().map(|&lane| boundary.lanes[lane].scalar.components()).sum()
+}
