@@ -9,18 +9,22 @@ mod cache;
 mod failure;
 mod file;
 mod glsl;
+mod link;
 mod manifest;
 mod options;
 mod stage_arg;
 mod stage_file;
 mod tool;
-#[cfg(feature = "wgsl")]
+#[cfg_attr(not(feature = "wgsl"), path = "without_wgsl.rs")]
 mod wgsl;
 
 pub use cache::{SourceCache, read_stages};
 pub use failure::{At, Failure};
 pub use file::{read_text, read_words, starts_as_spirv};
+pub use link::{Comparable, LinkError, Linked, Output, link, link_shared};
 pub use manifest::{Manifest, Pipeline};
 pub use options::{Define, LinkOptions, SourceOptions, TargetEnv};
 pub use stage_arg::StageArg;
-pub use stage_file::{StageFile, compiled_name, is_binary, is_same_file, is_source, is_text_ir, read_module};
+pub use stage_file::{
+    StageFile, compiled_name, is_binary, is_same_file, is_source, is_text_ir, output_name, read_module,
+};

@@ -19,7 +19,7 @@ pub struct LinkOptions {
 impl LinkOptions {
     /// How to compile sources for this target.
     pub fn for_sources(&self) -> SourceOptions {
-        let mut source = self.source.clone();
+        let mut source = SourceOptions { target: self.linker.target, ..self.source.clone() };
         if self.linker.target == Target::OpenGl {
             source.target_env.get_or_insert(TargetEnv::Opengl);
         }
@@ -46,6 +46,10 @@ pub struct SourceOptions {
     pub include: Vec<PathBuf>,
     /// Without one, each source gets the oldest that it needs.
     pub target_env: Option<TargetEnv>,
+    /// Leave `Position.y` of WGSL as it is, even for Vulkan.
+    pub keep_coordinate_space: bool,
+    /// What they will be linked for. It is no option of its own; [`LinkOptions::for_sources`] sets it.
+    pub target: Target,
 }
 
 /// A new option is a field above and a row here.
@@ -61,6 +65,11 @@ impl Settings for SourceOptions {
             "The environment to compile sources for [default: the oldest Vulkan that a source needs]",
         )
         .takes("ENV"),
+        Row::new(
+            "keep-coordinate-space",
+            |it| &mut it.keep_coordinate_space,
+            "Do not negate Position.y of WGSL under --target vulkan, as for an application that flips its viewport",
+        ),
     ];
 }
 

@@ -3,26 +3,34 @@
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use stagelink::ir::Module;
-use stagelink::{Input, Stage};
+use stagelink::{Input, Stage, Target};
 
 use crate::failure::{At, Failure};
 use crate::file::{read_text, read_words};
+use crate::link::LinkError;
 use crate::options::SourceOptions;
-use crate::{assembly, glsl};
+use crate::{assembly, glsl, wgsl};
 
 /// A file as SPIR-V, and which of its entry points were asked for.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct StageFile {
     /// As it was given.
     pub path: PathBuf,
     /// Empty if the file was named without an entry point.
     pub entries: Vec<String>,
-    /// In the file's own byte order, which the library recognizes.
+    /// In the file's own byte order, which the library recognizes. Empty for WGSL that is to stay WGSL.
     pub words: Vec<u32>,
     /// The other files that its compiler read.
     pub includes: Vec<PathBuf>,
+    /// The names and ids of the overrides, if it is WGSL.
+    pub overrides: Vec<String>,
+    /// A sentence for each way in which `words` differs from what WGSL said.
+    pub adjustments: Vec<String>,
+    /// The source, if it is WGSL that is to stay WGSL.
+    pub wgsl: Option<Arc<wgsl::Source>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -57,12 +65,20 @@ impl StageFile {
             Language::Glsl(stage) => glsl::compile(path, stage, options)?,
             Language::Assembly => (assembly::assemble(path, options)?, Vec::new()),
             Language::TextIr => (read_module(path, options)?.0.write().at(path)?, Vec::new()),
-            #[cfg(feature = "wgsl")]
-            Language::Wgsl => (crate::wgsl::compile(path, options)?, Vec::new()),
-            #[cfg(not(feature = "wgsl"))]
-            Language::Wgsl => return Err(Failure::at(path, "this stagelink was built without its `wgsl` feature")),
+            Language::Wgsl => {
+                let file = StageFile::from_wgsl(&read_text(path)?, options).map_err(|error| match error.position {
+                    Some((line, column)) => Failure::new(format_args!("{}:{line}:{column}: {error}", path.display())),
+                    None => Failure::at(path, error),
+                })?;
+                return Ok(StageFile { path: path.to_owned(), ..file });
+            }
         };
-        Ok(StageFile { path: path.to_owned(), entries: Vec::new(), words, includes })
+        Ok(StageFile { path: path.to_owned(), words, includes, ..StageFile::default() })
+    }
+
+    /// Compiles WGSL that is in no file.
+    pub fn from_wgsl(text: &str, options: &SourceOptions) -> Result<StageFile, LinkError> {
+        wgsl::compile(text, options)
     }
 
     /// The module and its entry points, as the linker takes them.
@@ -106,6 +122,17 @@ pub fn compiled_name(path: impl Into<OsString>) -> OsString {
     let mut name: OsString = path.into();
     if !is_binary(Path::new(&name)) {
         name.push(".spv");
+    }
+    name
+}
+
+/// As [`compiled_name`]. Under the target `WebGpu` it is `.wgsl` that is appended, to any name that lacks it.
+pub fn output_name(path: impl Into<OsString>, target: Target) -> OsString {
+    let mut name = path.into();
+    match target {
+        Target::WebGpu if matches!(Language::of(Path::new(&name)), Ok(Language::Wgsl)) => {}
+        Target::WebGpu => name.push(".wgsl"),
+        _ => return compiled_name(name),
     }
     name
 }

@@ -1,61 +1,47 @@
-//! Compiling WGSL with naga.
+//! WGSL as a stage and as a target.
 
-use std::error::Error;
-use std::path::Path;
+use std::sync::Arc;
 
-use naga::back::pipeline_constants::process_overrides;
-use naga::back::{PipelineConstants, spv};
-use naga::front::wgsl::parse_str;
-use naga::valid::{Capabilities, ValidationError, ValidationFlags, Validator};
-use naga::{Module, SourceLocation, WithSpan};
+use stagelink::report::Report;
+use stagelink::{Options, StageRef, Target};
+pub use stagelink_wgsl::Source;
+use stagelink_wgsl::{Error, Input, SpirvOptions};
 
-use crate::failure::{At, Failure};
-use crate::file::read_text;
+use crate::link::{Comparable, LinkError, Linked, Output};
 use crate::options::{SourceOptions, TargetEnv};
+use crate::stage_file::StageFile;
 
-/// One module with all of the source's entry points.
-pub fn compile(path: &Path, options: &SourceOptions) -> Result<Vec<u32>, Failure> {
-    let text = read_text(path)?;
-    let fault = |place: Option<SourceLocation>, cause: String| match place {
-        Some(at) => Failure::new(format_args!("{}:{}:{}: {cause}", path.display(), at.line_number, at.line_position)),
-        None => Failure::at(path, cause),
-    };
-    let module = parse_str(&text).map_err(|error| fault(error.location(&text), error.to_string()))?;
-    if module.entry_points.is_empty() {
-        return Err(Failure::at(path, "it has no entry point"));
+impl From<Error> for LinkError {
+    fn from(error: Error) -> LinkError {
+        LinkError { kind: error.kind, input: error.input, position: error.position, message: error.to_string() }
     }
-    let invalid = |error: WithSpan<ValidationError>| {
-        let innermost = error.spans().last();
-        fault(innermost.map(|(span, _)| span.location(&text)), with_causes(error.as_inner()))
-    };
-    let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(invalid)?;
-    let (module, info) = process_overrides(&module, &info, None, &overrides(&module, options).at(path)?).at(path)?;
-
-    let mut writer = spv::Options::default();
-    // The default has names only in a debug build of naga.
-    writer.flags |= spv::WriterFlags::DEBUG;
-    writer.lang_version = (1, options.target_env.map_or(0, TargetEnv::spirv_minor_version));
-    spv::write_vec(&module, &info, &writer, None).at(path)
 }
 
-fn with_causes(error: &dyn Error) -> String {
-    let chain: Vec<String> =
-        std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string).collect();
-    chain.join(": ")
+pub fn compile(text: &str, options: &SourceOptions) -> Result<StageFile, LinkError> {
+    let values = options.define.iter().map(|define| (define.name.as_str(), define.value.as_deref().unwrap_or("1")));
+    let source = Source::parse(text)?.define(values)?;
+    let mut file = StageFile { overrides: source.override_keys(), ..StageFile::default() };
+    if options.target == Target::WebGpu {
+        file.wgsl = Some(Arc::new(source));
+    } else {
+        let mut spirv = SpirvOptions::for_target(options.target, options.keep_coordinate_space);
+        spirv.minor_version = options.target_env.map(TargetEnv::spirv_minor_version);
+        (file.words, file.adjustments) = (source.to_spirv(&spirv)?, source.adjustments(&spirv));
+    }
+    Ok(file)
 }
 
-/// The values that `-D` gives to the module's `override`s. naga cannot leave them open in SPIR-V.
-fn overrides(module: &Module, options: &SourceOptions) -> Result<PipelineConstants, String> {
-    let mut values = PipelineConstants::default();
-    for define in &options.define {
-        let (name, value) = (define.name.as_str(), define.value.as_deref().unwrap_or("1"));
-        let mut declared = module.overrides.iter().map(|(_, declared)| declared);
-        let Some(declared) = declared.find(|declared| declared.name.as_deref() == Some(name)) else {
-            continue;
-        };
-        let number = (value.parse().map(|truth: bool| f64::from(truth)).or_else(|_| value.parse::<f64>()))
-            .map_err(|_| format!("the override {name} needs true, false or a number, not `{value}`"))?;
-        values.insert(declared.id.map_or(name.to_owned(), |id| id.to_string()), number);
-    }
-    Ok(values)
+fn input(file: &StageFile) -> Input<'_> {
+    file.wgsl.as_deref().map_or(Input::Spirv(&file.words), Input::Wgsl)
+}
+
+pub fn link(files: &[StageFile], pipelines: &[Vec<StageRef<'_>>], options: &Options) -> Result<Linked, LinkError> {
+    let linked = stagelink_wgsl::link(&files.iter().map(input).collect::<Vec<_>>(), pipelines, options)?;
+    Ok(Linked { outputs: linked.modules.into_iter().map(Output::Wgsl).collect(), reports: linked.reports })
+}
+
+pub fn comparable(file: &StageFile, output: &str, report: &Report) -> Result<Comparable, LinkError> {
+    let stagelink_wgsl::Comparable { before, after, specializations, .. } =
+        stagelink_wgsl::comparable(input(file), output, report)?;
+    Ok(Comparable { before, after, specializations })
 }

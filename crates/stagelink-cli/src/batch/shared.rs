@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::Path;
 
-use stagelink::StageRef;
 use stagelink::report::Report;
-use stagelink_sources::{Pipeline, SourceOptions, StageArg, StageFile, compiled_name};
+use stagelink::{StageRef, Target};
+use stagelink_sources::{Output, Pipeline, SourceOptions, StageFile, compiled_name, output_name};
 
 use super::Batch;
 use crate::failure::{Failure, contain_panic};
 use crate::output::OutputFile;
-use crate::pipeline::{Done, LinkedPipeline, ModulePaths};
-use crate::verify::{Change, Finding, Verifier};
+use crate::pipeline::{Done, LinkedPipeline, ModulePaths, approve};
+use crate::verify::Finding;
 
 /// Splits the pipelines into groups that write no file in common, ordered by their first members.
 pub fn groups(pipelines: &[Pipeline]) -> Vec<Vec<&Pipeline>> {
@@ -71,24 +71,24 @@ fn link_and_write(batch: &Batch<'_>, group: &[&Pipeline]) -> Result<Vec<Done>, F
         return Err(Failure::new(format_args!("shared stages tie {a} to {b}, so both must have the same options")));
     }
     let modules = Modules::read(batch, group, &options.for_sources())?;
-    let words: Vec<&[u32]> = modules.files.iter().map(|file| file.words.as_slice()).collect();
     let mut linker = options.linker.clone();
     linker.forecast = batch.report.wants_document();
-    let linked = stagelink::link_shared(&words, &modules.pipelines, &linker).map_err(|error| {
-        match error.input().and_then(|input| modules.files.get(input)) {
+    let linked = stagelink_sources::link_shared(&modules.files, &modules.pipelines, &linker).map_err(|error| {
+        match error.input.and_then(|input| modules.files.get(input)) {
             Some(file) => Failure::at(&file.path, error),
             None => Failure::new(error),
         }
     })?;
-    let verify = |pipeline: &&Pipeline| {
-        let approve = |verifier: &Verifier<'_>| {
-            let changes = modules.changes(pipeline, &linked.modules);
-            verifier.approve(Some(&pipeline.name), changes, &options.linker)
-        };
-        batch.verifier.map(approve).transpose()
+    let verify = |(pipeline, report): (&&Pipeline, &Report)| {
+        let stages = modules.stages(pipeline, &linked.outputs, linker.target);
+        batch
+            .verifier
+            .map(|verifier| approve(verifier, Some(&pipeline.name), stages, report, &options.linker))
+            .transpose()
     };
-    let findings: Vec<Option<Finding>> = group.iter().map(verify).collect::<Result<_, Failure>>()?;
-    let outputs: Vec<OutputFile<'_>> = modules.names.iter().zip(&linked.modules).map(OutputFile::module).collect();
+    let findings: Vec<Option<Finding>> =
+        group.iter().zip(&linked.reports).map(verify).collect::<Result<_, Failure>>()?;
+    let outputs: Vec<OutputFile<'_>> = modules.names.iter().zip(&linked.outputs).map(OutputFile::linked).collect();
     let names: Vec<_> = group.iter().map(|pipeline| pipeline.name.as_str()).collect();
     let written = batch.folder.write(None, &names, &outputs)?;
     let paths: Vec<ModulePaths> = modules.files.into_iter().zip(written).map(ModulePaths::new).collect();
@@ -126,7 +126,7 @@ impl<'a> Modules<'a> {
         for pipeline in group {
             let (mut stages, mut used) = (Vec::new(), Vec::new());
             for stage in &pipeline.stages {
-                let name: OsString = compiled_name(&stage.path);
+                let name = output_name(&stage.path, options.target);
                 let (module, source): (usize, &Path) =
                     *by_output.entry(name.clone()).or_insert((modules.files.len(), &stage.path));
                 if source != stage.path {
@@ -148,12 +148,15 @@ impl<'a> Modules<'a> {
     }
 
     /// The stages of one pipeline of the group, each with its linked module.
-    fn changes(&self, pipeline: &Pipeline, linked: &[Vec<u32>]) -> Vec<Change> {
-        let change = |stage: &StageArg| {
-            let module = self.names.iter().position(|name| *name == compiled_name(&stage.path))?;
-            let entries: Vec<String> = stage.entry.iter().cloned().collect();
-            Some(Change { before: self.files[module].words.clone(), after: linked[module].clone(), entries })
-        };
-        pipeline.stages.iter().filter_map(change).collect()
+    fn stages(
+        &'a self,
+        pipeline: &'a Pipeline,
+        outputs: &'a [Output],
+        target: Target,
+    ) -> impl Iterator<Item = (&'a StageFile, &'a Output, Vec<String>)> {
+        pipeline.stages.iter().filter_map(move |stage| {
+            let module = self.names.iter().position(|name| *name == output_name(&stage.path, target))?;
+            Some((&self.files[module], &outputs[module], stage.entry.iter().cloned().collect()))
+        })
     }
 }

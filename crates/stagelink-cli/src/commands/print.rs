@@ -78,7 +78,7 @@ fn final_forms(args: &Args, hardware: Hardware) -> Result<String, Failure> {
         files.extend(std::iter::repeat_n(file, own.len()));
         shaders.extend(own);
     }
-    backend::link(&mut shaders, &target).map_err(|error| blame(&error, &files))?;
+    backend::link(&mut shaders, &target).map_err(|error| blame(&error.into(), &files))?;
     for (shader, file) in shaders.iter_mut().zip(&files) {
         backend::postprocess(shader, &target).at(&file.path)?;
     }

@@ -165,7 +165,10 @@ impl Args {
                 Some(worker::shader(&files[input].words, &files[input].entries).first_stage()?.extension())
             };
             let folder: PathBuf = self.against.join(job.name.as_deref().unwrap_or(""));
-            names::of_stages(&files, stage_of)?.iter().map(|name: &OsString| folder.join(name)).collect()
+            names::of_stages(&files, stagelink::Target::default(), stage_of)?
+                .iter()
+                .map(|name: &OsString| folder.join(name))
+                .collect()
         };
         if let Some((file, _)) =
             files.iter().zip(&paths).find(|(file, new)| stagelink_sources::is_same_file(&file.path, new))

@@ -3,12 +3,14 @@
 //! Everything is first written under hidden names, so a full disk changes nothing. Then all old files leave before a new
 //! one comes. A folder that exists is never replaced, since a program may be watching it.
 
-use std::ffi::OsStr;
+use std::ffi::OsString;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::process;
 use std::sync::atomic::{AtomicUsize, Ordering};
+
+use stagelink_sources::Output;
 
 use crate::failure::{At, Failure};
 
@@ -21,8 +23,8 @@ pub struct OutputFile<'a> {
 }
 
 impl<'a> OutputFile<'a> {
-    pub fn module((name, words): (&'a impl AsRef<OsStr>, &'a Vec<u32>)) -> OutputFile<'a> {
-        OutputFile { name: Path::new(name), bytes: bytemuck::cast_slice(words) }
+    pub fn linked((name, output): (&'a OsString, &'a Output)) -> OutputFile<'a> {
+        OutputFile { name: Path::new(name), bytes: output.bytes() }
     }
 }
 

@@ -3,14 +3,15 @@
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
+use stagelink::Target;
 use stagelink::report::Report;
-use stagelink_sources::{StageFile, compiled_name};
+use stagelink_sources::{StageFile, output_name};
 
 use crate::failure::Failure;
 
 /// Each output has its input's name. Inputs of one name get their stage before the extension: `main.vert.spv`.
-pub fn of_pipeline(files: &[StageFile], report: &Report) -> Result<Vec<OsString>, Failure> {
-    of_stages(files, |input| {
+pub fn of_pipeline(files: &[StageFile], report: &Report, target: Target) -> Result<Vec<OsString>, Failure> {
+    of_stages(files, target, |input| {
         report.stages.iter().find(|stage| stage.input == input).map(|stage| stage.stage.extension())
     })
 }
@@ -18,10 +19,11 @@ pub fn of_pipeline(files: &[StageFile], report: &Report) -> Result<Vec<OsString>
 /// As [`of_pipeline`], given the extension of each input's first stage.
 pub fn of_stages(
     files: &[StageFile],
+    target: Target,
     stage_of: impl Fn(usize) -> Option<&'static str>,
 ) -> Result<Vec<OsString>, Failure> {
     let plain: Vec<OsString> =
-        files.iter().map(|file| compiled_name(file.path.file_name().unwrap_or_default())).collect();
+        files.iter().map(|file| output_name(file.path.file_name().unwrap_or_default(), target)).collect();
     let mut names = Vec::with_capacity(plain.len());
     for (input, name) in plain.iter().enumerate() {
         let is_shared = plain.iter().filter(|other| *other == name).count() > 1;

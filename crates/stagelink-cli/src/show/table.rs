@@ -1,6 +1,6 @@
 //! The text for people: what became of each varying of a pipeline, and the totals of a batch.
 
-use stagelink::report::{BoundaryReport, Fate, Lane, Place, Resource, ResourceUse, Size, Varying};
+use stagelink::report::{BoundaryReport, Fate, Lane, NewBinding, Place, Report, Resource, ResourceUse, Size, Varying};
 
 use super::totals::Totals;
 use crate::pipeline::Done;
@@ -12,6 +12,7 @@ const LONGEST_LIST: usize = 4;
 pub fn pipeline(done: &Done) -> String {
     let report = &done.report;
     let mut text: String = report.boundaries.iter().map(boundary).collect();
+    text += &new_bindings(report);
     let module_row = |(input, output): (usize, String)| {
         let stage = report.stages.iter().find(|stage| stage.input == input);
         let counts =
@@ -40,6 +41,31 @@ fn boundary(boundary: &BoundaryReport) -> String {
         text += &align([heading].into_iter().chain(boundary.varyings.iter().flat_map(varying_rows)), "  ");
     }
     text + "\n"
+}
+
+/// What an application must bind and feed in another way for WGSL than for SPIR-V.
+fn new_bindings(report: &Report) -> String {
+    let row = |new: &NewBinding| {
+        let origin = match (new.old_binding, new.element) {
+            (Some(old), Some(element)) => format!("binding {old}[{element}]"),
+            (Some(old), None) => format!("binding {old}"),
+            (None, _) => "push constants".into(),
+        };
+        [new.group.to_string(), new.binding.to_string(), new.name.clone(), new.type_name.clone(), origin]
+    };
+    let mut text = String::new();
+    if !report.new_bindings.is_empty() {
+        let heading = ["group", "binding", "name", "type", "from"].map(String::from);
+        text = format!(
+            "new bindings:\n{}\n",
+            align([heading].into_iter().chain(report.new_bindings.iter().map(row)), "  ")
+        );
+    }
+    for split in &report.split_attributes {
+        let (name, first, last) = (printable(&split.name), split.locations.start, split.locations.end - 1);
+        text += &format!("the attribute {name} is one vector at each of the locations {first} to {last}\n");
+    }
+    text
 }
 
 /// One row for each run of lanes with the same kind of fate.

@@ -49,7 +49,9 @@ fn from_git_and_from_packaged_crates() {
     succeed(cargo(&project).args(package));
     let folder = |name: &str| format!("{name}-{}", env!("CARGO_PKG_VERSION"));
     let mut patches = String::from("[patch.crates-io]\n");
-    for name in ["stagelink", "stagelink-layer", "stagelink-sources", "stagelink-verify", "stagelink-cli"] {
+    for name in
+        ["stagelink", "stagelink-layer", "stagelink-sources", "stagelink-verify", "stagelink-wgsl", "stagelink-cli"]
+    {
         succeed(project.tool("tar").args(["-xzf", &format!("package/{}.crate", folder(name))]));
         assert!(project.path(&folder(name)).join("LICENSE-MIT").is_file(), "{name} has no licence");
         patches += &format!("{name} = {{ path = '{}' }}\n", project.path(&folder(name)).display());

@@ -60,6 +60,11 @@ impl Op {
 }
 
 impl Module {
+    /// The constants and specialization constants.
+    pub fn constants(&self) -> impl Iterator<Item = Id> + '_ {
+        self.globals.iter().copied().filter(|&id| self.op(id).is_constant())
+    }
+
     /// Enters a global that has all its decorations. One that repeats an earlier scalar, vector or matrix type or
     /// constant is replaced with it.
     pub(crate) fn declare(&mut self, id: Id) {

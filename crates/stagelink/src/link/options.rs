@@ -99,7 +99,7 @@ impl Options {
 }
 
 /// The form of the interface that the linker writes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Target {
     /// One whole vector per slot.
@@ -121,6 +121,7 @@ impl Choice for Target {
         (Target::Portable, "portable", "Also within what SPIRV-Cross, naga and WebGPU take"),
         (Target::Scalar, "scalar", "One variable per component"),
         (Target::OpenGl, "opengl", "Modules of ARB_gl_spirv, with loose uniforms"),
+        (Target::WebGpu, "webgpu", "WGSL in place of SPIR-V"),
     ];
 }
 
