@@ -22,6 +22,10 @@ pub struct PassOptions {
 }
 
 impl PassOptions {
+    pub fn have_fast_math(&self) -> bool {
+        self.passes.iter().any(|pass| pass.has("fast-math"))
+    }
+
     /// `file` is where the module came from.
     pub fn run(&self, module: &mut Module, file: &Path) -> Result<(), Failure> {
         let mut manager = PassManager::new(module);

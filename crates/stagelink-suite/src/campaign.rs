@@ -14,10 +14,10 @@ use crate::random::{self, SEEDS_PER_BUILD};
 /// The outcomes of a run. It displays as a summary.
 #[derive(Debug, Default)]
 pub struct Tally {
-    /// How many pipelines drew the same picture.
+    /// How many pipelines gave the same results.
     pub same: usize,
-    /// The names of those that failed no check but whose pictures say nothing, by reason.
-    pub not_drawn: BTreeMap<String, Vec<String>>,
+    /// The names of those that failed no check but whose results say nothing, by reason.
+    pub inconclusive: BTreeMap<String, Vec<String>>,
     /// Those that failed, by name.
     pub faults: BTreeMap<String, Fault>,
 }
@@ -26,7 +26,7 @@ impl Tally {
     pub(crate) fn add(&mut self, name: &str, outcome: Result<Evidence, Fault>) {
         match outcome {
             Ok(Evidence::Same) => self.same += 1,
-            Ok(Evidence::NotDrawn(reason)) => self.not_drawn.entry(reason).or_default().push(name.to_owned()),
+            Ok(Evidence::Inconclusive(reason)) => self.inconclusive.entry(reason).or_default().push(name.to_owned()),
             Err(fault) => drop(self.faults.insert(name.to_owned(), fault)),
         }
     }
@@ -37,11 +37,11 @@ impl fmt::Display for Tally {
         for (name, fault) in &self.faults {
             writeln!(f, "FAIL {name}: {fault}")?;
         }
-        for (reason, names) in &self.not_drawn {
-            writeln!(f, "not drawn, {} such as {}: {reason}", names.len(), names[0])?;
+        for (reason, names) in &self.inconclusive {
+            writeln!(f, "inconclusive, {} such as {}: {reason}", names.len(), names[0])?;
         }
-        let not_drawn: usize = self.not_drawn.values().map(Vec::len).sum();
-        write!(f, "{} drew the same, {not_drawn} passed without a picture, {} failed", self.same, self.faults.len())
+        let inconclusive: usize = self.inconclusive.values().map(Vec::len).sum();
+        write!(f, "{} were the same, {inconclusive} inconclusive, {} failed", self.same, self.faults.len())
     }
 }
 
@@ -68,7 +68,7 @@ pub fn try_cases(judge: &Judge, cases: &[Case]) -> Tally {
     tally.into_inner().expect("counting does not panic")
 }
 
-/// Judges the random pipeline of each seed, in this process.
+/// Judges the random pipeline of each seed.
 pub fn try_seeds(judge: &Judge, seeds: Range<u64>) -> Tally {
     let tally: Mutex<Tally> = Mutex::default();
     in_parallel(seed_groups(seeds), |group| {
@@ -80,13 +80,13 @@ pub fn try_seeds(judge: &Judge, seeds: Range<u64>) -> Tally {
 }
 
 /// Runs of seeds for one start of the compiler each.
-pub(crate) fn seed_groups(seeds: Range<u64>) -> impl Iterator<Item = Range<u64>> + Send {
+fn seed_groups(seeds: Range<u64>) -> impl Iterator<Item = Range<u64>> + Send {
     let end = seeds.end;
     seeds.step_by(SEEDS_PER_BUILD as usize).map(move |first| first..end.min(first + SEEDS_PER_BUILD))
 }
 
 /// Judges the seeds one after the other.
-pub(crate) fn judge_seeds(judge: &Judge, seeds: Range<u64>, record: impl Fn(u64, Result<Evidence, Fault>)) {
+fn judge_seeds(judge: &Judge, seeds: Range<u64>, record: impl Fn(u64, Result<Evidence, Fault>)) {
     let cases: Vec<Case> = seeds.clone().map(random::pipeline).collect();
     for ((seed, modules), mut case) in seeds.zip(Case::compile_all(&cases)).zip(cases) {
         let mut outcome = judge.judge(&case, &modules);

@@ -2,10 +2,8 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 /// What a pipeline can fail, in the order in which it is checked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Check {
     /// The unlinked pipeline is not valid, which is a fault of the case or its compiler.
     Input,
@@ -25,14 +23,12 @@ pub enum Check {
     Relink,
     /// A bound or pattern of the case is missed.
     Expectations,
-    /// The result draws something else.
+    /// The verifier finds a difference.
     Picture,
-    /// The driver crashes on the result, having run the unlinked pipeline.
-    Driver,
 }
 
 /// A failed check.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
     /// Which one.
     pub check: Check,
@@ -62,10 +58,10 @@ impl fmt::Display for Fault {
 }
 
 /// How far a pipeline that failed no check was shown to be right.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Evidence {
-    /// It draws the same picture.
+    /// It gives the same results.
     Same,
-    /// The pictures say nothing, for this reason.
-    NotDrawn(String),
+    /// Its results say nothing, for this reason.
+    Inconclusive(String),
 }

@@ -29,6 +29,7 @@ pub fn verify_options(options: &Options, scenes: u32) -> stagelink_verify::Optio
         stagelink_verify::Specialization::new(stage.expect("a stage that can be drawn"), fixed.id, &fixed.value)
     };
     let mut verify = stagelink_verify::Options::default();
+    verify.fast_math = options.is_fast_math() || (options.max_slots.is_some() && !options.exact);
     verify.move_resources = options.move_resources;
     verify.no_fragment = options.no_fragment;
     verify.specializations = options.specializations.iter().map(convert).collect();

@@ -3,16 +3,15 @@
 use stagelink::{ErrorKind, Linked, Options, StageRef};
 use stagelink_testkit::check::{Freedoms, Size, boundary_sizes, broken_promises};
 use stagelink_testkit::{Case, join, validate_with};
-use stagelink_verify::{Side, Verdict, Verifier};
+use stagelink_verify::{Verdict, Verifier};
 
 use crate::fault::{Check, Evidence, Fault};
 use crate::{expectations, flags, guard};
 
-/// The checks, with the device that they draw on.
+/// The checks, with the verifier that runs both pipelines.
 pub struct Judge {
-    verifier: Option<Verifier>,
+    verifier: Verifier,
     scenes: u32,
-    progress: fn(Side),
 }
 
 fn require_none(check: Check, faults: Vec<String>) -> Result<(), Fault> {
@@ -20,14 +19,14 @@ fn require_none(check: Check, faults: Vec<String>) -> Result<(), Fault> {
 }
 
 impl Judge {
-    /// A judge that compares so many scenes of each pipeline. With none it needs no device.
-    pub fn new(scenes: u32) -> Result<Judge, stagelink_verify::Error> {
-        Ok(Judge { verifier: (scenes > 0).then(|| Verifier::new(None)).transpose()?, scenes, progress: |_| () })
+    /// A judge that interprets each pipeline as `verify --scenes` would. With no scenes it runs nothing.
+    pub fn new(scenes: u32) -> Judge {
+        Judge { verifier: Verifier::without_device(), scenes }
     }
 
-    /// The same judge, which says whose turn it is before each call into the driver.
-    pub(crate) fn telling(self, progress: fn(Side)) -> Judge {
-        Judge { progress, ..self }
+    /// One that also draws on a device, in this process.
+    pub fn on_device(scenes: u32, device: &str) -> Result<Judge, stagelink_verify::Error> {
+        Ok(Judge { verifier: Verifier::new(Some(device))?, scenes })
     }
 
     /// Links `modules`, the compiled stages of `case`, and checks the result.
@@ -86,10 +85,9 @@ impl Judge {
     }
 
     fn draw(&self, case: &Case, before: &[Vec<u32>], after: &[Vec<u32>], options: &Options) -> Result<Evidence, Fault> {
-        match &case.settings.not_drawn {
-            Some(why) => Ok(Evidence::NotDrawn(why.clone())),
-            None => self.compare(before, after, flags::verify_options(options, self.scenes)),
-        }
+        let interpreter = Verifier::without_device();
+        let verifier = if case.settings.not_drawn.is_some() { &interpreter } else { &self.verifier };
+        compare(verifier, before, after, flags::verify_options(options, self.scenes))
     }
 
     pub(crate) fn compare(
@@ -98,16 +96,27 @@ impl Judge {
         after: &[Vec<u32>],
         mut options: stagelink_verify::Options,
     ) -> Result<Evidence, Fault> {
-        let Some(verifier) = &self.verifier else { return Ok(Evidence::NotDrawn("no scenes".to_owned())) };
         options.scenes = self.scenes;
-        let outcome = verifier
-            .compare_with_progress(before, after, &options, self.progress)
-            .map_err(|error| Fault::new(Check::Picture, error))?;
-        match outcome.verdict {
-            Verdict::Same => Ok(Evidence::Same),
-            Verdict::Inconclusive => Ok(Evidence::NotDrawn(outcome.detail)),
-            Verdict::Different => Err(Fault::new(Check::Picture, outcome.detail)),
-        }
+        compare(&self.verifier, before, after, options)
+    }
+}
+
+fn compare(
+    verifier: &Verifier,
+    before: &[Vec<u32>],
+    after: &[Vec<u32>],
+    mut options: stagelink_verify::Options,
+) -> Result<Evidence, Fault> {
+    if options.scenes == 0 {
+        return Ok(Evidence::Inconclusive("no scenes".to_owned()));
+    }
+    // The suite asks it in each case's own environment.
+    options.spirv_val = false;
+    let outcome = verifier.compare(before, after, &options).map_err(|error| Fault::new(Check::Picture, error))?;
+    match outcome.verdict {
+        Verdict::Same => Ok(Evidence::Same),
+        Verdict::Inconclusive => Ok(Evidence::Inconclusive(outcome.detail)),
+        Verdict::Different => Err(Fault::new(Check::Picture, outcome.detail)),
     }
 }
 

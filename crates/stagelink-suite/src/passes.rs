@@ -67,21 +67,19 @@ impl fmt::Display for PassTally {
     }
 }
 
-/// The checks, with the device that they draw on. Threads may share it.
+/// The checks. Threads may share it.
 pub struct PassJudge {
-    verifier: Option<Verifier>,
     options: stagelink_verify::Options,
     hasher: RandomState,
     tally: Mutex<PassTally>,
 }
 
 impl PassJudge {
-    /// A judge that compares so many scenes of each result. With none it needs no device.
-    pub fn new(scenes: u32) -> Result<PassJudge, stagelink_verify::Error> {
+    /// A judge that interprets each result as `verify --scenes` would. With no scenes it runs nothing.
+    pub fn new(scenes: u32) -> PassJudge {
         let mut options = stagelink_verify::Options::default();
-        options.scenes = scenes;
-        let verifier = (scenes > 0).then(|| Verifier::new(None)).transpose()?;
-        Ok(PassJudge { verifier, options, hasher: RandomState::new(), tally: Mutex::default() })
+        (options.scenes, options.spirv_val) = (scenes, false);
+        PassJudge { options, hasher: RandomState::new(), tally: Mutex::default() }
     }
 
     /// The outcomes so far.
@@ -91,11 +89,11 @@ impl PassJudge {
 
     /// Tries every recipe on `modules`, the compiled stages of `case`.
     pub fn judge_case(&self, case: &Case, modules: &[Vec<u32>]) {
-        self.judge(&case.name, modules, &case.settings.build.target, case.settings.not_drawn.is_none());
+        self.judge(&case.name, modules, &case.settings.build.target);
     }
 
     /// Tries every recipe on the stages of one pipeline. `environment` is that of spirv-val.
-    pub fn judge(&self, name: &str, before: &[Vec<u32>], environment: &str, is_drawn: bool) {
+    pub fn judge(&self, name: &str, before: &[Vec<u32>], environment: &str) {
         let mut seen = Vec::new();
         for (index, recipe) in RECIPES.into_iter().enumerate() {
             let results = before.iter().map(|words| apply(name, recipe, words));
@@ -106,7 +104,7 @@ impl PassJudge {
                 }
                 seen.push(after.clone());
                 after.iter().try_for_each(|words| self.validate(words, environment))?;
-                match is_drawn && self.draws_the_same(before, &after)? {
+                match self.draws_the_same(before, &after)? {
                     true => self.tally().coverage[index].same += 1,
                     false => self.tally().coverage[index].only_valid += 1,
                 }
@@ -130,9 +128,11 @@ impl PassJudge {
 
     /// `false` if the pictures say nothing.
     fn draws_the_same(&self, before: &[Vec<u32>], after: &[Vec<u32>]) -> Result<bool, Fault> {
-        let Some(verifier) = &self.verifier else { return Ok(false) };
-        let outcome =
-            (verifier.compare(before, after, &self.options)).map_err(|error| Fault::new(Check::Picture, error))?;
+        if self.options.scenes == 0 {
+            return Ok(false);
+        }
+        let outcome = Verifier::without_device().compare(before, after, &self.options);
+        let outcome = outcome.map_err(|error| Fault::new(Check::Picture, error))?;
         match outcome.verdict {
             Verdict::Different => Err(Fault::new(Check::Picture, outcome.detail)),
             verdict => Ok(verdict == Verdict::Same),

@@ -3,9 +3,9 @@
 //! This module serves the project's own tests and may change in any release.
 
 use crate::Stage;
+use crate::random::Random;
 use crate::scalar::Scalar;
-use crate::scene::random::Random;
-use crate::spirv::{Inst, Module, Program, decoration, op, storage};
+use crate::spirv::{Decoration, Inst, Module, Op, Program, StorageClass};
 
 /// A kind of fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,17 +44,17 @@ impl Fault {
 
     fn sites<'a>(self, (from, producer): &'a (usize, Program), (to, consumer): &'a (usize, Program)) -> Vec<Site<'a>> {
         let module = &consumer.module;
-        let inputs = consumer.used_varyings(storage::INPUT).unwrap_or_default();
-        let mut variables = consumer.used(storage::INPUT);
-        variables.retain(|&variable: &u32| module.has(variable, decoration::LOCATION));
+        let inputs = consumer.used_varyings(StorageClass::Input).unwrap_or_default();
+        let mut variables = consumer.used(StorageClass::Input);
+        variables.retain(|&variable: &u32| module.has(variable, Decoration::Location));
         let mut sites: Vec<Site<'a>> = Vec::new();
         match self {
             Fault::SwappedLocations => {
                 let kind = |id: u32| {
                     (
                         module.type_of(id),
-                        module.decoration(id, decoration::COMPONENT),
-                        module.has(id, decoration::PATCH),
+                        module.decoration(id, Decoration::Component),
+                        module.has(id, Decoration::Patch),
                     )
                 };
                 for (position, &a) in variables.iter().enumerate() {
@@ -67,7 +67,7 @@ impl Fault {
                 let floats =
                     |variable: &u32| inputs.iter().all(|each| each.variable != *variable || each.scalar == Scalar::F32);
                 for variable in variables.into_iter().filter(floats) {
-                    for qualifier in [decoration::FLAT, decoration::NO_PERSPECTIVE] {
+                    for qualifier in [Decoration::Flat, Decoration::NoPerspective] {
                         sites.push((*to, Box::new(move || toggle(module, variable, qualifier))));
                     }
                 }
@@ -75,9 +75,9 @@ impl Fault {
             Fault::WrongQualifier => {}
             Fault::DroppedStore | Fault::SlightError => {
                 let module: &Module = &producer.module;
-                let mut outputs = producer.varyings(storage::OUTPUT).unwrap_or_default();
+                let mut outputs = producer.varyings(StorageClass::Output).unwrap_or_default();
                 outputs.retain(|output| inputs.iter().any(|input| input.location == output.location));
-                for (position, store) in module.insts.iter().enumerate().filter(|(_, inst)| inst.op == op::STORE) {
+                for (position, store) in module.insts.iter().enumerate().filter(|(_, inst)| inst.op == Op::Store) {
                     let root = producer.place(store.arg(0)).root;
                     let is_float =
                         module.vector(module.type_of(store.arg(1))).is_some_and(|(scalar, _)| scalar == Scalar::F32);
@@ -99,26 +99,26 @@ fn edited(module: &Module, new_ids: u32, edit: impl FnOnce(&mut Vec<Inst>)) -> V
     Module::new(module.version, module.bound + new_ids, insts).expect("a fault keeps the module well formed").words()
 }
 
-fn decorates(inst: &Inst, id: u32, wanted: u32) -> bool {
-    inst.op == op::DECORATE && inst.args.starts_with(&[id, wanted])
+fn decorates(inst: &Inst, id: u32, wanted: Decoration) -> bool {
+    inst.op == Op::Decorate && inst.args.starts_with(&[id, wanted as u32])
 }
 
 fn swap(module: &Module, a: u32, b: u32) -> Vec<u32> {
     edited(module, 0, |insts| {
-        for inst in insts.iter_mut().filter(|inst| [a, b].iter().any(|&id| decorates(inst, id, decoration::LOCATION))) {
+        for inst in insts.iter_mut().filter(|inst| [a, b].iter().any(|&id| decorates(inst, id, Decoration::Location))) {
             inst.args[0] ^= a ^ b;
         }
     })
 }
 
-fn toggle(module: &Module, variable: u32, qualifier: u32) -> Vec<u32> {
+fn toggle(module: &Module, variable: u32, qualifier: Decoration) -> Vec<u32> {
     edited(module, 0, |insts| {
         insts.retain(|inst| {
-            ![decoration::FLAT, decoration::NO_PERSPECTIVE].iter().any(|&old| decorates(inst, variable, old))
+            ![Decoration::Flat, Decoration::NoPerspective].iter().any(|&old| decorates(inst, variable, old))
         });
-        let position = insts.iter().position(|inst| decorates(inst, variable, decoration::LOCATION));
+        let position = insts.iter().position(|inst| decorates(inst, variable, Decoration::Location));
         if let Some(position) = position.filter(|_| !module.has(variable, qualifier)) {
-            insts.insert(position, Inst::new(op::DECORATE, [variable, qualifier]));
+            insts.insert(position, Inst::new(Op::Decorate, [variable, qualifier as u32]));
         }
     })
 }
@@ -131,11 +131,11 @@ fn scaled(module: &Module, store: usize) -> Vec<u32> {
     let (value, factor, product) = (module.insts[store].arg(1), module.bound, module.bound + 1);
     let ty = module.type_of(value);
     let (multiply, float) =
-        module.def(ty).parts().first().map_or((op::F_MUL, ty), |&part| (op::VECTOR_TIMES_SCALAR, part));
+        module.def(ty).parts().first().map_or((Op::FMul, ty), |&part| (Op::VectorTimesScalar, part));
     edited(module, 2, |insts| {
         insts[store].args[1] = product;
         insts.insert(store, Inst::new(multiply, [ty, product, value, factor]));
         let after_type = module.position(float).map_or(0, |position| position + 1);
-        insts.insert(after_type, Inst::new(op::CONSTANT, [float, factor, 1.001_f32.to_bits()]));
+        insts.insert(after_type, Inst::new(Op::Constant, [float, factor, 1.001_f32.to_bits()]));
     })
 }

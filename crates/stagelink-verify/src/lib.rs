@@ -1,4 +1,5 @@
-//! Runs two versions of a SPIR-V pipeline on a Vulkan device and compares what they draw and write.
+//! Runs two versions of a SPIR-V pipeline and compares what they compute: always in an interpreter, and on a Vulkan
+//! device too where there is one.
 //!
 //! ```no_run
 //! use stagelink_verify::{Options, Verdict, Verifier};
@@ -10,17 +11,21 @@
 //! # Ok::<(), stagelink_verify::Error>(())
 //! ```
 
+mod comparison;
+mod drawing;
 #[doc(hidden)]
 pub mod faults;
 mod gpu;
-mod judge;
+mod interpreter;
 mod outcome;
 mod plan;
+mod random;
 mod request;
 mod scalar;
 mod scene;
 mod spirv;
 mod stage;
+mod validity;
 
 pub use outcome::{Error, Outcome, Pictures, Side, Verdict};
 pub use request::{Options, Shader, Specialization};
@@ -28,14 +33,15 @@ pub use stage::Stage;
 
 use std::fmt;
 
-use outcome::Stop;
+/// The name that stands for no device.
+pub const NO_DEVICE: &str = "none";
 
-/// An open Vulkan device. Opening one is slow, so keep it; threads may share it.
+/// The interpreter, and perhaps an open Vulkan device. Opening one is slow, so keep it; threads may share it.
 ///
-/// The modules go to the driver in this process. One that is not valid SPIR-V can crash it and one that loops for ever
-/// can hang it, so a program that must outlive its inputs should verify in a child process, as `stagelink verify` does.
+/// With a device, the modules go to the driver in this process. One that loops for ever can hang it, so a program that
+/// must outlive its inputs should leave the device out, or verify in a child process as `stagelink verify` does.
 pub struct Verifier {
-    device: gpu::Device,
+    device: Option<gpu::Device>,
 }
 
 impl fmt::Debug for Verifier {
@@ -45,19 +51,28 @@ impl fmt::Debug for Verifier {
 }
 
 impl Verifier {
-    /// Opens the device with this number, or whose name contains this text, or else the most capable one.
+    /// Opens the device with this number, or whose name contains this text. `None` takes the most capable one if there
+    /// is any, and [`NO_DEVICE`] takes none.
     pub fn new(device: Option<&str>) -> Result<Verifier, Error> {
-        Ok(Verifier { device: gpu::Device::open(device)? })
+        match device {
+            Some(NO_DEVICE) => Ok(Verifier::without_device()),
+            Some(_) => Ok(Verifier { device: Some(gpu::Device::open(device)?) }),
+            None => Ok(Verifier { device: gpu::Device::open(None).ok() }),
+        }
     }
 
-    /// The name that the driver gives the device.
+    /// Only the interpreter, which neither crashes nor hangs.
+    pub const fn without_device() -> Verifier {
+        Verifier { device: None }
+    }
+
+    /// The name that the driver gives the device, or [`NO_DEVICE`].
     pub fn device_name(&self) -> &str {
-        &self.device.name
+        self.device.as_ref().map_or(NO_DEVICE, |device| &device.name)
     }
 
-    /// Runs both pipelines on the same made-up scenes. The stages may come in any order.
-    ///
-    /// Made-up stages complete a partial pipeline, so a single stage can be compared too.
+    /// Runs both pipelines on the same made-up inputs. The stages may come in any order, and need not be a whole
+    /// pipeline.
     pub fn compare<'a>(
         &self,
         before: impl IntoIterator<Item = impl Into<Shader<'a>>>,
@@ -77,6 +92,7 @@ impl Verifier {
     ) -> Result<Outcome, Error> {
         let before: Vec<Shader<'a>> = before.into_iter().map(Into::into).collect();
         let after: Vec<Shader<'a>> = after.into_iter().map(Into::into).collect();
-        judge::judge(&self.device, &before, &after, options, &progress).or_else(Stop::settle)
+        let progress: drawing::Progress<'_> = &progress;
+        comparison::compare(&before, &after, options, self.device.as_ref().map(|device| (device, progress)))
     }
 }

@@ -5,11 +5,12 @@ use std::fmt;
 /// Whether two pipelines gave the same results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// No scene differed, and enough was drawn or written for a difference to have shown.
+    /// No run differed, and there were results in which a difference would have shown.
     Same,
-    /// A result differs, or the new pipeline asks something of the application that the old one did not.
+    /// A result differs, or the new pipeline is not valid, does something undefined, or asks something of the
+    /// application, and the old one did not.
     Different,
-    /// Nothing is known: the pictures were blank, or the device cannot run the old pipeline.
+    /// Nothing is known: the old pipeline gave no defined result, or cannot be run.
     Inconclusive,
 }
 
@@ -31,13 +32,20 @@ pub struct Outcome {
     pub verdict: Verdict,
     /// The evidence for it, what differed, or why nothing is known.
     pub detail: String,
-    /// The result that differed, if one did.
+    /// The share of the old stages' blocks that some run reached, from 0 to 1, if the interpreter saw no difference.
+    pub blocks_reached: Option<f64>,
+    /// The result that differed, if a device drew it.
     pub pictures: Option<Pictures>,
 }
 
 impl Outcome {
     pub(crate) fn new(verdict: Verdict, detail: impl Into<String>) -> Outcome {
-        Outcome { verdict, detail: detail.into(), pictures: None }
+        Outcome { verdict, detail: detail.into(), blocks_reached: None, pictures: None }
+    }
+
+    /// The verdict on new stages that cannot even be read.
+    pub(crate) fn invalid(error: Error) -> Outcome {
+        Outcome::new(Verdict::Different, format!("a new stage is not valid: {error}"))
     }
 }
 
@@ -78,7 +86,7 @@ pub enum Side {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// There is no Vulkan loader, or no suitable device.
+    /// The device that was asked for is not there.
     #[error("{0}")]
     NoDevice(String),
     /// A module is malformed, the stages do not form a pipeline, or an option does not fit them.

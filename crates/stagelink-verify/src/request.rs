@@ -2,13 +2,13 @@
 
 use crate::Stage;
 use crate::outcome::Stop;
-use crate::spirv::Program;
+use crate::spirv::{Program, Selector};
 
 /// A SPIR-V module in either byte order, and which of its entry points belong to the pipeline.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Shader<'a> {
     words: &'a [u32],
-    entries: Vec<&'a str>,
+    entries: Vec<Selector<'a>>,
 }
 
 impl<'a> Shader<'a> {
@@ -20,7 +20,14 @@ impl<'a> Shader<'a> {
     /// Takes only the entry points named by this call and others like it.
     #[must_use]
     pub fn entry(mut self, name: &'a str) -> Shader<'a> {
-        self.entries.push(name);
+        self.entries.push(Selector { stage: None, name: Some(name) });
+        self
+    }
+
+    /// As [`entry`](Self::entry), for the entry points of one stage, or for the one of them that has this name.
+    #[must_use]
+    pub fn entry_of(mut self, stage: Stage, name: Option<&'a str>) -> Shader<'a> {
+        self.entries.push(Selector { stage: Some(stage), name });
         self
     }
 
@@ -45,20 +52,25 @@ impl<'a, T: AsRef<[u32]> + ?Sized> From<&'a T> for Shader<'a> {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Options {
-    /// Allow no rounding differences at all.
+    /// The new stages were linked with fast math, so a difference is judged against the old ones' own rounding error.
+    /// Otherwise the interpreter compares bits.
+    pub fast_math: bool,
+    /// Allow no rounding differences at all, not even on a device.
     pub bitwise: bool,
-    /// Otherwise, the error allowed in a 32- or 64-bit float, as a share of its magnitude.
+    /// The error allowed on a device and in lowered stages, as a share of a float's magnitude.
     pub tolerance: f64,
+    /// Ask `spirv-val` too, if it is on `PATH`.
+    pub spirv_val: bool,
     /// Show every binding and push constant to every stage, so that a new stage may use what an old one did not.
     pub move_resources: bool,
-    /// The new stages come from a compiler's back end. They may declare push constants in another form, and may round
-    /// positions in their own way, so depth gets the tolerance of colours.
+    /// The new stages come from a compiler's back end, which may declare memory in another form and round anything in
+    /// its own way.
     pub lowered: bool,
-    /// Nothing follows the last stage given. Otherwise a made-up fragment stage shows its outputs.
+    /// Nothing follows the last stage given. Otherwise all its outputs are compared.
     pub no_fragment: bool,
-    /// Specialization constants that have this value in every scene, on both sides.
+    /// Specialization constants that have this value in every run, on both sides.
     pub specializations: Vec<Specialization>,
-    /// How many scenes should show something. Up to three times as many are tried.
+    /// How many scenes a device draws. The interpreter makes four to eight runs for each.
     pub scenes: u32,
     /// Chooses the made-up data. The same seed gives the same scenes.
     pub seed: u64,
@@ -67,8 +79,10 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Options {
         Options {
+            fast_math: false,
             bitwise: false,
             tolerance: 1e-4,
+            spirv_val: true,
             move_resources: false,
             lowered: false,
             no_fragment: false,

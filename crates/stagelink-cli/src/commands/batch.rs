@@ -75,5 +75,6 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
             terminal::print(verifier.line(verifier.counts()).as_bytes())?;
         }
     }
-    reporter.finish()
+    let status = reporter.finish()?;
+    Ok(verifier.map_or(status, |verifier| verifier.status(status)))
 }

@@ -70,5 +70,6 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     }
     let names: Vec<String> = args.stages.iter().map(StageArg::to_string).collect();
     reporter.add(Outcome::alone(args.name.as_ref().unwrap_or(&names.join(" + ")), result, &args.report))?;
-    reporter.finish()
+    let status = reporter.finish()?;
+    Ok(verifier.map_or(status, |verifier| verifier.status(status)))
 }

@@ -41,13 +41,12 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     match args.file.as_deref().zip(args.output.as_deref()) {
-        Some((file, output)) => contain_panic(|| optimize(file, output, args))?,
-        None => terminal::print(listing().as_bytes())?,
+        Some((file, output)) => contain_panic(|| optimize(file, output, args)),
+        None => terminal::print(listing().as_bytes()).map(|()| ExitCode::SUCCESS),
     }
-    Ok(ExitCode::SUCCESS)
 }
 
-fn optimize(file: &Path, output: &Path, args: &Args) -> Result<(), Failure> {
+fn optimize(file: &Path, output: &Path, args: &Args) -> Result<ExitCode, Failure> {
     if !is_binary(output) && !is_text_ir(output) {
         return Err(Failure::at(output, "this is the name of a source; opt writes SPIR-V (.spv) or text IR (.sir)"));
     }
@@ -68,9 +67,11 @@ fn optimize(file: &Path, output: &Path, args: &Args) -> Result<(), Failure> {
     };
     let before = verifier.as_ref().map(original).transpose()?;
     args.passes.run(&mut module, file)?;
-    if let Some((verifier, before)) = verifier.zip(before) {
+    if let Some((verifier, before)) = verifier.as_ref().zip(before) {
         let change = Change { before, after: module.write().at(file)?, entries: Vec::new() };
-        let finding = verifier.approve(None, vec![change], &stagelink::Options::default())?;
+        let mut options = stagelink::Options::default();
+        options.fast_math = args.passes.have_fast_math();
+        let finding = verifier.approve(None, vec![change], &options)?;
         terminal::print(verifier.line(finding).as_bytes())?;
     }
     let bytes = if is_text_ir(output) {
@@ -78,5 +79,6 @@ fn optimize(file: &Path, output: &Path, args: &Args) -> Result<(), Failure> {
     } else {
         module.write().at(file)?.into_iter().flat_map(u32::to_le_bytes).collect()
     };
-    write_file(output, &bytes, &inputs)
+    write_file(output, &bytes, &inputs)?;
+    Ok(verifier.map_or(ExitCode::SUCCESS, |verifier| verifier.status(ExitCode::SUCCESS)))
 }

@@ -1,4 +1,4 @@
-//! `stagelink verify`: draws stages and their replacements, for one pipeline or a manifest of them.
+//! `stagelink verify`: runs stages and their replacements, for one pipeline or a manifest of them.
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -26,9 +26,9 @@ Give the options that the stages were linked with.
 Examples:
   stagelink verify water.vert.spv water.frag.spv --against linked
   stagelink verify uber.vert.spv uber.frag.spv --spec frag:0=false --against linked --device nvidia
-  stagelink verify pipelines.toml --against linked";
+  stagelink verify pipelines.toml --against linked --device none";
 
-/// Draw the old and the new stages on a Vulkan device and compare the results
+/// Run the old and the new stages, in an interpreter and on a Vulkan device, and compare the results
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -41,7 +41,7 @@ pub struct Args {
     /// Where the manifest's paths start [default: its own folder]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     root: Option<PathBuf>,
-    /// The number of pipelines drawn at once [default: one for each core]
+    /// The number of pipelines compared at once [default: one for each core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// The manifest's new stages lie at DIR/<their paths>, as `batch --share-stages` writes them
@@ -50,7 +50,7 @@ pub struct Args {
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
-    /// Print only what differs or fails
+    /// Print only what differs, fails or is inconclusive
     #[arg(long, short)]
     quiet: bool,
     #[command(flatten)]
@@ -137,7 +137,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
         let failures = if failed > 0 { format!(", {failed} failed") } else { String::new() };
         terminal::print(verifier.line(format_args!("{}{failures}", totals.counts)).as_bytes())?;
     }
-    Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(verifier.status(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE }))
 }
 
 impl Args {
@@ -189,7 +189,7 @@ impl Args {
             Ok(finding) => {
                 let is_shown = match finding.verdict {
                     Verdict::Same => !self.quiet && job.name.is_none(),
-                    Verdict::Inconclusive => !self.quiet,
+                    Verdict::Inconclusive => !self.quiet || finding.is_refused,
                     Verdict::Different => true,
                 };
                 if is_shown && !self.json {

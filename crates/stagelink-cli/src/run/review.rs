@@ -60,7 +60,8 @@ impl Review<'_> {
         {
             terminal::print_aside(&verifier.line(verifier.counts()));
         }
-        Ok(if totals.failed > 0 { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+        let status = if totals.failed > 0 { ExitCode::FAILURE } else { ExitCode::SUCCESS };
+        Ok(self.verifier.map_or(status, |verifier| verifier.status(status)))
     }
 
     fn link_again(&self, pipeline: &Pipeline, summary: &Summary) -> Result<Done, Failure> {
@@ -85,6 +86,9 @@ impl Review<'_> {
     }
 
     fn warn(&self, pipeline: &Pipeline, done: &Done) {
+        if let Some(finding) = &done.finding {
+            finding.complain_if_refused(Some(&pipeline.name));
+        }
         if let Some(warning) = done.finding.clone().and_then(Finding::warning)
             && !self.options.quiet
         {

@@ -1,4 +1,4 @@
-//! Comparing old and new stages on a Vulkan device, which runs in child processes so that it can fail alone.
+//! Comparing old and new stages. A Vulkan device runs in child processes, so that it can fail alone.
 
 mod child;
 mod finding;

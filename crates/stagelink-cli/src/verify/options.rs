@@ -9,19 +9,22 @@ use clap::{ArgGroup, ValueHint};
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Verifying")]
 pub struct VerifyOptions {
-    /// The Vulkan device, by its number or a part of its name [default: the most capable]
+    /// The Vulkan device, that draws as well, by its number or a part of its name, or `none` [default: the most capable, if any]
     #[arg(long, value_name = "DEVICE")]
     pub(super) device: Option<String>,
     /// Where the pictures of a difference go [default: beside the new stages]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub(super) pictures: Option<PathBuf>,
-    /// How many scenes should show something
+    /// How many scenes a device draws; the interpreter makes at least four runs for each
     #[arg(long, value_name = "N", default_value = "16")]
     pub(super) scenes: NonZeroU32,
     /// Make up other scenes
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub(super) seed: u64,
-    /// Allow no rounding differences at all
+    /// Accept an inconclusive verdict, which otherwise gives exit status 3
+    #[arg(long)]
+    pub allow_inconclusive: bool,
+    /// Allow no rounding differences at all, not even on a device
     #[arg(long)]
     pub(super) bitwise: bool,
     /// Give up on a pipeline if the driver takes this long to compile it or to draw one scene
@@ -33,9 +36,9 @@ pub struct VerifyOptions {
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Verifying")]
 #[command(group = ArgGroup::new("verifying").multiple(true).requires("verify")
-    .args(["device", "pictures", "scenes", "seed", "bitwise", "timeout"]))]
+    .args(["device", "pictures", "scenes", "seed", "allow_inconclusive", "bitwise", "timeout"]))]
 pub struct VerifyFlag {
-    /// Draw the old and the new stages on a Vulkan device, and write nothing that differs
+    /// Run the old and the new stages, and write nothing that differs
     #[arg(long)]
     pub(super) verify: bool,
     #[command(flatten)]
@@ -46,7 +49,7 @@ pub struct VerifyFlag {
 #[derive(clap::Args, Clone, Copy, Debug)]
 #[command(next_help_heading = "Verifying")]
 pub struct LoweredFlag {
-    /// The new stages went through the back end's passes, which redeclare blocks and may round positions differently
+    /// The new stages went through the back end's passes, which redeclare blocks and may round anything differently
     #[arg(long)]
     pub(super) lowered: bool,
 }

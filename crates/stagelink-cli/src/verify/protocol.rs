@@ -36,6 +36,7 @@ pub struct Job {
     pub changes: Vec<Change>,
     /// A stage's extension, a constant's id and its value.
     pub specializations: Vec<(String, u32, String)>,
+    pub fast_math: bool,
     pub move_resources: bool,
     pub no_fragment: bool,
     pub scenes: u32,
@@ -61,7 +62,7 @@ impl Verdict {
 #[derive(Serialize, Deserialize)]
 pub enum Answer {
     /// There are three pictures or none.
-    Judged { verdict: Verdict, detail: String, pictures: Vec<Vec<u8>> },
+    Judged { verdict: Verdict, detail: String, blocks_reached: Option<f64>, pictures: Vec<Vec<u8>> },
     /// The job is at fault.
     Refused(String),
 }

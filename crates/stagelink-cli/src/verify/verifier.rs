@@ -1,24 +1,28 @@
-//! Hands pipelines to child processes, counts their verdicts and saves their pictures.
+//! Interprets pipelines or hands them to child processes, counts their verdicts and saves their pictures.
 
 use std::fmt;
 use std::path::Path;
+use std::process::ExitCode;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use stagelink::Specialization;
+use stagelink_verify::NO_DEVICE;
 
 use super::child::{Child, Loss};
 use super::finding::{Counts, Finding};
 use super::options::{LoweredFlag, VerifyFlag, VerifyOptions};
 use super::protocol::{Answer, Change, Job, Verdict};
+use super::worker;
 use crate::failure::Failure;
 use crate::output::{Inputs, OutputFile, OutputFolder};
 use crate::signals::stop_if_interrupted;
 use crate::terminal;
 
+const INCONCLUSIVE: u8 = 3;
 const PICTURE_NAMES: [&str; 3] = ["before.png", "after.png", "difference.png"];
 
-/// Threads may share it: each takes a child process of its own while it compares.
+/// Threads may share it: with a device, each takes a child process of its own while it compares.
 pub struct Verifier<'a> {
     options: &'a VerifyOptions,
     lowered: bool,
@@ -33,16 +37,19 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl<'a> Verifier<'a> {
-    /// Fails now if there is no device.
+    /// Fails now if the device that was asked for is not there.
     pub fn start(options: &'a VerifyOptions, output: &Path, inputs: &'a Inputs) -> Result<Verifier<'a>, Failure> {
-        let (child, device) = spawn(options)?;
+        let (child, device) = match options.device.as_deref() {
+            Some(NO_DEVICE) => (None, NO_DEVICE.to_owned()),
+            _ => spawn(options).map(|(child, device)| (Some(child), device))?,
+        };
         let pictures = OutputFolder::new(options.pictures.as_deref().unwrap_or(output), inputs);
         Ok(Verifier {
             options,
             lowered: false,
             device,
             pictures,
-            idle: Mutex::new(vec![child]),
+            idle: Mutex::new(child.into_iter().collect()),
             counts: Mutex::default(),
         })
     }
@@ -58,24 +65,15 @@ impl<'a> Verifier<'a> {
         changes: Vec<Change>,
         link: &stagelink::Options,
     ) -> Result<Finding, Failure> {
-        let idle = locked(&self.idle).pop();
-        let mut child = idle.map_or_else(|| spawn(self.options).map(|(child, _)| child), Ok)?;
-        let result = child.ask(&self.job(changes, link));
-        stop_if_interrupted()?;
-        if result.is_ok() {
-            locked(&self.idle).push(child);
-        }
-        let finding = match result {
-            Ok(Answer::Judged { verdict, detail, pictures }) => {
-                Finding { verdict, detail, pictures: self.save(name, &pictures)? }
-            }
-            Ok(Answer::Refused(why)) => return Err(Failure::new(why)),
-            Err(Loss { cause, in_new: true }) => return Err(Failure::new(format_args!("on the new stages, {cause}"))),
-            Err(Loss { cause, in_new: false }) => Finding {
-                verdict: Verdict::Inconclusive,
-                detail: format!("on the old stages, {cause}"),
-                pictures: Vec::new(),
+        let finding = match self.answer(&self.job(changes, link))? {
+            Answer::Judged { verdict, detail, blocks_reached, pictures } => Finding {
+                verdict,
+                detail,
+                blocks_reached,
+                pictures: self.save(name, &pictures)?,
+                is_refused: verdict == Verdict::Inconclusive && !self.options.allow_inconclusive,
             },
+            Answer::Refused(why) => return Err(Failure::new(why)),
         };
         let mut counts = locked(&self.counts);
         match finding.verdict {
@@ -84,6 +82,36 @@ impl<'a> Verifier<'a> {
             Verdict::Inconclusive => counts.inconclusive += 1,
         }
         Ok(finding)
+    }
+
+    fn answer(&self, job: &Job) -> Result<Answer, Failure> {
+        if self.device == NO_DEVICE {
+            return Ok(worker::interpret(job));
+        }
+        let idle = locked(&self.idle).pop();
+        let mut child = idle.map_or_else(|| spawn(self.options).map(|(child, _)| child), Ok)?;
+        let result = child.ask(job);
+        stop_if_interrupted()?;
+        match result {
+            Ok(answer) => {
+                locked(&self.idle).push(child);
+                Ok(answer)
+            }
+            Err(Loss { cause, in_new }) => match worker::interpret(job) {
+                answer @ (Answer::Judged { verdict: Verdict::Different, .. } | Answer::Refused(_)) => Ok(answer),
+                _ if in_new => Err(Failure::new(format_args!("on the new stages, {cause}"))),
+                Answer::Judged { verdict, detail, blocks_reached, pictures } => {
+                    let detail = format!("{detail}; not drawn: on the old stages, {cause}");
+                    Ok(Answer::Judged { verdict, detail, blocks_reached, pictures })
+                }
+            },
+        }
+    }
+
+    /// The exit status of a command that would otherwise end with `status`.
+    pub fn status(&self, status: ExitCode) -> ExitCode {
+        let is_refused = self.counts().inconclusive > 0 && !self.options.allow_inconclusive;
+        if is_refused && status == ExitCode::SUCCESS { ExitCode::from(INCONCLUSIVE) } else { status }
     }
 
     /// As [`Self::compare`], for stages that are not written yet: a difference is a failure.
@@ -95,7 +123,10 @@ impl<'a> Verifier<'a> {
     ) -> Result<Finding, Failure> {
         match self.compare(name, changes, link)? {
             finding if finding.verdict == Verdict::Different => Err(Failure::new(finding).within("not written")),
-            finding => Ok(finding),
+            finding => {
+                finding.complain_if_refused(name);
+                Ok(finding)
+            }
         }
     }
 
@@ -104,6 +135,8 @@ impl<'a> Verifier<'a> {
         Job {
             changes,
             specializations: link.specializations.iter().map(plain).collect(),
+            // A boundary that does not fit --max-slots otherwise is linked with fast math.
+            fast_math: link.is_fast_math() || (link.max_slots.is_some() && !link.exact),
             move_resources: link.move_resources,
             no_fragment: link.no_fragment,
             scenes: self.options.scenes.get(),
@@ -128,7 +161,9 @@ impl<'a> Verifier<'a> {
 
     /// A line that tells `result`, and on which device it was found.
     pub fn line(&self, result: impl fmt::Display) -> String {
-        format!("{}\n", terminal::printable(&format!("verified on {}: {result}", self.device)))
+        let place =
+            if self.device == NO_DEVICE { "without a device".to_owned() } else { format!("on {}", self.device) };
+        format!("{}\n", terminal::printable(&format!("verified {place}: {result}")))
     }
 }
 

@@ -20,7 +20,7 @@ pub fn run(device: Option<&str>) -> ExitCode {
     let error = match Verifier::new(device) {
         Ok(verifier) => {
             send(&Message::Ready(verifier.device_name().to_owned()));
-            let Some(error) = jobs.iter().find_map(|job| answer(&verifier, &job).err()) else {
+            let Some(error) = jobs.iter().find_map(|job| serve(&verifier, &job).err()) else {
                 return ExitCode::SUCCESS;
             };
             error
@@ -37,10 +37,21 @@ fn send(message: &Message) {
     let _ = terminal::print(format!("{MARK}{json}\n").as_bytes());
 }
 
-fn answer(verifier: &Verifier, job: &Job) -> Result<(), Error> {
+fn serve(verifier: &Verifier, job: &Job) -> Result<(), Error> {
+    let progress = |side: Side| send(&Message::Working { on_new: side == Side::After });
+    send(&Message::Answer(answer(verifier, job, progress)?));
+    Ok(())
+}
+
+/// Does a job without a device, which needs no child.
+pub fn interpret(job: &Job) -> Answer {
+    answer(&Verifier::without_device(), job, |_| {}).unwrap_or_else(|error| Answer::Refused(error.to_string()))
+}
+
+fn answer(verifier: &Verifier, job: &Job, progress: impl Fn(Side)) -> Result<Answer, Error> {
     let mut options = Options::default();
     (options.move_resources, options.no_fragment) = (job.move_resources, job.no_fragment);
-    options.lowered = job.lowered;
+    (options.fast_math, options.lowered) = (job.fast_math, job.lowered);
     (options.scenes, options.seed, options.bitwise) = (job.scenes, job.seed, job.bitwise);
     for (stage, id, value) in &job.specializations {
         options
@@ -49,13 +60,11 @@ fn answer(verifier: &Verifier, job: &Job) -> Result<(), Error> {
     }
     let before = job.changes.iter().map(|change| shader(&change.before, &change.entries));
     let after = job.changes.iter().map(|change| shader(&change.after, &change.entries));
-    let progress = |side: Side| send(&Message::Working { on_new: side == Side::After });
-    send(&Message::Answer(match verifier.compare_with_progress(before, after, &options, progress) {
-        Ok(outcome) => judged(outcome),
-        Err(Error::Input(why)) => Answer::Refused(why),
-        Err(error) => return Err(error),
-    }));
-    Ok(())
+    match verifier.compare_with_progress(before, after, &options, progress) {
+        Ok(outcome) => Ok(judged(outcome)),
+        Err(Error::Input(why)) => Ok(Answer::Refused(why)),
+        Err(error) => Err(error),
+    }
 }
 
 pub fn shader<'a>(words: &'a [u32], entries: &'a [String]) -> Shader<'a> {
@@ -69,5 +78,10 @@ fn judged(outcome: Outcome) -> Answer {
         stagelink_verify::Verdict::Inconclusive => Verdict::Inconclusive,
     };
     let pictures = outcome.pictures.into_iter().flat_map(|all| [all.before, all.after, all.difference]);
-    Answer::Judged { verdict, detail: outcome.detail, pictures: pictures.collect() }
+    Answer::Judged {
+        verdict,
+        detail: outcome.detail,
+        blocks_reached: outcome.blocks_reached,
+        pictures: pictures.collect(),
+    }
 }

@@ -25,7 +25,7 @@ fn linked_stages_are_the_same_until_they_are_spoiled() {
     spoil(&project, "out");
     let ran = project.run(&format!("verify {TERRAIN} --against out --quiet"));
     assert_eq!(ran.status, Some(1));
-    assert_has(&ran.stdout, &["different: scene ", "see out/difference.png"]);
+    assert_has(&ran.stdout, &["different: ", "is now undefined", "see out/difference.png"]);
     for name in ["before", "after", "difference"] {
         assert!(project.read(&format!("out/{name}.png")).starts_with(b"\x89PNG"));
     }
@@ -81,12 +81,29 @@ fn passes_on_one_stage_are_verified() {
 }
 
 #[test]
-fn an_inconclusive_verdict_is_a_warning() {
+fn an_inconclusive_verdict_is_no_success_unless_it_is_allowed() {
     let project = Project::new();
-    project.compile("idle.comp.spv", "void main() {}");
-    let ran = project.run("link idle.comp.spv -o out --verify");
-    assert_eq!((ran.status, project.names("out").len()), (Some(0), 1));
-    assert_has(&ran.stderr, &["warning: verification was inconclusive: no scene"]);
+    project.compile("blank.comp.spv", &WRITES.replace("x = x * 3 + 1", "uint unset; x = unset"));
+    project.write("all.toml", "[[pipeline]]\nname = 'blank'\nstages = ['blank.comp.spv']\n");
+    for command in [
+        "link blank.comp.spv -o out --verify -q",
+        "verify blank.comp.spv --against out -q",
+        "batch all.toml -o all --verify -q",
+        "opt blank.comp.spv --pass optimize -o small.spv --verify",
+    ] {
+        let ran = project.run(&format!("{command} --device none"));
+        assert_eq!(ran.status, Some(3), "{command}");
+        assert_has(&(ran.stdout + &ran.stderr), &["inconclusive: no run of the old stages"]);
+        project.ok(&format!("{command} --device none --allow-inconclusive"));
+    }
+}
+
+#[test]
+fn fast_math_is_different_unless_verify_is_told_of_it() {
+    let project = Project::new();
+    project.ok(&format!("link {TERRAIN} -o out --smallest --verify --device none"));
+    project.ok(&format!("verify {TERRAIN} --against out --device none --fast-math"));
+    assert_eq!(project.run(&format!("verify {TERRAIN} --against out --device none")).status, Some(1));
 }
 
 #[test]
@@ -99,43 +116,39 @@ fn a_driver_that_crashes_or_hangs_costs_one_pipeline() {
     let hangs = "layout(local_size_x = 1024) in; layout(binding = 0) buffer B { uint x; };
         void main() { for (uint i = 0; i < 60000; i++) for (uint j = 0; j < 60000; j++) { T T T T T T T T } }"
         .replace("T ", "atomicAdd(x, atomicXor(x, atomicAdd(x, i) + j)); ");
-    let pipelines = [
-        ("crash", crashes, WRITES),
-        ("hang", &hangs, WRITES),
-        ("new-crash", WRITES, crashes),
-        ("sound", WRITES, WRITES),
-    ];
+    let pipelines = [("crash", crashes, crashes), ("hang", &hangs, &hangs), ("sound", WRITES, WRITES)];
+    // The interpreter gives memory to any address, and finds no word that passes this test.
+    let [harmless, newly_crashing] = ["0", "uint(R(uvec2(16 + (x & 16), 0)).y * 0x9e3779b9u % 0x7fffffffu == 0x12345)"]
+        .map(|value| crashes.replace("R(uvec2(16 + (x & 16), 0)).y", value));
+    let new_crash = ("new-crash", &harmless[..], &newly_crashing[..]);
     let mut manifest = String::new();
-    for (name, old, new) in pipelines {
+    for (name, old, new) in pipelines.into_iter().chain([new_crash]) {
         project.compile(&format!("{name}.comp.spv"), old);
-        project.compile(&format!("out/{name}/{name}.comp.spv"), new);
+        project.compile(&format!("out/{name}/{name}.comp.spv"), &new.replace("main() {", "main() { uint unused = 0;"));
         manifest += &format!("[[pipeline]]\nname = '{name}'\nstages = ['{name}.comp.spv']\n");
     }
     project.write("all.toml", manifest);
-    let ran = project.run("verify all.toml --against out --device llvmpipe --timeout 4 -j 1");
+    let ran = project.run("verify all.toml --against out --device llvmpipe --timeout 3 --scenes 1 -j 1 --json");
     assert_eq!(ran.status, Some(1));
-    let old = "inconclusive: on the old stages, the driver";
-    assert_has(
-        &ran.stdout,
-        &[
-            &format!("crash: {old} crashed"),
-            &format!("hang: {old} gave no answer in 4 s"),
-            "1 same, 0 different, 2 inconclusive, 1 failed",
-        ],
-    );
+    let json: serde_json::Value = serde_json::from_str(&ran.stdout).unwrap();
+    assert_eq!(json["totals"], serde_json::json!({"same": 2, "different": 0, "inconclusive": 1, "failed": 1}));
+    let old = "not drawn: on the old stages, the driver";
+    assert_has(&ran.stdout, &[&format!("{old} crashed"), &format!("{old} gave no answer in 3 s")]);
     assert_has(&ran.stderr, &["new-crash: on the new stages, the driver crashed"]);
 }
 
 #[test]
-fn without_a_device_the_message_tells_how_to_get_one() {
+fn a_device_is_needed_only_if_it_is_named() {
     let project = Project::new();
     let without_driver = |arguments: &str| -> Ran {
         project.command(arguments).env("VK_DRIVER_FILES", project.path("none.json")).output().unwrap().into()
     };
-    let ran = without_driver(&format!("link {TERRAIN} -o out --verify"));
+    let ran = without_driver(&format!("link {TERRAIN} -o out --verify --device 0"));
     assert_eq!((ran.status, project.path("out").exists()), (Some(1), false));
     assert_has(&ran.stderr, &["lavapipe", "mesa-vulkan-drivers"]);
-    assert_eq!(without_driver(&format!("link {TERRAIN} -o out")).status, Some(0));
+    let ran = without_driver(&format!("link {TERRAIN} -o out --verify"));
+    assert_eq!(ran.status, Some(0));
+    assert_has(&ran.stdout, &["verified without a device: same: ", "% of blocks reached"]);
     project
         .refuses(&format!("verify {TERRAIN} --against out --device abacus"), &["no Vulkan device matches \"abacus\""]);
 }

@@ -14,16 +14,17 @@ use stagelink_testkit::{Case, assert_valid};
 #[test]
 fn every_case_links_and_draws_the_same() {
     let cases = Case::all();
-    let tally = try_cases(&Judge::new(16).unwrap(), &cases);
-    let drawn = cases.iter().filter(|case| case.settings.not_drawn.is_none()).count();
-    assert!(tally.faults.is_empty() && tally.same == drawn, "{tally}");
+    for judge in [Judge::new(16), Judge::on_device(3, "0").unwrap()] {
+        let tally = try_cases(&judge, &cases);
+        assert!(tally.faults.is_empty() && tally.same == cases.len(), "{tally}");
+    }
 }
 
 #[test]
 fn random_pipelines_link_and_draw_the_same() {
-    let tally = try_seeds(&Judge::new(4).unwrap(), 0..200);
+    let tally = try_seeds(&Judge::new(4), 0..200);
     assert!(tally.faults.is_empty(), "{tally}\n`cargo xtask random -n 200` shrinks them");
-    assert!(tally.same >= 185, "{tally}");
+    assert!(tally.same >= 198, "{tally}");
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn every_io_pass_has_a_recipe() {
 
 #[test]
 fn each_pass_alone_gives_valid_stages_that_draw_the_same() {
-    let (cases, judge) = (Case::all(), PassJudge::new(2).unwrap());
+    let (cases, judge) = (Case::all(), PassJudge::new(2));
     in_parallel(cases.iter().zip(Case::compile_all(&cases)), |(case, modules)| judge.judge_case(case, &modules));
     let tally = judge.tally();
     assert!(tally.faults.is_empty() && tally.coverage[0].same >= cases.len() * 3 / 4, "{tally}");

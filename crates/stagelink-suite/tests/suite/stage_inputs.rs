@@ -45,7 +45,7 @@ fn lower(mut shaders: Vec<Shader>, target: &Target, linked: bool) -> Modules {
 #[track_caller]
 fn assert_draws(verdict: Verdict, before: &Modules, after: &Modules) {
     let mut options = Options::default();
-    (options.scenes, options.lowered) = (4, true);
+    (options.scenes, options.lowered, options.spirv_val) = (4, true, false);
     let outcome = VERIFIER.compare(before, after, &options).unwrap();
     assert_eq!(outcome.verdict, verdict, "{outcome}");
 }

@@ -6,7 +6,7 @@ use super::Device;
 use crate::Stage;
 use crate::outcome::Stop;
 use crate::plan::{Attribute, Plan};
-use crate::spirv::{Program, storage};
+use crate::spirv::{Op, Program, StorageClass};
 
 fn at_most(what: &str, needed: usize, limit: u32) -> Result<(), Stop> {
     if needed <= limit as usize {
@@ -17,15 +17,15 @@ fn at_most(what: &str, needed: usize, limit: u32) -> Result<(), Stop> {
 
 impl Device {
     pub fn check_program(&self, program: &Program) -> Result<(), Stop> {
-        if let Some(lack) = program.module.capabilities().find_map(|capability| self.features.lack(capability)) {
+        if let Some(lack) = program.module.all(Op::Capability).find_map(|inst| self.features.lack(inst.arg(0))) {
             return Err(Stop::Unsupported(lack));
         }
         let limits = &self.limits;
         let (class, components) = match program.stage {
-            Stage::Vertex => (storage::OUTPUT, limits.max_vertex_output_components),
-            Stage::TessEvaluation => (storage::OUTPUT, limits.max_tessellation_evaluation_output_components),
-            Stage::Geometry => (storage::OUTPUT, limits.max_geometry_output_components),
-            Stage::Fragment => (storage::INPUT, limits.max_fragment_input_components),
+            Stage::Vertex => (StorageClass::Output, limits.max_vertex_output_components),
+            Stage::TessEvaluation => (StorageClass::Output, limits.max_tessellation_evaluation_output_components),
+            Stage::Geometry => (StorageClass::Output, limits.max_geometry_output_components),
+            Stage::Fragment => (StorageClass::Input, limits.max_fragment_input_components),
             _ => return Ok(()),
         };
         let locations = program.varyings(class)?.last().map_or(0, |last| last.location as usize + 1);

@@ -7,7 +7,7 @@ use ash::vk::{self, DescriptorType as Type};
 
 use super::formats::{DIM_BUFFER, DIM_SUBPASS, STORED, Shape};
 use crate::outcome::Stop;
-use crate::spirv::{Flow, Layout, Program, decoration, op, storage};
+use crate::spirv::{Decoration, Flow, Layout, Op, Program, StorageClass};
 
 /// An array of descriptors cycles through this many resources.
 const DISTINCT: u32 = 4;
@@ -58,12 +58,12 @@ impl Binding {
 
     fn of(program: &Program, flow: &Flow, variable: u32) -> Result<Binding, Stop> {
         let module = &program.module;
-        let attachment_index = module.decoration(variable, decoration::INPUT_ATTACHMENT_INDEX);
+        let attachment_index = module.decoration(variable, Decoration::InputAttachmentIndex);
         let outer = module.def(module.pointee(variable));
         let count = match outer.op {
-            op::TYPE_ARRAY if attachment_index.is_some() => program.array_length(outer)?,
-            op::TYPE_ARRAY => program.array_length(outer)?.max(LEAST_DESCRIPTORS),
-            op::TYPE_RUNTIME_ARRAY => LEAST_DESCRIPTORS,
+            Op::TypeArray if attachment_index.is_some() => program.array_length(outer)?,
+            Op::TypeArray => program.array_length(outer)?.max(LEAST_DESCRIPTORS),
+            Op::TypeRuntimeArray => LEAST_DESCRIPTORS,
             _ => 1,
         };
         if !(1..=MAX_DESCRIPTORS).contains(&count) {
@@ -73,24 +73,24 @@ impl Binding {
         let inner = module.def(ty);
         let compares = flow.compared.contains(&variable);
         let (mut shape, mut layout): (Option<Shape>, Layout) = Default::default();
-        let class = module.def(variable).arg(2);
+        let class = module.def(variable).class();
         let kind = match inner.op {
-            op::TYPE_STRUCT if class != storage::UNIFORM_CONSTANT => {
+            Op::TypeStruct if class != Some(StorageClass::UniformConstant) => {
                 layout.merge(Layout::of(program, flow, ty)?);
-                let stored = class == storage::STORAGE_BUFFER || module.has(ty, decoration::BUFFER_BLOCK);
+                let stored = class == Some(StorageClass::StorageBuffer) || module.has(ty, Decoration::BufferBlock);
                 if stored { Type::STORAGE_BUFFER } else { Type::UNIFORM_BUFFER }
             }
-            op::TYPE_SAMPLER => Type::SAMPLER,
-            op::TYPE_ACCELERATION_STRUCTURE => Type::ACCELERATION_STRUCTURE_KHR,
-            op::TYPE_IMAGE | op::TYPE_SAMPLED_IMAGE => {
-                let image = if inner.op == op::TYPE_IMAGE { inner } else { module.def(inner.arg(1)) };
+            Op::TypeSampler => Type::SAMPLER,
+            Op::TypeAccelerationStructureKHR => Type::ACCELERATION_STRUCTURE_KHR,
+            Op::TypeImage | Op::TypeSampledImage => {
+                let image = if inner.op == Op::TypeImage { inner } else { module.def(inner.arg(1)) };
                 shape = Some(Shape::of(module, image, compares)?);
                 match (image.arg(2), image.arg(6)) {
                     (DIM_BUFFER, STORED) => Type::STORAGE_TEXEL_BUFFER,
                     (DIM_BUFFER, _) => Type::UNIFORM_TEXEL_BUFFER,
                     (DIM_SUBPASS, _) => Type::INPUT_ATTACHMENT,
                     (_, STORED) => Type::STORAGE_IMAGE,
-                    _ if inner.op == op::TYPE_IMAGE => Type::SAMPLED_IMAGE,
+                    _ if inner.op == Op::TypeImage => Type::SAMPLED_IMAGE,
                     _ => Type::COMBINED_IMAGE_SAMPLER,
                 }
             }

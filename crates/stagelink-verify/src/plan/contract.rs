@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::outcome::Stop;
-use crate::spirv::{Layout, Program, Varying, storage};
+use crate::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Layout, Op, Program, StorageClass, Varying};
 use crate::{Options, Stage};
 
 /// The first such demand. Both lists hold the same stages in the same order.
@@ -27,18 +27,25 @@ pub fn breach(before: &[Program], after: &[Program], options: &Options) -> Resul
 }
 
 fn new_demand(granted: &[Program], old: &Program, new: &Program, options: &Options) -> Result<Option<String>, Stop> {
+    if !options.lowered
+        && let Some(change) = changed_state(old, new)
+    {
+        return Ok(Some(change));
+    }
     let old_slots: BTreeSet<(u32, u32)> = granted.iter().flat_map(slots).collect();
     if let Some((set, binding)) = slots(new).difference(&old_slots).next() {
         return Ok(Some(format!("uses set {set} binding {binding}, which the old one did not")));
     }
     let old_bytes = granted.iter().map(push_ranges).collect::<Result<Vec<_>, Stop>>()?.concat();
     let is_new = |byte: &usize| !old_bytes.iter().any(|range| range.contains(byte));
-    if let Some(byte) = push_ranges(new)?.into_iter().flatten().find(is_new).filter(|_| !options.lowered) {
+    if !options.lowered
+        && let Some(byte) = push_ranges(new)?.into_iter().flatten().find(is_new)
+    {
         return Ok(Some(format!("uses push-constant byte {byte}, which the old one did not")));
     }
     let (class, what) = match new.stage {
-        Stage::Vertex => (storage::INPUT, "reads an attribute"),
-        Stage::Fragment => (storage::OUTPUT, "writes an output"),
+        Stage::Vertex => (StorageClass::Input, "reads an attribute"),
+        Stage::Fragment => (StorageClass::Output, "writes an output"),
         _ => return Ok(None),
     };
     let known = old.varyings(class)?;
@@ -48,6 +55,49 @@ fn new_demand(granted: &[Program], old: &Program, new: &Program, options: &Optio
     Ok(found.map(|each| format!("{what} at location {} that the old one did not", each.location)))
 }
 
+/// A change in what the stage asks of the device or tells the fixed functions.
+fn changed_state(old: &Program, new: &Program) -> Option<String> {
+    let had: Vec<Capability> = old.module.capabilities().chain([Capability::Shader]).collect();
+    if let Some(capability) = new.module.capabilities().find(|capability| !had.contains(capability)) {
+        return Some(format!("needs the capability {capability:?}, which the old one did not"));
+    }
+    if let Some((mode, _)) = modes(old).symmetric_difference(&modes(new)).next() {
+        return Some(format!("differs in the execution mode {mode:?}"));
+    }
+    if is_per_sample(old) != is_per_sample(new) {
+        return Some("differs in whether it runs for each sample".to_owned());
+    }
+    let written = [BuiltIn::FragDepth, BuiltIn::FragStencilRefEXT, BuiltIn::Layer, BuiltIn::ViewportIndex];
+    let is_declared = |which| {
+        old.module
+            .insts
+            .iter()
+            .any(|inst| inst.decoration() == Some(Decoration::BuiltIn) && inst.args.last() == Some(&(which as u32)))
+    };
+    let gained = written.into_iter().find(|&which| new.built_ins.contains(&which) && !is_declared(which));
+    gained.map(|which| format!("uses {which:?}, which the old one did not"))
+}
+
+/// The execution modes with their operands, but for the size of the workgroup, which specializing may change.
+fn modes(program: &Program) -> BTreeSet<(ExecutionMode, &[u32])> {
+    let own = program.module.all(Op::ExecutionMode).filter(|inst| inst.arg(0) == program.function);
+    let modes = own.filter_map(|inst| Some((ExecutionMode::from_u32(inst.arg(1))?, inst.args_from(2))));
+    modes.filter(|mode| mode.0 != ExecutionMode::LocalSize).collect()
+}
+
+pub fn is_per_sample(program: &Program) -> bool {
+    let module = &program.module;
+    let forces = |&variable: &u32| {
+        let block = module.innermost(module.pointee(variable));
+        let members = (0..module.def(block).parts().len() as u32).map(|member| (block, Some(member)));
+        matches!(module.built_in((variable, None)), Some(BuiltIn::SampleId | BuiltIn::SamplePosition))
+            || members
+                .chain([(variable, None)])
+                .any(|target| module.decoration_of(target, Decoration::Sample).is_some())
+    };
+    program.stage == Stage::Fragment && program.listed.iter().any(forces)
+}
+
 fn slots(program: &Program) -> BTreeSet<(u32, u32)> {
     program.resources().into_iter().map(|variable| program.module.slot(variable)).collect()
 }
@@ -55,7 +105,7 @@ fn slots(program: &Program) -> BTreeSet<(u32, u32)> {
 /// Vulkan counts a member of the block as used in its entirety.
 fn push_ranges(program: &Program) -> Result<Vec<Range<usize>>, Stop> {
     let mut ranges = Vec::new();
-    for variable in program.used(storage::PUSH_CONSTANT) {
+    for variable in program.used(StorageClass::PushConstant) {
         let block = program.module.pointee(variable);
         let members = 0..program.module.def(block).parts().len() as u32;
         for member in members.filter(|&member| program.uses_member(variable, member)) {
@@ -68,18 +118,13 @@ fn push_ranges(program: &Program) -> Result<Vec<Range<usize>>, Stop> {
 
 /// The first location at which the second stage reads something that the first does not declare.
 fn unfed(pair: &[Program]) -> Result<Option<u32>, Stop> {
-    let outputs = pair[0].varyings(storage::OUTPUT)?;
+    let outputs = pair[0].varyings(StorageClass::Output)?;
     let is_fed = |input: &Varying| {
         let same_kind = |output: &&Varying| {
             (output.scalar.is_float(), output.scalar.bytes) == (input.scalar.is_float(), input.scalar.bytes)
+                && (output.patch, output.per_primitive) == (input.patch, input.per_primitive)
         };
-        words(input).all(|word| outputs.iter().filter(same_kind).any(|output| words(output).contains(&word)))
+        input.words().all(|word| outputs.iter().filter(same_kind).any(|output| output.words().contains(&word)))
     };
-    Ok(pair[1].used_varyings(storage::INPUT)?.iter().find(|input| !is_fed(input)).map(|input| input.location))
-}
-
-/// The components that a varying takes, counted over all locations.
-fn words(varying: &Varying) -> Range<u64> {
-    let start = u64::from(varying.location) * 4 + u64::from(varying.component);
-    start..start + u64::from(varying.count) * varying.scalar.bytes.div_ceil(4) as u64
+    Ok(pair[1].used_varyings(StorageClass::Input)?.iter().find(|input| !is_fed(input)).map(|input| input.location))
 }

@@ -13,12 +13,12 @@ use ash::vk;
 
 pub use bindings::Binding;
 pub use formats::{Shape, Texel};
-pub use vertices::{Assembly, Attribute};
+pub use vertices::{Assembly, Attribute, input_primitive};
 
 use crate::outcome::Stop;
 use crate::scalar::Scalar;
 use crate::spirv::{
-    Flow, Inst, Layout, Program, Specialized, Varying, built_in, capability, decoration, mode, op, storage,
+    BuiltIn, Capability, Decoration, ExecutionMode, Flow, Layout, Program, Specialized, StorageClass, Varying,
 };
 use crate::{Options, Stage};
 
@@ -50,10 +50,6 @@ pub struct Plan {
     pub feedback: bool,
     pub targets: Vec<Target>,
     pub dual_source: bool,
-    /// Whether the fragment stage decides what is covered.
-    pub discards: bool,
-    /// Whether depth is computed, and so need not match to the bit.
-    pub depth_may_round: bool,
     pub reads_varyings: bool,
     pub bindings: BTreeMap<(u32, u32), Binding>,
     pub push: Layout,
@@ -74,10 +70,10 @@ impl Plan {
         let fragment = find(programs, Stage::Fragment);
         let mut plans = vec![plain];
         let vertex_last = programs.iter().all(|each| matches!(each.stage, Stage::Vertex | Stage::Fragment));
-        if vertex_last && programs[0].built_ins.contains(&built_in::POINT_SIZE) {
+        if vertex_last && programs[0].built_ins.contains(&BuiltIn::PointSize) {
             let assembly = Assembly { topology: vk::PrimitiveTopology::POINT_LIST, corners: 1, ..plans[0].assembly };
             plans.push(Plan { label: "as points", assembly, ..plans[0].clone() });
-            if fragment.is_some_and(|fragment| fragment.built_ins.contains(&built_in::POINT_COORD)) {
+            if fragment.is_some_and(|fragment| fragment.built_ins.contains(&BuiltIn::PointCoord)) {
                 plans.remove(0);
             }
         }
@@ -93,24 +89,23 @@ impl Plan {
 
     fn plain(programs: &[Program], options: &Options) -> Result<Plan, Stop> {
         let flows = flows(programs)?;
-        let built_ins: HashSet<u32> = programs.iter().flat_map(|each| &each.built_ins).copied().collect();
-        let several = |which: u32, count: u32| if built_ins.contains(&which) { count } else { 1 };
-        let multiview = built_ins.contains(&built_in::VIEW_INDEX);
+        let built_ins: HashSet<BuiltIn> = programs.iter().flat_map(|each| &each.built_ins).copied().collect();
+        let several = |which: BuiltIn, count: u32| if built_ins.contains(&which) { count } else { 1 };
+        let multiview = built_ins.contains(&BuiltIn::ViewIndex);
         let mut plan = Plan {
             assembly: Assembly::of(programs),
-            instanced: built_ins.contains(&built_in::INSTANCE_INDEX),
-            layers: if multiview { 2 } else { several(built_in::LAYER, 4) },
+            instanced: built_ins.contains(&BuiltIn::InstanceIndex),
+            layers: if multiview { 2 } else { several(BuiltIn::Layer, 4) },
             view_mask: if multiview { 0b11 } else { 0 },
-            viewports: several(built_in::VIEWPORT_INDEX, 4),
-            feedback: programs.iter().any(|program| program.mode(mode::XFB).is_some()),
-            depth_may_round: options.lowered || built_ins.contains(&built_in::FRAG_DEPTH),
+            viewports: several(BuiltIn::ViewportIndex, 4),
+            feedback: programs.iter().any(|program| program.mode(ExecutionMode::Xfb).is_some()),
             ..Plan::default()
         };
         // Where stages declare one buffer differently, the earlier one wins: it decides whether anything shows.
         for (program, flow) in programs.iter().zip(&flows).rev() {
             plan.stages |= program.stage.flag();
             bindings::add_all(&mut plan.bindings, program, flow)?;
-            for variable in program.used(storage::PUSH_CONSTANT) {
+            for variable in program.used(StorageClass::PushConstant) {
                 plan.push.merge(Layout::of(program, flow, program.module.pointee(variable))?);
                 plan.push_stages |= program.stage.flag();
             }
@@ -130,7 +125,7 @@ impl Plan {
     }
 
     fn describe_fragment(&mut self, fragment: &Program) -> Result<(), Stop> {
-        for output in fragment.used_varyings(storage::OUTPUT)? {
+        for output in fragment.used_varyings(StorageClass::Output)? {
             if output.location >= MAX_COLOUR_TARGETS {
                 return Err(Stop::unsupported(format!("the device has no colour attachment {}", output.location)));
             }
@@ -139,12 +134,9 @@ impl Plan {
             let target = &mut self.targets[output.location as usize];
             target.scalar = Scalar::new(output.scalar.kind, 4);
             target.mask |= ((1 << output.count) - 1) << output.component & 0xf;
-            self.dual_source |= fragment.module.decoration(output.variable, decoration::INDEX) == Some(1);
+            self.dual_source |= fragment.module.decoration(output.variable, Decoration::Index) == Some(1);
         }
-        let discards =
-            |inst: &Inst| matches!(inst.op, op::KILL | op::TERMINATE_INVOCATION | op::DEMOTE_TO_HELPER_INVOCATION);
-        self.discards = fragment.body().any(discards) || fragment.built_ins.contains(&built_in::SAMPLE_MASK);
-        self.reads_varyings = !fragment.used_varyings(storage::INPUT)?.is_empty();
+        self.reads_varyings = !fragment.used_varyings(StorageClass::Input)?.is_empty();
         Ok(())
     }
 
@@ -168,7 +160,7 @@ fn flows(programs: &[Program]) -> Result<Vec<Flow>, Stop> {
     let mut flows = Vec::new();
     let mut steering = HashSet::new();
     for program in programs.iter().rev() {
-        let outputs = program.varyings(storage::OUTPUT)?;
+        let outputs = program.varyings(StorageClass::Output)?;
         let steers = |output: &&Varying| steering.contains(&output.location);
         let mut variables: Vec<u32> = outputs.iter().filter(steers).map(|output| output.variable).collect();
         if program.stage == Stage::Task {
@@ -176,7 +168,7 @@ fn flows(programs: &[Program]) -> Result<Vec<Flow>, Stop> {
             variables.extend(&program.listed);
         }
         let flow = Flow::of(program, &variables);
-        let inputs = program.varyings(storage::INPUT)?.into_iter();
+        let inputs = program.varyings(StorageClass::Input)?.into_iter();
         steering = inputs.filter(|input| flow.steering.contains(&input.variable)).map(|input| input.location).collect();
         flows.push(flow);
     }
@@ -185,12 +177,14 @@ fn flows(programs: &[Program]) -> Result<Vec<Flow>, Stop> {
 }
 
 fn tells_samples_apart(fragment: &Program) -> bool {
-    let sampling = |inst: &Inst, at: usize| matches!(inst.arg(at), decoration::CENTROID | decoration::SAMPLE);
-    fragment.module.all(op::DECORATE).any(|inst| sampling(inst, 1))
-        || fragment.module.all(op::MEMBER_DECORATE).any(|inst| sampling(inst, 2))
-        || fragment.module.capabilities().any(|each| each == capability::INTERPOLATION_FUNCTION)
+    fragment
+        .module
+        .insts
+        .iter()
+        .any(|inst| matches!(inst.decoration(), Some(Decoration::Centroid | Decoration::Sample)))
+        || fragment.module.capabilities().any(|each| each == Capability::InterpolationFunction)
         || fragment.listed.iter().any(|&variable| {
-            let which = fragment.module.decoration(variable, decoration::BUILT_IN);
-            matches!(which, Some(built_in::SAMPLE_ID | built_in::SAMPLE_POSITION | built_in::SAMPLE_MASK))
+            let which = fragment.module.built_in((variable, None));
+            matches!(which, Some(BuiltIn::SampleId | BuiltIn::SamplePosition | BuiltIn::SampleMask))
         })
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::outcome::Stop;
 use crate::scalar::{Kind, Scalar};
-use crate::spirv::{Module, Program, Specialized, built_in, decoration, mode, op};
+use crate::spirv::{BuiltIn, Decoration, ExecutionMode, Module, Op, Program, Specialized};
 use crate::{Specialization, Stage};
 
 /// A constant that the application can set.
@@ -18,9 +18,12 @@ pub struct Constant {
 
 impl Constant {
     pub fn all_of(module: &Module) -> impl Iterator<Item = Constant> {
-        let declared = module.insts.iter().filter(|inst| matches!(inst.op, op::SPEC_CONSTANT_TRUE..=op::SPEC_CONSTANT));
+        let declared = module
+            .insts
+            .iter()
+            .filter(|inst| matches!(inst.op, Op::SpecConstantTrue | Op::SpecConstantFalse | Op::SpecConstant));
         declared.filter_map(|inst| {
-            let spec_id = module.decoration(inst.arg(1), decoration::SPEC_ID)?;
+            let spec_id = module.decoration(inst.arg(1), Decoration::SpecId)?;
             Some(Constant { spec_id, id: inst.arg(1), scalar: module.scalar(inst.arg(0)) })
         })
     }
@@ -99,19 +102,17 @@ fn other_values(program: &Program) -> Specialized {
 }
 
 /// The constants on which the size of an array or of the workgroup depends.
-fn sizing_spec_ids(program: &Program) -> Vec<u32> {
+pub fn sizing_spec_ids(program: &Program) -> Vec<u32> {
     let module = &program.module;
-    let mut sizing: HashSet<u32> = module.all(op::TYPE_ARRAY).map(|array| array.arg(2)).collect();
-    sizing.extend(program.mode(mode::LOCAL_SIZE_ID).unwrap_or_default());
+    let mut sizing: HashSet<u32> = module.all(Op::TypeArray).map(|array| array.arg(2)).collect();
+    sizing.extend(program.mode(ExecutionMode::LocalSizeId).unwrap_or_default());
     for inst in module.insts.iter().rev() {
-        let workgroup = module.decoration(inst.arg(1), decoration::BUILT_IN) == Some(built_in::WORKGROUP_SIZE);
+        let workgroup = module.built_in((inst.arg(1), None)) == Some(BuiltIn::WorkgroupSize);
         match inst.op {
-            op::SPEC_CONSTANT_COMPOSITE if workgroup || sizing.contains(&inst.arg(1)) => {
-                sizing.extend(inst.args_from(2))
-            }
-            op::SPEC_CONSTANT_OP if sizing.contains(&inst.arg(1)) => sizing.extend(inst.args_from(3)),
+            Op::SpecConstantComposite if workgroup || sizing.contains(&inst.arg(1)) => sizing.extend(inst.args_from(2)),
+            Op::SpecConstantOp if sizing.contains(&inst.arg(1)) => sizing.extend(inst.args_from(3)),
             _ => {}
         }
     }
-    sizing.iter().filter_map(|&id| module.decoration(id, decoration::SPEC_ID)).collect()
+    sizing.iter().filter_map(|&id| module.decoration(id, Decoration::SpecId)).collect()
 }

@@ -1,8 +1,8 @@
 //! The contents of buffers and push constants.
 
-use super::random::Limits;
 use super::style::Matrices;
 use super::{HEAP_BYTES, Maker};
+use crate::random::Limits;
 use crate::spirv::{Field, Layout, Switch};
 
 /// The share of scenes in which a member has a value that the shader compares it with.

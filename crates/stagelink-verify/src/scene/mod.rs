@@ -1,17 +1,16 @@
 //! Makes up the inputs of one draw or dispatch from a plan and a number.
 
 mod buffers;
-pub mod random;
 mod style;
 mod textures;
 mod vertices;
 
-use random::Random;
 use style::{STYLES, Style};
 use textures::Pattern;
 
 use crate::Stage;
 use crate::plan::Plan;
+use crate::random::Random;
 use crate::scalar::Scalar;
 
 /// The size of the memory that buffer addresses point into.

@@ -1,6 +1,6 @@
 //! The kinds of scene. No one range of values suits every shader, so scenes cycle through them.
 
-use super::random::Limits;
+use crate::random::Limits;
 
 /// What the matrices of a scene are like.
 #[derive(Clone, Copy, Debug, PartialEq)]

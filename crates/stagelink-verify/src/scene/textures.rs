@@ -2,9 +2,9 @@
 
 use std::f32::consts::TAU;
 
-use super::random::Random;
 use super::style::Style;
 use crate::plan::Shape;
+use crate::random::Random;
 use crate::scalar::{Kind, Scalar};
 
 /// One image's values from 0 to 1, which each scene maps to its own range.

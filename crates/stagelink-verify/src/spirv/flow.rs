@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::{Inst, Program, built_in, op};
+use super::{BuiltIn, Inst, Op, Program};
 
 /// The largest mask or modulus after which a value is harmless as an index or a count.
 const SMALL: u64 = 64;
@@ -49,23 +49,26 @@ impl Flow {
         let mut flow = Flow::default();
         for inst in program.body() {
             match inst.op {
-                op::STORE if program.built_in_at(inst.arg(0)) == Some(built_in::POSITION) => {
-                    positions.push(inst.arg(1))
-                }
-                op::IMAGE_SAMPLE_DREF_IMPLICIT_LOD
-                | op::IMAGE_SAMPLE_DREF_EXPLICIT_LOD
-                | op::IMAGE_SAMPLE_PROJ_DREF_IMPLICIT_LOD
-                | op::IMAGE_SAMPLE_PROJ_DREF_EXPLICIT_LOD
-                | op::IMAGE_DREF_GATHER
-                | op::IMAGE_SPARSE_SAMPLE_DREF_IMPLICIT_LOD
-                | op::IMAGE_SPARSE_SAMPLE_DREF_EXPLICIT_LOD
-                | op::IMAGE_SPARSE_DREF_GATHER => compared.push(inst.arg(2)),
-                op::I_EQUAL | op::I_NOT_EQUAL | op::F_ORD_EQUAL..=op::F_UNORD_NOT_EQUAL => {
+                Op::Store if program.built_in_at(inst.arg(0)) == Some(BuiltIn::Position) => positions.push(inst.arg(1)),
+                Op::ImageSampleDrefImplicitLod
+                | Op::ImageSampleDrefExplicitLod
+                | Op::ImageSampleProjDrefImplicitLod
+                | Op::ImageSampleProjDrefExplicitLod
+                | Op::ImageDrefGather
+                | Op::ImageSparseSampleDrefImplicitLod
+                | Op::ImageSparseSampleDrefExplicitLod
+                | Op::ImageSparseDrefGather => compared.push(inst.arg(2)),
+                Op::IEqual
+                | Op::INotEqual
+                | Op::FOrdEqual
+                | Op::FUnordEqual
+                | Op::FOrdNotEqual
+                | Op::FUnordNotEqual => {
                     for (value, other) in [(inst.arg(2), inst.arg(3)), (inst.arg(3), inst.arg(2))] {
                         flow.note_switch(program, &graph, value, program.constant(other).as_slice());
                     }
                 }
-                op::SWITCH => {
+                Op::Switch => {
                     let cases: Vec<u64> = inst.args_from(2).iter().step_by(2).map(|&case| case.into()).collect();
                     flow.note_switch(program, &graph, inst.arg(0), &cases);
                 }
@@ -81,9 +84,9 @@ impl Flow {
     }
 
     /// The indices of access chains that are a built-in, perhaps with an offset.
-    pub fn copies_of_built_in(program: &Program, which: u32) -> Vec<u32> {
+    pub fn copies_of_built_in(program: &Program, which: BuiltIn) -> Vec<u32> {
         let mut graph = Graph::of(program);
-        for inst in program.body().filter(|inst| matches!(inst.op, op::BITCAST | op::I_SUB | op::I_ADD)) {
+        for inst in program.body().filter(|inst| matches!(inst.op, Op::Bitcast | Op::ISub | Op::IAdd)) {
             graph.copy(inst.arg(1), inst.arg(2));
         }
         let is_copy = |&index: &u32| {
@@ -97,7 +100,7 @@ impl Flow {
             return;
         }
         let tested = program.module.def(value);
-        let extracted = tested.args.last().copied().filter(|_| tested.op == op::COMPOSITE_EXTRACT);
+        let extracted = tested.args.last().copied().filter(|_| tested.op == Op::CompositeExtract);
         for origin in closure(&graph.copies, vec![value]) {
             let place = program.place(origin);
             if let Some(member) = place.inner_member {
@@ -117,19 +120,19 @@ impl Graph {
         for inst in program.body() {
             let result = inst.arg(1);
             match inst.op {
-                op::FUNCTION => function = result,
-                op::RETURN_VALUE => graph.copy(function, inst.arg(0)),
-                op::STORE | op::COPY_MEMORY => graph.copy(program.place(inst.arg(0)).root, inst.arg(1)),
-                op::FUNCTION_CALL => graph.call(program, inst),
-                op::LOAD | op::COPY_OBJECT | op::COPY_LOGICAL | op::COMPOSITE_EXTRACT | op::IMAGE => {
+                Op::Function => function = result,
+                Op::ReturnValue => graph.copy(function, inst.arg(0)),
+                Op::Store | Op::CopyMemory => graph.copy(program.place(inst.arg(0)).root, inst.arg(1)),
+                Op::FunctionCall => graph.call(program, inst),
+                Op::Load | Op::CopyObject | Op::CopyLogical | Op::CompositeExtract | Op::Image => {
                     graph.copy(result, inst.arg(2));
                 }
-                op::PHI | op::SAMPLED_IMAGE => inst.args_from(2).iter().for_each(|&from| graph.copy(result, from)),
+                Op::Phi | Op::SampledImage => inst.args_from(2).iter().for_each(|&from| graph.copy(result, from)),
                 _ if inst.is_chain() => graph.copy(result, inst.arg(2)),
-                op::U_MOD | op::BITWISE_AND if small(inst.arg(3)) => {}
-                op::VECTOR_SHUFFLE | op::COMPOSITE_INSERT => graph.compute(result, &[inst.arg(2), inst.arg(3)]),
-                op::EXT_INST => graph.compute(result, inst.args_from(4)),
-                op::VARIABLE => {}
+                Op::UMod | Op::BitwiseAnd if small(inst.arg(3)) => {}
+                Op::VectorShuffle | Op::CompositeInsert => graph.compute(result, &[inst.arg(2), inst.arg(3)]),
+                Op::ExtInst => graph.compute(result, inst.args_from(4)),
+                Op::Variable => {}
                 _ if program.module.result(inst).is_some() => graph.compute(result, inst.args_from(2)),
                 _ => {}
             }
@@ -140,11 +143,11 @@ impl Graph {
     fn call(&mut self, program: &Program, call: &Inst) {
         self.copy(call.arg(1), call.arg(2));
         let start = program.module.position(call.arg(2)).unwrap_or(0);
-        let head = program.module.insts[start..].iter().take_while(|inst| inst.op != op::LABEL);
-        let parameters = head.filter(|inst| inst.op == op::FUNCTION_PARAMETER);
+        let head = program.module.insts[start..].iter().take_while(|inst| inst.op != Op::Label);
+        let parameters = head.filter(|inst| inst.op == Op::FunctionParameter);
         for (parameter, &argument) in parameters.zip(call.args_from(3)) {
             self.copy(parameter.arg(1), argument);
-            if program.module.def(parameter.arg(0)).op == op::TYPE_POINTER {
+            if program.module.def(parameter.arg(0)).op == Op::TypePointer {
                 self.compute(program.place(argument).root, &[parameter.arg(1)]);
             }
         }
@@ -176,22 +179,20 @@ fn steering_operands(program: &Program) -> Vec<u32> {
     let mut open_loops = Vec::new();
     for inst in program.body() {
         match inst.op {
-            op::LOOP_MERGE => open_loops.push(inst.arg(0)),
-            op::LABEL => open_loops.retain(|&merge| merge != inst.arg(0)),
-            op::BRANCH_CONDITIONAL | op::SWITCH if !open_loops.is_empty() => found.push(inst.arg(0)),
+            Op::LoopMerge => open_loops.push(inst.arg(0)),
+            Op::Label => open_loops.retain(|&merge| merge != inst.arg(0)),
+            Op::BranchConditional | Op::Switch if !open_loops.is_empty() => found.push(inst.arg(0)),
             _ if inst.is_chain() => found.extend(inst.args_from(3)),
-            op::VECTOR_EXTRACT_DYNAMIC | op::SHIFT_RIGHT_LOGICAL..=op::SHIFT_LEFT_LOGICAL => found.push(inst.arg(3)),
-            op::BIT_FIELD_S_EXTRACT | op::BIT_FIELD_U_EXTRACT | op::IMAGE_TEXEL_POINTER => {
-                found.extend(inst.args_from(3))
+            Op::VectorExtractDynamic | Op::ShiftRightLogical | Op::ShiftRightArithmetic | Op::ShiftLeftLogical => {
+                found.push(inst.arg(3))
             }
-            op::IMAGE_FETCH | op::IMAGE_READ => found.extend(inst.args_from(3).iter().step_by(2)),
-            op::IMAGE_WRITE => found.push(inst.arg(1)),
-            op::VECTOR_INSERT_DYNAMIC | op::BIT_FIELD_INSERT => found.extend(inst.args_from(4)),
-            op::S_DIV | op::S_REM | op::S_MOD | op::CONVERT_F_TO_U | op::CONVERT_F_TO_S => {
-                found.extend(inst.args_from(2))
-            }
-            op::EMIT_MESH_TASKS | op::SET_MESH_OUTPUTS => found.extend(&inst.args),
-            op::STORE if program.built_in_at(inst.arg(0)).is_some() => found.push(inst.arg(1)),
+            Op::BitFieldSExtract | Op::BitFieldUExtract | Op::ImageTexelPointer => found.extend(inst.args_from(3)),
+            Op::ImageFetch | Op::ImageRead => found.extend(inst.args_from(3).iter().step_by(2)),
+            Op::ImageWrite => found.push(inst.arg(1)),
+            Op::VectorInsertDynamic | Op::BitFieldInsert => found.extend(inst.args_from(4)),
+            Op::SDiv | Op::SRem | Op::SMod | Op::ConvertFToU | Op::ConvertFToS => found.extend(inst.args_from(2)),
+            Op::EmitMeshTasksEXT | Op::SetMeshOutputsEXT => found.extend(&inst.args),
+            Op::Store if program.built_in_at(inst.arg(0)).is_some() => found.push(inst.arg(1)),
             _ => {}
         }
     }
@@ -201,20 +202,19 @@ fn steering_operands(program: &Program) -> Vec<u32> {
 /// The conditions of the branches that leave a loop, at once or through a block that does nothing else.
 fn loop_conditions(program: &Program) -> Vec<u32> {
     let body: Vec<&Inst> = program.body().collect();
-    let mut exits: HashSet<u32> =
-        body.iter().filter(|inst| inst.op == op::LOOP_MERGE).map(|inst| inst.arg(0)).collect();
-    let is_break = |two: &&[&Inst]| (two[0].op, two[1].op) == (op::LABEL, op::BRANCH) && exits.contains(&two[1].arg(0));
+    let mut exits: HashSet<u32> = body.iter().filter(|inst| inst.op == Op::LoopMerge).map(|inst| inst.arg(0)).collect();
+    let is_break = |two: &&[&Inst]| (two[0].op, two[1].op) == (Op::Label, Op::Branch) && exits.contains(&two[1].arg(0));
     let breaks: Vec<u32> = body.windows(2).filter(is_break).map(|two| two[0].arg(0)).collect();
     exits.extend(breaks);
     let leaves =
-        |inst: &&Inst| inst.op == op::BRANCH_CONDITIONAL && [1, 2].iter().any(|&at| exits.contains(&inst.arg(at)));
+        |inst: &&Inst| inst.op == Op::BranchConditional && [1, 2].iter().any(|&at| exits.contains(&inst.arg(at)));
     body.into_iter().filter(leaves).map(|branch| branch.arg(0)).collect()
 }
 
 /// The struct members that the pointers and loads among `ids` lead to.
 fn members_reached(program: &Program, ids: &HashSet<u32>) -> HashSet<(u32, u32)> {
     let mut members: HashSet<(u32, u32)> = ids.iter().filter_map(|&id| program.place(id).inner_member).collect();
-    let loads = ids.iter().map(|&id| program.module.def(id)).filter(|inst| inst.op == op::LOAD);
+    let loads = ids.iter().map(|&id| program.module.def(id)).filter(|inst| inst.op == Op::Load);
     let mut pending: Vec<u32> = loads.map(|load| load.arg(0)).collect();
     let mut seen = HashSet::new();
     while let Some(ty) = pending.pop() {

@@ -1,7 +1,7 @@
 //! The explicit layout of a buffer, flattened to groups of numbers that are made up together.
 
 use super::module::Target;
-use super::{Flow, Program, Switch, decoration, op};
+use super::{Decoration, Flow, Op, Program, Switch};
 use crate::outcome::Stop;
 use crate::scalar::Scalar;
 
@@ -124,7 +124,7 @@ impl Walk<'_> {
 
     fn member(&mut self, block: u32, index: u32, starts: &[usize], outer: &str, into: &mut Layout) -> Result<(), Stop> {
         let (program, target) = (self.program, (block, Some(index)));
-        let offset = program.module.decoration_of(target, decoration::OFFSET).unwrap_or(0) as usize;
+        let offset = program.module.decoration_of(target, Decoration::Offset).unwrap_or(0) as usize;
         let parts = program.module.def(block).parts();
         // A struct of one member is a wrapper, and the name that means something is outside it.
         let name = if parts.len() == 1 && !outer.is_empty() { outer } else { program.module.name(target) };
@@ -139,37 +139,37 @@ impl Walk<'_> {
         }
         let program = self.program;
         let inst = program.module.def(ty);
-        let stride = program.module.decoration(ty, decoration::ARRAY_STRIDE).map(|bytes| bytes as usize);
+        let stride = program.module.decoration(ty, Decoration::ArrayStride).map(|bytes| bytes as usize);
         let field = match inst.op {
-            op::TYPE_STRUCT => {
+            Op::TypeStruct => {
                 let mut members = 0..inst.parts().len() as u32;
                 return members.try_for_each(|index| self.member(ty, index, &starts, owner.name, into));
             }
-            op::TYPE_ARRAY | op::TYPE_RUNTIME_ARRAY => {
+            Op::TypeArray | Op::TypeRuntimeArray => {
                 let stride = stride.unwrap_or(16).max(1);
                 let length = match inst.op {
-                    op::TYPE_ARRAY => program.array_length(inst)? as usize,
+                    Op::TypeArray => program.array_length(inst)? as usize,
                     _ => (RUNTIME_BYTES / stride).clamp(4, RUNTIME_LENGTH),
                 };
                 // Slang stores a matrix as a struct around an array of vectors.
                 let wrapped = program.module.def(owner.target.0).parts() == [ty];
-                if !(wrapped && matches!(length, 3 | 4) && program.module.def(inst.arg(1)).op == op::TYPE_VECTOR) {
+                if !(wrapped && matches!(length, 3 | 4) && program.module.def(inst.arg(1)).op == Op::TypeVector) {
                     return self.walk(inst.arg(1), repeated(&starts, length, stride)?, owner, into);
                 }
                 Field { vectors: length, vector_stride: stride, ..self.vector(inst.arg(1), starts, owner)? }
             }
-            op::TYPE_MATRIX => {
+            Op::TypeMatrix => {
                 let column = self.vector(inst.arg(1), starts, owner)?;
-                let marked = |wanted: u32| program.module.decoration_of(owner.target, wanted);
+                let marked = |wanted: Decoration| program.module.decoration_of(owner.target, wanted);
                 let columns = inst.arg(2).clamp(2, 4) as usize;
-                let (vectors, components) = match marked(decoration::ROW_MAJOR) {
+                let (vectors, components) = match marked(Decoration::RowMajor) {
                     Some(_) => (column.components, columns),
                     None => (columns, column.components),
                 };
-                let vector_stride = marked(decoration::MATRIX_STRIDE).unwrap_or(16) as usize;
+                let vector_stride = marked(Decoration::MatrixStride).unwrap_or(16) as usize;
                 Field { vectors, components, vector_stride, ..column }
             }
-            op::TYPE_POINTER => {
+            Op::TypePointer => {
                 let mut target = Layout::default();
                 if !self.within.contains(&ty) && self.within.len() < MAX_ADDRESS_DEPTH {
                     self.within.push(ty);
@@ -203,7 +203,7 @@ impl Walk<'_> {
             vectors: 1,
             vector_stride: 0,
             components,
-            name: owner.name.to_owned(),
+            name: owner.name.to_lowercase(),
             steers: member.is_none_or(|member| self.flow.steering_members.contains(&member)),
             steps: member.is_some_and(|member| self.flow.stepping_members.contains(&member)),
             switches: switches.copied().collect(),

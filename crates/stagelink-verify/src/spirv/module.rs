@@ -1,28 +1,27 @@
 //! A module as a list of instructions, with its types, names and decorations indexed.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
-use super::{decoration, op};
+use super::{BuiltIn, Capability, Decoration, Op, StorageClass};
 use crate::outcome::Stop;
 use crate::scalar::{Kind, Scalar};
 
 const MAGIC: u32 = 0x0723_0203;
-const FIRST_EXTENSION_OPCODE: u32 = 4096;
 /// SPIR-V's own limits.
 const MAX_BOUND: u32 = 1 << 22;
 const MAX_TYPE_DEPTH: u32 = 255;
 
 /// One instruction.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Inst {
-    pub op: u32,
+    pub op: Op,
     pub args: Vec<u32>,
 }
 
-static NOTHING: Inst = Inst { op: 0, args: Vec::new() };
+static NOTHING: Inst = Inst { op: Op::Nop, args: Vec::new() };
 
 impl Inst {
-    pub fn new(op: u32, args: impl Into<Vec<u32>>) -> Inst {
+    pub fn new(op: Op, args: impl Into<Vec<u32>>) -> Inst {
         Inst { op, args: args.into() }
     }
 
@@ -44,29 +43,53 @@ impl Inst {
     }
 
     pub fn is_type(&self) -> bool {
-        matches!(
-            self.op,
-            op::TYPE_VOID
-                ..=op::TYPE_FUNCTION
-                    | op::TYPE_COOPERATIVE_MATRIX
-                    | op::TYPE_RAY_QUERY
-                    | op::TYPE_ACCELERATION_STRUCTURE
-        )
+        self.op.is_type() && self.op != Op::TypeForwardPointer
+    }
+
+    pub fn is_variable(&self) -> bool {
+        matches!(self.op, Op::Variable | Op::UntypedVariableKHR)
+    }
+
+    pub fn is_pointer_type(&self) -> bool {
+        matches!(self.op, Op::TypePointer | Op::TypeUntypedPointerKHR)
+    }
+
+    /// The storage class of a variable or of a pointer type.
+    pub fn class(&self) -> Option<StorageClass> {
+        match self {
+            _ if self.is_variable() => StorageClass::from_u32(self.arg(2)),
+            _ if self.is_pointer_type() => StorageClass::from_u32(self.arg(1)),
+            _ => None,
+        }
+    }
+
+    /// The kind of decoration that this instruction applies.
+    pub fn decoration(&self) -> Option<Decoration> {
+        match self.op {
+            Op::Decorate | Op::DecorateId => Decoration::from_u32(self.arg(1)),
+            Op::MemberDecorate => Decoration::from_u32(self.arg(2)),
+            _ => None,
+        }
+    }
+
+    pub fn is_atomic(&self) -> bool {
+        (Op::AtomicLoad..=Op::AtomicXor).contains(&self.op)
+            || matches!(self.op, Op::AtomicFMinEXT | Op::AtomicFMaxEXT | Op::AtomicFAddEXT)
     }
 
     pub fn is_array(&self) -> bool {
-        matches!(self.op, op::TYPE_ARRAY | op::TYPE_RUNTIME_ARRAY)
+        matches!(self.op, Op::TypeArray | Op::TypeRuntimeArray)
     }
 
     pub fn is_chain(&self) -> bool {
-        matches!(self.op, op::ACCESS_CHAIN | op::IN_BOUNDS_ACCESS_CHAIN | op::PTR_ACCESS_CHAIN)
+        matches!(self.op, Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain)
     }
 
     /// The types that this type is made of. A pointer is made of none.
     pub fn parts(&self) -> &[u32] {
         match self.op {
-            op::TYPE_STRUCT => self.args_from(1),
-            op::TYPE_VECTOR | op::TYPE_MATRIX | op::TYPE_ARRAY | op::TYPE_RUNTIME_ARRAY => {
+            Op::TypeStruct => self.args_from(1),
+            Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray => {
                 self.args.get(1..2).unwrap_or(&[0])
             }
             _ => &[],
@@ -83,9 +106,9 @@ pub struct Module {
     pub version: u32,
     pub bound: u32,
     pub insts: Vec<Inst>,
-    definitions: HashMap<u32, usize>,
-    decorations: HashMap<Target, Vec<(u32, u32)>>,
-    names: HashMap<Target, String>,
+    definitions: FxHashMap<u32, usize>,
+    decorations: FxHashMap<Target, Vec<(u32, u32)>>,
+    names: FxHashMap<Target, String>,
 }
 
 impl Module {
@@ -103,7 +126,10 @@ impl Module {
             let Some(([_, args @ ..], tail)) = rest.split_at_checked(first as usize >> 16) else {
                 return Err(Stop::input(format!("the instruction at word {} is cut short", words.len() - rest.len())));
             };
-            insts.push(Inst::new(first & 0xffff, args));
+            let Some(op) = Op::from_u32(first & 0xffff) else {
+                return Err(Stop::unsupported(format!("opcode {} is newer than the verifier", first & 0xffff)));
+            };
+            insts.push(Inst::new(op, args));
             rest = tail;
         }
         Module::new(words[1], words[3], insts)
@@ -117,24 +143,20 @@ impl Module {
             version,
             bound,
             insts: Vec::with_capacity(insts.len()),
-            definitions: HashMap::new(),
-            decorations: HashMap::new(),
-            names: HashMap::new(),
+            definitions: FxHashMap::default(),
+            decorations: FxHashMap::default(),
+            names: FxHashMap::default(),
         };
-        let mut depths = HashMap::new();
+        let mut depths = FxHashMap::default();
         for inst in insts {
             module.annotate(&inst);
-            if inst.is_type() || inst.op == op::TYPE_FORWARD_POINTER {
+            if inst.is_type() || inst.op == Op::TypeForwardPointer {
                 let deepest = inst.parts().iter().try_fold(0, |most, part| Some(most.max(*depths.get(part)?)));
                 let may_be_cyclic = depths.contains_key(&inst.arg(0)) && !inst.parts().is_empty();
                 match deepest {
                     Some(depth @ ..MAX_TYPE_DEPTH) if !may_be_cyclic => depths.insert(inst.arg(0), depth + 1),
                     _ => return Err(Stop::input(format!("type %{} is malformed", inst.arg(0)))),
                 };
-            }
-            if inst.op >= FIRST_EXTENSION_OPCODE && !depths.is_empty() {
-                // It may be a type that is newer than the verifier. Its capability will then be refused.
-                depths.entry(inst.arg(0)).or_insert(0);
             }
             if let Some(id) = module.result(&inst)
                 && (id == 0 || id >= bound || module.definitions.insert(id, module.insts.len()).is_some())
@@ -147,19 +169,19 @@ impl Module {
     }
 
     fn annotate(&mut self, inst: &Inst) {
-        let member = matches!(inst.op, op::MEMBER_NAME | op::MEMBER_DECORATE);
+        let member = matches!(inst.op, Op::MemberName | Op::MemberDecorate);
         let target = (inst.arg(0), member.then(|| inst.arg(1)));
         let at = 1 + usize::from(member);
         let receivers: Vec<Target> = match inst.op {
-            op::NAME | op::MEMBER_NAME => {
-                self.names.insert(target, String::from_utf8_lossy(&inst.string(at).0).to_lowercase());
+            Op::Name | Op::MemberName => {
+                self.names.insert(target, String::from_utf8_lossy(&inst.string(at).0).into_owned());
                 return;
             }
-            op::DECORATE | op::MEMBER_DECORATE => {
+            Op::Decorate | Op::MemberDecorate => {
                 return self.decorations.entry(target).or_default().push((inst.arg(at), inst.arg(at + 1)));
             }
-            op::GROUP_DECORATE => inst.args_from(1).iter().map(|&id: &u32| (id, None)).collect(),
-            op::GROUP_MEMBER_DECORATE => {
+            Op::GroupDecorate => inst.args_from(1).iter().map(|&id: &u32| (id, None)).collect(),
+            Op::GroupMemberDecorate => {
                 inst.args_from(1).chunks_exact(2).map(|pair: &[u32]| (pair[0], Some(pair[1]))).collect()
             }
             _ => return,
@@ -174,8 +196,10 @@ impl Module {
 
     /// The id of the type or value that `inst` defines. Only an instruction with a result starts with a type.
     pub fn result(&self, inst: &Inst) -> Option<u32> {
-        if inst.is_type() || inst.op == op::EXT_INST_IMPORT {
+        if inst.is_type() || inst.op == Op::ExtInstImport {
             Some(inst.arg(0))
+        } else if inst.op.is_annotation() || matches!(inst.op, Op::Name | Op::MemberName | Op::TypeForwardPointer) {
+            None
         } else {
             self.def(inst.arg(0)).is_type().then(|| inst.arg(1))
         }
@@ -184,7 +208,7 @@ impl Module {
     pub fn words(&self) -> Vec<u32> {
         let mut words = vec![MAGIC, self.version, 0, self.bound, 0];
         for inst in &self.insts {
-            words.push((inst.args.len() as u32 + 1) << 16 | inst.op);
+            words.push((inst.args.len() as u32 + 1) << 16 | inst.op as u32);
             words.extend(&inst.args);
         }
         words
@@ -199,28 +223,32 @@ impl Module {
         self.position(id).map_or(&NOTHING, |index| &self.insts[index])
     }
 
-    pub fn all(&self, op: u32) -> impl Iterator<Item = &Inst> {
+    pub fn all(&self, op: Op) -> impl Iterator<Item = &Inst> {
         self.insts.iter().filter(move |inst| inst.op == op)
     }
 
-    pub fn capabilities(&self) -> impl Iterator<Item = u32> {
-        self.all(op::CAPABILITY).map(|inst| inst.arg(0))
+    pub fn capabilities(&self) -> impl Iterator<Item = Capability> {
+        self.all(Op::Capability).filter_map(|inst| Capability::from_u32(inst.arg(0)))
     }
 
     /// The first operand of a decoration, or 0 if it has none.
-    pub fn decoration_of(&self, target: Target, wanted: u32) -> Option<u32> {
-        self.decorations.get(&target)?.iter().find_map(|&(kind, value)| (kind == wanted).then_some(value))
+    pub fn decoration_of(&self, target: Target, wanted: Decoration) -> Option<u32> {
+        self.decorations.get(&target)?.iter().find(|&&(kind, _)| kind == wanted as u32).map(|&(_, value)| value)
     }
 
-    pub fn decoration(&self, id: u32, wanted: u32) -> Option<u32> {
+    pub fn decoration(&self, id: u32, wanted: Decoration) -> Option<u32> {
         self.decoration_of((id, None), wanted)
     }
 
-    pub fn has(&self, id: u32, wanted: u32) -> bool {
+    pub fn has(&self, id: u32, wanted: Decoration) -> bool {
         self.decoration(id, wanted).is_some()
     }
 
-    /// The debug name in lower case, or nothing.
+    pub fn built_in(&self, target: Target) -> Option<BuiltIn> {
+        self.decoration_of(target, Decoration::BuiltIn).and_then(BuiltIn::from_u32)
+    }
+
+    /// The debug name, or nothing.
     pub fn name(&self, target: Target) -> &str {
         self.names.get(&target).map_or("", String::as_str)
     }
@@ -231,7 +259,10 @@ impl Module {
 
     /// The type that the value `pointer` points to.
     pub fn pointee(&self, pointer: u32) -> u32 {
-        self.def(self.type_of(pointer)).arg(2)
+        match self.def(pointer) {
+            variable if variable.op == Op::UntypedVariableKHR => variable.arg(3),
+            value => self.def(value.arg(0)).arg(2),
+        }
     }
 
     /// The type without its outer arrays.
@@ -245,9 +276,9 @@ impl Module {
     pub fn scalar(&self, ty: u32) -> Option<Scalar> {
         let inst = self.def(ty);
         let kind = match (inst.op, inst.args_from(1)) {
-            (op::TYPE_FLOAT, [16 | 32 | 64]) => Kind::Float,
-            (op::TYPE_INT, [8 | 16 | 32 | 64, 0]) => Kind::Unsigned,
-            (op::TYPE_INT, [8 | 16 | 32 | 64, _]) => Kind::Signed,
+            (Op::TypeFloat, [16 | 32 | 64]) => Kind::Float,
+            (Op::TypeInt, [8 | 16 | 32 | 64, 0]) => Kind::Unsigned,
+            (Op::TypeInt, [8 | 16 | 32 | 64, _]) => Kind::Signed,
             _ => return None,
         };
         Some(Scalar::new(kind, inst.arg(1) as usize / 8))
@@ -256,7 +287,7 @@ impl Module {
     /// The component type and count of a scalar or vector.
     pub fn vector(&self, ty: u32) -> Option<(Scalar, u32)> {
         match self.def(ty) {
-            Inst { op: op::TYPE_VECTOR, args } => match args[..] {
+            Inst { op: Op::TypeVector, args } => match args[..] {
                 [_, component, count @ 2..=4] => Some((self.scalar(component)?, count)),
                 _ => None,
             },
@@ -266,8 +297,8 @@ impl Module {
 
     /// The set and binding of a resource.
     pub fn slot(&self, variable: u32) -> (u32, u32) {
-        let number = |wanted: u32| self.decoration(variable, wanted).unwrap_or(0);
-        (number(decoration::DESCRIPTOR_SET), number(decoration::BINDING))
+        let number = |wanted: Decoration| self.decoration(variable, wanted).unwrap_or(0);
+        (number(Decoration::DescriptorSet), number(Decoration::Binding))
     }
 }
 

@@ -5,7 +5,7 @@ use std::ffi::CString;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::{Inst, Module, Specialized, constants, decoration, op, storage};
+use super::{BuiltIn, Decoration, ExecutionMode, Inst, Module, Op, Specialized, StorageClass, constants};
 use crate::Stage;
 use crate::outcome::Stop;
 
@@ -21,6 +21,20 @@ pub struct Place {
     pub component: Option<u32>,
 }
 
+/// Chooses entry points by stage, by name or by both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Selector<'a> {
+    pub stage: Option<Stage>,
+    pub name: Option<&'a str>,
+}
+
+impl Selector<'_> {
+    fn selects(self, entry: &Inst) -> bool {
+        self.stage.is_none_or(|stage| stage.execution_model() == entry.arg(0))
+            && self.name.is_none_or(|name| entry.string(2).0 == name.as_bytes())
+    }
+}
+
 /// An entry point.
 #[derive(Clone, Debug)]
 pub struct Program {
@@ -33,7 +47,7 @@ pub struct Program {
     /// The specialization constants that the caller has fixed.
     pub fixed: Specialized,
     /// The built-ins that the code reads or writes.
-    pub built_ins: HashSet<u32>,
+    pub built_ins: HashSet<BuiltIn>,
     body: Vec<usize>,
     constants: HashMap<u32, u64>,
     places: HashMap<u32, Place>,
@@ -42,17 +56,16 @@ pub struct Program {
 }
 
 impl Program {
-    /// The entry points of a module that have these names, or all of them if there is no name.
-    pub fn all_of(words: &[u32], entries: &[&str]) -> Result<Vec<Program>, Stop> {
+    /// The entry points of a module that are selected, or all of them if there is no selector.
+    pub fn all_of(words: &[u32], selectors: &[Selector<'_>]) -> Result<Vec<Program>, Stop> {
         let module = Rc::new(Module::parse(words)?);
-        let named = |entry: &Inst, name: &str| entry.string(2).0 == name.as_bytes();
-        for name in entries {
-            if !module.all(op::ENTRY_POINT).any(|entry| named(entry, name)) {
-                return Err(Stop::input(format!("there is no entry point called {name:?}")));
-            }
+        if let Some(missing) = selectors.iter().find(|it| !module.all(Op::EntryPoint).any(|entry| it.selects(entry))) {
+            let stage = missing.stage.map_or(String::new(), |stage| format!("{} ", stage.extension()));
+            let name = missing.name.map_or(String::new(), |name| format!(" called {name:?}"));
+            return Err(Stop::input(format!("there is no {stage}entry point{name}")));
         }
-        let wanted = |entry: &&Inst| entries.is_empty() || entries.iter().any(|name| named(entry, name));
-        module.all(op::ENTRY_POINT).filter(wanted).map(|entry| Program::new(&module, entry)).collect()
+        let wanted = |entry: &&Inst| selectors.is_empty() || selectors.iter().any(|it| it.selects(entry));
+        module.all(Op::EntryPoint).filter(wanted).map(|entry| Program::new(&module, entry)).collect()
     }
 
     pub fn new(module: &Rc<Module>, entry: &Inst) -> Result<Program, Stop> {
@@ -81,12 +94,14 @@ impl Program {
         self.fixed = fixed;
     }
 
-    /// The same entry point in an edited copy of the module.
-    pub fn edited(&self, bound: u32, insts: Vec<Inst>) -> Result<Program, Stop> {
-        let module = Rc::new(Module::new(self.module.version, bound, insts)?);
+    /// The same entry point without `RelaxedPrecision`.
+    pub fn at_full_precision(&self) -> Result<Program, Stop> {
+        let mut insts = self.module.insts.clone();
+        insts.retain(|inst| inst.decoration() != Some(Decoration::RelaxedPrecision));
+        let module = Rc::new(Module::new(self.module.version, self.module.bound, insts)?);
         let same =
             |entry: &&Inst| entry.arg(0) == self.stage.execution_model() && entry.string(2).0 == self.name.as_bytes();
-        let entry = module.all(op::ENTRY_POINT).find(same).expect("edits keep the entry points");
+        let entry = module.all(Op::EntryPoint).find(same).expect("edits keep the entry points");
         let mut program = Program::new(&module, entry)?;
         program.fix(self.fixed.clone());
         Ok(program)
@@ -98,7 +113,7 @@ impl Program {
             let inst = &module.insts[self.body[index]];
             if inst.is_chain() {
                 self.places.insert(inst.arg(1), self.follow(inst));
-            } else if inst.op == op::COPY_OBJECT {
+            } else if inst.op == Op::CopyObject {
                 self.places.insert(inst.arg(1), self.place(inst.arg(2)));
             }
             for &pointer in accessed_pointers(&module, inst) {
@@ -110,11 +125,11 @@ impl Program {
     fn follow(&self, chain: &Inst) -> Place {
         let mut place = self.place(chain.arg(2));
         let mut ty = self.module.pointee(chain.arg(2));
-        for &index in chain.args_from(if chain.op == op::PTR_ACCESS_CHAIN { 4 } else { 3 }) {
+        for &index in chain.args_from(if chain.op == Op::PtrAccessChain { 4 } else { 3 }) {
             let (whole, number) = (self.module.def(ty), self.number(index));
-            place.component = number.filter(|_| whole.op == op::TYPE_VECTOR);
-            let part = number.filter(|_| whole.op == op::TYPE_STRUCT).unwrap_or(0);
-            if whole.op == op::TYPE_STRUCT {
+            place.component = number.filter(|_| whole.op == Op::TypeVector);
+            let part = number.filter(|_| whole.op == Op::TypeStruct).unwrap_or(0);
+            if whole.op == Op::TypeStruct {
                 place.inner_member = Some((ty, part));
                 place.outer_member = place.outer_member.or(place.inner_member);
             }
@@ -125,7 +140,7 @@ impl Program {
 
     fn touch(&mut self, place: Place) {
         let variable = self.module.def(place.root);
-        if variable.op != op::VARIABLE || variable.arg(2) == storage::FUNCTION {
+        if !variable.is_variable() || variable.class() == Some(StorageClass::Function) {
             return;
         }
         let member = place.outer_member.map(|(_, member)| member);
@@ -137,9 +152,7 @@ impl Program {
             None => 0..count,
         };
         let of_members = members.map(|member| (block, Some(member)));
-        let found = of_members
-            .chain([(place.root, None)])
-            .filter_map(|target| self.module.decoration_of(target, decoration::BUILT_IN));
+        let found = of_members.chain([(place.root, None)]).filter_map(|target| self.module.built_in(target));
         self.built_ins.extend(found);
     }
 
@@ -148,11 +161,10 @@ impl Program {
     }
 
     /// The built-in that `pointer` points into.
-    pub fn built_in_at(&self, pointer: u32) -> Option<u32> {
+    pub fn built_in_at(&self, pointer: u32) -> Option<BuiltIn> {
         let place = self.place(pointer);
-        let of_member =
-            |(block, member): (u32, u32)| self.module.decoration_of((block, Some(member)), decoration::BUILT_IN);
-        self.module.decoration(place.root, decoration::BUILT_IN).or_else(|| place.outer_member.and_then(of_member))
+        let of_member = |(block, member)| self.module.built_in((block, Some(member)));
+        self.module.built_in((place.root, None)).or_else(|| place.outer_member.and_then(of_member))
     }
 
     /// The instructions of every function that the entry point reaches.
@@ -161,16 +173,18 @@ impl Program {
     }
 
     /// The global variables of one storage class that the code touches, in the order of their ids.
-    pub fn used(&self, class: u32) -> Vec<u32> {
+    pub fn used(&self, class: StorageClass) -> Vec<u32> {
         let mut found: Vec<u32> = self.touched.iter().map(|&(variable, _)| variable).collect();
         found.dedup();
-        found.retain(|&variable| self.module.def(variable).arg(2) == class);
+        found.retain(|&variable| self.module.def(variable).class() == Some(class));
         found
     }
 
     /// The buffers, images and samplers that the code touches.
     pub fn resources(&self) -> Vec<u32> {
-        [storage::UNIFORM_CONSTANT, storage::UNIFORM, storage::STORAGE_BUFFER].map(|class| self.used(class)).concat()
+        [StorageClass::UniformConstant, StorageClass::Uniform, StorageClass::StorageBuffer]
+            .map(|class| self.used(class))
+            .concat()
     }
 
     pub fn uses(&self, variable: u32) -> bool {
@@ -195,10 +209,15 @@ impl Program {
     }
 
     /// The operands of an execution mode, if the entry point has it.
-    pub fn mode(&self, wanted: u32) -> Option<&[u32]> {
-        let modes = self.module.all(op::EXECUTION_MODE).chain(self.module.all(op::EXECUTION_MODE_ID));
-        let mut own = modes.filter(|inst| inst.arg(0) == self.function && inst.arg(1) == wanted);
-        own.next().map(|inst| inst.args_from(2))
+    pub fn mode(&self, wanted: ExecutionMode) -> Option<&[u32]> {
+        self.modes(wanted).next()
+    }
+
+    /// The operands of each use of an execution mode.
+    pub fn modes(&self, wanted: ExecutionMode) -> impl Iterator<Item = &[u32]> {
+        let head = self.module.insts.iter().take_while(|inst| !inst.is_type());
+        let all = head.filter(|inst| matches!(inst.op, Op::ExecutionMode | Op::ExecutionModeId));
+        all.filter(move |inst| inst.args.starts_with(&[self.function, wanted as u32])).map(|inst| inst.args_from(2))
     }
 }
 
@@ -207,13 +226,13 @@ fn reachable(module: &Module, entry: u32) -> Result<Vec<usize>, Stop> {
     let mut body = Vec::new();
     let (mut pending, mut seen) = (vec![entry], HashSet::from([entry]));
     while let Some(function) = pending.pop() {
-        let start = module.position(function).filter(|_| module.def(function).op == op::FUNCTION).unwrap_or(0);
-        let length = module.insts[start..].iter().position(|inst| inst.op == op::FUNCTION_END);
+        let start = module.position(function).filter(|_| module.def(function).op == Op::Function).unwrap_or(0);
+        let length = module.insts[start..].iter().position(|inst| inst.op == Op::FunctionEnd);
         let Some(length) = length.filter(|_| start > 0) else {
             return Err(Stop::input(format!("function %{function} is missing or cut short")));
         };
         body.extend(start..start + length);
-        let calls = module.insts[start..start + length].iter().filter(|inst| inst.op == op::FUNCTION_CALL);
+        let calls = module.insts[start..start + length].iter().filter(|inst| inst.op == Op::FunctionCall);
         pending.extend(calls.map(|call| call.arg(2)).filter(|&callee| seen.insert(callee)));
     }
     Ok(body)
@@ -222,13 +241,14 @@ fn reachable(module: &Module, entry: u32) -> Result<Vec<usize>, Stop> {
 /// The operands through which `inst` may reach memory. Debug information reaches none.
 fn accessed_pointers<'a>(module: &Module, inst: &'a Inst) -> &'a [u32] {
     let range: Range<usize> = match inst.op {
-        op::STORE | op::ATOMIC_STORE | op::COOPERATIVE_MATRIX_STORE => 0..1,
-        op::COPY_MEMORY => 0..2,
-        op::LOAD | op::ARRAY_LENGTH | op::IMAGE_TEXEL_POINTER | op::COOPERATIVE_MATRIX_LOAD => 2..3,
-        op::ATOMIC_LOAD..=op::ATOMIC_XOR | op::ATOMIC_F_MIN | op::ATOMIC_F_MAX | op::ATOMIC_F_ADD => 2..3,
-        op::SELECT | op::FUNCTION_CALL => return inst.args_from(3),
-        op::PHI => return inst.args_from(2),
-        op::EXT_INST if !module.def(inst.arg(2)).string(1).0.starts_with(b"NonSemantic.") => return inst.args_from(4),
+        Op::Store | Op::AtomicStore | Op::CooperativeMatrixStoreKHR => 0..1,
+        Op::CopyMemory => 0..2,
+        Op::Load | Op::ArrayLength | Op::ImageTexelPointer | Op::CooperativeMatrixLoadKHR => 2..3,
+        Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR | Op::UntypedArrayLengthKHR => 3..4,
+        _ if inst.is_atomic() => 2..3,
+        Op::Select | Op::FunctionCall => return inst.args_from(3),
+        Op::Phi => return inst.args_from(2),
+        Op::ExtInst if !module.def(inst.arg(2)).string(1).0.starts_with(b"NonSemantic.") => return inst.args_from(4),
         _ => 0..0,
     };
     inst.args.get(range).unwrap_or_default()

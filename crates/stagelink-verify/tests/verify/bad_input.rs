@@ -1,13 +1,15 @@
 //! What cannot be compared gets a clear error or an inconclusive verdict.
 
-use stagelink_testkit::{compile_with, instructions};
+use std::collections::HashSet;
+
+use stagelink_testkit::compile_with;
 use stagelink_verify::{Error, Options, Shader, Specialization, Stage, Verdict, Verifier};
 
-use crate::pipelines::{FRAGMENT, VERIFIER, VERTEX, expect, modules, options};
+use crate::pipelines::{DEVICE, FRAGMENT, INTERPRETER, VERTEX, expect, modules, options, with_other_bytes};
 
 #[track_caller]
 fn refused(shaders: &[Shader], options: &Options, part: &str) {
-    match VERIFIER.compare(shaders.to_vec(), shaders.to_vec(), options) {
+    match INTERPRETER.compare(shaders.to_vec(), shaders.to_vec(), options) {
         Err(Error::Input(message)) => assert!(message.contains(part), "{message}"),
         other => panic!("{other:?}"),
     }
@@ -29,16 +31,21 @@ fn malformed_modules_are_refused() {
 }
 
 #[test]
-fn no_changed_word_makes_the_reader_panic() {
-    for module in modules(&[VERTEX, FRAGMENT]) {
-        assert!(instructions(&module).count() > 20 && Shader::new(&module).first_stage().is_some());
-        for (index, word) in (0..module.len()).flat_map(|index| [0, 1, 9, 0x3_001e, u32::MAX].map(|word| (index, word)))
-        {
-            let mut changed = module.clone();
-            changed[index] = word;
-            Shader::new(&changed).first_stage();
+fn no_changed_word_makes_the_interpreter_panic() {
+    let fragment = FRAGMENT.replace("void main", "layout(binding = 1) uniform sampler2D t; void main").replace(
+        "colour = a + 2 * b;",
+        "vec4 v[2] = vec4[](a, b); int i = int(a.x); if (i < 2) colour = texture(t, normalize(v[i]).xy) * outerProduct(a, b);",
+    );
+    let (before, options) = (modules(&[VERTEX, &fragment]), options(|o| o.scenes = 1));
+    let mut verdicts = HashSet::new();
+    for (stage, index) in (0..2).flat_map(|stage| (5..before[stage].len()).map(move |index| (stage, index))) {
+        for word in [0, before[stage][index] ^ 1, before[stage][index].wrapping_add(3), u32::MAX] {
+            let mut changed = before.clone();
+            changed[stage][index] = word;
+            verdicts.extend(INTERPRETER.compare(&changed, &before, &options).map(|outcome| outcome.verdict as u8));
         }
     }
+    assert_eq!(verdicts.len(), 3);
 }
 
 #[test]
@@ -55,7 +62,7 @@ fn specializations_must_fit() {
 #[test]
 fn a_lost_stage_is_different() {
     let before = modules(&[VERTEX, FRAGMENT]);
-    assert_eq!(VERIFIER.compare(&before, &before[..1], &Options::default()).unwrap().verdict, Verdict::Different);
+    assert_eq!(INTERPRETER.compare(&before, &before[..1], &Options::default()).unwrap().verdict, Verdict::Different);
 }
 
 #[test]
@@ -66,25 +73,27 @@ fn what_cannot_be_run_is_inconclusive_with_its_reason() {
         Verdict::Inconclusive,
         "only graphics and compute",
     );
-    expect(&["comp void main() {}"], &[], Verdict::Inconclusive, "write anything");
-    expect(
-        &[&VERTEX.replace("binding = 0", "set = 60, binding = 0")],
-        &[],
-        Verdict::Inconclusive,
-        "61 descriptor sets",
+}
+
+#[test]
+fn what_only_the_device_cannot_run_is_interpreted() {
+    let before = modules(&[VERTEX.replace("binding = 0", "set = 60, binding = 0")]);
+    let outcome = DEVICE.compare(&before, &with_other_bytes(&before), &options(|_| {})).unwrap();
+    assert!(
+        outcome.verdict == Verdict::Same && outcome.detail.contains("not drawn: the pipeline needs 61"),
+        "{outcome}"
     );
-    let loose = compile_with(
-        "vert",
-        "#version 450\nlayout(location = 0) uniform vec4 p; void main() { gl_Position = p; }",
-        &["-G"],
-    );
-    let outcome = VERIFIER.compare([&loose], [&loose], &Options::default()).unwrap();
-    assert!(outcome.verdict == Verdict::Inconclusive && outcome.detail.contains("OpenGL"), "{outcome}");
+    let [loose, swizzled] = ["p[1]", "p[0]"].map(|value| {
+        let source =
+            format!("#version 450\nlayout(location = 0) uniform vec4 p[2]; void main() {{ gl_Position = {value}; }}");
+        compile_with("vert", &source, &["-G"])
+    });
+    assert_eq!(DEVICE.compare([&loose], [&swizzled], &options(|_| {})).unwrap().verdict, Verdict::Different);
 }
 
 #[test]
 fn a_device_is_chosen_by_its_name_or_the_devices_are_listed() {
-    let name = VERIFIER.device_name();
+    let name = DEVICE.device_name();
     assert_eq!(Verifier::new(Some(&name.to_uppercase())).unwrap().device_name(), name);
     let Err(Error::NoDevice(message)) = Verifier::new(Some("abacus")) else { panic!("there is no such device") };
     assert!(message.contains(name), "{message}");

@@ -1,8 +1,10 @@
-//! Compares small pipelines with right and wrong versions of themselves, on a real device.
+//! Compares small pipelines with right and wrong versions of themselves.
 
-mod allowances;
 mod bad_input;
+mod hazards;
 mod pipelines;
 mod resources;
+mod rounding;
 mod stages;
+mod undefined;
 mod verdicts;

@@ -6,8 +6,9 @@ use std::sync::{LazyLock, Mutex};
 use stagelink_testkit::compile;
 use stagelink_verify::{Options, Outcome, Verdict, Verifier};
 
-pub static VERIFIER: LazyLock<Verifier> =
-    LazyLock::new(|| Verifier::new(None).unwrap_or_else(|error| panic!("{error}")));
+pub static INTERPRETER: Verifier = Verifier::without_device();
+pub static DEVICE: LazyLock<Verifier> =
+    LazyLock::new(|| Verifier::new(Some("0")).unwrap_or_else(|error| panic!("{error}")));
 
 const SHADER_CAPABILITY: [u32; 2] = [2 << 16 | 17, 1];
 
@@ -49,6 +50,7 @@ pub fn edited(sources: &[&str], edits: &[(&str, &str)]) -> Vec<String> {
 
 pub fn options(set: impl FnOnce(&mut Options)) -> Options {
     let mut options = Options::default();
+    options.spirv_val = false;
     set(&mut options);
     options
 }
@@ -61,23 +63,36 @@ pub fn expect_with(
     verdict: Verdict,
     detail: &str,
 ) -> Outcome {
-    let outcome = VERIFIER.compare(&modules(sources), &modules(&edited(sources, edits)), options).unwrap();
+    let after = with_other_bytes(&modules(&edited(sources, edits)));
+    let outcome = INTERPRETER.compare(&modules(sources), &after, options).unwrap();
     assert!(outcome.verdict == verdict && outcome.detail.contains(detail), "{edits:?} gave {outcome}");
     outcome
 }
 
 #[track_caller]
 pub fn expect(sources: &[&str], edits: &[(&str, &str)], verdict: Verdict, detail: &str) -> Outcome {
-    expect_with(&Options::default(), sources, edits, verdict, detail)
+    expect_with(&options(|_| {}), sources, edits, verdict, detail)
+}
+
+/// Modules that are not unchanged, although nothing in them matters.
+pub fn with_other_bytes(modules: &[Vec<u32>]) -> Vec<Vec<u32>> {
+    modules.iter().map(|module| [&module[..5], &SHADER_CAPABILITY, &module[5..]].concat()).collect()
 }
 
 /// A harmless edit is the same, and replacing `right` with `wrong` is different in the way that `detail` says.
 #[track_caller]
 pub fn notices(sources: &[&str], right: &str, wrong: &str, detail: &str) {
-    let before = modules(sources);
-    let with_other_bytes = |module: &Vec<u32>| [&module[..5], &SHADER_CAPABILITY, &module[5..]].concat();
-    let after: Vec<_> = before.iter().map(with_other_bytes).collect();
-    let outcome = VERIFIER.compare(&before, &after, &options(|o| o.scenes = 5)).unwrap();
-    assert_eq!(outcome.verdict, Verdict::Same, "{outcome}");
+    expect(sources, &[], Verdict::Same, "of blocks reached");
     expect(sources, &[(right, wrong)], Verdict::Different, detail);
+}
+
+/// As [`notices`], and a device sees both too.
+#[track_caller]
+pub fn both_notice(sources: &[&str], right: &str, wrong: &str, detail: &str) {
+    notices(sources, right, wrong, detail);
+    let (before, options) = (modules(sources), options(|o| o.scenes = 5));
+    let harmless = DEVICE.compare(&before, &with_other_bytes(&before), &options).unwrap();
+    assert!(harmless.verdict == Verdict::Same && harmless.detail.contains("drawn alike"), "{harmless}");
+    let harmful = DEVICE.compare(&before, &modules(&edited(sources, &[(right, wrong)])), &options).unwrap();
+    assert!(harmful.pictures.is_some(), "{harmful}");
 }

@@ -98,8 +98,8 @@ impl Pass {
         (self.info.run)(module, self)
     }
 
-    /// Whether a switch was given.
-    pub(super) fn has(&self, switch: &str) -> bool {
+    /// Whether a switch, such as `fast-math`, was given.
+    pub fn has(&self, switch: &str) -> bool {
         self.switches & self.info.switch_bit(switch) != 0
     }
 

@@ -3,13 +3,12 @@
 mod runs;
 mod tasks;
 
-use std::ops::Range;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::anyhow;
 use clap::Parser;
-use stagelink_suite::{Catch, Judge, PassJudge, in_parallel, random, serve_optimized, serve_seeds, try_cases};
+use stagelink_suite::{Catch, Judge, PassJudge, in_parallel, random, try_cases};
 use stagelink_testkit::Case;
 
 use crate::runs::{lower, mutate, own_pipelines, read_manifest, seed_corpus, try_random};
@@ -21,11 +20,6 @@ const LEAST_CAUGHT: f64 = 95.0;
 fn main() -> anyhow::Result<ExitCode> {
     let failures = match Task::parse() {
         Task::Random { run, scenes, shrink } => try_random(&run, scenes, shrink)?,
-        Task::ServeSeeds { first, end, scenes, optimized } => {
-            let serve: fn(Judge, Range<u64>) = if optimized { serve_optimized } else { serve_seeds };
-            serve(Judge::new(scenes)?, first..end);
-            0
-        }
         Task::Mutate { manifest: Some(path), root, validate, run } => {
             let (_, pipelines): (Vec<String>, Vec<Vec<Vec<u32>>>) =
                 read_manifest(&path, root.as_deref())?.into_iter().unzip();
@@ -46,13 +40,13 @@ fn main() -> anyhow::Result<ExitCode> {
             let mut pipelines = manifest.map_or(Ok(Vec::new()), |path| read_manifest(&path, root.as_deref()))?;
             pipelines.retain(|pipeline| pipeline.0.contains(&only));
             pipelines.extend(cases.iter().map(|case| case.name.clone()).zip(Case::compile_all(&cases)));
-            lower(&Judge::new(scenes)?, &pipelines, &out)?
+            lower(&Judge::new(scenes), &pipelines, &out)?
         }
-        Task::Passes { manifest, root, target_env, count, scenes, draw_every } => {
-            let judge = PassJudge::new(scenes)?;
+        Task::Passes { manifest, root, target_env, count, scenes } => {
+            let judge = PassJudge::new(scenes);
             if let Some(path) = manifest {
-                in_parallel(read_manifest(&path, root.as_deref())?.iter().enumerate(), |(index, (name, modules))| {
-                    judge.judge(name, modules, &target_env, index % draw_every == 0);
+                in_parallel(read_manifest(&path, root.as_deref())?.iter(), |(name, modules)| {
+                    judge.judge(name, modules, &target_env);
                 });
             } else {
                 let cases: Vec<Case> = Case::all().into_iter().chain((0..count).map(random::pipeline)).collect();
@@ -66,7 +60,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Case { folders, scenes } => {
             let read = |folder: &PathBuf| Case::read(folder).map_err(|error| anyhow!("{}: {error}", folder.display()));
             let cases: Vec<Case> = folders.iter().map(read).collect::<anyhow::Result<_>>()?;
-            let tally = try_cases(&Judge::new(scenes)?, &cases);
+            let tally = try_cases(&Judge::new(scenes), &cases);
             println!("{tally}");
             tally.faults.len()
         }

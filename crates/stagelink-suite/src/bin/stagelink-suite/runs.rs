@@ -1,49 +1,27 @@
 //! The runs that read pipelines from files, or write to files what fails.
 
-use std::ops::Range;
 use std::path::Path;
-use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fs, io};
 
 use anyhow::Context;
 use stagelink::backend::Target;
 use stagelink::ir::Module;
-use stagelink_suite::{
-    Check, Damaged, Errand, Fault, Judge, Response, in_parallel, random, try_backend, try_seeds_apart,
-};
+use stagelink_suite::{Damaged, Fault, Judge, Response, in_parallel, random, try_backend, try_seeds};
 use stagelink_testkit::{Case, to_bytes};
 
 use crate::tasks::Run;
 
 /// Gives the number of failures.
 pub fn try_random(run: &Run, scenes: u32, most_shrunk: usize) -> anyhow::Result<usize> {
-    let (judge, program) = (Judge::new(scenes)?, std::env::current_exe()?);
-    let child = |errand: Errand, seeds: Range<u64>| {
-        let mut command = Command::new(&program);
-        command.arg("serve-seeds").args([seeds.start, seeds.end, scenes.into()].map(|number| number.to_string()));
-        command.args((errand == Errand::Optimize).then_some("--optimized"));
-        command
-    };
-    let seeds = run.seed..run.seed + run.count;
-    let done = AtomicUsize::new(0);
-    let tally = try_seeds_apart(seeds.clone(), child, |name, fault| {
-        fault.inspect(|fault| eprintln!("{name}: {fault}"));
-        let count = done.fetch_add(1, Ordering::Relaxed) + 1;
-        if count.is_multiple_of(100) {
-            eprintln!("{count} of {}", run.count);
-        }
-    });
+    let (judge, seeds) = (Judge::new(scenes), run.seed..run.seed + run.count);
+    let tally = try_seeds(&judge, seeds.clone());
     println!("{tally}");
     let mut failed = Vec::new();
     let mut shrunk = Vec::new();
     for (seed, fault) in seeds.filter_map(|seed| Some((seed, tally.faults.get(&random::name(seed))?))) {
         let mut case = random::pipeline(seed);
-        // Shrinking happens in this process, which must not meet the crash.
-        if fault.check != Check::Driver
-            && shrunk.len() < most_shrunk
-            && !shrunk.iter().any(|earlier: &&Fault| earlier.resembles(fault))
-        {
+        if shrunk.len() < most_shrunk && !shrunk.iter().any(|earlier: &&Fault| earlier.resembles(fault)) {
             shrunk.push(fault);
             case = random::shrink(seed, |case, modules| {
                 judge.judge(case, modules).is_err_and(|again| again.resembles(fault))

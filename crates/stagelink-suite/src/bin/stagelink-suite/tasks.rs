@@ -82,9 +82,6 @@ pub enum Task {
         /// Scenes to draw of each result; 0 draws nothing
         #[arg(long, default_value_t = 4)]
         scenes: u32,
-        /// Draw only every Nth pipeline of the manifest
-        #[arg(long, value_name = "N", default_value = "1")]
-        draw_every: NonZeroUsize,
     },
     /// Check the cases in these folders
     Case {
@@ -93,15 +90,6 @@ pub enum Task {
         /// Scenes to draw of each pipeline; 0 draws nothing
         #[arg(long, default_value_t = 16)]
         scenes: u32,
-    },
-    /// The child process of `random`
-    #[command(hide = true)]
-    ServeSeeds {
-        first: u64,
-        end: u64,
-        scenes: u32,
-        #[arg(long)]
-        optimized: bool,
     },
     /// Write first inputs for the fuzz targets
     SeedCorpus { folder: PathBuf },

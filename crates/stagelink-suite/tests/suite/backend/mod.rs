@@ -25,7 +25,7 @@ fn module(name: &str) -> Vec<u32> {
 
 #[track_caller]
 fn assert_same(target: &Target, pipelines: &[(String, Vec<Vec<u32>>)], at_least: usize) -> Lowered {
-    let lowered = try_backend(&Judge::new(4).unwrap(), target, pipelines);
+    let lowered = try_backend(&Judge::new(4), target, pipelines);
     assert!(lowered.tally.faults.is_empty() && lowered.tally.same >= at_least && lowered.unlowered == 0, "{lowered}");
     lowered
 }
@@ -72,7 +72,7 @@ fn lowered_sample_offsets_agree_within_one_level() {
 
 #[test]
 fn subgroup_masks_agree_at_the_width_of_the_device_and_no_other() {
-    let (judge, pipelines) = (Judge::new(1).unwrap(), [("subgroups".to_owned(), vec![module("subgroups.comp")])]);
+    let (judge, pipelines) = (Judge::new(1), [("subgroups".to_owned(), vec![module("subgroups.comp")])]);
     let agrees = |size: &u32| {
         let mut target = Target::scalar();
         target.subgroup_size = Some(*size);

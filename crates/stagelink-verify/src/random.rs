@@ -3,6 +3,17 @@
 /// The lowest and highest value of a range.
 pub type Limits = (f64, f64);
 
+const INCREMENT: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// Scrambles bits, as one step of a hash.
+pub fn mix(bits: u64) -> u64 {
+    let bits = bits.wrapping_add(INCREMENT);
+    let mixed = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    mixed ^ mixed >> 31
+}
+
+#[derive(Clone)]
 pub struct Random(u64);
 
 impl Random {
@@ -11,10 +22,9 @@ impl Random {
     }
 
     pub fn bits(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
+        let bits = mix(self.0);
+        self.0 = self.0.wrapping_add(INCREMENT);
+        bits
     }
 
     pub fn within(&mut self, (low, high): Limits) -> f64 {

@@ -12,8 +12,6 @@ use crate::{Outcome, Stage, Verdict};
 /// The fewest pixels that make a scene count, and that make a verdict.
 const SCENE_PIXELS: usize = 24;
 const PIPELINE_PIXELS: usize = 256;
-/// A scene of one colour counts for this much of a scene.
-const DULL_SCENE: f64 = 0.34;
 /// Colours closer than this are one.
 const LEAST_CONTRAST: f64 = 1e-3;
 
@@ -30,15 +28,8 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    /// Takes in a frame that the new pipeline matched. Returns how much of a scene it counts for.
-    pub fn add(
-        &mut self,
-        plan: &Plan,
-        outputs: &[Output],
-        scene: &Scene,
-        frame: &Frame,
-        reference: &Reference<'_>,
-    ) -> f64 {
+    /// Takes in a frame that the new pipeline matched.
+    pub fn add(&mut self, plan: &Plan, outputs: &[Output], scene: &Scene, frame: &Frame, reference: &Reference<'_>) {
         let mut written = 0;
         for (which, (output, bytes)) in
             outputs.iter().zip(frame).enumerate().filter(|(_, (output, _))| !output.is_picture())
@@ -59,12 +50,6 @@ impl Evidence {
         self.written += written;
         self.varied |= varied;
         self.scenes += usize::from(pixels + written > 0);
-        match (plan.targets.is_empty(), pixels) {
-            (true, _) => f64::from(u8::from(pixels + written > 0)),
-            (false, 0) => 0.0,
-            (false, _) if varied => 1.0,
-            (false, _) => DULL_SCENE,
-        }
     }
 
     /// How many pixels show a finite value other than alpha, and whether these vary.
@@ -95,16 +80,13 @@ impl Evidence {
         (shown.into_iter().filter(|&shown| shown).count(), varied)
     }
 
-    pub fn is_enough(&self, plan: &Plan) -> bool {
+    fn is_enough(&self, plan: &Plan) -> bool {
         let black = plan.reads_varyings && !plan.targets.is_empty() && !self.lit && !self.varied;
         (self.pixels >= PIPELINE_PIXELS && !black) || (plan.targets.is_empty() && self.written > 0)
     }
 
-    pub fn outcome(mut self, plan: &Plan) -> Outcome {
+    pub fn outcome(self, plan: &Plan) -> Outcome {
         let enough = self.is_enough(plan);
-        if enough && plan.reads_varyings && !plan.targets.is_empty() && !self.varied {
-            self.remarks.insert("one colour in each scene");
-        }
         let mut notes = Vec::new();
         if enough {
             notes.push(format!("{} scenes", self.scenes));

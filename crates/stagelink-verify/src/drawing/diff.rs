@@ -16,15 +16,12 @@ const STRAY_PIXELS: f64 = 3.0;
 const STRAY_SHARE: f64 = 0.003;
 /// How many times its own response to jitter a value may be off.
 const NOISE_GAIN: f64 = 4.0;
-/// A rasterized depth that responds to jitter by more than this belongs to another primitive.
-const COVERAGE_CHANGE: f64 = 1e-3;
 
 /// A difference beyond what is allowed.
 pub struct Mismatch {
     /// The result that shows it best, and which of its numbers are wrong.
     pub output: usize,
     pub wrong: Vec<bool>,
-    pub in_depth: bool,
     pub description: String,
 }
 
@@ -58,10 +55,6 @@ impl<'a> Reference<'a> {
         Reference { plan, outputs, old, options, slack: vec![Vec::new(); outputs.len()], extra_strays: 0 }
     }
 
-    fn is_rasterized_depth(&self, which: usize) -> bool {
-        matches!(self.outputs[which].role, Role::Depth) && !self.plan.depth_may_round
-    }
-
     fn distances(&self, which: usize, other: &Frame) -> Vec<f64> {
         let (output, old) = (&self.outputs[which], &self.old[which]);
         let apart = |index: usize| distance(output.value(index, old, old), output.value(index, old, &other[which]));
@@ -79,38 +72,17 @@ impl<'a> Reference<'a> {
         let Some((last, others)) = jittered.split_last() else { return };
         others.iter().for_each(|frame| self.allow_response(frame));
         // A hash lights up other pixels each time, so see how one jitter fares against the rest.
-        let mut wrong = self.all_wrong(last);
-        // Jitter moves every rasterized depth, which says nothing about the colours.
-        (0..wrong.len()).filter(|&which| self.is_rasterized_depth(which)).for_each(|which| wrong[which].clear());
-        self.extra_strays = 2 * self.wrong_pixels(&wrong);
+        self.extra_strays = 2 * self.wrong_pixels(&self.all_wrong(last));
         self.allow_response(last);
     }
 
     fn allow_response(&mut self, jittered: &Frame) {
         for which in (0..self.outputs.len()).filter(|&which| self.old[which] != jittered[which]) {
             let mut response = self.distances(which, jittered);
-            if self.is_rasterized_depth(which) {
-                response
-                    .iter_mut()
-                    .filter(|each| !self.plan.discards || **each < COVERAGE_CHANGE)
-                    .for_each(|each| *each = 0.0);
-            }
             if self.outputs[which].is_picture() {
                 response = spread(&response, self.outputs[which].channels());
             }
             self.allow(which, response.into_iter().map(|amount| NOISE_GAIN * amount));
-        }
-    }
-
-    /// Gives up on each pixel and number that is not the same in `other`.
-    pub fn excuse_changes(&mut self, other: &Frame) {
-        for which in (0..self.outputs.len()).filter(|&which| self.old[which] != other[which]) {
-            let (distances, channels) = (self.distances(which, other), self.outputs[which].channels());
-            let changed = distances.chunks(channels).map(|pixel| pixel.iter().any(|&apart| apart > 0.0));
-            self.allow(
-                which,
-                changed.flat_map(|changed| std::iter::repeat_n(if changed { f64::INFINITY } else { 0.0 }, channels)),
-            );
         }
     }
 
@@ -147,7 +119,7 @@ impl<'a> Reference<'a> {
         if old == new {
             return Vec::new();
         }
-        let (floor, exact) = (FLOOR * self.typical(which), self.options.bitwise || self.is_rasterized_depth(which));
+        let (floor, exact) = (FLOOR * self.typical(which), self.options.bitwise);
         let is_wrong = |index: usize| {
             let (offset, mut scalar) = output.cell(index, old);
             if matches!(output.role, Role::Words) && scalar.read(old, offset) == 0 {
@@ -191,13 +163,8 @@ impl<'a> Reference<'a> {
         } else {
             (STRAY_PIXELS + STRAY_SHARE * drawn as f64) as usize + self.extra_strays
         };
-        let fails = |&which: &usize| {
-            let may_stray =
-                self.outputs[which].is_picture() && (self.plan.discards || !self.is_rasterized_depth(which));
-            wrong[which].contains(&true) && !(may_stray && pixels <= strays)
-        };
-        let which = (0..self.outputs.len()).find(fails)?;
-        let in_depth = (0..self.outputs.len()).filter(fails).any(|which| self.is_rasterized_depth(which));
+        let may_stray = |which: usize| self.outputs[which].is_picture() && pixels <= strays;
+        let which = (0..self.outputs.len()).find(|&which| wrong[which].contains(&true) && !may_stray(which))?;
         let wrong = wrong.swap_remove(which);
         let (output, old) = (&self.outputs[which], &self.old[which]);
         let distances = self.distances(which, new);
@@ -216,7 +183,7 @@ impl<'a> Reference<'a> {
             value if output.cell(worst, old).1 == Scalar::F32 => format!("{:?}", value as f32),
             value => value.to_string(),
         });
-        Some(Mismatch { output: which, wrong, in_depth, description: format!("{extent}, {a} became {b}") })
+        Some(Mismatch { output: which, wrong, description: format!("{extent}, {a} became {b}") })
     }
 }
 
