@@ -7,6 +7,7 @@ use std::fmt;
 pub struct Error {
     kind: ErrorKind,
     input: Option<usize>,
+    pipeline: Option<usize>,
     message: String,
 }
 
@@ -40,7 +41,7 @@ impl std::error::Error for Error {}
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
-        Error { kind, input: None, message: message.into() }
+        Error { kind, input: None, pipeline: None, message: message.into() }
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Error {
@@ -49,6 +50,15 @@ impl Error {
 
     pub(crate) fn in_input(self, input: usize) -> Error {
         Error { input: Some(input), ..self }
+    }
+
+    pub(crate) fn in_pipeline(self, pipeline: usize) -> Error {
+        Error { pipeline: Some(pipeline), ..self }
+    }
+
+    /// The position, among the pipelines passed in, of the one at fault, where that is known.
+    pub fn pipeline(&self) -> Option<usize> {
+        self.pipeline
     }
 
     /// The broad cause.

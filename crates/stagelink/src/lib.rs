@@ -40,7 +40,7 @@
 //!
 //! | To | See |
 //! |---|---|
-//! | link one pipeline, or several that share stages | [`link`], [`link_shared`], [`Options`] |
+//! | link one pipeline, or several that share stages | [`link`], [`link_shared`], [`link_group`], [`Options`] |
 //! | set options by name | [`settings`] |
 //! | learn what became of each varying | [`report`] |
 //! | read, write, print or parse one module | [`ir::Module`] |
@@ -73,7 +73,9 @@ mod testing;
 mod validate;
 
 pub use error::{Error, ErrorKind};
-pub use link::{Input, Linked, LinkedSet, Options, Specialization, StageRef, Target, link, link_shared};
+pub use link::{
+    Input, Linked, LinkedSet, Options, Pipeline, Specialization, StageRef, Target, link, link_group, link_shared,
+};
 pub use spirv::MAX_MODULE_BYTES;
 pub use stage::Stage;
 

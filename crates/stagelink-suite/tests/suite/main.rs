@@ -6,6 +6,7 @@ mod linking;
 mod passes;
 #[cfg(feature = "translators")]
 mod portable;
+mod sharing;
 mod stage_inputs;
 
 use stagelink_suite::{Damaged, Judge, Response, random, try_cases, try_seeds};

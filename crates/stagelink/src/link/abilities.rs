@@ -17,6 +17,8 @@ pub(super) struct Abilities {
     pub has_no_contraction: bool,
     /// Whether an input without an output is undefined, and not an error.
     pub allows_unmatched_inputs: bool,
+    /// Whether an evaluation stage may follow the vertex stage.
+    pub omits_control_stage: bool,
     /// Whether the application sees only active attributes. OpenGL counts those behind a position as active, read or not.
     pub reflects_active_attributes: bool,
 }
@@ -28,6 +30,7 @@ const VULKAN: Abilities = Abilities {
     aliases_bindings: true,
     has_no_contraction: true,
     allows_unmatched_inputs: false,
+    omits_control_stage: false,
     reflects_active_attributes: false,
 };
 
@@ -46,6 +49,7 @@ impl Target {
             Target::OpenGl => Abilities {
                 aliases_bindings: false,
                 allows_unmatched_inputs: true,
+                omits_control_stage: true,
                 reflects_active_attributes: true,
                 ..VULKAN
             },

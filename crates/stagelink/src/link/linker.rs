@@ -8,6 +8,7 @@ use super::motion::Mover;
 use super::pack::{self, Plan};
 use super::report;
 use super::request::{Loaded, Pipeline, Request};
+use super::sharing::SharedOptions;
 use super::stage::{Edit, Stages};
 use super::steps::{Step, constants, dead, duplicates, indexed, invariants, matching, specialize, unused};
 use super::table::Boundary;
@@ -33,23 +34,28 @@ struct Freedom {
 }
 
 struct Linker<'a> {
+    /// Only for what all pipelines agree on. The rest is asked of `shared`.
     options: &'a Options,
+    shared: &'a SharedOptions<'a>,
     runner: Runner,
     stages: Stages,
-    pipelines: Vec<Pipeline>,
+    pipelines: &'a [Pipeline<'a>],
     /// Earliest first.
     boundaries: IndexVec<BoundaryId, Boundary>,
 }
 
 pub(super) fn run(request: &Request<'_>) -> Result<Output, Error> {
-    let options = request.options;
+    let defaults = Options::default();
+    let options = request.pipelines.first().map_or(&defaults, |pipeline| pipeline.options);
     Step::check_names(&options.print_after)?;
     let mut freedom = Freedom { moves_code: true, crowded: Vec::new() };
     loop {
         let Loaded { stages, pipelines, is_copied } = request.load()?;
+        let shared = SharedOptions::new(&stages, is_copied.len(), &pipelines, options)?;
         let checks = if options.validate_each { Checks::Validity } else { Checks::None };
         let runner = Runner { print_after: options.print_after.clone(), ..Runner::new(checks) };
-        let mut linker = Linker { options, runner, stages, pipelines, boundaries: IndexVec::new() };
+        let mut linker =
+            Linker { options, shared: &shared, runner, stages, pipelines: &pipelines, boundaries: IndexVec::new() };
         if let Some(reports) = linker.link(&mut freedom)? {
             let modules = linker.stages.into_modules().into_iter().zip(is_copied);
             return Ok(Output {
@@ -63,21 +69,21 @@ pub(super) fn run(request: &Request<'_>) -> Result<Output, Error> {
 impl Linker<'_> {
     /// `None` if it has changed `freedom`, and linking must start again.
     fn link(&mut self, freedom: &mut Freedom) -> Result<Option<Vec<Report>>, Error> {
-        let options = self.options;
-        let mut reports: Vec<Report> =
-            self.pipelines.iter().map(|pipeline| report::start(&self.stages, pipeline)).collect();
+        let Linker { options, shared, pipelines, .. } = *self;
+        let mut reports: Vec<Report> = pipelines.iter().map(|pipeline| report::start(&self.stages, pipeline)).collect();
+        let used = report::Usage::new(&self.stages);
 
-        self.try_run(Step::Specialize, |stages| specialize::apply(stages, options))?;
+        self.try_run(Step::Specialize, |stages| specialize::apply(stages, pipelines, shared))?;
         self.run(Step::Inline, |stages| stages.edit_modules(|module| opt::flatten(module).changed()))?;
         self.run(Step::LowerIo, |stages| {
             stages.lower();
             true
         })?;
-        invariants::find(&mut self.stages, options);
-        let mover = Mover::new(&self.stages, options);
-        self.boundaries = Boundary::between(&self.stages, &self.pipelines, options);
+        invariants::find(&mut self.stages, shared);
+        let mover = Mover::new(&self.stages, shared);
+        self.boundaries = Boundary::between(&self.stages, pipelines, options.target.abilities());
         for (id, boundary) in self.boundaries.iter_mut_enumerated() {
-            boundary.is_fast_math = options.is_fast_math() || freedom.crowded.contains(&id);
+            boundary.is_fast_math = shared.of_boundary(boundary).is_fast_math() || freedom.crowded.contains(&id);
         }
 
         // Last stage first, so that a producer's dead outputs go before any work is spent on them.
@@ -96,14 +102,17 @@ impl Linker<'_> {
         if self.revise(freedom) {
             return Ok(None);
         }
-        let finder = report::Boundaries::new(&self.stages, &self.boundaries, &plans, options);
-        for (report, pipeline) in reports.iter_mut().zip(&self.pipelines) {
-            finder.add_to(report, pipeline)?;
+        let finder = report::Boundaries::new(&self.stages, &self.boundaries, &plans, shared);
+        for (index, (report, pipeline)) in reports.iter_mut().zip(pipelines).enumerate() {
+            finder.add_to(report, pipeline).map_err(|error| error.in_pipeline(index))?;
             report.new_resource_uses = mover.new_resource_uses(&self.stages, &pipeline.shaders);
+            let pairs = pipeline.edges(&self.stages).filter_map(|(producer, consumer)| Some((producer, consumer?)));
+            report.warnings.extend(pairs.filter_map(|pair| matching::crossed_names(&self.stages, pair.0, pair.1)));
         }
         self.finish(&plans)?;
-        for report in &mut reports {
+        for (report, pipeline) in reports.iter_mut().zip(pipelines) {
             report::finish(report, &self.stages, &self.runner.dumps);
+            used.add_losses(report, &self.stages, pipeline);
         }
         Ok(Some(reports))
     }
@@ -162,9 +171,11 @@ impl Linker<'_> {
             freedom.moves_code = false;
             return true;
         }
-        let (Some(most), false) = (self.options.max_slots, self.options.exact) else { return false };
-        let is_crowded =
-            |&id: &BoundaryId| !self.boundaries[id].is_fast_math && pack::slot_count(&self.boundaries[id]) > most;
+        let is_crowded = |&id: &BoundaryId| {
+            let (boundary, options) = (&self.boundaries[id], self.shared.of_boundary(&self.boundaries[id]));
+            let is_past = |most: u32| pack::slot_count(boundary) > most;
+            !boundary.is_fast_math && !options.exact && options.max_slots.is_some_and(is_past)
+        };
         let known = freedom.crowded.len();
         freedom.crowded.extend(self.boundary_ids().filter(is_crowded));
         freedom.crowded.len() > known
@@ -177,19 +188,21 @@ impl Linker<'_> {
             !boundaries.is_empty()
         })?;
         // Names go late, since they tell one stage's buffer from another's.
-        if options.strip {
+        let shared = self.shared;
+        if self.pipelines.iter().any(|pipeline| pipeline.options.strip) {
             let strip = |module: &mut Module| {
                 module.strip_debug_information();
                 Edit::Declarations
             };
-            self.run(Step::Strip, |stages| stages.edit_modules(strip))?;
+            self.run(Step::Strip, |stages| stages.edit_modules_where(|module| shared.of_module(module).strip, strip))?;
         }
         self.run(Step::RaiseIo, |stages| {
             stages.raise();
             true
         })?;
-        if options.drop_unused {
-            self.run(Step::DropUnused, |stages| stages.edit_modules(unused::drop_declarations))?;
+        if self.pipelines.iter().any(|pipeline| pipeline.options.drop_unused) {
+            let is_wanted = |module: usize| shared.of_module(module).drop_unused;
+            self.run(Step::DropUnused, |stages| stages.edit_modules_where(is_wanted, unused::drop_declarations))?;
         }
         Ok(())
     }

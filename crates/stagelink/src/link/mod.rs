@@ -2,6 +2,7 @@
 
 mod abilities;
 mod ids;
+mod inputs;
 mod linker;
 mod loads;
 mod lowering;
@@ -12,6 +13,8 @@ mod pack;
 mod report;
 mod request;
 mod shader;
+mod sharing;
+mod specialization_info;
 mod stage;
 mod steps;
 mod survey;
@@ -19,39 +22,13 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+pub use inputs::{Input, Pipeline, StageRef};
 pub use options::{Options, Specialization, Target};
 
 use self::request::{Request, Sources};
 use crate::ir::Module;
 use crate::report::{Report, Size};
 use crate::{Error, ErrorKind, spirv};
-
-/// A SPIR-V module in either byte order, and which of its entry points belong to the pipeline.
-#[derive(Clone, Debug)]
-pub struct Input<'a> {
-    words: &'a [u32],
-    entries: Vec<&'a str>,
-}
-
-impl<'a> Input<'a> {
-    /// A module whose entry points all belong to the pipeline.
-    pub fn new(words: &'a [u32]) -> Input<'a> {
-        Input { words, entries: Vec::new() }
-    }
-
-    /// Takes only the entry points named by this call and others like it. The rest come through as they work now.
-    #[must_use]
-    pub fn entry(mut self, name: &'a str) -> Input<'a> {
-        self.entries.push(name);
-        self
-    }
-}
-
-impl<'a, T: AsRef<[u32]> + ?Sized> From<&'a T> for Input<'a> {
-    fn from(words: &'a T) -> Input<'a> {
-        Input::new(words.as_ref())
-    }
-}
 
 /// A linked pipeline.
 #[derive(Clone, Debug)]
@@ -61,20 +38,6 @@ pub struct Linked {
     pub modules: Vec<Vec<u32>>,
     /// What happened.
     pub report: Report,
-}
-
-/// One of the modules given to [`link_shared`], as a pipeline uses it.
-#[derive(Clone, Copy, Debug)]
-pub struct StageRef<'a> {
-    module: usize,
-    entry: Option<&'a str>,
-}
-
-impl<'a> StageRef<'a> {
-    /// The entry point called `entry` of module number `module`, or all of its entry points.
-    pub fn new(module: usize, entry: Option<&'a str>) -> StageRef<'a> {
-        StageRef { module, entry }
-    }
 }
 
 /// Pipelines that were linked together.
@@ -100,25 +63,44 @@ pub fn link<'a>(inputs: impl IntoIterator<Item = impl Into<Input<'a>>>, options:
     let mut stages = Vec::new();
     for (index, input) in inputs.into_iter().map(Into::into).enumerate() {
         modules.push(input.words);
-        stages.extend(input.entries.iter().map(|&entry| StageRef::new(index, Some(entry))));
-        if input.entries.is_empty() {
-            stages.push(StageRef::new(index, None));
-        }
+        stages.extend(input.stage_refs(index));
     }
-    let LinkedSet { modules, mut reports } = link_shared(&modules, &[stages], options)?;
+    let LinkedSet { modules, mut reports } = link_group(&modules, &[Pipeline::new(stages, options)])?;
     Ok(Linked { modules, report: reports.remove(0) })
 }
 
 /// Links pipelines that share modules, so that each module has one result that is valid in all of them.
 pub fn link_shared(modules: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &Options) -> Result<LinkedSet, Error> {
-    if options.target == Target::WebGpu {
+    let pipelines: Vec<_> = pipelines.iter().map(|stages| Pipeline::new(stages.iter().copied(), options)).collect();
+    link_group(modules, &pipelines)
+}
+
+/// As [`link_shared`], with options for each pipeline.
+///
+/// | Options | Between pipelines |
+/// |---|---|
+/// | `no_fragment`, `max_slots` | are free to differ |
+/// | `fast_math`, `exact`, `smallest`, `move_resources` | are free to differ, and a shared stage gets the strictest |
+/// | `specializations`, `strip`, `drop_unused` | must agree for what they share |
+/// | all others | must agree |
+pub fn link_group(modules: &[&[u32]], pipelines: &[Pipeline<'_>]) -> Result<LinkedSet, Error> {
+    if pipelines.iter().any(|pipeline| pipeline.options.target == Target::WebGpu) {
         let message = "this call writes SPIR-V; the target webgpu is WGSL, which the crate stagelink-wgsl writes";
         return Err(Error::new(ErrorKind::Options, message));
     }
-    let mut linked = run_guarded(modules, pipelines, options)?;
-    if options.forecast && !options.move_resources {
-        let freer = run_guarded(modules, pipelines, &Options { move_resources: true, ..options.clone() })?;
-        for (report, freer) in linked.reports.iter_mut().zip(&freer.reports) {
+    let mut linked = run_guarded(modules, pipelines)?;
+    let is_forecast = |pipeline: &Pipeline<'_>| pipeline.options.forecast && !pipeline.options.move_resources;
+    if pipelines.iter().any(is_forecast) {
+        let free =
+            |it: &Pipeline<'_>| Options { move_resources: true, forecast: false, explain: false, ..it.options.clone() };
+        let options: Vec<_> = pipelines.iter().map(free).collect();
+        let freer: Vec<_> = pipelines
+            .iter()
+            .zip(&options)
+            .map(|(it, options)| Pipeline::new(it.stages.iter().copied(), options))
+            .collect();
+        let reports = linked.reports.iter_mut().zip(run_guarded(modules, &freer)?.reports);
+        for ((report, freer), _) in reports.zip(pipelines).filter(|(_, pipeline)| is_forecast(pipeline)) {
             let (now, then) = (report.after(), freer.after());
             report.saving_if_resources_move = Some(Size {
                 slots: now.slots.saturating_sub(then.slots),
@@ -131,13 +113,13 @@ pub fn link_shared(modules: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options:
 
 /// Links modules that are in memory, and whose entry points form one pipeline.
 pub(crate) fn link_modules(modules: &[Module], options: &Options) -> Result<(Vec<Module>, Report), Error> {
-    let pipeline = (0..modules.len()).map(|index| StageRef::new(index, None)).collect();
-    let mut output = linker::run(&Request { sources: Sources::Modules(modules), pipelines: &[pipeline], options })?;
+    let pipeline = Pipeline::new((0..modules.len()).map(|index| StageRef::new(index, None)), options);
+    let mut output = linker::run(&Request { sources: Sources::Modules(modules), pipelines: &[pipeline] })?;
     Ok((output.modules.into_iter().flatten().collect(), output.reports.remove(0)))
 }
 
-fn link_words(modules: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &Options) -> Result<LinkedSet, Error> {
-    let output = linker::run(&Request { sources: Sources::Words(modules), pipelines, options })?;
+fn link_words(modules: &[&[u32]], pipelines: &[Pipeline<'_>]) -> Result<LinkedSet, Error> {
+    let output = linker::run(&Request { sources: Sources::Words(modules), pipelines })?;
     let write = |(index, module): (usize, &Option<Module>)| match module {
         Some(module) => spirv::write(module).map_err(|error| error.in_input(index)),
         None => Ok(spirv::in_native_order(modules[index])),
@@ -147,8 +129,8 @@ fn link_words(modules: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &Opt
 }
 
 /// A fault in a pass must cost the caller one pipeline, not its process.
-fn run_guarded(modules: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options: &Options) -> Result<LinkedSet, Error> {
-    std::panic::catch_unwind(|| link_words(modules, pipelines, options)).unwrap_or_else(|panic| {
+fn run_guarded(modules: &[&[u32]], pipelines: &[Pipeline<'_>]) -> Result<LinkedSet, Error> {
+    std::panic::catch_unwind(|| link_words(modules, pipelines)).unwrap_or_else(|panic| {
         let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
         Err(Error::new(ErrorKind::Internal, format!("internal error: {}", cause.unwrap_or("a pass failed"))))
     })

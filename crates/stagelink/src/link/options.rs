@@ -32,8 +32,10 @@ pub struct Options {
     pub max_slots: Option<u32>,
     /// Drop names, lines and debug information.
     pub strip: bool,
-    /// Fill [`Report::saving_if_resources_move`](crate::report::Report::saving_if_resources_move), which takes a
-    /// second link, and find out what would remove each lane that still crosses. The modules are the same without it.
+    /// Find out what would remove each lane that still crosses, for the report. The modules are the same without it.
+    pub explain: bool,
+    /// As `explain`, and fill [`Report::saving_if_resources_move`](crate::report::Report::saving_if_resources_move),
+    /// which takes a second link.
     pub forecast: bool,
     /// Check the IR after every step of linking.
     pub validate_each: bool,

@@ -18,6 +18,8 @@ pub(super) struct Shader {
     pub has_producer: bool,
     /// The stages that read its outputs, once for each pipeline. `None` where a pipeline ends with it.
     pub consumers: Vec<Option<ShaderId>>,
+    /// Whether in some pipeline a stage that is not given may read its outputs.
+    pub has_unknown_consumer: bool,
     /// Its outputs of which a later stage makes something invariant.
     pub invariant_outputs: InvariantVaryings,
     pub settings: opt::Settings,
@@ -41,6 +43,7 @@ impl Shader {
             stage: source.entries[entry].stage,
             has_producer: false,
             consumers: Vec::new(),
+            has_unknown_consumer: false,
             invariant_outputs: InvariantVaryings::default(),
             settings: opt::Settings::default(),
             inputs: Interface::default(),

@@ -134,9 +134,12 @@ impl Stages {
         })
     }
 
-    /// Notes that in some pipeline `consumer` follows `producer`, or that nothing does.
-    pub fn connect(&mut self, producer: ShaderId, consumer: Option<ShaderId>) {
-        self.shaders[producer].shader.consumers.push(consumer);
+    /// Notes that in some pipeline `consumer` follows `producer`, or that no given stage does. With `is_complete`, no
+    /// other stage does either.
+    pub fn connect(&mut self, producer: ShaderId, consumer: Option<ShaderId>, is_complete: bool) {
+        let producer = &mut self.shaders[producer].shader;
+        producer.consumers.push(consumer);
+        producer.has_unknown_consumer |= consumer.is_none() && (!is_complete || producer.stage == Stage::TessControl);
         if let Some(consumer) = consumer {
             self.shaders[consumer].shader.has_producer = true;
         }
@@ -200,8 +203,18 @@ impl Stages {
     }
 
     /// Like `edit`, for a change to each whole module.
-    pub fn edit_modules<E: Into<Edit>>(&mut self, mut edit: impl FnMut(&mut Module) -> E) -> bool {
-        let done: Vec<Edit> = self.modules.iter_mut().map(|module| edit(module).into()).collect();
+    pub fn edit_modules<E: Into<Edit>>(&mut self, edit: impl FnMut(&mut Module) -> E) -> bool {
+        self.edit_modules_where(|_| true, edit)
+    }
+
+    /// Like `edit_modules`, for those at some positions.
+    pub fn edit_modules_where<E: Into<Edit>>(
+        &mut self,
+        is_wanted: impl Fn(usize) -> bool,
+        mut edit: impl FnMut(&mut Module) -> E,
+    ) -> bool {
+        let edit = |(index, module)| if is_wanted(index) { edit(module).into() } else { Edit::None };
+        let done: Vec<Edit> = self.modules.iter_mut().enumerate().map(edit).collect();
         for shader in &mut self.shaders {
             shader.note(done[shader.module]);
         }

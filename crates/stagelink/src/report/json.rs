@@ -34,6 +34,8 @@ pub struct Report<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     split_attributes: Vec<SplitAttribute<'a>>,
     saving_if_resources_move: Option<Size>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    copied: Option<&'a str>,
     warnings: &'a [String],
 }
 
@@ -49,6 +51,7 @@ impl<'a> Report<'a> {
             new_bindings: views(&report.new_bindings),
             split_attributes: views(&report.split_attributes),
             saving_if_resources_move: report.saving_if_resources_move.map(Size::from),
+            copied: report.copied.as_deref(),
             warnings: &report.warnings,
         }
     }
@@ -94,6 +97,8 @@ struct Stage<'a> {
     files: Option<&'a Files>,
     instructions_before: usize,
     instructions_after: usize,
+    unused_bindings: &'a [report::UnusedBinding],
+    unused_attributes: &'a [report::UnusedAttribute],
 }
 
 impl<'a> Stage<'a> {
@@ -105,6 +110,8 @@ impl<'a> Stage<'a> {
             files: files.get(stage.input),
             instructions_before: stage.instructions_before,
             instructions_after: stage.instructions_after,
+            unused_bindings: &stage.unused_bindings,
+            unused_attributes: &stage.unused_attributes,
         }
     }
 }

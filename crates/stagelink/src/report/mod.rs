@@ -29,6 +29,8 @@ pub struct Report {
     pub saving_if_resources_move: Option<Size>,
     /// Whether floats were free to change: under `fast_math` or `smallest`, or to meet `max_slots`.
     pub used_fast_math: bool,
+    /// Why the pipeline was copied unchanged, if it was. It then has no stages or boundaries here.
+    pub copied: Option<String>,
     /// Things to know, such as that the pipeline was copied unchanged.
     pub warnings: Vec<String>,
     /// The modules between the steps that [`Options::print_after`](crate::Options::print_after) names, in order.
@@ -79,6 +81,34 @@ pub struct StageReport {
     pub instructions_before: usize,
     /// The same after linking.
     pub instructions_after: usize,
+    /// The bindings that it used before linking and no longer does.
+    pub unused_bindings: Vec<UnusedBinding>,
+    /// The same for the vertex attributes of a vertex stage.
+    pub unused_attributes: Vec<UnusedAttribute>,
+}
+
+/// A descriptor binding that has fallen out of use in one stage.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "json", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct UnusedBinding {
+    /// Its name in the shader. It may be empty.
+    pub name: String,
+    /// The `DescriptorSet`.
+    pub set: u32,
+    /// The `Binding`.
+    pub binding: u32,
+}
+
+/// A vertex attribute that has fallen out of use.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "json", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct UnusedAttribute {
+    /// Its name in the shader. It may be empty.
+    pub name: String,
+    /// Its first `Location`.
+    pub location: u32,
 }
 
 /// The size of an interface.

@@ -14,7 +14,7 @@ use crate::ir::{Block, Effect, Flags, Func, Id, Module, Op, StorageClass, bit_se
 const LARGEST_FACTOR: f32 = 1e10;
 
 /// What the float modes of two stages, and the caller, allow to be moved between them.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Rules {
     moves_floats: bool,
     /// Whether zeros may lose their sign and infinities turn into NaN, as they do in interpolation.

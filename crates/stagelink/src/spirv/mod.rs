@@ -8,7 +8,7 @@ mod write;
 pub(crate) use read::read;
 pub(crate) use write::write;
 
-const MAGIC: u32 = 0x0723_0203;
+pub(crate) const MAGIC: u32 = 0x0723_0203;
 
 /// The largest module that is read.
 pub const MAX_MODULE_BYTES: usize = 256 << 20;

@@ -6,7 +6,7 @@ use super::costs::State;
 use super::emit::{Emitter, Endpoint};
 use super::family::{Family, Problem};
 use super::graph::{Def, Expression, Graph, Operands};
-use super::head::Occurrence;
+use super::head::{Demand, Occurrence};
 use super::pair::StagePair;
 use super::scope::UniformScope;
 use super::solution::Solution;
@@ -29,32 +29,34 @@ pub(super) fn apply(
         return false;
     }
     stages.edit(pair.producer, |module, producer| {
-        store_new_lanes(module, producer, pair, family, problem, solution);
+        let endpoint = |site| Producer { graph: &problem.graph, site };
+        store_new_lanes(module, producer, pair.producer_scope, &family.sites, solution, endpoint);
         Edit::Code
     });
     stages.edit(pair.consumer, |module, _| {
-        recompute_occurrences(module, pair, problem, solution);
+        recompute_occurrences(module, pair, &problem.graph, &problem.demand, solution);
         Edit::Code
     })
 }
 
-fn store_new_lanes(
+/// `endpoint` gives the producer's values at the site of that position.
+pub(super) fn store_new_lanes<E: Endpoint>(
     module: &mut Module,
     producer: &Analysed,
-    pair: &StagePair<'_>,
-    family: &Family,
-    problem: &Problem,
+    scope: UniformScope<'_>,
+    sites: &[u32],
     solution: &Solution,
+    endpoint: impl Fn(usize) -> E,
 ) {
     let accesses = producer.accesses(module);
-    for (position, &site) in family.sites.iter().enumerate() {
+    for (position, &site) in sites.iter().enumerate() {
         let last = accesses
             .iter()
             .rfind(|access| access.is_store() && access.site == site && access.io.built_in.is_none())
             .expect("a site has a store");
         let model = last.current(module);
         let mut b = module.before(last.inst);
-        let mut emitter = Emitter::new(Producer { graph: &problem.graph, site: position }, pair.producer_scope);
+        let mut emitter = Emitter::new(endpoint(position), scope);
         for nodes in &solution.added {
             let lanes = emitter.lanes(&mut b, nodes);
             let value = b.gather(&lanes);
@@ -71,7 +73,14 @@ fn store_new_lanes(
 }
 
 /// Gives the consumer's values that no longer arrive as they did the code that makes them now.
-fn recompute_occurrences(module: &mut Module, pair: &StagePair<'_>, problem: &Problem, solution: &Solution) {
+/// Returns whether there were any.
+pub(super) fn recompute_occurrences(
+    module: &mut Module,
+    pair: &StagePair<'_>,
+    graph: &Graph,
+    demand: &Demand,
+    solution: &Solution,
+) -> bool {
     let must_change = |occurrence: &&Occurrence| match solution.choice.states[occurrence.node] {
         State::Unneeded => false,
         State::Crosses => occurrence.loads != solution.carriers[occurrence.node],
@@ -82,17 +91,17 @@ fn recompute_occurrences(module: &mut Module, pair: &StagePair<'_>, problem: &Pr
         }
     };
     let keeps_rounding = !pair.rules.reassociates && pair.options.target.abilities().has_no_contraction;
-    let changing: Vec<&Occurrence> = problem.demand.occurrences.iter().filter(must_change).collect();
+    let changing: Vec<&Occurrence> = demand.occurrences.iter().filter(must_change).collect();
     // Last to first, so that no instruction is gone before those that name it as a weight or a vertex are done.
     for occurrences in changing.chunk_by(|left, right| left.lane.value == right.lane.value).rev() {
         let mut b = module.before(occurrences[0].lane.value);
         let mut values: SmallVec<[(u32, Lane); 4]> = SmallVec::new();
         for occurrences in occurrences.chunk_by(|left, right| left.view == right.view) {
-            let side = Consumer { problem, solution, view: occurrences[0].view };
+            let side = Consumer { graph, demand, solution, view: occurrences[0].view };
             let lanes = Emitter::new(side, pair.consumer_scope)
                 .lanes(&mut b, &occurrences.iter().map(|occurrence| occurrence.node).collect::<Operands>());
             for (occurrence, lane) in occurrences.iter().zip(&lanes) {
-                if keeps_rounding && occurrence.loads.is_some() && problem.graph.is_product(occurrence.node) {
+                if keeps_rounding && occurrence.loads.is_some() && graph.is_product(occurrence.node) {
                     forbid_fusing(&mut b, lane.value);
                 }
             }
@@ -100,6 +109,7 @@ fn recompute_occurrences(module: &mut Module, pair: &StagePair<'_>, problem: &Pr
         }
         replace_lanes(&mut b, occurrences[0].lane.value, &values, true);
     }
+    !changing.is_empty()
 }
 
 /// A product that used to cross was rounded on its way, and the consumer's compiler must not fuse it into a sum now.
@@ -116,12 +126,10 @@ fn forbid_fusing(module: &mut Module, mut product: Id) {
 fn import_uniforms(stages: &mut Stages, pair: &StagePair<'_>, problem: &Problem, solution: &Solution) -> bool {
     let graph = &problem.graph;
     let mut import = |node: NodeId, scope: UniformScope<'_>, to: ShaderId, from: ShaderId| {
-        let (Def::Load(address), scalar) = (&graph[node].def, graph[node].scalar) else { return true };
-        scope.find(stages.get(to).0, address, scalar).is_some()
-            || stages.edit_from(to, from, |module, source| {
-                let is_declared = scope.import(module, address, scalar, (source, problem.variables[&node]));
-                if is_declared { Edit::Declarations } else { Edit::None }
-            })
+        problem
+            .variables
+            .get(&node)
+            .is_none_or(|&variable| import_uniform(stages, &graph[node], scope, to, (from, variable)))
     };
     let mut for_consumer = graph
         .nodes
@@ -131,6 +139,22 @@ fn import_uniforms(stages: &mut Stages, pair: &StagePair<'_>, problem: &Problem,
     let mut for_producer = below_added.filter(|&node| !graph.nodes[node].in_producer);
     for_consumer.all(|node| import(node, pair.consumer_scope, pair.consumer, pair.producer))
         && for_producer.all(|node| import(node, pair.producer_scope, pair.producer, pair.consumer))
+}
+
+/// Declares in `to` what a node loads, unless it has that. `from` loads it through `variable`.
+pub(super) fn import_uniform(
+    stages: &mut Stages,
+    node: &Expression,
+    scope: UniformScope<'_>,
+    to: ShaderId,
+    (from, variable): (ShaderId, Id),
+) -> bool {
+    let Def::Load(address) = &node.def else { return true };
+    scope.find(stages.get(to).0, address, node.scalar).is_some()
+        || stages.edit_from(to, from, |module, source| {
+            let is_declared = scope.import(module, address, node.scalar, (source, variable));
+            if is_declared { Edit::Declarations } else { Edit::None }
+        })
 }
 
 /// A direct access that starts at a lane.
@@ -143,9 +167,9 @@ fn access(op: Op, ty: Id, lane: &table::Lane) -> Io {
     }
 }
 
-struct Producer<'a> {
-    graph: &'a Graph,
-    site: usize,
+pub(super) struct Producer<'a> {
+    pub graph: &'a Graph,
+    pub site: usize,
 }
 
 impl Endpoint for Producer<'_> {
@@ -172,14 +196,15 @@ impl Endpoint for Producer<'_> {
 }
 
 struct Consumer<'a> {
-    problem: &'a Problem,
+    graph: &'a Graph,
+    demand: &'a Demand,
     solution: &'a Solution,
     view: ViewId,
 }
 
 impl Endpoint for Consumer<'_> {
     fn expression(&self, node: NodeId) -> &Expression {
-        self.solution.choice.expression(&self.problem.graph, node)
+        self.solution.choice.expression(self.graph, node)
     }
 
     fn has(&self, node: NodeId) -> bool {
@@ -198,7 +223,7 @@ impl Consumer<'_> {
             let lanes = self.seen(b, nodes, view);
             b.gather(&lanes)
         };
-        let value = match self.problem.demand.views.get(view) {
+        let value = match self.demand.views.get(view) {
             View::Plain => return nodes.iter().map(|&node| self.load(b, node, None)).collect(),
             View::Vertex(vertex) => {
                 return nodes.iter().map(|&node| self.load(b, node, Some(vertex))).collect();

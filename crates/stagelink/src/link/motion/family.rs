@@ -18,6 +18,9 @@ use crate::link::table::{Boundary, Class, Lane, Stores};
 use crate::semantics::interpolation::Mixing;
 use crate::semantics::uniformity::Uniformity;
 
+/// More families than this at one boundary come only from outputs that are written in many separate places.
+pub(super) const MOST_FAMILIES: usize = 8;
+
 /// Lanes of one kind that are stored at the same sites.
 pub(super) struct Family {
     pub sites: SmallVec<[u32; 1]>,
@@ -81,7 +84,26 @@ impl Problem {
         stores: &Stores,
         is_thorough: bool,
     ) -> Problem {
-        let ((source, producer), (module, consumer)) = (stages.get(pair.producer), stages.get(pair.consumer));
+        let consumer = Neighbour::new(stages.get(pair.consumer).0, pair.consumer_scope);
+        let mut problem = Problem::of_producer(stages, boundary, pair, family, stores, is_thorough, Some(consumer));
+        let producer = Neighbour::new(stages.get(pair.producer).0, pair.producer_scope);
+        let head =
+            Head::new(&mut problem.graph, &mut problem.variables, boundary, stages.get(pair.consumer), Some(producer));
+        problem.demand = head.scan(&problem.nodes);
+        problem
+    }
+
+    /// The producer's end of the graph, with no demand yet.
+    pub fn of_producer(
+        stages: &Stages,
+        boundary: &Boundary,
+        pair: &StagePair<'_>,
+        family: &Family,
+        stores: &Stores,
+        is_thorough: bool,
+        consumer: Option<Neighbour<'_>>,
+    ) -> Problem {
+        let (source, producer) = stages.get(pair.producer);
         let mut graph = Graph::new(pair.rules, boundary.is_rasterized);
         let mut variables = FxHashMap::default();
         let mut nodes: IndexVec<LaneId, _> = index_vec![None; boundary.lanes.len()];
@@ -90,7 +112,7 @@ impl Problem {
             module: source,
             func: producer.func,
             guards: None,
-            consumer: Neighbour::new(module, pair.consumer_scope),
+            consumer,
             uniformity: boundary
                 .is_rasterized
                 .then(|| Uniformity::new(source, producer.func, producer.stage, pair.memory_is_constant)),
@@ -104,7 +126,7 @@ impl Problem {
             let lane = &boundary.lanes[index];
             tail.graph.named_after = index;
             let parts = Parts::of(&stores[index], |store| Part::of_lane(source, store.value));
-            let mixing = if lane.class.is_interpolated(boundary.is_rasterized) { Mixing::Affine } else { Mixing::None };
+            let mixing = mixing_of(lane.class, boundary.is_rasterized);
             nodes[index] = match fixed_obstacle(lane) {
                 None => tail.node(parts, lane.class, mixing).filter(|&node| tail.graph[node].scalar == lane.scalar),
                 Some(_) => None,
@@ -113,21 +135,7 @@ impl Problem {
                 tail.graph.nodes[node].lanes.push(index);
             }
         }
-        let head = Head {
-            graph: &mut graph,
-            boundary,
-            module,
-            shader: consumer,
-            producer: Neighbour::new(source, pair.producer_scope),
-            guards: None,
-            sensitivities: None,
-            variables: &mut variables,
-            received: FxHashMap::with_capacity_and_hasher(56, Default::default()),
-            uniforms: FxHashMap::with_capacity_and_hasher(28, Default::default()),
-            demand: Demand { occurrences: Vec::with_capacity(48), roots: Vec::with_capacity(48), ..Demand::default() },
-        };
-        let demand = head.scan(&nodes);
-        Problem { graph, demand, nodes, variables }
+        Problem { graph, demand: Demand::default(), nodes, variables }
     }
 
     /// Marks the interpolated lanes that are the same on all vertices.
@@ -150,6 +158,11 @@ impl Problem {
         }
         nodes
     }
+}
+
+/// How the values of the vertices are mixed on their way across.
+pub(super) fn mixing_of(class: Class, is_rasterized: bool) -> Mixing {
+    if class.is_interpolated(is_rasterized) { Mixing::Affine } else { Mixing::None }
 }
 
 /// Why a lane must cross just as it does, if it must.

@@ -25,10 +25,18 @@ pub(super) type Operands = SmallVec<[NodeId; 4]>;
 pub(super) enum Def {
     Constant(u64),
     /// What only the producer can compute.
-    Source(Parts),
+    Source(Source),
     /// A uniform. Its operands are its run-time indices.
     Load(Address),
     Op(Op, Flags),
+}
+
+/// What tells sources apart.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Source {
+    Value(Parts),
+    /// A number, where several producers each have a value of their own.
+    Joint(usize),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -46,7 +46,10 @@ pub(super) struct Head<'a> {
     pub boundary: &'a Boundary,
     pub module: &'a Module,
     pub shader: &'a Analysed,
-    pub producer: Neighbour<'a>,
+    /// `None` if there are several. They then take over no loads.
+    pub producer: Option<Neighbour<'a>>,
+    /// Whether its operations may go to the producer. They may not if other consumers would pay for them.
+    pub gives_work: bool,
     /// These two are found when they are first needed.
     pub guards: Option<Guards>,
     pub sensitivities: Option<Sensitivities>,
@@ -112,7 +115,30 @@ impl Algebra for Expansion<'_, '_> {
     }
 }
 
-impl Head<'_> {
+impl<'a> Head<'a> {
+    pub fn new(
+        graph: &'a mut Graph,
+        variables: &'a mut FxHashMap<NodeId, Id>,
+        boundary: &'a Boundary,
+        (module, shader): (&'a Module, &'a Analysed),
+        producer: Option<Neighbour<'a>>,
+    ) -> Head<'a> {
+        Head {
+            graph,
+            boundary,
+            module,
+            shader,
+            producer,
+            gives_work: boundary.consumers.len() == 1,
+            guards: None,
+            sensitivities: None,
+            variables,
+            received: FxHashMap::with_capacity_and_hasher(56, Default::default()),
+            uniforms: FxHashMap::with_capacity_and_hasher(28, Default::default()),
+            demand: Demand { occurrences: Vec::with_capacity(48), roots: Vec::with_capacity(48), ..Demand::default() },
+        }
+    }
+
     /// `nodes` has the node of each of the boundary's lanes that takes part.
     pub fn scan(mut self, nodes: &IndexVec<LaneId, Option<NodeId>>) -> Demand {
         let module = self.module;
@@ -170,7 +196,8 @@ impl Head<'_> {
     fn operation(&mut self, inst: Id, liveness: &Liveness, is_touched: &Table<Id, bool>) -> bool {
         let module = self.module;
         // An integer division is not pure: the branch around it may be what keeps the divisor from being zero.
-        let can_move = module.op(inst).effect() == Effect::Pure
+        let can_move = self.gives_work
+            && module.op(inst).effect() == Effect::Pure
             && module.scalar(module.ty(inst)).is_some_and(is_computable_everywhere)
             && !self.graph.is_full();
         let (inside, mut outside) = if can_move { (liveness.lanes(inst), 0) } else { (0, u64::MAX) };
@@ -337,7 +364,9 @@ impl Head<'_> {
         }
         let (address, run_time_indices) = Address::of(module, load, part.path())?;
         let variable = module.root(module.as_load(load)?.pointer);
-        if !run_time_indices.is_empty() || self.producer.reach(&address, scalar, (module, variable)) != Reach::Allowed {
+        if !run_time_indices.is_empty()
+            || self.producer.as_mut()?.reach(&address, scalar, (module, variable)) != Reach::Allowed
+        {
             return None;
         }
         let node = self.graph.add(Def::Load(address), scalar, None, Operands::new());

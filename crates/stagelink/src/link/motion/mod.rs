@@ -14,43 +14,43 @@ mod family;
 mod footprint;
 mod graph;
 mod head;
+mod joint;
 mod obstacles;
 mod pair;
 mod parts;
 mod resources;
 mod scope;
+mod shared;
 mod solution;
 mod tail;
 mod views;
 
 use index_vec::{IndexVec, index_vec};
 
-use self::family::{Family, Problem};
+use self::family::{Family, MOST_FAMILIES, Problem};
 use self::footprint::Footprint;
 use self::pair::StagePair;
 use self::scope::UniformScope;
 use super::ids::{LaneId, ShaderId};
+use super::pack;
+use super::sharing::SharedOptions;
 use super::stage::Stages;
 use super::table::{Boundary, Obstacle, Pin};
-use super::{Options, pack};
 use crate::Stage;
 use crate::report::ResourceUse;
 use crate::semantics::float::FloatModes;
 use crate::semantics::interpolation::Rules;
 use crate::semantics::stage::needs_producer;
 
-/// More families than this at one boundary come only from outputs that are written in many separate places.
-const MOST_FAMILIES: usize = 8;
-
 pub(super) struct Mover<'a> {
-    options: &'a Options,
+    options: &'a SharedOptions<'a>,
     /// What each shader touched before linking.
     footprints: IndexVec<ShaderId, Footprint>,
 }
 
 impl<'a> Mover<'a> {
     /// It must be made before clean-up removes any use of a resource.
-    pub fn new(stages: &Stages, options: &'a Options) -> Mover<'a> {
+    pub fn new(stages: &Stages, options: &'a SharedOptions<'a>) -> Mover<'a> {
         let footprint = |id: ShaderId| {
             let (module, shader) = stages.get(id);
             if shader.stage.is_graphics() { Footprint::new(module, shader.func) } else { Footprint::default() }
@@ -73,24 +73,35 @@ impl<'a> Mover<'a> {
 
     /// Moves code across one boundary. Returns whether any moved.
     pub fn improve(&self, stages: &mut Stages, boundary: &mut Boundary, memory_is_constant: bool) -> bool {
-        let (&[producer], &[consumer]) = (&boundary.producers[..], &boundary.consumers[..]) else {
+        let is_shared = boundary.producers.len() > 1 || boundary.consumers.len() > 1;
+        if is_shared {
             boundary.lanes.iter_mut().for_each(|lane| lane.decision.obstacle = Some(Obstacle::SharedStage));
-            return false;
-        };
+        }
         if boundary.frozen.is_some() || pack::slot_count(boundary) > pack::original_slot_count(boundary) {
             return false;
         }
+        let options = &*self.options.of_boundary(boundary);
         let modes = |shader: ShaderId| FloatModes::of(stages.get(shader).0, stages[shader].func);
-        let pair = StagePair {
+        let pair = |&(producer, consumer): &(ShaderId, ShaderId)| StagePair {
             producer,
             consumer,
             producer_scope: self.scope(stages, producer),
             consumer_scope: self.scope(stages, consumer),
             rules: Rules::new(&modes(producer), &modes(consumer), boundary.is_fast_math),
             memory_is_constant,
-            options: self.options,
+            options,
         };
-        let is_thorough = self.options.smallest || self.options.max_slots.is_some();
+        let pairs: Vec<_> = boundary.edges.iter().map(pair).collect();
+        match &pairs[..] {
+            [] => false,
+            [pair] => Self::improve_pair(stages, boundary, pair),
+            pairs => shared::improve(stages, boundary, pairs),
+        }
+    }
+
+    fn improve_pair(stages: &mut Stages, boundary: &mut Boundary, pair: &StagePair<'_>) -> bool {
+        let StagePair { producer, consumer, options, .. } = *pair;
+        let (is_thorough, explains) = (pair.is_thorough(), options.explain || options.forecast);
         let mut moved = false;
         let mut is_done: IndexVec<LaneId, bool> = index_vec![false; boundary.lanes.len()];
         let mut stores = boundary.stores(stages, producer);
@@ -100,12 +111,12 @@ impl<'a> Mover<'a> {
             let Some(position) = families.iter().position(is_new) else { break };
             let family = families.remove(position);
             family.lanes.iter().for_each(|&lane| is_done[lane] = true);
-            let problem = Problem::new(stages, boundary, &pair, &family, &stores, is_thorough);
-            let wider = (self.options.forecast && !is_thorough)
-                .then(|| Problem::new(stages, boundary, &pair, &family, &stores, true));
+            let problem = Problem::new(stages, boundary, pair, &family, &stores, is_thorough);
+            let wider =
+                (explains && !is_thorough).then(|| Problem::new(stages, boundary, pair, &family, &stores, true));
             problem.note_convergence(boundary);
-            if let Some(solution) = problem.solve(boundary, &family, self.options)
-                && apply::apply(stages, &pair, &family, &problem, &solution)
+            if let Some(solution) = problem.solve(boundary, &family, options)
+                && apply::apply(stages, pair, &family, &problem, &solution)
             {
                 *boundary = solution.boundary;
                 stages.clean(consumer);
@@ -113,7 +124,7 @@ impl<'a> Mover<'a> {
                 stores = boundary.stores(stages, producer);
                 (families, moved) = (Family::all(boundary, &stores), true);
             }
-            if self.options.forecast || is_thorough {
+            if explains || is_thorough {
                 wider.as_ref().unwrap_or(&problem).note_obstacles(boundary, &family);
             }
         }
@@ -121,18 +132,20 @@ impl<'a> Mover<'a> {
     }
 
     fn scope(&self, stages: &Stages, shader: ShaderId) -> UniformScope<'_> {
-        UniformScope { entry: stages[shader].entry, footprint: &self.footprints[shader], options: self.options }
+        UniformScope {
+            entry: stages[shader].entry,
+            footprint: &self.footprints[shader],
+            options: self.options.of_shader(shader),
+        }
     }
 
     /// What the application must let these shaders see, beyond what they used before.
     pub fn new_resource_uses(&self, stages: &Stages, shaders: &[ShaderId]) -> Vec<ResourceUse> {
-        if !self.options.move_resources {
-            return Vec::new();
-        }
+        let may_gain = |&&id: &&ShaderId| self.options.of_shader(id).move_resources && stages[id].stage.is_graphics();
         let additions = |&id: &ShaderId| {
             let (module, shader) = stages.get(id);
             self.footprints[id].additions(module, shader)
         };
-        shaders.iter().filter(|&&shader| stages[shader].stage.is_graphics()).flat_map(additions).collect()
+        shaders.iter().filter(may_gain).flat_map(additions).collect()
     }
 }

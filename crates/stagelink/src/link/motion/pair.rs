@@ -15,3 +15,10 @@ pub(super) struct StagePair<'a> {
     pub memory_is_constant: bool,
     pub options: &'a Options,
 }
+
+impl StagePair<'_> {
+    /// Whether a lane may be worth more than its default weight.
+    pub fn is_thorough(&self) -> bool {
+        self.options.smallest || self.options.max_slots.is_some()
+    }
+}

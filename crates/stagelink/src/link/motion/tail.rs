@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::expand::{Algebra, expand};
-use super::graph::{Def, Graph, Operands};
+use super::graph::{Def, Graph, Operands, Source};
 use super::parts::{Part, Parts};
-use super::resources::Address;
+use super::resources::{Address, Reach};
 use super::scope::Neighbour;
 use crate::ir::{Flags, Func, Id, Module, Op, Scalar};
 use crate::link::ids::NodeId;
@@ -26,7 +26,8 @@ pub(super) struct Tail<'a> {
     pub func: Func,
     /// Found when they are first needed.
     pub guards: Option<Guards>,
-    pub consumer: Neighbour<'a>,
+    /// `None` if there are several, which are asked afterwards what they can load.
+    pub consumer: Option<Neighbour<'a>>,
     /// Only in front of the rasterizer, where it decides what may cross.
     pub uniformity: Option<Uniformity<'a>>,
     /// Whether every vertex that the consumer sees has run a site, and so passed the branches that guard its values.
@@ -93,8 +94,12 @@ impl Tail<'_> {
         let is_uniform = parts.len() == 1
             && self.uniformity.as_mut().is_some_and(|levels| levels.level(parts[0].value) != Level::Varying);
         let node = self.computed(parts, class, mixing, is_uniform, depth).unwrap_or_else(|obstacle| {
-            let node =
-                self.graph.add(Def::Source(parts.clone()), scalar, (!is_uniform).then_some(class), Operands::new());
+            let node = self.graph.add(
+                Def::Source(Source::Value(parts.clone())),
+                scalar,
+                (!is_uniform).then_some(class),
+                Operands::new(),
+            );
             self.graph.nodes[node].obstacle = obstacle;
             self.graph.nodes[node].is_relaxed = parts.iter().all(|part| is_relaxed(module, part.value));
             node
@@ -125,7 +130,7 @@ impl Tail<'_> {
         let depth = depth - 1;
         match op {
             Op::Phi => Err(Obstacle::Branches),
-            Op::Load if is_uniform && !self.is_thorough && self.consumer.scope.ignores(module, first.value) => {
+            Op::Load if is_uniform && !self.is_thorough && self.is_out_of_reach(first.value) => {
                 Err(Obstacle::NeedsResource)
             }
             Op::Load if parts.len() == 1 => self.load(first, class, mixing, depth).ok_or(Obstacle::Independent),
@@ -138,6 +143,8 @@ impl Tail<'_> {
             _ if !self.is_thorough && self.uniformity.is_some() && !is_uniform && is_long_sum(module, first.value) => {
                 Err(Obstacle::Costly)
             }
+            // The sites store different constants.
+            _ if module.is_constant(first.value) => Err(Obstacle::Branches),
             _ if op.is_constant() => Err(Obstacle::Specialized),
             // Its operands are not worth a look unless only this lane of it is uniform, which is rare.
             Op::Normalize | Op::Length if mixing != Mixing::None && !is_uniform => Err(Obstacle::NotAffine),
@@ -148,6 +155,10 @@ impl Tail<'_> {
                 expand(module, first, may_reassociate, &mut expansion).ok_or(expansion.obstacle)
             }
         }
+    }
+
+    fn is_out_of_reach(&self, load: Id) -> bool {
+        self.consumer.as_ref().is_some_and(|consumer| consumer.scope.ignores(self.module, load))
     }
 
     fn load(&mut self, part: &Part, class: Class, mixing: Mixing, depth: u32) -> Option<NodeId> {
@@ -173,7 +184,7 @@ impl Tail<'_> {
             return None;
         }
         let (scalar, variable) = (part.scalar(module)?, module.root(pointer));
-        let reach = self.consumer.reach(&address, scalar, (module, variable));
+        let reach = self.consumer.as_mut().map_or(Reach::Allowed, |it| it.reach(&address, scalar, (module, variable)));
         let node = self.graph.add(Def::Load(address), scalar, varies.then_some(class), operands);
         self.graph.nodes[node].reach = reach;
         self.variables.insert(node, variable);

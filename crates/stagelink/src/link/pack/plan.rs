@@ -9,7 +9,7 @@ use super::slot::Slot;
 use crate::io::Cell;
 use crate::link::ids::{GroupId, LaneId, SlotId};
 use crate::link::stage::Stages;
-use crate::link::table::{Boundary, Lane, Pin};
+use crate::link::table::{Boundary, Lane, Pin, Removal};
 
 /// Where a packed lane lies.
 #[derive(Clone, Copy, Debug)]
@@ -81,7 +81,7 @@ impl Plan {
     }
 
     /// `None` if packing would take more slots than the boundary had, or more than lie below its frozen ones, and the
-    /// old variables will do. They will not for a moved lane, or a twin that only another consumer may have declared.
+    /// old variables will do. They will not for a moved lane, or one that only another consumer may have declared.
     fn packed(boundary: &Boundary) -> Option<Plan> {
         let mut plan = Plan {
             slots: fill::fill(boundary).into(),
@@ -114,8 +114,10 @@ impl Plan {
                 component += boundary.lanes[lane].scalar.components();
             }
         }
+        let is_made_of_others =
+            |lane: &Lane| matches!(lane.decision.removal, Some(Removal::Duplicate(_) | Removal::Rebuilt));
         let lacks_variable =
-            |lane: &Lane| lane.is_moved && lane.is_needed() || lane.twin().is_some() && boundary.consumers.len() > 1;
+            |lane: &Lane| lane.is_moved && lane.is_needed() || is_made_of_others(lane) && boundary.consumers.len() > 1;
         let fits = count <= original_slot_count(boundary) && boundary.frozen.is_none_or(|frozen| end <= frozen.from);
         (fits || boundary.lanes.iter().any(lacks_variable)).then_some(plan)
     }

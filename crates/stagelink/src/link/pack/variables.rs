@@ -62,6 +62,8 @@ pub(in crate::link) fn survives(stages: &Stages, boundary: &Boundary, group: &Gr
     let keeps_rate = variable
         .cells(module)
         .any(|cell| boundary.sample_rate_lane.is_some() && boundary.find(cell) == boundary.sample_rate_lane);
+    let consumers = shader.consumers.iter().flatten();
+    let mut inputs = consumers.flat_map(|&shader| group.members_of(Side { shader, direction: Direction::Input }));
     group.is_frozen
         || keeps_rate
         || boundary.pins_for_sample_rate(shader, variable)
@@ -69,10 +71,7 @@ pub(in crate::link) fn survives(stages: &Stages, boundary: &Boundary, group: &Gr
         || variable.has(Semantics::CAPTURED)
         || shader.unlowered.contains(&variable.id)
         || shader.accesses(module).iter().any(touches)
-        || !is_input
-            && group.members.iter().any(|other| {
-                other.side.direction == Direction::Input && overlaps(other) && survives(stages, boundary, group, other)
-            })
+        || !is_input && inputs.any(|other| overlaps(other) && survives(stages, boundary, group, other))
 }
 
 /// What is to become of the variables of one side.
@@ -87,7 +86,7 @@ impl Changes {
     pub fn new(stages: &Stages, boundary: &Boundary, plan: &Plan, side: Side, abilities: Abilities) -> Changes {
         let mut old = Vec::with_capacity(boundary.groups.len());
         for (group, start) in boundary.groups.iter().zip(&plan.starts) {
-            for member in group.members.iter().filter(|member| member.side == side) {
+            for member in group.members_of(side) {
                 let shift = match *start {
                     Some(start) if survives(stages, boundary, group, member) => {
                         Some(i64::from(start) - i64::from(group.locations.start))

@@ -68,7 +68,7 @@ impl View<'_> {
         let (mut varyings, mut variables) =
             (Vec::with_capacity(self.boundary.groups.len()), Vec::with_capacity(self.plan.slots.len()));
         for (group, start) in self.boundary.groups.iter().zip(&self.plan.starts) {
-            for member in group.members.iter().filter(|member| self.sides.contains(&member.side)) {
+            for member in self.sides.iter().flat_map(|&side| group.members_of(side)) {
                 let (module, variable) = member.get(self.stages);
                 let outputs = &self.stages[self.sides[0].shader].outputs;
                 // An input is listed only where no output is.

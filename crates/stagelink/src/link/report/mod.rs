@@ -2,14 +2,16 @@
 
 mod boundary;
 mod fates;
+mod usage;
 
 use index_vec::{IndexVec, index_vec};
 
 use self::boundary::View;
-use super::Options;
+pub(super) use self::usage::Usage;
 use super::ids::{BoundaryId, ShaderId};
 use super::pack::Plan;
 use super::request::Pipeline;
+use super::sharing::SharedOptions;
 use super::stage::Stages;
 use super::table::{Boundary, Side};
 use crate::io::Direction;
@@ -22,7 +24,7 @@ fn instruction_count(module: &Module) -> usize {
 }
 
 /// What is known before linking.
-pub(super) fn start(stages: &Stages, pipeline: &Pipeline) -> Report {
+pub(super) fn start(stages: &Stages, pipeline: &Pipeline<'_>) -> Report {
     let describe = |&shader: &ShaderId| {
         let (module, shader) = stages.get(shader);
         StageReport {
@@ -31,11 +33,14 @@ pub(super) fn start(stages: &Stages, pipeline: &Pipeline) -> Report {
             input: shader.module,
             instructions_before: instruction_count(module),
             instructions_after: 0,
+            unused_bindings: Vec::new(),
+            unused_attributes: Vec::new(),
         }
     };
     Report {
         stages: pipeline.shaders.iter().map(describe).collect(),
-        warnings: pipeline.warning.iter().cloned().collect(),
+        copied: pipeline.copied.clone(),
+        warnings: pipeline.copied.iter().map(|cause| format!("copied unchanged: {cause}")).collect(),
         ..Report::default()
     }
 }
@@ -52,7 +57,7 @@ pub(super) fn finish(report: &mut Report, stages: &Stages, dumps: &[Dump]) {
 /// The boundaries with their plans, before those are carried out.
 pub(super) struct Boundaries<'a> {
     stages: &'a Stages,
-    options: &'a Options,
+    shared: &'a SharedOptions<'a>,
     behind: IndexVec<ShaderId, Option<(&'a Boundary, &'a Plan)>>,
 }
 
@@ -61,19 +66,19 @@ impl<'a> Boundaries<'a> {
         stages: &'a Stages,
         boundaries: &'a IndexVec<BoundaryId, Boundary>,
         plans: &'a IndexVec<BoundaryId, Plan>,
-        options: &'a Options,
+        shared: &'a SharedOptions<'a>,
     ) -> Boundaries<'a> {
         let mut behind: IndexVec<ShaderId, _> = index_vec![None; stages.ids().len()];
         for (boundary, plan) in boundaries.iter().zip(plans) {
             boundary.producers.iter().for_each(|&producer| behind[producer] = Some((boundary, plan)));
         }
-        Boundaries { stages, options, behind }
+        Boundaries { stages, shared, behind }
     }
 
     /// Adds those of one pipeline to its report. Fails if one is past `max_slots`.
-    pub fn add_to(&self, report: &mut Report, pipeline: &Pipeline) -> Result<(), Error> {
-        let Boundaries { stages, options, .. } = *self;
-        report.used_fast_math = options.is_fast_math();
+    pub fn add_to(&self, report: &mut Report, pipeline: &Pipeline<'_>) -> Result<(), Error> {
+        let (stages, options) = (self.stages, pipeline.options);
+        report.used_fast_math = pipeline.shaders.iter().any(|&shader| self.shared.of_shader(shader).is_fast_math());
         for (producer, consumer) in pipeline.edges(stages) {
             let (boundary, plan) = self.behind[producer].expect("each producer has a boundary");
             let output = Side { shader: producer, direction: Direction::Output };

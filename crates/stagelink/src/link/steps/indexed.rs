@@ -20,9 +20,8 @@ pub(in crate::link) fn copy_privately(stages: &mut Stages, boundary: &Boundary, 
                 |module: &Module, io: &Io| io.is_input() && boundary.lane_of(module, io, 0).is_some_and(is_chosen);
             stages.edit(side.shader, |module, shader| io::lower_indirect_loads(module, shader.func, filter).changed());
         } else {
-            let members = chosen.iter().flat_map(|&group| &boundary.groups[group].members);
-            let variables: Vec<usize> =
-                members.filter(|member| member.side == side).map(|member| member.variable).collect();
+            let members = chosen.iter().flat_map(|&group| boundary.groups[group].members_of(side));
+            let variables: Vec<usize> = members.map(|member| member.variable).collect();
             stages.shadow_outputs(side.shader, &variables);
         }
         stages.clean(side.shader);

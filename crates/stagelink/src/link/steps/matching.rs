@@ -1,8 +1,9 @@
-//! Checks that each input that is read has an output.
+//! Checks that each input that is read has an output, and that their names do not tell of a mix-up.
 
-use crate::io::{Cell, Direction};
+use crate::io::{Cell, Direction, Variable};
 use crate::link::Options;
-use crate::link::names::{type_name, variable_name};
+use crate::link::ids::ShaderId;
+use crate::link::names::{name_bearer, type_name, variable_name};
 use crate::link::stage::Stages;
 use crate::link::table::Boundary;
 use crate::{Error, ErrorKind};
@@ -37,4 +38,25 @@ pub(in crate::link) fn check(stages: &Stages, boundary: &Boundary, options: &Opt
         }
     }
     Ok(())
+}
+
+/// A warning if an input is fed by an output of another name, while the output of its own name lies elsewhere.
+/// That happens when a compiler assigns locations to each stage alone, in the order of declaration.
+pub(in crate::link) fn crossed_names(stages: &Stages, producer: ShaderId, consumer: ShaderId) -> Option<String> {
+    let ((source, producer), (module, consumer)) = (stages.get(producer), stages.get(consumer));
+    let output_name = |output: &Variable| source.name_words(name_bearer(source, output)?);
+    consumer.inputs.variables.iter().find_map(|input| {
+        let (location, name) = (input.location?, module.name_words(name_bearer(module, input)?)?);
+        let feeder = &producer.outputs.variables[producer.outputs.find(input.cells(module).next()?)?.0];
+        if output_name(feeder)? == name {
+            return None;
+        }
+        let elsewhere = producer.outputs.variables.iter().find(|output| output_name(output) == Some(name))?;
+        let (wanted, found) = (variable_name(module, input), variable_name(source, feeder));
+        Some(format!(
+            "the {} stage reads {wanted:?} at location {location}, but the {} stage writes {found:?} there, and \
+             {wanted:?} at location {}",
+            consumer.stage, producer.stage, elsewhere.location?,
+        ))
+    })
 }

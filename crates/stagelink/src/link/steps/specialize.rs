@@ -4,23 +4,31 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{Decoration, Entry, Func, Id, Ids, Module, Op, Scalar, ScalarKind};
 use crate::link::names::type_name;
+use crate::link::request::Pipeline;
 use crate::link::shader::Shader;
+use crate::link::sharing::SharedOptions;
 use crate::link::stage::Stages;
 use crate::link::{Options, Specialization};
 use crate::{Error, ErrorKind, opt};
 
-pub(in crate::link) fn apply(stages: &mut Stages, options: &Options) -> Result<bool, Error> {
-    let is_absent = |given: &&Specialization| stages.ids().all(|shader| stages[shader].stage != given.stage);
-    if let Some(given) = options.specializations.iter().find(is_absent)
-        && stages.ids().len() > 0
-    {
-        return Err(Error::new(ErrorKind::Options, format!("there is no {} stage to specialize", given.stage)));
+pub(in crate::link) fn apply(
+    stages: &mut Stages,
+    pipelines: &[Pipeline<'_>],
+    options: &SharedOptions<'_>,
+) -> Result<bool, Error> {
+    // A constant may be given for all pipelines, and mean only those that have its stage.
+    let kinds: FxHashSet<_> = stages.ids().map(|id| stages[id].stage).collect();
+    for (index, pipeline) in pipelines.iter().enumerate() {
+        if let Some(given) = pipeline.options.specializations.iter().find(|it| !kinds.contains(&it.stage)) {
+            let message = format!("there is no {} stage to specialize", given.stage);
+            return Err(Error::new(ErrorKind::Options, message).in_pipeline(index));
+        }
     }
     let mut changed = false;
     for id in stages.ids() {
         let mut result = Ok(false);
         changed |= stages.edit(id, |module, shader| {
-            result = specialize(module, shader, options).map_err(|error| error.in_input(shader.module));
+            result = specialize(module, shader, options.of_shader(id)).map_err(|error| error.in_input(shader.module));
             !matches!(result, Ok(false))
         });
         result?;
@@ -80,8 +88,17 @@ fn resolve(module: &mut Module, given: &Specialization) -> Result<Vec<(Id, Id)>,
 }
 
 fn parse(scalar: Scalar, text: &str) -> Option<u64> {
-    let integer =
-        || text.strip_prefix("0x").map_or_else(|| text.parse::<i128>(), |hex| i128::from_str_radix(hex, 16)).ok();
+    // Hexadecimal gives the bits themselves, whatever the type.
+    if let Some(hex) = text.strip_prefix("0x") {
+        let bits = u64::from_str_radix(hex, 16).ok()?;
+        return match scalar.kind {
+            ScalarKind::Bool => Some(u64::from(bits != 0)),
+            _ if u128::from(bits) >> scalar.bits != 0 => None,
+            ScalarKind::Int => Some(scalar.sign_extend(bits) as u64),
+            _ => Some(bits),
+        };
+    }
+    let integer = || text.parse::<i128>().ok();
     let half: i128 = 1 << (scalar.bits - 1);
     match scalar.kind {
         ScalarKind::Bool => [("false", "0"), ("true", "1")]

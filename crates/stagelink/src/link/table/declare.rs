@@ -7,7 +7,6 @@ use crate::Stage;
 use crate::analysis::UnionFind;
 use crate::io::{Cell, CellMap, Direction, Leaf};
 use crate::ir::{BuiltIn, Capability, Io, Module, Op, Semantics};
-use crate::link::Options;
 use crate::link::abilities::Abilities;
 use crate::link::ids::{BoundaryId, LaneId, ShaderId};
 use crate::link::request::Pipeline;
@@ -16,7 +15,11 @@ use crate::semantics::stage::has_varyings;
 
 impl Boundary {
     /// The boundaries of all pipelines, earliest first. Stages that meet, also through others, share one.
-    pub fn between(stages: &Stages, pipelines: &[Pipeline], options: &Options) -> IndexVec<BoundaryId, Boundary> {
+    pub fn between(
+        stages: &Stages,
+        pipelines: &[Pipeline<'_>],
+        abilities: Abilities,
+    ) -> IndexVec<BoundaryId, Boundary> {
         let pairs =
             |producer: ShaderId| stages[producer].consumers.iter().flatten().map(move |&consumer| (producer, consumer));
         let mut edges: Vec<(ShaderId, ShaderId)> = stages.ids().flat_map(pairs).collect();
@@ -33,8 +36,7 @@ impl Boundary {
         for producer in stages.last_first().into_iter().rev().filter(|&shader| has_varyings(stages[shader].stage)) {
             let id = *of_set[sides.find(producer.index())].get_or_insert_with(|| boundaries.push(Boundary::empty()));
             boundaries[id].producers.push(producer);
-            let is_last = stages[producer].consumers.contains(&None);
-            if is_last && (!options.no_fragment || stages[producer].stage == Stage::TessControl) {
+            if stages[producer].has_unknown_consumer {
                 boundaries[id].frozen = Some(Frozen { from: 0, pin: Pin::NoConsumer });
             }
         }
@@ -55,7 +57,7 @@ impl Boundary {
             boundary.is_rasterized =
                 boundary.consumers.iter().any(|&consumer| stages[consumer].stage == Stage::Fragment);
             boundary.freeze_unknown_layouts(stages);
-            boundary.declare_lanes(stages, options.target.abilities());
+            boundary.declare_lanes(stages, abilities);
             boundary.form_groups(stages);
         }
         boundaries

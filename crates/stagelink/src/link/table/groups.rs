@@ -20,6 +20,7 @@ pub(in crate::link) struct Member {
 
 #[derive(Clone, Debug)]
 pub(in crate::link) struct Group {
+    /// Sorted by side.
     pub members: SmallVec<[Member; 2]>,
     pub locations: Range<u32>,
     is_patch: bool,
@@ -59,6 +60,7 @@ impl Group {
                 _ => groups.push(single),
             }
         }
+        groups.iter_mut().for_each(|group| group.members.sort_by_key(|member| member.side.order()));
         groups.into()
     }
 
@@ -80,6 +82,12 @@ impl Group {
             is_frozen: false,
             pin: None,
         })
+    }
+
+    /// It takes no look at the others, of which a shared boundary may have thousands.
+    pub fn members_of(&self, side: Side) -> &[Member] {
+        let rest = &self.members[self.members.partition_point(|member| member.side.order() < side.order())..];
+        &rest[..rest.partition_point(|member| member.side == side)]
     }
 
     pub fn slot_count(&self) -> u32 {

@@ -65,6 +65,13 @@ pub(in crate::link) struct Side {
     pub direction: Direction,
 }
 
+impl Side {
+    /// Outputs come before inputs.
+    pub(super) fn order(self) -> (bool, ShaderId) {
+        (self.direction == Direction::Input, self.shader)
+    }
+}
+
 /// Where a lane was declared: in which variable of a side, which leaf of that, and which lane of the leaf.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::link) struct Origin {
