@@ -3,12 +3,12 @@
 //! An entry is one file: a checksum, a line of JSON and the modules. The checksum covers the key too, so a file that is
 //! damaged, half written or misplaced is a miss. Processes that write one entry at once write the same bytes.
 //!
-//! Entries are spread over subfolders that each get an equal share of the size. A writer trims only the subfolder that
-//! it wrote to, so the bound holds without a shared count, and without a look at the whole cache.
+//! A writer appends one byte to a ledger for each block that it wrote, so the ledger's length tells every process the
+//! size of the cache without a look at the entries. Whoever finds it too long makes room for many more.
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,11 @@ use crate::request::{DIGEST_LENGTH, Request, Summary, digest};
 
 /// It is part of every key, so a later format never meets these files.
 const FORMAT_VERSION: u32 = 1;
-const SHARDS: u8 = 64;
+/// Only files with this extension are ever removed, since the user may name a folder that holds others.
+const EXTENSION: &str = "linked";
+const LEDGER: &str = "stagelink.size";
+/// A trim frees this part of the cache, and no entry may take more.
+const SPARE_PART: u64 = 8;
 /// File systems give out space in blocks.
 const BLOCK_BYTES: u64 = 4096;
 /// A hit renews an entry's date only if it is this old, so that most hits write nothing.
@@ -39,7 +43,7 @@ struct Header {
 
 pub struct Cache {
     folder: PathBuf,
-    shard_bytes: u64,
+    most_blocks: u64,
     build: String,
 }
 
@@ -47,79 +51,97 @@ pub struct Key(String);
 
 impl Cache {
     pub fn new(folder: PathBuf, bytes: u64) -> Cache {
-        Cache { folder, shard_bytes: bytes / u64::from(SHARDS), build: host::build_identity() }
+        Cache { folder, most_blocks: bytes / BLOCK_BYTES, build: host::build_identity() }
     }
 
     pub fn key(&self, request: &Request) -> Key {
         Key(digest(format!("{FORMAT_VERSION} {} {}", self.build, request.digest()).as_bytes()))
     }
 
-    fn shard(&self, Key(key): &Key) -> PathBuf {
-        let first = u8::from_str_radix(&key[..2], 16).expect("a digest is hexadecimal");
-        self.folder.join(format!("{:02x}", first % SHARDS))
+    fn path(&self, Key(key): &Key) -> PathBuf {
+        self.folder.join(format!("{key}.{EXTENSION}"))
+    }
+
+    fn spare_blocks(&self) -> u64 {
+        self.most_blocks / SPARE_PART
     }
 
     pub fn get(&self, key: &Key) -> Option<Entry> {
-        let mut file = File::open(self.shard(key).join(&key.0)).ok()?;
+        let mut file = File::open(self.path(key)).ok()?;
         let metadata = file.metadata().ok()?;
-        if metadata.len() > self.shard_bytes {
+        if blocks(metadata.len()) > self.spare_blocks() {
             return None;
         }
         let mut bytes = vec![0; usize::try_from(metadata.len()).ok()?];
         file.read_exact(&mut bytes).ok()?;
         let entry = decode(key, &bytes)?;
         if metadata.modified().is_ok_and(|date| date.elapsed().is_ok_and(|age| age > DATE_PRECISION)) {
-            let writable = File::options().write(true).open(self.shard(key).join(&key.0));
+            let writable = File::options().write(true).open(self.path(key));
             let _ = writable.and_then(|file| file.set_modified(SystemTime::now()));
         }
         Some(entry)
     }
 
-    /// An entry that is larger than a shard is not kept.
     pub fn put(&self, key: &Key, entry: &Entry) -> io::Result<()> {
         let bytes = encode(key, entry);
-        if on_disk(bytes.len() as u64) > self.shard_bytes {
+        let size = blocks(bytes.len() as u64);
+        if size > self.spare_blocks() {
             return Ok(());
         }
-        let shard = self.shard(key);
-        let mut builder = DirBuilder::new();
-        // Shaders tell what the user runs.
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&shard)?;
-        let path = shard.join(&key.0);
-        if let Err(error) = fs::write(&path, bytes) {
-            let _ = fs::remove_file(&path);
+        // The ledger comes first, so that no entry is ever missing from it.
+        let mut ledger = self.open_ledger()?;
+        ledger.write_all(&vec![0; size as usize])?;
+        if let Err(error) = fs::write(self.path(key), bytes) {
+            let _ = fs::remove_file(self.path(key));
             return Err(error);
         }
-        trim(&shard, self.shard_bytes)
+        if ledger.metadata()?.len() > self.most_blocks { self.trim() } else { Ok(()) }
+    }
+
+    fn open_ledger(&self) -> io::Result<File> {
+        let open = || File::options().append(true).create(true).open(self.folder.join(LEDGER));
+        match open() {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                let mut builder = DirBuilder::new();
+                // Shaders tell what the user runs.
+                #[cfg(unix)]
+                std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+                builder.recursive(true).create(&self.folder).and_then(|()| open())
+            }
+            result => result,
+        }
+    }
+
+    /// Removes the entries that were used longest ago, until the spare part is free.
+    fn trim(&self) -> io::Result<()> {
+        let limit = self.most_blocks - self.spare_blocks();
+        // Other writers then go on counting, and do not join in.
+        File::options().write(true).open(self.folder.join(LEDGER))?.set_len(limit)?;
+        let mut entries = Vec::new();
+        for file in fs::read_dir(&self.folder)?.flatten() {
+            let path = file.path();
+            // Another process may have removed it since.
+            if path.extension() == Some(EXTENSION.as_ref())
+                && path.file_stem().is_some_and(|stem| stem.len() == DIGEST_LENGTH)
+                && let Ok(metadata) = file.metadata()
+            {
+                entries.push((metadata.modified()?, blocks(metadata.len()), path));
+            }
+        }
+        entries.sort_unstable();
+        let mut total = 0;
+        for (_, size, path) in entries.into_iter().rev() {
+            total += size;
+            if total > limit {
+                let _ = fs::remove_file(path);
+            }
+        }
+        Ok(())
     }
 }
 
-fn on_disk(bytes: u64) -> u64 {
-    bytes.next_multiple_of(BLOCK_BYTES).max(BLOCK_BYTES)
-}
-
-/// Removes the entries that were used longest ago, until the rest fit. Files that are no entries stay.
-fn trim(shard: &Path, limit: u64) -> io::Result<()> {
-    let mut entries = Vec::new();
-    for file in fs::read_dir(shard)?.flatten() {
-        let name = file.file_name();
-        let is_entry = name.len() == DIGEST_LENGTH && name.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit);
-        // Another process may have removed it since.
-        if is_entry && let Ok(metadata) = file.metadata() {
-            entries.push((metadata.modified()?, on_disk(metadata.len()), name));
-        }
-    }
-    entries.sort_unstable();
-    let mut total = 0;
-    for (_, bytes, name) in entries.into_iter().rev() {
-        total += bytes;
-        if total > limit {
-            let _ = fs::remove_file(shard.join(name));
-        }
-    }
-    Ok(())
+fn blocks(bytes: u64) -> u64 {
+    bytes.div_ceil(BLOCK_BYTES).max(1)
 }
 
 fn checksum(key: &Key, body: &[u8]) -> [u8; blake3::OUT_LEN] {
@@ -158,7 +180,6 @@ mod tests {
         Entry { summary: Err("a line\nand another".into()), modules: vec![(0..words).collect(), vec![10]] }
     }
 
-    /// Keys of one shard.
     fn key(number: u32) -> Key {
         Key(format!("{number:032x}"))
     }
@@ -178,17 +199,31 @@ mod tests {
     #[test]
     fn the_entries_used_longest_ago_go_and_other_files_stay() {
         let folder = tempfile::tempdir().unwrap();
-        let cache = Cache::new(folder.path().into(), u64::from(SHARDS) * 3 * BLOCK_BYTES);
-        for number in 0..3 {
+        let cache = Cache::new(folder.path().into(), 8 * BLOCK_BYTES);
+        for number in 0..8 {
             cache.put(&key(number), &entry(5)).unwrap();
             let date = SystemTime::UNIX_EPOCH + Duration::from_secs(number.into());
-            File::open(folder.path().join("00").join(key(number).0)).unwrap().set_modified(date).unwrap();
+            File::open(cache.path(&key(number))).unwrap().set_modified(date).unwrap();
         }
-        fs::write(folder.path().join("00/notes.txt"), [0; 20_000]).unwrap();
+        let others = [key(99).0, "notes.linked".into()].map(|name| folder.path().join(name));
+        others.iter().for_each(|path| fs::write(path, [0; 40_000]).unwrap());
         assert!(cache.get(&key(0)).is_some());
-        cache.put(&key(3), &entry(5)).unwrap();
-        cache.put(&key(4), &entry(4000)).unwrap();
-        assert_eq!([0, 1, 2, 3, 4].map(|number| cache.get(&key(number)).is_some()), [true, false, true, true, false]);
-        assert!(folder.path().join("00/notes.txt").exists());
+        cache.put(&key(8), &entry(5)).unwrap();
+        cache.put(&key(9), &entry(4000)).unwrap();
+        let kept: Vec<_> = (0..10).filter(|&number| cache.get(&key(number)).is_some()).collect();
+        assert_eq!(kept, [0, 3, 4, 5, 6, 7, 8]);
+        assert!(others.iter().all(|path| path.exists()));
+    }
+
+    #[test]
+    fn the_bound_holds_for_writers_that_know_nothing_of_each_other() {
+        let folder = tempfile::tempdir().unwrap();
+        let caches = [(); 3].map(|()| Cache::new(folder.path().join("new"), 16 * BLOCK_BYTES));
+        for (number, cache) in (0..100).zip(caches.iter().cycle()) {
+            cache.put(&key(number), &entry(number % 2 * 1500)).unwrap();
+            let files = fs::read_dir(&cache.folder).unwrap().flatten().filter(|file| file.file_name() != LEDGER);
+            let used: u64 = files.map(|file| blocks(file.metadata().unwrap().len())).sum();
+            assert!(used <= 16 && (number < 10 || used >= 13), "{used} blocks after {number} entries");
+        }
     }
 }

@@ -9,6 +9,7 @@
 #![allow(non_snake_case)]
 
 mod cache;
+mod entry;
 mod host;
 pub mod journal;
 pub mod manifest;

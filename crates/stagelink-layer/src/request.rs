@@ -1,13 +1,16 @@
 //! All that linking one pipeline depends on, apart from Vulkan's handles. It is the key of the cache, and what the
 //! journal keeps so that `stagelink run` can link the pipeline again.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use stagelink::report::{Report, Size};
 use stagelink::settings::Settings;
-use stagelink::{Input, Linked, Options, Stage};
+use stagelink::{Error, Input, Linked, Options, Specialization, Stage, Visibility};
+
+use crate::entry;
 
 /// A cryptographic hash in hexadecimal. A web page can choose the shaders that a browser creates, so it must not be
 /// able to aim at another's entry in the cache.
@@ -89,21 +92,39 @@ impl Request {
         digest(&serde_json::to_vec(self).expect("a request is plain data"))
     }
 
+    /// Each stage's module as the linker gets it, with no other entry point.
+    pub fn isolate<'a>(&self, modules: &[&'a [u32]]) -> Vec<Cow<'a, [u32]>> {
+        self.stages.iter().zip(modules).map(|(stage, words)| entry::alone(words, stage.stage, &stage.entry)).collect()
+    }
+
+    /// What the pipeline's own state says, as options of the linker.
+    pub fn state(&self, modules: &[&[u32]]) -> Result<Options, Error> {
+        let mut options = Options::default();
+        options.no_fragment = self.no_fragment;
+        for (StageRequest { stage, constants, visible, .. }, words) in self.stages.iter().zip(modules) {
+            let values = constants.iter().map(|(&id, bytes)| (id, &bytes[..]));
+            options.specializations.extend(Specialization::from_bytes_or_defaults(words, *stage, values)?);
+            let bindings = visible.bindings.iter().map(|&(set, binding)| Visibility::binding(*stage, set, binding));
+            let bytes = visible.push_constants.clone().map(|bytes| Visibility::push_constants(*stage, bytes));
+            options.visible.extend(bindings.chain(bytes));
+        }
+        Ok(options)
+    }
+
     /// Links `modules`, one for each stage. Returns the options that it took as well.
     pub fn link(&self, modules: &[&[u32]], forecast: bool) -> Result<(Linked, Options), String> {
-        let mut options = Options::default();
-        for flag in &self.flags {
-            options.set_flag(flag).map_err(|error| error.to_string())?;
-        }
-        options.no_fragment = self.no_fragment;
-        options.forecast = forecast;
-        let inputs = self.stages.iter().zip(modules).map(|(stage, words)| Input::new(words).entry(&stage.entry));
-        let linked = stagelink::link(inputs, &options).map_err(|error| error.to_string())?;
+        let link = || {
+            let mut options = self.state(modules)?;
+            self.flags.iter().try_for_each(|flag| options.set_flag(flag))?;
+            options.forecast = forecast;
+            let modules = self.isolate(modules);
+            let stages = self.stages.iter().zip(&modules);
+            let inputs = stages.map(|(stage, words)| Input::new(words).entry_of(stage.stage, Some(&stage.entry)));
+            Ok((stagelink::link(inputs, &options)?, options))
+        };
+        let (linked, options) = link().map_err(|error: Error| error.to_string())?;
         if linked.report.stages.is_empty() {
             return Err(linked.report.warnings.join("; "));
-        }
-        if linked.report.stages.len() != self.stages.len() {
-            return Err("a module has entry points of one name for several stages".into());
         }
         Ok((linked, options))
     }

@@ -6,7 +6,7 @@ use std::path::{self, PathBuf};
 use std::{env, fs};
 
 use etcetera::BaseStrategy;
-use stagelink::settings::{Kind, Settings as _};
+use stagelink::settings::{Choice, Kind, Settings as _};
 use stagelink::{Options, Target};
 
 /// The options of `stagelink link` that need no change to the application, and that the pipeline itself does not give.
@@ -103,8 +103,8 @@ impl Settings {
 
 /// Whether the layer can link with these options.
 pub fn check(options: &Options) -> Result<(), String> {
-    if options.target == Target::OpenGl {
-        return Err("a Vulkan driver takes no modules for the target `opengl`".into());
+    if matches!(options.target, Target::OpenGl | Target::WebGpu) {
+        return Err(format!("a Vulkan driver takes no modules for the target `{}`", options.target.name()));
     }
     Ok(())
 }

@@ -74,7 +74,8 @@ mod validate;
 
 pub use error::{Error, ErrorKind};
 pub use link::{
-    Input, Linked, LinkedSet, Options, Pipeline, Specialization, StageRef, Target, link, link_group, link_shared,
+    Input, Linked, LinkedSet, Options, Pipeline, Specialization, StageRef, Target, Visibility, link, link_group,
+    link_shared,
 };
 pub use spirv::MAX_MODULE_BYTES;
 pub use stage::Stage;

@@ -4,6 +4,9 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use stagelink::Options;
+use stagelink::settings::{Kind, Settings};
+use stagelink_layer::request::digest;
 use stagelink_sources::{Manifest, read_text};
 
 use super::tally::{Pipeline, Tally};
@@ -76,8 +79,9 @@ impl Capture {
     fn write_stages(&self, pipeline: &Pipeline, modules: &[Vec<u32>], inputs: &Inputs) -> Result<String, Failure> {
         let mut stages = Vec::new();
         for (stage, words) in pipeline.request.stages.iter().zip(modules) {
-            let name = format!("{}.{}.spv", &stage.module[..16], stage.stage.extension());
-            let (path, bytes) = (self.manifest.with_file_name(&name), bytemuck::cast_slice(words));
+            let bytes = bytemuck::cast_slice(words);
+            let name = format!("{}.{}.spv", &digest(bytes)[..16], stage.stage.extension());
+            let path = self.manifest.with_file_name(&name);
             match fs::read(&path) {
                 Ok(found) if found == bytes => {}
                 Ok(_) => return Err(Failure::at(&path, "it has changed since it was captured; move it away")),
@@ -86,8 +90,15 @@ impl Capture {
             stages.push(format!("{name}:{}", stage.entry));
         }
         let mut table = format!("\n[[pipeline]]\nname = \"{}\"\nstages = {}\n", pipeline.name, quoted(stages));
-        if pipeline.request.no_fragment {
-            table += "no-fragment = true\n";
+        // Constants that do not fit their module kept the layer from linking. Without them, `batch` can.
+        let modules: Vec<_> = modules.iter().map(Vec::as_slice).collect();
+        let state = pipeline.request.state(&modules).unwrap_or_default();
+        for setting in Options::SETTINGS {
+            let values = setting.changed_values(&state);
+            if let Some(first) = values.first().cloned() {
+                let value = if setting.kind() == Kind::List { quoted(values) } else { first };
+                table += &format!("{} = {value}\n", setting.name);
+            }
         }
         Ok(table)
     }

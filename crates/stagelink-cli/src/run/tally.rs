@@ -1,12 +1,13 @@
 //! Sums up the layer's journal.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use stagelink::report::Size;
 use stagelink_layer::RELEASE;
 use stagelink_layer::journal::{self, Attempt, Event};
-use stagelink_layer::request::{Amounts, Request, Summary};
+use stagelink_layer::request::{Amounts, Request, StageRequest, Summary};
 
 use crate::failure::{At, Failure};
 use crate::show::{Totals, table};
@@ -17,7 +18,7 @@ const MOST_REASONS: usize = 10;
 
 /// A pipeline that went to the linker, however often the program created it.
 pub struct Pipeline {
-    /// The same in every run, under any options.
+    /// The same in every run that gives it the same stages and state.
     pub name: String,
     pub request: Request,
     pub result: Result<Summary, String>,
@@ -124,10 +125,13 @@ impl Tally {
 }
 
 impl Pipeline {
-    /// The old module of each stage.
+    /// The old module of each stage, with no other entry point.
     pub fn modules(&self, journal: &Path) -> Result<Vec<Vec<u32>>, Failure> {
-        let read = |digest| journal::read_module(journal, digest).map(|module| module.words);
-        let modules = self.request.stages.iter().map(|stage| read(&stage.module)).collect::<Result<_, _>>();
-        modules.map_err(|error| Failure::new(error).within("the layer could not keep one of its modules"))
+        let read = |stage: &StageRequest| journal::read_module(journal, &stage.module);
+        let modules = self.request.stages.iter().map(read).collect::<Result<Vec<_>, _>>();
+        let modules =
+            modules.map_err(|error| Failure::new(error).within("the layer could not keep one of its modules"))?;
+        let words: Vec<_> = modules.iter().map(|module| &module.words[..]).collect();
+        Ok(self.request.isolate(&words).into_iter().map(Cow::into_owned).collect())
     }
 }

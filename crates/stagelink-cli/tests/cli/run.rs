@@ -42,7 +42,12 @@ const PAGE: &str = "<body style='margin:0'><canvas id=c width=200 height=100></c
 /// Has Skia draw the page through ANGLE on Vulkan, and returns the picture.
 fn screenshot(project: &Project, mut command: Command, name: &str) -> (Vec<u8>, Ran) {
     command.args(["--headless", "--no-first-run", "--disable-background-networking", "--disable-component-update"]);
-    command.args(["--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=400,300"]);
+    command.args([
+        "--disable-sync",
+        "--disable-quic",
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+        "--window-size=400,300",
+    ]);
     command.args(["--enable-gpu", "--ignore-gpu-blocklist", "--use-gl=angle", "--use-angle=vulkan"]);
     command.args(["--disable-vulkan-surface", "--enable-gpu-rasterization", "--disable-gpu-watchdog"]);
     // The sandbox would keep the driver and the layer from their files.
@@ -70,6 +75,7 @@ fn a_browser_draws_the_same_pixels_and_its_capture_links() {
     assert!(totals["linked"].as_u64() >= Some(3), "{totals}");
     assert!(totals["after"]["slots"].as_u64() < totals["before"]["slots"].as_u64(), "{totals}");
     assert!(!project.names("home/stagelink/layer").is_empty());
+    assert_has(&project.text("captured/pipelines.toml"), &["\nvisible = [\"vert:push=0.."]);
     let batch = project.json("batch captured/pipelines.toml -o out");
     assert_eq!([&batch["totals"]["linked"], &batch["totals"]["after"]], [&totals["linked"], &totals["after"]]);
 }

@@ -4,6 +4,8 @@ use std::thread;
 
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Subsets, ShaderStageFlags as Stages};
 
+use stagelink_testkit::join;
+
 use crate::canvas::{Canvas, EXPECTED};
 use crate::scene::{FRAGMENT, Folder, VERTEX, stages};
 
@@ -47,6 +49,19 @@ fn an_inline_module_beside_a_module_object() {
         let pipeline =
             canvas.device.pipeline(vk::GraphicsPipelineCreateInfo::default().stages(&stages).layout(canvas.layout));
         unsafe { canvas.device.raw.destroy_shader_module(stages[1].module, None) };
+        canvas.draw(pipeline)
+    };
+    assert_eq!(outcomes(draw), [LINKED]);
+}
+
+#[test]
+fn one_module_with_an_entry_point_of_one_name_for_each_stage() {
+    let draw = |canvas: &Canvas<'_>| {
+        let module = canvas.device.module(&join(&[FRAGMENT.clone(), VERTEX.clone()]));
+        let stages = stages().map(|stage| stage.module(module));
+        let pipeline =
+            canvas.device.pipeline(vk::GraphicsPipelineCreateInfo::default().stages(&stages).layout(canvas.layout));
+        unsafe { canvas.device.raw.destroy_shader_module(module, None) };
         canvas.draw(pipeline)
     };
     assert_eq!(outcomes(draw), [LINKED]);

@@ -6,6 +6,7 @@
 mod caching;
 mod canvas;
 mod creating;
+mod knowing;
 mod mock;
 mod passing_down;
 mod scene;

@@ -98,7 +98,7 @@ impl Folder {
     }
 
     pub fn cache_entries(&self) -> Vec<PathBuf> {
-        let list = |folder| fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
-        list(self.cache()).flat_map(list).collect()
+        let files = fs::read_dir(self.cache()).unwrap().map(|entry| entry.unwrap().path());
+        files.filter(|path| path.extension().unwrap() == "linked").collect()
     }
 }

@@ -373,3 +373,34 @@ fn the_bits_of_an_integer_never_cross_in_a_type_that_may_lose_some() {
         assert!(matches!(lanes[0].fate, Fate::Kept(_)), "{body} {lanes:?}");
     }
 }
+
+#[test]
+fn a_uniform_moves_only_to_a_stage_that_sees_all_of_its_block() {
+    let push = "layout(push_constant) uniform Push { layout(offset = 16) vec4 tint; vec4 more; } scene;";
+    let own = "layout(push_constant) uniform Own { vec4 level; } own;";
+    let slots = |from: &str, to: &str, visible: &str| {
+        let varying = |way: &str| format!("layout(location = 0) flat {way} vec4 tint;");
+        let producer = vertex(&format!("{from}{}", varying("out")), "tint = scene.tint;");
+        let value = if to.is_empty() { "tint" } else { "tint * own.level" };
+        let consumer = fragment(&format!("{to}{}", varying("in")), value);
+        let options = with(|options| options.visible = vec![visible.parse().unwrap()]);
+        let linked = link([&producer, &consumer], &options).unwrap();
+        linked.modules.iter().for_each(|module| assert_valid(module));
+        assert_eq!(linked.report.new_resource_uses, []);
+        linked.report.after().slots
+    };
+    for (from, to, visible, expected) in [
+        (SCENE, "", "frag:0.0", 0),
+        (SCENE, "", "frag:0.1", 1),
+        (SCENE, "", "frag:1.0", 1),
+        (SCENE, "", "vert:0.0", 1),
+        (SCENE, "", "frag:push=0..128", 1),
+        (push, "", "frag:push=16..48", 0),
+        (push, "", "frag:push=16..32", 1),
+        (push, "", "frag:push=20..48", 1),
+        (push, own, "frag:push=0..32", 0),
+        (push, own, "frag:push=0..28", 1),
+    ] {
+        assert_eq!(slots(from, to, visible), expected, "{visible}");
+    }
+}

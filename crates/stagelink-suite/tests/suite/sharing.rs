@@ -62,7 +62,7 @@ fn fate_of_second(judge: &Judge, pipelines: [[&String; 2]; 2], flag: &str) -> Fa
 
 #[test]
 fn code_moves_only_where_that_is_right_for_every_pipeline() {
-    let judge = Judge::new(4).unwrap();
+    let judge = Judge::new(4);
     let reader = fragment("cos(first) * cos(second) + scene.gain");
     for (one, other, flag, moves) in [
         ("first = a; second = scene.tint;", "first = sin(a); second = scene.tint;", "", Some(Fate::Uniform)),

@@ -21,9 +21,11 @@ mod survey;
 mod table;
 #[cfg(test)]
 mod tests;
+mod visibility;
 
 pub use inputs::{Input, Pipeline, StageRef};
 pub use options::{Options, Specialization, Target};
+pub use visibility::Visibility;
 
 use self::request::{Request, Sources};
 use crate::ir::Module;
@@ -80,7 +82,7 @@ pub fn link_shared(modules: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options:
 /// | Options | Between pipelines |
 /// |---|---|
 /// | `no_fragment`, `max_slots` | are free to differ |
-/// | `fast_math`, `exact`, `smallest`, `move_resources` | are free to differ, and a shared stage gets the strictest |
+/// | `fast_math`, `exact`, `smallest`, `move_resources`, `visible` | are free to differ, and a shared stage gets the strictest |
 /// | `specializations`, `strip`, `drop_unused` | must agree for what they share |
 /// | all others | must agree |
 pub fn link_group(modules: &[&[u32]], pipelines: &[Pipeline<'_>]) -> Result<LinkedSet, Error> {

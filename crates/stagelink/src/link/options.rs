@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::visibility::Visibility;
 use crate::Stage;
 use crate::settings::{Choice, Item, Setting, Settings};
 
@@ -21,6 +22,8 @@ pub struct Options {
     pub specializations: Vec<Specialization>,
     /// Let a stage use a binding or push constant that it did not use before.
     pub move_resources: bool,
+    /// As `move_resources`, but only for what the pipeline layout already lets a stage see, so that it need not change.
+    pub visible: Vec<Visibility>,
     /// Remove the declarations of resources and vertex attributes that nothing uses.
     pub drop_unused: bool,
     /// No stage follows the last one given, so its uncaptured varyings go.
@@ -56,6 +59,12 @@ impl Settings for Options {
             |it| &mut it.move_resources,
             "Let a stage newly use a binding or push constant; the report lists the stage flags to add",
         ),
+        Row::new(
+            "visible",
+            |it| &mut it.visible,
+            "The layout lets a stage see a uniform buffer or push constants, as in frag:0.1 or frag:push=0..64",
+        )
+        .takes("STAGE:RESOURCE"),
         Row::new(
             "drop-unused",
             |it| &mut it.drop_unused,

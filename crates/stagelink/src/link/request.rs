@@ -14,7 +14,7 @@ use crate::settings::Settings;
 use crate::{Error, ErrorKind, Stage, spirv};
 
 /// The options that only permit something, and so are met by a pipeline that is copied unchanged.
-const PERMISSIONS: [&str; 5] = ["fast-math", "exact", "move-resources", "no-fragment", "validate-each"];
+const PERMISSIONS: [&str; 6] = ["fast-math", "exact", "move-resources", "visible", "no-fragment", "validate-each"];
 
 pub(super) struct Request<'a> {
     pub sources: Sources<'a>,

@@ -14,8 +14,18 @@ use crate::settings::Settings;
 use crate::{Error, ErrorKind, Stage};
 
 /// The options that are asked of a pipeline, a shader or a module. All others are the same throughout.
-const PER_PIPELINE: [&str; 9] =
-    ["no-fragment", "max-slots", "fast-math", "exact", "smallest", "move-resources", "spec", "strip", "drop-unused"];
+const PER_PIPELINE: [&str; 10] = [
+    "no-fragment",
+    "max-slots",
+    "fast-math",
+    "exact",
+    "smallest",
+    "move-resources",
+    "visible",
+    "spec",
+    "strip",
+    "drop-unused",
+];
 
 pub(super) struct SharedOptions<'a> {
     of_shader: IndexVec<ShaderId, Cow<'a, Options>>,
@@ -37,6 +47,11 @@ fn restrict(options: &mut Cow<'_, Options>, other: &Options) {
     let own = options.to_mut();
     (own.fast_math, own.exact) = (own.is_fast_math() && other.is_fast_math(), is_exact(own) || is_exact(other));
     own.smallest &= other.smallest;
+    if own.move_resources {
+        own.visible = other.visible.clone();
+    } else if !other.move_resources {
+        own.visible.retain(|it| other.shows(it.stage, &it.resource));
+    }
     own.move_resources &= other.move_resources;
     own.max_slots = own.max_slots.into_iter().chain(other.max_slots).min();
     own.explain |= other.explain || other.forecast;

@@ -134,6 +134,7 @@ impl<'a> Mover<'a> {
     fn scope(&self, stages: &Stages, shader: ShaderId) -> UniformScope<'_> {
         UniformScope {
             entry: stages[shader].entry,
+            stage: stages[shader].stage,
             footprint: &self.footprints[shader],
             options: self.options.of_shader(shader),
         }
@@ -144,7 +145,9 @@ impl<'a> Mover<'a> {
         let may_gain = |&&id: &&ShaderId| self.options.of_shader(id).move_resources && stages[id].stage.is_graphics();
         let additions = |&id: &ShaderId| {
             let (module, shader) = stages.get(id);
-            self.footprints[id].additions(module, shader)
+            let mut additions = self.footprints[id].additions(module, shader);
+            additions.retain(|it| !self.options.of_shader(id).shows(it.stage, &it.resource));
+            additions
         };
         shaders.iter().filter(may_gain).flat_map(additions).collect()
     }

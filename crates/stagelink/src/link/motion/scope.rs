@@ -1,18 +1,23 @@
 //! Finds or makes, in one stage, the declaration through which it can load another stage's uniform.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::copy::{Copier, can_copy};
 use super::footprint::Footprint;
 use super::resources::{Address, Buffer, Path, RUN_TIME, Reach, buffer_of, bytes_at};
+use crate::Stage;
 use crate::ir::{Id, Ids, Module, Op, Scalar, StorageClass};
 use crate::link::Options;
+use crate::report::Resource;
 use crate::semantics::bindings::contradict;
 
 /// The uniforms that one stage declares and may load.
 #[derive(Clone, Copy)]
 pub(super) struct UniformScope<'a> {
     pub entry: usize,
+    pub stage: Stage,
     /// What it touched before linking.
     pub footprint: &'a Footprint,
     pub options: &'a Options,
@@ -65,7 +70,7 @@ impl UniformScope<'_> {
 
     /// Whether it is plain, without a look at offsets, that it may load nothing of what a `Load` of `source` reads from.
     pub fn ignores(&self, source: &Module, load: Id) -> bool {
-        let is_used = |buffer: Buffer| self.footprint.uses(buffer);
+        let is_used = |buffer: Buffer| self.footprint.uses(buffer) || self.sees(buffer, 0..0);
         let buffer = source.as_load(load).and_then(|load| buffer_of(source, source.root(load.pointer)));
         !self.options.move_resources && !buffer.is_some_and(is_used)
     }
@@ -81,13 +86,51 @@ impl UniformScope<'_> {
     pub fn may_load(&self, module: &Module, address: &Address, variable: Id, path: &[u32]) -> bool {
         let path = path.iter().map(|&index| (index != RUN_TIME).then_some(index));
         let bytes = if address.buffer == Buffer::PushConstants { bytes_at(module, variable, path) } else { Some(0..0) };
-        self.options.move_resources || bytes.is_some_and(|bytes| self.footprint.covers(address.buffer, &bytes))
+        self.options.move_resources
+            || bytes.is_some_and(|bytes| self.footprint.covers(address.buffer, &bytes))
+            || self.sees_block(module, address.buffer, variable)
+    }
+
+    /// Whether the layout is known to let it see a binding, or these bytes of the push constants.
+    fn sees(&self, buffer: Buffer, bytes: Range<u32>) -> bool {
+        let resource = match buffer {
+            Buffer::Binding { set, binding, .. } => Resource::Binding { set, binding },
+            Buffer::PushConstants => Resource::PushConstants { bytes },
+        };
+        self.options.shows(self.stage, &resource)
+    }
+
+    fn sees_member(&self, module: &Module, variable: Id, member: u32) -> bool {
+        let bytes = bytes_at(module, variable, [Some(member)].into_iter());
+        bytes.is_some_and(|bytes| self.sees(Buffer::PushConstants, bytes))
+    }
+
+    /// A block of push constants must lie in the stage's range as a whole, whatever is loaded from it.
+    fn sees_block(&self, module: &Module, buffer: Buffer, variable: Id) -> bool {
+        let mut members = 0..module.pointee(variable).map_or(0, |block| module.arg_count(block) as u32);
+        self.sees(buffer, 0..0)
+            && (buffer != Buffer::PushConstants || members.all(|member| self.sees_member(module, variable, member)))
+    }
+
+    /// Whether it would see all that `import` leaves it with.
+    fn sees_import(&self, module: &Module, address: &Address, scalar: Scalar, source: &Module, variable: Id) -> bool {
+        match (address.buffer, self.candidates(module, address.buffer).first()) {
+            // The block grows for every entry point that has it.
+            (Buffer::PushConstants, Some(&block)) => {
+                let member = address.path_in(source, variable, scalar).map(|path| path[0]);
+                module.entries.len() == 1
+                    && self.sees_block(module, address.buffer, block)
+                    && member.is_some_and(|member| self.sees_member(source, variable, member))
+            }
+            _ => self.sees_block(source, address.buffer, variable),
+        }
     }
 
     fn reach(&self, module: &Module, address: &Address, scalar: Scalar, (source, variable): (&Module, Id)) -> Reach {
         match self.find(module, address, scalar) {
             Some((found, path)) if self.may_load(module, address, found, &path) => Reach::Allowed,
             None if !self.can_import(module, address, scalar, source, variable) => Reach::Never,
+            None if self.sees_import(module, address, scalar, source, variable) => Reach::Allowed,
             _ if self.options.move_resources => Reach::Allowed,
             _ => Reach::NeedsFlag,
         }
