@@ -28,7 +28,7 @@ mod stage;
 mod validity;
 
 pub use outcome::{Error, Outcome, Pictures, Side, Verdict};
-pub use request::{Options, Shader, Specialization};
+pub use request::{Options, Resource, Shader, Specialization};
 pub use stage::Stage;
 
 use std::fmt;

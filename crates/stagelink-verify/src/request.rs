@@ -1,5 +1,7 @@
 //! What the caller hands to the verifier.
 
+use std::ops::Range;
+
 use crate::Stage;
 use crate::outcome::Stop;
 use crate::spirv::{Program, Selector};
@@ -63,6 +65,8 @@ pub struct Options {
     pub spirv_val: bool,
     /// Show every binding and push constant to every stage, so that a new stage may use what an old one did not.
     pub move_resources: bool,
+    /// What the layout lets a stage see beyond what its old code used. The new code may use that.
+    pub visible: Vec<(Stage, Resource)>,
     /// The new stages come from a compiler's back end, which may declare memory in another form and round anything in
     /// its own way.
     pub lowered: bool,
@@ -84,6 +88,7 @@ impl Default for Options {
             tolerance: 1e-4,
             spirv_val: true,
             move_resources: false,
+            visible: Vec::new(),
             lowered: false,
             no_fragment: false,
             specializations: Vec::new(),
@@ -91,6 +96,15 @@ impl Default for Options {
             seed: 0,
         }
     }
+}
+
+/// A part of a pipeline layout.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Resource {
+    /// A set and a binding.
+    Binding(u32, u32),
+    /// These bytes.
+    PushConstants(Range<u32>),
 }
 
 /// A value for one specialization constant of one stage.

@@ -38,6 +38,8 @@ pub struct Job {
     pub specializations: Vec<(String, u32, String)>,
     pub fast_math: bool,
     pub move_resources: bool,
+    /// As `--visible` takes them.
+    pub visible: Vec<String>,
     pub no_fragment: bool,
     pub scenes: u32,
     pub seed: u64,

@@ -137,7 +137,8 @@ impl<'a> Verifier<'a> {
             specializations: link.specializations.iter().map(plain).collect(),
             // A boundary that does not fit --max-slots otherwise is linked with fast math.
             fast_math: link.is_fast_math() || (link.max_slots.is_some() && !link.exact),
-            move_resources: link.move_resources || !link.visible.is_empty(),
+            move_resources: link.move_resources,
+            visible: link.visible.iter().map(ToString::to_string).collect(),
             no_fragment: link.no_fragment,
             scenes: self.options.scenes.get(),
             seed: self.options.seed,

@@ -4,7 +4,7 @@ use std::process::{self, ExitCode};
 use std::sync::mpsc;
 use std::{io, thread};
 
-use stagelink_verify::{Error, Options, Outcome, Shader, Side, Specialization, Stage, Verifier};
+use stagelink_verify::{Error, Options, Outcome, Resource, Shader, Side, Specialization, Stage, Verifier};
 
 use super::protocol::{Answer, Job, MARK, Message, Verdict};
 use crate::terminal;
@@ -58,6 +58,7 @@ fn answer(verifier: &Verifier, job: &Job, progress: impl Fn(Side)) -> Result<Ans
             .specializations
             .extend(Stage::from_extension(stage).map(|stage| Specialization::new(stage, *id, value)));
     }
+    options.visible = job.visible.iter().filter_map(|text| visible(text)).collect();
     let before = job.changes.iter().map(|change| shader(&change.before, &change.entries));
     let after = job.changes.iter().map(|change| shader(&change.after, &change.entries));
     match verifier.compare_with_progress(before, after, &options, progress) {
@@ -69,6 +70,17 @@ fn answer(verifier: &Verifier, job: &Job, progress: impl Fn(Side)) -> Result<Ans
 
 pub fn shader<'a>(words: &'a [u32], entries: &'a [String]) -> Shader<'a> {
     entries.iter().map(String::as_str).fold(Shader::new(words), Shader::entry)
+}
+
+fn visible(text: &str) -> Option<(Stage, Resource)> {
+    use stagelink::report::Resource::{Binding, PushConstants};
+    let given: stagelink::Visibility = text.parse().ok()?;
+    let resource = match given.resource {
+        Binding { set, binding, .. } => Resource::Binding(set, binding),
+        PushConstants { bytes, .. } => Resource::PushConstants(bytes),
+        _ => return None,
+    };
+    Some((Stage::from_extension(given.stage.extension())?, resource))
 }
 
 fn judged(outcome: Outcome) -> Answer {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::outcome::Stop;
 use crate::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Layout, Op, Program, StorageClass, Varying};
-use crate::{Options, Stage};
+use crate::{Options, Resource, Stage};
 
 /// The first such demand. Both lists hold the same stages in the same order.
 pub fn breach(before: &[Program], after: &[Program], options: &Options) -> Result<Option<String>, Stop> {
@@ -32,11 +32,17 @@ fn new_demand(granted: &[Program], old: &Program, new: &Program, options: &Optio
     {
         return Ok(Some(change));
     }
-    let old_slots: BTreeSet<(u32, u32)> = granted.iter().flat_map(slots).collect();
+    let mut old_slots: BTreeSet<(u32, u32)> = granted.iter().flat_map(slots).collect();
+    let mut old_bytes = granted.iter().map(push_ranges).collect::<Result<Vec<_>, Stop>>()?.concat();
+    for (_, resource) in options.visible.iter().filter(|(stage, _)| *stage == new.stage) {
+        match resource {
+            &Resource::Binding(set, binding) => old_slots.extend([(set, binding)]),
+            Resource::PushConstants(bytes) => old_bytes.push(bytes.start as usize..bytes.end as usize),
+        }
+    }
     if let Some((set, binding)) = slots(new).difference(&old_slots).next() {
         return Ok(Some(format!("uses set {set} binding {binding}, which the old one did not")));
     }
-    let old_bytes = granted.iter().map(push_ranges).collect::<Result<Vec<_>, Stop>>()?.concat();
     let is_new = |byte: &usize| !old_bytes.iter().any(|range| range.contains(byte));
     if !options.lowered
         && let Some(byte) = push_ranges(new)?.into_iter().flatten().find(is_new)

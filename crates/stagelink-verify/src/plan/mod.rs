@@ -115,7 +115,7 @@ impl Plan {
                 _ => {}
             }
         }
-        if options.move_resources {
+        if options.move_resources || !options.visible.is_empty() {
             plan.push_stages = plan.stages;
             for binding in plan.bindings.values_mut().filter(|binding| !binding.is_attachment()) {
                 binding.visible_to = plan.stages;

@@ -109,13 +109,20 @@ fn a_specialization_constant_cannot_move_to_a_stage_with_the_same_id() {
 
 #[test]
 fn a_resource_moves_to_another_stage_only_if_that_is_allowed() {
-    for (block, detail) in [("binding = 0", "set 0 binding 0"), ("push_constant", "push-constant byte 64")] {
+    use stagelink_verify::Resource::{Binding, PushConstants};
+    for (block, detail, enough, other) in [
+        ("binding = 0", "set 0 binding 0", Binding(0, 0), Binding(0, 1)),
+        ("push_constant", "push-constant byte 64", PushConstants(0..80), PushConstants(0..64)),
+    ] {
         let vertex = VERTEX.replace("binding = 0", block);
         let declared = format!("layout({block}) uniform Camera {{ mat4 projection; vec4 tint; }}; void main");
         let sources = [&vertex[..], &FRAGMENT.replace("void main", &declared)];
         let moved = [("colour = a + 2 * b;", "vec4 unused = tint; colour = a + 2 * b;")];
         expect(&sources, &moved, Different, detail);
         expect_with(&options(|o| o.move_resources = true), &sources, &moved, Same, "values");
+        let unrelated = vec![(Stage::Vertex, enough.clone()), (Stage::Fragment, other)];
+        expect_with(&options(|o| o.visible = unrelated), &sources, &moved, Different, detail);
+        expect_with(&options(|o| o.visible = vec![(Stage::Fragment, enough)]), &sources, &moved, Same, "values");
     }
 }
 
