@@ -12,7 +12,7 @@ use crate::shell;
 /// The enumerations that the library names in its code, and whether its users may.
 const NAMED_ENUMS: [(&str, &str); 6] = [
     ("BuiltIn", "pub"),
-    ("Capability", "pub(crate)"),
+    ("Capability", "pub"),
     ("Decoration", "pub"),
     ("ExecutionMode", "pub"),
     ("ExecutionModel", "pub(crate)"),

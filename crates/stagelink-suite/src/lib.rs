@@ -5,6 +5,7 @@ mod campaign;
 mod corpus;
 mod damage;
 mod dice;
+mod divergence;
 mod expectations;
 mod fault;
 mod flags;
@@ -16,10 +17,11 @@ mod seeded;
 #[cfg(feature = "translators")]
 pub mod translators;
 
-pub use backend::{Lowered, try_backend};
+pub use backend::{Lowered, try_backend, try_divergence};
 pub use campaign::{Tally, in_parallel, try_cases, try_seeds};
 pub use corpus::{Pipeline, read_manifest};
 pub use damage::{Damaged, Response};
+pub use divergence::branching_shader;
 pub use fault::{Check, Evidence, Fault};
 pub use judge::Judge;
 pub use passes::{Coverage, PassJudge, PassTally, RECIPES};

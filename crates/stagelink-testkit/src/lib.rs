@@ -5,11 +5,13 @@
 mod build;
 mod case;
 pub mod check;
+mod dispatch;
 mod reference;
 pub mod tools;
 
 pub use build::{Build, Source};
 pub use case::{Case, Settings};
+pub use dispatch::Dispatch;
 pub use reference::{
     assemble, assemble_for, assert_valid, compile, compile_with, disassemble, disassemble_with, instructions, join,
     to_bytes, to_words, validate, validate_with,

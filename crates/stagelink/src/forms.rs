@@ -1,10 +1,10 @@
 //! The ways into and out of a [`Module`]: SPIR-V and text.
 
 use crate::grammar::Set;
-use crate::ir::{self, Id, Module};
+use crate::ir::{self, Id, Module, Op};
 use crate::semantics::form;
 use crate::validate;
-use crate::{Error, ErrorKind, MAX_MODULE_BYTES, backend, io, opt, spirv};
+use crate::{Error, ErrorKind, MAX_MODULE_BYTES, io, opt, spirv};
 
 impl Module {
     /// Reads and validates SPIR-V in either byte order.
@@ -13,12 +13,12 @@ impl Module {
     }
 
     /// Writes SPIR-V, with ids numbered afresh. IO intrinsics become loads and stores of variables again,
-    /// explicit memory becomes arrays of words, and registers become variables.
+    /// explicit memory becomes arrays of words, and registers become variables. IO that no variable covers gets one.
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Unsupported`] for IO in slots, which only [`Shader::to_spirv`](crate::backend::Shader::to_spirv)
-    /// can write, for explicit float or 64-bit atomics on shared memory, and for an explicit store with
+    /// [`ErrorKind::Unsupported`] for IO in slots, which only `backend::Shader::to_spirv`
+    /// can write, for a driver's own operations, for explicit float or 64-bit atomics on shared memory, and for an explicit store with
     /// `FPRoundingMode`. [`ErrorKind::Limit`] if the result is past a limit of SPIR-V.
     pub fn write(&self) -> Result<Vec<u32>, Error> {
         let is_unfinished = |inst: Id| self.op(inst).info().set == Set::Intrinsic || !form::is_well_formed(self, inst);
@@ -26,8 +26,15 @@ impl Module {
             return spirv::write(self);
         }
         let mut raised = self.clone();
-        backend::raise(&mut raised)?;
+        #[cfg(feature = "backend")]
+        crate::backend::raise(&mut raised)?;
+        io::declare_uncovered(&mut raised)?;
         io::raise(&mut raised);
+        let is_intrinsic = |op: &Op| op.info().set == Set::Intrinsic;
+        let code = raised.each_function().flat_map(|func| raised.func_insts(func));
+        if let Some(op) = code.map(|inst| raised.op(inst)).find(is_intrinsic) {
+            return Err(Error::new(ErrorKind::Unsupported, format!("{op:?} cannot be written as SPIR-V")));
+        }
         for func in raised.functions() {
             opt::finish(&mut raised, func);
         }

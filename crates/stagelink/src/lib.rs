@@ -46,13 +46,16 @@
 //! | read, write, print or parse one module | [`ir::Module`] |
 //! | lower, split or merge the IO of one stage | [`io`] |
 //! | run passes by name, or write your own | [`passes`], [`ir`] |
-//! | take stages to a driver's code generator | [`backend`] |
+//! | take stages to a driver's code generator | `backend`, a default feature |
 //!
 //! The library opens no file, prints nothing and starts no thread. The same input and options give the same bytes.
 
 #![forbid(unsafe_code)]
+// The IR and the analyses have helpers that only the back end calls.
+#![cfg_attr(not(feature = "backend"), allow(dead_code, unused_imports))]
 
 mod analysis;
+#[cfg(feature = "backend")]
 pub mod backend;
 mod error;
 mod forms;
@@ -81,14 +84,10 @@ pub use spirv::MAX_MODULE_BYTES;
 pub use stage::Stage;
 
 /// The pages of the manual whose Rust is compiled as doc tests.
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "backend"))]
 mod manual {
     #[doc = include_str!("../../../docs/backend.md")]
     struct Backend;
     #[doc = include_str!("../../../docs/passes.md")]
     struct Passes;
-    #[doc = include_str!("../../../docs/slot-maps.md")]
-    struct SlotMaps;
-    #[doc = include_str!("../../../docs/writing-passes.md")]
-    struct WritingPasses;
 }

@@ -36,7 +36,11 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Hardware {
+    /// Only a small set of operations, on words, and no pointers
+    Minimal,
+    /// Every operation, on scalars
     Scalar,
+    /// Every operation, on vectors of up to four lanes
     Vec4,
 }
 
@@ -60,6 +64,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
 
 fn final_forms(args: &Args, hardware: Hardware) -> Result<String, Failure> {
     let mut target = match hardware {
+        Hardware::Minimal => Target::minimal(),
         Hardware::Scalar => Target::scalar(),
         Hardware::Vec4 => Target::vec4(),
     };

@@ -109,4 +109,6 @@ fn print_shows_the_final_form_of_a_pipeline() {
     assert_has(&scalar, &["load_constant f32x2 uniform", "Fma f32 ", "Sin f32 "]);
     assert!(scalar.find("EntryPoint Vertex").unwrap() < scalar.find("EntryPoint Fragment").unwrap());
     assert_has(&project.ok("print --backend vec4 a.vert:main a.frag"), &["Fma f32x2 ", "Sin f32x2 "]);
+    let minimal = project.ok("print --backend minimal a.vert a.frag");
+    assert!(minimal.contains("Sin f32 ") && !minimal.contains("Fma"), "{minimal}");
 }

@@ -1,6 +1,5 @@
 //! Changes where, and with which operands, a fragment stage interpolates its inputs.
 
-use super::Shader;
 use crate::Stage;
 use crate::io::{Direction, Interface, Leaf, Variable};
 use crate::ir::{Builder, Capability, Decoration, Id, Io, Keeps, Module, Op, Progress, Scalar, Semantics};
@@ -24,7 +23,7 @@ pub(super) fn force_per_sample(module: &mut Module) -> Progress {
                 b.redefine(inst, Op::BarycentricSample, ty, &[], &[mode]);
             }
             Op::InterpolateAtCentroid => {
-                let pointer = b.arg(inst, 0);
+                let [pointer] = b.operands(inst);
                 return Some(b.load(pointer));
             }
             _ => {
@@ -81,7 +80,7 @@ pub(super) fn offsets_to_pixels(module: &mut Module) -> Progress {
 
 fn rewrite_offsets(module: &mut Module, floats: bool, convert: impl Fn(&mut Builder<'_>, Id) -> Id) -> Progress {
     module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
-        let offset = (b.op(inst) == Op::BarycentricAtOffset).then(|| b.arg(inst, 0))?;
+        let [offset] = b.operands_if(inst, Op::BarycentricAtOffset)?;
         (b.scalar(b.ty(offset))?.is_float() == floats).then(|| {
             let converted = convert(b, offset);
             b.set_arg(inst, 0, converted);
@@ -95,13 +94,10 @@ fn float_like(b: &mut Builder<'_>, like: Id, value: f64) -> Id {
     b.constant_like(like, scalar.float_bits(value))
 }
 
-impl Shader {
-    /// Whether it interpolates an input at a sample that it names, so that it needs the positions of all samples.
-    pub fn interpolates_at_sample_index(&self) -> bool {
-        let module = &self.module;
-        let does = |inst: Id| matches!(module.op(inst), Op::BarycentricAtSample | Op::InterpolateAtSample);
-        module.functions_reached(module.entries[0].func).into_iter().any(|func| module.func_insts(func).any(does))
-    }
+/// Whether a stage interpolates an input at a sample that it names.
+pub(super) fn names_a_sample(module: &Module) -> bool {
+    let does = |inst: Id| matches!(module.op(inst), Op::BarycentricAtSample | Op::InterpolateAtSample);
+    module.functions_reached(module.entries[0].func).into_iter().any(|func| module.func_insts(func).any(does))
 }
 
 #[cfg(test)]
@@ -181,7 +177,7 @@ mod tests {
 
     #[test]
     fn only_a_named_sample_counts_as_a_sample_index() {
-        let asks = |text| Shader::new(parse(Stage::Fragment, text)).interpolates_at_sample_index();
+        let asks = |text| names_a_sample(&parse(Stage::Fragment, text));
         assert!(asks("%at = barycentric_at_sample f32x2 1"));
         assert!(asks("%in = Variable ptr<Input, f32> [Location 0]\n%x = InterpolateAtSample f32 %in 1"));
         assert!(!asks("%at = barycentric_sample f32x2") && !asks(AT_OFFSET));

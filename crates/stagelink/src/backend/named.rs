@@ -1,6 +1,6 @@
-//! The passes on stage inputs and slots as `stagelink opt` runs them: on a module that is compiled on its own.
+//! The passes that need to know their stage, as `stagelink opt` runs them: on a module that is compiled on its own.
 
-use super::patch_indices::PatchSizes;
+use super::patch_sizes::PatchSizes;
 use super::{Target, interpolation, patch_indices, slots};
 use crate::ir::{Module, Progress};
 use crate::{Error, ErrorKind, io};
@@ -25,8 +25,16 @@ pub(crate) fn assign_slots(module: &mut Module) -> Result<Progress, Error> {
 }
 
 fn lower_only_stage(module: &mut Module) -> Result<Progress, Error> {
+    with_only_stage(module, |_| Progress::NONE)
+}
+
+/// Lowers IO, which inlines calls, and runs a pass that knows only one entry point.
+pub(crate) fn with_only_stage(
+    module: &mut Module,
+    pass: impl FnOnce(&mut Module) -> Progress,
+) -> Result<Progress, Error> {
     match module.entries.len() {
-        1 => Ok(io::lower_io(module)),
+        1 => Ok(io::lower_io(module) | pass(module)),
         count => Err(Error::new(ErrorKind::Options, format!("this pass takes one entry point, not {count}"))),
     }
 }

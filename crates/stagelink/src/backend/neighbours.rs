@@ -40,9 +40,13 @@ pub(super) fn carry_invariance(shaders: &mut [Shader]) {
 
 /// Gives each boundary one packed layout.
 pub(super) fn share_layouts(shaders: &mut [Shader], target: &Target) -> Result<(), Error> {
-    each_pair(shaders, |producer, consumer| match producer.stage() {
-        Stage::Task => Ok(()),
-        _ => slots::share_layout(producer, consumer, target),
+    each_pair(shaders, |producer, consumer| {
+        if producer.stage() != Stage::Task {
+            let layout = slots::shared_layout(&producer.module, &consumer.module, target)?;
+            producer.layouts[Direction::Output as usize] = Some(layout.clone());
+            consumer.layouts[Direction::Input as usize] = Some(layout);
+        }
+        Ok(())
     })
 }
 

@@ -3,7 +3,7 @@
 use super::Shader;
 use super::built_ins::load_integer;
 use super::footprint::Footprint;
-use super::patch_indices::check_patch_size;
+use super::patch_sizes::check_patch_size;
 use super::shader::Phase;
 use crate::grammar::ExecutionModel;
 use crate::io::{self, Direction, Interface, Leaf, Variable};
@@ -38,7 +38,7 @@ impl Shader {
             _ if self.stage() != Stage::TessEvaluation => {
                 Some(format!("a control stage cannot come before a {} stage", self.stage()))
             }
-            _ if self.inputs().is_some() || self.phase == Phase::Postprocessed => {
+            _ if self.inputs().is_some() || self.phase > Phase::Preprocessed => {
                 Some("the evaluation stage is linked or postprocessed already".to_owned())
             }
             Levels::PushConstants(offset) if offset % 4 != 0 || offset.checked_add(4 * LEVEL_COUNT).is_none() => {

@@ -1,54 +1,9 @@
 //! Keeps the vertex indices of the tessellation stages within their patch.
 
-use super::built_ins::{fold, is_load_of, load_integer};
-use super::{Layout, Shader, Target};
-use crate::ir::{Builder, BuiltIn, ExecutionMode, Id, Io, Keeps, Module, Op, Progress};
-use crate::{Error, ErrorKind, Stage};
-
-pub(super) const MAX_PATCH_VERTICES: u32 = 64;
-
-pub(super) fn check_patch_size(vertices: u32) -> Result<(), Error> {
-    match vertices {
-        1..=MAX_PATCH_VERTICES => Ok(()),
-        _ => {
-            Err(Error::new(ErrorKind::Limit, format!("a patch has 1 to {MAX_PATCH_VERTICES} vertices, not {vertices}")))
-        }
-    }
-}
-
-/// The vertices of the patches that a stage reads and writes, where they are known.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct PatchSizes {
-    pub input: Option<u32>,
-    pub output: Option<u32>,
-}
-
-impl PatchSizes {
-    /// What a stage declares itself.
-    pub fn declared(module: &Module) -> PatchSizes {
-        let mode = module.execution_mode(module.entries[0].func, ExecutionMode::OutputVertices);
-        let size = mode.and_then(<[u32]>::first).copied();
-        match module.entries[0].stage {
-            Stage::TessControl => PatchSizes { input: None, output: size },
-            Stage::TessEvaluation => PatchSizes { input: size, output: None },
-            _ => PatchSizes::default(),
-        }
-    }
-}
-
-/// Replaces `PatchVertices` where the target or the other stage knows it, and clamps indices if the target asks.
-pub(super) fn fit_to_patch(shader: &mut Shader, target: &Target) -> Result<(), Error> {
-    let mut sizes = PatchSizes::declared(&shader.module);
-    let drawn = target.patch_vertices.filter(|_| shader.stage() == Stage::TessControl);
-    sizes.input = shader.inputs().and_then(Layout::patch_vertices).or(sizes.input).or(drawn);
-    sizes.output = shader.outputs().and_then(Layout::patch_vertices).or(sizes.output);
-    sizes.input.into_iter().chain(sizes.output).try_for_each(check_patch_size)?;
-    shader.run(target, "fold-patch-size", |module| fold(module, BuiltIn::PatchVertices, &[sizes.input]))?;
-    if target.clamp_vertex_indices {
-        shader.run(target, "clamp-vertex-indices", |module| clamp_vertex_indices(module, sizes))?;
-    }
-    Ok(())
-}
+use super::built_ins::{is_load_of, load_integer};
+use super::patch_sizes::PatchSizes;
+use crate::Stage;
+use crate::ir::{Builder, BuiltIn, Id, Io, Keeps, Module, Op, Progress};
 
 /// An index past the last vertex, or below 0, becomes the last vertex. Input arrays are declared with the largest
 /// patch size, so an input patch of unknown size is measured by `PatchVertices`.
@@ -112,6 +67,7 @@ mod tests {
     use insta::assert_snapshot;
 
     use super::*;
+    use crate::backend::built_ins::fold;
     use crate::testing::{assert_unchanged, run_pass};
 
     const CONTROL: &str = "

@@ -1,9 +1,14 @@
 //! One stage on its way through the back end.
 
-use super::slots::{self, Layouts};
-use super::{Target, constants, memory};
-use crate::ir::{Func, Module, Op, Progress, Space};
-use crate::{Error, ErrorKind, Stage, spirv};
+use std::ops::Range;
+
+use super::info::Info;
+use super::slots::{self, Content, Layout, Layouts};
+use super::{Target, constants, interpolation, lacking, memory};
+use crate::io::{self, Direction};
+use crate::ir::{Func, Keeps, Module, Op, Progress, Space};
+use crate::runner::{Checks, Runner};
+use crate::{Error, ErrorKind, Stage, opt, spirv};
 
 /// One entry point, with a module of its own.
 #[derive(Clone, Debug)]
@@ -13,14 +18,28 @@ pub struct Shader {
     pub(super) layouts: Layouts,
     /// The memory accesses before and after the vectorizer.
     pub(super) accesses: [usize; 2],
+    /// Whether nothing has changed since the last clean-up.
+    pub(super) is_clean: bool,
+    /// Whether a driver's pass has changed it since the last step, and so may have added what that step had lowered.
+    pub(super) is_edited: bool,
 }
 
-/// How far a shader has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Phase {
+/// How far a shader has come. Each phase includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Phase {
+    /// As it was read.
     Read,
+    /// One function, with IO intrinsics at locations. It may also be linked.
     Preprocessed,
-    Postprocessed,
+    /// IO has its slots and its final shape.
+    IoInSlots,
+    /// Memory is accessed at byte offsets, in legal sizes.
+    ExplicitMemory,
+    /// Only the target's operations are left. It is the final form of a code generator that wants phis.
+    Ssa,
+    /// Registers have taken the place of phis.
+    Final,
 }
 
 /// Figures about a postprocessed [`Shader`].
@@ -41,7 +60,14 @@ pub struct Statistics {
 
 impl Shader {
     pub(super) fn new(module: Module) -> Shader {
-        Shader { module, phase: Phase::Read, layouts: Layouts::default(), accesses: [0; 2] }
+        Shader {
+            module,
+            phase: Phase::Read,
+            layouts: Layouts::default(),
+            accesses: [0; 2],
+            is_clean: false,
+            is_edited: false,
+        }
     }
 
     /// Reads each entry point of a SPIR-V module.
@@ -52,7 +78,9 @@ impl Shader {
             module.entries = vec![whole.entries[index].clone()];
             let function = whole.function(whole.entries[index].func).id;
             for &mode in &whole.header {
-                if matches!(whole.op(mode), Op::ExecutionMode | Op::ExecutionModeId) && whole.arg(mode, 0) != function {
+                if matches!(whole.op(mode), Op::ExecutionMode | Op::ExecutionModeId)
+                    && whole.operands(mode) != [function]
+                {
                     module.remove(mode);
                 }
             }
@@ -70,9 +98,93 @@ impl Shader {
     /// Writes it as SPIR-V at any point on its way, with memory as arrays of words and registers as variables.
     /// The result computes what the shader does, which is how the back end is checked.
     pub fn to_spirv(&self) -> Result<Vec<u32>, Error> {
+        self.at_locations().write()
+    }
+
+    /// A copy of the module whose IO is not in slots.
+    fn at_locations(&self) -> Module {
         let mut module = self.module.clone();
         slots::restore(&mut module, &self.layouts);
-        module.write()
+        module
+    }
+
+    /// Runs a driver's own pass, in any phase. `name` is for errors.
+    ///
+    /// IO that no variable covers gets one. The later steps lower whatever else the pass adds.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Options`] if the pass adds an input or output to a side whose layout is fixed, by
+    /// [`link`](super::link) or by [`Phase::IoInSlots`]. [`ErrorKind::Unsupported`] if from [`Phase::Ssa`] on it adds an
+    /// operation that the target lacks. Under [`Target::validate`], [`ErrorKind::Internal`] if it leaves invalid IR.
+    pub fn run_pass(
+        &mut self,
+        target: &Target,
+        name: &str,
+        pass: impl FnOnce(&mut Module) -> Progress,
+    ) -> Result<Progress, Error> {
+        let is_in_slots = self.phase >= Phase::IoInSlots && target.slot_maps;
+        let (before, func) = (slots::unplaced(&self.module, &self.layouts, is_in_slots), self.function());
+        let progress = self.try_run(target, name, |module| {
+            let progress = pass(module);
+            if !progress.keeps(Keeps::CONTROL_FLOW) {
+                module.sort_blocks(func);
+            }
+            Ok(progress)
+        })?;
+        if !progress.changed() {
+            return Ok(progress);
+        }
+        self.is_edited = true;
+        if let Some((side, content)) =
+            slots::unplaced(&self.module, &self.layouts, is_in_slots).difference(&before).next()
+        {
+            let what = match content {
+                Content::Location(location) => format!("at location {location}"),
+                Content::BuiltIn(built_in, _) => format!("{built_in:?}"),
+            };
+            let message =
+                format!("the pass `{name}` adds the {side} {what}, but the {} stage has its slots", self.stage());
+            return Err(Error::new(ErrorKind::Options, message));
+        }
+        if self.phase < Phase::IoInSlots || !target.lower_wide_io {
+            io::declare_uncovered(&mut self.module)?;
+        }
+        if self.phase >= Phase::Ssa {
+            lacking::refuse_lacking(&self.module, &target.operations)?;
+        }
+        Ok(progress)
+    }
+
+    /// How far it has come.
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    /// What a code generator and the fixed functions around it must know, as of now. Sizes that specialization decides
+    /// are known once it is preprocessed.
+    pub fn info(&self) -> Info {
+        Info::of(&self.module, &self.at_locations())
+    }
+
+    /// The bytes behind [`Space::ConstantData`], in little-endian order. The driver uploads them with the code.
+    pub fn constant_data(&self) -> Vec<u8> {
+        memory::constant_data(&self.module)
+    }
+
+    /// The slots of its attributes or of what the stage before hands it, once it is linked or postprocessed.
+    pub fn inputs(&self) -> Option<&Layout> {
+        self.layouts[Direction::Input as usize].as_ref()
+    }
+
+    /// The slots of what it hands on, once it is linked or postprocessed. A fragment stage's outputs have none.
+    pub fn outputs(&self) -> Option<&Layout> {
+        self.layouts[Direction::Output as usize].as_ref()
+    }
+
+    /// Whether it interpolates an input at a sample that it names, so that it needs the positions of all samples.
+    pub fn interpolates_at_sample_index(&self) -> bool {
+        interpolation::names_a_sample(&self.module)
     }
 
     /// The sizes of its memories, and what the vectorizer did.
@@ -107,15 +219,25 @@ impl Shader {
         self.module.entries[0].func
     }
 
-    /// Fails unless it is in the phase that `call` takes.
-    pub(super) fn require(&self, phase: Phase, call: &str) -> Result<(), Error> {
+    /// Fails unless it is in one of the phases that `call` takes.
+    pub(super) fn require(&self, phases: Range<Phase>, call: &str) -> Result<(), Error> {
         let state = match self.phase {
-            own if own == phase => return Ok(()),
+            own if phases.contains(&own) => return Ok(()),
             Phase::Read => "not preprocessed yet",
             Phase::Preprocessed => "preprocessed already",
-            Phase::Postprocessed => "postprocessed already",
+            _ => "postprocessed already",
         };
         Err(Error::new(ErrorKind::Options, format!("cannot {call} a {} stage that is {state}", self.stage())))
+    }
+
+    /// Cleans up, unless nothing has changed since the last time.
+    pub(super) fn optimize(&mut self, target: &Target) -> Result<(), Error> {
+        if !self.is_clean {
+            let (func, settings) = (self.function(), opt::Settings { exact: !target.fast_math });
+            self.run(target, "optimize", |module| opt::clean_up(module, func, settings))?;
+            self.is_clean = true;
+        }
+        Ok(())
     }
 
     /// Runs one pass, and validates its result if the target asks for that.
@@ -125,7 +247,7 @@ impl Shader {
         name: &str,
         pass: impl FnOnce(&mut Module) -> Progress,
     ) -> Result<(), Error> {
-        self.try_run(target, name, |module| Ok(pass(module)))
+        self.try_run(target, name, |module| Ok(pass(module))).map(drop)
     }
 
     /// Runs a pass that can fail.
@@ -134,11 +256,11 @@ impl Shader {
         target: &Target,
         name: &str,
         pass: impl FnOnce(&mut Module) -> Result<Progress, Error>,
-    ) -> Result<(), Error> {
-        let changed = pass(&mut self.module)?.changed();
-        let broken =
-            |error: Error| Error::new(ErrorKind::Internal, format!("{name} broke the {} stage: {error}", self.stage()));
-        if changed && target.validate { self.module.validate().map_err(broken) } else { Ok(()) }
+    ) -> Result<Progress, Error> {
+        let checks = if target.validate { Checks::Validity } else { Checks::None };
+        let progress = Runner::new(checks).run(name, &mut self.module, pass)?;
+        self.is_clean &= !progress.changed();
+        Ok(progress)
     }
 
     /// Runs a pass that only some targets want.

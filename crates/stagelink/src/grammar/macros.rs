@@ -42,7 +42,8 @@ macro_rules! instructions {
             DriverPure Intrinsic 0 true true Operands::INTRINSIC;
             DriverRead Intrinsic 0 true true Operands::INTRINSIC;
             DriverEffect Intrinsic 0 true true Operands::INTRINSIC;
-            // `1 / x`, and the upper half of a product.
+            // `1 / x`, a clamp from 0 to 1, and the upper half of a product.
+            Saturate Intrinsic 0 true true Operands::INTRINSIC;
             Reciprocal Intrinsic 0 true true Operands::INTRINSIC;
             MulHighUnsigned Intrinsic 0 true true Operands::INTRINSIC;
             MulHighSigned Intrinsic 0 true true Operands::INTRINSIC;

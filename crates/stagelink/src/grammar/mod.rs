@@ -11,8 +11,8 @@ mod tables;
 pub(crate) use operands::{
     Operand, OperandError, Operands, Source, byte_words, text_bytes, text_length, text_of, text_starts_with, text_words,
 };
-pub use tables::{BuiltIn, Decoration, ExecutionMode, StorageClass};
-pub(crate) use tables::{Capability, ENUMERATIONS, ExecutionModel, OPS};
+pub use tables::{BuiltIn, Capability, Decoration, ExecutionMode, StorageClass};
+pub(crate) use tables::{ENUMERATIONS, ExecutionModel, OPS};
 
 use std::fmt;
 

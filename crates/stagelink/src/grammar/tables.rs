@@ -2355,7 +2355,7 @@ enumeration! { pub BuiltIn 33;
     CullMaskKHR 6021,
 }
 
-enumeration! { pub(crate) Capability 37;
+enumeration! { pub Capability 37;
     Matrix 0,
     Shader 1,
     Geometry 2,

@@ -17,11 +17,36 @@ pub struct Capture {
 
 /// Where the first lane of an output access of the entry point `func` is captured, before any run-time offset.
 ///
-/// It follows from the location and component, so it stays true however a pass splits the store.
+/// It follows from the location and component, so it stays true however a pass splits the store, and once a back end
+/// has put it into a slot. The text form does not say where a slot came from, so there it is `None`.
 pub fn capture(module: &Module, func: Func, io: &Io) -> Option<Capture> {
-    let entry = module.entries.iter().position(|entry| entry.func == func && io.semantics.has(Semantics::CAPTURED))?;
-    let outputs = Interface::new(module, entry, Direction::Output);
-    let (variable, leaf, lane) = outputs.find(Cell::of(module, io, 0))?;
+    let entry = module.entries.iter().position(|entry| entry.func == func)?;
+    capture_among(module, &Interface::new(module, entry, Direction::Output), io)
+}
+
+/// The cell that the first lane of an access has, or had before it was given a slot.
+fn declared_cell(module: &Module, io: &Io) -> Option<Cell> {
+    let cell = Cell::of(module, io, 0);
+    if !io.semantics.has(Semantics::SLOT) {
+        return Some(cell);
+    }
+    let address = 4 * cell.location + cell.component;
+    let earlier = module.slot_origins.partition_point(|origin| origin.0 <= address);
+    match *module.slot_origins[..earlier].last()? {
+        (start, None, location) if address < start + 4 => Some(Cell { location, ..cell }),
+        (start, built_in, element) if address == start => {
+            Some(Cell { built_in, location: element / 4, component: element % 4, ..cell })
+        }
+        _ => None,
+    }
+}
+
+/// Like `capture`, given the entry point's outputs.
+pub(crate) fn capture_among(module: &Module, outputs: &Interface, io: &Io) -> Option<Capture> {
+    if !io.semantics.has(Semantics::CAPTURED) {
+        return None;
+    }
+    let ((variable, leaf, lane), is_high_word) = outputs.find_covering(module, declared_cell(module, io)?)?;
     let variable = Some(&outputs.variables[variable]).filter(|variable| variable.is_complete)?;
     let read = |kind: Decoration| module.decoration(variable.id, kind).unwrap_or(0);
     let mut found = Capture {
@@ -45,7 +70,8 @@ pub fn capture(module: &Module, func: Func, io: &Io) -> Option<Capture> {
         }
         ty = module.part_type(ty, index)?;
     }
-    Some(Capture { offset: found.offset.wrapping_add(lane * module.byte_size(module.lane_type(ty))), ..found })
+    let within = lane * module.byte_size(module.lane_type(ty)) + if is_high_word { 4 } else { 0 };
+    Some(Capture { offset: found.offset.wrapping_add(within), ..found })
 }
 
 fn block_count(module: &Module, ty: Id) -> u32 {

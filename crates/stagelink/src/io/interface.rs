@@ -138,6 +138,15 @@ impl Interface {
         self.cells.get(cell).map(|(variable, leaf, lane)| (variable as usize, leaf.into(), lane.into()))
     }
 
+    /// Like `find`, also for the second component of a 64-bit lane. The flag says that it is that one.
+    pub fn find_covering(&self, module: &Module, cell: Cell) -> Option<((usize, usize, u32), bool)> {
+        if let Some(found) = self.find(cell) {
+            return Some((found, false));
+        }
+        let found = self.find(Cell { component: cell.component.checked_sub(1)?, ..cell })?;
+        (module.scalar(self.variables[found.0].leaves[found.1].access.ty)?.bits == 64).then_some((found, true))
+    }
+
     pub fn leaf_at(&self, cell: Cell) -> Option<&Leaf> {
         self.find(cell).map(|(variable, leaf, _)| &self.variables[variable].leaves[leaf])
     }

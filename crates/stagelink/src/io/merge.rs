@@ -150,11 +150,12 @@ fn find_groups(module: &Module, func: Func, key_of: impl Fn(Id, &Io) -> Option<K
 impl Key {
     fn of(module: &Module, interface: &Interface, reach: Reach, inst: Id, io: &Io) -> Key {
         let first = Cell::of(module, io, 0);
-        let vector = interface.leaf_at(first).map_or(io, |leaf| &leaf.access);
+        // No variable says what lies in a slot.
+        let leaf = if io.semantics.has(Semantics::SLOT) { None } else { interface.leaf_at(first) };
+        let vector = leaf.map_or(io, |leaf| &leaf.access);
         let slots = slot_count(module, vector.ty).unwrap_or(1);
         // An offset belongs to one variable, and a vector of two slots is not torn apart.
-        let stays_in_vector =
-            io.offset.is_some() || slots > 1 || reach == Reach::Vector && interface.find(first).is_some();
+        let stays_in_vector = io.offset.is_some() || slots > 1 || reach == Reach::Vector && leaf.is_some();
         let start = if stays_in_vector { Cell::of(module, vector, 0) } else { Cell { component: 0, ..first } };
         Key {
             op: io.op,

@@ -21,6 +21,7 @@ mod split_variables;
 mod temporaries;
 #[cfg(test)]
 mod tests;
+mod uncovered;
 mod uses;
 
 pub use capture::{Capture, capture};
@@ -34,6 +35,7 @@ pub use scalarize::{Candidate, scalarize_io};
 pub use split_variables::scalarize_io_variables;
 pub use temporaries::io_to_temporaries;
 
+pub(crate) use capture::capture_among;
 pub(crate) use cells::{Cell, CellMap};
 pub(crate) use indexing::MAX_INDEXED_LENGTH;
 pub(crate) use indirect_loads::lower_indirect_loads;
@@ -43,4 +45,5 @@ pub(crate) use lower::{add_scaled, lower_laid_out, lower_variables};
 pub(crate) use offsets::{fold_offsets, reachable_offsets};
 pub(crate) use raise::{raise, raise_entry};
 pub(crate) use shadow::{Flush, shadow_outputs};
+pub(crate) use uncovered::declare_uncovered;
 pub(crate) use uses::{Usage, usage};

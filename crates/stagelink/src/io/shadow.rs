@@ -167,14 +167,18 @@ impl<'a> Shadow<'a> {
 
     /// Marks the leaves that a store may reach. Without an offset that is `leaf`.
     fn note_written(&mut self, module: &Module, outputs: &Interface, io: &Io, leaf: usize) {
+        // The one store that is left is invariant if any of its parts was.
+        let note = |written: &mut Option<Semantics>| {
+            *written = Some(io.semantics | written.unwrap_or_default() & Semantics::INVARIANT);
+        };
         if io.offset.is_none() {
-            self.written[leaf] = Some(io.semantics);
+            note(&mut self.written[leaf]);
             return;
         }
         for offset in reachable_offsets(module, io) {
             let found = outputs.find(Cell::of(module, &io.at_offset(offset), 0));
             if let Some(written) = found.and_then(|(_, leaf, _)| self.written.get_mut(leaf)) {
-                *written = Some(io.semantics);
+                note(written);
             }
         }
     }

@@ -140,8 +140,17 @@ impl Module {
         self.annotations(id).iter().filter(move |found| found.form != Form::Ids || !found.operands.iter().any(is_gone))
     }
 
-    pub(crate) fn decorate(&mut self, id: Id, kind: Decoration, operands: &[u32]) {
+    /// Adds a decoration with its literal operands. To change one, [`undecorate`](Self::undecorate) first.
+    pub fn decorate(&mut self, id: Id, kind: Decoration, operands: &[u32]) {
         self.annotate(id, Annotation::new(None, kind, operands));
+    }
+
+    /// Removes a decoration from an instruction, if it has it. Those of a struct's members stay.
+    pub fn undecorate(&mut self, id: Id, kind: Decoration) {
+        match Flags::of(kind) {
+            Some(flag) => self.set_flags(id, self.flags(id).without(flag)),
+            None => self.retain_annotations(id, |found| found.kind != kind || found.member.is_some()),
+        }
     }
 
     /// Keeps, and may change, the annotations that `keep` accepts.

@@ -77,8 +77,9 @@ impl Module {
         &self.function(func).blocks
     }
 
+    /// The block with which a function starts.
     #[inline]
-    pub(crate) fn entry_block(&self, func: Func) -> Block {
+    pub fn entry_block(&self, func: Func) -> Block {
         self.blocks(func)[0]
     }
 

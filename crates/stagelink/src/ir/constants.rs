@@ -70,6 +70,24 @@ impl Module {
         self.intern(Op::Constant, ty, &[], &[value])
     }
 
+    /// A 32-bit signed constant.
+    pub fn int(&mut self, value: i32) -> Id {
+        let ty = self.scalar_type(Scalar::I32);
+        self.constant(ty, value as u64)
+    }
+
+    /// A 32-bit float constant.
+    pub fn float(&mut self, value: f32) -> Id {
+        let ty = self.scalar_type(Scalar::F32);
+        self.constant(ty, value.to_bits().into())
+    }
+
+    /// A boolean constant.
+    pub fn boolean(&mut self, value: bool) -> Id {
+        let ty = self.scalar_type(Scalar::BOOL);
+        self.constant(ty, value.into())
+    }
+
     /// The constant of a scalar or vector type that has these bits in every lane. Panics for any other type.
     pub fn splat(&mut self, ty: Id, bits: u64) -> Id {
         let lane = self.constant(self.lane_type(ty), bits);
@@ -84,7 +102,7 @@ impl Module {
     }
 
     /// Zero of any type. It is `Undef` where SPIR-V has no null.
-    pub(crate) fn zero(&mut self, ty: Id) -> Id {
+    pub fn zero(&mut self, ty: Id) -> Id {
         match self.scalar(ty) {
             Some(scalar) if self.can_compute_with(scalar) => self.splat(ty, 0),
             _ => self.intern(if self.has_null(ty) { Op::ConstantNull } else { Op::Undef }, ty, &[], &[]),

@@ -3,14 +3,16 @@
 use super::Op;
 use crate::grammar::{OPS, Set};
 
+/// What an operation does besides giving a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Effect {
+#[non_exhaustive]
+pub enum Effect {
     /// Its result follows from its operands, and it may run where it did not.
     Pure,
     /// Its result follows from its operands and from memory that no shader can change, but the branch around it may
     /// be what keeps an operand in range.
     ReadsConstant,
-    /// It reads what a shader may change. For `Load`, ask `Module::is_read_only` and `Module::is_volatile`.
+    /// It reads what a shader may change. That goes for every `Load`, whatever its pointer.
     Reads,
     /// It looks at other invocations, so it stays under its control flow. It may go if unused.
     Convergent,
@@ -18,7 +20,9 @@ pub(crate) enum Effect {
     Immovable,
     /// Debug information inside a function, which keeps nothing alive.
     Debug,
+    /// It ends a block.
     Terminator,
+    /// It declares a type.
     Type,
     /// A constant, a specialization constant or an undefined value.
     Constant,
@@ -44,7 +48,8 @@ effects! {
         FOrdLessThanEqual FUnordLessThanEqual FOrdGreaterThanEqual FUnordGreaterThanEqual
         ShiftRightLogical ShiftRightArithmetic ShiftLeftLogical BitwiseOr BitwiseXor BitwiseAnd Not BitFieldInsert
         BitFieldSExtract BitFieldUExtract BitReverse BitCount ImageSparseTexelsResident
-        BarycentricPixel BarycentricCentroid BarycentricSample;
+        BarycentricPixel BarycentricCentroid BarycentricSample
+        LoadSystemValue Reciprocal Saturate MulHighUnsigned MulHighSigned;
     // Integer division is here because dividing by zero is undefined behaviour.
     ReadsConstant: UDiv SDiv UMod SRem SMod AccessChain InBoundsAccessChain PtrAccessChain InBoundsPtrAccessChain
         UntypedAccessChainKHR UntypedInBoundsAccessChainKHR ImageTexelPointer ArrayLength SampledImage Image
@@ -52,9 +57,10 @@ effects! {
         ImageSampleExplicitLod ImageSampleDrefExplicitLod ImageSampleProjExplicitLod ImageSampleProjDrefExplicitLod
         ImageFetch ImageSparseSampleExplicitLod ImageSparseSampleDrefExplicitLod ImageSparseFetch
         ConvertUToAccelerationStructureKHR
-        LoadInput LoadPerVertexInput LoadPerPrimitiveInput LoadInterpolatedInput LoadConstant BufferSize;
+        LoadInput LoadPerVertexInput LoadPerPrimitiveInput LoadInterpolatedInput LoadConstant BufferSize
+        Descriptor DriverPure;
     Reads: Variable Load ImageRead ImageSparseRead LoadOutput LoadPerVertexOutput LoadPerPrimitiveOutput
-        IsHelperInvocationEXT LoadMemory LoadRegister;
+        IsHelperInvocationEXT LoadMemory LoadRegister LoadRegisterElement DriverRead;
     // A gather may take an implicit level of detail under SPV_AMD_texture_gather_bias_lod.
     Convergent: DPdx DPdy Fwidth DPdxFine DPdyFine FwidthFine DPdxCoarse DPdyCoarse FwidthCoarse ImageQueryLod
         ImageSampleImplicitLod ImageSampleDrefImplicitLod ImageSampleProjImplicitLod ImageSampleProjDrefImplicitLod
@@ -113,13 +119,15 @@ static EFFECTS: [Effect; Op::COUNT] = {
 };
 
 impl Op {
+    /// What it does besides giving a result.
     #[inline]
-    pub(crate) const fn effect(self) -> Effect {
+    pub const fn effect(self) -> Effect {
         EFFECTS[self.index()]
     }
 
+    /// Whether it ends a block.
     #[inline]
-    pub(crate) const fn is_terminator(self) -> bool {
+    pub const fn is_terminator(self) -> bool {
         matches!(self.effect(), Effect::Terminator)
     }
 
@@ -139,9 +147,38 @@ impl Op {
         matches!(self, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::VectorTimesScalar | Op::Dot | Op::VectorShuffle)
     }
 
+    /// Whether it is one of the `GroupNonUniform` operations, or of their forerunners.
+    pub(crate) fn is_subgroup_operation(self) -> bool {
+        matches!(self.effect(), Effect::Convergent | Effect::Immovable)
+            && (self.name().starts_with("GroupNonUniform") || self.name().starts_with("Subgroup"))
+    }
+
+    /// The operation with which a reduction or scan combines the values of a subgroup.
+    pub(crate) fn combined_by_subgroup(self) -> Option<Op> {
+        Some(match self {
+            Op::GroupNonUniformIAdd => Op::IAdd,
+            Op::GroupNonUniformFAdd => Op::FAdd,
+            Op::GroupNonUniformIMul => Op::IMul,
+            Op::GroupNonUniformFMul => Op::FMul,
+            Op::GroupNonUniformSMin => Op::SMin,
+            Op::GroupNonUniformUMin => Op::UMin,
+            Op::GroupNonUniformFMin => Op::NMin,
+            Op::GroupNonUniformSMax => Op::SMax,
+            Op::GroupNonUniformUMax => Op::UMax,
+            Op::GroupNonUniformFMax => Op::NMax,
+            Op::GroupNonUniformBitwiseAnd => Op::BitwiseAnd,
+            Op::GroupNonUniformBitwiseOr => Op::BitwiseOr,
+            Op::GroupNonUniformBitwiseXor => Op::BitwiseXor,
+            Op::GroupNonUniformLogicalAnd => Op::LogicalAnd,
+            Op::GroupNonUniformLogicalOr => Op::LogicalOr,
+            Op::GroupNonUniformLogicalXor => Op::LogicalNotEqual,
+            _ => return None,
+        })
+    }
+
     /// Whether lane `n` of its result depends only on lane `n` of its vector operands, and on its scalar operands.
     #[inline]
-    pub(crate) fn is_lanewise(self) -> bool {
+    pub fn is_lanewise(self) -> bool {
         macro_rules! one_of {
             ($($op:ident)*) => { matches!(self, $(Op::$op)|*) };
         }
@@ -158,6 +195,7 @@ impl Op {
             Round RoundEven Trunc FAbs SAbs FSign SSign Floor Ceil Fract Radians Degrees Sin Cos Tan Asin Acos Atan Sinh
             Cosh Tanh Asinh Acosh Atanh Atan2 Pow Exp Log Exp2 Log2 Sqrt InverseSqrt FMin UMin SMin FMax UMax SMax FClamp
             UClamp SClamp FMix Step SmoothStep Fma Ldexp FindILsb FindSMsb FindUMsb NMin NMax NClamp
+            Reciprocal Saturate MulHighUnsigned MulHighSigned
         )
     }
 }

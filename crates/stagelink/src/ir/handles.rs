@@ -4,7 +4,9 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
-pub(crate) trait Handle: Copy {
+/// An [`Id`], a [`Block`] or a [`Func`].
+pub trait Handle: Copy {
+    /// Its number. Those of one kind are dense, so they can index a table.
     fn index(self) -> usize;
 }
 
@@ -101,8 +103,14 @@ impl<K: Handle, V: Clone> IndexMut<K> for Table<K, V> {
 macro_rules! bit_set {
     ($(#[$doc:meta])* $visibility:vis $name:ident($word:ty) { $($(#[doc = $bit_doc:literal])* $bit:ident = $shift:literal,)* }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         $visibility struct $name(pub(crate) $word);
+
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                if self.0 == 0 { f.write_str("NONE") } else { bitflags::parser::to_writer(self, f) }
+            }
+        }
 
         bitflags::bitflags! {
             impl $name: $word {

@@ -294,8 +294,9 @@ impl Module {
         self.inst_mut(id).ty = ty;
     }
 
+    /// Changes one of the [`args`](Self::args). Panics if there are not that many.
     #[inline]
-    pub(crate) fn set_arg(&mut self, id: Id, index: usize, value: Id) {
+    pub fn set_arg(&mut self, id: Id, index: usize, value: Id) {
         let inst = *self.inst(id);
         self.arg_pool[inst.args as usize..][..inst.arg_count as usize][index] = value;
     }

@@ -33,7 +33,7 @@ bit_set! {
         COMPACT = 10,
         /// The second source of a blend: a fragment output with `Index` 1.
         SECOND_SOURCE = 11,
-        /// Its `location` is a slot of the stage's [`Layout`](crate::backend::Layout), and no variable says where it is.
+        /// Its `location` is a slot of the stage's `backend::Layout`, and no variable says where it is.
         SLOT = 12,
     }
 }
@@ -129,6 +129,17 @@ impl Io {
         }
     }
 
+    /// A load of an input that is not interpolated, from component 0 of a location. For one that is, set `op` and
+    /// `barycentric`.
+    pub fn input(ty: Id, location: u32) -> Io {
+        Io::new(Op::LoadInput, ty, location)
+    }
+
+    /// A store of all of `value`, from component 0 of a location. For a built-in, give location 0 and set `built_in`.
+    pub fn output(module: &Module, value: Id, location: u32) -> Io {
+        Io::new(Op::StoreOutput, Id::NONE, location).storing(module, value)
+    }
+
     /// Whether it reads an input. Otherwise it reads or writes an output.
     pub fn is_input(&self) -> bool {
         self.op.is_input_load()
@@ -156,7 +167,7 @@ impl Io {
 
     /// The store of all of `value` to the place that this access has.
     #[must_use]
-    pub(crate) fn storing(&self, module: &Module, value: Id) -> Io {
+    pub fn storing(&self, module: &Module, value: Id) -> Io {
         let op = match self.op {
             Op::LoadPerVertexOutput | Op::StorePerVertexOutput => Op::StorePerVertexOutput,
             Op::LoadPerPrimitiveOutput | Op::StorePerPrimitiveOutput => Op::StorePerPrimitiveOutput,
@@ -210,7 +221,7 @@ impl Module {
     }
 
     /// Changes an IO intrinsic in place.
-    pub(crate) fn set_io(&mut self, inst: Id, io: &Io) {
+    pub fn set_io(&mut self, inst: Id, io: &Io) {
         let (ty, args, literals) = io.operands();
         self.redefine(inst, io.op, ty, &args, &literals);
     }
@@ -224,7 +235,7 @@ impl Builder<'_> {
     }
 
     /// The barycentric of an input with these qualifiers.
-    pub(crate) fn barycentric(&mut self, semantics: Semantics) -> Id {
+    pub fn barycentric(&mut self, semantics: Semantics) -> Id {
         self.barycentric_at(semantics.sampling(), semantics, None)
     }
 

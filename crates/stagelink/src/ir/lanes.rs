@@ -1,7 +1,5 @@
 //! Single lanes of vectors: where one comes from, and building a vector out of them.
 
-use std::ops::Range;
-
 use smallvec::SmallVec;
 
 use super::{Builder, Flags, Id, Ids, Module, Op};
@@ -49,12 +47,6 @@ impl StoredLanes {
     /// The first `count` lanes, with what `unwritten` gives for those that no store wrote.
     pub fn filled(&self, count: u32, mut unwritten: impl FnMut(u32) -> Lane) -> Lanes {
         (0..count).map(|lane| self.0[lane as usize].unwrap_or_else(|| unwritten(lane))).collect()
-    }
-
-    /// These lanes, if all of them were written.
-    pub fn written(&self, module: &Module, lanes: Range<u32>) -> Option<Lanes> {
-        let current = |lane: Lane| Lane::new(module.resolve(lane.value), lane.index);
-        lanes.map(|lane| self.0[lane as usize].map(current)).collect()
     }
 }
 
@@ -115,6 +107,11 @@ impl Module {
     /// The source of each lane of a scalar or vector.
     pub(crate) fn lanes_of(&self, value: Id) -> Lanes {
         (0..self.width(value)).map(|index| self.source_of(Lane::new(value, index))).collect()
+    }
+
+    /// The bits of one lane of a scalar or vector, if that lane is constant.
+    pub fn constant_lane(&self, value: Id, lane: u32) -> Option<u64> {
+        self.lane_bits(self.source_of(Lane::new(value, lane)))
     }
 
     /// The bits of a lane that `source_of` returned, if it is constant.

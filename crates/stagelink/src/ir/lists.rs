@@ -83,6 +83,11 @@ impl Module {
         self.inst(id).previous.some()
     }
 
+    /// The instructions in blocks that were made since the module had `count` ids.
+    pub(crate) fn code_since(&self, count: usize) -> impl Iterator<Item = Id> + '_ {
+        (count as u32..self.id_count() as u32).map(Id).filter(|&inst| self.block_of(inst) != Block::NONE)
+    }
+
     /// The instructions of a block: phis or variables first, the terminator last.
     #[inline]
     pub fn insts(&self, block: Block) -> impl Iterator<Item = Id> + '_ {

@@ -26,10 +26,12 @@ pub enum Space {
     Scratch,
     /// A storage image. Only atomics have it.
     Image,
+    /// The constant tables of the shader, which `Shader::constant_data` gives.
+    ConstantData,
 }
 
 impl Space {
-    pub(crate) const ALL: [Space; 8] = [
+    pub(crate) const ALL: [Space; 9] = [
         Space::Uniform,
         Space::PushConstant,
         Space::Storage,
@@ -38,16 +40,27 @@ impl Space {
         Space::TaskPayload,
         Space::Scratch,
         Space::Image,
+        Space::ConstantData,
     ];
 
     /// Its name in the text form.
     pub(crate) fn name(self) -> &'static str {
-        ["uniform", "push_constant", "storage", "physical", "shared", "task_payload", "scratch", "image"][self as usize]
+        [
+            "uniform",
+            "push_constant",
+            "storage",
+            "physical",
+            "shared",
+            "task_payload",
+            "scratch",
+            "image",
+            "constant_data",
+        ][self as usize]
     }
 
     /// Whether no shader can write it.
     pub(crate) fn is_constant(self) -> bool {
-        matches!(self, Space::Uniform | Space::PushConstant)
+        matches!(self, Space::Uniform | Space::PushConstant | Space::ConstantData)
     }
 
     /// Whether its variables are descriptors.
@@ -69,6 +82,10 @@ bit_set! {
         RESTRICT = 3,
         /// The descriptor `index` may differ between invocations.
         NON_UNIFORM = 4,
+        /// It is a load that gives every active invocation of a subgroup the same.
+        SUBGROUP_UNIFORM = 5,
+        /// It is such a load of an array of words, which is longer than any vector.
+        BLOCK = 6,
     }
 }
 
@@ -180,14 +197,27 @@ impl Access {
         }
     }
 
+    /// A load of numbers at a `u32` byte offset into a buffer or the push constants, aligned to the size of a lane.
+    /// `None` for any other variable. An array of buffers needs an `index` too.
+    pub fn load(module: &Module, variable: Id, ty: Id, offset: Id) -> Option<Access> {
+        let space = module.space_of(variable).filter(|&space| module.stands_for(variable, space))?;
+        let alignment = Alignment::START.plus_multiple_of(module.byte_size(module.lane_type(ty)));
+        Some(Access { offset, alignment, ..Access::new(space, Some(variable), ty) })
+    }
+
+    /// Like [`load`](Self::load), for a store of `value`.
+    pub fn store(module: &Module, variable: Id, value: Id, offset: Id) -> Option<Access> {
+        Some(Access { value: Some(value), ..Access::load(module, variable, module.ty(value), offset)? })
+    }
+
     /// Whether it is a store that is not atomic.
     pub fn is_store(&self) -> bool {
         self.atomic.is_none() && self.value.is_some()
     }
 
-    /// Whether it may be split or merged: it is neither atomic nor volatile.
+    /// Whether it may be split or merged: it is neither atomic, nor volatile, nor a block.
     pub(crate) fn is_plain(&self) -> bool {
-        self.atomic.is_none() && !self.qualifiers.has(Qualifiers::VOLATILE)
+        self.atomic.is_none() && !self.qualifiers.has(Qualifiers::VOLATILE | Qualifiers::BLOCK)
     }
 
     /// The access to a `ty` that lies `bytes` further on. A store still needs its `value`.
@@ -265,7 +295,7 @@ impl Access {
 
 impl Module {
     /// The bytes of a scalar or vector type of numbers.
-    pub(crate) fn byte_size(&self, ty: Id) -> u32 {
+    pub fn byte_size(&self, ty: Id) -> u32 {
         self.scalar(ty).map_or(0, |scalar| u32::from(scalar.bits) / 8) * self.lane_count(ty)
     }
 
@@ -296,12 +326,16 @@ impl Module {
             Space::Image => return self.op(element) == Op::TypeImage,
             Space::Uniform | Space::Storage => self.op(element) == Op::TypeStruct,
             Space::PushConstant => self.op(ty) == Op::TypeStruct,
+            Space::ConstantData => {
+                let is_private = self.storage_class(variable) == Some(StorageClass::Private);
+                return is_private && self.op(ty) == Op::TypeArray && self.is_word(element);
+            }
             _ => self.op(ty) == Op::TypeArray && self.is_word(element),
         };
         has_type && self.space_of(variable) == Some(space)
     }
 
-    fn is_word(&self, ty: Id) -> bool {
+    pub(crate) fn is_word(&self, ty: Id) -> bool {
         self.scalar(ty) == Some(Scalar::U32) && self.lane_count(ty) == 1
     }
 

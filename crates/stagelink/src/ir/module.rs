@@ -8,7 +8,7 @@ use super::annotations::Annotations;
 use super::blocks::BlockData;
 use super::instructions::Inst;
 use super::interning::Interned;
-use super::{Block, Capability, ExecutionMode, Func, Handle, Id, Op, Position, Site, StorageClass, Table};
+use super::{Block, BuiltIn, Capability, ExecutionMode, Func, Handle, Id, Op, Position, Site, StorageClass, Table};
 use crate::Stage;
 use crate::grammar::ExecutionModel;
 
@@ -42,6 +42,9 @@ pub struct Module {
     pub(super) has_volatile: bool,
     pub(super) interned: HashTable<Interned>,
     pub(super) sites: Vec<Site>,
+    /// Once outputs are in slots: the component of a vertex entry at which each location or element of a built-in
+    /// starts, with that built-in and the number of the location or element. Sorted.
+    pub(crate) slot_origins: Vec<(u32, Option<BuiltIn>, u32)>,
 }
 
 #[derive(Clone, Debug)]
@@ -116,6 +119,7 @@ impl Module {
             has_volatile: false,
             interned: HashTable::with_capacity(100),
             sites: vec![Site::NONE],
+            slot_origins: Vec::new(),
         };
         // The first entry of each list stands for none: no name, no annotations, `Block::NONE` and `Id::NONE`.
         module.word_pool.extend_from_slice(pooled);

@@ -55,7 +55,12 @@ impl Module {
     ///
     /// `None` leaves the instruction alone. `Some` of itself says that it was changed, moved or removed. `Some` of
     /// another instruction replaces it: uses and the name go to the other one, and the old one is removed.
+    /// What the builder adds [inherits](Builder::inherit_from) the decorations of the one that is offered.
     pub fn rewrite(&mut self, keeps: Keeps, mut visit: impl FnMut(&mut Builder<'_>, Id) -> Option<Id>) -> Progress {
+        let mut visit = |b: &mut Builder<'_>, inst: Id| {
+            b.inherit_from(inst);
+            visit(b, inst)
+        };
         self.functions().into_iter().fold(Progress::NONE, |sum, func| sum | self.rewrite_in(func, keeps, &mut visit))
     }
 
@@ -68,7 +73,7 @@ impl Module {
         self.rewrite(keeps, |b, inst| Module::io(b, inst).and_then(|io| visit(b, inst, io)))
     }
 
-    /// `rewrite` for one function. `visit` may split blocks unless it keeps the control flow.
+    /// `rewrite` for one function, where nothing is inherited. `visit` may split blocks unless it keeps the control flow.
     pub(crate) fn rewrite_in(
         &mut self,
         func: Func,

@@ -29,6 +29,8 @@ impl Scalar {
     pub const BOOL: Scalar = Scalar::new(ScalarKind::Bool, 1);
     /// A 32-bit float.
     pub const F32: Scalar = Scalar::new(ScalarKind::Float, 32);
+    /// A 64-bit float.
+    pub const F64: Scalar = Scalar::new(ScalarKind::Float, 64);
     /// A signed 32-bit integer.
     pub const I32: Scalar = Scalar::new(ScalarKind::Int, 32);
     /// An unsigned 32-bit integer.
@@ -39,11 +41,17 @@ impl Scalar {
         Scalar { kind, bits }
     }
 
-    pub(crate) fn is_float(self) -> bool {
+    pub(crate) const fn unsigned(bits: u32) -> Scalar {
+        Scalar::new(ScalarKind::Uint, bits as u8)
+    }
+
+    /// Whether it is a float.
+    pub fn is_float(self) -> bool {
         self.kind == ScalarKind::Float
     }
 
-    pub(crate) fn is_integer(self) -> bool {
+    /// Whether it is an integer, signed or not.
+    pub fn is_integer(self) -> bool {
         matches!(self.kind, ScalarKind::Int | ScalarKind::Uint)
     }
 
@@ -148,6 +156,11 @@ impl Module {
         PackedShape::SCALARS[usize::from(self.inst(ty).shape.0 & 15)]
     }
 
+    /// The scalar of a type that is known to be a scalar or vector.
+    pub(crate) fn scalar_of(&self, ty: Id) -> Scalar {
+        self.scalar(ty).expect("the type is a scalar or a vector")
+    }
+
     /// The length of a vector type, and 1 for any other type.
     #[inline(always)]
     pub fn lane_count(&self, ty: Id) -> u32 {
@@ -214,13 +227,14 @@ impl Module {
         if lanes == 1 { lane_type } else { self.intern(Op::TypeVector, Id::NONE, &[lane_type], &[lanes]) }
     }
 
-    pub(crate) fn numeric_type(&mut self, scalar: Scalar, lanes: u32) -> Id {
+    /// The type with so many lanes of a scalar.
+    pub fn numeric_type(&mut self, scalar: Scalar, lanes: u32) -> Id {
         let lane_type = self.scalar_type(scalar);
         self.vector_type(lane_type, lanes)
     }
 
     /// An array with no stride.
-    pub(crate) fn array_type(&mut self, element: Id, length: u32) -> Id {
+    pub fn array_type(&mut self, element: Id, length: u32) -> Id {
         let length = self.uint(length);
         self.intern(Op::TypeArray, Id::NONE, &[element, length], &[])
     }

@@ -114,6 +114,7 @@ pub fn link_group(modules: &[&[u32]], pipelines: &[Pipeline<'_>]) -> Result<Link
 }
 
 /// Links modules that are in memory, and whose entry points form one pipeline.
+#[cfg(feature = "backend")]
 pub(crate) fn link_modules(modules: &[Module], options: &Options) -> Result<(Vec<Module>, Report), Error> {
     let pipeline = Pipeline::new((0..modules.len()).map(|index| StageRef::new(index, None)), options);
     let mut output = linker::run(&Request { sources: Sources::Modules(modules), pipelines: &[pipeline] })?;

@@ -33,6 +33,7 @@ mod tests;
 pub(crate) use correlated::cut_unread_edges;
 pub(crate) use finish::finish;
 pub(crate) use specializations::{check_array_lengths, fold_specializations};
+pub(crate) use unused::remove_unused_values;
 
 use crate::analysis::{Flow, Liveness};
 use crate::ir::{Func, Keeps, Module, Progress};

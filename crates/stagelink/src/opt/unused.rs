@@ -4,7 +4,7 @@ use crate::analysis::FunctionTable;
 use crate::ir::{Effect, Func, Id, Module, Op};
 
 /// Debug information that names such a value goes with it.
-pub(super) fn remove_unused_values(module: &mut Module, func: Func) -> bool {
+pub(crate) fn remove_unused_values(module: &mut Module, func: Func) -> bool {
     let mut is_used = FunctionTable::new(module, func, false);
     // A back edge leads to a use that the sweep meets after the value.
     for &header in module.blocks(func).iter().filter(|&&block| module.merge(block).continuing().is_some()) {

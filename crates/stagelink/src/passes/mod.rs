@@ -24,6 +24,8 @@
 //! ```
 
 mod analyses;
+#[cfg(feature = "backend")]
+mod backend_table;
 mod manager;
 mod named;
 mod table;

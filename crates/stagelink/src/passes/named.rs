@@ -1,14 +1,14 @@
 //! Passes by name, and the options that follow the name.
 
 use std::str::FromStr;
+use std::sync::LazyLock;
 
-use super::table::PASSES;
 use crate::io::Modes;
 use crate::ir::{Module, Progress};
 use crate::{Error, ErrorKind};
 
 /// A pass that can be run by name.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct PassInfo {
     pub(super) name: &'static str,
     pub(super) about: &'static str,
@@ -18,6 +18,10 @@ pub struct PassInfo {
     pub(super) setting: Option<Setting>,
     pub(super) run: fn(&mut Module, &Pass) -> Result<Progress, Error>,
 }
+
+/// A pass without options.
+pub(super) const PLAIN: PassInfo =
+    PassInfo { name: "", about: "", modes: &[], usual_modes: 0, setting: None, run: |_, _| Ok(Progress::NONE) };
 
 /// An option that is not a mode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +38,15 @@ pub(super) enum Setting {
 
 /// The passes that can be run by name.
 pub fn list() -> &'static [PassInfo] {
-    PASSES
+    static PASSES: LazyLock<Vec<PassInfo>> = LazyLock::new(|| {
+        let tables = [
+            super::table::PASSES,
+            #[cfg(feature = "backend")]
+            super::backend_table::PASSES,
+        ];
+        tables.concat()
+    });
+    &PASSES
 }
 
 impl PassInfo {
@@ -124,8 +136,8 @@ impl FromStr for Pass {
 
     fn from_str(text: &str) -> Result<Pass, Error> {
         let (name, options) = text.split_once('=').map_or((text, None), |at| (at.0, Some(at.1)));
-        let Some(info) = PASSES.iter().find(|info| info.name == name) else {
-            let names: Vec<&str> = PASSES.iter().map(PassInfo::name).collect();
+        let Some(info) = list().iter().find(|info| info.name == name) else {
+            let names: Vec<&str> = list().iter().map(PassInfo::name).collect();
             return Err(Error::new(
                 ErrorKind::Options,
                 format!("no pass is called {name:?}; there are {}", names.join(", ")),

@@ -64,6 +64,18 @@ impl FloatModes {
         self.modes.contains(&(ExecutionMode::RoundingModeRTZ.0, scalar.bits.into()))
     }
 
+    /// Whether floats of this width must be flushed or rounded toward zero.
+    pub fn departs_from_ieee(&self, bits: u32) -> bool {
+        [ExecutionMode::DenormFlushToZero, ExecutionMode::RoundingModeRTZ]
+            .iter()
+            .any(|mode| self.modes.contains(&(mode.0, bits)))
+    }
+
+    /// Each mode with the width that it applies to.
+    pub fn iter(&self) -> impl Iterator<Item = (ExecutionMode, u32)> + '_ {
+        self.modes.iter().map(|&(mode, bits)| (ExecutionMode(mode), bits))
+    }
+
     /// Whether the stage leaves room for identities that hold only for real numbers.
     fn allow_fast_math(&self) -> bool {
         self.fast_math_defaults.is_empty()

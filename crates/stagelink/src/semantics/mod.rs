@@ -9,6 +9,8 @@
 //! | Which float modes hold? May this float round otherwise, or be fused? | `float` |
 //! | Does a position, a written depth or an `Invariant` output depend on this? | `invariant` |
 //! | Is this the same on all vertices of a primitive? | `uniformity` |
+//! | May this differ between the invocations of a subgroup? | `divergence` |
+//! | What do the subgroup operations give? | `subgroups` |
 //! | May this be computed before interpolation instead of after it, or the reverse? | `interpolation` |
 //! | May this run elsewhere, or without its guard? | `legality` |
 //! | When are two values the same? What does a copy inherit? | `identity` |
@@ -17,6 +19,7 @@
 //! | Which forms does SPIR-V refuse although they mean the right thing? | `form` |
 
 pub(crate) mod bindings;
+pub(crate) mod divergence;
 pub(crate) mod evaluate;
 pub(crate) mod float;
 pub(crate) mod form;
@@ -25,6 +28,7 @@ pub(crate) mod interpolation;
 pub(crate) mod invariant;
 pub(crate) mod legality;
 pub(crate) mod stage;
+pub(crate) mod subgroups;
 #[cfg(test)]
 mod tests;
 pub(crate) mod uniformity;

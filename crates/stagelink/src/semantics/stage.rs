@@ -37,3 +37,8 @@ pub(crate) fn may_declare_varying(module: &Module, scalar: Scalar) -> bool {
 pub(crate) fn is_computable_everywhere(scalar: Scalar) -> bool {
     matches!(scalar.bits, 1 | 32)
 }
+
+/// Whether its invocations run in workgroups.
+pub(crate) fn has_workgroups(stage: Stage) -> bool {
+    matches!(stage, Stage::Compute | Stage::Task | Stage::Mesh)
+}

@@ -164,7 +164,7 @@ impl Checker {
 /// A function has the type that it returns, and a register the type that it holds.
 #[inline(always)]
 fn is_value(module: &Module, id: Id) -> bool {
-    !matches!(module.op(id), Op::Function | Op::Register)
+    !matches!(module.op(id), Op::Function | Op::Register | Op::RegisterArray)
 }
 
 impl Scope<'_> {

@@ -1,10 +1,11 @@
 //! The operands of the IR's own operations.
 
 use super::operation::{Class, Operation, Shape};
-use crate::ir::{Access, Id, Io, Op, Space};
+use crate::ir::{Access, Id, Io, Op, Qualifiers, Space};
 
 /// Far past any device, and small enough that arithmetic on locations cannot overflow.
 const MOST_SLOTS: u32 = 1 << 16;
+const MOST_BLOCK_WORDS: u32 = 16;
 
 impl Operation<'_> {
     /// Whether the operands are right, if the operation is one of these.
@@ -26,9 +27,47 @@ impl Operation<'_> {
             Op::Register => self.args.is_empty(),
             Op::LoadRegister => matches!(*self.args, [register] if held(register) == Some(self.ty)),
             Op::StoreRegister => matches!(*self.args, [register, _] if held(register) == Some(self.types[1])),
+            Op::RegisterArray => {
+                self.args.is_empty() && matches!(self.literals, [1..=u32::MAX]) && module.scalar(self.ty).is_some()
+            }
+            Op::LoadRegisterElement => matches!(*self.args, [array, _] if self.is_element(array, self.ty)),
+            Op::StoreRegisterElement => matches!(*self.args, [array, _, _] if self.is_element(array, self.types[2])),
+            Op::LoadSystemValue => self.args.is_empty() && self.literals.len() == 2 && self.shape(self.ty).lanes == 1,
+            Op::Descriptor => self.descriptor(),
+            Op::Reciprocal | Op::Saturate => self.types == [self.ty] && self.shape(self.ty).class == Class::Float,
+            Op::MulHighUnsigned | Op::MulHighSigned => {
+                let result = self.shape(self.ty);
+                result.class == Class::Integer && self.types.iter().map(|&ty| self.shape(ty)).eq([result; 2])
+            }
+            Op::EmitCountedVertex | Op::EndCountedPrimitive | Op::StoreVertexCount => {
+                self.literals.len() == 1 && matches!(*self.types, [count] if self.is_index(count))
+            }
+            Op::DriverPure | Op::DriverRead | Op::DriverEffect => self.literals.len() == 1 && self.has_values_only(),
             Op::BufferSize => module.is_buffer_size_valid(self.inst),
             _ => return None,
         })
+    }
+
+    fn is_element(&self, array: Id, ty: Id) -> bool {
+        self.module.op(array) == Op::RegisterArray && self.module.ty(array) == ty && self.is_index(self.types[1])
+    }
+
+    fn descriptor(&self) -> bool {
+        let module = self.module;
+        let handle_of = |pair: &[Id]| {
+            let &[variable, index] = pair else { return None };
+            let whole = if module.op(variable) == Op::Variable { module.pointee(variable) } else { None }?;
+            let handle = if module.holds_array(variable) { module.part_type(whole, 0)? } else { whole };
+            self.is_index(module.ty(index)).then(|| module.op(handle))
+        };
+        let handles: Option<Vec<Op>> = self.args.chunks(2).map(handle_of).collect();
+        let fits = match (module.op(self.ty), handles.as_deref()) {
+            (Op::TypeSampledImage, Some([Op::TypeImage | Op::TypeSampledImage, Op::TypeSampler])) => true,
+            (Op::TypeImage, Some([Op::TypeSampledImage])) => true,
+            (own @ (Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage), Some(&[named])) => own == named,
+            _ => false,
+        };
+        fits && (self.literals.is_empty() || 2 * self.literals.len() == self.args.len())
     }
 
     fn io(&self, io: &Io) -> bool {
@@ -60,11 +99,18 @@ impl Operation<'_> {
             Space::Physical => offset == Shape::integer(64, 1),
             _ => offset == Shape::integer(32, 1),
         };
+        let has_type = if access.qualifiers.has(Qualifiers::BLOCK) {
+            let is_short = module.part_count(access.ty).is_some_and(|words| words <= MOST_BLOCK_WORDS);
+            let holds_words = module.operands_if(access.ty, Op::TypeArray).is_some_and(|[word]| module.is_word(word));
+            self.op == Op::LoadConstant && is_short && holds_words
+        } else {
+            self.shape(access.ty).is_number()
+        };
         let (op, _, args, _) = access.operands();
         (op, &args[..]) == (self.op, self.args)
             && is_placed
             && access.flaw(module).is_none()
-            && self.shape(access.ty).is_number()
+            && has_type
             && access.alignment.modulus.is_power_of_two()
             && access.alignment.remainder < access.alignment.modulus
             && access.variable.is_none_or(|variable| module.op(variable).is_variable())

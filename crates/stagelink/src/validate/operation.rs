@@ -115,7 +115,7 @@ impl Operation<'_> {
         let names = |op: Op| self.args.iter().any(|&arg| self.module.op(arg) == op);
         let is_free = self.op.is_opaque_extended()
             || self.op.is_extension() && (self.op.effect() == Effect::Immovable || !names(Op::Function));
-        is_free && (self.op.effect() == Effect::Debug || !names(Op::Register))
+        is_free && (self.op.effect() == Effect::Debug || !(names(Op::Register) || names(Op::RegisterArray)))
     }
 
     /// Cooperative matrices and vectors of unknown length take the usual operations, under rules of their own.

@@ -228,7 +228,7 @@ fn what_only_a_pass_can_break_is_caught() {
         ("do not fit the operation", |m, insts| m.set_args(insts[1], &[])),
         ("no terminator", |m, insts| m.remove(insts[3])),
         ("as a predecessor", |m, insts| m.edges_mut(m.block_of(insts[3])).0.clear()),
-        ("not last", |m, insts| _ = m.before(insts[0]).emit_effect(Op::Kill, &[], &[])),
+        ("not last", |m, insts| _ = m.before(insts[0]).emit(Op::Kill, Id::NONE, &[], &[])),
     ];
     for (rule, damage) in damages {
         let mut module = parse(Stage::Vertex, text);

@@ -8,8 +8,8 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 use clap::Parser;
-use stagelink_suite::{Catch, Judge, PassJudge, in_parallel, random, try_cases};
-use stagelink_testkit::Case;
+use stagelink_suite::{Catch, Judge, PassJudge, branching_shader, in_parallel, random, try_cases};
+use stagelink_testkit::{Case, compile};
 
 use crate::runs::{lower, mutate, own_pipelines, read_manifest, seed_corpus, try_random};
 use crate::tasks::Task;
@@ -33,14 +33,20 @@ fn main() -> anyhow::Result<ExitCode> {
             println!("{catch}");
             usize::from(catch.percentage() < LEAST_CAUGHT)
         }
-        Task::Backend { manifest, root, random, only, scenes, out } => {
+        Task::Backend { manifest, root, random, branching, runs, only, scenes, out } => {
             let mut cases = if manifest.is_none() { Case::all() } else { Vec::new() };
             cases.extend((0..random).map(random::pipeline));
             cases.retain(|case| case.name.contains(&only));
             let mut pipelines = manifest.map_or(Ok(Vec::new()), |path| read_manifest(&path, root.as_deref()))?;
             pipelines.retain(|pipeline| pipeline.0.contains(&only));
             pipelines.extend(cases.iter().map(|case| case.name.clone()).zip(Case::compile_all(&cases)));
-            lower(&Judge::new(scenes), &pipelines, &out)?
+            let branching = (0..branching).map(|seed| (format!("branching-{seed}"), branching_shader(seed)));
+            pipelines.extend(
+                branching
+                    .filter(|it| it.0.contains(&only))
+                    .map(|(name, source)| (name, vec![compile("comp", &source)])),
+            );
+            lower(&Judge::new(scenes), &pipelines, &runs, &out)?
         }
         Task::Passes { manifest, root, target_env, count, scenes } => {
             let judge = PassJudge::new(scenes);

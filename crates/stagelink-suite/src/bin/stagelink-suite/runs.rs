@@ -7,10 +7,10 @@ use std::{fs, io};
 use anyhow::Context;
 use stagelink::backend::Target;
 use stagelink::ir::Module;
-use stagelink_suite::{Damaged, Fault, Judge, Response, in_parallel, random, try_backend, try_seeds};
+use stagelink_suite::{Damaged, Fault, Judge, Response, in_parallel, random, try_backend, try_divergence, try_seeds};
 use stagelink_testkit::{Case, to_bytes};
 
-use crate::tasks::Run;
+use crate::tasks::{BackendRun, Run};
 
 /// Gives the number of failures.
 pub fn try_random(run: &Run, scenes: u32, most_shrunk: usize) -> anyhow::Result<usize> {
@@ -79,11 +79,16 @@ pub fn seed_corpus(folder: &Path) -> anyhow::Result<()> {
 }
 
 /// Gives the number of failures.
-pub fn lower(judge: &Judge, pipelines: &[NamedModules], out: &Path) -> anyhow::Result<usize> {
+pub fn lower(judge: &Judge, pipelines: &[NamedModules], runs: &[BackendRun], out: &Path) -> anyhow::Result<usize> {
     let mut failures = 0;
-    for (name, target) in [("scalar", Target::scalar()), ("vec4", Target::vec4())] {
-        let lowered = try_backend(judge, &target, pipelines);
-        println!("{name}:\n{lowered}");
+    for run in runs {
+        let lowered = match run {
+            BackendRun::Minimal => try_backend(judge, &Target::minimal(), pipelines),
+            BackendRun::Scalar => try_backend(judge, &Target::scalar(), pipelines),
+            BackendRun::Vec4 => try_backend(judge, &Target::vec4(), pipelines),
+            BackendRun::Divergence => try_divergence(judge, pipelines, false),
+        };
+        println!("{run:?}:\n{lowered}");
         failures += lowered.tally.faults.len();
         for (name, modules) in pipelines.iter().filter(|it| lowered.tally.faults.contains_key(&it.0)) {
             let folder = out.join(format!("backend-{}", name.replace(['/', '\\'], "-")));

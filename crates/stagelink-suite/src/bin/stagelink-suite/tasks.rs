@@ -46,7 +46,7 @@ pub enum Task {
         #[arg(long, default_value_t = 0)]
         seed: u32,
     },
-    /// Take pipelines through the back end for both targets, validating after each pass, and check the results
+    /// Take pipelines through the back end for each target, validating after each pass, and check the results
     Backend {
         /// A manifest of `stagelink batch`, whose pipelines may also be compute shaders; without it, the test cases
         manifest: Option<PathBuf>,
@@ -56,6 +56,12 @@ pub enum Task {
         /// Also take this many random pipelines
         #[arg(long, default_value_t = 0)]
         random: u64,
+        /// Also take this many random compute shaders that are all control flow
+        #[arg(long, default_value_t = 0)]
+        branching: u64,
+        /// What to try
+        #[arg(long, value_delimiter = ',', default_value = "minimal,scalar,vec4,divergence")]
+        runs: Vec<BackendRun>,
         /// Only the pipelines whose name contains this
         #[arg(long, default_value = "")]
         only: String,
@@ -106,4 +112,13 @@ pub struct Run {
     /// Where to write what fails
     #[arg(short, long, default_value = "target/findings")]
     pub out: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub enum BackendRun {
+    Minimal,
+    Scalar,
+    Vec4,
+    /// Compare each value that is called uniform across its subgroup
+    Divergence,
 }

@@ -2,10 +2,9 @@
 
 use smallvec::SmallVec;
 
-use crate::backend::math::Math;
 use crate::backend::phis::PhiSplitter;
 use crate::backend::select::select_insts;
-use crate::ir::{Builder, Id, Ids, Keeps, Module, Op, Progress, StorageClass};
+use crate::ir::{Builder, Id, Ids, Keeps, Math, Module, Op, Progress, StorageClass};
 
 /// A composite with more scalars and vectors than this stays whole.
 const MOST_LEAVES: u32 = 1024;

@@ -2,8 +2,7 @@
 //!
 //! With `m = floor(2^p / d) + 1` and `e = m * d - 2^p`, `floor(n * m / 2^p)` is `floor(n / d)` whenever `n * e < 2^p`.
 
-use crate::backend::math::Math;
-use crate::ir::{Id, Keeps, Lane, Module, Op, Progress};
+use crate::ir::{Id, Keeps, Lane, Math, Module, Op, Progress};
 
 /// Replaces `UDiv`, `UMod`, `SDiv`, `SRem` and `SMod` by constants other than zero.
 pub fn lower_constant_division(module: &mut Module) -> Progress {

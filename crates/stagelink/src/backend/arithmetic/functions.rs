@@ -1,7 +1,7 @@
 //! Expands matrix operations and geometric functions into lanewise arithmetic and dot products.
 
-use crate::backend::math::Math;
-use crate::ir::{Id, Ids, Keeps, Lane, Module, Op, Progress};
+use crate::backend::math::replacing;
+use crate::ir::{Id, Ids, Keeps, Lane, Math, Module, Op, Progress};
 
 /// Leaves no operation on matrices, and no `Length`, `Distance`, `Normalize`, `Cross`, `FaceForward`, `Reflect` or
 /// `Refract`. An `FMix` by a condition becomes a `Select`.
@@ -13,7 +13,7 @@ pub fn lower_vector_functions(module: &mut Module) -> Progress {
         if op == Op::MatrixTimesScalar && columns == 0 {
             return None;
         }
-        let m = Math::replacing(b, inst);
+        let m = replacing(b, inst);
         let matrix = |column: &dyn Fn(u32) -> Id| m.construct(ty, (0..columns).map(column));
         Some(match (op, &args[..]) {
             (Op::MatrixTimesScalar, &[left, factor]) => matrix(&|column| m.scale(m.part(left, column), factor)),

@@ -1,7 +1,6 @@
 //! Fuses multiplications into the additions that use them, where the shader allows it.
 
-use crate::backend::math::Math;
-use crate::ir::{Builder, Effect, Func, Id, Keeps, Module, Op, Progress, Table};
+use crate::ir::{Builder, Effect, Func, Id, Keeps, Math, Module, Op, Progress, Table};
 use crate::semantics::float::FloatRules;
 use crate::semantics::identity::precision;
 

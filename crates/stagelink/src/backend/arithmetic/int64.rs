@@ -6,12 +6,11 @@
 use smallvec::SmallVec;
 
 use super::composites::split_where;
-use super::pairs::{Pair, Pairs};
+use super::pairs::{Pair, Pairs, before_bitcasts};
 use super::scalarize::scalarize;
-use crate::backend::math::Math;
 use crate::backend::phis::PhiSplitter;
 use crate::backend::select::select_insts;
-use crate::ir::{Builder, Flags, Id, Keeps, Module, Op, Progress, Scalar};
+use crate::ir::{Builder, Flags, Id, Keeps, Math, Module, Op, Progress, Scalar};
 
 /// Lowers arithmetic, comparisons, conversions, selects, phis and switches on 64-bit integers.
 pub fn lower_int64(module: &mut Module) -> Progress {
@@ -20,14 +19,14 @@ pub fn lower_int64(module: &mut Module) -> Progress {
     progress |= module.rewrite(Keeps::CONTROL_FLOW, |b, inst| touches(b, inst).then(|| scalarize(b, inst))?);
     let mut splitter = PhiSplitter::default();
     for phi in select_insts(module, |inst| module.op(inst) == Op::Phi && touches(module, inst)) {
-        let (ty, words) = (module.ty(phi), module.numeric_type(Scalar::U32, 2));
-        splitter.split(
-            module,
-            phi,
-            &[words],
-            |b, value, _| b.bitcast(words, value),
-            |b, parts| b.bitcast(ty, parts[0]),
-        );
+        let (ty, word) = (module.ty(phi), module.scalar_type(Scalar::U32));
+        let split = |b: &mut Builder<'_>, value: Id, half: u32| {
+            let pair = Pairs(&Math::new(b)).unpack(value);
+            [pair.low, pair.high][half as usize]
+        };
+        let join =
+            |b: &mut Builder<'_>, words: &[Id]| Pairs(&Math::new(b)).pack(ty, Pair { low: words[0], high: words[1] });
+        splitter.split(module, phi, &[word; 2], split, join);
         progress |= Progress::new(true, Keeps::CONTROL_FLOW);
     }
     progress | module.rewrite(Keeps::CONTROL_FLOW, |b, inst| touches(b, inst).then(|| lower(b, inst))?)
@@ -37,7 +36,8 @@ fn is_wide(module: &Module, ty: Id) -> bool {
     module.scalar(ty).is_some_and(|scalar| scalar.is_integer() && scalar.bits == 64)
 }
 
-fn lower(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
+/// Lowers one scalar instruction.
+pub(super) fn lower(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
     let (op, ty, args) = (b.op(inst), b.ty(inst), b.arg_list(inst));
     let (gives_wide, scalar) = (is_wide(b, ty), b.scalar(ty));
     let wide: SmallVec<[bool; 4]> = args.iter().map(|&arg| is_wide(b, b.ty(arg))).collect();
@@ -68,9 +68,14 @@ fn lower(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
             let halves = extended(&p, op, pair(0), pair(1));
             return Some(m.construct(ty, halves.map(|half| p.pack(m.ty(args[0]), half))));
         }
-        Op::Bitcast if ty == p.words_type() && m.b().op(args[0]) == Op::Bitcast => {
-            let packed = m.b().arg(args[0], 0);
-            return (m.ty(packed) == ty).then_some(packed);
+        Op::Bitcast if !gives_wide && scalar.is_some_and(|scalar| scalar.bits >= 32) => {
+            let source = before_bitcasts(&m.b(), args[0]);
+            let known = m.b().constant_bits(source);
+            return match known {
+                Some(bits) if m.width(inst) == 1 => Some(m.like(inst, bits)),
+                Some(_) => Some(p.pack(ty, pair(0))),
+                None => (source != args[0]).then(|| m.cast(ty, source)),
+            };
         }
         Op::Bitcast if gives_wide && wide[0] => pair(0),
         Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic if !gives_wide => {
@@ -152,7 +157,7 @@ fn extended(p: &Pairs<'_, '_, '_>, op: Op, x: Pair, y: Pair) -> [Pair; 2] {
 /// Switches on the number of the case that matches, from 1.
 fn narrow_switch(p: &Pairs<'_, '_, '_>, switch: Id) -> Id {
     let m = p.0;
-    let selector = m.b().arg(switch, 0);
+    let [selector] = m.b().operands(switch);
     let selector = p.unpack(selector);
     let words = m.b().literals(switch).to_vec();
     let numbers: Vec<u32> = (1..=words.len() as u32 / 2).collect();

@@ -1,7 +1,6 @@
-//! Arithmetic on 64-bit integers that are held as two unsigned words.
+//! Arithmetic on integers that are held as two unsigned halves: 64 bits in words, and for sums and shifts also 128 bits.
 
-use crate::backend::math::Math;
-use crate::ir::{Id, Op, Scalar, ScalarKind};
+use crate::ir::{Id, Math, Module, Op, Scalar, ScalarKind};
 
 const TWO_TO_32: f64 = (1_u64 << 32) as f64;
 
@@ -13,6 +12,16 @@ pub(super) struct Pair {
 
 pub(super) struct Pairs<'a, 'b, 'm>(pub &'a Math<'b, 'm>);
 
+/// The first of the numbers that a chain of bitcasts starts from.
+pub(super) fn before_bitcasts(module: &Module, mut value: Id) -> Id {
+    while let Some([source]) = module.operands_if(value, Op::Bitcast)
+        && module.scalar(module.ty(source)).is_some_and(|scalar| scalar.bits >= 32)
+    {
+        value = source;
+    }
+    value
+}
+
 impl Pairs<'_, '_, '_> {
     pub fn constant(&self, bits: u64) -> Pair {
         Pair { low: self.0.uint(bits as u32), high: self.0.uint((bits >> 32) as u32) }
@@ -21,15 +30,13 @@ impl Pairs<'_, '_, '_> {
     /// The words of a 64-bit scalar.
     pub fn unpack(&self, value: Id) -> Pair {
         let m = self.0;
-        let known = m.b().constant_bits(value);
+        let source = before_bitcasts(&m.b(), value);
+        let known = m.b().constant_bits(source);
         if let Some(bits) = known {
             return self.constant(bits);
         }
-        let op = m.b().op(value);
-        let words = self.words_type();
-        let source = if op == Op::Bitcast { m.b().arg(value, 0) } else { value };
-        let source: Id = m.cast(words, if m.ty(source) == words { source } else { value });
-        Pair { low: m.lane(source, 0), high: m.lane(source, 1) }
+        let words = m.cast(self.words_type(), source);
+        Pair { low: m.lane(words, 0), high: m.lane(words, 1) }
     }
 
     pub fn words_type(&self) -> Id {
@@ -69,7 +76,8 @@ impl Pairs<'_, '_, '_> {
     }
 
     pub fn negate_if(&self, condition: Id, x: Pair) -> Pair {
-        self.select(condition, self.sub(self.constant(0), x), x)
+        let zero = self.0.like(x.low, 0);
+        self.select(condition, self.sub(Pair { low: zero, high: zero }, x), x)
     }
 
     pub fn abs(&self, x: Pair) -> Pair {
@@ -116,21 +124,22 @@ impl Pairs<'_, '_, '_> {
         if is_signed { self.sub(self.sub(high, excess(x, y)), excess(y, x)) } else { high }
     }
 
-    /// One of the three shifts, by a word. No word is shifted by 32 or more, which would be undefined.
+    /// One of the three shifts, by a word. No half is shifted by its width or more, which would be undefined.
     pub fn shift(&self, op: Op, x: Pair, count: Id) -> Pair {
         let m = self.0;
-        let within = m.and(count, 31);
-        let (rest, is_far) = (m.xor(within, 31), m.compare(Op::INotEqual, m.and(count, 32), 0));
+        let (top, zero) = (u64::from(m.scalar(x.low).bits - 1), m.like(x.low, 0));
+        let within = m.and(count, top);
+        let (rest, is_far) = (m.xor(within, top), m.differ(m.and(count, top + 1), 0));
         if op == Op::ShiftLeftLogical {
             let (low, crossing) = (m.shl(x.low, within), m.shr(m.shr(x.low, 1), rest));
             return self.select(
                 is_far,
-                Pair { low: m.uint(0), high: low },
+                Pair { low: zero, high: low },
                 Pair { low, high: m.or(m.shl(x.high, within), crossing) },
             );
         }
         let (high, crossing) = (m.binary(op, x.high, within), m.shl(m.shl(x.high, 1), rest));
-        let fill = if op == Op::ShiftRightArithmetic { m.sar(x.high, 31) } else { m.uint(0) };
+        let fill = if op == Op::ShiftRightArithmetic { m.sar(x.high, top) } else { zero };
         self.select(is_far, Pair { low: high, high: fill }, Pair { low: m.or(m.shr(x.low, within), crossing), high })
     }
 

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::composites::split_where;
-use crate::backend::math::{Math, allow_arithmetic};
-use crate::ir::{Builder, Effect, Id, Ids, Keeps, Module, Op, Progress};
+use crate::backend::math::replacing;
+use crate::ir::{Builder, Effect, Id, Ids, Keeps, Math, Module, Op, Progress};
 
 /// Leaves vectors only where an instruction needs its lanes together: in IO, memory, images, packing and ballots.
 /// Run [`lower_vector_functions`](super::lower_vector_functions) first.
@@ -14,7 +14,7 @@ pub fn scalarize_arithmetic(module: &mut Module) -> Progress {
 }
 
 /// The scalar form of one instruction.
-pub(super) fn scalarize(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
+pub(in crate::backend) fn scalarize(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
     let (op, ty, args) = (b.op(inst), b.ty(inst), b.arg_list(inst));
     let lanes = args.iter().map(|&arg| b.width(arg)).max().filter(|&lanes| lanes > 1)?;
     let is_lanewise =
@@ -23,7 +23,7 @@ pub(super) fn scalarize(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
         return Some(lanewise(b, inst));
     }
     let is_plain_dot = b.scalar(ty).is_some() && b.scalar(b.ty(args[0])) == b.scalar(ty);
-    let m = Math::replacing(b, inst);
+    let m = replacing(b, inst);
     let each = |value: Id| (0..lanes).map(move |lane| (value, lane)).map(|(value, lane)| m.lane(value, lane));
     let is_lane = |index: Id, lane: u32| m.compare(Op::IEqual, index, u64::from(lane));
     Some(match (op, &args[..]) {
@@ -32,6 +32,9 @@ pub(super) fn scalarize(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
         }
         (Op::Any, &[value]) => m.reduce(Op::LogicalOr, each(value)),
         (Op::All, &[value]) => m.reduce(Op::LogicalAnd, each(value)),
+        (Op::GroupNonUniformAllEqual, &[scope, value]) => {
+            m.reduce(Op::LogicalAnd, each(value).map(|lane| m.emit(op, ty, &[scope, lane])))
+        }
         (Op::VectorExtractDynamic, &[vector, index]) => (1..lanes)
             .fold(m.lane(vector, 0), |other, lane| m.select(is_lane(index, lane), m.lane(vector, lane), other)),
         (Op::VectorInsertDynamic, &[vector, value, index]) => {
@@ -56,7 +59,9 @@ pub(super) fn scalarize(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
 fn is_subgroup_lanewise(module: &Module, inst: Id) -> bool {
     let op = module.op(inst);
     let has_one_vector = || module.args(inst).filter(|&arg| module.width(arg) > 1).eq(module.args(inst).nth(1));
-    op.effect() == Effect::Convergent && op.name().starts_with("GroupNonUniform") && has_one_vector()
+    (op.effect() == Effect::Convergent || op == Op::GroupNonUniformRotateKHR)
+        && op.is_subgroup_operation()
+        && has_one_vector()
 }
 
 /// Copies keep the decorations, such as a rounding mode.
@@ -64,7 +69,7 @@ fn lanewise(b: &mut Builder<'_>, inst: Id) -> Id {
     let (args, literals): (Ids, SmallVec<[u32; 2]>) = (b.arg_list(inst), b.literals(inst).into());
     for value in [inst, args[0]] {
         if let Some(scalar) = b.scalar(b.ty(value)) {
-            allow_arithmetic(b, scalar);
+            b.allow_arithmetic(scalar);
         }
     }
     let op = if b.op(inst) == Op::VectorTimesScalar { Op::FMul } else { b.op(inst) };
@@ -72,7 +77,7 @@ fn lanewise(b: &mut Builder<'_>, inst: Id) -> Id {
     b.new_flags = b.flags(inst);
     let m = Math::new(b);
     m.vector((0..m.width(inst)).map(|lane| {
-        let operands: Ids = args.iter().map(|&arg| m.lane_or_scalar(arg, lane)).collect();
+        let operands: Ids = args.iter().map(|&arg| m.lane(arg, lane)).collect();
         let mut b = m.b();
         let scalar = b.emit(op, lane_type, &operands, &literals);
         b.annotations(inst).to_vec().into_iter().for_each(|annotation| b.annotate(scalar, annotation));

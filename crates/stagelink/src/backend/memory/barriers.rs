@@ -1,6 +1,6 @@
 //! Combines barriers that have only arithmetic between them.
 
-use super::{ACQUIRE, ACQUIRE_RELEASE, RELEASE, SEQUENTIAL};
+use super::scopes::{ACQUIRE, ACQUIRE_RELEASE, RELEASE, SEQUENTIAL};
 use crate::ir::{Effect, Id, Ids, Keeps, Module, Op, Progress};
 
 /// SPIR-V's scopes from the narrowest to the widest: invocation, subgroup, shader call, workgroup, queue family,

@@ -8,12 +8,11 @@ use rustc_hash::FxHashMap;
 use super::layout::{Extent, Layout, Pointee, is_address, qualifier_of};
 use super::pointers::{Pointer, address_of};
 use super::variables::{Home, Layouts, Uses, house};
-use crate::backend::math::{Math, allow_arithmetic, unsigned};
 use crate::backend::phis::PhiSplitter;
 use crate::backend::select::select_insts;
 use crate::grammar::memory_operands::{ALIGNED, MAKE_AVAILABLE, MAKE_VISIBLE, NON_PRIVATE, VOLATILE};
 use crate::ir::{
-    Access, Alignment, Builder, Decoration, Id, Ids, Keeps, Module, Op, Progress, Qualifiers, Scalar, Space,
+    Access, Alignment, Builder, Decoration, Func, Id, Ids, Keeps, Math, Module, Op, Progress, Qualifiers, Scalar, Space,
 };
 
 /// Makes uniform, push-constant, storage, physical, shared and task-payload memory explicit, and image atomics too.
@@ -22,34 +21,54 @@ use crate::ir::{
 /// accesses if a pointer into it goes anywhere but into a load, store, copy, atomic or array length, so run
 /// [`optimize`](crate::passes::optimize) first, which inlines calls. The pass `lower-memory`.
 pub fn lower_memory(module: &mut Module) -> Progress {
-    let prepared = expand_copies(module) | number_address_phis(module);
+    let prepared = expand_copies(module, |_, _| true) | number_address_phis(module);
     let mut layouts = Layouts::new();
     let mut variables = Uses::new(module, &mut layouts).lowerable;
     variables.retain(|&root| match module.space_of(root) {
         Some(Space::Image) => descriptor_of(module, module.arg(root, 0)).is_some(),
         space => space != Some(Space::Scratch),
     });
-    prepared | Lowering::run(module, layouts, &variables, true)
+    let homes = house(module, &mut layouts, &variables);
+    prepared | lower_into(module, layouts, &variables, homes, true)
 }
 
-/// Moves the local variables that are indexed at run time and take more than `threshold` bytes to scratch memory.
+/// Moves the local variables that are indexed at run time and take more than `threshold` bytes to scratch memory. The
+/// pass `lower-scratch`.
 pub fn lower_scratch(module: &mut Module, threshold: u32) -> Progress {
-    let prepared = expand_copies(module);
+    move_to_scratch(module, |extent, is_indexed| is_indexed && extent.bytes > threshold)
+}
+
+/// Moves every local variable that is left to scratch memory.
+pub(in crate::backend) fn spill_locals(module: &mut Module) -> Progress {
+    move_to_scratch(module, |_, _| true)
+}
+
+fn move_to_scratch(module: &mut Module, choose: impl Fn(Extent, bool) -> bool) -> Progress {
+    let has_locals =
+        |func: Func| module.first(module.entry_block(func)).is_some_and(|first| module.op(first) == Op::Variable);
+    if !module.each_function().any(has_locals) {
+        return Progress::NONE;
+    }
+    let prepared = expand_copies(module, |_, _| true);
     let mut layouts = Layouts::new();
     let Uses { mut lowerable, indexed, .. } = Uses::new(module, &mut layouts);
     lowerable.retain(|&root| {
-        let is_large = |extent: Extent| extent.bytes > threshold;
         module.space_of(root) == Some(Space::Scratch)
-            && indexed.contains(&root)
-            && layouts.measure_variable(module, root, Space::Scratch).is_some_and(is_large)
+            && layouts
+                .measure_variable(module, root, Space::Scratch)
+                .is_some_and(|extent| choose(extent, indexed.contains(&root)))
     });
-    prepared | Lowering::run(module, layouts, &lowerable, false)
+    let homes = house(module, &mut layouts, &lowerable);
+    prepared | lower_into(module, layouts, &lowerable, homes, false)
 }
 
-/// Turns each `CopyMemory` into a load and a store.
-fn expand_copies(module: &mut Module) -> Progress {
+/// Turns each chosen `CopyMemory` into a load and a store.
+pub(in crate::backend) fn expand_copies(module: &mut Module, choose: impl Fn(&Module, Id) -> bool) -> Progress {
     module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
-        let ty = (b.op(inst) == Op::CopyMemory).then(|| b.pointee(b.arg(inst, 1)))??;
+        let ty = b.pointee(b.as_copy_memory(inst)?.source)?;
+        if !choose(b, inst) {
+            return None;
+        }
         let (args, literals) = (b.arg_list(inst), b.literals(inst).to_vec());
         let mask = literals.first().copied().unwrap_or(0);
         // The first set of operands is the target's, and also the source's if there is no second.
@@ -69,7 +88,7 @@ fn number_address_phis(module: &mut Module) -> Progress {
     let phis = select_insts(module, |inst| module.op(inst) == Op::Phi && is_address(module, module.ty(inst)));
     let mut splitter = PhiSplitter::default();
     for &phi in &phis {
-        let (pointer, number) = (module.ty(phi), module.scalar_type(unsigned(64)));
+        let (pointer, number) = (module.ty(phi), module.scalar_type(Scalar::unsigned(64)));
         let join = |b: &mut Builder<'_>, parts: &[Id]| b.emit(Op::ConvertUToPtr, pointer, parts, &[]);
         splitter.split(module, phi, &[number], |b, value, _| address_of(b, value), join);
     }
@@ -95,17 +114,25 @@ struct Lowering {
     lowers_addresses: bool,
 }
 
-impl Lowering {
-    fn run(module: &mut Module, mut layouts: Layouts, variables: &[Id], lowers_addresses: bool) -> Progress {
-        let homes = house(module, &mut layouts, variables);
-        let mut lowering =
-            Lowering { layouts, homes, pointers: FxHashMap::default(), spent: Vec::new(), lowers_addresses };
-        variables.iter().for_each(|&variable| lowering.enter(module, variable));
-        let progress = module.rewrite(Keeps::CONTROL_FLOW, |b, inst| lowering.lower(b, inst));
-        lowering.spent.iter().for_each(|&inst| module.remove(inst));
-        progress | Progress::new(!lowering.spent.is_empty(), Keeps::CONTROL_FLOW)
-    }
+/// Lowers the accesses to variables that have been given `homes`, and perhaps those through physical pointers.
+pub(super) fn lower_into(
+    module: &mut Module,
+    layouts: Layouts,
+    variables: &[Id],
+    homes: FxHashMap<Id, Home>,
+    lowers_addresses: bool,
+) -> Progress {
+    let mut lowering = Lowering { layouts, homes, pointers: FxHashMap::default(), spent: Vec::new(), lowers_addresses };
+    variables.iter().for_each(|&variable| lowering.enter(module, variable));
+    let progress = module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
+        b.stop_inheriting();
+        lowering.lower(b, inst)
+    });
+    lowering.spent.iter().for_each(|&inst| module.remove(inst));
+    progress | Progress::new(!lowering.spent.is_empty(), Keeps::CONTROL_FLOW)
+}
 
+impl Lowering {
     fn enter(&mut self, module: &mut Module, variable: Id) {
         let (Some(&home), Some(ty)) = (self.homes.get(&variable), module.pointee(variable)) else { return };
         if home.space == Space::Image {
@@ -131,7 +158,10 @@ impl Lowering {
         if let Some(&known) = self.pointers.get(&value) {
             return Some(known);
         }
-        let ty = b.pointee(value).filter(|_| self.lowers_addresses && is_address(b, b.ty(value)))?;
+        if !self.lowers_addresses || !is_address(b, b.ty(value)) {
+            return None;
+        }
+        let ty = b.pointee(value)?;
         self.layouts.explicit.measure(b, ty)?;
         let mut pointer = Pointer::new(Space::Physical, None, Pointee::new(ty, Qualifiers::NONE));
         (pointer.start.offset, pointer.start.alignment) = (address_of(b, value), Alignment::UNKNOWN);
@@ -226,8 +256,8 @@ fn number_address(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
     if !(takes || gives) || b.op(inst) == Op::ConvertPtrToU && b.op(operand) != Op::ConvertUToPtr {
         return None;
     }
-    let number = b.scalar_type(unsigned(64));
-    allow_arithmetic(b, unsigned(64));
+    let number = b.scalar_type(Scalar::unsigned(64));
+    b.allow_arithmetic(Scalar::unsigned(64));
     let mut address = if takes { address_of(b, operand) } else { b.bitcast(number, operand) };
     if b.op(inst) == Op::Select {
         let (condition, yes) = (b.arg(inst, 0), b.arg(inst, 1));

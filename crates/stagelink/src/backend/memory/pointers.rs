@@ -1,8 +1,8 @@
 //! A pointer as a variable and a byte offset, and the loads and stores that go through one.
 
 use super::layout::{Layout, Pointee, is_address};
-use crate::backend::math::{Math, allow_arithmetic, scalar_of, unsigned};
-use crate::ir::{Access, Alignment, Builder, Flags, Id, Ids, Op, Qualifiers, Scalar, Space};
+use super::scopes;
+use crate::ir::{Access, Alignment, Builder, Flags, Id, Ids, Math, Op, Qualifiers, Scalar, Space};
 
 #[derive(Clone, Copy)]
 pub(super) struct Pointer {
@@ -21,7 +21,7 @@ impl Pointer {
     }
 
     /// Follows one index of an access chain.
-    pub fn step(&mut self, b: &mut Builder<'_>, layout: &Layout, index: Id) {
+    pub fn step(&mut self, b: &mut Builder<'_>, layout: &Layout, mut index: Id) {
         if std::mem::take(&mut self.awaits_index) {
             self.note_uniformity(b.flags(index));
             self.start.index = Some(index);
@@ -29,6 +29,9 @@ impl Pointer {
         } else if b.op(self.pointee.ty()) == Op::TypeStruct {
             *self = self.part(b, layout, b.constant_u32(index).expect("a member's index is constant"));
         } else {
+            if let (Space::ConstantData, Some(count)) = (self.start.space, b.part_count(self.pointee.ty())) {
+                index = clamp(b, index, count - 1);
+            }
             let (stride, element) = layout.element(b, self.pointee);
             self.pointee = element;
             self.advance(b, index, stride);
@@ -45,7 +48,7 @@ impl Pointer {
     pub fn advance(&mut self, b: &mut Builder<'_>, index: Id, stride: u32) {
         let bits: u32 = if self.start.space == Space::Physical { 64 } else { 32 };
         if let Some(known) = b.constant_bits(index) {
-            let bytes = scalar_of(b, b.ty(index)).sign_extend(known).wrapping_mul(stride.into());
+            let bytes = b.scalar_of(b.ty(index)).sign_extend(known).wrapping_mul(stride.into());
             // A far address leaves half of the range of `base` to the parts of what lies there.
             if bits == 32 || bytes.saturating_add(self.start.base.into()).unsigned_abs() < 1 << 30 {
                 self.start = self.start.part(bytes as i32, self.pointee.ty());
@@ -71,17 +74,17 @@ impl Pointer {
                 b.numeric_type(Scalar::U32, lanes)
             }
             Some(_) => self.pointee.ty(),
-            None => b.scalar_type(unsigned(64)),
+            None => b.scalar_type(Scalar::unsigned(64)),
         };
-        let scalar = scalar_of(b, ty);
-        allow_arithmetic(b, scalar);
+        let scalar = b.scalar_of(ty);
+        b.allow_arithmetic(scalar);
         let mut access = Access { ty, qualifiers: self.pointee.qualifiers, ..self.start };
         access.offset = access.offset.some().unwrap_or_else(|| b.uint(0));
         if access.index.is_none() {
             access.qualifiers = access.qualifiers.without(Qualifiers::NON_UNIFORM);
         }
         if access.qualifiers.has(Qualifiers::COHERENT) && access.scope == 0 {
-            access.scope = super::widest_scope(b);
+            access.scope = scopes::widest_scope(b);
         }
         // Every layout aligns a scalar to its size.
         let lane_bytes = u32::from(scalar.bits) / 8;
@@ -150,8 +153,8 @@ impl Pointer {
 
 /// A physical pointer as a 64-bit integer.
 pub(super) fn address_of(b: &mut Builder<'_>, pointer: Id) -> Id {
-    allow_arithmetic(b, unsigned(64));
-    let ty = b.scalar_type(unsigned(64));
+    b.allow_arithmetic(Scalar::unsigned(64));
+    let ty = b.scalar_type(Scalar::unsigned(64));
     match b.op(pointer) {
         Op::ConvertUToPtr => {
             let number = b.arg(pointer, 0);
@@ -160,4 +163,13 @@ pub(super) fn address_of(b: &mut Builder<'_>, pointer: Id) -> Id {
         Op::Undef | Op::ConstantNull => b.zero(ty),
         _ => b.emit(Op::ConvertPtrToU, ty, &[pointer], &[]),
     }
+}
+
+/// Keeps an index within its table, since nothing else checks the bounds of constant data.
+fn clamp(b: &mut Builder<'_>, index: Id, last: u32) -> Id {
+    if let Some(known) = b.constant_bits(index) {
+        return b.uint(known.min(last.into()) as u32);
+    }
+    let m = Math::new(b);
+    m.umin(m.resize(Op::UConvert, 32, index), u64::from(last))
 }

@@ -2,22 +2,23 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::split::whole_offset;
+use super::scopes::{self, ACQUIRE, ACQUIRE_RELEASE, RELEASE, SEQUENTIAL};
+use super::split::{split_memory, whole_offset};
+use super::uniform_loads::split_blocks;
 use super::variables::{Layouts, add_in_place_of};
-use super::{ACQUIRE, ACQUIRE_RELEASE, RELEASE, SEQUENTIAL};
-use crate::backend::math::Math;
 use crate::backend::select::select_insts;
 use crate::grammar::memory_operands::{ALIGNED, MAKE_AVAILABLE, MAKE_VISIBLE, NON_PRIVATE, VOLATILE};
 use crate::ir::{
-    Access, Annotation, Builder, Decoration, Effect, Flags, Id, Ids, Keeps, Module, Op, Qualifiers, Scalar, Space,
-    StorageClass,
+    Access, Annotation, Builder, Decoration, Effect, Flags, Id, Ids, Keeps, Math, Module, Op, Qualifiers, Scalar,
+    Space, StorageClass,
 };
 use crate::{Error, ErrorKind};
 
 /// Fails for what an array of words cannot express: some atomics on shared memory, and stores that name their rounding.
 pub(in crate::backend) fn raise_memory(module: &mut Module) -> Result<(), Error> {
+    split_blocks(module);
     trust_alignments(module);
-    super::split_memory(module, |_| false);
+    split_memory(module, |_| false);
     let mut raiser = Raiser { views: Vec::new(), numbers: FxHashMap::default(), failure: None };
     let raised = module.rewrite(Keeps::CONTROL_FLOW, |b, inst| match Module::access(b, inst) {
         Some(access) => raiser.access(b, &access),
@@ -150,7 +151,7 @@ impl Raiser {
                 if is_aliased && !module.has_decoration(view.variable, Decoration::Aliased) {
                     module.decorate(view.variable, Decoration::Aliased, &[]);
                 }
-                let is_coherent = view.is_coherent && !super::has_vulkan_model(module);
+                let is_coherent = view.is_coherent && !scopes::has_vulkan_model(module);
                 let marks = [(!view.is_written, Decoration::NonWritable), (is_coherent, Decoration::Coherent)];
                 for (_, kind) in marks.into_iter().filter(|mark| mark.0) {
                     module.annotate(view.block, Annotation::new(Some(0), kind, &[]));
@@ -206,7 +207,7 @@ impl View {
 fn load_or_store(b: &mut Builder<'_>, access: &Access, pointer: Id, values: &[Id]) -> Id {
     let mut args: Ids = std::iter::once(pointer).chain(values.iter().copied()).collect();
     let mut mask = if access.qualifiers.has(Qualifiers::VOLATILE) { VOLATILE } else { 0 };
-    if super::has_vulkan_model(b) && access.qualifiers.has(Qualifiers::COHERENT | Qualifiers::NON_PRIVATE) {
+    if scopes::has_vulkan_model(b) && access.qualifiers.has(Qualifiers::COHERENT | Qualifiers::NON_PRIVATE) {
         mask |= NON_PRIVATE;
         if access.qualifiers.has(Qualifiers::COHERENT) {
             mask |= if access.is_store() { MAKE_AVAILABLE } else { MAKE_VISIBLE };

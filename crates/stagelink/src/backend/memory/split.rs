@@ -1,10 +1,12 @@
 //! Makes memory accesses smaller: to what is used, and to what the hardware can do.
 
-use super::bytes::Bytes;
+use std::ops::Range;
+
+use super::scopes;
 use crate::analysis::Liveness;
 use crate::backend::Shape;
-use crate::backend::math::{Math, allow_arithmetic, scalar_of, unsigned};
-use crate::ir::{Access, Alignment, Builder, Id, Keeps, Lane, Lanes, Module, Op, Progress, Scalar, Space};
+use crate::backend::bytes::Bytes;
+use crate::ir::{Access, Alignment, Builder, Id, Keeps, Lane, Lanes, Math, Module, Op, Progress, Scalar, Space};
 
 impl Shape {
     /// Of `lanes` lanes of `bits` bits at the place of `access`.
@@ -19,24 +21,42 @@ impl Shape {
         }
     }
 
+    /// An aligned word is legal whatever the target says.
+    fn is_legal(&self, legal: &mut impl FnMut(&Shape) -> bool) -> bool {
+        (self.bits, self.lanes) == (32, 1) && self.alignment >= 4 || legal(self)
+    }
+
     /// Its type: made of `scalar` if that has the right size, and otherwise of unsigned integers.
     pub(super) fn ty(&self, module: &mut Module, scalar: Option<Scalar>) -> Id {
-        let scalar = scalar.filter(|scalar| u32::from(scalar.bits) == self.bits).unwrap_or(unsigned(self.bits));
-        allow_arithmetic(module, scalar);
+        let scalar = scalar.filter(|scalar| u32::from(scalar.bits) == self.bits).unwrap_or(Scalar::unsigned(self.bits));
+        module.allow_arithmetic(scalar);
         module.numeric_type(scalar, self.lanes)
     }
 }
 
-/// Drops the lanes that nothing uses from both ends of each load.
-pub fn shrink_loads(module: &mut Module) -> Progress {
+/// Drops the lanes that nothing uses from both ends of each load. The pass `shrink-loads`.
+///
+/// A load that `legal` accepts shrinks only as far as it stays legal, since it would be split otherwise.
+pub fn shrink_loads(module: &mut Module, mut legal: impl FnMut(&Shape) -> bool) -> Progress {
     module.functions().into_iter().fold(Progress::NONE, |sum, func| {
         let liveness = Liveness::new(module, func);
         sum | module.rewrite_in(func, Keeps::CONTROL_FLOW, |b, inst| {
             let load = Module::access(b, inst).filter(|access| access.is_plain() && !access.is_store())?;
-            let count = b.lane_count(load.ty);
+            let (count, bits) = (b.lane_count(load.ty), b.scalar(load.ty)?.bits.into());
             let live = liveness.lanes(inst) & ((1 << count) - 1);
-            let (first, end) = (live.trailing_zeros(), 64 - live.leading_zeros());
-            if live == 0 || end - first == count {
+            let used = live.trailing_zeros()..64 - live.leading_zeros();
+            if live == 0 || used.len() == count as usize {
+                return None;
+            }
+            let mut is_legal = |lanes: &Range<u32>| {
+                Shape::at(&load.lane(b, lanes.start), bits, lanes.len() as u32).is_legal(&mut legal)
+            };
+            let windows = (0..=used.start).flat_map(|first| (used.end..=count).map(move |end| first..end));
+            let Range { start: first, end } = match is_legal(&(0..count)) {
+                true => windows.filter(is_legal).min_by_key(Range::len)?,
+                false => used,
+            };
+            if end - first == count {
                 return None;
             }
             let lane = load.lane(b, first);
@@ -54,8 +74,8 @@ pub fn shrink_loads(module: &mut Module) -> Progress {
 /// bytes, and a store changes them in that word: with two atomics, unless the memory is the invocation's own.
 pub fn split_memory(module: &mut Module, mut legal: impl FnMut(&Shape) -> bool) -> Progress {
     module.rewrite_accesses(Keeps::CONTROL_FLOW, |b, _, access| {
-        let (scalar, size) = (scalar_of(b, access.ty), b.byte_size(access.ty));
-        let mut legal = |shape: &Shape| (shape.bits, shape.lanes) == (32, 1) && shape.alignment >= 4 || legal(shape);
+        let (scalar, size) = (b.scalar(access.ty)?, b.byte_size(access.ty));
+        let mut legal = |shape: &Shape| shape.is_legal(&mut legal);
         if access.atomic.is_some() || legal(&Shape::at(&access, scalar.bits.into(), b.lane_count(access.ty))) {
             return None;
         }
@@ -139,7 +159,7 @@ impl Word {
             return m.b().access(&Access { value: Some(new), ..self.access });
         }
         let is_local = matches!(self.access.space, Space::Shared | Space::TaskPayload);
-        let scope = if is_local { super::WORKGROUP } else { super::widest_scope(&m.b()) };
+        let scope = if is_local { scopes::WORKGROUP } else { scopes::widest_scope(&m.b()) };
         let change =
             |op: Op, value: Id| m.b().access(&Access { atomic: Some(op), value: Some(value), scope, ..self.access });
         change(Op::AtomicAnd, kept);

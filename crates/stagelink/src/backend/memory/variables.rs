@@ -99,6 +99,11 @@ impl Uses {
         for user in insts {
             for (position, arg) in module.args(user).enumerate() {
                 let Some(root) = roots[arg].some() else { continue };
+                // A driver's pass may have added intrinsics to a buffer that still has pointers.
+                let is_explicit = module.op(user).is_memory_access() || module.op(user) == Op::BufferSize;
+                if is_explicit && module.space_of(root).is_some_and(|it| it.is_bound() || it == Space::PushConstant) {
+                    continue;
+                }
                 if seen.insert(root) {
                     uses.lowerable.push(root);
                 }
@@ -125,7 +130,7 @@ pub(super) fn house(module: &mut Module, layouts: &mut Layouts, variables: &[Id]
     let mut homes = FxHashMap::default();
     // The memories to declare: the id, the bytes and the tenants of each.
     let mut memories = Vec::new();
-    let mut numbers = FxHashMap::default();
+    let (mut numbers, mut outgrown) = (FxHashMap::default(), Vec::new());
     for &variable in variables {
         let Some(space) = module.space_of(variable) else { continue };
         let mut home = Home { space, memory: variable, offset: 0, is_explicit: is_explicit(module, variable, space) };
@@ -138,7 +143,13 @@ pub(super) fn house(module: &mut Module, layouts: &mut Layouts, variables: &[Id]
             // Each function has its own scratch memory, and each payload belongs to another entry point.
             let payload = if space == Space::TaskPayload { variable } else { Id::NONE };
             let number = *numbers.entry((space, module.block_of(variable), payload)).or_insert_with(|| {
-                memories.push((module.placeholder(), 0, Vec::new()));
+                // An earlier run may have made this memory, which then moves in first.
+                let is_same_memory =
+                    |&old: &Id| space != Space::TaskPayload && module.block_of(old) == module.block_of(variable);
+                let earlier = memory_of(module, space).filter(is_same_memory);
+                let (memory, bytes) = (module.placeholder(), earlier.map_or(0, |old| bytes_of(module, old)));
+                outgrown.extend(earlier.map(|old| (old, memory)));
+                memories.push((memory, bytes, Vec::from_iter(earlier)));
                 memories.len() - 1
             });
             let (memory, bytes, tenants): &mut (Id, u32, Vec<Id>) = &mut memories[number];
@@ -154,6 +165,7 @@ pub(super) fn house(module: &mut Module, layouts: &mut Layouts, variables: &[Id]
     for (memory, bytes, tenants) in memories {
         declare_words(module, memory, bytes, &tenants);
     }
+    outgrown.into_iter().for_each(|(old, memory)| module.replace(old, memory));
     homes
 }
 
@@ -186,4 +198,22 @@ pub(super) fn add_in_place_of(module: &mut Module, variable: Id, old: &FxHashSet
     for entry in module.entries.iter_mut().filter(|entry| entry.interface.iter().any(|listed| old.contains(listed))) {
         entry.interface.push(variable);
     }
+}
+
+/// The array of words that stands for shared, payload, scratch or constant memory.
+pub(super) fn memory_of(module: &Module, space: Space) -> Option<Id> {
+    let named = |inst: Id| match module.access(inst) {
+        Some(access) if access.space == space => access.variable,
+        None if module.op(inst) == Op::EmitMeshTasksEXT && space == Space::TaskPayload => module.get_arg(inst, 3),
+        _ => None,
+    };
+    module.each_function().flat_map(|func| module.func_insts(func)).find_map(named)
+}
+
+fn bytes_of(module: &Module, memory: Id) -> u32 {
+    module.pointee(memory).and_then(|words| module.part_count(words)).map_or(0, |words| words.saturating_mul(4))
+}
+
+pub(in crate::backend) fn size_of(module: &Module, space: Space) -> u32 {
+    memory_of(module, space).map_or(0, |memory| bytes_of(module, memory))
 }

@@ -7,11 +7,10 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::bytes::Bytes;
 use super::split::shapes_of;
 use crate::backend::Shape;
-use crate::backend::math::{Math, scalar_of};
-use crate::ir::{Access, Alignment, Effect, Id, Keeps, Module, Op, Progress, Qualifiers, Space, StorageClass};
+use crate::backend::bytes::Bytes;
+use crate::ir::{Access, Alignment, Effect, Id, Keeps, Math, Module, Op, Progress, Qualifiers, Space, StorageClass};
 
 /// Limits on what waits, which keep the pass linear.
 const MOST_GROUPS: usize = 64;
@@ -41,12 +40,18 @@ pub fn vectorize_memory(module: &mut Module, robust: bool, mut legal: impl FnMut
 }
 
 /// An offset without its constant part: a sum of multiples of values, in one memory.
-#[derive(PartialEq)]
-struct Origin {
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Origin {
     space: Space,
     variable: Option<Id>,
     index: Option<Id>,
     terms: SmallVec<[(Id, u64); 2]>,
+}
+
+impl Origin {
+    pub fn is_constant(&self) -> bool {
+        self.terms.is_empty()
+    }
 }
 
 struct Member {
@@ -83,10 +88,10 @@ fn may_alias(left: &Access, right: &Access) -> bool {
 }
 
 /// The origin of an access and the bytes that it covers from there.
-fn locate(module: &Module, access: &Access) -> (Origin, Range<i64>) {
+pub(super) fn locate(module: &Module, access: &Access) -> (Origin, Range<i64>) {
     let mut origin =
         Origin { space: access.space, variable: access.variable, index: access.index, terms: SmallVec::new() };
-    let width = scalar_of(module, module.ty(access.offset));
+    let width = module.scalar_of(module.ty(access.offset));
     let mut constant = i64::from(access.base) as u64;
     let mut pending: SmallVec<[(Id, u64); 8]> = smallvec::smallvec![(access.offset, 1)];
     let mut steps = 0..MOST_TERMS;
@@ -212,8 +217,7 @@ impl Vectorizer<'_> {
         let by_order = |member: &&Member| member.order;
         let anchor = if is_store { run.iter().max_by_key(by_order) } else { run.iter().min_by_key(by_order) }?;
         let bytes = (end - start) as u32;
-        let may_wrap =
-            if origin.terms.is_empty() { start < 0 } else { alignment.remainder + bytes > alignment.modulus };
+        let may_wrap = if origin.is_constant() { start < 0 } else { alignment.remainder + bytes > alignment.modulus };
         if is_store && hole > 0 || self.robust && origin.space.is_bound() && may_wrap {
             return None;
         }
@@ -237,14 +241,16 @@ fn touches_memory(module: &Module, inst: Id) -> (bool, bool) {
     use StorageClass as S;
     let op = module.op(inst);
     let is_own = || {
-        let storage = module.storage_class(module.arg(inst, 0));
+        let [pointer] = module.operands(inst);
+        let storage = module.storage_class(pointer);
         matches!(storage, Some(S::Function | S::Private | S::Input | S::Output | S::UniformConstant))
     };
     match op {
         Op::Load | Op::Store if is_own() => (false, false),
         Op::Variable | Op::Register | Op::LoadRegister | Op::StoreRegister => (false, false),
+        Op::RegisterArray | Op::LoadRegisterElement | Op::StoreRegisterElement => (false, false),
         _ if op.is_io() => (false, false),
-        Op::Load | Op::ImageRead | Op::ImageSparseRead => (true, false),
+        Op::Load | Op::ImageRead | Op::ImageSparseRead | Op::DriverRead => (true, false),
         _ => (op.effect() == Effect::Immovable, true),
     }
 }

@@ -3,10 +3,14 @@
 //! A value in a register is stored right after the instruction that computes it and loaded right before each one
 //! that uses it, so that a code generator can fold both into operands. Every other value is still written only once.
 
+mod arrays;
 mod copies;
 #[cfg(test)]
 mod tests;
 mod webs;
+
+pub use arrays::lower_register_arrays;
+pub(super) use arrays::{raise_register_arrays, store_initializers};
 
 use rustc_hash::FxHashMap;
 
@@ -14,7 +18,8 @@ use self::copies::CopyOperand;
 use self::webs::{Order, Webs};
 use crate::ir::{Block, Builder, Effect, Flags, Func, Id, Ids, Keeps, Module, Op, Progress};
 
-/// Replaces every phi with a `Register`, and with copies at the ends of its block's predecessors.
+/// Replaces every phi with a `Register`, and with copies at the ends of its block's predecessors. The pass
+/// `leave-ssa`.
 pub fn leave_ssa(module: &mut Module) -> Progress {
     module.functions().into_iter().fold(Progress::NONE, |sum, func| {
         let has_phis = module.blocks(func).iter().any(|&block| module.phis(block).next().is_some());

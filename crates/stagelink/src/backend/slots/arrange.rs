@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::map::{Content, Domain, Layout, Part, Patch, SlotMap, is_index_array};
 use crate::backend::Target;
 use crate::backend::footprint::{Footprint, touched_lanes};
-use crate::backend::patch_indices::{PatchSizes, check_patch_size};
+use crate::backend::patch_sizes::{PatchSizes, check_patch_size};
 use crate::io::Direction;
 use crate::ir::{BuiltIn, ExecutionMode, Io, Module, Semantics};
 use crate::{Error, ErrorKind, Stage};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::backend::patch_indices::MAX_PATCH_VERTICES;
+use crate::backend::patch_sizes::MAX_PATCH_VERTICES;
 use crate::ir::{BuiltIn, Io, Semantics};
 
 /// Something that has a place in a [`SlotMap`].

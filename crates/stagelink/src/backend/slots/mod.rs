@@ -10,8 +10,12 @@ mod tests;
 
 pub use map::{Content, Domain, Layout, Place, SlotMap};
 
+use std::collections::BTreeSet;
+
 use self::arrange::{Needs, needs_slot};
-use super::{Shader, Target};
+use self::map::Part;
+use super::Target;
+use super::footprint::{Footprint, touched_lanes};
 use crate::io::{Direction, Interface, Leaf, Variable, lower_laid_out, usage};
 use crate::ir::{Module, Progress};
 use crate::{Error, ErrorKind, Stage};
@@ -44,15 +48,15 @@ pub(super) fn lower_placed_built_ins(module: &mut Module) -> Progress {
     progress
 }
 
-/// Gives two neighbours one packed layout. If the target validates, their stores and loads are run against each other
+/// The one packed layout of two neighbours. If the target validates, their stores and loads are run against each other
 /// under it, and under the fixed layouts that each would have on its own.
-pub(super) fn share_layout(producer: &mut Shader, consumer: &mut Shader, target: &Target) -> Result<(), Error> {
-    let sides = [(&producer.module, Direction::Output), (&consumer.module, Direction::Input)];
+pub(super) fn shared_layout(producer: &Module, consumer: &Module, target: &Target) -> Result<Layout, Error> {
+    let sides = [(producer, Direction::Output), (consumer, Direction::Input)];
     let layout = Needs::of(&sides, target).packed(target)?;
     if target.validate {
         let check = |kind: &str, [outputs, inputs]: [&Layout; 2]| {
-            replay::replay((&producer.module, outputs), (&consumer.module, inputs)).map_err(|fault| {
-                let (from, to) = (producer.stage(), consumer.stage());
+            replay::replay((producer, outputs), (consumer, inputs)).map_err(|fault| {
+                let (from, to) = (producer.entries[0].stage, consumer.entries[0].stage);
                 Error::new(ErrorKind::Internal, format!("in the {kind} layout from {from} to {to}, {fault}"))
             })
         };
@@ -61,9 +65,7 @@ pub(super) fn share_layout(producer: &mut Shader, consumer: &mut Shader, target:
             check("fixed", [&outputs, &inputs])?;
         }
     }
-    producer.layouts[Direction::Output as usize] = Some(layout.clone());
-    consumer.layouts[Direction::Input as usize] = Some(layout);
-    Ok(())
+    Ok(layout)
 }
 
 fn own_layout(module: &Module, direction: Direction, target: &Target) -> Result<Layout, Error> {
@@ -72,11 +74,31 @@ fn own_layout(module: &Module, direction: Direction, target: &Target) -> Result<
     if reads_attributes { Ok(needs.attributes()) } else { needs.fixed(target) }
 }
 
-/// Rewrites the IO of a stage to its slots.
-pub(super) fn assign_slots(shader: &mut Shader, target: &Target) -> Result<(), Error> {
-    complete_layouts(&shader.module, &mut shader.layouts, target)?;
-    let layouts = shader.layouts.clone();
-    shader.run(target, "assign-slots", |module| assign(module, &layouts))
+/// What a stage accesses on a side that has a layout, although that gives it no place. Once IO `is_in_slots`, that is
+/// every access that is not in one.
+pub(super) fn unplaced(module: &Module, layouts: &Layouts, is_in_slots: bool) -> BTreeSet<(&'static str, Content)> {
+    let mut found = BTreeSet::new();
+    for ((direction, side), layout) in DIRECTIONS.into_iter().zip(["input", "output"]).zip(layouts) {
+        let Some(layout) = layout else { continue };
+        for io in Footprint::new(module, direction).accesses.iter().filter(|io| needs_slot(module.entries[0].stage, io))
+        {
+            for direct in (0..io.slots).map(|offset| io.at_offset(offset)) {
+                let cells = touched_lanes(module, io).map(|lane| direct.cell(module, lane));
+                let contents = cells.map(|(location, component)| Content::of(io.built_in, location, component));
+                let is_unplaced = |&content: &Content| is_in_slots || layout.map(Part::of(io)).place(content).is_none();
+                found.extend(contents.filter(is_unplaced).map(|content| (side, content)));
+            }
+        }
+    }
+    found
+}
+
+/// Whether a side that has slots lacks its layout.
+pub(super) fn is_incomplete(module: &Module, layouts: &Layouts) -> bool {
+    DIRECTIONS
+        .into_iter()
+        .zip(layouts)
+        .any(|(direction, layout)| layout.is_none() && has_slots(module.entries[0].stage, direction))
 }
 
 /// Lays out the sides of a stage that linking has not.
@@ -89,11 +111,19 @@ pub(super) fn complete_layouts(module: &Module, layouts: &mut Layouts, target: &
     Ok(())
 }
 
+/// Rewrites the IO of a stage to its slots.
 pub(super) fn assign(module: &mut Module, layouts: &Layouts) -> Progress {
+    if let Some(outputs) = &layouts[Direction::Output as usize] {
+        let origin = |(place, content): (Place, Content)| match content {
+            Content::Location(location) => (4 * place.slot, None, location),
+            Content::BuiltIn(built_in, element) => (4 * place.slot + place.component, Some(built_in), element),
+        };
+        module.slot_origins = outputs.vertex().contents().map(origin).collect();
+    }
     each_side(module, layouts, assign::assign)
 }
 
-/// Undoes [`assign_slots`], as far as raising needs it.
+/// Undoes [`assign`], as far as raising needs it.
 pub(super) fn restore(module: &mut Module, layouts: &Layouts) -> Progress {
     each_side(module, layouts, restore::restore)
 }
@@ -123,16 +153,4 @@ fn each_side(
     let sides =
         DIRECTIONS.into_iter().zip(layouts).filter_map(|(direction, layout)| Some((direction, layout.as_ref()?)));
     sides.fold(Progress::NONE, |sum, (direction, layout)| sum | pass(module, direction, layout))
-}
-
-impl Shader {
-    /// The slots of its attributes or of what the stage before hands it, once it is linked or postprocessed.
-    pub fn inputs(&self) -> Option<&Layout> {
-        self.layouts[Direction::Input as usize].as_ref()
-    }
-
-    /// The slots of what it hands on, once it is linked or postprocessed. A fragment stage's outputs have none.
-    pub fn outputs(&self) -> Option<&Layout> {
-        self.layouts[Direction::Output as usize].as_ref()
-    }
 }

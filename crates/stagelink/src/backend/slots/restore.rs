@@ -4,29 +4,47 @@ use std::collections::BTreeMap;
 
 use super::assign::{Lookup, reindex, vertex_step};
 use super::map::{Content, Layout, Part, Place};
-use crate::io::Direction;
-use crate::ir::{Builder, Io, Keeps, Module, Op, Progress, Scalar, Semantics};
+use crate::io::{Direction, split_io};
+use crate::ir::{Builder, BuiltIn, Io, Keeps, Module, Op, Progress, Scalar, Semantics};
 
 pub(super) fn restore(module: &mut Module, direction: Direction, layout: &Layout) -> Progress {
     let invert = |part: Part| layout.map(part).addresses.iter().map(|(&content, &at)| (at, content)).collect();
-    let contents = Part::ALL.map(invert);
-    module.rewrite_io(Keeps::CONTROL_FLOW, |b, inst, mut io| {
-        if io.is_input() != (direction == Direction::Input) || !io.semantics.has(Semantics::SLOT) {
+    let contents: [BTreeMap<u32, Content>; 3] = Part::ALL.map(invert);
+    let is_ours = |io: &Io| io.is_input() == (direction == Direction::Input) && io.semantics.has(Semantics::SLOT);
+    // Accesses that were merged within a slot may span several built-ins.
+    let split = module.rewrite_io(Keeps::CONTROL_FLOW, |b, inst, io| {
+        if !is_ours(&io) || b.lane_count(io.ty) == 1 {
             return None;
         }
-        io.semantics = io.semantics.without(Semantics::SLOT);
-        let part = match layout.patch() {
-            Some(start) if io.location < start.slots() => Part::Patch,
-            Some(_) => {
-                find_vertex(b, &mut io, layout);
-                Part::Vertex
-            }
-            None => Part::of(&io),
+        let (part, slot) = match layout.patch() {
+            Some(start) if io.location < start.slots() => (Part::Patch, io.location),
+            Some(start) => (Part::Vertex, (io.location - start.slots()) % layout.vertex().slots()),
+            None => (Part::of(&io), io.location),
         };
-        name(b, &mut io, &contents[part as usize])?;
-        b.set_io(inst, &io);
-        Some(inst)
-    })
+        let mut in_slot = contents[part as usize].range(4 * slot..4 * slot + 4).map(|entry| entry.1);
+        let is_scalar =
+            |content: &Content| matches!(content, Content::BuiltIn(built_in, _) if *built_in != BuiltIn::Position);
+        let spans_indices = part == Part::Primitive && slot == 1 && io.component + b.lane_count(io.ty) < 4;
+        (in_slot.any(is_scalar) && !spans_indices).then(|| split_io(b, inst, &io))
+    });
+    split
+        | module.rewrite_io(Keeps::CONTROL_FLOW, |b, inst, mut io| {
+            if !is_ours(&io) {
+                return None;
+            }
+            io.semantics = io.semantics.without(Semantics::SLOT);
+            let part = match layout.patch() {
+                Some(start) if io.location < start.slots() => Part::Patch,
+                Some(_) => {
+                    find_vertex(b, &mut io, layout);
+                    Part::Vertex
+                }
+                None => Part::of(&io),
+            };
+            name(b, &mut io, &contents[part as usize])?;
+            b.set_io(inst, &io);
+            Some(inst)
+        })
 }
 
 /// Takes the vertex out of the slot and the offset of an access to a patch.

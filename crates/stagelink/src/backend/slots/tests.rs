@@ -28,10 +28,8 @@ fn show(layout: &Layout) -> String {
 }
 
 fn packed(producer: (Stage, &str), consumer: (Stage, &str), target: &Target) -> Layout {
-    let [mut producer, mut consumer] = [producer, consumer].map(|(stage, text)| Shader::new(parse(stage, text)));
-    share_layout(&mut producer, &mut consumer, &Target { validate: true, ..target.clone() }).unwrap();
-    assert_eq!(producer.outputs(), consumer.inputs());
-    producer.outputs().unwrap().clone()
+    let [producer, consumer] = [producer, consumer].map(|(stage, text)| parse(stage, text));
+    shared_layout(&producer, &consumer, &Target { validate: true, ..target.clone() }).unwrap()
 }
 
 fn own(stage: Stage, text: &str, direction: Direction) -> Result<Layout, Error> {

@@ -9,6 +9,7 @@ use crate::{ErrorKind, Stage};
 // Texts in version 1 with one of everything. They stand for what users have stored: never edit them.
 const STORED: &str = include_str!("version-1.sir");
 const STORED_LOWERED: &str = include_str!("version-1-lowered.sir");
+const STORED_CLOSED: &str = include_str!("version-1-closed.sir");
 
 #[track_caller]
 fn assert_round_trip(stage: Stage, text: &str) {
@@ -18,7 +19,7 @@ fn assert_round_trip(stage: Stage, text: &str) {
 
 #[test]
 fn a_stored_text_prints_as_it_was_written() {
-    for text in [STORED, STORED_LOWERED] {
+    for text in [STORED, STORED_LOWERED, STORED_CLOSED] {
         assert_eq!(Module::parse(text).unwrap().to_string(), text);
     }
 }
@@ -30,7 +31,10 @@ fn a_stored_text_has_every_intrinsic_qualifier_and_space() {
     let qualifiers = Semantics::NAMES.iter().map(|it| it.0).chain(Qualifiers::NAMES.iter().map(|it| it.0));
     let others = qualifiers.chain(Space::ALL.map(Space::name)).map(str::to_ascii_lowercase);
     for word in intrinsics.map(|op| op_name(op).into_owned()).chain(others) {
-        assert!(STORED_LOWERED.split([' ', '<', '\n']).any(|stored| stored == word), "{word}");
+        assert!(
+            [STORED_LOWERED, STORED_CLOSED].concat().split([' ', '<', '\n']).any(|stored| stored == word),
+            "{word}"
+        );
     }
 }
 

@@ -267,7 +267,7 @@ fn loads_shrink_to_their_live_lanes() {
         %v = load_memory f32x4 storage %a
         %middle = VectorShuffle f32x2 %v %v 2 1
         store_memory storage %b value=%middle";
-    assert_snapshot!(after(code, shrink_loads), @"
+    assert_snapshot!(after(code, |module| shrink_loads(module, |_| true)), @"
     %0 = load_memory f32x2 storage %a base=4
     %v = VectorShuffle f32x4 %0 %0 0 0 1 1
     %middle = VectorShuffle f32x2 %v %v 2 1

@@ -8,6 +8,7 @@ use crate::ir::text::spelling::{
 };
 use crate::ir::{
     Access, Alignment, Annotation, BuiltIn, Decoration, Flags, Form, Id, Io, Op, Qualifiers, Scalar, Semantics, Space,
+    SystemValue,
 };
 
 struct Walk<'a, 't> {
@@ -52,6 +53,15 @@ impl Parser<'_> {
                 let (_, _, args, literals) = self.access(op, ty)?.operands();
                 (self.args, self.literals) = (args.to_vec(), literals.to_vec());
                 Ok(())
+            }
+            (Op::LoadSystemValue, _) => {
+                let own = self.cursor.try_word(|word| SystemValue::OWN.into_iter().find(|named| named.1 == word));
+                let value = match own {
+                    Some(named) => named.0.word(),
+                    None => self.enumerant(BuiltIn::ENUMERATION)?,
+                };
+                self.literals.push(value);
+                self.operand(Operand::Word).map(drop)
             }
             _ if op.is_barycentric() => {
                 if matches!(op, Op::BarycentricAtOffset | Op::BarycentricAtSample) {

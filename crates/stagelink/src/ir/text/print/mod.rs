@@ -46,7 +46,7 @@ impl fmt::Display for Module {
 
 impl Module {
     /// One instruction as the text form has it, for a message. It takes as long as printing the module.
-    pub(crate) fn instruction_text(&self, inst: Id) -> String {
+    pub fn instruction_text(&self, inst: Id) -> String {
         let plan = Plan::new(self);
         let mut printer = Printer { module: self, plan: &plan, out: String::new(), site: Site::NONE };
         printer.instruction(inst, |_| None);

@@ -9,7 +9,9 @@ use crate::grammar::{
 use crate::ir::text::spelling::{
     LANE_LETTERS, NO_PERSPECTIVE, REMOVED, SCALAR_LETTERS, TYPED_WORDS, op_name, whole_mask,
 };
-use crate::ir::{Access, Alignment, Id, Io, Op, Qualifiers, Scalar, ScalarKind, Semantics, Space, StorageClass};
+use crate::ir::{
+    Access, Alignment, Id, Io, Op, Qualifiers, Scalar, ScalarKind, Semantics, Space, StorageClass, SystemValue,
+};
 
 /// Interleaves the ids and literals of one instruction.
 struct Walk<'a, 'm> {
@@ -51,6 +53,13 @@ impl Printer<'_> {
         }
         if let Some(access) = module.access(id) {
             return self.access(&access);
+        }
+        if let Some((value, component)) = module.system_value(id) {
+            match (value, SystemValue::OWN.iter().find(|named| named.0 == value)) {
+                (SystemValue::BuiltIn(built_in), _) => put!(self, " {built_in:?}"),
+                (_, named) => put!(self, " {}", named.map_or("", |named| named.1)),
+            }
+            return put!(self, " {component}");
         }
         let inner = literals.first().and_then(|&opcode| Op::from_opcode(Set::Core, opcode));
         match (op, inner) {

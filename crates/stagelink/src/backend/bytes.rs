@@ -2,8 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::backend::math::{Math, scalar_of, unsigned};
-use crate::ir::{Id, Lane, Lanes, Op, Scalar};
+use crate::ir::{Id, Lane, Lanes, Math, Op, Scalar};
 
 #[derive(Clone, Copy)]
 struct Piece {
@@ -34,7 +33,7 @@ impl Bytes {
 
     /// The scalar or vector of type `ty` at `start`.
     pub fn get(&self, m: &Math<'_, '_>, start: u32, ty: Id) -> Id {
-        let scalar = scalar_of(&m.b(), ty);
+        let scalar = m.b().scalar_of(ty);
         let (size, count) = (u32::from(scalar.bits) / 8, m.b().lane_count(ty));
         let starts = (0..count).map(|lane| start + lane * size);
         let lanes: Option<Lanes> = starts.clone().map(|start| self.whole_lane(m, start, size)).collect();
@@ -96,6 +95,6 @@ fn unit_as_word(m: &Math<'_, '_>, value: Id, index: u32) -> Id {
     if lane_bytes(m, value) < 8 {
         return m.resize(Op::UConvert, 32, m.unsigned(m.lane(value, index)));
     }
-    let halves = m.b().numeric_type(unsigned(32), 2);
+    let halves = m.b().numeric_type(Scalar::unsigned(32), 2);
     m.lane(m.cast(halves, m.lane(value, index / 2)), index % 2)
 }

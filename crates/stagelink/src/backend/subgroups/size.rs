@@ -1,15 +1,20 @@
 //! The subgroup size and masks for a known width.
 
-use super::math::Math;
 use crate::Stage;
-use crate::ir::{Builder, BuiltIn, Decoration, Id, Keeps, Module, Op, Progress, Scalar, StorageClass};
+use crate::ir::{Builder, BuiltIn, Decoration, Id, Keeps, Math, Module, Op, Progress, Scalar, StorageClass};
 
 /// Makes `SubgroupSize` the constant `size`, and computes the five subgroup masks from the invocation's index.
-/// It works on variables, so it comes before IO is lowered.
+/// The words of a ballot past that size become 0. The pass `lower-subgroups`.
+///
+/// It works on variables, so it comes before [`lower_system_values`](crate::backend::lower_system_values).
 pub fn lower_subgroups(module: &mut Module, size: u32) -> Progress {
     let mut index_variable = None;
     module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
-        let pointer = (b.op(inst) == Op::Load).then(|| b.arg(inst, 0))?;
+        if let Some(extract) = b.as_extract(inst) {
+            let is_empty = b.op(extract.composite) == Op::GroupNonUniformBallot && 32 * extract.indices[0] >= size;
+            return is_empty.then(|| b.constant_like(inst, 0));
+        }
+        let pointer = b.as_load(inst)?.pointer;
         let (variable, ty) = (b.root(pointer), b.ty(inst));
         let built_in = BuiltIn(b.decoration(variable, Decoration::BuiltIn)?);
         if built_in == BuiltIn::SubgroupSize {
