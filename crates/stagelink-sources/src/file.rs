@@ -34,7 +34,7 @@ pub fn read_words(path: &Path) -> Result<Vec<u32>, Failure> {
     let fault = if bytes.is_empty() {
         "the file is empty"
     } else if !starts_as_spirv(&bytes) {
-        "not a SPIR-V binary; a source must end in .vert, .frag or another stage, in .spvasm, .wgsl or .sir"
+        "not a SPIR-V binary; a source must end in .vert, .frag or another stage, in .spvasm, .wgsl or .sir, or be GLSL given as FILE@vert"
     } else if !bytes.len().is_multiple_of(4) {
         "truncated: its length is not a whole number of 32-bit words"
     } else {

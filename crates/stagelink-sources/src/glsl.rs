@@ -9,6 +9,7 @@ use stagelink::settings::Choice;
 
 use crate::failure::Failure;
 use crate::file::{read_text, read_words};
+use crate::language::{stage_in_name, stage_named};
 use crate::options::{SourceOptions, TargetEnv};
 use crate::tool::{Tool, scratch_folder};
 
@@ -20,8 +21,15 @@ const OLD_GLSLANG: Tool = Tool { program: "glslangValidator", ..GLSLANG };
 const INCLUDE_EXTENSION: &str = "GL_GOOGLE_include_directive";
 
 /// Returns the module and the files that it includes.
-pub fn compile(path: &Path, stage: Stage, options: &SourceOptions) -> Result<(Vec<u32>, Vec<PathBuf>), Failure> {
+pub fn compile(
+    path: &Path,
+    stated: Option<Stage>,
+    options: &SourceOptions,
+) -> Result<(Vec<u32>, Vec<PathBuf>), Failure> {
     let text = read_text(path)?;
+    let Some(stage) = stage_of(path, stated, &text) else {
+        return Err(Failure::at(path, "its name tells no stage; state one as in FILE@vert, or call it NAME.vert"));
+    };
     let scratch = scratch_folder()?;
     let (module, depfile) = (scratch.path().join("out.spv"), scratch.path().join("out.d"));
     let mut args: Vec<OsString> = ["--quiet", "-S", stage.extension()].map(Into::into).into();
@@ -31,7 +39,7 @@ pub fn compile(path: &Path, stage: Stage, options: &SourceOptions) -> Result<(Ve
     {
         args.push(format!("-P#extension {INCLUDE_EXTENSION} : enable").into());
     }
-    args.extend(options.define.iter().map(|define| joined("-D", define.to_string())));
+    args.extend(options.macros_of(stage).map(|define| joined("-D", define.to_string())));
     args.extend(options.include.iter().map(|folder| joined("-I", folder)));
     // glslang has no `--`, so a name must not look like a flag.
     let source = if path.to_string_lossy().starts_with('-') { Path::new(".").join(path) } else { path.into() };
@@ -47,11 +55,20 @@ pub fn compile(path: &Path, stage: Stage, options: &SourceOptions) -> Result<(Ve
         }
     }
     if let Some(said) = complaints {
-        return Err(Failure::at(path, "glslang cannot compile it").with_details(&errors(&said)));
+        return Err(Failure::at(path, format_args!("glslang cannot compile it as the {stage} stage"))
+            .with_details(&errors(&said)));
     }
     let mut includes = prerequisites(&read_text(&depfile)?);
     includes.retain(|file| *file != source);
     Ok((read_words(&module)?, includes))
+}
+
+/// The stage that the user stated, or else the one that the file's name tells, or else its `#pragma shader_stage`.
+pub fn stage_of(path: &Path, stated: Option<Stage>, text: &str) -> Option<Stage> {
+    let in_pragma = |rest: &str| {
+        stage_named(rest.strip_prefix("shader_stage")?.trim_start().strip_prefix('(')?.split_once(')')?.0.trim())
+    };
+    stated.or_else(|| stage_in_name(path)).or_else(|| directives(text, "pragma").find_map(in_pragma))
 }
 
 /// What follows each `#name` in a source.

@@ -6,9 +6,11 @@
 
 mod assembly;
 mod cache;
+mod effect;
 mod failure;
 mod file;
 mod glsl;
+mod language;
 mod link;
 mod manifest;
 mod options;
@@ -19,12 +21,12 @@ mod tool;
 mod wgsl;
 
 pub use cache::{SourceCache, read_stages};
+pub use effect::check_effect;
 pub use failure::{At, Failure};
 pub use file::{read_text, read_words, starts_as_spirv};
-pub use link::{Comparable, LinkError, Linked, Output, link, link_shared};
+pub use language::{is_binary, is_text_ir, output_path};
+pub use link::{Comparable, LinkError, Linked, Output, link, link_group};
 pub use manifest::{Manifest, Pipeline};
 pub use options::{Define, LinkOptions, SourceOptions, TargetEnv};
-pub use stage_arg::StageArg;
-pub use stage_file::{
-    StageFile, compiled_name, is_binary, is_same_file, is_source, is_text_ir, output_name, read_module,
-};
+pub use stage_arg::{Entry, StageArg};
+pub use stage_file::{StageFile, is_same_file, read_module};

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use stagelink::report::Report;
-use stagelink::{ErrorKind, Options, Specialization, StageRef, Target};
+use stagelink::{ErrorKind, Options, Pipeline, Specialization, Target};
 
 use crate::failure::{At, Failure};
 use crate::stage_file::StageFile;
@@ -43,6 +43,8 @@ pub struct LinkError {
     pub kind: ErrorKind,
     /// The position, among the files, of the one at fault.
     pub input: Option<usize>,
+    /// The position, among the pipelines, of the one at fault.
+    pub pipeline: Option<usize>,
     /// The line and column in its source.
     pub position: Option<(u32, u32)>,
     /// One line.
@@ -57,33 +59,29 @@ impl fmt::Display for LinkError {
 
 impl From<stagelink::Error> for LinkError {
     fn from(error: stagelink::Error) -> LinkError {
-        LinkError { kind: error.kind(), input: error.input(), position: None, message: error.to_string() }
+        LinkError {
+            kind: error.kind(),
+            input: error.input(),
+            pipeline: error.pipeline(),
+            position: None,
+            message: error.to_string(),
+        }
     }
 }
 
 /// Links the files as one pipeline.
 pub fn link(files: &[StageFile], options: &Options) -> Result<Linked, LinkError> {
-    let mut stages = Vec::new();
-    for (index, file) in files.iter().enumerate() {
-        stages.extend(file.entries.iter().map(|entry| StageRef::new(index, Some(entry))));
-        if file.entries.is_empty() {
-            stages.push(StageRef::new(index, None));
-        }
-    }
-    link_shared(files, &[stages], options)
+    let stages = files.iter().enumerate().flat_map(|(index, file)| file.stage_refs(index));
+    link_group(files, &[Pipeline::new(stages, options)])
 }
 
-/// As [`stagelink::link_shared`]. The files must have been read for the same target.
-pub fn link_shared(
-    files: &[StageFile],
-    pipelines: &[Vec<StageRef<'_>>],
-    options: &Options,
-) -> Result<Linked, LinkError> {
-    if options.target == Target::WebGpu {
-        return wgsl::link(files, pipelines, options);
+/// As [`stagelink::link_group`]. The files must have been read for the pipelines' target.
+pub fn link_group(files: &[StageFile], pipelines: &[Pipeline<'_>]) -> Result<Linked, LinkError> {
+    if pipelines.iter().all(|pipeline| pipeline.options.target == Target::WebGpu) {
+        return wgsl::link(files, pipelines);
     }
     let modules: Vec<_> = files.iter().map(|file| file.words.as_slice()).collect();
-    let stagelink::LinkedSet { modules, mut reports, .. } = stagelink::link_shared(&modules, pipelines, options)?;
+    let stagelink::LinkedSet { modules, mut reports, .. } = stagelink::link_group(&modules, pipelines)?;
     for report in &mut reports {
         for adjustment in report.stages.iter().flat_map(|stage| &files[stage.input].adjustments) {
             if !report.warnings.contains(adjustment) {

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use stagelink::settings::{Choice, Item, Setting, Settings};
-use stagelink::{Options, Target};
+use stagelink::{Options, Stage, Target};
+
+use crate::language::stage_named;
 
 /// How to read and link one pipeline. A manifest can set each of these.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -52,12 +54,25 @@ pub struct SourceOptions {
     pub target: Target,
 }
 
+impl SourceOptions {
+    /// The macros of one stage. Its own take the place of those for all stages.
+    pub(crate) fn macros_of(&self, stage: Stage) -> impl Iterator<Item = Define> {
+        let own = move || self.define.iter().filter(move |define| define.stage == Some(stage));
+        let common = self.define.iter().filter(move |it| it.stage.is_none() && own().all(|own| own.name != it.name));
+        common.chain(own()).map(|define| Define { stage: None, ..define.clone() })
+    }
+}
+
 /// A new option is a field above and a row here.
 impl Settings for SourceOptions {
     const SETTINGS: &'static [Setting<SourceOptions>] = &[
-        Row::new("define", |it| &mut it.define, "Define a GLSL macro, or give a WGSL override its value")
-            .or_short('D')
-            .takes("NAME[=VALUE]"),
+        Row::new(
+            "define",
+            |it| &mut it.define,
+            "Define a GLSL macro, in all stages or in one, or give a WGSL override its value",
+        )
+        .or_short('D')
+        .takes("[STAGE:]NAME[=VALUE]"),
         Row::new("include", |it| &mut it.include, "Look for GLSL includes in this folder").or_short('I').takes("DIR"),
         Row::new(
             "target-env",
@@ -75,9 +90,11 @@ impl Settings for SourceOptions {
 
 type Row = Setting<SourceOptions>;
 
-/// A macro or an override, written `NAME[=VALUE]`.
+/// A macro or an override, written `[STAGE:]NAME[=VALUE]`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Define {
+    /// The one stage that it is for, which only a macro can have.
+    pub stage: Option<Stage>,
     /// Its name.
     pub name: String,
     /// What follows the `=`, if there is one.
@@ -89,15 +106,20 @@ impl FromStr for Define {
 
     fn from_str(text: &str) -> Result<Define, String> {
         let (name, value) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value.to_owned())));
+        let (stage, name) = match name.split_once(':') {
+            Some((word, name)) => (Some(stage_named(word).map_or_else(|| word.parse(), Ok)?), name),
+            None => (None, name),
+        };
         if name.is_empty() {
             return Err("a macro needs a name".into());
         }
-        Ok(Define { name: name.to_owned(), value })
+        Ok(Define { stage, name: name.to_owned(), value })
     }
 }
 
 impl fmt::Display for Define {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.stage.iter().try_for_each(|stage| write!(f, "{}:", stage.extension()))?;
         f.write_str(&self.name)?;
         self.value.iter().try_for_each(|value| write!(f, "={value}"))
     }
@@ -105,7 +127,7 @@ impl fmt::Display for Define {
 
 impl Item for Define {
     fn overrides(&self, earlier: &Define) -> bool {
-        self.name == earlier.name
+        self.name == earlier.name && (self.stage.is_none() || self.stage == earlier.stage)
     }
 }
 

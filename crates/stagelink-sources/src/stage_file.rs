@@ -1,17 +1,18 @@
 //! Reading the stages that a user names, whatever language they are in.
 
-use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use stagelink::ir::Module;
-use stagelink::{Input, Stage, Target};
+use stagelink::{Stage, StageRef, Target};
 
 use crate::failure::{At, Failure};
 use crate::file::{read_text, read_words};
+use crate::language::{Language, is_text_ir, output_path};
 use crate::link::LinkError;
 use crate::options::SourceOptions;
+use crate::stage_arg::{Entry, StageArg};
 use crate::{assembly, glsl, wgsl};
 
 /// A file as SPIR-V, and which of its entry points were asked for.
@@ -19,8 +20,10 @@ use crate::{assembly, glsl, wgsl};
 pub struct StageFile {
     /// As it was given.
     pub path: PathBuf,
-    /// Empty if the file was named without an entry point.
-    pub entries: Vec<String>,
+    /// Empty for all of them.
+    pub entries: Vec<Entry>,
+    /// The stage that GLSL was compiled as, if the user stated it.
+    pub stated: Option<Stage>,
     /// In the file's own byte order, which the library recognizes. Empty for WGSL that is to stay WGSL.
     pub words: Vec<u32>,
     /// The other files that its compiler read.
@@ -33,36 +36,15 @@ pub struct StageFile {
     pub wgsl: Option<Arc<wgsl::Source>>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Language {
-    Spirv,
-    Glsl(Stage),
-    Assembly,
-    TextIr,
-    Wgsl,
-}
-
-impl Language {
-    fn of(path: &Path) -> Result<Language, Failure> {
-        let extension = |path: &Path| path.extension().and_then(OsStr::to_str).unwrap_or("").to_ascii_lowercase();
-        match extension(path).as_str() {
-            "spvasm" => Ok(Language::Assembly),
-            "sir" => Ok(Language::TextIr),
-            "wgsl" => Ok(Language::Wgsl),
-            "glsl" => Stage::from_extension(&extension(&path.with_extension("")))
-                .map(Language::Glsl)
-                .ok_or_else(|| Failure::at(path, "its name must tell its stage, as NAME.vert or NAME.vert.glsl does")),
-            other => Ok(Stage::from_extension(other).map_or(Language::Spirv, Language::Glsl)),
-        }
-    }
-}
-
 impl StageFile {
-    /// Reads a SPIR-V module, or compiles a source, as its extension says.
-    pub fn read(path: &Path, options: &SourceOptions) -> Result<StageFile, Failure> {
-        let (words, includes) = match Language::of(path)? {
-            Language::Spirv => (read_words(path)?, Vec::new()),
-            Language::Glsl(stage) => glsl::compile(path, stage, options)?,
+    /// Reads a SPIR-V module, or compiles a source. Only GLSL needs a `stated` stage, if its name tells none.
+    pub fn read(path: &Path, stated: Option<Stage>, options: &SourceOptions) -> Result<StageFile, Failure> {
+        let language = Language::of(path, stated);
+        let (words, includes) = match language {
+            Language::Spirv => {
+                (read_words(path).map_err(|failure| mistyped_stage(path).unwrap_or(failure))?, Vec::new())
+            }
+            Language::Glsl => glsl::compile(path, stated, options)?,
             Language::Assembly => (assembly::assemble(path, options)?, Vec::new()),
             Language::TextIr => (read_module(path, options)?.0.write().at(path)?, Vec::new()),
             Language::Wgsl => {
@@ -73,7 +55,8 @@ impl StageFile {
                 return Ok(StageFile { path: path.to_owned(), ..file });
             }
         };
-        Ok(StageFile { path: path.to_owned(), words, includes, ..StageFile::default() })
+        let stated = stated.filter(|_| language == Language::Glsl);
+        Ok(StageFile { path: path.to_owned(), stated, words, includes, ..StageFile::default() })
     }
 
     /// Compiles WGSL that is in no file.
@@ -81,33 +64,41 @@ impl StageFile {
         wgsl::compile(text, options)
     }
 
-    /// The module and its entry points, as the linker takes them.
-    pub fn as_input(&self) -> Input<'_> {
-        self.entries.iter().map(String::as_str).fold(Input::new(&self.words), Input::entry)
+    /// Its entry points that belong to the pipeline, if it is module number `module`.
+    pub fn stage_refs(&self, module: usize) -> impl Iterator<Item = StageRef<'_>> {
+        let all = self.entries.is_empty().then(|| StageRef::new(module, None));
+        self.entries.iter().map(move |entry| entry.of_module(module)).chain(all)
+    }
+
+    /// Whether the linker would get the same from both.
+    pub fn has_code_of(&self, other: &StageFile) -> bool {
+        self.words == other.words && self.wgsl.as_deref().map(wgsl::text) == other.wgsl.as_deref().map(wgsl::text)
+    }
+
+    /// Its path, as its output is called.
+    pub fn output_path(&self, target: Target) -> PathBuf {
+        output_path(&self.path, self.stated, target)
     }
 }
 
-/// Whether the name says that the file is a binary module, and not text of some kind.
-pub fn is_binary(path: &Path) -> bool {
-    matches!(Language::of(path), Ok(Language::Spirv))
+/// Explains `a.glsl@vrt`, where `a.glsl` is a file.
+fn mistyped_stage(path: &Path) -> Option<Failure> {
+    let (file, word) = path.to_str()?.rsplit_once('@')?;
+    let is_meant = !path.exists() && StageArg::parse(Path::new(file), Path::new("")).path.is_file();
+    Some(Failure::at(path, word.parse::<Stage>().err().filter(|_| is_meant)?))
 }
 
-/// Whether the name says that the file is a shader's source.
-pub fn is_source(path: &Path) -> bool {
-    !is_binary(path)
-}
-
-/// Whether the name says that the file is text IR.
-pub fn is_text_ir(path: &Path) -> bool {
-    matches!(Language::of(path), Ok(Language::TextIr))
-}
-
-/// A file as IR, and the other files that its compiler read. Text keeps its intrinsics.
+/// A file as IR, and the files that its compiler read. Text keeps its intrinsics, and GLSL may be `FILE@STAGE`.
 pub fn read_module(path: &Path, options: &SourceOptions) -> Result<(Module, Vec<PathBuf>), Failure> {
     if is_text_ir(path) {
         return Ok((Module::parse(&read_text(path)?).at(path)?, Vec::new()));
     }
-    let file = StageFile::read(path, options)?;
+    let StageArg { path, entry } = &StageArg::parse(path, Path::new(""));
+    if entry.name.is_some() || entry.stage.is_some() && Language::of(path, entry.stage) != Language::Glsl {
+        return Err(Failure::at(path, format_args!("a whole module is wanted here, so `{entry}` cannot be chosen")));
+    }
+    let mut file = StageFile::read(path, entry.stage, options)?;
+    file.includes.push(path.clone());
     Ok((Module::read(&file.words).at(path)?, file.includes))
 }
 
@@ -115,24 +106,4 @@ pub fn read_module(path: &Path, options: &SourceOptions) -> Result<(Module, Vec<
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
     let resolve_alike = || matches!((fs::canonicalize(a), fs::canonicalize(b)), (Ok(a), Ok(b)) if a == b);
     a == b || (a.file_name() == b.file_name() && resolve_alike())
-}
-
-/// `path` as its output is called: with `.spv` appended if it names a source.
-pub fn compiled_name(path: impl Into<OsString>) -> OsString {
-    let mut name: OsString = path.into();
-    if !is_binary(Path::new(&name)) {
-        name.push(".spv");
-    }
-    name
-}
-
-/// As [`compiled_name`]. Under the target `WebGpu` it is `.wgsl` that is appended, to any name that lacks it.
-pub fn output_name(path: impl Into<OsString>, target: Target) -> OsString {
-    let mut name = path.into();
-    match target {
-        Target::WebGpu if matches!(Language::of(Path::new(&name)), Ok(Language::Wgsl)) => {}
-        Target::WebGpu => name.push(".wgsl"),
-        _ => return compiled_name(name),
-    }
-    name
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use stagelink::report::Report;
-use stagelink::{Options, StageRef, Target};
+use stagelink::{Pipeline, Target};
 pub use stagelink_wgsl::Source;
 use stagelink_wgsl::{Error, Input, SpirvOptions};
 
@@ -13,12 +13,19 @@ use crate::stage_file::StageFile;
 
 impl From<Error> for LinkError {
     fn from(error: Error) -> LinkError {
-        LinkError { kind: error.kind, input: error.input, position: error.position, message: error.to_string() }
+        LinkError {
+            kind: error.kind,
+            input: error.input,
+            pipeline: error.pipeline,
+            position: error.position,
+            message: error.to_string(),
+        }
     }
 }
 
 pub fn compile(text: &str, options: &SourceOptions) -> Result<StageFile, LinkError> {
-    let values = options.define.iter().map(|define| (define.name.as_str(), define.value.as_deref().unwrap_or("1")));
+    let overrides = options.define.iter().filter(|define| define.stage.is_none());
+    let values = overrides.map(|define| (define.name.as_str(), define.value.as_deref().unwrap_or("1")));
     let source = Source::parse(text)?.define(values)?;
     let mut file = StageFile { overrides: source.override_keys(), ..StageFile::default() };
     if options.target == Target::WebGpu {
@@ -35,8 +42,8 @@ fn input(file: &StageFile) -> Input<'_> {
     file.wgsl.as_deref().map_or(Input::Spirv(&file.words), Input::Wgsl)
 }
 
-pub fn link(files: &[StageFile], pipelines: &[Vec<StageRef<'_>>], options: &Options) -> Result<Linked, LinkError> {
-    let linked = stagelink_wgsl::link(&files.iter().map(input).collect::<Vec<_>>(), pipelines, options)?;
+pub fn link(files: &[StageFile], pipelines: &[Pipeline<'_>]) -> Result<Linked, LinkError> {
+    let linked = stagelink_wgsl::link_group(&files.iter().map(input).collect::<Vec<_>>(), pipelines)?;
     Ok(Linked { outputs: linked.modules.into_iter().map(Output::Wgsl).collect(), reports: linked.reports })
 }
 
@@ -44,4 +51,9 @@ pub fn comparable(file: &StageFile, output: &str, report: &Report) -> Result<Com
     let stagelink_wgsl::Comparable { before, after, specializations, .. } =
         stagelink_wgsl::comparable(input(file), output, report)?;
     Ok(Comparable { before, after, specializations })
+}
+
+/// With its overrides defined.
+pub fn text(source: &Source) -> &str {
+    source.text()
 }

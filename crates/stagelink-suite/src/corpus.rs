@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use stagelink_sources::{Failure, LinkOptions, Manifest, read_stages};
+use stagelink_sources::{Entry, Failure, LinkOptions, Manifest, read_stages};
 
 /// A pipeline of a manifest. Its options for linking are left out.
 pub struct Pipeline {
@@ -11,7 +11,7 @@ pub struct Pipeline {
     /// One for each file.
     pub modules: Vec<Vec<u32>>,
     /// The entry points named for each module. None stands for all.
-    pub entries: Vec<Vec<String>>,
+    pub entries: Vec<Vec<Entry>>,
 }
 
 /// The paths in the manifest start at `root`, or else in its own folder. There is at least one pipeline.

@@ -14,6 +14,8 @@ pub struct Error {
     pub kind: ErrorKind,
     /// The position, among the modules passed in, of the one at fault.
     pub input: Option<usize>,
+    /// The same among the pipelines.
+    pub pipeline: Option<usize>,
     /// The line and column in its source, counted from 1.
     pub position: Option<(u32, u32)>,
     message: String,
@@ -21,7 +23,7 @@ pub struct Error {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Display) -> Error {
-        Error { kind, input: None, position: None, message: message.to_string() }
+        Error { kind, input: None, pipeline: None, position: None, message: message.to_string() }
     }
 
     /// For valid SPIR-V that WGSL has no words for.
@@ -53,7 +55,7 @@ impl Error {
 
 impl From<stagelink::Error> for Error {
     fn from(error: stagelink::Error) -> Error {
-        Error { input: error.input(), ..Error::new(error.kind(), &error) }
+        Error { input: error.input(), pipeline: error.pipeline(), ..Error::new(error.kind(), &error) }
     }
 }
 

@@ -34,5 +34,5 @@ mod write;
 pub use compare::{Comparable, comparable};
 pub use compile::SpirvOptions;
 pub use error::Error;
-pub use link::{Input, LinkedSet, link};
+pub use link::{Input, LinkedSet, link, link_group};
 pub use source::Source;

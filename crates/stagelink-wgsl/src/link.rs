@@ -1,11 +1,12 @@
 //! Linking to WGSL: sources go through the linker in the dialect, and what it leaves is written.
 
 use std::borrow::Cow;
+use std::iter::repeat;
 
 use naga::{Binding, Interpolation, Sampling, ShaderStage, TypeInner};
 use stagelink::ir::{Decoration, Module, Op, StorageClass};
 use stagelink::report::Report;
-use stagelink::{ErrorKind, Options, Stage, StageRef, Target};
+use stagelink::{ErrorKind, Options, Pipeline, Stage, StageRef, Target};
 
 use crate::bindings::Bindings;
 use crate::error::{Error, Result};
@@ -43,6 +44,23 @@ pub struct LinkedSet {
 ///
 /// WGSL that uses something that cannot be linked comes back as it is, with a warning.
 pub fn link(inputs: &[Input<'_>], pipelines: &[Vec<StageRef<'_>>], options: &Options) -> Result<LinkedSet> {
+    let pipelines: Vec<_> = pipelines.iter().map(|stages| Pipeline::new(stages.iter().copied(), options)).collect();
+    link_group(inputs, &pipelines)
+}
+
+/// As [`link`], with options for each pipeline as in [`stagelink::link_group`]. All must agree on `strip` and `drop_unused`.
+pub fn link_group(inputs: &[Input<'_>], pipelines: &[Pipeline<'_>]) -> Result<LinkedSet> {
+    let defaults = Options::default();
+    let options = pipelines.first().map_or(&defaults, |first| first.options);
+    for (index, pipeline) in pipelines.iter().enumerate() {
+        if (pipeline.options.strip, pipeline.options.drop_unused) != (options.strip, options.drop_unused) {
+            let name = if pipeline.options.strip != options.strip { "strip" } else { "drop-unused" };
+            let message = format!("pipelines that are linked together must agree on the option `{name}`");
+            let mut error = Error::new(ErrorKind::Options, message);
+            error.pipeline = Some(index);
+            return Err(error);
+        }
+    }
     let sources = inputs.iter().filter_map(|input| input.source());
     let stack = sources.map(|source| source.stack).max().unwrap_or(stack::size_for(0, 0));
     let error = match stack::run(stack, || Link::new(inputs, pipelines, options)?.run()) {
@@ -50,7 +68,8 @@ pub fn link(inputs: &[Input<'_>], pipelines: &[Vec<StageRef<'_>>], options: &Opt
         Err(error) => error,
     };
     let is_callers = matches!(error.kind, ErrorKind::Mismatch | ErrorKind::Options | ErrorKind::TooManySlots);
-    let demands_change = options.max_slots.is_some() || options.drop_unused || !options.specializations.is_empty();
+    let asks_for_change = |it: &Options| it.max_slots.is_some() || it.drop_unused || !it.specializations.is_empty();
+    let demands_change = pipelines.iter().any(|pipeline| asks_for_change(pipeline.options));
     let Some(sources) = inputs.iter().map(|input| input.source()).collect::<Option<Vec<_>>>() else {
         return Err(error);
     };
@@ -59,13 +78,15 @@ pub fn link(inputs: &[Input<'_>], pipelines: &[Vec<StageRef<'_>>], options: &Opt
     }
     let mut report = Report::default();
     report.warnings.push(format!("copied unchanged: {error}"));
+    report.copied = Some(error.to_string());
     let copy = |source: &Source| if options.strip { text::without_comments(&source.text) } else { source.text.clone() };
     Ok(LinkedSet { modules: sources.into_iter().map(copy).collect(), reports: vec![report; pipelines.len()] })
 }
 
 struct Link<'a> {
     inputs: &'a [Input<'a>],
-    pipelines: &'a [Vec<StageRef<'a>>],
+    pipelines: &'a [Pipeline<'a>],
+    /// Only for what all pipelines agree on.
     options: &'a Options,
     words: Vec<Cow<'a, [u32]>>,
     /// The modules before linking. None are read if all are WGSL and no resource can move.
@@ -73,7 +94,7 @@ struct Link<'a> {
 }
 
 impl<'a> Link<'a> {
-    fn new(inputs: &'a [Input<'a>], pipelines: &'a [Vec<StageRef<'a>>], options: &'a Options) -> Result<Link<'a>> {
+    fn new(inputs: &'a [Input<'a>], pipelines: &'a [Pipeline<'a>], options: &'a Options) -> Result<Link<'a>> {
         let mut link = Link { inputs, pipelines, options, words: Vec::new(), unlinked: Vec::new() };
         let mut failures = Vec::new();
         for (index, &input) in inputs.iter().enumerate() {
@@ -87,7 +108,7 @@ impl<'a> Link<'a> {
             });
         }
         link.check_none_is_linked(failures)?;
-        if options.move_resources || inputs.iter().any(|input| input.source().is_none()) {
+        if pipelines.iter().any(|it| it.options.move_resources) || inputs.iter().any(|input| input.source().is_none()) {
             let read = |(index, words): (usize, &Cow<'_, [u32]>)| {
                 Module::read(words).map_err(|it| Error::from(it).in_input(index))
             };
@@ -105,7 +126,8 @@ impl<'a> Link<'a> {
             |(input, words): (&Input<'_>, &Cow<'_, [u32]>)| input.source().map_or_else(|| Ok(words.to_vec()), outline);
         let outlines = self.inputs.iter().zip(&self.words).map(outline).collect::<Result<Vec<_>>>()?;
         let outlines: Vec<_> = outlines.iter().map(Vec::as_slice).collect();
-        let reports = stagelink::link_shared(&outlines, self.pipelines, &Options::default())?.reports;
+        let members: Vec<_> = self.pipelines.iter().map(|pipeline| pipeline.stages.clone()).collect();
+        let reports = stagelink::link_shared(&outlines, &members, &Options::default())?.reports;
         let stages = || reports.iter().flat_map(|report| &report.stages);
         let is_linked =
             |(entry, error): &(String, Error)| stages().any(|it| Some(it.input) == error.input && it.entry == *entry);
@@ -113,33 +135,49 @@ impl<'a> Link<'a> {
     }
 
     fn run(&self) -> Result<LinkedSet> {
-        let (linked, built_ins) = self.attempt(self.options.max_slots)?;
-        let widest = linked.reports.iter().flat_map(|report| &report.boundaries).map(|it| it.after.slots).max();
-        let (Some(limit), Some(widest)) = (self.options.max_slots, widest) else { return Ok(linked) };
-        if widest + built_ins <= limit {
+        let (linked, built_ins) = self.attempt(0)?;
+        let exceeded_limit = |(pipeline, report): (&Pipeline<'_>, &Report)| {
+            pipeline
+                .options
+                .max_slots
+                .filter(|&most| report.boundaries.iter().any(|it| it.after.slots + built_ins > most))
+        };
+        let Some(limit) = self.pipelines.iter().zip(&linked.reports).filter_map(exceeded_limit).min() else {
             return Ok(linked);
-        }
+        };
         let explained = |error: &dyn std::fmt::Display| {
             Error::new(
                 ErrorKind::TooManySlots,
                 format!("{error}; WebGPU counts {built_ins} of the {limit} slots for built-ins"),
             )
         };
-        let room = limit.checked_sub(built_ins).ok_or_else(|| explained(&"no slot is left"))?;
-        match self.attempt(Some(room)) {
+        if limit < built_ins {
+            return Err(explained(&"no slot is left"));
+        }
+        match self.attempt(built_ins) {
             Err(error) if error.kind == ErrorKind::TooManySlots => Err(explained(&error)),
             result => Ok(result?.0),
         }
     }
 
-    /// Also returns the most slots that the built-ins of any stage take.
-    fn attempt(&self, max_slots: Option<u32>) -> Result<(LinkedSet, u32)> {
-        let mut options = self.options.clone();
-        // The dialect needs its names.
-        (options.target, options.strip, options.max_slots) = (Target::Portable, false, max_slots);
+    /// Keeps `reserved` slots of each limit free. Also returns the most slots that the built-ins of any stage take.
+    fn attempt(&self, reserved: u32) -> Result<(LinkedSet, u32)> {
+        let adapt = |pipeline: &Pipeline<'_>| {
+            let mut options = pipeline.options.clone();
+            // The dialect needs its names.
+            (options.target, options.strip) = (Target::Portable, false);
+            options.max_slots = options.max_slots.map(|most| most.saturating_sub(reserved));
+            options
+        };
+        let options: Vec<_> = self.pipelines.iter().map(adapt).collect();
+        let pipelines: Vec<_> = self
+            .pipelines
+            .iter()
+            .zip(&options)
+            .map(|(it, options)| Pipeline::new(it.stages.clone(), options))
+            .collect();
         let words: Vec<&[u32]> = self.words.iter().map(AsRef::as_ref).collect();
-        let stagelink::LinkedSet { modules, mut reports, .. } =
-            stagelink::link_shared(&words, self.pipelines, &options)?;
+        let stagelink::LinkedSet { modules, mut reports, .. } = stagelink::link_group(&words, &pipelines)?;
         let (bindings, needs_first_vertex) = (Bindings::new(&self.unlinked), self.needs_first_vertex(&reports)?);
         self.check_specializations(&reports)?;
         let (mut texts, mut built_ins) = (Vec::new(), 0);
@@ -228,8 +266,10 @@ impl<'a> Link<'a> {
 
     /// The default of another override stays in the source, where it would not see the value.
     fn check_specializations(&self, reports: &[Report]) -> Result<()> {
-        for given in &self.options.specializations {
-            for stage in reports.iter().flat_map(|report| &report.stages).filter(|it| it.stage == given.stage) {
+        let pipelines = self.pipelines.iter().zip(reports);
+        for (given, report) in pipelines.flat_map(|(it, report)| it.options.specializations.iter().zip(repeat(report)))
+        {
+            for stage in report.stages.iter().filter(|it| it.stage == given.stage) {
                 let Some(source) = self.inputs[stage.input].source() else { continue };
                 let Some((handle, _)) = source.find_override(&given.id.to_string()) else { continue };
                 if source.module.global_expressions.iter().any(|(_, it)| *it == naga::Expression::Override(handle)) {

@@ -14,7 +14,7 @@ use stagelink_sources::{LinkOptions, Manifest, Pipeline, SourceCache};
 use crate::failure::Failure;
 use crate::options::ReportOptions;
 use crate::output::OutputFolder;
-use crate::pipeline::Done;
+use crate::pipeline::{Done, Request};
 use crate::show::{Outcome, Reporter};
 use crate::verify::Verifier;
 
@@ -50,7 +50,7 @@ impl Batch<'_> {
         let progress = progress_bar("linking", pipelines.len(), self.report.quiet);
         let runner = Runner { pool, progress, batch: &self };
         let failed = if share_stages {
-            runner.run(&shared::groups(pipelines), WINDOW, reporter, |group| {
+            runner.run(&shared::groups(&self), WINDOW, reporter, |group| {
                 group.iter().copied().zip(shared::link_group(&self, group)).collect()
             })?
         } else {
@@ -60,6 +60,13 @@ impl Batch<'_> {
             runner.run(&runs, WINDOW / length, reporter, |run| self.link_run(run))?
         };
         self.folder.finish(|name| failed.contains(name))
+    }
+
+    fn request_of(&self, pipeline: &Pipeline) -> Result<Request, Failure> {
+        let manifest = self.manifest;
+        // The command line's options may be meant for other pipelines, and are checked against all.
+        let own = manifest.options_of(pipeline, &LinkOptions::default()).source;
+        Request::new(manifest.stages_of(pipeline), manifest.options_of(pipeline, self.link), &own, self.report)
     }
 }
 

@@ -2,19 +2,19 @@
 //!
 //! The kernel's file code would otherwise push the linker out of the processor's caches between any two.
 
-use stagelink_sources::{LinkOptions, StageFile};
+use stagelink_sources::StageFile;
 
 use super::{Batch, Pipeline, Results};
 use crate::failure::{Failure, contain_panic};
-use crate::pipeline::LinkedPipeline;
+use crate::pipeline::{LinkedPipeline, Request};
 
 /// No further pipeline is read once so many words wait to be linked.
 const WORDS_READ_AHEAD: usize = 1 << 17;
 
 impl Batch<'_> {
     pub(super) fn read(&self, pipeline: &Pipeline) -> Result<Loaded, Failure> {
-        let options = self.manifest.options_of(pipeline, self.link);
-        Ok((self.sources.read_stages(&self.manifest.stages_of(pipeline), &options.for_sources())?, options))
+        let request = self.request_of(pipeline)?;
+        Ok((request.read(&self.sources)?, request))
     }
 
     pub(super) fn link_run<'p>(&self, mut rest: &'p [Pipeline]) -> Results<'p> {
@@ -30,11 +30,8 @@ impl Batch<'_> {
             }
             let taken = rest.split_off(..loaded.len()).expect("no more were read than there are");
             let link = |(pipeline, read): (&Pipeline, Result<Loaded, Failure>)| {
-                let (files, options) = read?;
-                contain_panic(|| {
-                    LinkedPipeline::link(files, &options, self.report.wants_document())?
-                        .verify(self.verifier, Some(&pipeline.name))
-                })
+                let (files, request) = read?;
+                contain_panic(|| LinkedPipeline::link(files, request)?.verify(self.verifier, Some(&pipeline.name)))
             };
             let linked: Vec<Result<LinkedPipeline, Failure>> = taken.iter().zip(loaded).map(link).collect();
             for (pipeline, linked) in taken.iter().zip(linked) {
@@ -46,4 +43,4 @@ impl Batch<'_> {
 }
 
 /// The stages of a pipeline, and the options to link them under.
-pub(super) type Loaded = (Vec<StageFile>, LinkOptions);
+pub(super) type Loaded = (Vec<StageFile>, Request);

@@ -1,26 +1,27 @@
-//! `--share-stages`: pipelines that have a file in common are linked and written as one group.
+//! `--share-stages`: pipelines that have an output in common are linked and written as one group.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::PathBuf;
 
 use stagelink::report::Report;
-use stagelink::{StageRef, Target};
-use stagelink_sources::{Output, Pipeline, SourceOptions, StageFile, compiled_name, output_name};
+use stagelink::settings::Settings;
+use stagelink_sources::{Entry, LinkOptions, Linked, Pipeline, SourceOptions, StageArg, StageFile, is_binary};
 
 use super::Batch;
 use crate::failure::{Failure, contain_panic};
-use crate::output::OutputFile;
-use crate::pipeline::{Done, LinkedPipeline, ModulePaths, approve};
-use crate::verify::Finding;
+use crate::output::{OutputFile, names};
+use crate::pipeline::{Done, LinkedPipeline, ModulePaths, Request, approve};
 
 /// Splits the pipelines into groups that write no file in common, ordered by their first members.
-pub fn groups(pipelines: &[Pipeline]) -> Vec<Vec<&Pipeline>> {
+pub fn groups<'a>(batch: &Batch<'a>) -> Vec<Vec<&'a Pipeline>> {
+    let pipelines = &batch.manifest.pipelines;
     let mut leaders: Vec<usize> = (0..pipelines.len()).collect();
     let mut first_users = HashMap::new();
     for (index, pipeline) in pipelines.iter().enumerate() {
-        for stage in &pipeline.stages {
-            let first_user = *first_users.entry(compiled_name(&stage.path)).or_insert(index);
+        let options = batch.manifest.options_of(pipeline, batch.link);
+        for stage in &batch.manifest.stages_of(pipeline) {
+            let first_user = *first_users.entry(output_of(batch, stage, &options)).or_insert(index);
             let (a, b) = (leader(&mut leaders, first_user), leader(&mut leaders, index));
             leaders[a.max(b)] = a.min(b);
         }
@@ -33,6 +34,10 @@ pub fn groups(pipelines: &[Pipeline]) -> Vec<Vec<&Pipeline>> {
     groups
 }
 
+fn output_of(batch: &Batch<'_>, stage: &StageArg, options: &LinkOptions) -> PathBuf {
+    names::mirrored(&stage.path, stage.entry.stage, options.linker.target, &batch.manifest.root)
+}
+
 fn leader(leaders: &mut [usize], mut index: usize) -> usize {
     while leaders[index] != index {
         leaders[index] = leaders[leaders[index]];
@@ -41,122 +46,132 @@ fn leader(leaders: &mut [usize], mut index: usize) -> usize {
     index
 }
 
+/// A failure of a group, with the position of the pipeline at fault if that is known.
+type Blamed = (Option<usize>, Failure);
+
 /// One result for each pipeline. If one fails they all do, since a new shared stage would not fit its old partner.
 pub fn link_group(batch: &Batch<'_>, group: &[&Pipeline]) -> Vec<Result<Done, Failure>> {
-    match contain_panic(|| link_and_write(batch, group)) {
+    match contain_panic(|| Ok(link_and_write(batch, group))).unwrap_or_else(|failure| Err((None, failure))) {
         Ok(done) => done.into_iter().map(Ok).collect(),
-        Err(failure) => explain(batch, group, &failure).into_iter().map(Err).collect(),
+        Err(blamed) => explain(batch, group, blamed).into_iter().map(Err).collect(),
     }
 }
 
-/// Finds the pipelines that fail even alone, and refers the others to the first of them.
-fn explain(batch: &Batch<'_>, group: &[&Pipeline], of_group: &Failure) -> Vec<Failure> {
+/// Finds the pipelines that fail even alone, and refers the others to the first that is at fault.
+fn explain(batch: &Batch<'_>, group: &[&Pipeline], (culprit, of_group): Blamed) -> Vec<Failure> {
     let link_alone = |pipeline: &Pipeline| {
-        let (files, options) = batch.read(pipeline)?;
-        LinkedPipeline::link(files, &options, false)
+        let (files, request) = batch.read(pipeline)?;
+        LinkedPipeline::link(files, request)
     };
-    let alone: Vec<Option<Failure>> =
-        group.iter().map(|pipeline| contain_panic(|| link_alone(pipeline)).err()).collect();
-    let otherwise = match alone.iter().position(Option::is_some) {
-        Some(culprit) => Failure::new(format_args!("not written: shared stages tie it to {}", group[culprit].name)),
-        None => of_group.clone(),
+    let mut own: Vec<_> = group.iter().map(|pipeline| contain_panic(|| link_alone(pipeline)).err()).collect();
+    if let Some(culprit) = culprit {
+        own[culprit].get_or_insert(of_group.clone());
+    }
+    let otherwise = match own.iter().position(Option::is_some) {
+        Some(first) => Failure::new(format_args!("not written: shared stages tie it to {}", group[first].name)),
+        None => of_group,
     };
-    alone.into_iter().map(|failure| failure.unwrap_or_else(|| otherwise.clone())).collect()
+    own.into_iter().map(|failure| failure.unwrap_or_else(|| otherwise.clone())).collect()
 }
 
-fn link_and_write(batch: &Batch<'_>, group: &[&Pipeline]) -> Result<Vec<Done>, Failure> {
-    let options = batch.manifest.options_of(group[0], batch.link);
-    if let Some(other) = group.iter().find(|other| batch.manifest.options_of(other, batch.link) != options) {
-        let (a, b) = (&group[0].name, &other.name);
-        return Err(Failure::new(format_args!("shared stages tie {a} to {b}, so both must have the same options")));
+fn link_and_write(batch: &Batch<'_>, group: &[&Pipeline]) -> Result<Vec<Done>, Blamed> {
+    let mut modules = Modules::default();
+    let mut members = Vec::with_capacity(group.len());
+    for (index, pipeline) in group.iter().enumerate() {
+        members.push(modules.add(batch, pipeline).map_err(|failure| (Some(index), failure))?);
     }
-    let modules = Modules::read(batch, group, &options.for_sources())?;
-    let mut linker = options.linker.clone();
-    linker.forecast = batch.report.wants_document();
-    let linked = stagelink_sources::link_shared(&modules.files, &modules.pipelines, &linker).map_err(|error| {
-        match error.input.and_then(|input| modules.files.get(input)) {
-            Some(file) => Failure::at(&file.path, error),
-            None => Failure::new(error),
-        }
+    let pipelines: Vec<_> = members.iter().map(Member::for_linker).collect();
+    let Linked { outputs, reports } = stagelink_sources::link_group(&modules.files, &pipelines).map_err(|error| {
+        let file = error.input.and_then(|input| modules.files.get(input));
+        (error.pipeline, file.map_or_else(|| Failure::new(&error), |file| Failure::at(&file.path, &error)))
     })?;
-    let verify = |(pipeline, report): (&&Pipeline, &Report)| {
-        let stages = modules.stages(pipeline, &linked.outputs, linker.target);
-        batch
-            .verifier
-            .map(|verifier| approve(verifier, Some(&pipeline.name), stages, report, &options.linker))
-            .transpose()
-    };
-    let findings: Vec<Option<Finding>> =
-        group.iter().zip(&linked.reports).map(verify).collect::<Result<_, Failure>>()?;
-    let outputs: Vec<OutputFile<'_>> = modules.names.iter().zip(&linked.outputs).map(OutputFile::linked).collect();
-    let names: Vec<_> = group.iter().map(|pipeline| pipeline.name.as_str()).collect();
-    let written = batch.folder.write(None, &names, &outputs)?;
-    let paths: Vec<ModulePaths> = modules.files.into_iter().zip(written).map(ModulePaths::new).collect();
-    Ok(linked
-        .reports
-        .into_iter()
-        .zip(&modules.used)
-        .zip(findings)
-        .map(|((report, used), finding)| Done { finding, ..with_own_modules(report, used, &paths) })
-        .collect())
-}
-
-/// Renumbers the modules of a report from the group's to the pipeline's own.
-fn with_own_modules(mut report: Report, used: &[usize], paths: &[ModulePaths]) -> Done {
-    for stage in &mut report.stages {
-        stage.input = used.iter().position(|&module| module == stage.input).unwrap_or(stage.input);
+    let mut findings = Vec::with_capacity(group.len());
+    for (index, (member, report)) in members.iter().zip(&reports).enumerate() {
+        let stages =
+            member.modules.iter().map(|(module, entries)| (&modules.files[*module], &outputs[*module], &entries[..]));
+        let name = Some(group[index].name.as_str());
+        let finding =
+            batch.verifier.map(|verifier| approve(verifier, name, stages, report, &member.request.options.linker));
+        findings.push(finding.transpose().map_err(|failure| (Some(index), failure))?);
     }
-    Done { report, modules: used.iter().map(|&module| paths[module].clone()).collect(), finding: None }
+    let files: Vec<_> = modules.names.iter().zip(&outputs).map(OutputFile::linked).collect();
+    let names: Vec<_> = group.iter().map(|pipeline| pipeline.name.as_str()).collect();
+    let written = batch.folder.write(None, &names, &files).map_err(|failure| (None, failure))?;
+    let paths: Vec<_> = modules.files.into_iter().zip(written).map(ModulePaths::new).collect();
+    let done = members.into_iter().zip(reports).map(|(member, report)| member.done(report, &paths));
+    Ok(done.zip(findings).map(|(done, finding)| Done { finding, ..done }).collect())
 }
 
-/// The files of a group, each read once.
+/// A pipeline of a group.
+struct Member {
+    request: Request,
+    /// Its modules among the group's, each with the entry points that it takes.
+    modules: Vec<(usize, Vec<Entry>)>,
+}
+
+impl Member {
+    fn for_linker(&self) -> stagelink::Pipeline<'_> {
+        let stages = self.modules.iter().flat_map(|(module, entries)| entries.iter().map(|it| it.of_module(*module)));
+        stagelink::Pipeline::new(stages, &self.request.options.linker)
+    }
+
+    /// Renumbers the modules of its report from the group's to its own.
+    fn done(self, mut report: Report, paths: &[ModulePaths]) -> Done {
+        for stage in &mut report.stages {
+            stage.input = self.modules.iter().position(|own| own.0 == stage.input).unwrap_or(stage.input);
+        }
+        let modules = self.modules.iter().map(|own| paths[own.0].clone()).collect();
+        self.request.done(report, modules)
+    }
+}
+
+/// The modules of a group, each read once.
 #[derive(Default)]
-struct Modules<'a> {
+struct Modules {
     files: Vec<StageFile>,
     names: Vec<OsString>,
-    pipelines: Vec<Vec<StageRef<'a>>>,
-    /// For each pipeline, its modules without repeats.
-    used: Vec<Vec<usize>>,
+    /// By its output: a module's position, and the options that it was compiled under.
+    known: HashMap<PathBuf, (usize, SourceOptions)>,
 }
 
-impl<'a> Modules<'a> {
-    fn read(batch: &Batch<'_>, group: &[&'a Pipeline], options: &SourceOptions) -> Result<Modules<'a>, Failure> {
-        let mut modules = Modules::default();
-        let mut by_output: HashMap<OsString, (usize, &Path)> = HashMap::new();
-        for pipeline in group {
-            let (mut stages, mut used) = (Vec::new(), Vec::new());
-            for stage in &pipeline.stages {
-                let name = output_name(&stage.path, options.target);
-                let (module, source): (usize, &Path) =
-                    *by_output.entry(name.clone()).or_insert((modules.files.len(), &stage.path));
-                if source != stage.path {
-                    return Err(Failure::at(source, format_args!("it and {stage} would be written to one file")));
-                }
-                if module == modules.files.len() {
-                    modules.files.push(batch.sources.read(&batch.manifest.root.join(source), options)?);
-                    modules.names.push(name);
-                }
-                stages.push(StageRef::new(module, stage.entry.as_deref()));
-                if !used.contains(&module) {
-                    used.push(module);
-                }
+impl Modules {
+    fn add(&mut self, batch: &Batch<'_>, pipeline: &Pipeline) -> Result<Member, Failure> {
+        let mut member = Member { request: batch.request_of(pipeline)?, modules: Vec::new() };
+        for stage in &member.request.stages {
+            let module = self.read(batch, stage, &member.request.options)?;
+            match member.modules.iter_mut().find(|own| own.0 == module) {
+                Some((_, entries)) => entries.push(stage.entry.clone()),
+                None => member.modules.push((module, vec![stage.entry.clone()])),
             }
-            modules.pipelines.push(stages);
-            modules.used.push(used);
         }
-        Ok(modules)
+        Ok(member)
     }
 
-    /// The stages of one pipeline of the group, each with its linked module.
-    fn stages(
-        &'a self,
-        pipeline: &'a Pipeline,
-        outputs: &'a [Output],
-        target: Target,
-    ) -> impl Iterator<Item = (&'a StageFile, &'a Output, Vec<String>)> {
-        pipeline.stages.iter().filter_map(move |stage| {
-            let module = self.names.iter().position(|name| *name == output_name(&stage.path, target))?;
-            Some((&self.files[module], &outputs[module], stage.entry.iter().cloned().collect()))
-        })
+    fn read(&mut self, batch: &Batch<'_>, stage: &StageArg, options: &LinkOptions) -> Result<usize, Failure> {
+        let (name, options) = (output_of(batch, stage, options), options.for_sources());
+        let Some((module, first_options)) = self.known.get(&name) else {
+            self.files.push(batch.sources.read(stage, &options)?);
+            self.names.push(name.clone().into());
+            self.known.insert(name, (self.files.len() - 1, options));
+            return Ok(self.files.len() - 1);
+        };
+        let file = &mut self.files[*module];
+        if file.path != stage.path {
+            return Err(Failure::at(&file.path, format_args!("it and {stage} would be written to one file")));
+        }
+        if options != *first_options && (file.stated.is_some() || !is_binary(&file.path)) {
+            // A macro that a source does not look at may differ.
+            let other = batch.sources.read(stage, &options)?;
+            let differing = SourceOptions::SETTINGS.iter().find(|it| it.values(&options) != it.values(first_options));
+            if !other.has_code_of(file) {
+                let option = differing.map_or("target", |setting| setting.name);
+                let cause = format!("pipelines that share this source must agree on the option `{option}`");
+                return Err(Failure::at(&file.path, cause));
+            }
+            file.includes.extend(other.includes);
+            file.includes.sort();
+            file.includes.dedup();
+        }
+        Ok(*module)
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueHint;
-use stagelink_sources::{Manifest, SourceCache};
+use stagelink_sources::{Manifest, SourceCache, SourceOptions, check_effect};
 
 use crate::batch::Batch;
 use crate::failure::Failure;
@@ -19,7 +19,7 @@ const EXAMPLES: &str = r#"A manifest:
   [[pipeline]]
   name = "water"
   stages = ["water.vert.spv", "water.frag.spv"]
-  exact = true    # any option under Linking or Sources, for this pipeline alone
+  strip = true    # any option under Linking or Sources, for this pipeline alone
 
 Examples:
   stagelink batch pipelines.toml -o linked
@@ -58,12 +58,17 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     let mut inputs = Inputs::new(manifest.files().chain([args.manifest.clone()]));
     let mut reporter = Reporter::new(&args.report, &mut inputs)?;
     reporter.depend_on(&args.manifest);
+    let options = args.link.options();
+    if options.source != SourceOptions::default() {
+        let stages: Vec<_> = manifest.pipelines.iter().flat_map(|pipeline| manifest.stages_of(pipeline)).collect();
+        reporter.warn(&check_effect(&options.source, &stages)?);
+    }
     let verifier = args.verify.start(&args.output, &inputs)?;
     let batch = Batch {
         manifest: &manifest,
         folder: OutputFolder::new(&args.output, &inputs),
         sources: SourceCache::default(),
-        link: &args.link.options(),
+        link: &options,
         report: &args.report,
         verifier: verifier.as_ref(),
     };

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueHint;
-use stagelink_sources::{StageArg, read_stages};
+use stagelink_sources::{SourceCache, StageArg};
 
 use crate::failure::{Failure, contain_panic};
 use crate::options::{LinkFlags, ReportOptions};
 use crate::output::{Inputs, OutputFolder};
-use crate::pipeline::LinkedPipeline;
+use crate::pipeline::{LinkedPipeline, Request};
 use crate::show::{Outcome, Reporter, table};
 use crate::terminal;
 use crate::verify::VerifyFlag;
@@ -18,6 +18,7 @@ const EXAMPLES: &str = "\
 Examples:
   stagelink link water.vert.spv water.frag.spv -o linked
   stagelink link water.vert water.frag -D FOAM=1 -I include -o linked
+  stagelink link water.glsl@vert water.glsl@frag -D vert:VERTEX -o linked
   stagelink link water.spv:vs_main water.spv:fs_main --target portable -o linked
   stagelink link uber.vert.spv uber.frag.spv --spec frag:0=false --report uber.html -o linked";
 
@@ -25,7 +26,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// FILE or FILE:ENTRY, in any order: SPIR-V, GLSL (.vert, .frag, ...), assembly (.spvasm) or WGSL (.wgsl)
+    /// FILE[:ENTRY][@STAGE], in any order: SPIR-V, GLSL (.vert, .fs, _vert.glsl, ...), assembly (.spvasm) or WGSL (.wgsl)
     #[arg(value_name = "STAGE", required = true, value_hint = ValueHint::FilePath)]
     stages: Vec<StageArg>,
     /// The folder that gets one file for each input
@@ -47,10 +48,10 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     let mut reporter = Reporter::new(&args.report, &mut inputs)?;
     let verifier = args.verify.start(&args.output, &inputs)?;
     let result = contain_panic(|| {
-        let forecast = args.report.wants_document() || args.report.wants_text();
-        let options = args.link.options();
-        let files = read_stages(&args.stages, &options.for_sources())?;
-        let pipeline = LinkedPipeline::link(files, &options, forecast)?;
+        let mut options = args.link.options();
+        options.linker.explain = args.report.wants_text();
+        let request = Request::new(args.stages.clone(), options.clone(), &options.source, &args.report)?;
+        let pipeline = LinkedPipeline::link(request.read(&SourceCache::default())?, request)?;
         let pipeline = pipeline.verify(verifier.as_ref(), None)?;
         let folder = OutputFolder::new(&args.output, &inputs);
         if let Some(name) = &args.name {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Arg, ValueHint};
-use stagelink_sources::{StageFile, is_binary, is_text_ir, read_module, read_words};
+use stagelink_sources::{is_binary, is_text_ir, read_module, read_stages, read_words};
 
 use crate::failure::{At, Failure, contain_panic};
 use crate::output::{Inputs, write_file};
@@ -63,7 +63,9 @@ fn optimize(file: &Path, output: &Path, args: &Args) -> Result<ExitCode, Failure
     // The file's own words, so that a fault of the reader shows too.
     let original = |_: &Verifier<'_>| match is_text_ir(file) {
         true => module.write().at(file),
-        false => StageFile::read(file, &args.passes.source).map(|stage| stage.words),
+        false => {
+            read_stages(&[file.as_os_str().to_owned().into()], &args.passes.source).map(|mut it| it.remove(0).words)
+        }
     };
     let before = verifier.as_ref().map(original).transpose()?;
     args.passes.run(&mut module, file)?;

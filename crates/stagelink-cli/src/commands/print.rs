@@ -75,10 +75,14 @@ fn final_forms(args: &Args, hardware: Hardware) -> Result<String, Failure> {
     let mut files = Vec::new();
     for file in read_stages(&stages, &args.passes.source)? {
         let mut own = Shader::read(&file.words).at(&file.path)?;
-        if let Some(missing) = file.entries.iter().find(|&name| own.iter().all(|it| it.name() != name)) {
-            return Err(Failure::at(&file.path, format_args!("it has no entry point {missing:?}")));
+        if let Some(missing) =
+            file.entries.iter().find(|entry| !own.iter().any(|it| entry.selects(it.name(), it.stage())))
+        {
+            return Err(Failure::at(&file.path, format_args!("it has no entry point \"{missing}\"")));
         }
-        own.retain(|it| file.entries.is_empty() || file.entries.iter().any(|name| name == it.name()));
+        own.retain(|it| {
+            file.entries.is_empty() || file.entries.iter().any(|entry| entry.selects(it.name(), it.stage()))
+        });
         own.iter_mut().try_for_each(|shader| backend::preprocess(shader, &target)).at(&file.path)?;
         files.extend(std::iter::repeat_n(file, own.len()));
         shaders.extend(own);

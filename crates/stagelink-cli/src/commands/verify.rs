@@ -9,7 +9,7 @@ use clap::error::ErrorKind;
 use clap::{Error as UsageError, ValueHint};
 use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
 use serde::Serialize;
-use stagelink_sources::{LinkOptions, Manifest, Pipeline, StageArg, StageFile, compiled_name};
+use stagelink_sources::{LinkOptions, Manifest, Pipeline, StageArg, StageFile};
 
 use crate::batch;
 use crate::failure::{Failure, contain_panic};
@@ -158,12 +158,13 @@ impl Args {
     fn changes(&self, job: &Job, root: &Path) -> Result<Vec<Change>, Failure> {
         let files = stagelink_sources::read_stages(&job.stages, &job.options.for_sources())?;
         let paths: Vec<PathBuf> = if self.share_stages {
-            let mirrored = |file: &StageFile| compiled_name(file.path.strip_prefix(root).unwrap_or(&file.path));
+            let mirrored =
+                |file: &StageFile| names::mirrored(&file.path, file.stated, stagelink::Target::default(), root);
             files.iter().map(|file: &StageFile| self.against.join(mirrored(file))).collect()
         } else {
-            let stage_of = |input: usize| {
-                Some(worker::shader(&files[input].words, &files[input].entries).first_stage()?.extension())
-            };
+            let entries: Vec<_> = files.iter().map(|file| Change::entries_of(&file.entries)).collect();
+            let stage_of =
+                |input: usize| Some(worker::shader(&files[input].words, &entries[input]).first_stage()?.extension());
             let folder: PathBuf = self.against.join(job.name.as_deref().unwrap_or(""));
             names::of_stages(&files, stagelink::Target::default(), stage_of)?
                 .iter()

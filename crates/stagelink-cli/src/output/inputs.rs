@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::{self, Path, PathBuf};
 use std::sync::OnceLock;
 
-use stagelink_sources::is_source;
+use stagelink_sources::is_binary;
 
 use super::paths::without_detours;
 use crate::failure::{At, Failure};
@@ -54,7 +54,7 @@ impl Inputs {
         self.protect_from(output)?;
         let has_extension = |wanted: &&str| output.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted));
         let wanted = extensions[0];
-        if has_extension(&"spv") || is_source(output) {
+        if has_extension(&"spv") || !is_binary(output) {
             return Err(Failure::at(output, format_args!("this is a shader's name, where FILE.{wanted} is expected")));
         }
         let mut start = Vec::new();

@@ -1,11 +1,11 @@
 //! What the outputs of a pipeline are called.
 
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use stagelink::Target;
 use stagelink::report::Report;
-use stagelink_sources::{StageFile, output_name};
+use stagelink::{Stage, Target};
+use stagelink_sources::{StageFile, output_path};
 
 use crate::failure::Failure;
 
@@ -23,7 +23,7 @@ pub fn of_stages(
     stage_of: impl Fn(usize) -> Option<&'static str>,
 ) -> Result<Vec<OsString>, Failure> {
     let plain: Vec<OsString> =
-        files.iter().map(|file| output_name(file.path.file_name().unwrap_or_default(), target)).collect();
+        files.iter().map(|file| file.output_path(target).file_name().unwrap_or_default().to_owned()).collect();
     let mut names = Vec::with_capacity(plain.len());
     for (input, name) in plain.iter().enumerate() {
         let is_shared = plain.iter().filter(|other| *other == name).count() > 1;
@@ -39,6 +39,12 @@ pub fn of_stages(
         names.push(name);
     }
     Ok(names)
+}
+
+/// Under `--share-stages`, an output lies below the output folder as its input does below `root`.
+pub fn mirrored(input: &Path, stated: Option<Stage>, target: Target, root: &Path) -> PathBuf {
+    let path = output_path(input, stated, target);
+    path.strip_prefix(root).unwrap_or(&path).to_owned()
 }
 
 fn with_stage(name: &Path, stage: &str) -> OsString {

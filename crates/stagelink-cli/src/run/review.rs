@@ -10,6 +10,8 @@ use stagelink_layer::request::Summary;
 
 use super::tally::{Pipeline, Tally};
 use crate::batch::progress_bar;
+use stagelink_sources::LinkOptions;
+
 use crate::failure::Failure;
 use crate::options::ReportOptions;
 use crate::pipeline::Done;
@@ -74,15 +76,23 @@ impl Review<'_> {
         let mut finding = None;
         if let Some(verifier) = self.verifier {
             let sides = old.into_iter().zip(linked.modules).zip(&pipeline.request.stages);
-            let changes =
-                sides.map(|((before, after), stage)| Change { before, after, entries: vec![stage.entry.clone()] });
+            let changes = sides.map(|((before, after), stage)| Change {
+                before,
+                after,
+                entries: vec![(Some(stage.entry.clone()), Some(stage.stage.extension().into()))],
+            });
             let found = verifier.compare(Some(&pipeline.name), changes.collect(), &options)?;
             if found.verdict == Verdict::Different {
                 return Err(Failure::new(found));
             }
             finding = Some(found);
         }
-        Ok(Done { report: linked.report, modules: Vec::new(), finding })
+        Ok(Done {
+            report: linked.report,
+            modules: Vec::new(),
+            options: LinkOptions { linker: options, ..Default::default() },
+            finding,
+        })
     }
 
     fn warn(&self, pipeline: &Pipeline, done: &Done) {

@@ -24,13 +24,8 @@ const PAGE_END: &str = concat!("</script>\n<script>\n", include_str!("page.js"),
 #[derive(Serialize)]
 #[serde(tag = "status", rename_all = "lowercase")]
 enum Pipeline<'a> {
-    Linked {
-        name: &'a str,
-        #[serde(flatten)]
-        report: Report<'a>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        verify: Option<&'a Finding>,
-    },
+    Linked(Written<'a>),
+    Copied(Written<'a>),
     Failed {
         name: &'a str,
         error: String,
@@ -40,6 +35,16 @@ enum Pipeline<'a> {
         name: &'a str,
         reason: &'a str,
     },
+}
+
+#[derive(Serialize)]
+struct Written<'a> {
+    name: &'a str,
+    options: Vec<String>,
+    #[serde(flatten)]
+    report: Report<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verify: Option<&'a Finding>,
 }
 
 /// The item of a running program's pipeline that kept its old stages.
@@ -54,11 +59,9 @@ pub fn pipeline(name: &str, result: &Result<Done, Failure>) -> String {
             let files =
                 |paths: &ModulePaths| Files::new(paths.input.display().to_string(), paths.output.display().to_string());
             let files: Vec<Files> = done.modules.iter().map(files).collect();
-            to_json(&Pipeline::Linked {
-                name,
-                report: Report::new(&done.report, &files),
-                verify: done.finding.as_ref(),
-            })
+            let report = Report::new(&done.report, &files);
+            let written = Written { name, options: done.options.flags(), report, verify: done.finding.as_ref() };
+            to_json(&if done.report.copied.is_some() { Pipeline::Copied(written) } else { Pipeline::Linked(written) })
         }
         Err(failure) => to_json(&Pipeline::Failed { name, error: failure.to_string() }),
     }

@@ -26,7 +26,7 @@ impl Outcome {
     /// The only pipeline of a run, whose messages need not name it.
     pub fn alone(name: &str, result: Result<Done, Failure>, options: &ReportOptions) -> Outcome {
         let json = options.wants_document().then(|| document::pipeline(name, &result));
-        let summarize = |Done { report, modules, finding }: Done| Summary {
+        let summarize = |Done { report, modules, finding, .. }: Done| Summary {
             sizes: (report.before(), report.after()),
             instructions: instructions(&report),
             new_resource_uses: report.new_resource_uses.iter().map(table::resource_use).collect(),

@@ -57,9 +57,7 @@ impl<'a> Reporter<'a> {
         self.totals.before.add(summary.sizes.0, summary.instructions.0);
         self.totals.after.add(summary.sizes.1, summary.instructions.1);
         self.totals.with_new_resource_uses += u64::from(!summary.new_resource_uses.is_empty());
-        if !self.options.quiet {
-            summary.warnings.iter().for_each(|warning| terminal::complain("warning", warning, ""));
-        }
+        self.warn(&summary.warnings);
         // The pipeline is broken until these flags are added, so they are printed even under --quiet.
         if !self.options.json {
             for line in &summary.new_resource_uses {
@@ -70,6 +68,12 @@ impl<'a> Reporter<'a> {
             summary.modules.into_iter().for_each(|module| depfile.add(module));
         }
         Ok(())
+    }
+
+    pub fn warn(&self, warnings: &[String]) {
+        if !self.options.quiet {
+            warnings.iter().for_each(|warning| terminal::complain("warning", warning, ""));
+        }
     }
 
     pub fn totals(&self) -> &Totals {

@@ -1,7 +1,7 @@
 //! What the command and its child processes say to each other: one line of JSON at a time.
 
 use serde::{Deserialize, Serialize};
-use stagelink_sources::StageFile;
+use stagelink_sources::{Entry, StageFile};
 
 /// The first argument of a child. The wanted device may follow it.
 pub const WORKER_ARGUMENT: &str = "verify-worker";
@@ -15,17 +15,25 @@ pub struct Change {
     pub before: Vec<u32>,
     pub after: Vec<u32>,
     /// Empty for all of them.
-    pub entries: Vec<String>,
+    pub entries: Vec<Selector>,
 }
 
+/// The name of an entry point and the extension of its stage, where they are given.
+pub type Selector = (Option<String>, Option<String>);
+
 impl Change {
+    pub fn new(before: Vec<u32>, after: Vec<u32>, entries: &[Entry]) -> Change {
+        Change { before, after, entries: Change::entries_of(entries) }
+    }
+
+    pub fn entries_of(entries: &[Entry]) -> Vec<Selector> {
+        entries.iter().map(|entry| (entry.name.clone(), entry.stage.map(|stage| stage.extension().into()))).collect()
+    }
+
     /// Each of `files` with the module that replaces it.
     pub fn all(files: &[StageFile], modules: &[Vec<u32>]) -> Vec<Change> {
-        let change = |(file, after): (&StageFile, &Vec<u32>)| Change {
-            before: file.words.clone(),
-            after: after.clone(),
-            entries: file.entries.clone(),
-        };
+        let change =
+            |(file, after): (&StageFile, &Vec<u32>)| Change::new(file.words.clone(), after.clone(), &file.entries);
         files.iter().zip(modules).map(change).collect()
     }
 }

@@ -6,7 +6,7 @@ use std::{io, thread};
 
 use stagelink_verify::{Error, Options, Outcome, Resource, Shader, Side, Specialization, Stage, Verifier};
 
-use super::protocol::{Answer, Job, MARK, Message, Verdict};
+use super::protocol::{Answer, Job, MARK, Message, Selector, Verdict};
 use crate::terminal;
 
 pub fn run(device: Option<&str>) -> ExitCode {
@@ -68,8 +68,14 @@ fn answer(verifier: &Verifier, job: &Job, progress: impl Fn(Side)) -> Result<Ans
     }
 }
 
-pub fn shader<'a>(words: &'a [u32], entries: &'a [String]) -> Shader<'a> {
-    entries.iter().map(String::as_str).fold(Shader::new(words), Shader::entry)
+pub fn shader<'a>(words: &'a [u32], entries: &'a [Selector]) -> Shader<'a> {
+    entries.iter().fold(Shader::new(words), |shader, (name, stage)| {
+        match (stage.as_deref().and_then(Stage::from_extension), name.as_deref()) {
+            (Some(stage), name) => shader.entry_of(stage, name),
+            (None, Some(name)) => shader.entry(name),
+            (None, None) => shader,
+        }
+    })
 }
 
 fn visible(text: &str) -> Option<(Stage, Resource)> {

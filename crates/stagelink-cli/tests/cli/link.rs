@@ -107,7 +107,10 @@ fn each_option_reaches_the_linker() {
     assert_has(&vertex(), &["Component 1"]);
 
     let link = "link a.vert.spv a.frag.spv -o out";
-    assert_has(&project.ok(link), &["--move-resources would save another 1 slot and 4 components"]);
+    // Only a document is worth the second link that finds the saving.
+    let (plain, with_page) = (project.ok(link), project.ok(&format!("{link} --report a.html")));
+    assert!(plain.contains("see --move-resources") && !plain.contains("would save"), "{plain}");
+    assert_has(&with_page, &["--move-resources would save another 1 slot and 4 components"]);
     assert_has(&project.ok(&format!("{link} --move-resources")), &["add the fragment stage flag to set 1, binding 2"]);
     assert_eq!(
         project.ok(&format!("{link} --move-resources -q")),

@@ -9,6 +9,8 @@ mod interruptions;
 mod link;
 mod manifests;
 mod manual;
+mod naming;
+mod options;
 mod outputs;
 mod passes;
 mod project;

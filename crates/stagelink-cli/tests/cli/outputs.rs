@@ -35,7 +35,7 @@ fn a_set_is_known_from_the_folders_above_and_below() {
     project.refuses("batch m.toml -o other", &["together with minimap.frag.spv"]);
 
     project.ok("batch pipelines.toml --share-stages -o shared");
-    project.refuses(&format!("link {TERRAIN} -o shared"), &["together with minimap.frag.spv"]);
+    project.refuses(&format!("link {MINIMAP} -o shared"), &["together with terrain.frag.spv"]);
 }
 
 #[test]

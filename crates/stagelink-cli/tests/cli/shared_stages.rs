@@ -45,7 +45,23 @@ fn what_cannot_be_shared_is_refused() {
     project.refuses("batch m.toml --share-stages -o out", &["m.toml:3:", "../terrain.vert.spv", "--root"]);
     project.write("m.toml", terrain_manifest(["a"]));
     project.refuses("batch m.toml --share-stages -o .", &["would overwrite an input"]);
-    project.write("pipelines.toml", project.text("pipelines.toml") + "exact = true\n");
-    assert_has(&project.run(BATCH).stderr, &["tie terrain to minimap, so both must have the same options"]);
+    project.write("pipelines.toml", project.text("pipelines.toml") + "strip = true\n");
+    let said = project.run(BATCH).stderr;
+    assert_has(&said, &["minimap: terrain.vert.spv: ", "must agree on the option `strip`", "terrain: not written"]);
     assert!(!project.path("out/terrain.vert.spv").exists());
+}
+
+#[test]
+fn a_depth_pass_shares_the_vertex_stage_of_a_colour_pass() {
+    let project = Project::new();
+    let colour = terrain_manifest(["colour"]).replace(".spv", "");
+    let depth = "[[pipeline]]\nname = 'depth'\nstages = ['terrain.vert']\nno-fragment = true\ndefine = ['UNUSED']\n";
+    project.write("pipelines.toml", colour + depth);
+    for target in ["vulkan", "webgpu"].into_iter().take(if cfg!(feature = "wgsl") { 2 } else { 1 }) {
+        project.ok(&format!("link terrain.vert terrain.frag --target {target} -o alone-{target}"));
+        project.ok(&format!("{BATCH} --target {target}"));
+        assert!(project.files("out") == project.files(&format!("alone-{target}")), "{target}");
+    }
+    project.write("pipelines.toml", project.text("pipelines.toml").replace("UNUSED", "tangent=bitangent"));
+    assert_has(&project.run(BATCH).stderr, &["depth: terrain.vert: ", "must agree on the option `define`"]);
 }

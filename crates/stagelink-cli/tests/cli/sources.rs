@@ -127,7 +127,7 @@ fn wgsl_gives_one_module_with_both_stages() {
     let project = Project::new();
     project.write("a.wgsl", format!("\u{feff}{}", WGSL.replace('\n', "\r\n")));
     let components =
-        |arguments: &str| project.json(&format!("link {arguments} -o out"))["totals"]["after"]["components"].clone();
+        |arguments: &str| project.json(&format!("link {arguments} -q -o out"))["totals"]["after"]["components"].clone();
     assert_eq!(components("a.wgsl"), 3);
     assert_eq!(components("a.wgsl:vs a.wgsl:fs -D detailed=false"), 2);
     assert_eq!(project.names("out"), ["a.wgsl.spv"]);

@@ -66,13 +66,16 @@ impl<'a> StageRef<'a> {
 
 /// One of the pipelines given to [`link_group`](crate::link_group).
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Pipeline<'a> {
-    pub(super) stages: Vec<StageRef<'a>>,
-    pub(super) options: &'a Options,
+    /// In any order.
+    pub stages: Vec<StageRef<'a>>,
+    /// How to link it.
+    pub options: &'a Options,
 }
 
 impl<'a> Pipeline<'a> {
-    /// Its stages may come in any order.
+    /// The pipeline of these stages.
     pub fn new(stages: impl IntoIterator<Item = StageRef<'a>>, options: &'a Options) -> Pipeline<'a> {
         Pipeline { stages: stages.into_iter().collect(), options }
     }

@@ -44,7 +44,7 @@ fn read_and_write(pipeline: &Pipeline) -> Result<Words, Error> {
 
 fn link(pipeline: &Pipeline) -> Result<Words, Error> {
     let inputs = pipeline.modules.iter().zip(&pipeline.entries);
-    let inputs = inputs.map(|(words, names)| names.iter().map(String::as_str).fold(Input::new(words), Input::entry));
+    let inputs = inputs.map(|(words, entries)| entries.iter().fold(Input::new(words), |input, entry| entry.of(input)));
     stagelink::link(inputs, &Options::default()).map(|linked| linked.modules)
 }
 
