@@ -120,15 +120,15 @@ impl Solver<'_> {
         let module = self.module;
         let op = module.op(inst);
         match op.effect() {
-            Effect::Immovable if op == Op::Store => {
-                let root = module.root(module.arg(inst, 0));
+            Effect::Immovable => {
+                let Some(store) = module.as_store(inst) else { return true };
+                let root = module.root(store.pointer);
                 let is_local = module.op(root) == Op::Variable && module.block_of(root) != Block::NONE;
                 if is_local {
                     self.stores.push((root, inst));
                 }
                 !is_local || module.is_volatile(inst)
             }
-            Effect::Immovable => true,
             Effect::Reads => module.as_load(inst).is_some_and(|load| {
                 // A loop that has no effect may still be waiting for another invocation to write.
                 let may_wait = self.structure.around(block).looped != Block::NONE && module.is_coherent(load.pointer);
@@ -222,13 +222,15 @@ impl Solver<'_> {
             }
             Op::CopyObject | Op::CopyLogical if module.storage_class(inst).is_none() => self.need_args(inst, 0, lanes),
             Op::Load | Op::CopyObject => {
-                self.read_through(module.arg(inst, 0), lanes);
+                let [pointer] = module.operands(inst);
+                self.read_through(pointer, lanes);
                 self.need_args(inst, 1, ALL);
             }
             Op::AccessChain | Op::InBoundsAccessChain => self.visit_access_chain(inst, lanes),
             Op::Store => {
-                self.read_through(module.arg(inst, 0), 0);
-                self.need(module.arg(inst, 1), lanes);
+                let [pointer, value] = module.operands(inst);
+                self.read_through(pointer, 0);
+                self.need(value, lanes);
                 self.need_args(inst, 2, ALL);
             }
             Op::Variable => self.visit_variable(inst, lanes),
@@ -247,7 +249,8 @@ impl Solver<'_> {
             | Op::UMod
             | Op::SRem
             | Op::SMod => {
-                self.need(module.arg(inst, 0), lanes);
+                let [first] = module.operands(inst);
+                self.need(first, lanes);
                 self.need_args(inst, 1, ALL);
             }
             Op::Cross => {
@@ -255,12 +258,13 @@ impl Solver<'_> {
                 self.need_args(inst, 0, others(1) | others(2) | others(4));
             }
             Op::Bitcast if module.scalar(module.ty(inst)).is_some() => {
-                let source = module.arg(inst, 0);
+                let [source] = module.operands(inst);
                 let keeps_lanes = module.width(source) > 1 && module.width(source) == module.width(inst);
                 self.need(source, if keeps_lanes { lanes } else { ALL });
             }
             Op::StoreOutput | Op::StorePerVertexOutput | Op::StorePerPrimitiveOutput => {
-                self.need(module.arg(inst, 0), module.io(inst).map_or(ALL, |io| io.mask.into()));
+                let [value] = module.operands(inst);
+                self.need(value, module.io(inst).map_or(ALL, |io| io.mask.into()));
                 self.need_args(inst, 1, ALL);
             }
             Op::Select | Op::BitFieldInsert | Op::BitFieldSExtract | Op::BitFieldUExtract => {
@@ -296,10 +300,11 @@ impl Solver<'_> {
     }
 
     fn visit_access_chain(&mut self, inst: Id, lanes: u64) {
-        let base = self.module.arg(inst, 0);
+        let Some(chain) = self.module.as_chain(inst) else { return };
+        let base = chain.base;
         self.need_args(inst, 1, ALL);
         if self.module.block_of(base) != Block::NONE {
-            let window = self.window_of(base, self.module.args(inst).skip(1));
+            let window = self.window_of(base, chain.indices(self.module));
             self.read_through(base, if lanes == 0 { 0 } else { window.map_or(ALL, |found| found.widen(lanes)) });
         }
     }
@@ -308,7 +313,8 @@ impl Solver<'_> {
         self.need_args(variable, 0, lanes);
         let mut next = self.stores.partition_point(|store| store.0 < variable);
         while let Some(&(_, store)) = self.stores.get(next).filter(|store| lanes != 0 && store.0 == variable) {
-            let path = self.module.path(self.module.arg(store, 0)).into_iter();
+            let [pointer] = self.module.operands(store);
+            let path = self.module.path(pointer).into_iter();
             self.need(store, self.window_of(variable, path).map_or(ALL, |window| window.narrow(lanes)));
             next += 1;
         }
@@ -317,24 +323,25 @@ impl Solver<'_> {
     fn visit_move(&mut self, inst: Id, lanes: u64) {
         let module = self.module;
         let window = |whole: Id| Window::new(module, module.ty(whole), module.literals(inst).iter().copied().map(Some));
-        let is_column = || module.op(module.ty(module.arg(inst, 0))) == Op::TypeMatrix && module.width(inst) > 1;
         match module.op(inst) {
-            Op::CompositeExtract if module.width(module.arg(inst, 0)) > 1 => {
-                self.need(module.arg(inst, 0), 1u64.checked_shl(module.literal(inst, 0)).unwrap_or(ALL));
-            }
-            Op::CompositeExtract if is_column() => {
-                let rows = module.width(inst);
-                self.need(module.arg(inst, 0), (lanes & low_bits(rows)) << (module.literal(inst, 0) * rows));
-            }
             Op::CompositeExtract => {
-                let whole = module.arg(inst, 0);
-                self.need(whole, window(whole).map_or(ALL, |window| window.widen(lanes)));
+                let [whole] = module.operands(inst);
+                let needed = if module.width(whole) > 1 {
+                    1u64.checked_shl(module.literal(inst, 0)).unwrap_or(ALL)
+                } else if module.op(module.ty(whole)) == Op::TypeMatrix && module.width(inst) > 1 {
+                    let rows = module.width(inst);
+                    (lanes & low_bits(rows)) << (module.literal(inst, 0) * rows)
+                } else {
+                    window(whole).map_or(ALL, |window| window.widen(lanes))
+                };
+                self.need(whole, needed);
             }
             Op::CompositeInsert => match window(inst) {
                 Some(window) => {
+                    let [part, whole] = module.operands(inst);
                     let all = size(module, module.ty(inst)).map_or(ALL, low_bits);
-                    self.need(module.arg(inst, 0), window.narrow(lanes));
-                    self.need(module.arg(inst, 1), lanes & all & !window.widen(ALL));
+                    self.need(part, window.narrow(lanes));
+                    self.need(whole, lanes & all & !window.widen(ALL));
                 }
                 None => self.need_args(inst, 0, ALL),
             },
@@ -349,9 +356,10 @@ impl Solver<'_> {
             Op::VectorShuffle => {
                 let picked = module.literals(inst).iter().zip(0..64).filter(|pick| lanes >> pick.1 & 1 != 0);
                 let both = picked.fold(0, |sum, pick| sum | 1u64.checked_shl(*pick.0).unwrap_or(0));
-                let width = module.width(module.arg(inst, 0));
-                self.need(module.arg(inst, 0), both & low_bits(width));
-                self.need(module.arg(inst, 1), both.checked_shr(width).unwrap_or(0));
+                let [first, second] = module.operands(inst);
+                let width = module.width(first);
+                self.need(first, both & low_bits(width));
+                self.need(second, both.checked_shr(width).unwrap_or(0));
             }
             _ => self.need_args(inst, 0, ALL),
         }
@@ -370,7 +378,8 @@ impl Solver<'_> {
                 _ => (1, module.lane_count(ty)),
             }
         };
-        let ((columns, rows), inner) = (shape(inst), shape(module.arg(inst, 0)).0);
+        let [first] = module.operands(inst);
+        let ((columns, rows), inner) = (shape(inst), shape(first).0);
         if columns.max(rows).max(inner) > 4 {
             return self.need_args(inst, 0, ALL);
         }
@@ -384,7 +393,7 @@ impl Solver<'_> {
                 right |= low_bits(inner) << (column * inner);
             }
         }
-        self.need(module.arg(inst, 0), left);
+        self.need(first, left);
         self.need_args(inst, 1, right);
     }
 }

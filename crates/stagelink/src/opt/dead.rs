@@ -1,10 +1,10 @@
 //! Removes the instructions, lanes and constructs that no effect depends on.
 
-use super::Outcome;
-use super::shuffles::origin;
+use super::outcome::Outcome;
 use super::unused::remove_orphaned_notes;
+use super::values::shuffles::origin;
 use crate::analysis::{Flow, Liveness};
-use crate::ir::{Effect, Func, Handle, Id, Lane, Merge, Module, Op};
+use crate::ir::{Effect, Func, Handle, Id, Insert, Lane, Merge, Module, Op};
 use crate::semantics::identity::is_non_uniform;
 
 pub(super) fn remove_dead_code(module: &mut Module, flow: &mut Flow) -> (Outcome, Liveness) {
@@ -29,7 +29,10 @@ pub(super) fn remove_dead_code(module: &mut Module, flow: &mut Flow) -> (Outcome
                 removed = true;
             }
         }
-        if let (None, Some(merge), false) = (resume_at, module.merge(block).block(), liveness.is_live(terminator)) {
+        if resume_at.is_none()
+            && let Some(merge) = module.merge(block).block()
+            && !liveness.is_live(terminator)
+        {
             module.set_merge(block, Merge::None);
             module.branch(block, merge);
             (resume_at, skipped) = (Some(merge), true);
@@ -69,8 +72,10 @@ fn trim_lanes(module: &mut Module, liveness: &Liveness, inst: Id) -> bool {
     for index in 0..module.arg_count(inst) {
         let arg = module.arg(inst, index);
         if !liveness.is_live(arg) && !module.op(arg).is_constant() {
-            if op == Op::CompositeInsert && index == 0 {
-                module.replace(inst, module.arg(inst, 1));
+            if let Some(Insert { part, composite, .. }) = module.as_insert(inst)
+                && arg == part
+            {
+                module.replace(inst, composite);
                 return true;
             }
             let zero = module.zero(module.ty(arg));

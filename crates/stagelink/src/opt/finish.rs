@@ -2,10 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::branches::merge_blocks;
+use super::control::branches::merge_blocks;
 use super::unused::remove_unused_values;
 use crate::analysis::Flow;
-use crate::ir::{Func, Id, Keeps, Module, Op, Progress};
+use crate::ir::{Extract, Func, Id, Keeps, Module, Op, Progress};
 use crate::semantics::form;
 use crate::semantics::identity::is_non_uniform;
 
@@ -28,12 +28,10 @@ pub(crate) fn finish(module: &mut Module, func: Func) -> Progress {
 
 #[inline]
 fn join_extracts(module: &mut Module, inst: Id) -> bool {
-    let is_extract = |id: Id| module.op(id) == Op::CompositeExtract && !is_non_uniform(module, id);
-    if !is_extract(inst) || !is_extract(module.arg(inst, 0)) {
-        return false;
-    }
-    let part = module.arg(inst, 0);
-    let path: SmallVec<[u32; 4]> = module.literals(part).iter().chain(module.literals(inst)).copied().collect();
-    module.redefine(inst, Op::CompositeExtract, module.ty(inst), &[module.arg(part, 0)], &path);
+    let extract = |id: Id| if is_non_uniform(module, id) { None } else { module.as_extract(id) };
+    let Some(outer) = extract(inst) else { return false };
+    let Some(Extract { composite, indices }) = extract(outer.composite) else { return false };
+    let path: SmallVec<[u32; 4]> = indices.iter().chain(outer.indices).copied().collect();
+    module.redefine(inst, Op::CompositeExtract, module.ty(inst), &[composite], &path);
     true
 }

@@ -1,42 +1,26 @@
 //! Clean-up within one stage.
 
-mod algebra;
-mod array_copies;
-mod branches;
-mod call_graph;
-mod composites;
-mod copier;
-mod correlated;
+mod calls;
+mod control;
 mod dead;
-mod edges;
 mod finish;
-mod fold;
-mod inline;
-mod locals;
-mod numbering;
-mod once;
-mod outputs;
-mod privates;
-mod promote;
-mod shuffles;
-mod simplify;
-mod single_exit;
-mod specializations;
-mod split;
-mod triggers;
-mod unroll;
+mod outcome;
 mod unused;
+mod values;
+mod variables;
 
 #[cfg(test)]
 mod tests;
 
-pub(crate) use correlated::cut_unread_edges;
+pub(crate) use control::correlated::cut_unread_edges;
 pub(crate) use finish::finish;
-pub(crate) use specializations::{check_array_lengths, fold_specializations};
 pub(crate) use unused::remove_unused_values;
+pub(crate) use values::specializations::{check_array_lengths, fold_specializations};
 
 use crate::analysis::{Flow, Liveness};
 use crate::ir::{Func, Keeps, Module, Progress};
+use control::{branches, unroll};
+use values::simplify::simplify;
 
 /// Real shaders settle in a few rounds. The limit keeps the time linear where each round would uncover one more step.
 const MOST_ROUNDS: usize = 24;
@@ -50,13 +34,13 @@ pub(crate) struct Settings {
 
 /// Inlines calls into the entry points, removes unreached functions, and makes private variables local.
 pub(crate) fn flatten(module: &mut Module) -> Progress {
-    Progress::new(inline::inline_calls(module), Keeps::NONE)
-        | Progress::new(privates::localize_privates(module), Keeps::CONTROL_FLOW)
+    Progress::new(calls::inline_calls(module), Keeps::NONE)
+        | Progress::new(variables::localize_privates(module), Keeps::CONTROL_FLOW)
 }
 
 /// Turns the variables of a function into values where it can. It is the first step of `clean_up`.
 pub(crate) fn promote_locals(module: &mut Module, func: Func) -> Progress {
-    Progress::new(locals::promote_locals(module, &Flow::new(func)), Keeps::CONTROL_FLOW)
+    Progress::new(variables::promote_locals(module, &Flow::new(func)), Keeps::CONTROL_FLOW)
 }
 
 /// Cleans a function up until nothing changes.
@@ -75,14 +59,15 @@ fn clean_up_from(module: &mut Module, func: Func, settings: Settings, mut settle
     let mut unroll_budget = unroll::FUNCTION_BUDGET;
     let mut total = Progress::NONE;
     for _ in 0..MOST_ROUNDS {
-        total |= Progress::new(locals::promote_locals(module, &flow), Keeps::CONTROL_FLOW);
+        total |= Progress::new(variables::promote_locals(module, &flow), Keeps::CONTROL_FLOW);
         total |= Progress::new(branches::merge_blocks(module, &mut flow, false), Keeps::NONE);
-        let simplified = simplify::simplify(module, &mut flow, settings, std::mem::take(&mut settled));
+        let simplified = simplify(module, &mut flow, settings.exact, std::mem::take(&mut settled));
         let (removed, liveness) = dead::remove_dead_code(module, &mut flow);
         let reshaped = branches::tidy_branches(module, &mut flow);
         total |= simplified.progress | removed.progress | reshaped.progress;
-        let may_promote = locals::has_locals(module, func) && (simplified.progress | removed.progress).changed();
-        if simplified.uncovers || removed.uncovers || reshaped.uncovers || may_promote {
+        let may_promote = variables::has_locals(module, func) && (simplified.progress | removed.progress).changed();
+        if simplified.needs_another_round || removed.needs_another_round || reshaped.needs_another_round || may_promote
+        {
             continue;
         }
         if !unroll::unroll_loops(module, &mut flow, &mut unroll_budget) {
@@ -102,35 +87,20 @@ pub(crate) fn clean_up_accesses(
     settled: usize,
     earlier: Option<&Liveness>,
 ) {
-    let Some(earlier) = earlier.filter(|_| !locals::has_locals(module, func)) else {
+    let (Some(earlier), false) = (earlier, variables::has_locals(module, func)) else {
         clean_up_from(module, func, settings, settled);
         return;
     };
     let (mut flow, mut unroll_budget) = (Flow::new(func), unroll::FUNCTION_BUDGET);
-    if !simplify::simplify(module, &mut flow, settings, settled).uncovers
+    if !simplify(module, &mut flow, settings.exact, settled).needs_another_round
         && !dead::may_trim(module, func, settled, earlier)
     {
-        unused::remove_unused_values(module, func);
-        if !branches::tidy_branches(module, &mut flow).uncovers
+        remove_unused_values(module, func);
+        if !branches::tidy_branches(module, &mut flow).needs_another_round
             && !unroll::unroll_loops(module, &mut flow, &mut unroll_budget)
         {
             return;
         }
     }
     clean_up(module, func, settings);
-}
-
-/// What a step of the clean-up did.
-#[derive(Clone, Copy)]
-struct Outcome {
-    progress: Progress,
-    /// Whether it may have made work for a step that has already run.
-    uncovers: bool,
-}
-
-impl Outcome {
-    fn new(changed_code: bool, changed_edges: bool, uncovers: bool) -> Outcome {
-        let progress = Progress::new(changed_code, Keeps::CONTROL_FLOW) | Progress::new(changed_edges, Keeps::NONE);
-        Outcome { progress, uncovers }
-    }
 }

@@ -110,6 +110,11 @@ impl FloatRules {
         FloatRules { func, is_fast_math: !exact && modes.allow_fast_math(), modes, invariance: None }
     }
 
+    /// Whether `may_change` can hold for any instruction.
+    pub fn is_fast_math(&self) -> bool {
+        self.is_fast_math
+    }
+
     /// Whether the result of an instruction may change by a rounding, the sign of a zero, or a NaN. Ask last: the
     /// first answer costs an analysis.
     pub fn may_change(&mut self, module: &Module, inst: Id) -> bool {

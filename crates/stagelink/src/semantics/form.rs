@@ -10,6 +10,19 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::{Block, Effect, Func, Id, Module, Op, StorageClass};
 
+/// SPIR-V's limits on the indices of one access chain, and on the nesting of constructs.
+pub(crate) const MOST_INDICES: usize = 255;
+pub(crate) const DEEPEST_NESTING: u32 = 1023;
+
+/// Whether SPIR-V lets a phi have this type without a further capability.
+pub(crate) fn fits_phi(module: &Module, ty: Id) -> bool {
+    !module.type_contains(ty, |part| match module.op(part) {
+        Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeStruct | Op::TypeCooperativeMatrixKHR => false,
+        Op::TypePointer => module.literal(part, 0) != StorageClass::PhysicalStorageBuffer.0,
+        _ => !module.scalar(part).is_some_and(|scalar| module.can_compute_with(scalar)),
+    })
+}
+
 /// Whether `restore` has nothing to do for an instruction.
 pub(crate) fn is_well_formed(module: &Module, inst: Id) -> bool {
     stray_index(module, inst).is_none()

@@ -5,10 +5,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::edges::{add_idle_continue, fits_phi, gather_edges};
-use super::once::dissolve_wrappers;
 use crate::analysis::{Flow, Structure};
 use crate::ir::{Block, Blocks, Decoration, Effect, Flags, Func, Id, Merge, Module, Op, Scalar};
+use crate::opt::control::edges::{add_idle_continue, gather_edges};
+use crate::opt::control::wrappers::dissolve_wrappers;
+use crate::semantics::form::fits_phi;
 use crate::semantics::identity::precision;
 
 /// Whether it changed the function, or `None` if the function must keep its returns.
@@ -31,8 +32,7 @@ pub(super) fn make_single_exit(module: &mut Module, func: Func) -> Option<bool> 
         Exits { func, structure: &structure, end: module.create_block(), flag: None, tests: FxHashMap::default() };
     for block in returns {
         let terminator = module.terminator(block);
-        if let (Some(result), Op::ReturnValue) = (result, module.op(terminator)) {
-            let value = module.arg(terminator, 0);
+        if let (Some(result), Some([value])) = (result, module.operands_if(terminator, Op::ReturnValue)) {
             module.before(terminator).store(result, value);
         }
         exits.leave(module, block);
@@ -107,7 +107,7 @@ impl Exits<'_> {
             let Merge::Loop { merge, continuing, control } = module.merge(header) else { continue };
             let onward = outer(&header).and_then(|outer| self.tests.get(&outer).copied()).unwrap_or(self.end);
             // The merge block may head the next loop, whose back edge stays where it is.
-            let back_edge = module.merge(merge).continuing().and_then(|_| self.structure.latch(module, merge));
+            let back_edge = module.merge(merge).continuing().and(self.structure.latch(module, merge));
             let test = gather_edges(module, merge, |pred| Some(pred) != back_edge);
             module.set_merge(header, Merge::Loop { merge: test, continuing, control });
             let has_returned = module.at_end(test).load(flag);
@@ -125,9 +125,9 @@ fn can_repair_uses(module: &Module, func: Func, structure: &Structure) -> bool {
         let ty = module.ty(value);
         loop_of(value) != Block::NONE && ty != Id::NONE && module.op(ty) != Op::TypeVoid && !fits_phi(module, ty)
     };
-    let may_differ = |inst: Id| match module.op(inst) {
-        Op::Load => !module.is_read_only(module.arg(inst, 0)),
-        op => !matches!(op.effect(), Effect::Pure | Effect::ReadsConstant),
+    let may_differ = |inst: Id| match module.as_load(inst) {
+        Some(load) => !module.is_read_only(load.pointer),
+        None => !matches!(module.op(inst).effect(), Effect::Pure | Effect::ReadsConstant),
     };
     let crosses_loops = |user: Id| module.args(user).any(|arg| loop_of(arg) != loop_of(user) && is_tied_to_loop(arg));
     !module.func_insts(func).any(|inst| may_differ(inst) && is_tied_to_loop(inst))

@@ -1,9 +1,9 @@
 //! Edits of the control-flow graph that keep the phis' values.
 
-use crate::ir::{Block, Blocks, Id, Ids, Module, Op, StorageClass};
+use crate::ir::{Block, Blocks, Id, Ids, Module, Op};
 
 /// Leads the edges from the chosen predecessors through a new block, whose phis join what they carried.
-pub(super) fn gather_edges(module: &mut Module, block: Block, is_chosen: impl Fn(Block) -> bool) -> Block {
+pub(crate) fn gather_edges(module: &mut Module, block: Block, is_chosen: impl Fn(Block) -> bool) -> Block {
     let joint = module.create_block();
     let preds: Blocks = module.preds(block).into();
     for phi in module.phis(block).collect::<Ids>() {
@@ -30,12 +30,12 @@ pub(super) fn gather_edges(module: &mut Module, block: Block, is_chosen: impl Fn
 }
 
 /// Changes one end of an edge only: the caller sees to the predecessors.
-pub(super) fn rename_target(module: &mut Module, block: Block, old: Block, new: Block) {
+pub(crate) fn rename_target(module: &mut Module, block: Block, old: Block, new: Block) {
     module.edges_mut(block).1.iter_mut().filter(|target| **target == old).for_each(|target| *target = new);
 }
 
 /// Lets the one predecessor of a block that only branches on lead there directly.
-pub(super) fn bypass(module: &mut Module, pred: Block, empty: Block) {
+pub(crate) fn bypass(module: &mut Module, pred: Block, empty: Block) {
     let target = module.targets(empty)[0];
     rename_target(module, pred, empty, target);
     if let Some(slot) = module.edges_mut(target).0.iter_mut().find(|slot| **slot == empty) {
@@ -47,22 +47,36 @@ pub(super) fn bypass(module: &mut Module, pred: Block, empty: Block) {
 }
 
 /// A continue target that nothing reaches, for a loop that never repeats.
-pub(super) fn add_idle_continue(module: &mut Module, header: Block) -> Block {
+pub(crate) fn add_idle_continue(module: &mut Module, header: Block) -> Block {
     let continuing = module.create_block();
     module.branch(continuing, header);
     continuing
 }
 
 #[inline]
-pub(super) fn ends_in(module: &Module, block: Block, op: Op) -> bool {
+pub(crate) fn ends_in(module: &Module, block: Block, op: Op) -> bool {
     module.op(module.terminator(block)) == op
 }
 
-/// Whether SPIR-V lets a phi have this type without a further capability.
-pub(super) fn fits_phi(module: &Module, ty: Id) -> bool {
-    !module.type_contains(ty, |part| match module.op(part) {
-        Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeStruct | Op::TypeCooperativeMatrixKHR => false,
-        Op::TypePointer => module.literal(part, 0) != StorageClass::PhysicalStorageBuffer.0,
-        _ => !module.scalar(part).is_some_and(|scalar| module.can_compute_with(scalar)),
-    })
+/// Where a conditional branch or switch always leads, if that is known.
+pub(crate) fn taken_target(module: &Module, block: Block) -> Option<Block> {
+    let (branch, targets) = (module.terminator(block), module.targets(block));
+    if targets.iter().all(|&target| target == targets[0]) {
+        return targets.first().copied();
+    }
+    let [selector] = module.operands(branch);
+    let bits = if module.op(selector) == Op::Unwritten { 0 } else { module.constant_bits(selector)? };
+    if module.op(branch) == Op::BranchConditional {
+        return Some(targets[usize::from(bits == 0)]);
+    }
+    let mask = module.scalar(module.ty(selector))?.mask();
+    let value = |words: &[u32]| words.iter().rev().fold(0, |value, &word| value << 32 | u64::from(word));
+    let mut cases = module.literals(branch).chunks(if mask == u64::MAX { 2 } else { 1 });
+    Some(targets[cases.position(|words| value(words) & mask == bits).map_or(0, |case| case + 1)])
+}
+
+/// The condition of a block that ends in a conditional branch.
+#[inline]
+pub(crate) fn condition_of(module: &Module, block: Block) -> Option<Id> {
+    module.operands_if(module.terminator(block), Op::BranchConditional).map(|[condition]| condition)
 }

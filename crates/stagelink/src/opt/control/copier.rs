@@ -6,7 +6,7 @@ use crate::analysis::FunctionTable;
 use crate::ir::{Block, Blocks, Id, Merge, Module};
 
 /// Remembers the latest copy of each instruction, and the blocks of the latest run.
-pub(super) struct Copier {
+pub(crate) struct Copier {
     values: FunctionTable<Id>,
     blocks: FxHashMap<Block, Block>,
 }

@@ -2,23 +2,24 @@
 //!
 //! A branch on a constant is decided on the way, so the phis behind it are simplified in the same sweep.
 
-use super::edges::ends_in;
+use super::algebra::{self, Makers};
 use super::numbering::{Digest, Key, Numbering};
 use super::outputs::{Change, Outputs};
-use super::triggers::Operands;
-use super::{Outcome, Settings, algebra, composites, fold, shuffles};
+use super::{composites, fold, shuffles};
 use crate::analysis::{Dominance, Flow, Nesting, Structure, dense_length};
-use crate::ir::{Block, Blocks, Effect, Id, Merge, Module, Op};
+use crate::ir::{Block, Blocks, Effect, Id, Merge, Module, Op, Store};
+use crate::opt::control::edges::{ends_in, taken_target};
+use crate::opt::outcome::Outcome;
 use crate::semantics::float::FloatRules;
-use crate::semantics::identity::{builder_for, is_non_uniform, is_transparent, may_skip_copy};
+use crate::semantics::identity::{builder_for, is_non_uniform, may_skip_copy};
 
 /// The instructions below number `settled` were simplified before, and are left unless an operand is new.
-pub(super) fn simplify(module: &mut Module, flow: &mut Flow, settings: Settings, settled: usize) -> Outcome {
+pub(crate) fn simplify(module: &mut Module, flow: &mut Flow, exact: bool, settled: usize) -> Outcome {
     let blocks: Blocks = module.blocks(flow.func).into();
     let mut sweep = Sweep {
         dominance: flow.dominance(module),
         structure: flow.structure(module),
-        floats: FloatRules::new(module, flow.func, settings.exact),
+        floats: FloatRules::new(module, flow.func, exact),
         numbering: Numbering::new(dense_length(module, flow.func)),
         outputs: Outputs::new(module, flow.func),
         is_dead: vec![false; blocks.len()],
@@ -39,24 +40,13 @@ pub(super) fn simplify(module: &mut Module, flow: &mut Flow, settings: Settings,
             decided.push(block);
         }
     }
-    // What a back edge carries was not simplified yet when its phi was.
-    let mut uncovers = false;
-    for &header in blocks.iter().rev().filter(|_| sweep.changed) {
-        let mut cursor = module.merge(header).continuing().and(module.first(header));
-        while let Some(phi) = cursor.filter(|&inst| module.op(inst) == Op::Phi) {
-            cursor = module.next(phi);
-            if let Some(value) = sweep.phi(module, phi) {
-                module.replace(phi, value);
-                uncovers = true;
-            }
-        }
-    }
     let changed = sweep.changed;
+    let has_lost_phi = changed && sweep.revisit_loop_phis(module, &blocks);
     if !decided.is_empty() {
         flow.refresh(module);
     }
     // With fewer paths more values dominate their twins.
-    Outcome::new(changed, !decided.is_empty(), uncovers || !decided.is_empty())
+    Outcome::new(changed, !decided.is_empty(), has_lost_phi || !decided.is_empty())
 }
 
 struct Sweep<'a> {
@@ -81,20 +71,36 @@ impl Sweep<'_> {
     #[inline]
     fn enters(&self, module: &Module, pred: Block, block: Block, only_forward: bool) -> bool {
         let position = self.structure.index(pred);
-        match position < self.structure.index(block) {
-            true => !self.is_dead[position],
-            false => !only_forward && !module.preds(pred).is_empty(),
+        let is_forward = position < self.structure.index(block);
+        if is_forward { !self.is_dead[position] } else { !only_forward && !module.preds(pred).is_empty() }
+    }
+
+    /// What a back edge carries was not simplified yet when its phi was. Returns whether any phi went.
+    fn revisit_loop_phis(&self, module: &mut Module, blocks: &[Block]) -> bool {
+        let mut changed = false;
+        for &header in blocks.iter().rev() {
+            let mut cursor = module.merge(header).continuing().and(module.first(header));
+            while let Some(phi) = cursor.filter(|&inst| module.op(inst) == Op::Phi) {
+                cursor = module.next(phi);
+                if let Some(value) = self.phi(module, phi) {
+                    module.replace(phi, value);
+                    changed = true;
+                }
+            }
         }
+        changed
     }
 
     fn block(&mut self, module: &mut Module, block: Block) {
         (self.epoch, self.last_store) = (self.epoch + 1, Id::NONE);
-        self.outputs.iter_mut().for_each(Outputs::forget);
+        if let Some(outputs) = &mut self.outputs {
+            outputs.forget();
+        }
         let mut cursor = module.first(block);
         while let Some(inst) = cursor {
             let op = module.op(inst);
-            if let Some(outputs) =
-                self.outputs.as_mut().filter(|_| matches!(op.effect(), Effect::Reads | Effect::Immovable))
+            if matches!(op.effect(), Effect::Reads | Effect::Immovable)
+                && let Some(outputs) = &mut self.outputs
             {
                 let known = module.id_count();
                 match outputs.visit(module, inst) {
@@ -107,11 +113,12 @@ impl Sweep<'_> {
                     }
                 }
             }
-            let (mut operands, mut digest, mut last) = (Operands::NONE, Digest::default(), Id::NONE);
+            let (mut makers, mut digest, mut last) = (Makers::START, Digest::default(), Id::NONE);
             let mut newest = inst;
             let is_changed = module.settle(inst, |operand, maker| {
                 newest = newest.max(operand);
-                operands.note(op, std::mem::replace(&mut last, operand), operand, maker);
+                makers.add(maker, operand == last);
+                last = operand;
                 digest.add(operand);
             });
             if op.effect() == Effect::Immovable {
@@ -122,7 +129,7 @@ impl Sweep<'_> {
                 continue;
             }
             let (previous, known) = (module.previous(inst), module.id_count());
-            let simpler = operands.may_simplify(module, inst, op).then(|| self.apply_rules(module, inst, op)).flatten();
+            let simpler = self.simpler(module, inst, op, makers);
             let Some(value) = simpler.or_else(|| self.twin(module, inst, block, digest)) else {
                 cursor = module.next(inst);
                 continue;
@@ -137,21 +144,19 @@ impl Sweep<'_> {
 
     /// The value that replaces an instruction, or the instruction itself if it was changed in place.
     #[inline]
-    fn apply_rules(&mut self, module: &mut Module, inst: Id, op: Op) -> Option<Id> {
+    fn simpler(&mut self, module: &mut Module, inst: Id, op: Op, makers: Makers) -> Option<Id> {
         match op {
             Op::Phi => self.phi(module, inst),
-            Op::Load => {
-                let store = self.last_store.some()?;
-                let is_same = module.arg(store, 0) == module.arg(inst, 0) && module.is_plain_access(inst);
-                let value = (is_same && module.is_plain_access(store)).then(|| module.arg(store, 1))?;
-                (!module.must_be_stored_as_it_is(value)).then_some(value)
-            }
+            Op::Load => self.stored_value(module, inst),
             Op::AccessChain | Op::InBoundsAccessChain => composites::join_access_chains(module, inst),
             Op::CopyObject => {
-                let source = module.arg(inst, 0);
+                let [source] = module.operands(inst);
                 may_skip_copy(module, inst, source).then_some(source)
             }
             Op::CompositeExtract | Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle => {
+                if composites::is_simplest(module, inst) {
+                    return None;
+                }
                 let mut b = builder_for(module, inst);
                 if b.op(b.ty(inst)) == Op::TypeVector && op != Op::CompositeExtract {
                     shuffles::simplify_vector(&mut b, inst)
@@ -159,10 +164,25 @@ impl Sweep<'_> {
                     composites::simplify_composite(&mut b, inst)
                 }
             }
-            _ if !is_transparent(module, inst) => None,
-            _ => fold::fold(module, inst, &mut self.floats)
-                .or_else(|| algebra::simplify_operation(&mut builder_for(module, inst), inst, &mut self.floats)),
+            _ => {
+                if makers.include_constant()
+                    && let Some(folded) = fold::fold(module, inst, &mut self.floats)
+                {
+                    return Some(folded);
+                }
+                algebra::apply_rules(module, inst, makers, &mut self.floats)
+            }
         }
+    }
+
+    /// What a load reads, if the latest write stored just that.
+    #[inline]
+    fn stored_value(&self, module: &Module, load: Id) -> Option<Id> {
+        let Store { pointer, value } = module.as_store(self.last_store)?;
+        let is_same = pointer == module.as_load(load)?.pointer
+            && module.is_plain_access(load)
+            && module.is_plain_access(self.last_store);
+        (is_same && !module.must_be_stored_as_it_is(value)).then_some(value)
     }
 
     /// `Module::is_read_only`, with the last answer at hand: most loads go to one block of uniforms.
@@ -182,7 +202,7 @@ impl Sweep<'_> {
             _ if matches!(op, Op::Phi | Op::SampledImage) => block.0,
             Effect::Pure | Effect::ReadsConstant => 0,
             Effect::Reads if op == Op::Load && module.is_volatile(inst) => return None,
-            Effect::Reads if op == Op::Load && self.is_read_only(module, module.arg(inst, 0)) => 0,
+            Effect::Reads if op == Op::Load && self.is_read_only(module, module.as_load(inst)?.pointer) => 0,
             Effect::Reads if op == Op::Load && module.is_plain_access(inst) || op.is_output_load() => self.epoch,
             // Invocations leave a loop one by one, so its last derivative is not the one taken behind it.
             Effect::Convergent if !op.name().starts_with("Group") => match self.structure.around(block).looped {
@@ -211,9 +231,10 @@ impl Sweep<'_> {
             }
         }
         let home = only.map_or(Block::NONE, |value| module.block_of(value));
-        let dominates = || home == Block::NONE || home != block && self.dominance.dominates(home, block);
-        let is_marked = is_non_uniform(module, phi);
-        only.or(unwritten).filter(|_| (unwritten.is_none() || dominates()) && (!is_marked || home == Block::NONE))
+        let is_global = home == Block::NONE;
+        // Where nothing was written any value will do, if it is at hand on that way in too.
+        let is_at_hand = unwritten.is_none() || is_global || home != block && self.dominance.dominates(home, block);
+        if is_at_hand && (is_global || !is_non_uniform(module, phi)) { only.or(unwritten) } else { None }
     }
 
     /// Drops the edges that a constant condition or selector rules out.
@@ -222,8 +243,10 @@ impl Sweep<'_> {
         if !matches!(module.op(branch), Op::BranchConditional | Op::Switch) {
             return false;
         }
-        if module.op(branch) == Op::BranchConditional && module.op(module.arg(branch, 0)) == Op::LogicalNot {
-            module.set_arg(branch, 0, module.arg(module.arg(branch, 0), 0));
+        if let Some([condition]) = module.operands_if(branch, Op::BranchConditional)
+            && let Some([opposite]) = module.operands_if(condition, Op::LogicalNot)
+        {
+            module.set_args(branch, &[opposite]);
             module.edges_mut(block).1.reverse();
             module.literals_mut(branch).reverse();
             self.changed = true;
@@ -255,21 +278,4 @@ impl Sweep<'_> {
         module.branch(block, taken);
         true
     }
-}
-
-/// Where a conditional branch or switch always leads, if that is known.
-pub(super) fn taken_target(module: &Module, block: Block) -> Option<Block> {
-    let (branch, targets) = (module.terminator(block), module.targets(block));
-    if targets.iter().all(|&target| target == targets[0]) {
-        return targets.first().copied();
-    }
-    let selector = module.arg(branch, 0);
-    let bits = if module.op(selector) == Op::Unwritten { 0 } else { module.constant_bits(selector)? };
-    if module.op(branch) == Op::BranchConditional {
-        return Some(targets[usize::from(bits == 0)]);
-    }
-    let mask = module.scalar(module.ty(selector))?.mask();
-    let value = |words: &[u32]| words.iter().rev().fold(0, |value, &word| value << 32 | u64::from(word));
-    let mut cases = module.literals(branch).chunks(if mask == u64::MAX { 2 } else { 1 });
-    Some(targets[cases.position(|words| value(words) & mask == bits).map_or(0, |case| case + 1)])
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::locals::{Local, Locals, Mention, by_local, mentions_of, stays_in_value};
+use super::locals::{Local, Locals, Mention, by_local, mentions_of, pointer_of, stays_in_value};
 use crate::ir::{Func, Id, Ids, Module, Op};
 use crate::semantics::identity::precision;
 
@@ -40,7 +40,7 @@ pub(super) fn split_aggregates(module: &mut Module, func: Func, locals: &mut Loc
             pieces.push((local, Piece::new(locals.list[local].variable, declares)));
             pieces.len() as u32 - 1
         });
-        let mut path = module.path(module.arg(inst, 0));
+        let mut path = module.path(pointer_of(module, inst));
         path.reverse();
         pieces[position as usize].1.accesses.push(Access { inst, path, order });
     }
@@ -57,7 +57,7 @@ pub(super) fn split_aggregates(module: &mut Module, func: Func, locals: &mut Loc
     let mut pending: Vec<Piece> = pieces.into_iter().map(|piece| piece.1).collect();
     while let Some(piece) = pending.pop() {
         for part in piece.split(module, func) {
-            if part.can_split(module) { pending.push(part) } else { part.settle(module, locals, &mut added) }
+            if part.can_split(module) { pending.push(part) } else { part.register(module, locals, &mut added) }
         }
     }
     locals.remove(module, |local| was_split.get(local) == Some(&true));
@@ -116,12 +116,12 @@ impl Piece {
             for index in 0..count {
                 let part = parts.entry(index).or_insert_with(|| self.part(module, func, index));
                 let mut b = module.before(inst);
-                let access = if b.op(inst) == Op::Load {
-                    b.load(part.variable)
-                } else {
-                    let whole = b.arg(inst, 1);
-                    let value = b.extract(whole, index);
-                    b.store(part.variable, value)
+                let access = match b.as_store(inst) {
+                    Some(store) => {
+                        let value = b.extract(store.value, index);
+                        b.store(part.variable, value)
+                    }
+                    None => b.load(part.variable),
                 };
                 loaded.push(access);
                 part.accesses.push(Access { inst: access, path: Ids::new(), order });
@@ -159,7 +159,7 @@ impl Piece {
     }
 
     /// Points the accesses at the variable, and enters it in the lists.
-    fn settle(self, module: &mut Module, locals: &mut Locals, accesses: &mut Vec<(usize, Mention)>) {
+    fn register(self, module: &mut Module, locals: &mut Locals, accesses: &mut Vec<(usize, Mention)>) {
         let (local, mut is_indexed) = (locals.list.len(), false);
         let ty = self.ty(module);
         for Access { inst, mut path, order } in self.accesses {

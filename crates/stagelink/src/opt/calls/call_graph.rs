@@ -3,14 +3,15 @@
 use super::single_exit::make_single_exit;
 use crate::analysis::{Flow, Nesting};
 use crate::ir::{Block, Decoration, Effect, Flags, Func, Id, Module, Op, StorageClass, Table};
+use crate::semantics::form;
 
 /// Inlining may add this many instructions, and `GROWTH_FACTOR` for each that the reached functions have.
 const FREE_GROWTH: u64 = 50_000;
 const GROWTH_FACTOR: u64 = 8;
 /// Inlining takes the module no further than half of SPIR-V's id bound.
 const MOST_IDS: u64 = 1 << 21;
-/// SPIR-V allows constructs to nest 1,023 deep.
-const DEEPEST_NESTING: u32 = 1000;
+/// Later passes may nest a few constructs more.
+const DEEPEST_NESTING: u32 = form::DEEPEST_NESTING - 23;
 const DONT_INLINE: u32 = 2;
 
 #[derive(Clone, Copy)]
@@ -88,8 +89,10 @@ impl CallGraph {
             };
             for inst in module.insts(block) {
                 size += 1;
-                if module.op(inst) == Op::FunctionCall && module.op(module.arg(inst, 0)) == Op::Function {
-                    let callee = module.func_of(module.arg(inst, 0));
+                if let Some([function]) = module.operands_if(inst, Op::FunctionCall)
+                    && module.op(function) == Op::Function
+                {
+                    let callee = module.func_of(function);
                     self.reach(callee).callers += 1;
                     self.nodes[callee].must_stay |= adds_qualifier(module, inst, callee);
                     let (in_loop, in_continue) = (nesting.looped != Block::NONE, nesting.continued != Block::NONE);
@@ -119,7 +122,9 @@ impl CallGraph {
             for index in 0..self.nodes[func].calls.len() {
                 let callee = self.nodes[func].calls[index].callee;
                 self.nodes[callee].callers -= 1;
-                order.extend((self.nodes[callee].callers == 0).then_some(callee));
+                if self.nodes[callee].callers == 0 {
+                    order.push(callee);
+                }
             }
             next += 1;
         }
@@ -128,8 +133,8 @@ impl CallGraph {
 
     fn decide(&mut self, module: &Module) {
         let order = self.callers_first();
-        let objects = |func: Func| module.literal(module.function(func).id, 0) & DONT_INLINE != 0;
-        if order.iter().any(|&func| objects(func)) {
+        let has_dont_inline = |func: Func| module.literal(module.function(func).id, 0) & DONT_INLINE != 0;
+        if order.iter().any(|&func| has_dont_inline(func)) {
             let is_io = |id: Id| matches!(module.storage_class(id), Some(StorageClass::Input | StorageClass::Output));
             for &func in order.iter().rev() {
                 self.nodes[func].reaches_interface =
@@ -145,7 +150,7 @@ impl CallGraph {
             let is_barred = node.is_root
                 || node.must_stay
                 || node.in_continue && node.has_dead_end
-                || objects(func) && !node.reaches_interface;
+                || has_dont_inline(func) && !node.reaches_interface;
             node.is_inlined = !is_barred && growth <= budget && node.depth + node.own_depth <= DEEPEST_NESTING;
             if node.is_inlined {
                 budget -= growth;

@@ -6,10 +6,10 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::edges::fits_phi;
-use super::locals::{Local, Locals, Mention, by_local, mentions_of};
+use super::locals::{Local, Locals, Mention, by_local, mentions_of, pointer_of};
 use crate::analysis::{Dominance, Flow};
-use crate::ir::{Block, Blocks, Builder, Id, Ids, Module, Op};
+use crate::ir::{Block, Blocks, Builder, Id, Ids, Module, Op, Store};
+use crate::semantics::form::fits_phi;
 use crate::semantics::identity::{builder_for, precision, replace_or_copy};
 
 /// Phis may have this many operands in all, and `OPERANDS_PER_ACCESS` for each load and store that they can replace.
@@ -69,7 +69,7 @@ fn extents(module: &Module, dominance: &Dominance, locals: &Locals) -> Vec<Exten
     for &Mention { inst, local } in &locals.accesses {
         let (extent, block) = (&mut extents[local], module.block_of(inst));
         let is_store = module.op(inst) == Op::Store;
-        let sets_all = is_store && module.op(module.arg(inst, 0)) == Op::Variable;
+        let sets_all = is_store && module.op(pointer_of(module, inst)) == Op::Variable;
         if extent.latest != block {
             if extent.top == none {
                 (extent.top, extent.first_store) = (block, if sets_all { block } else { none });
@@ -94,7 +94,9 @@ fn frontiers(module: &Module, dominance: &Dominance, blocks: &[Block]) -> Vec<Bl
         let stop = dominance.parent(block);
         for &pred in module.preds(block) {
             let mut runner = Some(pred);
-            while let Some(inner) = runner.filter(|_| runner != stop) {
+            while runner != stop
+                && let Some(inner) = runner
+            {
                 let frontier = &mut frontiers[position(dominance, inner)];
                 if frontier.last() == Some(&block) {
                     break;
@@ -142,7 +144,10 @@ fn place_phis(module: &mut Module, flow: &Flow, locals: &Locals, chosen: &mut [b
         budget = budget.saturating_sub(sizes().sum());
         chosen[local] =
             joins.is_empty() || budget > 0 && sizes().max() <= Some(MOST_PREDECESSORS) && fits_phi(module, ty);
-        for join in joins.drain(..).filter(|_| chosen[local]) {
+        if !chosen[local] {
+            joins.clear();
+        }
+        for join in joins.drain(..) {
             let inst = module.add_phi(join, ty, &Ids::from_elem(Id::NONE, module.preds(join).len()));
             module.set_flags(inst, precision(module, variable));
             phis.push(Mention { inst, local });
@@ -243,10 +248,9 @@ impl Renamer<'_> {
         if !self.chosen[local] {
             return;
         }
-        let pointer = module.arg(inst, 0);
+        let pointer = pointer_of(module, inst);
         let is_whole = pointer == self.locals.list[local].variable;
-        if module.op(inst) == Op::Store {
-            let mut value = module.arg(inst, 1);
+        if let Some(Store { mut value, .. }) = module.as_store(inst) {
             if !is_whole {
                 let (whole, path) = (self.get(module, local), module.path(pointer));
                 let flags = precision(module, self.locals.list[local].variable);
@@ -268,7 +272,7 @@ impl Renamer<'_> {
 /// The part of `whole` that a load reads.
 #[inline(never)]
 fn extract(module: &mut Module, load: Id, whole: Id) -> Id {
-    let (path, ty) = (module.path(module.arg(load, 0)), module.ty(load));
+    let (path, ty) = (module.path(pointer_of(module, load)), module.ty(load));
     let mut b = builder_for(module, load);
     path.into_iter().fold(whole, |value, index| match b.constant_u32(index) {
         Some(index) => b.extract(value, index),

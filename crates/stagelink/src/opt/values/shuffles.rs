@@ -12,7 +12,7 @@ const LONGEST_CHAIN: usize = 16;
 
 /// Where a lane comes from.
 #[derive(Clone, Copy)]
-pub(super) struct Origin {
+pub(crate) struct Origin {
     pub source: Lane,
     /// A scalar that already holds it, or `Id::NONE`.
     scalar: Id,
@@ -21,7 +21,7 @@ pub(super) struct Origin {
 type Origins = SmallVec<[Origin; 4]>;
 
 #[inline]
-pub(super) fn origin(module: &Module, mut source: Lane) -> Origin {
+pub(crate) fn origin(module: &Module, mut source: Lane) -> Origin {
     let mut scalar = Id::NONE;
     for _ in 0..LONGEST_CHAIN {
         let Some(earlier) = module.step_back(source) else { break };
@@ -34,7 +34,7 @@ pub(super) fn origin(module: &Module, mut source: Lane) -> Origin {
 }
 
 /// Simplifies a `VectorShuffle`, or a `CompositeConstruct` or `CompositeInsert` that makes a vector.
-pub(super) fn simplify_vector(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
+pub(crate) fn simplify_vector(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
     let ty = b.ty(inst);
     if is_non_uniform(b, inst) || !is_computable(b, ty) {
         return None;
@@ -108,7 +108,10 @@ fn whole_parts(b: &mut Builder<'_>, lanes: &[Origin], extracts: bool) -> Option<
                 .take_while(|lane| extracts && lane.source.value == source.value && lane.scalar != Id::NONE)
                 .count();
         }
-        let (run, tail) = (length > 0).then(|| rest.split_at(length))?;
+        if length == 0 {
+            return None;
+        }
+        let (run, tail) = rest.split_at(length);
         runs.push(run);
         rest = tail;
     }
@@ -143,7 +146,10 @@ fn as_shuffle(module: &mut Module, ty: Id, lanes: &[Origin]) -> Option<([Id; 2],
             _ => lane.source,
         };
         if !sources.contains(&source.value) {
-            (sources.len() < 2).then(|| sources.push(source.value))?;
+            if sources.len() == 2 {
+                return None;
+            }
+            sources.push(source.value);
         }
         let first_width = sources[0].some().map_or(lanes.len() as u32, |first| module.width(first));
         indices.push(source.index + if source.value == sources[0] { 0 } else { first_width });
@@ -156,7 +162,7 @@ fn as_shuffle(module: &mut Module, ty: Id, lanes: &[Origin]) -> Option<([Id; 2],
 fn as_insert(module: &Module, ty: Id, lanes: &[Origin]) -> Option<(Id, Id, u32)> {
     lanes.iter().take(2).map(|lane| lane.source.value).filter(|&base| module.ty(base) == ty).find_map(|base| {
         let mut others = lanes.iter().zip(0..).filter(|&(lane, index)| lane.source != Lane::new(base, index));
-        let (lane, index) = others.next().filter(|_| others.next().is_none())?;
+        let (Some((lane, index)), None) = (others.next(), others.next()) else { return None };
         Some((lane.scalar.some()?, base, index))
     })
 }

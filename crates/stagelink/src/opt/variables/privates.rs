@@ -11,7 +11,7 @@ struct Use {
 }
 
 /// A variable stays private if another function uses it, or if its address goes where its type cannot follow.
-pub(super) fn localize_privates(module: &mut Module) -> bool {
+pub(crate) fn localize_privates(module: &mut Module) -> bool {
     let is_private = |id: Id| module.op(id) == Op::Variable && module.storage_class(id) == Some(StorageClass::Private);
     let privates: Vec<Id> = module.global_variables().filter(|&id| is_private(id)).collect();
     if privates.is_empty() {

@@ -2,9 +2,9 @@
 //!
 //! A copy of an input or uniform is read at its source. A constant becomes the variable's initializer.
 
-use super::locals::{Local, Locals, Mention, by_local};
+use super::locals::{Local, Locals, Mention, by_local, pointer_of};
 use crate::analysis::Flow;
-use crate::ir::{Id, Ids, Module, Op, StorageClass};
+use crate::ir::{Extract, Id, Ids, Module, Op, StorageClass};
 use crate::semantics::identity::is_non_uniform;
 
 /// How many levels of arrays and structs a copy may have been rebuilt through.
@@ -28,7 +28,7 @@ pub(super) fn forward_array_copies(module: &mut Module, flow: &Flow, locals: &Lo
             continue;
         }
         let Some(parts) = stored_parts(module, variable, ty, stores) else { continue };
-        let is_whole = stores.is_empty() || module.arg(stores[0].inst, 0) == variable;
+        let is_whole = stores.is_empty() || pointer_of(module, stores[0].inst) == variable;
         if parts.iter().all(|&part| module.is_constant(part) && module.op(part) != Op::Undef) {
             let table = if is_whole { parts[0] } else { module.constant_composite(ty, &parts) };
             module.set_args(variable, &[table]);
@@ -44,7 +44,7 @@ pub(super) fn forward_array_copies(module: &mut Module, flow: &Flow, locals: &Lo
         };
         if let Some(source) = found {
             for load in loads {
-                let path: Vec<Index> = indices(module, module.arg(load.inst, 0)).collect();
+                let path: Vec<Index> = indices(module, pointer_of(module, load.inst)).collect();
                 changed |= read_source(module, load.inst, &source, path);
             }
         } else if module.op(ty) == Op::TypeArray && (!is_whole || module.op(parts[0]) == Op::CompositeConstruct) {
@@ -59,14 +59,16 @@ pub(super) fn forward_array_copies(module: &mut Module, flow: &Flow, locals: &Lo
 fn stored_parts(module: &Module, variable: Id, ty: Id, stores: &[Mention]) -> Option<Ids> {
     match stores {
         [] => return module.args(variable).next().map(|initializer| Ids::from_elem(initializer, 1)),
-        [store] if module.arg(store.inst, 0) == variable => return Some(Ids::from_elem(module.arg(store.inst, 1), 1)),
+        [store] if pointer_of(module, store.inst) == variable => {
+            return Some(Ids::from_elem(module.as_store(store.inst)?.value, 1));
+        }
         _ if module.part_count(ty) != Some(stores.len() as u32) || stores.len() > 4096 => return None,
         _ => {}
     }
     let mut parts = Ids::from_elem(Id::NONE, stores.len());
     for store in stores {
-        let &[index] = module.path(module.arg(store.inst, 0)).as_slice() else { return None };
-        *parts.get_mut(module.constant_u32(index)? as usize)? = module.arg(store.inst, 1);
+        let &[index] = module.path(pointer_of(module, store.inst)).as_slice() else { return None };
+        *parts.get_mut(module.constant_u32(index)? as usize)? = module.as_store(store.inst)?.value;
     }
     (!parts.contains(&Id::NONE)).then_some(parts)
 }
@@ -78,7 +80,7 @@ fn read_table(module: &mut Module, load: Id, table: Id) -> bool {
         ty = module.part_type(ty, index)?;
         Some(index)
     };
-    let Some(path) = module.path(module.arg(load, 0)).iter().map(&mut step).collect::<Option<Vec<u32>>>() else {
+    let Some(path) = module.path(pointer_of(module, load)).iter().map(&mut step).collect::<Option<Vec<u32>>>() else {
         return false;
     };
     let op = if path.is_empty() { Op::CopyObject } else { Op::CompositeExtract };
@@ -120,7 +122,7 @@ fn indices(module: &Module, pointer: Id) -> impl Iterator<Item = Index> {
 fn source_of(module: &Module, value: Id, depth: u32) -> Option<Source> {
     match module.op(value) {
         Op::Load => {
-            let pointer = module.arg(value, 0);
+            let pointer = pointer_of(module, value);
             let root = module.root(pointer);
             // A run-time index into an array of descriptors would need a capability.
             let is_descriptor_array = module.storage_class(root) != Some(StorageClass::Input)
@@ -129,13 +131,16 @@ fn source_of(module: &Module, value: Id, depth: u32) -> Option<Source> {
                 && !is_descriptor_array
                 && !is_non_uniform(module, value)
                 && !is_non_uniform(module, pointer);
-            (is_plain && module.is_read_only(pointer) && !module.is_volatile(value))
-                .then(|| Source::follow(module, root, indices(module, pointer)))?
+            if !is_plain || !module.is_read_only(pointer) || module.is_volatile(value) {
+                return None;
+            }
+            Source::follow(module, root, indices(module, pointer))
         }
-        Op::CopyLogical => source_of(module, module.arg(value, 0), depth.checked_sub(1)?),
+        Op::CopyLogical => source_of(module, module.args(value).next()?, depth.checked_sub(1)?),
         Op::CompositeExtract => {
-            let whole = source_of(module, module.arg(value, 0), depth.checked_sub(1)?)?;
-            module.literals(value).iter().try_fold(whole, |source, &index| source.step(module, Index::Fixed(index)))
+            let Extract { composite, indices } = module.as_extract(value)?;
+            let whole = source_of(module, composite, depth.checked_sub(1)?)?;
+            indices.iter().try_fold(whole, |source, &index| source.step(module, Index::Fixed(index)))
         }
         Op::CompositeConstruct if module.op(module.ty(value)) != Op::TypeVector => {
             common_source(module, &module.arg_list(value), depth)
@@ -149,7 +154,9 @@ fn common_source(module: &Module, parts: &[Id], depth: u32) -> Option<Source> {
     let mut common = None;
     for (&part, index) in parts.iter().zip(0..) {
         let mut source = source_of(module, part, depth.checked_sub(1)?)?;
-        (source.path.pop()? == Index::Fixed(index)).then_some(())?;
+        if source.path.pop()? != Index::Fixed(index) {
+            return None;
+        }
         let whole = Source::follow(module, source.root, source.path)?;
         if common.as_ref().is_some_and(|common| *common != whole) {
             return None;
@@ -177,7 +184,7 @@ fn read_members(module: &mut Module, loads: &[Mention], elements: &[Id]) -> bool
     let is_complete = sources.iter().flatten().count() == module.arg_count(elements[0]);
     let mut changed = false;
     for &Mention { inst, .. } in loads {
-        let pointer = module.arg(inst, 0);
+        let pointer = pointer_of(module, inst);
         match *indices(module, pointer).collect::<Vec<Index>>() {
             [element, Index::Fixed(member), ref rest @ ..] => {
                 let Some(Some(source)) = sources.get(member as usize) else { continue };

@@ -3,15 +3,14 @@
 //! Such a wrapper exists for its breaks. If they sit only in `if`s whose other side alone goes on, that rest moves into
 //! the other side and the wrapper goes. Otherwise a loop at least becomes a switch.
 
-use super::edges::{add_idle_continue, ends_in, gather_edges};
-use super::simplify::taken_target;
+use super::edges::{add_idle_continue, ends_in, gather_edges, taken_target};
 use crate::analysis::{Dominance, Flow, Structure};
 use crate::ir::{Block, Blocks, Merge, Module, Op};
 
 /// Each `if` that holds a break nests the rest one deeper, and costs a block of phis.
 const MOST_BREAKING_IFS: usize = 4;
 
-pub(super) fn dissolve_wrappers(module: &mut Module, flow: &mut Flow) -> bool {
+pub(crate) fn dissolve_wrappers(module: &mut Module, flow: &mut Flow) -> bool {
     let may_wrap = |&block: &Block| module.merge(block).continuing().is_some() || ends_in(module, block, Op::Switch);
     let headers: Blocks = module.blocks(flow.func).iter().copied().filter(may_wrap).collect();
     if headers.is_empty() {

@@ -1,10 +1,10 @@
 //! Removes blocks and branches that decide nothing, and turns small `if`s into selects.
 
-use super::Outcome;
-use super::edges::{bypass, ends_in};
-use super::once::dissolve_wrappers;
+use super::edges::{bypass, condition_of, ends_in};
+use super::wrappers::dissolve_wrappers;
 use crate::analysis::{Flow, Structure};
 use crate::ir::{Block, Blocks, Builder, Effect, Id, Ids, Merge, Module, Op, Scalar};
+use crate::opt::outcome::Outcome;
 use crate::semantics::evaluate::is_approximate;
 use crate::semantics::identity::{is_transparent, replace_or_copy};
 use crate::semantics::legality::may_speculate;
@@ -15,7 +15,7 @@ const MOST_SPECULATED: usize = 6;
 const MOST_SELECTS: usize = 4;
 const DONT_FLATTEN: u32 = 2;
 
-pub(super) fn tidy_branches(module: &mut Module, flow: &mut Flow) -> Outcome {
+pub(crate) fn tidy_branches(module: &mut Module, flow: &mut Flow) -> Outcome {
     if module.blocks(flow.func).len() == 1 {
         return Outcome::new(false, false, false);
     }
@@ -25,8 +25,8 @@ pub(super) fn tidy_branches(module: &mut Module, flow: &mut Flow) -> Outcome {
     let blocks: Blocks = module.blocks(flow.func).into();
     let structure = flow.structure(module);
     for &header in blocks.iter().rev() {
-        if let (Merge::Selection { merge, control }, true) =
-            (module.merge(header), ends_in(module, header, Op::BranchConditional))
+        if let Merge::Selection { merge, control } = module.merge(header)
+            && ends_in(module, header, Op::BranchConditional)
         {
             if control & DONT_FLATTEN == 0 && flatten_if(module, header, merge) {
                 flattened = true;
@@ -44,7 +44,7 @@ pub(super) fn tidy_branches(module: &mut Module, flow: &mut Flow) -> Outcome {
 
 /// Appends each block to its only predecessor. With `into_loops`, the end of a loop's body may become its continue
 /// target, which leaves later passes less freedom.
-pub(super) fn merge_blocks(module: &mut Module, flow: &mut Flow, into_loops: bool) -> bool {
+pub(crate) fn merge_blocks(module: &mut Module, flow: &mut Flow, into_loops: bool) -> bool {
     let blocks = module.blocks(flow.func);
     let leads_alone = |module: &Module, block: Block| match *module.targets(block) {
         [next] if ends_in(module, block, Op::Branch) && module.preds(next).len() == 1 => Some(next),
@@ -134,9 +134,10 @@ fn bypass_empty_arm(module: &mut Module, structure: &Structure, header: Block, m
     let looped = structure.around(header).looped;
     for (arm, other) in [(no, yes), (yes, no)] {
         let is_own = arm != merge && structure.around(arm).header == header;
-        let Some(target) = end_of_arm(module, arm).filter(|_| is_own && work(module, arm).next().is_none()) else {
+        if !is_own || work(module, arm).next().is_some() {
             continue;
-        };
+        }
+        let Some(target) = end_of_arm(module, arm) else { continue };
         if target == merge && other != merge && other != arm {
             bypass(module, header, arm);
             return true;
@@ -177,7 +178,7 @@ fn flatten_if(module: &mut Module, header: Block, merge: Block) -> bool {
     {
         return false;
     }
-    let condition = module.arg(module.terminator(header), 0);
+    let Some(condition) = condition_of(module, header) else { return false };
     let yes_side = usize::from(module.preds(merge)[0] != if yes == merge { header } else { yes });
     let mut b = module.at_end(header);
     moved.iter().for_each(|&inst| b.insert(inst));
@@ -201,21 +202,19 @@ fn flatten_if(module: &mut Module, header: Block, merge: Block) -> bool {
 
 /// The operands of one select in place of two, where an arm chose between a new vector and the other arm's.
 fn join_choices(b: &mut Builder<'_>, condition: Id, arms: [Id; 2], speculated: &[Id]) -> Option<[Id; 3]> {
-    let is_inner = |&side: &usize| {
-        let select = arms[side];
-        b.op(select) == Op::Select
-            && speculated.contains(&select)
-            && b.width(select) > 1
-            && is_transparent(b, select)
-            && b.args(select).skip(1).any(|arm| arm == arms[1 - side])
+    let inner_select = |side: usize| {
+        let (inst, shared) = (arms[side], arms[1 - side]);
+        let select = b.as_select(inst)?;
+        let is_own = speculated.contains(&inst) && b.width(inst) > 1 && is_transparent(b, inst);
+        (is_own && [select.if_true, select.if_false].contains(&shared)).then_some((side, select, shared))
     };
-    let side = (0..2).find(is_inner)?;
-    let (inner, shared) = (arms[side], arms[1 - side]);
-    let lanes = b.lanes_of(b.arg(inner, 0));
-    let mut choice =
-        lanes.iter().all(|&lane| lane == lanes[0] && b.width(lane.value) == 1).then_some(lanes[0].value)?;
-    let shared_side = usize::from(b.arg(inner, 1) != shared);
-    let own = b.arg(inner, 2 - shared_side);
+    let (side, inner, shared) = (0..2).find_map(inner_select)?;
+    let lanes = b.lanes_of(inner.condition);
+    if !lanes.iter().all(|&lane| lane == lanes[0] && b.width(lane.value) == 1) {
+        return None;
+    }
+    let mut choice = lanes[0].value;
+    let (shared_side, own) = if inner.if_true == shared { (0, inner.if_false) } else { (1, inner.if_true) };
     if shared_side == side {
         choice = b.emit(Op::LogicalNot, b.ty(choice), &[choice], &[]);
     }

@@ -1,10 +1,7 @@
-//! Finds how a function uses its variables, and takes them out of memory where it can.
+//! Finds how a function uses its variables.
 
-use super::array_copies::forward_array_copies;
-use super::promote::promote;
-use super::split::split_aggregates;
-use crate::analysis::{Flow, FunctionTable, dense_length};
-use crate::ir::{Effect, Func, Id, Module, Op};
+use crate::analysis::{FunctionTable, dense_length};
+use crate::ir::{CopyMemory, Effect, Func, Id, Module, Op};
 
 #[derive(Clone, Copy)]
 pub(super) struct Local {
@@ -32,28 +29,11 @@ pub(super) struct Locals {
     pub pointers: Vec<Mention>,
     pub declares: Vec<Mention>,
     /// Whether another way to write a variable was turned into a store.
-    changed: bool,
-}
-
-pub(super) fn has_locals(module: &Module, func: Func) -> bool {
-    module.first(module.entry_block(func)).is_some_and(|first| module.op(first) == Op::Variable)
-}
-
-pub(super) fn promote_locals(module: &mut Module, flow: &Flow) -> bool {
-    if !has_locals(module, flow.func) {
-        return false;
-    }
-    let mut locals = Locals::new(module, flow.func);
-    let mut changed = locals.changed;
-    if locals.list.iter().any(|local| local.is_indexed && !local.escapes) {
-        changed |= split_aggregates(module, flow.func, &mut locals);
-    }
-    changed |= promote(module, flow, &locals);
-    changed | forward_array_copies(module, flow, &locals)
+    pub changed: bool,
 }
 
 impl Locals {
-    fn new(module: &mut Module, func: Func) -> Locals {
+    pub fn new(module: &mut Module, func: Func) -> Locals {
         let ids = dense_length(module, func);
         let mut locals =
             Locals { accesses: Vec::with_capacity(ids / 2), list: Vec::with_capacity(ids / 8), ..Locals::default() };
@@ -73,11 +53,16 @@ impl Locals {
     #[inline]
     fn note(&mut self, module: &mut Module, owners: &mut FunctionTable<u32>, inst: Id) -> Option<Id> {
         let op = module.op(inst);
-        if matches!(op, Op::Load | Op::Store)
+        // Bare loads and stores are most of unoptimized code, and are spared the general way.
+        let bare_pointer = match (module.as_load(inst), module.as_store(inst)) {
+            (Some(load), _) => Some(load.pointer),
+            (_, Some(store)) if owners[store.value] == 0 => Some(store.pointer),
+            _ => None,
+        };
+        if let Some(pointer) = bare_pointer
             && module.literals(inst).is_empty()
-            && (op == Op::Load || owners[module.arg(inst, 1)] == 0)
         {
-            let local = (owners[module.arg(inst, 0)] as usize).checked_sub(1)?;
+            let local = (owners[pointer] as usize).checked_sub(1)?;
             self.accesses.push(Mention { inst, local });
             return None;
         }
@@ -102,7 +87,7 @@ impl Locals {
                     self.list[local].is_indexed |= !stays_in_value(module, inst);
                 }
                 Op::CopyMemory if module.is_plain_copy(inst) => {
-                    let (target, source) = (module.arg(inst, 0), module.arg(inst, 1));
+                    let CopyMemory { target, source } = module.as_copy_memory(inst)?;
                     let mut b = module.before(inst);
                     let value = b.load(source);
                     module.redefine(inst, Op::Store, Id::NONE, &[target, value], &[]);
@@ -135,7 +120,7 @@ impl Locals {
 
 /// Turns a `Modf` or `Frexp` that writes through a pointer into its struct form and a store. Returns the former.
 fn return_both_parts(module: &mut Module, inst: Id) -> Id {
-    let (ty, operand, pointer) = (module.ty(inst), module.arg(inst, 0), module.arg(inst, 1));
+    let (ty, [operand, pointer]) = (module.ty(inst), module.operands(inst));
     let op = if module.op(inst) == Op::Modf { Op::ModfStruct } else { Op::FrexpStruct };
     let pair = module.intern(Op::TypeStruct, Id::NONE, &[ty, module.pointee(pointer).unwrap_or(ty)], &[]);
     let mut b = module.before(inst);
@@ -159,8 +144,8 @@ pub(super) fn mentions_of(grouped: &[Mention], local: usize) -> &[Mention] {
     &rest[..rest.partition_point(|mention| mention.local == local)]
 }
 
-/// Whether an access chain picks a part that an SSA value can stand for.
-pub(super) fn stays_in_value(module: &Module, chain: Id) -> bool {
+/// Whether an access chain, or a copy of a pointer, picks a part that an SSA value can stand for.
+pub(super) fn stays_in_value(module: &Module, pointer: Id) -> bool {
     let step = |ty: Id, index: Id| {
         let fits = |index: u64| Some(index) < module.part_count(ty).map(u64::from);
         match (module.op(ty), module.constant_bits(index)) {
@@ -169,5 +154,14 @@ pub(super) fn stays_in_value(module: &Module, chain: Id) -> bool {
             _ => None,
         }
     };
-    module.pointee(module.arg(chain, 0)).and_then(|ty| module.args(chain).skip(1).try_fold(ty, step)).is_some()
+    module.as_chain(pointer).is_none_or(|chain| {
+        module.pointee(chain.base).and_then(|ty| chain.indices(module).try_fold(ty, step)).is_some()
+    })
+}
+
+/// The pointer of a load or a store, which both have it first.
+#[inline]
+pub(super) fn pointer_of(module: &Module, access: Id) -> Id {
+    let [pointer] = module.operands(access);
+    pointer
 }

@@ -2,9 +2,11 @@
 //!
 //! A colour that is written twice, or lane by lane, ends in one store, and reading it back gives the value itself.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
-use crate::ir::{Builder, Entry, Flags, Func, Id, Lane, Lanes, Module, Op, StorageClass};
+use crate::ir::{Builder, Entry, Flags, Func, Id, Lane, Lanes, Module, Op, StorageClass, StoredLanes};
 use crate::semantics::stage::{is_computable, shares_outputs};
 
 /// More variables than this are not followed at once.
@@ -13,9 +15,17 @@ const MOST_VARIABLES: usize = 8;
 /// A scalar or vector output.
 struct Output {
     variable: Id,
-    values: [Option<Lane>; 4],
+    values: StoredLanes,
     /// The store that each lane has its value from, unless that may have been read.
     stores: [Option<Id>; 4],
+}
+
+impl Output {
+    /// These lanes, if all of them were written.
+    fn written(&self, module: &Module, lanes: Range<u32>) -> Option<Lanes> {
+        let current = |lane: Lane| Lane::new(module.resolve(lane.value), lane.index);
+        lanes.map(|lane| self.values.0[lane as usize].map(current)).collect()
+    }
 }
 
 pub(super) struct Outputs {
@@ -32,13 +42,17 @@ pub(super) enum Change {
 }
 
 /// The variable of a plain access to a whole scalar or vector, or to this lane of it.
-fn place_of(module: &Module, access: Id) -> Option<(Id, Option<u32>)> {
-    let pointer = module.arg(access, 0);
-    let (variable, lane) = match module.is_access_chain(pointer) && module.arg_count(pointer) == 2 {
-        true => (module.arg(pointer, 0), Some(module.constant_u32(module.arg(pointer, 1))?)),
-        false => (pointer, None),
+fn target_of(module: &Module, access: Id, pointer: Id) -> Option<(Id, Option<u32>)> {
+    let (variable, lane) = match module.as_chain(pointer) {
+        Some(chain) if chain.indices(module).len() == 1 => {
+            (chain.base, Some(module.constant_u32(chain.indices(module).next()?)?))
+        }
+        _ => (pointer, None),
     };
-    let ty = module.pointee(variable).filter(|_| module.op(variable) == Op::Variable)?;
+    if module.op(variable) != Op::Variable {
+        return None;
+    }
+    let ty = module.pointee(variable)?;
     // It may be rewritten, which would lose its operands and decorations.
     let is_bare = module.literals(access).is_empty() && !module.flags(access).has(Flags::DECORATED);
     let fits = is_computable(module, ty) && lane.is_none_or(|lane| lane < module.lane_count(ty));
@@ -60,19 +74,23 @@ impl Outputs {
     /// Takes in an instruction that may read or write memory.
     #[inline]
     pub fn visit(&mut self, module: &mut Module, inst: Id) -> Change {
-        let op = module.op(inst);
-        if !matches!(op, Op::Load | Op::Store) {
-            self.forget();
+        let (pointer, stored) = match (module.as_load(inst), module.as_store(inst)) {
+            (Some(load), _) => (load.pointer, None),
+            (_, Some(store)) => (store.pointer, Some(store.value)),
+            _ => {
+                self.forget();
+                return Change::None;
+            }
+        };
+        if module.storage_class(pointer) != Some(StorageClass::Output) {
             return Change::None;
         }
-        if module.storage_class(module.arg(inst, 0)) != Some(StorageClass::Output) {
-            return Change::None;
-        }
-        let is_sealed = op == Op::Store && module.must_be_stored_as_it_is(module.arg(inst, 1));
-        match place_of(module, inst).filter(|_| !is_sealed) {
-            Some((variable, lane)) if op == Op::Store => self.store(module, inst, variable, lane),
-            Some((variable, lane)) => self.load(module, inst, variable, lane),
-            None => {
+        match (target_of(module, inst, pointer), stored) {
+            (Some((variable, lane)), None) => self.load(module, inst, variable, lane),
+            (Some((variable, lane)), Some(value)) if !module.must_be_stored_as_it_is(value) => {
+                self.store(module, inst, variable, lane, value)
+            }
+            _ => {
                 self.forget();
                 Change::None
             }
@@ -83,8 +101,8 @@ impl Outputs {
         let Some(output) = self.known.iter_mut().find(|output| output.variable == variable) else {
             return Change::None;
         };
-        let read = &output.values[lane.unwrap_or(0) as usize..][..module.width(inst) as usize];
-        let Some(lanes) = current(module, read) else {
+        let first = lane.unwrap_or(0);
+        let Some(lanes) = output.written(module, first..first + module.width(inst)) else {
             output.stores = [None; 4];
             return Change::None;
         };
@@ -94,23 +112,22 @@ impl Outputs {
         })
     }
 
-    fn store(&mut self, module: &mut Module, inst: Id, variable: Id, lane: Option<u32>) -> Change {
+    fn store(&mut self, module: &mut Module, inst: Id, variable: Id, lane: Option<u32>, value: Id) -> Change {
         let position = self.known.iter().position(|output| output.variable == variable);
         if position.is_none() {
             self.known.truncate(MOST_VARIABLES - 1);
-            self.known.push(Output { variable, values: [None; 4], stores: [None; 4] });
+            self.known.push(Output { variable, values: StoredLanes::default(), stores: [None; 4] });
         }
         let position = position.unwrap_or(self.known.len() - 1);
-        let (output, value) = (&mut self.known[position], module.arg(inst, 1));
+        let (output, first) = (&mut self.known[position], lane.unwrap_or(0));
         let earlier = output.stores;
-        for index in 0..module.width(value) {
-            let at = (lane.unwrap_or(0) + index) as usize;
-            (output.values[at], output.stores[at]) = (Some(Lane::new(value, index)), Some(inst));
-        }
-        let width = module.pointee(variable).map_or(1, |ty| module.lane_count(ty)) as usize;
-        let whole = current(module, &output.values[..width]).filter(|_| lane.is_some());
+        output.values.store(module, first, value, u32::MAX);
+        output.stores[first as usize..][..module.width(value) as usize].fill(Some(inst));
+        let width = module.pointee(variable).map_or(1, |ty| module.lane_count(ty));
+        // The store of the last missing lane becomes a store of all.
+        let whole = if lane.is_some() { output.written(module, 0..width) } else { None };
         if whole.is_some() {
-            output.stores[..width].fill(Some(inst));
+            output.stores[..width as usize].fill(Some(inst));
         }
         let mut change = Change::None;
         for hidden in earlier.into_iter().flatten().filter(|&store| !output.stores.contains(&Some(store))) {
@@ -123,11 +140,6 @@ impl Outputs {
             b.set_args(inst, &[variable, value]);
         })
     }
-}
-
-/// The lanes, if all are known.
-fn current(module: &Module, values: &[Option<Lane>]) -> Option<Lanes> {
-    values.iter().map(|lane| lane.map(|lane| Lane::new(module.resolve(lane.value), lane.index))).collect()
 }
 
 fn rewrite(module: &mut Module, inst: Id, edit: impl FnOnce(&mut Builder<'_>)) -> Change {

@@ -2,19 +2,24 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Id, Ids, Lane, Module, Op};
+use crate::ir::{Effect, Id, Ids, Lane, Module, Op};
 use crate::semantics::evaluate::{evaluate, float_operand, float_result, is_certain};
 use crate::semantics::float::FloatRules;
+use crate::semantics::identity::is_transparent;
 
 type Bits = SmallVec<[u64; 4]>;
 type Numbers = SmallVec<[f64; 16]>;
 
 #[inline]
 pub(super) fn fold(module: &mut Module, inst: Id, floats: &mut FloatRules) -> Option<Id> {
-    if module.arg_count(inst) == 0 || !module.args(inst).all(|arg| module.is_constant(arg)) {
+    let is_computed = matches!(module.op(inst).effect(), Effect::Pure | Effect::ReadsConstant);
+    if !is_computed || !module.args(inst).all(|arg| module.is_constant(arg)) || !is_transparent(module, inst) {
         return None;
     }
     let (op, ty, args) = (module.op(inst), module.ty(inst), module.arg_list(inst));
+    if args.is_empty() {
+        return None;
+    }
     if op.is_lanewise() || matches!(op, Op::Bitcast | Op::Any | Op::All) {
         let folded = fold_lanes(module, op, ty, &args)?;
         return (folded.is_certain || floats.may_change(module, inst)).then_some(folded.value);

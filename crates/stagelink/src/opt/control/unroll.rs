@@ -3,14 +3,15 @@
 use smallvec::SmallVec;
 
 use super::copier::Copier;
-use super::edges::{add_idle_continue, ends_in, fits_phi, rename_target};
+use super::edges::{add_idle_continue, condition_of, ends_in, rename_target};
 use crate::analysis::{Flow, Structure};
 use crate::ir::{Block, Blocks, Effect, Flags, Id, Ids, Merge, Module, Op, StorageClass};
 use crate::semantics::evaluate::{evaluate, is_approximate, is_certain};
+use crate::semantics::form::fits_phi;
 
 /// The most instructions that unrolling may make of one loop, and of all loops in one clean-up.
 const LOOP_BUDGET: usize = 2048;
-pub(super) const FUNCTION_BUDGET: usize = 16_384;
+pub(crate) const FUNCTION_BUDGET: usize = 16_384;
 const MOST_ITERATIONS: usize = 64;
 /// How deep the expression of a counter, a limit or an index may be.
 const DEEPEST_EXPRESSION: u32 = 5;
@@ -19,7 +20,7 @@ const MOST_COUNTERS: usize = 32;
 const OVERHEAD: usize = 6;
 const DONT_UNROLL: u32 = 2;
 
-pub(super) fn unroll_loops(module: &mut Module, flow: &mut Flow, budget: &mut usize) -> bool {
+pub(crate) fn unroll_loops(module: &mut Module, flow: &mut Flow, budget: &mut usize) -> bool {
     if module.blocks(flow.func).iter().all(|&block| module.merge(block).continuing().is_none()) {
         return false;
     }
@@ -31,10 +32,10 @@ pub(super) fn unroll_loops(module: &mut Module, flow: &mut Flow, budget: &mut us
     let mut first_changed = usize::MAX;
     for &header in blocks.iter().rev() {
         let Merge::Loop { merge, .. } = module.merge(header) else { continue };
-        let Some(body) = blocks.get(structure.span(header, merge)).filter(|_| structure.index(merge) < first_changed)
-        else {
+        if structure.index(merge) >= first_changed {
             continue;
-        };
+        }
+        let Some(body) = blocks.get(structure.span(header, merge)) else { continue };
         let Some(counted) = Counted::new(module, structure, body) else { continue };
         let Some(cost) = counted.cost(module).filter(|&cost| cost <= *budget) else { continue };
         // What is computed on every way out may be used behind the loop.
@@ -131,7 +132,8 @@ impl<'a> Counted<'a> {
         if module.width(value) != 1 || module.flags(value).has(Flags::DECORATED) {
             return None;
         }
-        let (result, operand) = (module.scalar(module.ty(value))?, module.scalar(module.ty(module.arg(value, 0)))?);
+        let (result, operand) =
+            (module.scalar(module.ty(value))?, module.scalar(module.ty(module.args(value).next()?))?);
         // A float that a device may round otherwise could take the loop through one iteration more.
         evaluate(op, result, operand, bits).filter(|&found| is_certain(op, result, operand, bits, found))
     }
@@ -144,7 +146,7 @@ impl<'a> Counted<'a> {
     }
 
     fn count(&self, module: &Module, test: Block) -> Option<usize> {
-        let condition = module.arg(module.terminator(test), 0);
+        let condition = condition_of(module, test)?;
         let mut counters = self.counters.clone();
         for passes in 0..=MOST_ITERATIONS {
             let side = usize::from(self.value_of(module, &counters, condition, DEEPEST_EXPRESSION)? == 0);
@@ -166,7 +168,10 @@ impl<'a> Counted<'a> {
         };
         let size = insts().take(LOOP_BUDGET + 1).count();
         let iterations = self.passes + usize::from(self.test != self.body[0]);
-        let cost = Some(size * iterations.max(1)).filter(|&cost| cost <= LOOP_BUDGET)?;
+        let cost = size * iterations.max(1);
+        if cost > LOOP_BUDGET {
+            return None;
+        }
         if iterations <= 1 {
             return Some(0);
         }
@@ -181,8 +186,7 @@ impl<'a> Counted<'a> {
         let fixes_index = |inst: Id| match module.io(inst) {
             Some(io) => io.offset.is_some_and(becomes_constant),
             None => {
-                module.is_access_chain(inst)
-                    && module.args(inst).skip(1).any(becomes_constant)
+                module.as_chain(inst).is_some_and(|chain| chain.indices(module).any(becomes_constant))
                     && gains_from_constant_index(module, inst)
             }
         };

@@ -6,7 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::edges::ends_in;
+use super::edges::condition_of;
 use crate::analysis::{Dominance, Flow};
 use crate::ir::{Block, Effect, Func, Id, Keeps, Module, Op, Progress};
 use crate::semantics::legality::may_be_undefined;
@@ -40,17 +40,15 @@ pub(crate) fn cut_unread_edges(module: &mut Module, func: Func) -> Progress {
     Progress::new(changed, Keeps::CONTROL_FLOW)
 }
 
-fn condition_of(module: &Module, block: Block) -> Option<Id> {
-    ends_in(module, block, Op::BranchConditional).then(|| module.arg(module.terminator(block), 0))
-}
-
 impl<'a> Tests<'a> {
     fn new(module: &'a Module, flow: &'a Flow) -> Option<Tests<'a>> {
         let mut branches = FxHashMap::default();
         for &block in module.blocks(flow.func) {
             let Some(condition) = condition_of(module, block) else { continue };
             let blocks: &mut SmallVec<[Block; 2]> = branches.entry(condition).or_default();
-            blocks.extend((blocks.len() < MOST_BRANCHES).then_some(block));
+            if blocks.len() < MOST_BRANCHES {
+                blocks.push(block);
+            }
         }
         branches.retain(|&condition, blocks| blocks.len() > 1 && !module.is_constant(condition));
         (!branches.is_empty()).then(|| Tests { module, dominance: flow.dominance(module), branches })
@@ -65,16 +63,17 @@ impl<'a> Tests<'a> {
     }
 
     fn outcome_on_edge(&self, condition: Id, from: Block, to: Block) -> Option<usize> {
-        match condition_of(self.module, from) == Some(condition) {
-            true => self.side(from, |&target| target == to),
-            false => self.outcome_in(condition, from),
+        if condition_of(self.module, from) == Some(condition) {
+            self.side(from, |&target| target == to)
+        } else {
+            self.outcome_in(condition, from)
         }
     }
 
     /// The one target of a conditional branch that `is_wanted` accepts.
     fn side(&self, test: Block, is_wanted: impl Fn(&Block) -> bool) -> Option<usize> {
         let targets = self.module.targets(test);
-        targets.iter().position(is_wanted).filter(|_| targets[0] != targets[1])
+        if targets[0] == targets[1] { None } else { targets.iter().position(is_wanted) }
     }
 
     /// The operands of phis whose values can reach anything but a phi.
@@ -88,17 +87,17 @@ impl<'a> Tests<'a> {
         }
         let mut read = FxHashSet::default();
         let mut seen = FxHashSet::default();
-        while let Some((phi, place)) = uses.pop() {
+        while let Some((phi, user)) = uses.pop() {
             let home = module.block_of(phi);
             // A condition from above the phi cannot be computed anew between the phi and a use of it.
             let condition = self.dominance.parent(home).and_then(|above| condition_of(module, above));
-            let outcome = condition.and_then(|condition| self.outcome_in(condition, place));
+            let outcome = condition.and_then(|condition| self.outcome_in(condition, user));
             if !seen.insert((phi, outcome)) {
                 continue;
             }
             for (edge, (value, &pred)) in module.args(phi).zip(module.preds(home)).enumerate() {
                 let taken = outcome.and(condition).and_then(|tested| self.outcome_on_edge(tested, pred, home));
-                if taken.is_none_or(|_| taken == outcome) && read.insert((phi, edge)) && module.op(value) == Op::Phi {
+                if (taken.is_none() || taken == outcome) && read.insert((phi, edge)) && module.op(value) == Op::Phi {
                     uses.push((value, pred));
                 }
             }

@@ -6,14 +6,14 @@
 use rustc_hash::FxHashMap;
 
 use super::call_graph::CallGraph;
-use super::copier::Copier;
 use crate::ir::{Block, Blocks, Func, Id, Ids, Module, Op, Site};
+use crate::opt::control::copier::Copier;
 use crate::semantics::identity::hand_on_non_uniform;
 
 /// How many earlier levels of inlining a scope keeps.
 const LONGEST_HISTORY: usize = 64;
 
-pub(super) fn inline_calls(module: &mut Module) -> bool {
+pub(crate) fn inline_calls(module: &mut Module) -> bool {
     if module.each_function().count() == 1 {
         return false;
     }
@@ -82,10 +82,15 @@ fn inline_into(module: &mut Module, func: Func, graph: &mut CallGraph, copier: &
 fn adopt_variables(module: &mut Module, entry: Block, callee_entry: Block, in_loop: bool) {
     let start = module.body_start(callee_entry);
     let mut cursor = module.first(callee_entry);
-    while let Some(variable) = cursor.filter(|_| cursor != start) {
+    while cursor != start
+        && let Some(variable) = cursor
+    {
         cursor = module.next(variable);
         module.place(variable, entry, module.first(entry));
-        let Some(ty) = module.pointee(variable).filter(|_| in_loop) else { continue };
+        if !in_loop {
+            continue;
+        }
+        let Some(ty) = module.pointee(variable) else { continue };
         let given = module.args(variable).next();
         let initial = given.unwrap_or_else(|| module.zero(ty));
         if module.op(initial) != Op::Undef {
@@ -101,7 +106,7 @@ fn splice(module: &mut Module, call: Id, body: &[Block]) {
     let last = body[body.len() - 1];
     let exit = module.terminator(last);
     let returns = matches!(module.op(exit), Op::Return | Op::ReturnValue);
-    let result = module.args(exit).next().filter(|_| returns);
+    let result = module.operands_if(exit, Op::ReturnValue);
     if body.len() == 1 && returns {
         module.place_run(module.first(last).unwrap_or(exit), Some(exit), module.block_of(call), Some(call));
     } else {
@@ -114,7 +119,7 @@ fn splice(module: &mut Module, call: Id, body: &[Block]) {
         }
     }
     match result {
-        Some(value) => {
+        Some([value]) => {
             hand_on_non_uniform(module, call, value);
             module.replace(call, value);
         }
@@ -141,7 +146,7 @@ fn adopt_debug_information(module: &mut Module, call: Id, body: &[Block]) {
         match module.op(inst) {
             Op::DebugFunctionDefinition => module.remove(inst),
             Op::DebugDeclare if module.arg_count(inst) > 1 => {
-                let (storage, args) = (module.arg(inst, 1), module.arg_list(inst));
+                let ([_, storage], args) = (module.operands(inst), module.arg_list(inst));
                 if module.storage_class(storage).is_none() {
                     module.redefine(inst, Op::DebugValue, module.ty(inst), &args, &[]);
                 } else if !matches!(module.op(storage), Op::Variable | Op::FunctionParameter) {

@@ -1,0 +1,7 @@
+//! Inlining.
+
+mod call_graph;
+mod inline;
+mod single_exit;
+
+pub(super) use inline::inline_calls;

@@ -1,0 +1,8 @@
+//! Changes to the control-flow graph.
+
+pub(super) mod branches;
+pub(super) mod copier;
+pub(super) mod correlated;
+pub(super) mod edges;
+pub(super) mod unroll;
+pub(super) mod wrappers;
