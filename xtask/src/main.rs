@@ -5,6 +5,7 @@ mod architecture;
 mod fuzz;
 mod grammar;
 mod layer_bench;
+mod native;
 mod shell;
 mod suite;
 mod test;
@@ -29,6 +30,8 @@ enum Task {
     Case(suite::Args),
     /// Take pipelines through the back end and check the results
     Backend(suite::Args),
+    /// Compile compute shaders to native code with Cranelift, and compare them with lavapipe
+    Native,
     /// Count the pipelines of a manifest that SPIRV-Cross and naga take, before and after linking
     Translations(suite::Args),
     /// Run a fuzz target
@@ -50,6 +53,7 @@ fn main() -> anyhow::Result<()> {
         Task::Passes(args) => suite::run("passes", &args),
         Task::Case(args) => suite::run("case", &args),
         Task::Backend(args) => suite::run("backend", &args),
+        Task::Native => native::run(),
         Task::Translations(args) => suite::forward(&["--bin", "translations", "--"], &args),
         Task::Fuzz(args) => fuzz::run(&args),
         Task::Bench(args) => suite::forward(&["--release", "--no-default-features", "--bin", "bench", "--"], &args),

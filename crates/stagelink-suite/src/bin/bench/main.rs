@@ -1,5 +1,6 @@
 //! The benchmarks behind `cargo xtask bench`.
 
+mod backend;
 mod corpus;
 mod engines;
 mod memory;
@@ -13,6 +14,8 @@ use clap::Parser;
 enum Benchmark {
     /// Link the pipelines of a manifest in memory, on one thread and on several
     Corpus(corpus::Args),
+    /// Time the back end beside linking, on the pipelines of a manifest
+    Backend(backend::Args),
     /// Measure what ten times as much of one thing in a shader costs
     Scaling(scaling::Args),
     /// Build the engines corpus from the npm packages three and playcanvas; needs npm, node and python3
@@ -22,6 +25,7 @@ enum Benchmark {
 fn main() -> anyhow::Result<()> {
     match Benchmark::parse() {
         Benchmark::Corpus(args) => corpus::run(&args),
+        Benchmark::Backend(args) => backend::run(&args),
         Benchmark::Scaling(args) => scaling::run(&args),
         Benchmark::Engines(args) => engines::run(&args),
     }

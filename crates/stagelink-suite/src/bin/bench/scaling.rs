@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use clap::builder::PossibleValuesParser;
 use cpu_time::ThreadTime;
-use stagelink::Options;
 
+use crate::backend::{Preset, compile};
 use crate::shapes::{SHAPES, Shape};
 
 /// What ten times the size may cost, in time and in memory.
@@ -22,16 +22,19 @@ pub struct Args {
     /// Divide the sizes by this
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=50))]
     shrink: u32,
+    /// Measure the whole back end for this target, in place of linking
+    #[arg(long)]
+    backend: Option<Preset>,
 }
 
 /// The least processor time in milliseconds, and the peak of the heap in MiB.
-fn measure(shape: &Shape, size: usize) -> anyhow::Result<[f64; 2]> {
+fn measure(shape: &Shape, size: usize, backend: Option<Preset>) -> anyhow::Result<[f64; 2]> {
     let modules = shape.pipeline(size)?;
     let (mut least, mut bytes): (Duration, usize) = (Duration::MAX, 0);
     let first = ThreadTime::now();
     while first.elapsed() < PATIENCE {
         let start = ThreadTime::now();
-        let (result, peak) = crate::memory::peak(|| stagelink::link(&modules, &Options::default()).map(drop));
+        let (result, peak) = crate::memory::peak(|| compile(&modules, backend));
         (least, bytes) = (least.min(start.elapsed()), peak);
         result?;
     }
@@ -43,8 +46,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     println!("{:20}  {:>15}  {:>24}  {:>22}", "shape", "size", "ms", "MiB");
     for shape in SHAPES.iter().filter(|shape| args.shapes.is_empty() || args.shapes.iter().any(|it| it == shape.name)) {
         let size = shape.size / args.shrink as usize;
-        let [small_ms, small_mib] = measure(shape, size).context(shape.name)?;
-        let [ms, mib] = measure(shape, 10 * size).context(shape.name)?;
+        let [small_ms, small_mib] = measure(shape, size, args.backend).context(shape.name)?;
+        let [ms, mib] = measure(shape, 10 * size, args.backend).context(shape.name)?;
         let (time, memory) = (ms / small_ms, mib / small_mib);
         println!(
             "{:20}  {size:7} {:7}  {small_ms:7.1} {ms:8.1} {time:6.1}x  {small_mib:6.1} {mib:7.1} {memory:6.1}x",

@@ -33,7 +33,7 @@ fn main() -> anyhow::Result<ExitCode> {
             println!("{catch}");
             usize::from(catch.percentage() < LEAST_CAUGHT)
         }
-        Task::Backend { manifest, root, random, branching, runs, only, scenes, out } => {
+        Task::Backend { manifest, root, random, branching, runs, device, only, scenes, out } => {
             let mut cases = if manifest.is_none() { Case::all() } else { Vec::new() };
             cases.extend((0..random).map(random::pipeline));
             cases.retain(|case| case.name.contains(&only));
@@ -46,7 +46,8 @@ fn main() -> anyhow::Result<ExitCode> {
                     .filter(|it| it.0.contains(&only))
                     .map(|(name, source)| (name, vec![compile("comp", &source)])),
             );
-            lower(&Judge::new(scenes), &pipelines, &runs, &out)?
+            let judge = device.map_or(Ok(Judge::new(scenes)), |device| Judge::on_device(scenes, &device))?;
+            lower(&judge, &pipelines, &runs, &out)?
         }
         Task::Passes { manifest, root, target_env, count, scenes } => {
             let judge = PassJudge::new(scenes);

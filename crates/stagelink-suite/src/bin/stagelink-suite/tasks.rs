@@ -62,6 +62,9 @@ pub enum Task {
         /// What to try
         #[arg(long, value_delimiter = ',', default_value = "minimal,scalar,vec4,divergence")]
         runs: Vec<BackendRun>,
+        /// Also draw on this Vulkan device, by its number or a part of its name
+        #[arg(long)]
+        device: Option<String>,
         /// Only the pipelines whose name contains this
         #[arg(long, default_value = "")]
         only: String,

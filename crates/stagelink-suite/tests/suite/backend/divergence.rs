@@ -14,7 +14,7 @@ fn no_uniform_value_differs_within_a_subgroup() {
     let branching = (0..24).map(|seed| (format!("branching {seed}"), vec![compile("comp", &branching_shader(seed))]));
     let pipelines: Vec<_> =
         branching.chain(SHADERS.iter().map(|shader| (shader.0.to_owned(), vec![module(shader.0)]))).collect();
-    let judge = Judge::new(2);
+    let judge = Judge::on_device(2, "0").unwrap();
     let probed = try_divergence(&judge, &pipelines, false);
     assert!(probed.tally.faults.is_empty() && probed.tally.same == pipelines.len() && probed.probes > 500, "{probed}");
     assert_eq!(try_divergence(&judge, &pipelines[..3], true).tally.faults.len(), 3, "a divergent value must show");
