@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use naga::back::spv::{self, BindingInfo, WriterFlags};
 use naga::{Expression, Literal, ResourceBinding};
+use spirv::ImageOperands;
 use stagelink::ir::{BuiltIn, Decoration, Module, Op, Scalar};
 use stagelink::report::{NewBinding, Report};
 use stagelink::{ErrorKind, Specialization, Stage};
@@ -19,7 +20,8 @@ use crate::{Input, Source, text};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Comparable {
-    /// The input. Where it wrote `PointSize`, its points are now one pixel, as in WebGPU.
+    /// The input, with the two changes that the report warns of: points are one pixel, and a depth comparison at an
+    /// explicit level reads level 0.
     pub before: Vec<u32>,
     /// The output, with each of the report's new bindings back at the descriptor that it came from.
     pub after: Vec<u32>,
@@ -39,6 +41,7 @@ pub fn comparable(input: Input<'_>, output: &str, report: &Report) -> Result<Com
         }
     };
     let mut module = Module::read(words)?;
+    compare_at_base_level(&mut module);
     // The input has no checks either, and both then rely on the device's robust access.
     let mut options =
         spv::Options { force_loop_bounding: false, emit_int_div_checks: false, ..spv::Options::default() };
@@ -86,6 +89,20 @@ fn shrink_points(module: &mut Module) -> bool {
         builder.emit_effect(Op::Store, &[pointer, one], &[]);
     }
     true
+}
+
+fn compare_at_base_level(module: &mut Module) {
+    let is_explicit = |&inst: &_| matches!(module.op(inst), Op::ImageSampleDrefExplicitLod | Op::ImageSampleProjDrefExplicitLod);
+    let code = module.functions().into_iter().flat_map(|func| module.func_insts(func));
+    for inst in code.filter(is_explicit).collect::<Vec<_>>() {
+        let (op, ty, mask) = (module.op(inst), module.ty(inst), ImageOperands::from_bits_retain(module.literals(inst)[0]));
+        let float = module.scalar_type(Scalar::F32);
+        let (zero, mut operands) = (module.constant(float, 0), module.args(inst).collect::<Vec<_>>());
+        operands.splice(3..if mask.contains(ImageOperands::GRAD) { 5 } else { 4 }, [zero]);
+        let mask = mask.difference(ImageOperands::GRAD) | ImageOperands::LOD;
+        let at_base = module.before(inst).emit(op, ty, &operands, &[mask.bits()]);
+        module.replace(inst, at_base);
+    }
 }
 
 /// The text with push constants as immediates again, and each element of an array of descriptors as one.

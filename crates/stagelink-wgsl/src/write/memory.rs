@@ -72,6 +72,10 @@ impl Writer<'_> {
                 ("workgroup", self.atomic_type(ty, self.atomic_kind(root)?)?)
             }
             StorageClass::Workgroup => ("workgroup", self.ty(ty)?),
+            StorageClass::UniformConstant => {
+                self.ty(ty)?;
+                return Err(Error::inexpressible("a uniform outside any block"));
+            }
             _ => return Err(Error::inexpressible(format_args!("a variable of the storage class {class:?}"))),
         };
         let name = self.name_for(root, "g");

@@ -12,6 +12,9 @@ use super::values::{call, constant_lanes, number};
 use crate::dialect;
 use crate::error::{Error, Result};
 
+const ONLY_BASE_LEVEL: &str = "a depth comparison at an explicit level or gradients reads level 0 in WGSL; \
+                               that is the same if the texture has one level and its sampler one filter";
+
 /// What may follow the fixed operands.
 #[derive(Default)]
 struct Operands {
@@ -128,10 +131,13 @@ impl Writer<'_> {
             }
             (None, None, None) if compares => "textureSampleCompare",
             (None, None, None) => "textureSample",
-            (None, ..) if compares && is_at_base => "textureSampleCompareLevel",
-            _ if gathers || compares => {
-                return Err(Error::inexpressible("a gather or a depth comparison at another level than 0"));
+            (None, ..) if compares && !gathers => {
+                if !is_at_base {
+                    self.written.warnings.insert(ONLY_BASE_LEVEL.into());
+                }
+                "textureSampleCompareLevel"
             }
+            _ if gathers || compares => return Err(Error::inexpressible("a gather at a level of detail, or a depth comparison with a bias")),
             (_, Some(level), _) => {
                 let level = self.value(level)?;
                 arguments.push(if texture.is_depth { format!("i32({level})") } else { level });
