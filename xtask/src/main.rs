@@ -5,10 +5,14 @@ mod architecture;
 mod fuzz;
 mod grammar;
 mod layer_bench;
+mod lint;
 mod native;
+mod package;
+mod package_test;
 mod shell;
 mod suite;
 mod test;
+mod toolchains;
 mod tools;
 
 use clap::Parser;
@@ -18,6 +22,10 @@ use clap::Parser;
 enum Task {
     /// Install what the tests need and run them all
     Test(test::Args),
+    /// Run the linters and type checkers of Python and JavaScript
+    Lint,
+    /// Write the wheel, the npm tarball and the archive of the command into target/packages
+    Package(package::Args),
     /// Link random pipelines and check the results
     Random(suite::Args),
     /// Link truncated and changed modules
@@ -32,7 +40,7 @@ enum Task {
     Backend(suite::Args),
     /// Compile compute shaders to native code with Cranelift, and compare them with lavapipe
     Native,
-    /// Count the pipelines of a manifest that SPIRV-Cross and naga take, before and after linking
+    /// Check what SPIRV-Cross and naga make of pipelines that are linked with --target portable
     Translations(suite::Args),
     /// Run a fuzz target
     Fuzz(fuzz::Args),
@@ -47,6 +55,8 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Test(args) => test::run(&args),
+        Task::Lint => lint::run(),
+        Task::Package(args) => package::run(&args),
         Task::Random(args) => suite::run("random", &args),
         Task::Mutate(args) => suite::run("mutate", &args),
         Task::Faults(args) => suite::run("faults", &args),

@@ -110,6 +110,16 @@ pub fn approve<'a>(
     report: &Report,
     options: &stagelink::Options,
 ) -> Result<Finding, Failure> {
+    let (changes, options) = changes(stages, report, options)?;
+    verifier.approve(name, changes, &options)
+}
+
+/// Each file and its output as SPIR-V, and the options to compare them under.
+pub fn changes<'a>(
+    stages: impl Iterator<Item = (&'a StageFile, &'a Output, &'a [Entry])>,
+    report: &Report,
+    options: &stagelink::Options,
+) -> Result<(Vec<Change>, stagelink::Options), Failure> {
     let (mut changes, mut options) = (Vec::new(), options.clone());
     for (file, output, entries) in stages {
         let Comparable { before, after, specializations } = Comparable::new(file, output, report)?;
@@ -118,7 +128,9 @@ pub fn approve<'a>(
         let open: Vec<_> = specializations.into_iter().filter(is_open).collect();
         options.specializations.extend(open);
     }
-    verifier.approve(name, changes, &options)
+    // Push constants became a buffer, which has no ranges.
+    options.move_resources |= report.new_bindings.iter().any(|new| new.old_binding.is_none());
+    Ok((changes, options))
 }
 
 /// Names the file that an error is about, or else all of them.

@@ -7,7 +7,12 @@ use pyo3::types::{PyBytes, PyString};
 use stagelink::report::json::Document;
 use stagelink_sources::{Code, LinkError, Output, link_in_memory};
 
-pyo3::create_exception!(_native, Failure, PyException, "Its arguments are the kind, the message, the input and the position.");
+pyo3::create_exception!(
+    _native,
+    Failure,
+    PyException,
+    "Its arguments are the kind, the message, the input and the position."
+);
 
 #[derive(FromPyObject)]
 enum Given {

@@ -30,17 +30,22 @@ pub fn starts_as_spirv(bytes: &[u8]) -> bool {
 
 /// Reads a binary SPIR-V module.
 pub fn read_words(path: &Path) -> Result<Vec<u32>, Failure> {
-    let bytes = read_bytes(path)?;
-    let fault = if bytes.is_empty() {
-        "the file is empty"
-    } else if !starts_as_spirv(&bytes) {
-        "not a SPIR-V binary; a source must end in .vert, .frag or another stage, in .spvasm, .wgsl or .sir, or be GLSL given as FILE@vert"
+    let advice =
+        "a source must end in .vert, .frag or another stage, in .spvasm, .wgsl or .sir, or be GLSL given as FILE@vert";
+    to_words(&read_bytes(path)?, advice).at(path)
+}
+
+/// `advice` is for bytes that are not SPIR-V at all.
+pub(crate) fn to_words(bytes: &[u8], advice: &str) -> Result<Vec<u32>, String> {
+    if bytes.is_empty() {
+        Err("the file is empty".into())
+    } else if !starts_as_spirv(bytes) {
+        Err(format!("not a SPIR-V binary; {advice}"))
     } else if !bytes.len().is_multiple_of(4) {
-        "truncated: its length is not a whole number of 32-bit words"
+        Err("truncated: its length is not a whole number of 32-bit words".into())
     } else {
-        return Ok(bytes.as_chunks::<4>().0.iter().copied().map(u32::from_ne_bytes).collect());
-    };
-    Err(Failure::at(path, fault))
+        Ok(bytes.as_chunks::<4>().0.iter().copied().map(u32::from_ne_bytes).collect())
+    }
 }
 
 /// Reads UTF-8 text, or UTF-16 with a byte-order mark. The mark is dropped.

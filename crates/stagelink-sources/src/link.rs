@@ -51,6 +51,12 @@ pub struct LinkError {
     pub message: String,
 }
 
+impl LinkError {
+    pub(crate) fn new(kind: ErrorKind, message: String) -> LinkError {
+        LinkError { kind, input: None, pipeline: None, position: None, message }
+    }
+}
+
 impl fmt::Display for LinkError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)

@@ -1,10 +1,11 @@
 //! Linking modules that are in no file, with options given as text: all that a binding to another language needs.
 
+use stagelink::ErrorKind;
 use stagelink::report::Report;
-use stagelink::{ErrorKind, StageRef};
 
+use crate::Entry;
 use crate::file::to_words;
-use crate::link::{LinkError, Linked, Output, link_shared};
+use crate::link::{LinkError, Linked, Output, link};
 use crate::options::{LinkOptions, SourceOptions};
 use crate::stage_file::StageFile;
 
@@ -27,19 +28,16 @@ pub fn link_in_memory(
 ) -> Result<(Vec<Output>, Report), LinkError> {
     let mut options = LinkOptions::default();
     settings.iter().try_for_each(|(name, value)| options.set(name, value))?;
-    let (mut files, mut stages, source) = (Vec::new(), Vec::new(), options.for_sources());
+    let (mut files, source) = (Vec::new(), options.for_sources());
     for (index, &(code, entries)) in modules.iter().enumerate() {
-        files.push(read(code, &source).map_err(|error| LinkError { input: Some(index), ..error })?);
-        stages.extend(entries.iter().map(|entry| stage_ref(index, entry)));
-        if entries.is_empty() {
-            stages.push(StageRef::new(index, None));
-        }
+        let file = read(code, &source).map_err(|error| LinkError { input: Some(index), ..error })?;
+        files.push(StageFile { entries: entries.iter().map(|entry| Entry::parse(entry)).collect(), ..file });
     }
     let is_declared = |name: &String| files.iter().any(|file| file.overrides.contains(name));
-    if let Some(stray) = source.define.iter().find(|define| !is_declared(&define.name)) {
-        return Err(LinkError::new(ErrorKind::Options, format!("define: no module has an override `{}`", stray.name)));
+    if let Some(stray) = source.define.iter().find(|define| define.stage.is_some() || !is_declared(&define.name)) {
+        return Err(LinkError::new(ErrorKind::Options, format!("define: no module has an override for `{stray}`")));
     }
-    let Linked { outputs, mut reports } = link_shared(&files, &[stages], &options.linker)?;
+    let Linked { outputs, mut reports } = link(&files, &options.linker)?;
     Ok((outputs, reports.remove(0)))
 }
 
@@ -50,13 +48,5 @@ fn read(code: Code<'_>, options: &SourceOptions) -> Result<StageFile, LinkError>
             Ok(words) => Ok(StageFile { words, ..StageFile::default() }),
             Err(fault) => Err(LinkError::new(ErrorKind::Invalid, fault)),
         },
-    }
-}
-
-fn stage_ref(module: usize, entry: &str) -> StageRef<'_> {
-    match entry.rsplit_once('@').and_then(|(name, stage)| Some((name, stage.parse().ok()?))) {
-        Some(("", stage)) => StageRef::new(module, None).stage(stage),
-        Some((name, stage)) => StageRef::new(module, Some(name)).stage(stage),
-        None => StageRef::new(module, Some(entry)),
     }
 }

@@ -1,16 +1,21 @@
-//! Translates pipelines with SPIRV-Cross and naga, before and after linking for the portable target.
+//! Holds the portable target to its promise: what a translator got right before linking, it gets right after.
 
 use std::error::Error;
+use std::fs;
 
 use naga::back::wgsl::{WriterFlags, write_string};
 use naga::front::spv;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
-use stagelink::{Options, Target};
+use stagelink::ir::Module;
+use stagelink::report::Report;
+use stagelink::{Options, Stage, Target};
 use stagelink_testkit::tools::{command, run};
 use stagelink_testkit::{to_bytes, to_words};
+use stagelink_verify::{Specialization, Verdict, Verifier};
+use stagelink_wgsl::Input;
 
 /// A language that SPIR-V is translated to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Language {
     /// Metal Shading Language 2.3.
     Msl,
@@ -18,34 +23,101 @@ pub enum Language {
     Hlsl,
     /// GLSL ES 3.10.
     Essl310,
-    /// GLSL ES 3.00, which WebGL 2 takes.
+    /// GLSL ES 3.00, which WebGL 2 takes. The stages must also link by name.
     Essl300,
-    /// WGSL.
+    /// GLSL for Vulkan, which is compiled again and run.
+    Glsl,
+    /// WGSL, which is compiled again and run. spirv-opt first splits the combined samplers that naga does not take.
     Wgsl,
-    /// WGSL, after spirv-opt has split the combined image samplers that naga does not take.
-    WgslSplit,
 }
 
 impl Language {
-    /// The languages that need no other tool first.
-    pub const DIRECT: [Language; 5] =
-        [Language::Msl, Language::Hlsl, Language::Essl310, Language::Essl300, Language::Wgsl];
-
-    /// The text of each module, or the first complaint.
-    pub fn translate(self, modules: &[Vec<u32>]) -> Result<Vec<String>, String> {
+    /// The text of a module, or the complaint.
+    pub fn translate(self, words: &[u32]) -> Result<String, String> {
         let arguments: &[&str] = match self {
             Language::Msl => &["--msl", "--msl-version", "20300"],
             Language::Hlsl => &["--hlsl", "--shader-model", "60", "--hlsl-enable-compat"],
             Language::Essl310 => &["--es", "--version", "310"],
             Language::Essl300 => &["--es", "--version", "300"],
-            Language::WgslSplit => {
-                return modules.iter().map(|words| to_wgsl(&split_samplers(words)?)).collect();
-            }
-            Language::Wgsl => return modules.iter().map(|words| to_wgsl(words)).collect(),
+            Language::Glsl => &["--vulkan-semantics", "--no-es", "--version", "460"],
+            Language::Wgsl => return to_wgsl(words),
         };
-        let cross = |words: &Vec<u32>| run(command("spirv-cross").arg("-").args(arguments), &to_bytes(words));
-        modules.iter().map(|words| Ok(String::from_utf8_lossy(&cross(words)?).into_owned())).collect()
+        let text = run(command("spirv-cross").arg("-").args(arguments), &to_bytes(words))?;
+        Ok(String::from_utf8_lossy(&text).into_owned())
     }
+
+    /// What is wrong with the translation of these modules together.
+    pub fn check(self, modules: &[Vec<u32>]) -> Result<(), String> {
+        match (self, modules) {
+            (Language::Essl300, [vertex, fragment]) => {
+                link_by_name(&self.translate(vertex)?, &self.translate(fragment)?)
+            }
+            _ => modules.iter().try_for_each(|words| self.check_module(words)),
+        }
+    }
+
+    fn check_module(self, words: &[u32]) -> Result<(), String> {
+        match self {
+            Language::Glsl => {
+                let stage = Module::read(words).map_err(text)?.entry_points().next().ok_or("no entry point")?.1;
+                compare(words, &compile_glsl(&self.translate(words)?, stage.extension())?, &[])
+            }
+            Language::Wgsl => {
+                let split = split_samplers(words)?;
+                let both =
+                    stagelink_wgsl::comparable(Input::Spirv(&split), &self.translate(&split)?, &Report::default());
+                let both = both.map_err(text)?;
+                compare(&both.before, &both.after, &both.specializations)
+            }
+            _ => self.translate(words).map(drop),
+        }
+    }
+}
+
+fn text(error: impl ToString) -> String {
+    error.to_string()
+}
+
+fn compile_glsl(glsl: &str, stage: &str) -> Result<Vec<u32>, String> {
+    let output = tempfile::NamedTempFile::new().map_err(text)?;
+    let arguments = ["--stdin", "--target-env", "vulkan1.2", "-S", stage, "-o"];
+    run(command("glslangValidator").args(arguments).arg(output.path()), glsl.as_bytes())?;
+    Ok(to_words(&fs::read(output).map_err(text)?))
+}
+
+/// Bit for bit, or else with the rounding that a back end is allowed.
+fn compare(module: &[u32], translation: &[u32], fixed: &[stagelink::Specialization]) -> Result<(), String> {
+    let mut options = stagelink_verify::Options::default();
+    (options.spirv_val, options.scenes) = (false, 2);
+    for constant in fixed {
+        let stage = stagelink_verify::Stage::from_extension(constant.stage.extension()).ok_or("an unknown stage")?;
+        options.specializations.push(Specialization::new(stage, constant.id, &constant.value));
+    }
+    let mut judge = |is_lowered| {
+        options.lowered = is_lowered;
+        let outcome = Verifier::without_device().compare([module], [translation], &options).map_err(text)?;
+        if outcome.verdict == Verdict::Same { Ok(()) } else { Err(outcome.to_string()) }
+    };
+    judge(false).or_else(|_| judge(true))
+}
+
+/// glslang lets an input without an output pass, which WebGL does not.
+fn link_by_name(vertex: &str, fragment: &str) -> Result<(), String> {
+    let declarations = |text: &str, direction: &str| -> Vec<String> {
+        let lines = text.lines().filter(|line| !line.starts_with("layout") && line.ends_with(';'));
+        let lines = lines.map(|line| line.split(' ').collect::<Vec<_>>()).filter(|words| words.contains(&direction));
+        let is_compared = |word: &&str| ![direction, "highp", "mediump", "invariant", "centroid"].contains(word);
+        lines.map(|words| words.into_iter().filter(is_compared).collect::<Vec<_>>().join(" ")).collect()
+    };
+    let outputs = declarations(vertex, "out");
+    if let Some(input) = declarations(fragment, "in").iter().find(|input| !outputs.contains(input)) {
+        return Err(format!("there is no output `{input}` among {outputs:?}"));
+    }
+    let folder = tempfile::tempdir().map_err(text)?;
+    fs::write(folder.path().join("a.vert"), vertex)
+        .and(fs::write(folder.path().join("a.frag"), fragment))
+        .map_err(text)?;
+    run(command("glslangValidator").current_dir(&folder).args(["-l", "a.vert", "a.frag"]), &[]).map(drop)
 }
 
 fn split_samplers(words: &[u32]) -> Result<Vec<u32>, String> {
@@ -55,7 +127,8 @@ fn split_samplers(words: &[u32]) -> Result<Vec<u32>, String> {
 
 fn to_wgsl(words: &[u32]) -> Result<String, String> {
     let translate = || -> Result<String, Box<dyn Error>> {
-        let module = spv::parse_u8_slice(&to_bytes(words), &spv::Options::default())?;
+        let options = spv::Options { adjust_coordinate_space: false, ..spv::Options::default() };
+        let module = spv::parse_u8_slice(&to_bytes(words), &options)?;
         let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module)?;
         Ok(write_string(&module, &info, WriterFlags::empty())?)
     };
@@ -67,30 +140,38 @@ fn to_wgsl(words: &[u32]) -> Result<String, String> {
 }
 
 /// Links for the portable target.
-pub fn link_portable(modules: &[Vec<u32>]) -> Result<Vec<Vec<u32>>, stagelink::Error> {
-    let mut options = Options::default();
+pub fn link_portable(modules: &[Vec<u32>], mut options: Options) -> Result<Vec<Vec<u32>>, stagelink::Error> {
     options.target = Target::Portable;
     stagelink::link(modules, &options).map(|linked| linked.modules)
 }
 
-/// Whether all stages of a pipeline translate to one language.
-#[derive(Clone, Debug)]
-pub struct Verdict {
-    /// The language.
-    pub language: Language,
-    /// Whether they do as they were compiled.
-    pub before: bool,
-    /// Why they do not after linking, if so.
-    pub complaint_after: Option<String>,
+/// What linking did to one translation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// It is right after linking.
+    Right,
+    /// It was right before linking, and this is wrong after it.
+    Lost(String),
+    /// It was never right, for this reason.
+    Never(String),
 }
 
-/// Links a pipeline and tries each language on both forms.
-pub fn try_languages(modules: &[Vec<u32>], languages: &[Language]) -> Result<Vec<Verdict>, stagelink::Error> {
-    let linked = link_portable(modules)?;
-    let judge = |&language: &Language| Verdict {
-        language,
-        before: language.translate(modules).is_ok(),
-        complaint_after: language.translate(&linked).err(),
+/// One item for each module, or under `Essl300` one for the pipeline. None if the language lacks one of the stages.
+pub fn changes(language: Language, old: &[Vec<u32>], linked: &[Vec<u32>]) -> Vec<Change> {
+    // Where the pipeline has a stage that the language lacks, no translation of its other stages is of use.
+    let is_plain = |words: &Vec<u32>| {
+        Module::read(words).is_ok_and(|module| {
+            module.entry_points().all(|(_, stage, _)| matches!(stage, Stage::Vertex | Stage::Fragment))
+        })
     };
-    Ok(languages.iter().map(judge).collect())
+    if matches!(language, Language::Wgsl | Language::Essl300) && !old.iter().all(is_plain) {
+        return Vec::new();
+    }
+    let size = if language == Language::Essl300 { old.len() } else { 1 };
+    let judge = |(old, linked)| match language.check(linked).map_err(|complaint| (complaint, language.check(old))) {
+        Ok(()) => Change::Right,
+        Err((complaint, Ok(()))) => Change::Lost(complaint),
+        Err((complaint, Err(_))) => Change::Never(complaint),
+    };
+    old.chunks(size).zip(linked.chunks(size)).map(judge).collect()
 }

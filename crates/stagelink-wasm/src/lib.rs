@@ -62,7 +62,8 @@ pub extern "C" fn link() {
             (json!({ "report": Document::new(&report), "wgsl": is_wgsl }), outputs)
         }
         Err(LinkError { kind, message, input, position, .. }) => {
-            let error = json!({ "kind": format!("{kind:?}"), "message": message, "input": input, "position": position });
+            let error =
+                json!({ "kind": format!("{kind:?}"), "message": message, "input": input, "position": position });
             (json!({ "error": error }), Vec::new())
         }
     };

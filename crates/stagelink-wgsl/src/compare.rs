@@ -35,8 +35,7 @@ pub fn comparable(input: Input<'_>, output: &str, report: &Report) -> Result<Com
     let words = match input {
         Input::Spirv(words) => words,
         Input::Wgsl(source) => {
-            let (before, after) =
-                (source.write_spirv(checked_writer(), None)?, output.write_spirv(checked_writer(), None)?);
+            let (before, after) = (compile(source, checked_writer())?, compile(&output, checked_writer())?);
             return Ok(Comparable { before, after, specializations: Vec::new() });
         }
     };
@@ -55,9 +54,14 @@ pub fn comparable(input: Input<'_>, output: &str, report: &Report) -> Result<Com
         };
         options.binding_map.insert(ResourceBinding { group: new.group, binding: new.binding }, old);
     }
-    let after = Source::parse(&as_vulkan_binds(&output, &report.new_bindings))?.write_spirv(options, None)?;
+    let after = compile(&Source::parse(&as_vulkan_binds(&output, &report.new_bindings))?, options)?;
     let stages: Vec<_> = module.entry_points().map(|(_, stage, _)| stage).collect();
     Ok(Comparable { before: module.write()?, after, specializations: defaults(&output, &stages)? })
+}
+
+/// naga loads textures in the first block, which SPIR-V forbids. Writing the module again mends that.
+fn compile(source: &Source, options: spv::Options<'static>) -> Result<Vec<u32>> {
+    Ok(Module::read(&source.write_spirv(options, None)?)?.write()?)
 }
 
 /// Stores 1 to `PointSize` before each return of an entry point that writes it. Returns whether there is one.
@@ -92,10 +96,12 @@ fn shrink_points(module: &mut Module) -> bool {
 }
 
 fn compare_at_base_level(module: &mut Module) {
-    let is_explicit = |&inst: &_| matches!(module.op(inst), Op::ImageSampleDrefExplicitLod | Op::ImageSampleProjDrefExplicitLod);
+    let is_explicit =
+        |&inst: &_| matches!(module.op(inst), Op::ImageSampleDrefExplicitLod | Op::ImageSampleProjDrefExplicitLod);
     let code = module.functions().into_iter().flat_map(|func| module.func_insts(func));
     for inst in code.filter(is_explicit).collect::<Vec<_>>() {
-        let (op, ty, mask) = (module.op(inst), module.ty(inst), ImageOperands::from_bits_retain(module.literals(inst)[0]));
+        let (op, ty, mask) =
+            (module.op(inst), module.ty(inst), ImageOperands::from_bits_retain(module.literals(inst)[0]));
         let float = module.scalar_type(Scalar::F32);
         let (zero, mut operands) = (module.constant(float, 0), module.args(inst).collect::<Vec<_>>());
         operands.splice(3..if mask.contains(ImageOperands::GRAD) { 5 } else { 4 }, [zero]);

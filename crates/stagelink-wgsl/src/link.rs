@@ -165,7 +165,7 @@ impl<'a> Link<'a> {
         let adapt = |pipeline: &Pipeline<'_>| {
             let mut options = pipeline.options.clone();
             // The dialect needs its names.
-            (options.target, options.strip) = (Target::Portable, false);
+            (options.target, options.strip) = (Target::WebGpu, false);
             options.max_slots = options.max_slots.map(|most| most.saturating_sub(reserved));
             options
         };
@@ -177,7 +177,7 @@ impl<'a> Link<'a> {
             .map(|(it, options)| Pipeline::new(it.stages.clone(), options))
             .collect();
         let words: Vec<&[u32]> = self.words.iter().map(AsRef::as_ref).collect();
-        let stagelink::LinkedSet { modules, mut reports, .. } = stagelink::link_group(&words, &pipelines)?;
+        let stagelink::LinkedSet { modules, mut reports, .. } = stagelink::link_group_to_spirv(&words, &pipelines)?;
         let (bindings, needs_first_vertex) = (Bindings::new(&self.unlinked), self.needs_first_vertex(&reports)?);
         self.check_specializations(&reports)?;
         let (mut texts, mut built_ins) = (Vec::new(), 0);

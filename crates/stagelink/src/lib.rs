@@ -76,6 +76,8 @@ mod testing;
 mod validate;
 
 pub use error::{Error, ErrorKind};
+#[doc(hidden)]
+pub use link::link_group_to_spirv;
 pub use link::{
     Input, Linked, LinkedSet, Options, Pipeline, Specialization, StageRef, Target, Visibility, link, link_group,
     link_shared,

@@ -3,7 +3,7 @@ export interface Report {
   version: number;
   before: Size;
   after: Size;
-  stages: { stage: string; entry: string; module: number; instructions_before: number; instructions_after: number }[];
+  stages: Stage[];
   boundaries: Boundary[];
   new_resource_uses: Record<string, string | number>[];
   new_bindings?: NewBinding[];
@@ -20,6 +20,16 @@ export interface Place {
   location: number;
   component: number;
   patch: boolean;
+}
+
+export interface Stage {
+  stage: string;
+  entry: string;
+  module: number;
+  instructions_before: number;
+  instructions_after: number;
+  unused_bindings: { name: string; set: number; binding: number }[];
+  unused_attributes: { name: string; location: number }[];
 }
 
 export interface Boundary {

@@ -20,6 +20,8 @@ class Stage(TypedDict):
     module: int
     instructions_before: int
     instructions_after: int
+    unused_bindings: list[dict[str, str | int]]
+    unused_attributes: list[dict[str, str | int]]
 
 
 class Lane(TypedDict):

@@ -9,12 +9,15 @@ use clap::error::ErrorKind;
 use clap::{Error as UsageError, ValueHint};
 use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
 use serde::Serialize;
-use stagelink_sources::{LinkOptions, Manifest, Pipeline, StageArg, StageFile};
+use stagelink::Target;
+use stagelink::report::Report;
+use stagelink_sources::{LinkOptions, Manifest, Output, Pipeline, StageArg, StageFile, read_text, read_words};
 
 use crate::batch;
 use crate::failure::{Failure, contain_panic};
 use crate::options::LinkFlags;
 use crate::output::{Inputs, names};
+use crate::pipeline::{blame, changes};
 use crate::show::to_json;
 use crate::signals::stop_if_interrupted;
 use crate::terminal;
@@ -112,8 +115,10 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     let progress = batch::progress_bar("verifying", jobs.len(), args.quiet || manifest.is_none());
     let compare = |job: &Job| -> Result<Result<Finding, Failure>, Failure> {
         stop_if_interrupted()?;
-        let result: Result<Finding, Failure> =
-            contain_panic(|| verifier.compare(job.name.as_deref(), args.changes(job, root)?, &job.options.linker));
+        let result: Result<Finding, Failure> = contain_panic(|| {
+            let (changes, options) = args.changes(job, root)?;
+            verifier.compare(job.name.as_deref(), changes, &options)
+        });
         progress.inc(1);
         Ok(result)
     };
@@ -155,18 +160,34 @@ impl Args {
     }
 
     /// Reads the old stages, and the new ones from where `link` or `batch` would have written them.
-    fn changes(&self, job: &Job, root: &Path) -> Result<Vec<Change>, Failure> {
-        let files = stagelink_sources::read_stages(&job.stages, &job.options.for_sources())?;
+    fn changes(&self, job: &Job, root: &Path) -> Result<(Vec<Change>, stagelink::Options), Failure> {
+        let (files, options) =
+            (stagelink_sources::read_stages(&job.stages, &job.options.for_sources())?, &job.options.linker);
+        let is_wgsl = options.target == Target::WebGpu;
+        // Linking again tells what the outputs are called, and where WGSL binds the descriptors of SPIR-V.
+        let report = if !is_wgsl || self.share_stages && files.iter().all(|file| file.wgsl.is_some()) {
+            Report::default()
+        } else if self.share_stages {
+            return Err(Failure::new("the bindings of shared WGSL depend on the whole batch; use `batch --verify`"));
+        } else {
+            stagelink_sources::link(&files, options).map_err(|error| blame(&error, &files))?.reports.remove(0)
+        };
         let paths: Vec<PathBuf> = if self.share_stages {
-            let mirrored =
-                |file: &StageFile| names::mirrored(&file.path, file.stated, stagelink::Target::default(), root);
+            let mirrored = |file: &StageFile| names::mirrored(&file.path, file.stated, options.target, root);
             files.iter().map(|file: &StageFile| self.against.join(mirrored(file))).collect()
         } else {
-            let entries: Vec<_> = files.iter().map(|file| Change::entries_of(&file.entries)).collect();
-            let stage_of =
-                |input: usize| Some(worker::shader(&files[input].words, &entries[input]).first_stage()?.extension());
+            let stage_of = |input: usize| {
+                let linked = report.stages.iter().find(|stage| stage.input == input).map(|it| it.stage.extension());
+                linked.or_else(|| {
+                    Some(
+                        worker::shader(&files[input].words, &Change::entries_of(&files[input].entries))
+                            .first_stage()?
+                            .extension(),
+                    )
+                })
+            };
             let folder: PathBuf = self.against.join(job.name.as_deref().unwrap_or(""));
-            names::of_stages(&files, stagelink::Target::default(), stage_of)?
+            names::of_stages(&files, options.target, stage_of)?
                 .iter()
                 .map(|name: &OsString| folder.join(name))
                 .collect()
@@ -176,9 +197,11 @@ impl Args {
         {
             return Err(Failure::at(&file.path, "it would be compared with itself; --against names the new stages"));
         }
-        let modules: Vec<Vec<u32>> =
-            paths.iter().map(|path| stagelink_sources::read_words(path)).collect::<Result<_, _>>()?;
-        Ok(Change::all(&files, &modules))
+        let read = |path: &PathBuf| {
+            if is_wgsl { read_text(path).map(Output::Wgsl) } else { read_words(path).map(Output::Spirv) }
+        };
+        let outputs = paths.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+        changes(files.iter().zip(&outputs).map(|(file, output)| (file, output, &file.entries[..])), &report, options)
     }
 
     /// Prints what is worth a line: in a manifest, a pipeline that is the same is not.

@@ -1,7 +1,7 @@
 //! What the command and its child processes say to each other: one line of JSON at a time.
 
 use serde::{Deserialize, Serialize};
-use stagelink_sources::{Entry, StageFile};
+use stagelink_sources::Entry;
 
 /// The first argument of a child. The wanted device may follow it.
 pub const WORKER_ARGUMENT: &str = "verify-worker";
@@ -28,13 +28,6 @@ impl Change {
 
     pub fn entries_of(entries: &[Entry]) -> Vec<Selector> {
         entries.iter().map(|entry| (entry.name.clone(), entry.stage.map(|stage| stage.extension().into()))).collect()
-    }
-
-    /// Each of `files` with the module that replaces it.
-    pub fn all(files: &[StageFile], modules: &[Vec<u32>]) -> Vec<Change> {
-        let change =
-            |(file, after): (&StageFile, &Vec<u32>)| Change::new(file.words.clone(), after.clone(), &file.entries);
-        files.iter().zip(modules).map(change).collect()
     }
 }
 

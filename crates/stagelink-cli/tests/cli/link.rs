@@ -58,7 +58,9 @@ fn entry_points_of_one_module_come_back_as_one_module() {
         project.write(entry, to_bytes(&compile_with(&source[8..], &project.text(source), &arguments)));
     }
     succeed(project.tool("spirv-link").args(["vs", "lit::fs", "map", "-o", "all.spv"]));
-    let report = project.json("link all.spv:lit::fs ./all.spv:vs -o out");
+    let ran = project.run("link all.spv:lit::fs ./all.spv:vs -o out --json");
+    assert_has(&ran.stderr, &["warning: the entry point \"map\" is removed"]);
+    let report: serde_json::Value = serde_json::from_str(&ran.stdout).unwrap();
     assert_eq!(project.names("out"), ["all.spv"]);
     assert_valid(&project.words("out/all.spv"));
     assert_eq!(report["pipelines"][0]["stages"][1]["entry"], "lit::fs");

@@ -19,3 +19,4 @@ mod run;
 mod shared_stages;
 mod sources;
 mod verify;
+mod wgsl;

@@ -173,7 +173,7 @@ fn a_newer_opcode_has_the_whole_pipeline_copied() {
 }
 
 #[test]
-fn entry_points_outside_the_pipeline_keep_their_interface() {
+fn an_entry_point_that_is_left_out_goes_if_it_no_longer_fits() {
     let rename = |mut module: Vec<u32>, name: &[u8; 4]| {
         let main = u32::from_le_bytes(*b"main");
         module.iter_mut().filter(|word| **word == main).for_each(|word| *word = u32::from_le_bytes(*name));
@@ -181,13 +181,24 @@ fn entry_points_outside_the_pipeline_keep_their_interface() {
     };
     let producer = rename(vertex("layout(location = 5) out vec4 v;", "v = a;"), b"vert");
     let (ours, other) = (fragment("", "vec4(1.0)"), fragment("layout(location = 5) in vec4 v;", "v"));
-    let module = join(&[producer, rename(ours, b"ours"), rename(other, b"else")]);
+    let (ours, other) = (rename(ours, b"ours"), rename(other, b"else"));
+    let module = join(&[producer.clone(), ours.clone(), other.clone()]);
     assert!(link([&module], &Options::default()).unwrap_err().to_string().contains("two fragment stages"));
 
-    let linked = link([Input::new(&module).entry("vert").entry("ours")], &Options::default()).unwrap();
-    assert_valid(&linked.modules[0]);
-    assert_eq!(linked.report.after().slots, 0);
-    assert_eq!(disassemble(&linked.modules[0]).matches("Location 5").count(), 1);
+    let link_with = |module: &Vec<u32>, fragment| {
+        let linked = link([Input::new(module).entry("vert").entry(fragment)], &Options::default()).unwrap();
+        assert_valid(&linked.modules[0]);
+        (disassemble(&linked.modules[0]), linked.report.warnings.concat())
+    };
+    let (text, warning) = link_with(&module, "ours");
+    assert!(warning.contains("\"else\" is removed") && text.matches("OpEntryPoint").count() == 2, "{warning}{text}");
+    // This one reads no varying.
+    let (text, warning) = link_with(&module, "else");
+    assert!(warning.is_empty() && text.contains("\"ours\""), "{warning}{text}");
+    // This one has a partner of its own.
+    let second = rename(vertex("layout(location = 5) out vec4 v;", "v = a;"), b"next");
+    let (text, warning) = link_with(&join(&[producer, second, ours, other]), "ours");
+    assert!(warning.contains("\"else\" stays, but") && text.matches("Location 5").count() == 2, "{warning}{text}");
 }
 
 #[test]

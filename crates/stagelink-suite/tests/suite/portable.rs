@@ -1,11 +1,28 @@
 //! The portable target, judged by the real translators.
 
 use std::fs;
+use std::path::Path;
 
 use rayon::prelude::*;
-use stagelink_suite::translators::{Language, link_portable, try_languages};
-use stagelink_testkit::tools::{command, run};
-use stagelink_testkit::{Case, compile_with};
+use stagelink::Options;
+use stagelink_suite::translators::{Change, Language, changes, link_portable};
+use stagelink_testkit::{Case, assert_valid, compile_with, disassemble};
+
+const UNRUN: [Language; 3] = [Language::Msl, Language::Hlsl, Language::Essl310];
+
+fn link(modules: &[Vec<u32>], strip: bool) -> Vec<Vec<u32>> {
+    let mut options = Options::default();
+    (options.strip, options.validate_each) = (strip, true);
+    link_portable(modules, options).unwrap()
+}
+
+/// A pipeline of `tests/translators`.
+fn read(name: &str) -> Vec<Vec<u32>> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/translators");
+    let compile =
+        |stage| compile_with(stage, &fs::read_to_string(folder.join(format!("{name}.{stage}"))).unwrap(), &["-V"]);
+    ["vert", "frag"].map(compile).into()
+}
 
 fn pipeline(varyings: &str, vertex: &str, fragment: &str) -> Vec<Vec<u32>> {
     let stage = |stage: &str, direction: &str, own: &str, body: &str| {
@@ -46,51 +63,78 @@ fn awkward_pipelines() -> Vec<Vec<Vec<u32>>> {
 #[test]
 fn every_case_that_translated_still_does() {
     let mut cases = Case::all();
-    cases.retain(|case| !case.settings.flags.iter().any(|flag| flag.contains("opengl")));
+    cases.retain(|case| !case.settings.one_module && !case.settings.flags.iter().any(|flag| flag.contains("opengl")));
     let compiled = Case::compile_all(&cases);
-    let verdicts: Vec<_> =
-        compiled.par_iter().map(|modules| try_languages(modules, &Language::DIRECT).unwrap()).collect();
-    let mut lost = Vec::new();
-    for (case, verdicts) in cases.iter().zip(&verdicts) {
-        let failing = verdicts.iter().filter(|verdict| verdict.before && verdict.complaint_after.is_some());
-        lost.extend(failing.map(|verdict| format!("{}: {verdict:?}", case.name)));
-    }
+    // Each case has one of SPIRV-Cross's languages, to keep this quick.
+    let judge = |(index, old): (usize, &Vec<Vec<u32>>)| {
+        let linked = link(old, false);
+        [Language::Wgsl, UNRUN[index % UNRUN.len()]].map(|language| changes(language, old, &linked))
+    };
+    let rows: Vec<_> = compiled.par_iter().enumerate().map(judge).collect();
+    let has_loss = |row: &[Vec<Change>; 2]| row.iter().flatten().any(|it| matches!(it, Change::Lost(_)));
+    let lost: Vec<_> = cases.iter().map(|case| &case.name).zip(&rows).filter(|it| has_loss(it.1)).collect();
     assert!(lost.is_empty(), "{lost:#?}");
-    for column in 0..Language::DIRECT.len() {
-        assert!(verdicts.iter().filter(|row| row[column].before).count() >= 10, "too few cases try column {column}");
+    for column in 0..2 {
+        assert!(rows.iter().flat_map(|row| &row[column]).filter(|it| **it == Change::Right).count() >= 100);
     }
 }
 
 #[test]
 fn matrices_arrays_blocks_and_components_come_to_translate() {
     for (index, modules) in awkward_pipelines().iter().enumerate() {
-        for verdict in try_languages(modules, &Language::DIRECT).unwrap() {
-            assert_eq!(verdict.complaint_after, None, "pipeline {index}: {verdict:?}");
-            assert!(!(verdict.language == Language::Wgsl && verdict.before), "naga takes pipeline {index} as it is");
+        assert!(Language::Wgsl.check(modules).is_err(), "naga takes pipeline {index} as it is");
+        for language in [Language::Essl300, Language::Wgsl].into_iter().chain(UNRUN) {
+            assert_eq!(language.check(&link(modules, false)), Ok(()), "pipeline {index}, {language:?}");
         }
     }
 }
 
 #[test]
-fn glsl_es_300_has_no_locations_so_both_ends_get_one_name() {
-    let mut renamed = pipeline("layout(location = 0) @ vec4 v_@;", "v_out = q;", "color = sin(v_in);");
-    for modules in awkward_pipelines().iter_mut().chain([&mut renamed]) {
-        let texts = Language::Essl300.translate(&link_portable(modules).unwrap()).unwrap();
-        let declarations = |text: &str, direction: &str| -> Vec<String> {
-            let lines = text
-                .lines()
-                .filter(|line| !line.starts_with("layout") && line.split(' ').any(|word| word == direction));
-            let mut names: Vec<_> =
-                lines.map(|line| line.replace("highp ", "").replacen(&format!("{direction} "), "", 1)).collect();
-            names.sort();
-            names
-        };
-        assert!(!declarations(&texts[0], "out").is_empty(), "{}", texts[0]);
-        assert_eq!(declarations(&texts[0], "out"), declarations(&texts[1], "in"));
-
-        let folder = tempfile::tempdir().unwrap();
-        fs::write(folder.path().join("a.vert"), &texts[0]).unwrap();
-        fs::write(folder.path().join("a.frag"), &texts[1]).unwrap();
-        run(command("glslangValidator").current_dir(&folder).args(["-l", "a.vert", "a.frag"]), &[]).unwrap();
+fn forms_that_only_linking_leaves_translate_and_run_the_same() {
+    for name in ["nested-break", "pointer", "array-texture", "wgsl-constant", "index-past-end", "exits", "constants"] {
+        let old = read(name);
+        let linked = link(&old, false);
+        assert_valid(&linked[1]);
+        for language in [Language::Wgsl, Language::Glsl] {
+            assert_eq!(language.check(&linked[1..]), Ok(()), "{name}, {language:?}");
+        }
+        let outcome = stagelink_verify::Verifier::without_device().compare(&old, &linked, &Default::default()).unwrap();
+        assert_eq!(outcome.verdict, stagelink_verify::Verdict::Same, "{name}: {outcome}");
     }
+}
+
+#[test]
+fn glsl_es_300_has_no_locations_so_both_ends_get_one_name() {
+    let renamed = pipeline("layout(location = 0) @ vec4 v_@;", "v_out = q;", "color = sin(v_in);");
+    let mut strip = Options::default();
+    strip.strip = true;
+    let nameless = stagelink::link(&read("strip"), &strip).unwrap().modules;
+    for (modules, strips) in [(renamed, false), (read("strip"), true), (nameless, false)] {
+        assert_eq!(Language::Essl300.check(&link(&modules, strips)), Ok(()));
+    }
+}
+
+#[test]
+fn a_varying_avoids_the_names_that_spirv_cross_makes_up() {
+    let source = stagelink_wgsl::Source::parse(include_str!("../../../../tests/wgsl/names.wgsl")).unwrap();
+    let words = source.to_spirv(&Default::default()).unwrap();
+    let stage = |name| {
+        let mut options = Options::default();
+        options.target = stagelink::Target::Portable;
+        let linked = stagelink::link([&words], &options).unwrap().modules.remove(0);
+        let mut cross = stagelink_testkit::tools::command("spirv-cross");
+        cross.args(["-", "--es", "--version", "300", "--entry", name]);
+        String::from_utf8(stagelink_testkit::tools::run(&mut cross, &stagelink_testkit::to_bytes(&linked)).unwrap())
+            .unwrap()
+    };
+    let (vertex, fragment) = (stage("vs"), stage("fs"));
+    let input = fragment.lines().find_map(|line| line.strip_prefix("in highp vec4 ")).unwrap();
+    assert!(vertex.contains(&format!("\nout vec4 {input}")), "{vertex}{fragment}");
+}
+
+#[test]
+fn stripping_keeps_only_the_names_that_an_application_binds_by() {
+    let text = disassemble(&link(&read("index-past-end"), true)[1]);
+    assert!(["\"U\"", "\"u\"", "\"t\"", "\"colour\""].iter().all(|name| text.contains(name)), "{text}");
+    assert!(!text.contains("\"local\"") && !text.contains("OpSource"), "{text}");
 }

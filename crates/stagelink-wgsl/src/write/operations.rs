@@ -6,7 +6,7 @@ use stagelink::ir::{Id, Op, Scalar, ScalarKind};
 
 use super::Writer;
 use super::types::swizzle;
-use super::values::{call, constant_lanes, is_fixed, number};
+use super::values::call;
 use crate::error::{Error, Result};
 
 /// SPIR-V lets the operation say whether integers are signed, and WGSL the operands.
@@ -207,13 +207,7 @@ impl Writer<'_> {
         let Some(&first) = args.first() else {
             return if op == Op::CompositeConstruct { call(&self.ty(ty)?, &[]) } else { Err(no_such_operation(op)) };
         };
-        let (first_type, mut hidden) = (module.ty(first), self.operand_to_hide(op, args));
-        if op == Op::VectorShuffle {
-            // One that reads a single source is as constant as that.
-            let reads_second = |&lane: &u32| lane != u32::MAX && lane >= module.lane_count(first_type);
-            let single = [false, true].iter().position(|&side| literals.iter().all(|lane| reads_second(lane) == side));
-            hidden = single.or(hidden);
-        }
+        let (first_type, hidden) = (module.ty(first), module.evaluated_operand(op, args, literals));
         if let Some(row) = template(op, module.lane_count(first_type) == 1)
             && (op != Op::Select || module.scalar(ty).is_some())
         {
@@ -316,42 +310,6 @@ impl Writer<'_> {
             text.extend([&operand, &piece[1..]]);
         }
         self.convert(text, ty, computed, own)
-    }
-
-    /// The operand that must not be a constant expression, lest WGSL evaluate the operation or refuse the operand.
-    fn operand_to_hide(&self, op: Op, args: &[Id]) -> Option<usize> {
-        let module = self.module;
-        // An override is unknown, and so passes no test.
-        let numbers = |index: usize| {
-            let own = module.scalar(module.ty(args[index]));
-            let scalar = match op {
-                Op::SClamp => Some(Scalar::I32),
-                Op::FClamp | Op::SmoothStep => own,
-                _ => Some(Scalar::U32),
-            };
-            let lanes = scalar.zip(constant_lanes(module, args[index]));
-            lanes.map_or(vec![f64::NAN], |(scalar, lanes)| lanes.into_iter().map(|bits| number(scalar, bits)).collect())
-        };
-        let unless = |index: usize, is_fine: &dyn Fn(f64) -> bool| {
-            (is_fixed(module, args[index]) && !numbers(index).into_iter().all(is_fine)).then_some(index)
-        };
-        let unless_pair = |index: usize, is_fine: &dyn Fn(f64, f64) -> bool| {
-            let are_fixed = is_fixed(module, args[index]) && is_fixed(module, args[index + 1]);
-            (are_fixed && !numbers(index).into_iter().zip(numbers(index + 1)).all(|(a, b)| is_fine(a, b)))
-                .then_some(index)
-        };
-        let refused = match op {
-            Op::SDiv | Op::UDiv | Op::SRem | Op::SMod | Op::UMod => unless(1, &|divisor| divisor > 0.0),
-            Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => unless(1, &|count| count < 32.0),
-            Op::Ldexp => unless(1, &|exponent| exponent < 16.0),
-            Op::VectorExtractDynamic => unless(1, &|lane| lane < module.lane_count(module.ty(args[0])).into()),
-            Op::FClamp | Op::SClamp | Op::UClamp => unless_pair(1, &|low, high| low <= high),
-            Op::SmoothStep => unless_pair(0, &|low, high| low < high),
-            Op::BitFieldSExtract | Op::BitFieldUExtract => unless_pair(1, &|offset, count| offset + count <= 32.0),
-            Op::BitFieldInsert => unless_pair(2, &|offset, count| offset + count <= 32.0),
-            _ => None,
-        };
-        refused.or(args.iter().all(|&arg| is_fixed(module, arg)).then_some(0))
     }
 
     fn accessors(&mut self, mut ty: Id, indices: &[u32]) -> Result<String> {

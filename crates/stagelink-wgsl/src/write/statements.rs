@@ -271,7 +271,9 @@ impl Writer<'_> {
             _ if op.name().starts_with("Image") && !op.name().contains("Sparse") => return self.image_operation(inst),
             _ if op.name().starts_with("Atomic") => return self.atomic(inst),
             _ if op.name().starts_with("GroupNonUniform") => self.subgroup_operation(inst)?,
-            _ if !op.has_result() || module.args(inst).any(|arg| is_path(module, arg) || module.storage_class(arg).is_some()) => {
+            _ if !op.has_result()
+                || module.args(inst).any(|arg| is_path(module, arg) || module.storage_class(arg).is_some()) =>
+            {
                 return Err(no_such_operation(op));
             }
             _ => self.operation(op, ty, &module.args(inst).collect::<Vec<_>>(), module.literals(inst))?,

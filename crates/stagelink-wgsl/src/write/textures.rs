@@ -8,7 +8,7 @@ use super::operations::no_such_operation;
 use super::resources::Texture;
 use super::types::swizzle;
 use super::usage::is_sample;
-use super::values::{call, constant_lanes, number};
+use super::values::{call, number};
 use crate::dialect;
 use crate::error::{Error, Result};
 
@@ -89,7 +89,8 @@ impl Writer<'_> {
     }
 
     fn is_zero(&self, value: Id) -> bool {
-        constant_lanes(self.module, value)
+        self.module
+            .constant_lane_bits(value)
             .is_some_and(|lanes| lanes.iter().all(|&bits| number(Scalar::F32, bits) == 0.0))
     }
 
@@ -137,7 +138,9 @@ impl Writer<'_> {
                 }
                 "textureSampleCompareLevel"
             }
-            _ if gathers || compares => return Err(Error::inexpressible("a gather at a level of detail, or a depth comparison with a bias")),
+            _ if gathers || compares => {
+                return Err(Error::inexpressible("a gather at a level of detail, or a depth comparison with a bias"));
+            }
             (_, Some(level), _) => {
                 let level = self.value(level)?;
                 arguments.push(if texture.is_depth { format!("i32({level})") } else { level });
@@ -157,7 +160,7 @@ impl Writer<'_> {
         };
         if let Some(offset) = operands.offset {
             let fits = |lanes: Vec<u64>| count > 1 && lanes.iter().all(|&bits| (-8..8).contains(&(bits as i32)));
-            if !constant_lanes(module, offset).is_some_and(fits) {
+            if !module.constant_lane_bits(offset).is_some_and(fits) {
                 return Err(Error::inexpressible("a texel offset that is not a constant vector from -8 to 7"));
             }
             arguments.push(self.integers(offset, ScalarKind::Int)?);

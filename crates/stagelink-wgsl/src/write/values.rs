@@ -6,7 +6,7 @@
 use std::fmt::Write;
 
 use stagelink::ErrorKind;
-use stagelink::ir::{Decoration, Id, Module, Op, Scalar, ScalarKind};
+use stagelink::ir::{Decoration, Id, Op, Scalar, ScalarKind};
 
 use super::Writer;
 use crate::error::{Error, Result};
@@ -14,21 +14,6 @@ use crate::error::{Error, Result};
 /// Constants and copies of nested composites can be exponentially longer as text than as SPIR-V.
 const LONGEST_EXPRESSION: usize = 1 << 20;
 const DEEPEST_CONSTANT: u32 = 100;
-
-/// Whether a value is known before the shader runs.
-pub(super) fn is_fixed(module: &Module, value: Id) -> bool {
-    module.is_constant(value) || module.op(value).name().starts_with("SpecConstant")
-}
-
-/// The bits of each lane of a constant scalar or vector.
-pub(super) fn constant_lanes(module: &Module, value: Id) -> Option<Vec<u64>> {
-    module.scalar(module.ty(value))?;
-    match module.op(value) {
-        Op::ConstantComposite => module.args(value).map(|lane| module.constant_bits(lane)).collect(),
-        Op::ConstantNull | Op::Undef => Some(vec![0; module.lane_count(module.ty(value)) as usize]),
-        _ => Some(vec![module.constant_bits(value)?]),
-    }
-}
 
 /// The number that the bits of a 16- or 32-bit scalar stand for.
 pub(super) fn number(scalar: Scalar, bits: u64) -> f64 {
@@ -74,7 +59,7 @@ impl Writer<'_> {
         if let Some(text) = self.body.values.get(&value) {
             return Ok(text.clone());
         }
-        if let (Some(scalar), Some(lanes)) = (module.scalar(ty), constant_lanes(module, value)) {
+        if let (Some(scalar), Some(lanes)) = (module.scalar(ty), module.constant_lane_bits(value)) {
             return self.numbers(scalar, &lanes);
         }
         if let Some((op, literals)) = module.specialized_operation(value) {
@@ -103,14 +88,14 @@ impl Writer<'_> {
     /// As [`Writer::value`], but never a constant expression.
     pub(super) fn run_time_value(&mut self, value: Id) -> Result<String> {
         let text = self.value(value)?;
-        Ok(if is_fixed(self.module, value) { self.in_variable(text) } else { text })
+        Ok(if self.module.is_fixed(value) { self.in_variable(text) } else { text })
     }
 
     /// A value as signed or unsigned integers. Other kinds of value stay as they are.
     pub(super) fn integers(&mut self, value: Id, kind: ScalarKind) -> Result<String> {
         let ty = self.module.ty(value);
         if let (Some(Scalar::I32 | Scalar::U32), Some(lanes)) =
-            (self.module.scalar(ty), constant_lanes(self.module, value))
+            (self.module.scalar(ty), self.module.constant_lane_bits(value))
         {
             return self.numbers(Scalar::new(kind, 32), &lanes);
         }

@@ -258,6 +258,15 @@ impl Module {
         variable
     }
 
+    /// Removes an entry point with its execution modes. Later ones move up.
+    pub(crate) fn remove_entry(&mut self, entry: usize) {
+        let func = self.entries.remove(entry).func;
+        if self.entries.iter().all(|other| other.func != func) {
+            let modes: Vec<Id> = self.execution_modes(func).map(|(_, mode)| mode).collect();
+            modes.into_iter().for_each(|mode| self.remove(mode));
+        }
+    }
+
     /// Lists a global variable in an entry point, if this version of SPIR-V wants it there.
     pub(crate) fn list_in_interface(&mut self, entry: usize, variable: Id) {
         let is_io = matches!(self.storage_class(variable), Some(StorageClass::Input | StorageClass::Output));

@@ -21,6 +21,8 @@ pub(super) struct Abilities {
     pub omits_control_stage: bool,
     /// Whether the application sees only active attributes. OpenGL counts those behind a position as active, read or not.
     pub reflects_active_attributes: bool,
+    /// Whether another program will translate the SPIR-V, perhaps to a language that links and binds by name.
+    pub is_translated: bool,
 }
 
 const VULKAN: Abilities = Abilities {
@@ -32,6 +34,7 @@ const VULKAN: Abilities = Abilities {
     allows_unmatched_inputs: false,
     omits_control_stage: false,
     reflects_active_attributes: false,
+    is_translated: false,
 };
 
 impl Target {
@@ -44,6 +47,7 @@ impl Target {
                 omits_inputs: false,
                 aliases_bindings: false,
                 has_no_contraction: false,
+                is_translated: self == Target::Portable,
                 ..VULKAN
             },
             Target::OpenGl => Abilities {

@@ -16,7 +16,8 @@ impl<'a> Input<'a> {
         Input { words, entries: Vec::new() }
     }
 
-    /// Takes only the entry points named by this call and others like it. The rest come through as they work now.
+    /// Takes only the entry points named by this call and others like it. The rest come through unlinked,
+    /// but for one that no longer fits its only partner, which is removed with a warning.
     #[must_use]
     pub fn entry(mut self, name: &'a str) -> Input<'a> {
         self.entries.push((None, Some(name)));

@@ -4,8 +4,10 @@ use index_vec::IndexVec;
 
 use super::Options;
 use super::ids::{BoundaryId, ShaderId};
+use super::left_out::LeftOut;
 use super::motion::Mover;
 use super::pack::{self, Plan};
+use super::portable;
 use super::report;
 use super::request::{Loaded, Pipeline, Request};
 use super::sharing::SharedOptions;
@@ -72,6 +74,7 @@ impl Linker<'_> {
         let Linker { options, shared, pipelines, .. } = *self;
         let mut reports: Vec<Report> = pipelines.iter().map(|pipeline| report::start(&self.stages, pipeline)).collect();
         let used = report::Usage::new(&self.stages);
+        let left_out = LeftOut::find(&self.stages, pipelines);
 
         self.try_run(Step::Specialize, |stages| specialize::apply(stages, pipelines, shared))?;
         self.run(Step::Inline, |stages| stages.edit_modules(|module| opt::flatten(module).changed()))?;
@@ -113,6 +116,9 @@ impl Linker<'_> {
         for (report, pipeline) in reports.iter_mut().zip(pipelines) {
             report::finish(report, &self.stages, &self.runner.dumps);
             used.add_losses(report, &self.stages, pipeline);
+        }
+        for (module, entry) in left_out.judge(&self.stages, &mut reports) {
+            self.stages.remove_entry(module, entry);
         }
         Ok(Some(reports))
     }
@@ -188,10 +194,14 @@ impl Linker<'_> {
             !boundaries.is_empty()
         })?;
         // Names go late, since they tell one stage's buffer from another's.
-        let shared = self.shared;
+        let (shared, is_translated) = (self.shared, options.target.abilities().is_translated);
         if self.pipelines.iter().any(|pipeline| pipeline.options.strip) {
             let strip = |module: &mut Module| {
-                module.strip_debug_information();
+                if is_translated {
+                    portable::strip_all_but_interface(module);
+                } else {
+                    module.strip_debug_information();
+                }
                 Edit::Declarations
             };
             self.run(Step::Strip, |stages| stages.edit_modules_where(|module| shared.of_module(module).strip, strip))?;
@@ -203,6 +213,9 @@ impl Linker<'_> {
         if self.pipelines.iter().any(|pipeline| pipeline.options.drop_unused) {
             let is_wanted = |module: usize| shared.of_module(module).drop_unused;
             self.run(Step::DropUnused, |stages| stages.edit_modules_where(is_wanted, unused::drop_declarations))?;
+        }
+        if is_translated {
+            self.run(Step::Portable, |stages| stages.edit_modules(portable::suit_translators))?;
         }
         Ok(())
     }

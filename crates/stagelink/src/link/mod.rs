@@ -3,6 +3,7 @@
 mod abilities;
 mod ids;
 mod inputs;
+mod left_out;
 mod linker;
 mod loads;
 mod lowering;
@@ -10,6 +11,7 @@ mod motion;
 mod names;
 mod options;
 mod pack;
+mod portable;
 mod report;
 mod request;
 mod shader;
@@ -90,6 +92,12 @@ pub fn link_group(modules: &[&[u32]], pipelines: &[Pipeline<'_>]) -> Result<Link
         let message = "this call writes SPIR-V; the target webgpu is WGSL, which the crate stagelink-wgsl writes";
         return Err(Error::new(ErrorKind::Options, message));
     }
+    link_group_to_spirv(modules, pipelines)
+}
+
+/// As [`link_group`], and under the target `WebGpu` it gives the SPIR-V that `stagelink-wgsl` writes out.
+#[doc(hidden)]
+pub fn link_group_to_spirv(modules: &[&[u32]], pipelines: &[Pipeline<'_>]) -> Result<LinkedSet, Error> {
     let mut linked = run_guarded(modules, pipelines)?;
     let is_forecast = |pipeline: &Pipeline<'_>| pipeline.options.forecast && !pipeline.options.move_resources;
     if pipelines.iter().any(is_forecast) {

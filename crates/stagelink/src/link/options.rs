@@ -116,7 +116,7 @@ pub enum Target {
     /// One whole vector per slot.
     #[default]
     Vulkan,
-    /// Also within what SPIRV-Cross, naga and WebGPU take.
+    /// Also within what SPIRV-Cross and naga take.
     Portable,
     /// One variable per component.
     Scalar,
@@ -129,7 +129,7 @@ pub enum Target {
 impl Choice for Target {
     const CHOICES: &'static [(Target, &'static str, &'static str)] = &[
         (Target::Vulkan, "vulkan", "One whole vector per slot"),
-        (Target::Portable, "portable", "Also within what SPIRV-Cross, naga and WebGPU take"),
+        (Target::Portable, "portable", "Also within what SPIRV-Cross and naga take"),
         (Target::Scalar, "scalar", "One variable per component"),
         (Target::OpenGl, "opengl", "Modules of ARB_gl_spirv, with loose uniforms"),
         (Target::WebGpu, "webgpu", "WGSL in place of SPIR-V"),

@@ -221,6 +221,11 @@ impl Stages {
         done.iter().any(|&edit| edit != Edit::None)
     }
 
+    /// Removes an entry point that is no shader's. No shader is looked at after this.
+    pub fn remove_entry(&mut self, module: usize, entry: usize) {
+        self.modules[module].remove_entry(entry);
+    }
+
     /// Turns the varyings of every shader into intrinsics.
     pub fn lower(&mut self) {
         for analysed in &mut self.shaders {

@@ -13,6 +13,7 @@ mod variables;
 mod tests;
 
 pub(crate) use control::correlated::cut_unread_edges;
+pub(crate) use control::plain::make_flow_plain;
 pub(crate) use finish::finish;
 pub(crate) use unused::remove_unused_values;
 pub(crate) use values::specializations::{check_array_lengths, fold_specializations};

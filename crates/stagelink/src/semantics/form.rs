@@ -121,8 +121,9 @@ fn stray_index(module: &Module, inst: Id) -> Option<usize> {
     None
 }
 
-/// Another index would not do: under robust buffer access, one that is out of range reads zero and writes nothing.
-fn hide_constant(module: &mut Module, func: Func, inst: Id, position: usize) {
+/// Passes an operand through a variable. For an index, another one would not do: under robust buffer access, one that
+/// is out of range reads zero and writes nothing.
+pub(crate) fn hide_constant(module: &mut Module, func: Func, inst: Id, position: usize) {
     let index = module.arg(inst, position);
     let variable = module.add_local(func, module.ty(index), None);
     let mut b = module.before(inst);

@@ -17,8 +17,10 @@
 //! | Do two stages mean the same buffer by one binding? | `bindings` |
 //! | What is particular to this kind of stage? | `stage` |
 //! | Which forms does SPIR-V refuse although they mean the right thing? | `form` |
+//! | Which constant operands does WGSL refuse? | `constant_expressions` |
 
 pub(crate) mod bindings;
+mod constant_expressions;
 pub(crate) mod divergence;
 pub(crate) mod evaluate;
 pub(crate) mod float;

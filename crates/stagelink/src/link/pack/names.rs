@@ -25,12 +25,17 @@ pub(super) fn slot_names(stages: &Stages, boundary: &Boundary, slots: &mut [Slot
                 .is_some_and(|lane| boundary.pin(lane).is_none())
         };
         let stays = |&id: &Id| !ours.iter().any(|variable| variable.id == id && goes(variable));
-        taken.extend(module.global_variables().filter(stays).filter_map(|id| module.name_words(id)));
+        for variable in module.global_variables().filter(stays) {
+            let block = module.pointee(variable).map(|ty| module.innermost_element(ty));
+            taken.extend([variable].into_iter().chain(block).filter_map(|id| module.name_words(id)));
+        }
     }
     for index in 0..slots.len() {
+        let is_global = |name: &str| taken.iter().any(|words| text_words(name).eq(words.iter().copied()));
+        // SPIRV-Cross tells globals of one name apart as `name_1`, `name_2` and so on.
         let is_taken = |name: &str| {
-            let is_same = |words: &&[u32]| text_words(name).eq(words.iter().copied());
-            taken.iter().any(is_same) || slots[..index].iter().any(|earlier| earlier.name == name)
+            let stem = name.trim_end_matches(|letter: char| letter.is_ascii_digit()).strip_suffix('_');
+            is_global(name) || stem.is_some_and(is_global) || slots[..index].iter().any(|earlier| earlier.name == name)
         };
         let mut name = name_of_sources(stages, boundary, &slots[index]);
         let stem = name.len();
@@ -38,7 +43,7 @@ pub(super) fn slot_names(stages: &Stages, boundary: &Boundary, slots: &mut [Slot
             if name.is_empty() || !is_taken(&name) {
                 break;
             }
-            name = format!("{}_{number}", &name[..stem]);
+            name = format!("{}_v{number}", &name[..stem]);
         }
         slots[index].name = name;
     }

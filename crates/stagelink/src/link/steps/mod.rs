@@ -36,6 +36,7 @@ steps! {
     Strip "strip",
     RaiseIo "raise-io",
     DropUnused "drop-unused",
+    Portable "portable",
 }
 
 impl Step {

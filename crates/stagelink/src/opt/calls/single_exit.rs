@@ -135,7 +135,7 @@ fn can_repair_uses(module: &Module, func: Func, structure: &Structure) -> bool {
 }
 
 /// The new breaks skip definitions. Such values go through a variable, or are made again if no variable can hold them.
-fn repair_uses(module: &mut Module, flow: &Flow) {
+pub(in crate::opt) fn repair_uses(module: &mut Module, flow: &Flow) {
     let dominance = flow.dominance(module);
     let mut variables = FxHashMap::default();
     let mut pending: Vec<Id> = module.func_insts(flow.func).collect();

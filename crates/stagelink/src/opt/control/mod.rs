@@ -4,5 +4,6 @@ pub(super) mod branches;
 pub(super) mod copier;
 pub(super) mod correlated;
 pub(super) mod edges;
+pub(super) mod plain;
 pub(super) mod unroll;
 pub(super) mod wrappers;

@@ -274,17 +274,22 @@ impl Renamer<'_> {
 fn extract(module: &mut Module, load: Id, whole: Id) -> Id {
     let (path, ty) = (module.path(pointer_of(module, load)), module.ty(load));
     let mut b = builder_for(module, load);
-    path.into_iter().fold(whole, |value, index| match b.constant_u32(index) {
+    path.into_iter().fold(whole, |value, index| match index_within(&b, value, index) {
         Some(index) => b.extract(value, index),
         None => b.emit(Op::VectorExtractDynamic, ty, &[value, index], &[]),
     })
+}
+
+/// An index into a vector may have turned constant during this very pass, and lie past the end behind a guard.
+fn index_within(module: &Module, whole: Id, index: Id) -> Option<u32> {
+    module.constant_u32(index).filter(|&index| module.part_count(module.ty(whole)).is_none_or(|count| index < count))
 }
 
 /// `whole` with `part` at the end of a path of at most a column and a lane.
 fn insert(b: &mut Builder<'_>, whole: Id, path: &[Id], part: Id) -> Id {
     let Some((&index, rest)) = path.split_first() else { return part };
     let ty = b.ty(whole);
-    let Some(index) = b.constant_u32(index) else {
+    let Some(index) = index_within(b, whole, index) else {
         return b.emit(Op::VectorInsertDynamic, ty, &[whole, part, index], &[]);
     };
     let old = if rest.is_empty() { part } else { b.extract(whole, index) };
