@@ -176,7 +176,7 @@ fn the_summary_the_page_and_the_verdicts_come_even_if_the_program_fails() {
         &[
             "warning: 1 pipeline could not be recorded\n",
             "stagelink linked 1 pipeline, 3 left alone\n",
-            "1 of 3 came from the cache, and the program waited 1.5 ms\n",
+            "the cache served 1 of 3 creations, and the program waited 1.5 ms\n",
             "  2 left alone: apart\n  1 left alone: refused \\u{1b}[2J\n",
             "1 same, 0 different",
         ],

@@ -20,7 +20,7 @@ use tempfile::TempDir;
 use replay::Replay;
 use vulkan::{Instance, STAGELINK, open_loader};
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 15;
 const CHURN: u32 = 10_000;
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -28,22 +28,25 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [library, manifests @ ..] = &arguments[..] else { return Err("usage: creation LIBRARY MANIFEST...".into()) };
     let scratch = TempDir::new()?;
     let loader = open_loader(&fs::canonicalize(library)?, scratch.path());
-    let mut smallest: Option<Replay> = None;
+    let groups = manifests.iter().map(|manifest| Replay::all(manifest)).collect::<Result<Vec<_>, _>>()?;
+    let smallest = groups.iter().flatten().min_by_key(|pipeline| pipeline.words());
+    // This comes first: afterwards the heap has free room, in which a leak would not show.
+    measure_growth(loader, smallest.ok_or("no pipeline has just a vertex and a fragment stage")?, scratch.path())?;
+
     println!("processor time in ms, the median of {ROUNDS} rounds: without the layer, cold cache, warm cache");
-    for manifest in manifests {
-        let pipelines = Replay::all(manifest)?;
-        let [plain, cold, warm] = time_creation(loader, &pipelines)?;
-        let change = |time: f64| format!("{time:8.1} ({:+5.1}%)", 100.0 * (time / plain - 1.0));
-        println!(
-            "{plain:8.1} {} {}  {} pipelines of {}",
-            change(cold),
-            change(warm),
-            pipelines.len(),
-            manifest.display()
-        );
-        smallest = pipelines.into_iter().chain(smallest).min_by_key(Replay::words);
+    let mut totals = [0.0; 3];
+    for (manifest, pipelines) in manifests.iter().zip(&groups) {
+        let times = time_creation(loader, pipelines)?;
+        print_row(times, pipelines.len(), &format!("of {}", manifest.display()));
+        totals.iter_mut().zip(times).for_each(|(total, time)| *total += time);
     }
-    measure_growth(loader, &smallest.ok_or("no pipeline has just a vertex and a fragment stage")?, scratch.path())
+    print_row(totals, groups.iter().map(Vec::len).sum(), "in all");
+    Ok(())
+}
+
+fn print_row([plain, cold, warm]: [f64; 3], pipelines: usize, place: &str) {
+    let change = |time: f64| format!("{time:8.1} ({:+5.1}%)", 100.0 * (time / plain - 1.0));
+    println!("{plain:8.1} {} {}  {pipelines} pipelines {place}", change(cold), change(warm));
 }
 
 fn with_layer(loader: &ash::Entry, cache: &Path, mebibytes: &str) -> Instance {

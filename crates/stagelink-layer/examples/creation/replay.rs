@@ -7,7 +7,8 @@ use std::path::Path;
 
 use ash::vk::{self, DescriptorType, ShaderStageFlags};
 use spirv::{Decoration, Dim, ExecutionModel, Op, StorageClass};
-use stagelink_sources::{Manifest, read_words};
+use stagelink::report::Resource;
+use stagelink_sources::{LinkOptions, Manifest, read_words};
 use stagelink_testkit::instructions;
 
 use crate::vulkan::Device;
@@ -33,6 +34,10 @@ impl Replay {
             let mut replay = Replay::default();
             for stage in manifest.stages_of(pipeline) {
                 replay.add(read_words(&stage.path).map_err(|failure| failure.to_string())?)?;
+            }
+            let visible = manifest.options_of(pipeline, &LinkOptions::default()).linker.visible;
+            if visible.iter().filter(|it| matches!(it.resource, Resource::PushConstants { .. })).count() == 2 {
+                replay.push_stages = ShaderStageFlags::VERTEX | ShaderStageFlags::FRAGMENT;
             }
             let mut kinds: Vec<_> = replay.stages.iter().map(|stage| stage.0).collect();
             kinds.sort();
