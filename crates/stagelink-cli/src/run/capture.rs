@@ -87,7 +87,8 @@ impl Capture {
                 Ok(_) => return Err(Failure::at(&path, "it has changed since it was captured; move it away")),
                 Err(_) => write_file(&path, bytes, inputs)?,
             }
-            stages.push(format!("{name}:{}", stage.entry));
+            // The module has no other entry point, so the name, which may be any text, is not needed.
+            stages.push(name);
         }
         let mut table = format!("\n[[pipeline]]\nname = \"{}\"\nstages = {}\n", pipeline.name, quoted(stages));
         // Constants that do not fit their module kept the layer from linking. Without them, `batch` can.

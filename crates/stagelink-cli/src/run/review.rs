@@ -7,11 +7,10 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use stagelink_layer::request::Summary;
+use stagelink_sources::LinkOptions;
 
 use super::tally::{Pipeline, Tally};
 use crate::batch::progress_bar;
-use stagelink_sources::LinkOptions;
-
 use crate::failure::Failure;
 use crate::options::ReportOptions;
 use crate::pipeline::Done;

@@ -110,7 +110,9 @@ impl Tally {
         let mut text = format!("stagelink {}", table::totals(&self.totals()));
         if self.attempts > 0 {
             let (asked, hits, milliseconds) = (self.attempts, self.cache_hits, self.microseconds as f64 / 1000.0);
-            text += &format!("  the cache served {hits} of {asked} creations, and the program waited {milliseconds:.1} ms\n");
+            text += &format!(
+                "  the cache served {hits} of {asked} creations, and the program waited {milliseconds:.1} ms\n"
+            );
         }
         let mut reasons = Vec::from_iter(self.reasons());
         reasons.sort_by_key(|&(_, count)| std::cmp::Reverse(count));

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use stagelink::Stage;
 use stagelink_layer::journal::{Attempt, Event};
 use stagelink_layer::manifest::FILE_STEM;
-use stagelink_layer::request::{Module, Request, StageRequest, Summary};
+use stagelink_layer::request::{Module, Request, StageRequest, Summary, Visible};
+use stagelink_testkit::{compile_with, join};
 
 use crate::project::{Project, Ran, STAGELINK, assert_has, succeed};
 use crate::reports::in_browser;
@@ -161,8 +162,12 @@ fn leave_journal(project: &Project) -> &'static str {
         Event::PassedThrough("apart".into()),
         Event::PassedThrough("apart".into()),
     ];
+    leave_events(project, &events, "\n{\"Tri")
+}
+
+fn leave_events(project: &Project, events: &[Event], tail: &str) -> &'static str {
     let lines: String = events.iter().map(|event| format!("\n{}", json!(event))).collect();
-    project.write("journal/events", lines + "\n{\"Tri");
+    project.write("journal/events", lines + tail);
     "cp journal/* \"$VK_STAGELINK_LINK_JOURNAL\"; exit 5"
 }
 
@@ -205,4 +210,43 @@ fn a_capture_grows_and_loses_nothing() {
     let ran = run_script(&project, "--capture .", "touch ran");
     assert_has(&ran.stderr, &["this is no earlier capture"]);
     assert_eq!((ran.status, project.path("ran").exists(), project.text("pipelines.toml")), (Some(1), false, before));
+}
+
+#[test]
+fn a_capture_has_the_constants_the_layout_and_each_entry_point_alone() {
+    let vertex = "#version 450
+        layout(push_constant) uniform Push { vec4 tint; } push;
+        layout(location = 0) in vec4 place;
+        layout(location = 0) flat out vec4 tint;
+        layout(location = 1) out vec4 detail;
+        void main() { gl_Position = detail = place; tint = push.tint; }";
+    let fragment = "#version 450
+        layout(constant_id = 1) const bool DETAIL = true;
+        layout(constant_id = 2) const float GAIN = 0.5;
+        layout(location = 0) flat in vec4 tint;
+        layout(location = 1) in vec4 detail;
+        layout(location = 0) out vec4 color;
+        void main() { color = DETAIL ? detail * GAIN : tint; }";
+    let words = join(&[compile_with("vert", vertex, &["-V"]), compile_with("frag", fragment, &["-V"])]);
+    let module = Module::new(bytemuck::cast_slice(&words));
+    let stage = |stage| StageRequest {
+        stage,
+        module: module.digest.clone(),
+        entry: "main".into(),
+        constants: [(1, vec![0; 4])].into(),
+        visible: Visible { bindings: Vec::new(), push_constants: Some(0..16) },
+    };
+    let stages = [Stage::Vertex, Stage::Fragment].map(stage).into();
+    let request = Request { stages, no_fragment: false, flags: Vec::new() };
+    let result = Ok(Summary::new(&request.link(&[&words, &words], false).unwrap().0));
+    let project = Project::new();
+    project.write(&format!("journal/{}", module.digest), bytemuck::cast_slice(&words));
+    let events = [Event::Tried(Attempt { request, result, is_cached: false, microseconds: 0 })];
+
+    let ran = run_script(&project, "--capture seen --verify --device none", leave_events(&project, &events, ""));
+    assert_has(&ran.stderr, &["1 same, 0 different"]);
+    let keys = ["\"frag:1=false\", \"frag:2=0.5\"]", "\nvisible = [\"vert:push=0..16\", \"frag:push=0..16\"]"];
+    assert_has(&project.text("seen/pipelines.toml"), &keys);
+    let totals = &project.json("batch seen/pipelines.toml -o out")["totals"];
+    assert_eq!([&totals["before"]["slots"], &totals["after"]["slots"]], [2, 0]);
 }
