@@ -45,7 +45,7 @@ static void reads_the_result(void) {
     assert(summary.slots_after == 2 && summary.components_after == 8);
     assert(!stagelink_result_error(result) && !stagelink_result_warning(result, 0));
     assert(stagelink_result_module(result, 1, NULL)[0] == 0x07230203 && !stagelink_result_module(result, 2, NULL));
-    assert(strstr(stagelink_result_json(result), "{\"version\":1,\"before\":{\"slots\":4,\"components\":12}"));
+    assert(strstr(stagelink_result_json(result), "{\"version\":1,\"before\":{\"slots\":4,\"components\":12,\"bytes\":48}"));
     stagelink_result_free(result);
     assert(strchr(stagelink_version(), '.'));
 }

@@ -149,6 +149,7 @@ pub struct Summary {
 pub struct Amounts {
     pub slots: u32,
     pub components: u32,
+    pub bytes: u32,
     pub instructions: usize,
 }
 
@@ -156,8 +157,12 @@ impl Summary {
     /// Sums up a linked pipeline.
     pub fn new(linked: &Linked) -> Summary {
         let report: &Report = &linked.report;
-        let amounts =
-            |size: Size, instructions| Amounts { slots: size.slots, components: size.components, instructions };
+        let amounts = |size: Size, instructions| Amounts {
+            slots: size.slots,
+            components: size.components,
+            bytes: size.bytes,
+            instructions,
+        };
         Summary {
             before: amounts(report.before(), report.stages.iter().map(|stage| stage.instructions_before).sum()),
             after: amounts(report.after(), report.stages.iter().map(|stage| stage.instructions_after).sum()),

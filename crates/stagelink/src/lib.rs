@@ -79,8 +79,8 @@ pub use error::{Error, ErrorKind};
 #[doc(hidden)]
 pub use link::link_group_to_spirv;
 pub use link::{
-    Input, Linked, LinkedSet, Options, Pipeline, Specialization, StageRef, Target, Visibility, link, link_group,
-    link_shared,
+    Input, Linked, LinkedSet, Options, Pipeline, Specialization, StageRef, Target, Uniform, Visibility, link,
+    link_group, link_shared,
 };
 pub use spirv::MAX_MODULE_BYTES;
 pub use stage::Stage;

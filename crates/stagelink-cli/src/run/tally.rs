@@ -66,7 +66,7 @@ impl Tally {
     pub fn totals(&self) -> Totals {
         let size = |amounts: &Amounts| {
             let mut size = Size::default();
-            (size.slots, size.components) = (amounts.slots, amounts.components);
+            (size.slots, size.components, size.bytes) = (amounts.slots, amounts.components, amounts.bytes);
             size
         };
         let mut totals = Totals { left_alone: Some(self.reasons().values().sum()), ..Totals::default() };

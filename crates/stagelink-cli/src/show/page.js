@@ -50,9 +50,19 @@ function amounts(pipeline, when) {
   return { ...pipeline[when], instructions: [...modules.values()].reduce((a, b) => a + b, 0) };
 }
 
+/** What `--mediump` may cost a varying. @param {object} varying */
+function errorNote({ name, lanes }) {
+  const bounds = lanes.flatMap((lane) => lane.error_bound ?? []);
+  if (!bounds.length) return [];
+  const most = bounds.every((bound) => bound.absolute !== null)
+    ? Math.max(...bounds.map((bound) => bound.absolute)).toExponential(1)
+    : `${(100 * bounds[0].relative).toFixed(1)}% of its largest value`;
+  return element("p.note", `${name} is mediump now, and off by at most ${most}.`);
+}
+
 /** @param {object} before @param {object} after */
 function figures(before, after) {
-  return element("div.figures", ["Slots", "Components", "Instructions"].map((label) => {
+  return element("div.figures", ["Slots", "Components", "Bytes", "Instructions"].map((label) => {
     const [old, now] = [before, after].map((side) => side[label.toLowerCase()]);
     const percent = old ? Math.round((100 * Math.abs(now - old)) / old) : 0;
     const change = percent ? element(now < old ? "span.good" : "span.bad", `${now < old ? "−" : "+"}${percent}%`) : "";
@@ -165,6 +175,7 @@ function pipelineView(pipeline) {
     figures(amounts(pipeline, "before"), amounts(pipeline, "after")),
     ...notes.map((note) => element("p.note", note)),
     ...pipeline.boundaries.map(boundaryView),
+    ...pipeline.boundaries.flatMap((boundary) => boundary.varyings.flatMap(errorNote)),
     element("h2", "Stages"),
     table("table.stages", ["Stage", "Entry point", "Instructions", "Written to"], stages),
   ];

@@ -33,12 +33,17 @@ fn boundary(boundary: &BoundaryReport) -> String {
     let BoundaryReport { producer, before, after, .. } = boundary;
     let consumer = boundary.consumer.map_or("no stage".into(), |stage| stage.to_string());
     let mut text = format!(
-        "{producer} to {consumer}: {} -> {} slots, {} -> {} components\n",
-        before.slots, after.slots, before.components, after.components
+        "{producer} to {consumer}: {} -> {} slots, {} -> {} components, {} -> {} bytes\n",
+        before.slots, after.slots, before.components, after.components, before.bytes, after.bytes
     );
     if !boundary.varyings.is_empty() {
         let heading = ["varying", "type", "was at", "now at", ""].map(String::from);
         text += &align([heading].into_iter().chain(boundary.varyings.iter().flat_map(varying_rows)), "  ");
+    }
+    for varying in &boundary.varyings {
+        text.extend(
+            varying.error_bound().map(|bound| format!("  {} is mediump now, and {bound}\n", printable(&varying.name))),
+        );
     }
     text + "\n"
 }
@@ -163,9 +168,10 @@ pub fn totals(totals: &Totals) -> String {
     let rows = [
         ("slots", old.slots, new.slots),
         ("components", old.components, new.components),
+        ("bytes", old.bytes, new.bytes),
         ("instructions", old.instructions, new.instructions),
     ];
-    let width = old.instructions.max(old.components).to_string().len();
+    let width = old.instructions.max(old.bytes).to_string().len();
     for (name, before, after) in rows.into_iter().filter(|&(_, before, _)| before > 0) {
         let change = 100.0 * (after as f64 - before as f64) / before as f64;
         text += &format!("  {name:<12}  {before:>width$} -> {after:>width$}  {change:>+6.1}%\n");

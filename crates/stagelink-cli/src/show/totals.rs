@@ -22,6 +22,7 @@ pub struct Totals {
 pub struct Amounts {
     pub slots: u64,
     pub components: u64,
+    pub bytes: u64,
     pub instructions: u64,
 }
 
@@ -29,6 +30,7 @@ impl Amounts {
     pub fn add(&mut self, size: Size, instructions: usize) {
         self.slots += u64::from(size.slots);
         self.components += u64::from(size.components);
+        self.bytes += u64::from(size.bytes);
         self.instructions += instructions as u64;
     }
 }

@@ -51,7 +51,7 @@ fn json_maps_old_places_to_new_and_every_field_is_documented() {
     let project = Project::new();
     let report = project.json(&format!("link {TERRAIN} -o out"));
     assert_eq!(report["version"], 1);
-    assert_eq!(report["pipelines"][0]["before"], json!({"slots": 8, "components": 22}));
+    assert_eq!(report["pipelines"][0]["before"], json!({"slots": 8, "components": 22, "bytes": 88}));
     let varyings = &report["pipelines"][0]["boundaries"][0]["varyings"];
     let (uv, twin, tangent) = (&varyings[3]["lanes"][1], &varyings[4]["lanes"][1], &varyings[2]["lanes"][0]);
     assert_eq!((&uv["before"], &uv["fate"]), (&json!({"location": 3, "component": 1, "patch": false}), &json!("kept")));

@@ -12,7 +12,8 @@ use super::report;
 use super::request::{Loaded, Pipeline, Request};
 use super::sharing::SharedOptions;
 use super::stage::{Edit, Stages};
-use super::steps::{Step, constants, dead, duplicates, indexed, invariants, matching, specialize, unused};
+use super::steps::uniforms::Uniforms;
+use super::steps::{Step, constants, dead, duplicates, indexed, invariants, matching, mediump, specialize, unused};
 use super::table::Boundary;
 use crate::ir::{Keeps, Module, Progress};
 use crate::report::Report;
@@ -78,6 +79,8 @@ impl Linker<'_> {
 
         self.try_run(Step::Specialize, |stages| specialize::apply(stages, pipelines, shared))?;
         self.run(Step::Inline, |stages| stages.edit_modules(|module| opt::flatten(module).changed()))?;
+        let uniforms = Uniforms::find(&self.stages, pipelines, &mut reports)?;
+        self.run(Step::Uniforms, |stages| uniforms.apply(stages))?;
         self.run(Step::LowerIo, |stages| {
             stages.lower();
             true
@@ -86,16 +89,25 @@ impl Linker<'_> {
         let mover = Mover::new(&self.stages, shared);
         self.boundaries = Boundary::between(&self.stages, pipelines, options.target.abilities());
         for (id, boundary) in self.boundaries.iter_mut_enumerated() {
-            boundary.is_fast_math = shared.of_boundary(boundary).is_fast_math() || freedom.crowded.contains(&id);
+            let options = shared.of_boundary(boundary);
+            boundary.is_fast_math = options.is_fast_math() || freedom.crowded.contains(&id);
+            boundary.max_slots = options.max_slots;
         }
 
         // Last stage first, so that a producer's dead outputs go before any work is spent on them.
         self.drop_dead_lanes()?;
         self.clean(&self.stages.last_first())?;
         self.boundaries.iter().try_for_each(|boundary| matching::check(&self.stages, boundary, options))?;
+        // Clean-up has made more indices constant.
+        if self.run(Step::Uniforms, |stages| uniforms.apply(stages))? {
+            self.clean(&self.stages.last_first())?;
+        }
         self.settle()?;
         if self.run_everywhere(Step::Indexed, |stages, boundary| indexed::copy_privately(stages, boundary, options))? {
             self.settle()?;
+        }
+        if !options.mediump.is_empty() {
+            self.lower_precision()?;
         }
         if freedom.moves_code {
             self.move_code(&mover)?;
@@ -147,6 +159,13 @@ impl Linker<'_> {
             self.clean(&self.boundaries[id].producers.clone())?;
         }
         Ok(changed)
+    }
+
+    fn lower_precision(&mut self) -> Result<bool, Error> {
+        let rasterized = self.boundaries.iter_mut().filter(|boundary| boundary.is_rasterized);
+        let pass =
+            |stages: &mut Stages| Ok(Progress::new(mediump::lower(stages, rasterized, self.options)?, Keeps::NONE));
+        Ok(self.runner.run(Step::Mediump.name(), &mut self.stages, pass)?.changed())
     }
 
     fn move_code(&mut self, mover: &Mover<'_>) -> Result<(), Error> {

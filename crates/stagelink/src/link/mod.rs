@@ -26,7 +26,7 @@ mod tests;
 mod visibility;
 
 pub use inputs::{Input, Pipeline, StageRef};
-pub use options::{Options, Specialization, Target};
+pub use options::{Options, Specialization, Target, Uniform};
 pub use visibility::Visibility;
 
 use self::request::{Request, Sources};
@@ -115,6 +115,7 @@ pub fn link_group_to_spirv(modules: &[&[u32]], pipelines: &[Pipeline<'_>]) -> Re
             report.saving_if_resources_move = Some(Size {
                 slots: now.slots.saturating_sub(then.slots),
                 components: now.components.saturating_sub(then.components),
+                bytes: now.bytes.saturating_sub(then.bytes),
             });
         }
     }

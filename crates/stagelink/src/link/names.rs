@@ -36,6 +36,30 @@ pub(super) fn swizzle(width: u32, index: u32) -> &'static str {
 }
 
 /// What tells apart the variables that a slot is declared as.
+/// The lanes that a swizzle such as `.xy` or `.rgb` takes of a vector, each at most once.
+pub(super) fn lanes_named(swizzle: &str, width: u32) -> Option<Vec<u32>> {
+    let letters = swizzle.strip_prefix('.').filter(|letters| !letters.is_empty())?;
+    let lane = |(position, letter): (usize, char)| {
+        let lane = "xyzwrgba".find(letter)? as u32 % 4;
+        (lane < width && !letters[..position].contains(letter)).then_some(lane)
+    };
+    letters.char_indices().map(lane).collect()
+}
+
+/// A short list for a message, with the names first that start most like `wanted`.
+pub(super) fn some_of(names: impl IntoIterator<Item = String>, wanted: &str) -> String {
+    const MOST: usize = 12;
+    let mut names: Vec<String> = names.into_iter().collect();
+    let alike = |name: &str| name.chars().zip(wanted.chars()).take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count();
+    names.sort_by_cached_key(|name| (std::cmp::Reverse(alike(name)), name.clone()));
+    names.dedup();
+    match names.len() {
+        0 => "none with a name".into(),
+        ..=MOST => names.join(", "),
+        count => format!("{} and {} more", names[..MOST].join(", "), count - MOST),
+    }
+}
+
 pub(super) fn part_suffix(parts: u32, index: u32) -> &'static str {
     if parts == 1 { "" } else { ["_x", "_y", "_z", "_w"][index as usize] }
 }

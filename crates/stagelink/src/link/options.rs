@@ -20,6 +20,11 @@ pub struct Options {
     pub exact: bool,
     /// Specialization constants to fix, so that they can be folded.
     pub specializations: Vec<Specialization>,
+    /// Uniforms that never change, with their values, so that they can be folded. Layouts stay.
+    pub uniforms: Vec<Uniform>,
+    /// Varyings of the fragment stage that may cross in 16 bits, by name. `auto` stands for the unit vectors and colours
+    /// that range analysis finds.
+    pub mediump: Vec<String>,
     /// Let a stage use a binding or push constant that it did not use before.
     pub move_resources: bool,
     /// As `move_resources`, but only for what the pipeline layout already lets a stage see, so that it need not change.
@@ -54,6 +59,8 @@ impl Settings for Options {
         Row::new("exact", |it| &mut it.exact, "Change no float, even under --fast-math, --smallest or --max-slots"),
         Row::new("spec", |it| &mut it.specializations, "Fix a specialization constant of one stage, such as frag:0=true")
             .takes("STAGE:ID=VALUE"),
+        Row::new("uniform", |it| &mut it.uniforms, UNIFORM).takes("NAME=VALUE"),
+        Row::new("mediump", |it| &mut it.mediump, MEDIUMP).takes("NAME"),
         Row::new(
             "move-resources",
             |it| &mut it.move_resources,
@@ -75,11 +82,7 @@ impl Settings for Options {
             |it| &mut it.no_fragment,
             "No stage follows the last one given, as in a depth pass, so its uncaptured varyings go",
         ),
-        Row::new(
-            "smallest",
-            |it| &mut it.smallest,
-            "Take the smallest interface, whatever arithmetic it adds to later stages; implies --fast-math",
-        ),
+        Row::new("smallest", |it| &mut it.smallest, SMALLEST),
         Row::new(
             "max-slots",
             |it| &mut it.max_slots,
@@ -101,6 +104,25 @@ Let floats be reassociated and moved across interpolation, which can change the 
 The picture is then the same only up to rounding, which large or cancelling values magnify. Texture coordinates that \
 are rebuilt from a position 100,000 units from the origin keep about two decimals, so the texture wobbles. Positions, \
 written depth and invariant outputs never change.";
+
+const UNIFORM: &str = "\
+Fix a uniform that never changes, such as opacity=1 or uvTransform=identity
+
+NAME may reach into the uniform, as lights[0].colour.rgb does, or be its place: SET:BINDING:OFFSET, or push:OFFSET. \
+VALUE has one number for each scalar, with commas between them and a matrix column by column. Layouts stay, and the \
+application goes on supplying the value.";
+
+const MEDIUMP: &str = "\
+Let these varyings cross in 16 bits, or with `auto` the unit vectors and colours
+
+Separate names with commas. They become RelaxedPrecision, which halves their bytes on phones and changes the picture \
+slightly there. The report gives the error of each. `auto` never takes a position or a texture coordinate.";
+
+const SMALLEST: &str = "\
+Take the smallest interface, to fit a limit or to save bandwidth at any price; implies --fast-math
+
+It moves arithmetic from each vertex to each fragment, so most shaders get slower. To meet a limit on slots, prefer \
+--max-slots, which moves only as much as that takes.";
 
 impl Options {
     /// Whether floats may change everywhere: under `fast_math` or `smallest`, unless `exact` is set.
@@ -181,6 +203,52 @@ impl fmt::Display for Specialization {
 impl Item for Specialization {
     fn overrides(&self, earlier: &Specialization) -> bool {
         (self.stage, self.id) == (earlier.stage, earlier.id)
+    }
+}
+
+/// A value for a uniform that never changes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Uniform {
+    /// Its name, such as `material.tint` or `lights[0].colour.rgb`, or its place: `SET:BINDING:OFFSET` or `push:OFFSET`.
+    pub name: String,
+    /// A number for each scalar, with commas between them and a matrix column by column, or `identity`.
+    pub value: String,
+}
+
+impl Uniform {
+    /// Fixes the uniform of this name. The value is a `bool`, a number, or text such as `"1, 0.5, 0"`.
+    pub fn new(name: impl Into<String>, value: impl ToString) -> Uniform {
+        Uniform { name: name.into(), value: value.to_string() }
+    }
+
+    /// Fixes what starts `offset` bytes into a uniform buffer.
+    pub fn at(set: u32, binding: u32, offset: u32, value: impl ToString) -> Uniform {
+        Uniform::new(format!("{set}:{binding}:{offset}"), value)
+    }
+}
+
+/// Reads `NAME=VALUE`.
+impl FromStr for Uniform {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Uniform, String> {
+        match text.split_once('=').map(|(name, value)| (name.trim(), value.trim())) {
+            Some((name, value)) if !name.is_empty() && !value.is_empty() => Ok(Uniform::new(name, value)),
+            _ => Err("expected NAME=VALUE, such as opacity=1 or 0:2:16=1,0.5,0".into()),
+        }
+    }
+}
+
+impl fmt::Display for Uniform {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}={}", self.name, self.value)
+    }
+}
+
+impl Item for Uniform {
+    fn overrides(&self, earlier: &Uniform) -> bool {
+        self.name == earlier.name
     }
 }
 

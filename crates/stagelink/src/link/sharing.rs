@@ -14,7 +14,7 @@ use crate::settings::Settings;
 use crate::{Error, ErrorKind, Stage};
 
 /// The options that are asked of a pipeline, a shader or a module. All others are the same throughout.
-const PER_PIPELINE: [&str; 10] = [
+const PER_PIPELINE: [&str; 11] = [
     "no-fragment",
     "max-slots",
     "fast-math",
@@ -23,6 +23,7 @@ const PER_PIPELINE: [&str; 10] = [
     "move-resources",
     "visible",
     "spec",
+    "uniform",
     "strip",
     "drop-unused",
 ];

@@ -33,6 +33,8 @@ pub struct Report<'a> {
     new_bindings: Vec<NewBinding<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     split_attributes: Vec<SplitAttribute<'a>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    fixed_uniforms: &'a [report::FixedUniform],
     saving_if_resources_move: Option<Size>,
     #[serde(skip_serializing_if = "Option::is_none")]
     copied: Option<&'a str>,
@@ -50,6 +52,7 @@ impl<'a> Report<'a> {
             new_resource_uses: views(&report.new_resource_uses),
             new_bindings: views(&report.new_bindings),
             split_attributes: views(&report.split_attributes),
+            fixed_uniforms: &report.fixed_uniforms,
             saving_if_resources_move: report.saving_if_resources_move.map(Size::from),
             copied: report.copied.as_deref(),
             warnings: &report.warnings,
@@ -80,11 +83,12 @@ fn views<'a, T, View: From<&'a T>>(items: &'a [T]) -> Vec<View> {
 struct Size {
     slots: u32,
     components: u32,
+    bytes: u32,
 }
 
 impl From<report::Size> for Size {
     fn from(size: report::Size) -> Size {
-        Size { slots: size.slots, components: size.components }
+        Size { slots: size.slots, components: size.components, bytes: size.bytes }
     }
 }
 
@@ -161,6 +165,8 @@ struct Lane<'a> {
     fate: &'static str,
     reason: Option<&'static str>,
     text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error_bound: Option<report::ErrorBound>,
 }
 
 impl<'a> From<&'a report::Lane> for Lane<'a> {
@@ -173,6 +179,7 @@ impl<'a> From<&'a report::Lane> for Lane<'a> {
             fate: lane.fate.key(),
             reason: lane.fate.reason().map(report::Reason::key),
             text: lane.fate.to_string(),
+            error_bound: lane.error_bound,
         }
     }
 }

@@ -4,7 +4,10 @@ mod fate;
 #[cfg(feature = "json")]
 pub mod json;
 
+mod requested;
+
 pub use fate::{Fate, Reason};
+pub use requested::{ErrorBound, FixedScalar, FixedUniform, UniformSource};
 
 use std::fmt;
 use std::ops::Range;
@@ -25,6 +28,8 @@ pub struct Report {
     pub new_bindings: Vec<NewBinding>,
     /// The vertex attributes that are several in WGSL, under the target `WebGpu`.
     pub split_attributes: Vec<SplitAttribute>,
+    /// The uniforms that were fixed, in the order in which they were given.
+    pub fixed_uniforms: Vec<FixedUniform>,
     /// How much more `move_resources` would save. Only under `forecast`, and without `move_resources`.
     pub saving_if_resources_move: Option<Size>,
     /// Whether floats were free to change: under `fast_math` or `smallest`, or to meet `max_slots`.
@@ -119,13 +124,19 @@ pub struct Size {
     pub slots: u32,
     /// Components in use. A 64-bit value takes two.
     pub components: u32,
+    /// What they take for each vertex. A `RelaxedPrecision` input of the fragment stage counts 2, as on phones.
+    pub bytes: u32,
 }
 
 impl std::ops::Add for Size {
     type Output = Size;
 
     fn add(self, other: Size) -> Size {
-        Size { slots: self.slots + other.slots, components: self.components + other.components }
+        Size {
+            slots: self.slots + other.slots,
+            components: self.components + other.components,
+            bytes: self.bytes + other.bytes,
+        }
     }
 }
 
@@ -165,6 +176,13 @@ pub struct Varying {
     pub lanes: Vec<Lane>,
 }
 
+impl Varying {
+    /// The bound for all of its lanes that were lowered to 16 bits, if any was.
+    pub fn error_bound(&self) -> Option<ErrorBound> {
+        self.lanes.iter().filter_map(|lane| lane.error_bound).reduce(ErrorBound::join)
+    }
+}
+
 /// One scalar of a varying.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -179,6 +197,8 @@ pub struct Lane {
     pub after: Option<Place>,
     /// What became of it.
     pub fate: Fate,
+    /// Its error, if the option `mediump` lowered it.
+    pub error_bound: Option<ErrorBound>,
 }
 
 /// One component of an interface.

@@ -73,10 +73,10 @@ fn cost(graph: &Graph, node: &Expression) -> u64 {
         Def::Op(..) => 4,
         _ => 0,
     };
-    // Hardware has cheaper ways for what is the same in all fragments, and constants fold.
+    // Some GPUs compute once what is the same in all fragments, and others each time. Constants fold.
     match node.operands.iter().all(|&operand| matches!(graph[operand].def, Def::Constant(_))) {
         true if matches!(node.def, Def::Op(..)) => 0,
-        _ => quarters * MULTIPLY_ADD / if node.class.is_none() { 16 } else { 4 },
+        _ => quarters * MULTIPLY_ADD / if node.class.is_none() { 8 } else { 4 },
     }
 }
 

@@ -1,76 +1,143 @@
 //! Decides which lanes share a slot.
+//!
+//! Lanes go into bins, and each bin into as few slots as hold it. Within a bin, vectors stay whole where they can. If one
+//! must be split, it is not a texture coordinate: some GPUs fetch a texel before the fragment stage starts, but only if
+//! its coordinate is two components side by side.
+
+use std::cmp::Reverse;
 
 use smallvec::{SmallVec, smallvec};
 
 use super::slot::{Slot, size};
-use crate::ir::Semantics;
+use crate::ir::{Scalar, Semantics};
 use crate::link::ids::LaneId;
 use crate::link::table::{Boundary, Class};
+
+/// What the lanes of a slot have in common.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Bin {
+    class: Class,
+    /// The type of lanes that cross in half the bytes. They would lose that beside another precision or type.
+    relaxed: Option<Scalar>,
+}
 
 /// Lanes that should stay side by side.
 type Item = SmallVec<[LaneId; 4]>;
 
-/// How many slots `fill` would give.
-pub(super) fn count(boundary: &Boundary) -> u32 {
-    let mut sizes: SmallVec<[(Class, u32); 4]> = SmallVec::new();
-    for &(lane, class) in &free_lanes(boundary) {
-        match sizes.iter_mut().find(|known| known.0 == class) {
-            Some(known) => known.1 += size(boundary, &[lane]),
-            None => sizes.push((class, size(boundary, &[lane]))),
+/// The lanes that packing may place, each with its bin, and how many slots they take.
+pub(super) struct Bins {
+    lanes: Vec<(LaneId, Bin)>,
+    pub slot_count: u32,
+}
+
+impl Bins {
+    /// Precisions are kept apart, unless the lanes then take more slots than `limit`, and fewer otherwise.
+    pub fn new(boundary: &Boundary, limit: Option<u32>) -> Bins {
+        let apart = Bins::sorted(boundary, true);
+        if limit.is_none_or(|limit| apart.slot_count <= limit) {
+            return apart;
         }
+        let mixed = Bins::sorted(boundary, false);
+        if mixed.slot_count < apart.slot_count { mixed } else { apart }
     }
-    sizes.iter().map(|known| known.1.div_ceil(4)).sum()
-}
 
-/// The lanes that packing may place, in the order of their cells, each with the class that it crosses in.
-fn free_lanes(boundary: &Boundary) -> Vec<(LaneId, Class)> {
-    let is_free = |&lane: &LaneId| {
-        boundary.must_cross(lane) && boundary.pin(lane).is_none() && boundary.lanes[lane].cell.built_in.is_none()
-    };
-    let mut lanes = Vec::with_capacity(boundary.lanes.len());
-    lanes.extend(boundary.lane_ids().filter(is_free).map(|lane| (lane, boundary.lanes[lane].class)));
-    lanes.sort_unstable_by_key(|lane| boundary.lanes[lane.0].cell);
-    reclassify_convergent(boundary, &mut lanes);
-    lanes
-}
-
-/// Packs the free lanes into as few slots as their classes allow.
-pub(super) fn fill(boundary: &Boundary) -> Vec<Slot> {
-    let mut items = Vec::with_capacity(boundary.groups.len());
-    for (index, class) in free_lanes(boundary) {
-        let lane = &boundary.lanes[index];
-        let continues = |last: &&mut (Class, Item)| {
-            let first = &boundary.lanes[last.1[0]];
-            let is_one_vector =
-                lane.is_moved || (first.origin.variable, first.origin.leaf) == (lane.origin.variable, lane.origin.leaf);
-            last.0 == class && first.cell.location == lane.cell.location && first.scalar == lane.scalar && is_one_vector
+    fn sorted(boundary: &Boundary, by_precision: bool) -> Bins {
+        let is_free = |&id: &LaneId| {
+            boundary.must_cross(id) && boundary.pin(id).is_none() && boundary.lanes[id].cell.built_in.is_none()
         };
-        match items.last_mut().filter(continues) {
-            Some(last) => last.1.push(index),
-            None => items.push((class, smallvec![index])),
+        let bin = |id: LaneId| {
+            let lane = &boundary.lanes[id];
+            Bin { class: lane.class, relaxed: (by_precision && boundary.is_mediump(lane)).then_some(lane.scalar) }
+        };
+        let mut lanes = Vec::with_capacity(boundary.lanes.len());
+        lanes.extend(boundary.lane_ids().filter(is_free).map(|id| (id, bin(id))));
+        lanes.sort_unstable_by_key(|lane| boundary.lanes[lane.0].cell);
+        for relaxed in [None, Some(Scalar::F32)] {
+            rebin_convergent(boundary, &mut lanes, relaxed);
         }
+        let mut sizes: SmallVec<[(Bin, u32); 4]> = SmallVec::new();
+        for &(lane, bin) in &lanes {
+            match sizes.iter_mut().find(|known| known.0 == bin) {
+                Some(known) => known.1 += size(boundary, &[lane]),
+                None => sizes.push((bin, size(boundary, &[lane]))),
+            }
+        }
+        Bins { lanes, slot_count: sizes.iter().map(|known| known.1.div_ceil(4)).sum() }
     }
-    // Doubles go first, so that they find even components, and then the longest vectors.
-    items.sort_by_key(|(class, item)| {
-        (*class, boundary.lanes[item[0]].scalar.bits != 64, std::cmp::Reverse(size(boundary, item)))
-    });
-    let mut slots = Vec::with_capacity(items.len());
-    for of_class in items.chunk_by(|left, right| left.0 == right.0) {
-        fill_class(boundary, of_class, &mut slots);
+
+    /// `coordinates` has the pairs of lanes that are a texture coordinate.
+    pub fn fill(self, boundary: &Boundary, coordinates: impl Fn() -> Vec<[LaneId; 2]>) -> Vec<Slot> {
+        let mut items: Vec<(Bin, Item)> = Vec::with_capacity(boundary.groups.len());
+        for (id, bin) in self.lanes {
+            match items.last_mut() {
+                Some((known, item)) if *known == bin && are_one_vector(boundary, item[0], id) => item.push(id),
+                _ => items.push((bin, smallvec![id])),
+            }
+        }
+        // Doubles go first, so that they find even components, and then the longest vectors.
+        items.sort_by_key(|(bin, item)| (*bin, !is_wide(boundary, item), Reverse(size(boundary, item))));
+        let mut slots = Vec::with_capacity(items.len());
+        for of_bin in items.chunk_by(|left, right| left.0 == right.0) {
+            let (class, items) = (of_bin[0].0.class, of_bin.iter().map(|(_, item)| item.clone()).collect());
+            slots.extend(fill_bin(boundary, class, items, &coordinates));
+        }
+        slots.sort_unstable_by_key(|slot| boundary.lanes[slot.lanes[0]].cell);
+        slots
     }
-    slots.sort_unstable_by_key(|slot| boundary.lanes[slot.lanes[0]].cell);
-    slots
 }
 
-fn fill_class(boundary: &Boundary, items: &[(Class, Item)], slots: &mut Vec<Slot>) {
-    let count = items.iter().map(|item| size(boundary, &item.1)).sum::<u32>().div_ceil(4);
-    let empty = || Slot { class: items[0].0, lanes: SmallVec::new(), components: 0, location: 0, name: String::new() };
-    let first = slots.len();
-    slots.resize_with(first + count as usize, empty);
-    let slots = &mut slots[first..];
+fn are_one_vector(boundary: &Boundary, first: LaneId, next: LaneId) -> bool {
+    let (first, next) = (&boundary.lanes[first], &boundary.lanes[next]);
+    let is_one_leaf = (first.origin.variable, first.origin.leaf) == (next.origin.variable, next.origin.leaf);
+    first.cell.location == next.cell.location && first.scalar == next.scalar && (next.is_moved || is_one_leaf)
+}
+
+fn is_wide(boundary: &Boundary, item: &Item) -> bool {
+    boundary.lanes[item[0]].scalar.bits == 64
+}
+
+fn fill_bin(
+    boundary: &Boundary,
+    class: Class,
+    mut items: Vec<Item>,
+    coordinates: impl Fn() -> Vec<[LaneId; 2]>,
+) -> Vec<Slot> {
+    let (slots, split) = place(boundary, class, &items);
+    if split.is_empty() || !class.is_interpolated(boundary.is_rasterized) {
+        return slots;
+    }
+    let pairs = coordinates();
+    let has_coordinate = |item: &Item| item.windows(2).any(|pair| pairs.contains(&[pair[0], pair[1]]));
+    if !split.iter().any(has_coordinate) {
+        return slots;
+    }
+    items.sort_by_key(|item| !has_coordinate(item));
+    let (slots, split) = place(boundary, class, &items);
+    if !split.iter().any(has_coordinate) {
+        return slots;
+    }
+    // Even the vectors with a coordinate in them do not all fit. The coordinates alone always do.
+    let (mut whole, mut rest) = (Vec::new(), Vec::new());
+    for mut item in items {
+        while let Some(at) = item.windows(2).position(|pair| pairs.contains(&[pair[0], pair[1]])) {
+            whole.push(item.drain(at..at + 2).collect());
+        }
+        if !item.is_empty() {
+            rest.push(item);
+        }
+    }
+    whole.extend(rest);
+    place(boundary, class, &whole).0
+}
+
+/// Puts each item in turn where it fits best. Those that fit nowhere then fill the holes, and are returned too.
+fn place(boundary: &Boundary, class: Class, items: &[Item]) -> (Vec<Slot>, Vec<Item>) {
+    let count = items.iter().map(|item| size(boundary, item)).sum::<u32>().div_ceil(4);
+    let empty = Slot { class, lanes: SmallVec::new(), components: 0, location: 0, name: String::new() };
+    let mut slots = vec![empty; count as usize];
     let kind = |lane: LaneId| (boundary.lanes[lane].scalar, boundary.lanes[lane].relaxed);
-    let mut leftovers = Vec::new();
-    for (_, item) in items {
+    let mut split = Vec::new();
+    for item in items {
         // A slot of its own type needs no casts, and one of its own precision keeps that.
         let rank = |slot: &&mut Slot| match slot.lanes.first().map(|&first| kind(first)) {
             Some(other) if other == kind(item[0]) => (0, 4 - slot.components),
@@ -79,39 +146,45 @@ fn fill_class(boundary: &Boundary, items: &[(Class, Item)], slots: &mut Vec<Slot
         };
         match slots.iter_mut().filter(|slot| slot.components + size(boundary, item) <= 4).min_by_key(rank) {
             Some(slot) => slot.add(boundary, item),
-            None => leftovers.extend(item),
+            None => split.push(item.clone()),
         }
     }
-    for lane in leftovers {
-        let room = |slot: &&mut Slot| slot.components + size(boundary, &[lane]) <= 4;
-        slots.iter_mut().find(room).expect("the slots hold all components").add(boundary, &[lane]);
+    // A split vector then runs on from one slot into the next, which takes the fewest moves.
+    slots.sort_by_key(|slot| Reverse(slot.components));
+    for &lane in split.iter().flatten() {
+        let has_room = |slot: &&mut Slot| slot.components + size(boundary, &[lane]) <= 4;
+        slots.iter_mut().find(has_room).expect("the slots hold all components").add(boundary, &[lane]);
     }
+    (slots, split)
 }
 
-/// Lanes that are equal on all vertices turn flat, which is cheapest, unless a hole in another class saves a slot.
-fn reclassify_convergent(boundary: &Boundary, lanes: &mut [(LaneId, Class)]) {
-    let is_convergent = |index: LaneId| {
-        let lane = &boundary.lanes[index];
-        lane.decision.is_convergent && !lane.uses.is_reinterpolated && boundary.sample_rate_lane != Some(index)
+/// Lanes that are equal on all vertices turn flat, which is cheapest, unless a hole in another bin saves a slot.
+fn rebin_convergent(boundary: &Boundary, lanes: &mut [(LaneId, Bin)], relaxed: Option<Scalar>) {
+    let is_convergent = |&(id, bin): &(LaneId, Bin)| {
+        let lane = &boundary.lanes[id];
+        lane.decision.is_convergent
+            && bin.relaxed == relaxed
+            && !lane.uses.is_reinterpolated
+            && boundary.sample_rate_lane != Some(id)
     };
-    let Some(first) = lanes.iter().find(|lane| is_convergent(lane.0)) else { return };
-    let flat = Class { semantics: Semantics::FLAT, ..first.1 };
+    let Some(&(_, first)) = lanes.iter().find(|lane| is_convergent(lane)) else { return };
+    let flat = Bin { class: Class { semantics: Semantics::FLAT, ..first.class }, relaxed };
+    let can_take = |bin: Bin| {
+        let is_interpolated = bin.class.is_interpolated(boundary.is_rasterized) && bin.class.narrow.is_none();
+        bin == flat || is_interpolated && bin.relaxed == relaxed && bin.class.stream == flat.class.stream
+    };
+    // The free components in the last slot of each bin.
     let mut holes = vec![(flat, 0)];
-    for &(lane, class) in lanes.iter().filter(|lane| !is_convergent(lane.0)) {
-        if class.is_interpolated(boundary.is_rasterized) && class.narrow.is_none() && class.stream == flat.stream
-            || class == flat
-        {
-            let index = holes.iter().position(|hole| hole.0 == class).unwrap_or(holes.len());
-            if index == holes.len() {
-                holes.push((class, 0));
-            }
-            holes[index].1 = (holes[index].1 + 4 - size(boundary, &[lane])) % 4;
+    for &(lane, bin) in lanes.iter().filter(|lane| !is_convergent(lane) && can_take(lane.1)) {
+        let index = holes.iter().position(|hole| hole.0 == bin).unwrap_or(holes.len());
+        if index == holes.len() {
+            holes.push((bin, 0));
         }
+        holes[index].1 = (holes[index].1 + 4 - size(boundary, &[lane])) % 4;
     }
-    let count = lanes.iter().filter(|lane| is_convergent(lane.0)).count() as u32;
+    let count = lanes.iter().filter(|lane| is_convergent(lane)).count() as u32;
     let new_slots = count.saturating_sub(holes.iter().map(|hole| hole.1).sum()).div_ceil(4);
     holes[0].1 += 4 * new_slots;
-    let openings = holes.iter().flat_map(|&(class, room)| std::iter::repeat_n(class, room as usize));
-    let convergent = lanes.iter_mut().filter(|lane| is_convergent(lane.0));
-    convergent.zip(openings).for_each(|(lane, class)| lane.1 = class);
+    let openings = holes.iter().flat_map(|&(bin, room)| std::iter::repeat_n(bin, room as usize));
+    lanes.iter_mut().filter(|lane| is_convergent(lane)).zip(openings).for_each(|(lane, bin)| lane.1 = bin);
 }

@@ -1,11 +1,14 @@
 //! Packing: `fill` and `plan` lay the lanes out in slots, then `rewrite` and `variables` change both sides to match.
 
 mod bits;
+mod coordinates;
 mod fill;
 mod names;
 mod plan;
 mod rewrite;
 mod slot;
+#[cfg(test)]
+mod tests;
 mod variables;
 
 pub(super) use self::plan::{Plan, has_grown_by_motion, original_slot_count, slot_count};

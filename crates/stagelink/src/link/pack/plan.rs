@@ -3,7 +3,8 @@
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 
-use super::fill;
+use super::coordinates;
+use super::fill::Bins;
 use super::names::slot_names;
 use super::slot::Slot;
 use crate::io::Cell;
@@ -29,8 +30,18 @@ pub(in crate::link) struct Plan {
 
 /// The slots that a boundary would take, going by its lanes' uses and its groups' pins.
 pub(in crate::link) fn slot_count(boundary: &Boundary) -> u32 {
-    let pinned = boundary.groups.iter_enumerated().filter(|&(id, _)| boundary.stays(id));
-    fill::count(boundary) + pinned.map(|(_, group)| group.slot_count()).sum::<u32>()
+    let (bins, pinned) = bins_and_pinned_slots(boundary);
+    bins.slot_count + pinned
+}
+
+fn bins_and_pinned_slots(boundary: &Boundary) -> (Bins, u32) {
+    let pinned = boundary
+        .groups
+        .iter_enumerated()
+        .filter(|&(id, _)| boundary.stays(id))
+        .map(|(_, group)| group.slot_count())
+        .sum();
+    (Bins::new(boundary, boundary.max_slots.map(|most| most.saturating_sub(pinned))), pinned)
 }
 
 /// The slots that it took before linking.
@@ -38,20 +49,25 @@ pub(in crate::link) fn original_slot_count(boundary: &Boundary) -> u32 {
     boundary.groups.iter().map(|group| group.slot_count()).sum()
 }
 
-/// Whether lanes that code motion added take a boundary past the slots or components that it had before linking.
+/// Whether lanes that code motion added take a boundary past the slots, components or bytes that it had before linking.
 pub(in crate::link) fn has_grown_by_motion(boundary: &Boundary) -> bool {
     boundary.lanes.iter().any(|lane| lane.is_moved && lane.is_needed())
-        && (has_gained_components(boundary) || slot_count(boundary) > original_slot_count(boundary))
+        && (has_gained_data(boundary) || slot_count(boundary) > original_slot_count(boundary))
 }
 
-fn has_gained_components(boundary: &Boundary) -> bool {
-    let (mut before, mut after) = (0, 0);
+fn has_gained_data(boundary: &Boundary) -> bool {
+    let (mut components_before, mut bytes_before, mut components, mut bytes) = (0, 0, 0, 0);
     for (id, lane) in boundary.lanes.iter_enumerated().filter(|(_, lane)| lane.cell.built_in.is_none()) {
-        let crosses = boundary.must_cross(id) || lane.group.is_some_and(|group| boundary.stays(group));
-        before += if lane.is_moved { 0 } else { lane.scalar.components() };
-        after += if crosses { lane.scalar.components() } else { 0 };
+        if !lane.is_moved {
+            components_before += lane.scalar.components();
+            bytes_before += lane.declared_bytes;
+        }
+        if boundary.must_cross(id) || lane.group.is_some_and(|group| boundary.stays(group)) {
+            components += lane.scalar.components();
+            bytes += boundary.bytes(lane);
+        }
     }
-    after > before
+    components > components_before || bytes > bytes_before && boundary.max_slots.is_none()
 }
 
 /// Which locations are given away.
@@ -75,16 +91,16 @@ impl Locations {
 
 impl Plan {
     pub fn choose(stages: &Stages, boundary: &mut Boundary) -> Plan {
-        let mut plan = Plan::packed(boundary).unwrap_or_else(|| Plan::in_place(boundary));
+        let mut plan = Plan::packed(stages, boundary).unwrap_or_else(|| Plan::in_place(boundary));
         slot_names(stages, boundary, &mut plan.slots.raw);
         plan
     }
 
     /// `None` if packing would take more slots than the boundary had, or more than lie below its frozen ones, and the
     /// old variables will do. They will not for a moved lane, or one that only another consumer may have declared.
-    fn packed(boundary: &Boundary) -> Option<Plan> {
+    fn packed(stages: &Stages, boundary: &Boundary) -> Option<Plan> {
         let mut plan = Plan {
-            slots: fill::fill(boundary).into(),
+            slots: bins_and_pinned_slots(boundary).0.fill(boundary, || coordinates::find(stages, boundary)).into(),
             homes: index_vec![None; boundary.lanes.len()],
             starts: index_vec![None; boundary.groups.len()],
         };

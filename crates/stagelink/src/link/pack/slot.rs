@@ -47,6 +47,13 @@ impl Slot {
         semantics
     }
 
+    /// What it takes for each vertex. Lanes of mixed precisions or types all take their full width.
+    pub fn bytes(&self, boundary: &Boundary) -> u32 {
+        let lanes = self.lanes.iter().map(|&lane| &boundary.lanes[lane]);
+        let is_relaxed = self.semantics(boundary, Direction::Input).has(Semantics::RELAXED);
+        lanes.map(|lane| if is_relaxed { boundary.bytes(lane) } else { u32::from(lane.scalar.bits) / 8 }).sum()
+    }
+
     pub(super) fn add(&mut self, boundary: &Boundary, lanes: &[LaneId]) {
         self.lanes.extend_from_slice(lanes);
         self.components += size(boundary, lanes);

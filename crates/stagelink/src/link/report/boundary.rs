@@ -10,8 +10,8 @@ use crate::link::ids::LaneId;
 use crate::link::names::{leaf_path, numeric_name, part_suffix, swizzle, type_name, variable_name, vector_name};
 use crate::link::pack::{Plan, Slot, declares, survives};
 use crate::link::stage::Stages;
-use crate::link::table::{Boundary, Member, Side};
-use crate::report::{self, BoundaryReport, Place, Size, Varying};
+use crate::link::table::{self, Boundary, Member, Side};
+use crate::report::{self, BoundaryReport, ErrorBound, Place, Size, Varying};
 
 /// A boundary as one pipeline sees it.
 pub(super) struct View<'a> {
@@ -27,22 +27,31 @@ fn place(cell: Cell) -> Place {
     Place { patch: cell.apart, location: cell.location, component: cell.component }
 }
 
-fn size(mut places: Vec<Place>) -> Size {
-    places.sort_unstable_by_key(|at| u64::from(at.patch) << 63 | u64::from(at.location) << 8 | u64::from(at.component));
-    places.dedup();
-    let slots = places.chunk_by(|left, right| (left.patch, left.location) == (right.patch, right.location)).count();
-    Size { slots: slots as u32, components: places.len() as u32 }
+/// One component in use, and what it takes for each vertex.
+#[derive(Clone, Copy)]
+struct Component {
+    place: Place,
+    bytes: u32,
 }
 
-fn components(start: Place, count: u32) -> impl Iterator<Item = Place> {
-    (0..count).map(move |offset| Place { component: start.component + offset, ..start })
-}
-
-fn add_places(module: &Module, variable: &Variable, places: &mut Vec<Place>) {
-    for leaf in &variable.leaves {
-        let width = module.scalar(leaf.access.ty).map_or(1, Scalar::components);
-        leaf.cells(module).for_each(|cell| places.extend(components(place(cell), width)));
+fn size(mut components: Vec<Component>) -> Size {
+    let order = |at: Place| u64::from(at.patch) << 63 | u64::from(at.location) << 8 | u64::from(at.component);
+    components.sort_unstable_by_key(|component| order(component.place));
+    components.dedup_by_key(|component| component.place);
+    let slot = |component: &Component| (component.place.patch, component.place.location);
+    Size {
+        slots: components.chunk_by(|left, right| slot(left) == slot(right)).count() as u32,
+        components: components.len() as u32,
+        bytes: components.iter().map(|component| component.bytes).sum(),
     }
+}
+
+/// `count` components side by side, which take `bytes` together.
+fn components(start: Place, count: u32, bytes: u32) -> impl Iterator<Item = Component> {
+    (0..count).map(move |offset| Component {
+        place: Place { component: start.component + offset, ..start },
+        bytes: bytes / count,
+    })
 }
 
 fn qualifiers(semantics: Semantics) -> String {
@@ -74,17 +83,18 @@ impl View<'_> {
                 // An input is listed only where no output is.
                 let is_new = |cell: Cell| member.side.direction == Direction::Output || outputs.find(cell).is_none();
                 let is_listed = variable.cells(module).any(is_new);
-                let first = before.len();
-                add_places(module, variable, &mut before);
+                self.add_components(member, |lane| lane.declared_bytes, &mut before);
                 if let Some(start) = *start
                     && survives(self.stages, self.boundary, group, member)
                 {
-                    let shift = |&old: &Place| Place { location: old.location - group.locations.start + start, ..old };
-                    let moved: Vec<Place> = before[first..].iter().map(shift).collect();
-                    if is_listed {
-                        variables.push(pinned_variable(module, variable, &moved));
+                    let first = after.len();
+                    self.add_components(member, |lane| self.boundary.bytes(lane), &mut after);
+                    for Component { place, .. } in &mut after[first..] {
+                        place.location = place.location - group.locations.start + start;
                     }
-                    after.extend(moved);
+                    if is_listed {
+                        variables.push(pinned_variable(module, variable, &after[first..]));
+                    }
                 }
                 if is_listed {
                     varyings.push(self.varying(member, is_new));
@@ -97,7 +107,7 @@ impl View<'_> {
         for slot in self.plan.slots.iter().filter(is_declared) {
             let start =
                 Place { patch: slot.class.semantics.has(Semantics::PATCH), location: slot.location, component: 0 };
-            after.extend(components(start, slot.components));
+            after.extend(components(start, slot.components, slot.bytes(self.boundary)));
             self.slot_variables(slot, start, &mut variables);
         }
         varyings.sort_by_key(|varying| varying.lanes.first().and_then(|lane| lane.before));
@@ -111,6 +121,17 @@ impl View<'_> {
             after: size(after),
             varyings,
             variables,
+        }
+    }
+
+    fn add_components(&self, member: &Member, bytes: impl Fn(&table::Lane) -> u32, all: &mut Vec<Component>) {
+        let (module, variable) = member.get(self.stages);
+        for leaf in &variable.leaves {
+            let width = module.scalar(leaf.access.ty).map_or(1, Scalar::components);
+            for cell in leaf.cells(module) {
+                let bytes = self.boundary.find(cell).map_or(4 * width, |lane| bytes(&self.boundary.lanes[lane]));
+                all.extend(components(place(cell), width, bytes));
+            }
         }
     }
 
@@ -163,7 +184,10 @@ impl View<'_> {
         let twins = std::iter::successors(lane.twin(), |&twin| self.boundary.lanes[twin].twin())
             .take(self.boundary.lanes.len());
         let after = cell.or_else(|| twins.filter_map(|twin| self.plan.cell(self.boundary, twin)).next());
+        let crossing = &self.boundary.lanes[self.boundary.carrier(index).unwrap_or(index)];
+        let lowered = crossing.decision.lowered.filter(|_| after.is_some() && self.boundary.is_mediump(crossing));
         report::Lane {
+            error_bound: lowered.map(|lowered| ErrorBound::new(lowered.largest)),
             path,
             width: lane.scalar.components(),
             before: (!lane.is_moved).then(|| place(lane.cell)),
@@ -173,13 +197,14 @@ impl View<'_> {
     }
 }
 
-fn pinned_variable(module: &Module, variable: &Variable, places: &[Place]) -> report::Variable {
-    let first = places.iter().copied().min().expect("a member of a group has cells");
+fn pinned_variable(module: &Module, variable: &Variable, components: &[Component]) -> report::Variable {
+    let places = || components.iter().map(|component| component.place);
+    let first = places().min().expect("a member of a group has cells");
     report::Variable {
         name: variable_name(module, variable),
         type_name: type_name(module, variable.ty),
         qualifiers: qualifiers(variable.leaves[0].access.semantics),
         place: first,
-        slots: places.iter().map(|place| place.location).max().unwrap_or(first.location) - first.location + 1,
+        slots: places().map(|place| place.location).max().unwrap_or(first.location) - first.location + 1,
     }
 }

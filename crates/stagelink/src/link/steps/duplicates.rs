@@ -10,6 +10,8 @@ use crate::link::ids::LaneId;
 use crate::link::loads::replace_loads;
 use crate::link::stage::Stages;
 use crate::link::table::{self, Boundary, Relaxed, Removal};
+use crate::semantics::identity::{is_transparent, marks};
+use crate::semantics::legality::reads_constant_memory;
 
 /// For each producer in turn: the site and the number of the value of each store.
 type Signature = SmallVec<[(u32, u32); 2]>;
@@ -87,7 +89,34 @@ const DEPTH: u32 = 12;
 enum Key {
     Constant(u64),
     Input(Cell, Option<Id>),
+    /// A scalar of a read-only variable, with the marks of its load.
+    Memory(Id, SmallVec<[Index; 4]>, Flags),
     Operation(Op, Flags, Option<Scalar>, Block, SmallVec<[u32; 3]>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Index {
+    Constant(u32),
+    Value(Id),
+}
+
+/// Where a lane was loaded from, however much was loaded with it.
+fn memory_key(module: &Module, lane: Lane) -> Option<Key> {
+    let (load, inner) = match module.as_extract(lane.value) {
+        Some(extract) => (extract.composite, extract.indices),
+        None => (lane.value, &[][..]),
+    };
+    let pointer = module.as_load(load)?.pointer;
+    if !reads_constant_memory(module, load, false) || !is_transparent(module, load) {
+        return None;
+    }
+    let outer =
+        module.path(pointer).into_iter().map(|id| module.constant_u32(id).map_or(Index::Value(id), Index::Constant));
+    let mut path: SmallVec<[Index; 4]> = outer.chain(inner.iter().copied().map(Index::Constant)).collect();
+    if module.width(lane.value) > 1 {
+        path.push(Index::Constant(lane.index));
+    }
+    Some(Key::Memory(module.root(pointer), path, marks(module, load) | marks(module, lane.value)))
 }
 
 /// Gives equal numbers to lanes with equal bits. Clean-up numbers whole vectors, which misses most of them.
@@ -138,7 +167,10 @@ impl<'a> Numbering<'a> {
                 let block = if op == Op::Phi { module.block_of(value) } else { Block::NONE };
                 Key::Operation(op, module.flags(value), module.scalar(module.ty(value)), block, operands)
             }
-            _ => return *self.of_lane.entry(lane).or_insert(fresh),
+            _ => match memory_key(module, lane) {
+                Some(key) => key,
+                None => return *self.of_lane.entry(lane).or_insert(fresh),
+            },
         };
         let number = *self.of_key.entry(key).or_insert(fresh);
         *self.of_lane.entry(lane).or_insert(number)

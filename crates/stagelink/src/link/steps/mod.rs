@@ -6,7 +6,9 @@ pub(super) mod duplicates;
 pub(super) mod indexed;
 pub(super) mod invariants;
 pub(super) mod matching;
+pub(super) mod mediump;
 pub(super) mod specialize;
+pub(super) mod uniforms;
 pub(super) mod unused;
 
 use crate::runner::ALL_PASSES;
@@ -25,12 +27,14 @@ macro_rules! steps {
 steps! {
     Specialize "specialize",
     Inline "inline",
+    Uniforms "uniforms",
     LowerIo "lower-io",
     CleanUp "clean-up",
     DeadLanes "dead-lanes",
     Constants "constants",
     Duplicates "duplicates",
     Indexed "indexed",
+    Mediump "mediump",
     Motion "motion",
     Pack "pack",
     Strip "strip",

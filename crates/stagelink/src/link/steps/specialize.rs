@@ -87,7 +87,8 @@ fn resolve(module: &mut Module, given: &Specialization) -> Result<Vec<(Id, Id)>,
     Ok(values)
 }
 
-fn parse(scalar: Scalar, text: &str) -> Option<u64> {
+/// The bits of a value as the caller writes it.
+pub(super) fn parse(scalar: Scalar, text: &str) -> Option<u64> {
     // Hexadecimal gives the bits themselves, whatever the type.
     if let Some(hex) = text.strip_prefix("0x") {
         let bits = u64::from_str_radix(hex, 16).ok()?;

@@ -59,6 +59,9 @@ impl Boundary {
             boundary.freeze_unknown_layouts(stages);
             boundary.declare_lanes(stages, abilities);
             boundary.form_groups(stages);
+            for lane in boundary.lane_ids() {
+                boundary.lanes[lane].declared_bytes = boundary.bytes(&boundary.lanes[lane]);
+            }
         }
         boundaries
     }
@@ -70,6 +73,7 @@ impl Boundary {
             edges: Vec::new(),
             is_rasterized: false,
             is_fast_math: false,
+            max_slots: None,
             frozen: None,
             sample_rate_lane: None,
             lanes: IndexVec::with_capacity(24),
@@ -146,6 +150,7 @@ impl Boundary {
         for (lane, is_classified) in self.lanes.iter_mut().zip(is_classified) {
             if self.is_rasterized && !is_classified {
                 lane.class.semantics |= Semantics::FLAT;
+                lane.relaxed.input &= lane.relaxed.output;
             }
         }
     }
@@ -183,6 +188,7 @@ impl Boundary {
                 group: None,
                 qualifiers: Semantics::NONE,
                 relaxed: Relaxed::EVERYWHERE,
+                declared_bytes: 0,
                 is_moved: false,
                 is_disputed: false,
                 feeds_invariant: false,

@@ -17,6 +17,8 @@ pub(in crate::link) struct Lane {
     /// Of `INVARIANT` and `CAPTURED`, what its declarations say.
     pub qualifiers: Semantics,
     pub relaxed: Relaxed,
+    /// What it took for each vertex before linking.
+    pub declared_bytes: u32,
     /// Whether code motion added it.
     pub is_moved: bool,
     /// Whether the shaders that share the boundary declare it differently.
@@ -156,6 +158,14 @@ pub(in crate::link) struct Decision {
     pub obstacle: Option<Obstacle>,
     /// Whether all vertices of a primitive have the same value, so that any interpolation will do.
     pub is_convergent: bool,
+    pub lowered: Option<Lowered>,
+}
+
+/// That the option `mediump` made a lane `RelaxedPrecision`.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::link) struct Lowered {
+    /// A bound on the magnitude of its values, if there is one.
+    pub largest: Option<f32>,
 }
 
 /// What took a lane's place in the consumers.

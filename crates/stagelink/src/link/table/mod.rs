@@ -9,7 +9,7 @@ use index_vec::IndexVec;
 use smallvec::SmallVec;
 
 pub(super) use self::groups::{Group, Member};
-pub(super) use self::lane::{Class, Decision, Lane, Obstacle, Origin, Pin, Relaxed, Removal, Side, Uses};
+pub(super) use self::lane::{Class, Decision, Lane, Lowered, Obstacle, Origin, Pin, Relaxed, Removal, Side, Uses};
 use super::ids::{GroupId, LaneId, ShaderId};
 use super::stage::Stages;
 use crate::io::{Cell, CellMap, Direction};
@@ -46,6 +46,7 @@ pub(super) struct Boundary {
     pub is_rasterized: bool,
     /// Whether arithmetic may cross interpolation here.
     pub is_fast_math: bool,
+    pub max_slots: Option<u32>,
     pub frozen: Option<Frozen>,
     /// The lane that keeps per-sample shading on, if one must.
     pub sample_rate_lane: Option<LaneId>,
@@ -87,6 +88,7 @@ impl Boundary {
                 scalar,
                 class,
                 relaxed,
+                declared_bytes: 0,
                 group: None,
                 qualifiers: Semantics::NONE,
                 is_moved: true,
@@ -114,6 +116,21 @@ impl Boundary {
     pub fn pin(&self, lane: LaneId) -> Option<Pin> {
         let lane = &self.lanes[lane];
         self.groups[lane.group?].pin.map(|_| lane.uses.pin.unwrap_or(Pin::Neighbour))
+    }
+
+    /// Whether a lane of 32 bits may cross in 16, as it does on phones.
+    pub fn is_mediump(&self, lane: &Lane) -> bool {
+        self.is_rasterized && lane.relaxed.input && lane.scalar.bits == 32
+    }
+
+    /// What a lane takes for each vertex.
+    pub fn bytes(&self, lane: &Lane) -> u32 {
+        if self.is_mediump(lane) { 2 } else { u32::from(lane.scalar.bits) / 8 }
+    }
+
+    /// The lane that crosses in place of a duplicate.
+    pub fn carrier(&self, lane: LaneId) -> Option<LaneId> {
+        std::iter::successors(self.lanes[lane].twin(), |&twin| self.lanes[twin].twin()).take(self.lanes.len()).last()
     }
 
     pub fn must_cross(&self, lane: LaneId) -> bool {
