@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use super::visibility::Visibility;
 use crate::Stage;
+use crate::report::Resource;
 use crate::settings::{Choice, Item, Setting, Settings};
 
 /// How to link. Start from [`Options::default`] and set fields.
@@ -128,6 +129,11 @@ impl Options {
     /// Whether floats may change everywhere: under `fast_math` or `smallest`, unless `exact` is set.
     pub fn is_fast_math(&self) -> bool {
         (self.fast_math || self.smallest) && !self.exact
+    }
+
+    /// Whether `visible` lets `stage` see all of `resource`.
+    pub(super) fn shows(&self, stage: Stage, resource: &Resource) -> bool {
+        self.visible.iter().any(|visibility| visibility.shows(stage, resource))
     }
 }
 

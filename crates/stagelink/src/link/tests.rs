@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use super::{Options, Specialization, link_modules};
+use super::{Options, Specialization, Uniform, link_modules};
 use crate::ir::Module;
 use crate::testing::{bare, parse};
 use crate::{ErrorKind, Stage};
@@ -52,6 +52,36 @@ const READS_A_AND_B: &str = "%a = Variable ptr<Input, f32> [Location 0]
 /// `%a` is the attribute's `%x`, and `%b` is `%value`, which `code` computes.
 fn writes_a_and_b(code: &str) -> String {
     format!("%b = Variable ptr<Output, f32> [Location 1]\n{WRITES_A}\n{code}\nStore %b %value")
+}
+
+#[test]
+fn uniforms() {
+    let options = Options { uniforms: vec![Uniform::at(0, 1, 0, 0.5)], ..Options::default() };
+    let fragment = "%Block = TypeStruct f32 [Block] [0: Offset 0]
+        %block = Variable ptr<Uniform, %Block> [DescriptorSet 0, Binding 1]
+        %member = AccessChain ptr<Uniform, f32> %block 0
+        %level = Load f32 %member
+        Store %colour %level";
+    assert_snapshot!(around("uniforms", options, "", fragment), @"
+    %in = Variable ptr<Input, f32x2> [Location 0]
+    --
+    %colour = Variable ptr<Output, f32> [Location 0]
+    %Block = TypeStruct f32 [Block]
+        [0: Offset 0]
+    %block = Variable ptr<Uniform, %Block> [DescriptorSet 0, Binding 1]
+    %member = AccessChain ptr<Uniform, f32> %block 0
+    %level = Load f32 %member
+    Store %colour %level
+    == uniforms ==
+    %in = Variable ptr<Input, f32x2> [Location 0]
+    --
+    %colour = Variable ptr<Output, f32> [Location 0]
+    %Block = TypeStruct f32 [Block]
+        [0: Offset 0]
+    %block = Variable ptr<Uniform, %Block> [DescriptorSet 0, Binding 1]
+    %member = AccessChain ptr<Uniform, f32> %block 0
+    Store %colour 0.5
+    ");
 }
 
 #[test]

@@ -4,7 +4,6 @@ use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
-use super::options::Options;
 use crate::Stage;
 use crate::report::Resource;
 use crate::settings::Item;
@@ -31,18 +30,16 @@ impl Visibility {
     pub fn push_constants(stage: Stage, bytes: Range<u32>) -> Visibility {
         Visibility { stage, resource: Resource::PushConstants { bytes } }
     }
-}
 
-impl Options {
-    /// Whether `visible` lets `stage` see all of `resource`.
+    /// Whether it lets `stage` see all of `resource`.
     pub(super) fn shows(&self, stage: Stage, resource: &Resource) -> bool {
-        let includes = |seen: &Resource| match (seen, resource) {
-            (Resource::PushConstants { bytes: seen }, Resource::PushConstants { bytes }) => {
-                bytes.is_empty() || seen.start <= bytes.start && bytes.end <= seen.end
+        self.stage == stage
+            && match (&self.resource, resource) {
+                (Resource::PushConstants { bytes: seen }, Resource::PushConstants { bytes }) => {
+                    bytes.is_empty() || seen.start <= bytes.start && bytes.end <= seen.end
+                }
+                (seen, _) => seen == resource,
             }
-            _ => seen == resource,
-        };
-        self.visible.iter().any(|it| it.stage == stage && includes(&it.resource))
     }
 }
 
@@ -90,6 +87,7 @@ impl Item for Visibility {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Options;
 
     #[test]
     fn it_reads_as_it_prints() {

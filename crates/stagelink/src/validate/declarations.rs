@@ -1,6 +1,6 @@
 //! Checks what stands outside functions: the header, types, constants, global variables and decorations.
 
-use super::operation::Shape;
+use super::operation::{Shape, is_data};
 use super::{Checked, Checker, Fault, Home, ensure, within_limit};
 use crate::ErrorKind;
 use crate::grammar::Set;
@@ -206,11 +206,6 @@ pub(super) fn modes_have_entry_points(module: &Module) -> Checked {
     modes.try_for_each(|&mode| {
         ensure(functions.binary_search(&module.arg(mode, 0)).is_ok(), mode, "an execution mode is for no entry point")
     })
-}
-
-/// Whether a type can have values.
-pub(super) fn is_data(module: &Module, ty: Id) -> bool {
-    module.op(ty).is_type() && !matches!(module.op(ty), Op::TypeVoid | Op::TypeFunction)
 }
 
 fn check_type(module: &Module, ty: Id) -> Checked {

@@ -142,7 +142,7 @@ impl Checker {
         for phi in module.phis(block) {
             let preds = module.preds(block);
             ensure(module.arg_count(phi) == preds.len(), phi, "a phi needs one value for each predecessor")?;
-            ensure(super::declarations::is_data(module, module.ty(phi)), phi, "a phi cannot have this type")?;
+            ensure(super::operation::is_data(module, module.ty(phi)), phi, "a phi cannot have this type")?;
             for (value, &pred) in module.args(phi).zip(preds) {
                 let never_runs = pred != scope.entry && module.preds(pred).is_empty();
                 let is_available = match self.homes[value] {

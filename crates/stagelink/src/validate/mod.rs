@@ -1,6 +1,6 @@
 //! Checks the rules of SPIR-V and of the IR that passes rely on, so that no pass has to doubt its input.
 //!
-//! It accepts whatever `spirv-val` accepts, within the limits of `docs/limits.md`, and more: layouts, capabilities
+//! It accepts whatever `spirv-val` accepts, within the limits of `docs/linking.md`, and more: layouts, capabilities
 //! and the operands of instructions that no pass looks into are not its business.
 
 mod arithmetic;

@@ -107,7 +107,7 @@ impl Operation<'_> {
     }
 
     pub fn has_values_only(&self) -> bool {
-        self.types.iter().all(|&ty| super::declarations::is_data(self.module, ty))
+        self.types.iter().all(|&ty| is_data(self.module, ty))
     }
 
     /// Extensions take types and functions as operands, and debug information takes strings.
@@ -156,4 +156,9 @@ impl Operation<'_> {
             _ => return None,
         })
     }
+}
+
+/// Whether a type can have values.
+pub(super) fn is_data(module: &Module, ty: Id) -> bool {
+    module.op(ty).is_type() && !matches!(module.op(ty), Op::TypeVoid | Op::TypeFunction)
 }

@@ -1,6 +1,6 @@
 //! The types of loads, stores, access chains and atomics.
 
-use super::declarations::is_data;
+use super::operation::is_data;
 use super::operation::{Class, Operation, Shape};
 use crate::grammar::ops;
 use crate::ir::{Id, Op, StorageClass};
