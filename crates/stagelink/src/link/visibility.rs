@@ -87,7 +87,6 @@ impl Item for Visibility {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Options;
 
     #[test]
     fn it_reads_as_it_prints() {
