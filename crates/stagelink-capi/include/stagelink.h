@@ -23,6 +23,16 @@ typedef struct StagelinkResult StagelinkResult;
 typedef uint32_t StagelinkStatus;
 
 /**
+ * A VkShaderStageFlagBits value, such as VK_SHADER_STAGE_FRAGMENT_BIT.
+ */
+typedef uint32_t StagelinkStage;
+
+/**
+ * Options of one input, joined with `|`.
+ */
+typedef uint32_t StagelinkInputFlags;
+
+/**
  * A module, or one entry point of it. Inputs with the same words pointer and count are one module.
  */
 typedef struct StagelinkInput {
@@ -39,18 +49,25 @@ typedef struct StagelinkInput {
      */
     size_t word_count;
     /**
-     * The name of an entry point, or NULL if all of the module's entry points belong to the pipeline.
+     * The name of the entry point, or NULL for any.
      */
     const char *entry;
+    /**
+     * The stage of the entry point, or zero for any. The next two fields need it.
+     */
+    StagelinkStage stage;
+    /**
+     * Options that are on.
+     */
+    StagelinkInputFlags flags;
+    /**
+     * NULL, or a VkSpecializationInfo or StagelinkSpecializationInfo with the constants to fix.
+     */
+    const void *specialization_info;
 } StagelinkInput;
 
 /**
- * A VkShaderStageFlagBits value, such as VK_SHADER_STAGE_FRAGMENT_BIT.
- */
-typedef uint32_t StagelinkStage;
-
-/**
- * A value for one specialization constant of one stage.
+ * A value for one specialization constant of one stage, as text. An id that the stage lacks is an error.
  */
 typedef struct StagelinkSpecialization {
     /**
@@ -120,6 +137,28 @@ typedef struct StagelinkOptions {
 } StagelinkOptions;
 
 /**
+ * One of the pipelines that are linked together.
+ */
+typedef struct StagelinkPipeline {
+    /**
+     * sizeof(StagelinkPipeline)
+     */
+    size_t struct_size;
+    /**
+     * Its stages, in any order.
+     */
+    const struct StagelinkInput *inputs;
+    /**
+     * How many there are.
+     */
+    size_t input_count;
+    /**
+     * NULL for the defaults.
+     */
+    const struct StagelinkOptions *options;
+} StagelinkPipeline;
+
+/**
  * The sums over all boundaries of the pipeline.
  */
 typedef struct StagelinkSummary {
@@ -187,6 +226,51 @@ typedef struct StagelinkResourceUse {
      */
     uint32_t size;
 } StagelinkResourceUse;
+
+/**
+ * It is laid out as VkSpecializationMapEntry.
+ */
+typedef struct StagelinkSpecializationMapEntry {
+    /**
+     * An id that the module lacks is ignored.
+     */
+    uint32_t constant_id;
+    /**
+     * Where its bytes start in the data.
+     */
+    uint32_t offset;
+    /**
+     * The size of the constant's type. A bool takes four bytes.
+     */
+    size_t size;
+} StagelinkSpecializationMapEntry;
+
+/**
+ * It is laid out as VkSpecializationInfo, for callers without Vulkan's headers.
+ */
+typedef struct StagelinkSpecializationInfo {
+    /**
+     * How many entries there are.
+     */
+    uint32_t map_entry_count;
+    /**
+     * Where the value of each constant lies.
+     */
+    const struct StagelinkSpecializationMapEntry *map_entries;
+    /**
+     * The bytes of data.
+     */
+    size_t data_size;
+    /**
+     * The values, in this machine's byte order.
+     */
+    const void *data;
+} StagelinkSpecializationInfo;
+
+/**
+ * Fix the specialization constants that are given no value at their defaults, as creating the pipeline would.
+ */
+#define STAGELINK_INPUT_FIX_DEFAULTS 1
 
 /**
  * One whole vector per slot.
@@ -327,6 +411,24 @@ StagelinkStatus stagelink_link(const struct StagelinkInput *inputs,
                                struct StagelinkResult **result);
 
 /**
+ * Links pipelines that share modules, so that each module has one result that is valid in all of them.
+ *
+ * `*result` is set as by `stagelink_link`. `stagelink_result_pipeline` gives the part of each pipeline.
+ *
+ * # Safety
+ * As for `stagelink_link`.
+ */
+StagelinkStatus stagelink_link_group(const struct StagelinkPipeline *pipelines,
+                                     size_t pipeline_count,
+                                     struct StagelinkResult **result);
+
+/**
+ * The part of a group's result that is about pipeline number `index`, for the other functions to read. It is freed with
+ * `result`, which itself stands for the first pipeline. NULL after a failure or past the last.
+ */
+const struct StagelinkResult *stagelink_result_pipeline(const struct StagelinkResult *result, size_t index);
+
+/**
  * The module that replaces input number `input`, in this machine's byte order, with its length in `*word_count`.
  * NULL, with length 0, after a failure or past the last input.
  *
@@ -341,7 +443,12 @@ const uint32_t *stagelink_result_module(const struct StagelinkResult *result, si
 const char *stagelink_result_error(const struct StagelinkResult *result);
 
 /**
- * The number of the input at fault, or -1 if there is no single one.
+ * The number of the pipeline at fault, or -1 if there is no single one.
+ */
+ptrdiff_t stagelink_result_error_pipeline(const struct StagelinkResult *result);
+
+/**
+ * The number of the input at fault in that pipeline, or -1 if there is no single one.
  */
 ptrdiff_t stagelink_result_error_input(const struct StagelinkResult *result);
 

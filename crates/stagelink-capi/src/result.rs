@@ -2,36 +2,52 @@
 
 use std::ffi::{CString, c_char};
 use std::ptr;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use stagelink::Linked;
 use stagelink::report::{Report, Resource, json};
 
-use crate::arguments::{StagelinkStage, stage_bit};
 use crate::growable::{self, Growable};
+use crate::options::{StagelinkStage, stage_bit};
 use crate::status::{Failure, c_string, contain_panic};
 
 /// The linked modules and the report, or an error. Pointers into it are valid until it is freed.
 pub struct StagelinkResult {
-    pub(crate) outcome: Result<Success, Failure>,
+    /// Of the first pipeline.
+    outcome: Result<Success, Failure>,
+    later: Vec<StagelinkResult>,
+}
+
+impl StagelinkResult {
+    /// There is at least one pipeline.
+    pub(crate) fn new(pipelines: Result<Vec<Success>, Failure>) -> StagelinkResult {
+        let alone = |outcome| StagelinkResult { outcome, later: Vec::new() };
+        match pipelines {
+            Ok(mut all) => {
+                StagelinkResult { outcome: Ok(all.remove(0)), later: all.into_iter().map(Ok).map(alone).collect() }
+            }
+            Err(failure) => alone(Err(failure)),
+        }
+    }
 }
 
 pub(crate) struct Success {
-    linked: Linked,
+    /// Of the whole group.
+    modules: Arc<Vec<Vec<u32>>>,
     module_of_input: Vec<usize>,
+    report: Report,
     warnings: Vec<CString>,
     resource_names: Vec<CString>,
     json: OnceLock<CString>,
 }
 
 impl Success {
-    pub fn new(linked: Linked, module_of_input: Vec<usize>) -> Success {
-        let report = &linked.report;
+    pub fn new(modules: Arc<Vec<Vec<u32>>>, module_of_input: Vec<usize>, report: Report) -> Success {
         Success {
             warnings: report.warnings.iter().map(|warning| c_string(warning)).collect(),
             resource_names: report.new_resource_uses.iter().map(|used| c_string(&used.name)).collect(),
-            linked,
+            modules,
             module_of_input,
+            report,
             json: OnceLock::new(),
         }
     }
@@ -102,6 +118,17 @@ fn c_pointer(text: Option<&CString>) -> *const c_char {
     text.map_or(ptr::null(), |text| text.as_ptr())
 }
 
+/// The part of a group's result that is about pipeline number `index`, for the other functions to read. It is freed with
+/// `result`, which itself stands for the first pipeline. NULL after a failure or past the last.
+#[unsafe(no_mangle)]
+pub extern "C" fn stagelink_result_pipeline(
+    result: Option<&StagelinkResult>,
+    index: usize,
+) -> Option<&StagelinkResult> {
+    success(result)?;
+    if index == 0 { result } else { result?.later.get(index - 1) }
+}
+
 /// The module that replaces input number `input`, in this machine's byte order, with its length in `*word_count`.
 /// NULL, with length 0, after a failure or past the last input.
 ///
@@ -113,7 +140,7 @@ pub unsafe extern "C" fn stagelink_result_module(
     input: usize,
     word_count: *mut usize,
 ) -> *const u32 {
-    let words = success(result).and_then(|done| done.linked.modules.get(*done.module_of_input.get(input)?));
+    let words = success(result).and_then(|done| done.modules.get(*done.module_of_input.get(input)?));
     if !word_count.is_null() {
         // SAFETY: the caller vouches for it.
         unsafe { word_count.write(words.map_or(0, Vec::len)) };
@@ -127,7 +154,13 @@ pub extern "C" fn stagelink_result_error(result: Option<&StagelinkResult>) -> *c
     c_pointer(failure(result).map(|failure| &failure.message))
 }
 
-/// The number of the input at fault, or -1 if there is no single one.
+/// The number of the pipeline at fault, or -1 if there is no single one.
+#[unsafe(no_mangle)]
+pub extern "C" fn stagelink_result_error_pipeline(result: Option<&StagelinkResult>) -> isize {
+    failure(result).and_then(|failure| failure.pipeline).map_or(-1, |pipeline| pipeline as isize)
+}
+
+/// The number of the input at fault in that pipeline, or -1 if there is no single one.
 #[unsafe(no_mangle)]
 pub extern "C" fn stagelink_result_error_input(result: Option<&StagelinkResult>) -> isize {
     failure(result).and_then(|failure| failure.input).map_or(-1, |input| input as isize)
@@ -149,7 +182,7 @@ pub unsafe extern "C" fn stagelink_result_summary(
     summary: *mut StagelinkSummary,
 ) -> bool {
     let Some(done) = success(result) else { return false };
-    let (before, after) = (done.linked.report.before(), done.linked.report.after());
+    let (before, after) = (done.report.before(), done.report.after());
     let value = StagelinkSummary {
         struct_size: 0,
         slots_before: before.slots,
@@ -172,7 +205,7 @@ pub unsafe extern "C" fn stagelink_result_resource_use(
     resource_use: *mut StagelinkResourceUse,
 ) -> bool {
     let Some(done) = success(result) else { return false };
-    let Some(used) = done.linked.report.new_resource_uses.get(index) else { return false };
+    let Some(used) = done.report.new_resource_uses.get(index) else { return false };
     let (kind, [set, binding, offset, size]) = match &used.resource {
         &Resource::Binding { set, binding, .. } => (STAGELINK_RESOURCE_BINDING, [set, binding, 0, 0]),
         Resource::PushConstants { bytes, .. } => {
@@ -190,7 +223,7 @@ pub unsafe extern "C" fn stagelink_result_resource_use(
 #[unsafe(no_mangle)]
 pub extern "C" fn stagelink_result_json(result: Option<&StagelinkResult>) -> *const c_char {
     let to_json = |report: &Report| c_string(&serde_json::to_string(&json::Document::new(report)).unwrap_or_default());
-    let json = || Ok(success(result).map(|done| done.json.get_or_init(|| to_json(&done.linked.report))));
+    let json = || Ok(success(result).map(|done| done.json.get_or_init(|| to_json(&done.report))));
     c_pointer(contain_panic(json).ok().flatten())
 }
 

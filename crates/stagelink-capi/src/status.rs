@@ -30,20 +30,21 @@ pub const STAGELINK_INTERNAL: StagelinkStatus = 8;
 pub(crate) struct Failure {
     pub status: StagelinkStatus,
     pub message: CString,
+    pub pipeline: Option<usize>,
+    /// Among those of the pipeline.
     pub input: Option<usize>,
 }
 
 impl Failure {
     pub fn new(status: StagelinkStatus, message: &str) -> Failure {
-        Failure { status, message: c_string(message), input: None }
+        Failure { status, message: c_string(message), pipeline: None, input: None }
     }
 
     pub fn argument(message: impl AsRef<str>) -> Failure {
         Failure::new(STAGELINK_INVALID_ARGUMENT, message.as_ref())
     }
 
-    /// `module_of_input` maps the caller's inputs to the modules that the library saw.
-    pub fn from_library(error: &Error, module_of_input: &[usize]) -> Failure {
+    pub fn from_library(error: &Error) -> Failure {
         let status = match error.kind() {
             ErrorKind::Invalid => STAGELINK_INVALID_MODULE,
             ErrorKind::Limit => STAGELINK_LIMIT,
@@ -53,8 +54,7 @@ impl Failure {
             ErrorKind::TooManySlots => STAGELINK_TOO_MANY_SLOTS,
             _ => STAGELINK_INTERNAL,
         };
-        let input = module_of_input.iter().position(|&module| Some(module) == error.input());
-        Failure { input, ..Failure::new(status, &error.to_string()) }
+        Failure::new(status, &error.to_string())
     }
 }
 

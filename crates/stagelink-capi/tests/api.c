@@ -1,4 +1,4 @@
-/* Calls every function of the header, rightly and wrongly. Arguments: the three modules that c_library.rs makes. */
+/* Calls every function of the header, rightly and wrongly. Arguments: the modules that c_library.rs makes. */
 
 #undef NDEBUG
 #include <assert.h>
@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { VERTEX, FRAGMENT, BOTH, MODULES, FRAGMENT_BIT = 0x10, THREADS = 4 };
+enum { VERTEX, FRAGMENT, BOTH, SAME_NAME, MODULES, VERTEX_BIT = 1, FRAGMENT_BIT = 0x10, THREADS = 2 };
 static uint32_t words[MODULES][4096];
 static StagelinkInput inputs[MODULES];
 
@@ -79,6 +79,82 @@ static void merges_the_inputs_of_one_module(void) {
     expect_failure(entries, 2, NULL, STAGELINK_INVALID_ARGUMENT, 1, "twice");
 }
 
+static uint32_t components_of(const StagelinkInput *given) {
+    StagelinkResult *result;
+    assert(stagelink_link(given, 2, NULL, &result) == STAGELINK_OK);
+    uint32_t components = summarize(result).components_after;
+    stagelink_result_free(result);
+    return components;
+}
+
+static void takes_stages_as_vulkan_gives_them(void) {
+    StagelinkInput stages[2] = {inputs[SAME_NAME], inputs[SAME_NAME]};
+    stages[0].entry = stages[1].entry = "main";
+    stages[0].stage = VERTEX_BIT;
+    stages[1].stage = FRAGMENT_BIT;
+    uint32_t data[2] = {7, 0};
+    StagelinkSpecializationMapEntry map[2] = {{99, 0, 4}, {3, 4, 4}};
+    StagelinkSpecializationInfo info = {2, map, sizeof data, data};
+    stages[0].specialization_info = stages[1].specialization_info = &info;
+    assert(components_of(stages) == 6);
+
+    /* What is left of a constant is its SpecId, decoration 1. */
+    StagelinkResult *result;
+    stages[0] = inputs[VERTEX];
+    stages[1] = inputs[FRAGMENT];
+    stages[1].stage = FRAGMENT_BIT;
+    for (StagelinkInputFlags flags = 0; flags <= STAGELINK_INPUT_FIX_DEFAULTS; flags++) {
+        size_t count, spec_ids = 0;
+        stages[1].flags = flags;
+        assert(stagelink_link(stages, 2, NULL, &result) == STAGELINK_OK && summarize(result).components_after == 8);
+        const uint32_t *code = stagelink_result_module(result, 1, &count);
+        for (size_t at = 5; at < count; at += code[at] >> 16) spec_ids += code[at] == (4 << 16 | 71) && code[at + 2] == 1;
+        assert(spec_ids == !flags);
+        stagelink_result_free(result);
+    }
+
+    stages[1].specialization_info = &info;
+    map[1].size = 1;
+    expect_failure(stages, 2, NULL, STAGELINK_BAD_OPTION, 1, "takes 4 bytes");
+    map[1].size = 8;
+    expect_failure(stages, 2, NULL, STAGELINK_INVALID_ARGUMENT, 1, "past data_size");
+    stages[1].stage = 0;
+    expect_failure(stages, 2, NULL, STAGELINK_INVALID_ARGUMENT, 1, "needs its stage");
+    stages[1].stage = VERTEX_BIT | FRAGMENT_BIT;
+    expect_failure(stages, 2, NULL, STAGELINK_INVALID_ARGUMENT, 1, "not one VkShaderStageFlagBits");
+}
+
+static void links_pipelines_that_share_a_stage(void) {
+    const char *settings[] = {"no-fragment", "strip"};
+    StagelinkOptions depth = {.struct_size = sizeof depth, .settings = settings, .setting_count = 1};
+    StagelinkInput colour[2] = {inputs[FRAGMENT], inputs[VERTEX]};
+    StagelinkPipeline pipelines[2] = {
+        {.struct_size = sizeof pipelines[0], .inputs = colour, .input_count = 2},
+        {.struct_size = sizeof pipelines[1], .inputs = &inputs[VERTEX], .input_count = 1, .options = &depth},
+    };
+    StagelinkResult *result;
+    assert(stagelink_link_group(pipelines, 2, &result) == STAGELINK_OK);
+    const StagelinkResult *first = stagelink_result_pipeline(result, 0), *second = stagelink_result_pipeline(result, 1);
+    assert(summarize(first).components_after == 8 && !stagelink_result_pipeline(result, 2));
+    assert(stagelink_result_module(first, 1, NULL) == stagelink_result_module(second, 0, NULL));
+    assert(strstr(stagelink_result_json(second), "\"consumer\":null"));
+    stagelink_result_free(result);
+
+    depth.setting_count = 2;
+    assert(stagelink_link_group(pipelines, 2, &result) == STAGELINK_BAD_OPTION);
+    assert(stagelink_result_error_pipeline(result) == 1 && stagelink_result_error_input(result) == 0);
+    assert(strstr(stagelink_result_error(result), "`strip`") && !stagelink_result_pipeline(result, 0));
+    stagelink_result_free(result);
+}
+
+static void takes_the_structs_of_the_first_release(void) {
+    struct { size_t struct_size; const uint32_t *words; size_t word_count; const char *entry; } first[2] = {
+        {sizeof first[0], words[VERTEX], inputs[VERTEX].word_count, NULL},
+        {sizeof first[1], words[FRAGMENT], inputs[FRAGMENT].word_count, NULL},
+    };
+    assert(components_of((const StagelinkInput *)first) == 8);
+}
+
 static void refuses_bad_arguments(void) {
     StagelinkInput bad[2] = {inputs[VERTEX], inputs[FRAGMENT]};
     bad[1].word_count = 9;
@@ -142,12 +218,15 @@ int main(int argc, char **argv) {
     for (int i = 0; i < MODULES; i++) {
         FILE *file = fopen(argv[1 + i], "rb");
         assert(file);
-        inputs[i] = (StagelinkInput){sizeof inputs[i], words[i], fread(words[i], 4, 4096, file), NULL};
+        inputs[i] = (StagelinkInput){.struct_size = sizeof inputs[i], .words = words[i], .word_count = fread(words[i], 4, 4096, file)};
         fclose(file);
     }
     reads_the_result();
     obeys_the_options();
     merges_the_inputs_of_one_module();
+    takes_stages_as_vulkan_gives_them();
+    links_pipelines_that_share_a_stage();
+    takes_the_structs_of_the_first_release();
     refuses_bad_arguments();
     takes_the_structs_of_a_later_release();
     works_on_several_threads();

@@ -1,6 +1,6 @@
-//! Builds C programs against the library as a user would, and runs them under valgrind.
+//! Builds a C program against the library as a user would, and runs it under valgrind.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
@@ -31,12 +31,6 @@ fn succeed(command: &mut Command) -> String {
     String::from_utf8(run(command, &[]).unwrap_or_else(|said| panic!("{command:?}: {said}"))).unwrap()
 }
 
-fn valgrind(program: PathBuf) -> Command {
-    let mut valgrind = command("valgrind");
-    valgrind.args(["--quiet", "--leak-check=full", "--error-exitcode=99"]).arg(program);
-    valgrind
-}
-
 #[test]
 fn the_header_is_what_cbindgen_generates() {
     let config = cbindgen::Config::from_file(format!("{CRATE}/cbindgen.toml")).unwrap();
@@ -52,42 +46,27 @@ fn the_header_is_what_cbindgen_generates() {
 }
 
 #[test]
-fn c_programs_link_pipelines_and_are_clean_under_valgrind() {
+fn a_c_program_links_pipelines_and_is_clean_under_valgrind() {
     let build = TempDir::with_prefix("with space").unwrap();
-    let examples = Path::new(CRATE).join("../../examples");
-    // Its own target folder, since the command is built too and other tests may be running theirs.
+    // The other tests that build as a user does have the same folder and profile, and so share the work.
     let cargo_folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("as-a-user");
-    succeed(command("cmake").arg("-S").arg(examples.join("cmake")).arg("-B").arg(build.path()).args([
-        "-DCMAKE_C_FLAGS=-std=c99 -Wall -Wextra -pedantic -Werror",
-        "-DSTAGELINK_CARGO_PROFILE=dev",
-        &format!("-DSTAGELINK_CARGO_TARGET_DIR={}", cargo_folder.display()),
-    ]));
-    let quickly = [("CARGO_PROFILE_DEV_DEBUG", "false"), ("CARGO_INCREMENTAL", "0")];
-    succeed(command("cmake").envs(quickly).arg("--build").arg(build.path()));
-
-    let words = |name: &str| fs::read(build.path().join("shaders/terrain").join(name)).unwrap().len() / 4;
-    let expected = format!(
-        "8 -> 2 slots\nterrain.vert.spv: {} words, the first 0x07230203\nterrain.frag.spv: {} words, the first 0x07230203\n",
-        words("terrain.vert.spv"),
-        words("terrain.frag.spv"),
-    );
-    for program in ["link_static", "link_shared"] {
-        let example =
-            |stages: [&str; 2]| run(valgrind(build.path().join(program)).current_dir(&examples).args(stages), &[]);
-        assert_eq!(String::from_utf8(example(["terrain.vert.spv", "terrain.frag.spv"]).unwrap()).unwrap(), expected);
-        let said = example(["terrain.vert.spv", "terrain.frag"]).unwrap_err();
-        assert!(said.starts_with("terrain.frag: ") && said.lines().count() == 1, "{said}");
-    }
+    let mut cargo = command(env!("CARGO"));
+    cargo.envs([("CARGO_PROFILE_DEV_DEBUG", "false"), ("CARGO_INCREMENTAL", "0")]).current_dir(CRATE);
+    succeed(cargo.args(["build", "--locked", "--package", "stagelink-capi", "--target-dir"]).arg(&cargo_folder));
 
     for (name, stage, source) in [("vs", "vert", VERTEX), ("fs", "frag", FRAGMENT)] {
         let words = compile_with(stage, source, &["-V", "-e", name, "--source-entrypoint", "main"]);
         fs::write(build.path().join(name), to_bytes(&words)).unwrap();
+        fs::write(build.path().join(stage), to_bytes(&compile_with(stage, source, &["-V"]))).unwrap();
     }
     succeed(command("spirv-link").current_dir(&build).args(["vs", "fs", "-o", "both"]));
+    succeed(command("spirv-link").current_dir(&build).args(["vert", "frag", "-o", "same-name"]));
     succeed(
         (command("cc").current_dir(&build).arg(format!("-I{CRATE}/include")).arg(format!("{CRATE}/tests/api.c")))
             .arg(cargo_folder.join("debug/libstagelink_c.a"))
-            .args(["-lpthread", "-lm", "-ldl", "-o", "api"]),
+            .args(["-Wall", "-Wextra", "-Werror", "-lpthread", "-lm", "-ldl", "-o", "api"]),
     );
-    succeed(valgrind(build.path().join("api")).current_dir(&build).args(["vs", "fs", "both"]));
+    let mut valgrind = command("valgrind");
+    valgrind.current_dir(&build).args(["--quiet", "--leak-check=full", "--error-exitcode=99"]);
+    succeed(valgrind.args(["./api", "vs", "fs", "both", "same-name"]));
 }

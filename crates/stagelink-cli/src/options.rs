@@ -101,6 +101,9 @@ pub struct ReportOptions {
     /// The target of that rule, such as a stamp file [default: the outputs]
     #[arg(long, value_name = "FILE", requires = "depfile", value_hint = ValueHint::FilePath)]
     pub depfile_target: Option<PathBuf>,
+    /// Also make that target depend on the outputs, so that deleting one links again
+    #[arg(long, requires = "depfile_target")]
+    pub depfile_outputs: bool,
     /// Print only errors and what the application must change
     #[arg(long, short)]
     pub quiet: bool,

@@ -60,6 +60,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
         quiet: args.quiet,
         depfile: None,
         depfile_target: None,
+        depfile_outputs: false,
     };
     let mut inputs = Inputs::new(&args.program[..1]);
     Reporter::new(&report, &mut inputs)?;

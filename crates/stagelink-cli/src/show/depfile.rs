@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::failure::Failure;
+use crate::options::ReportOptions;
 use crate::output::{Inputs, write_file};
 use crate::pipeline::ModulePaths;
 
@@ -25,9 +26,12 @@ impl Depfile {
         self.outputs.push(module.output);
     }
 
-    pub fn write(self, path: &Path, target: Option<&Path>) -> Result<(), Failure> {
+    pub fn write(mut self, path: &Path, options: &ReportOptions) -> Result<(), Failure> {
+        if options.depfile_outputs {
+            self.inputs.extend(self.outputs.iter().cloned());
+        }
         let mut seen: BTreeSet<&Path> = BTreeSet::new();
-        let targets = match target {
+        let targets = match options.depfile_target.as_deref() {
             Some(target) => vec![target],
             None => self.outputs.iter().map(PathBuf::as_path).filter(|&output| seen.insert(output)).collect(),
         };

@@ -86,7 +86,7 @@ impl<'a> Reporter<'a> {
             return Ok(ExitCode::FAILURE);
         }
         if let Some((depfile, path)) = self.depfile.zip(self.options.depfile.as_deref()) {
-            depfile.write(path, self.options.depfile_target.as_deref())?;
+            depfile.write(path, self.options)?;
         }
         Ok(ExitCode::SUCCESS)
     }

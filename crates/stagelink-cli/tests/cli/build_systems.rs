@@ -1,8 +1,8 @@
-//! Depfiles, and the CMake function under Make and Ninja.
+//! Depfiles, as Make reads them.
 
-use crate::project::{Project, STAGELINK, repository, succeed};
+use crate::project::{Project, STAGELINK, succeed};
 
-fn with_include() -> Project {
+pub fn with_include() -> Project {
     let project = Project::new();
     let fragment = project
         .text("minimap.frag")
@@ -42,43 +42,6 @@ fn make_goes_on_when_an_include_has_been_deleted() {
     );
     std::fs::remove_file(project.path("my $lib/lines.h")).unwrap();
     assert!(links() && !links());
-}
-
-#[test]
-fn cmake_links_again_only_when_a_stage_or_an_include_changes() {
-    for generator in ["Unix Makefiles", "Ninja"] {
-        let project = with_include();
-        project.write("minimap.frag", project.text("minimap.frag").replace('$', ""));
-        project.write("my lib/lines.h", "#define LINES 4.0\n");
-        project.ok("opt terrain.vert.spv -o terrain.sir");
-        project.write("Stagelink.cmake", std::fs::read(repository().join("cmake/Stagelink.cmake")).unwrap());
-        project.write(
-            "CMakeLists.txt",
-            "cmake_minimum_required(VERSION 3.21)
-             project(game NONE)
-             include(Stagelink.cmake)
-             add_custom_target(game ALL)
-             stagelink_link_shaders(game NAME map STAGES terrain.vert.spv:main minimap.frag OPTIONS --strip OUTPUT_VARIABLE linked)
-             stagelink_link_shaders(game NAME text STAGES terrain.sir OPTIONS --quiet OUTPUT_VARIABLE from_text)
-             add_custom_command(TARGET game POST_BUILD COMMAND ${CMAKE_COMMAND} -E md5sum ${linked} ${from_text})",
-        );
-        succeed(project.tool("cmake").args([
-            "-B",
-            "build",
-            "-G",
-            generator,
-            &format!("-DSTAGELINK_EXECUTABLE={STAGELINK}"),
-        ]));
-        let links = || succeed(project.tool("cmake").args(["--build", "build"])).contains("vertex to fragment");
-        assert!(links() && !links(), "{generator}");
-        let (first, vertex_is_old) =
-            (project.read("build/shaders/map/minimap.frag.spv"), project.age("build/shaders/map/terrain.vert.spv"));
-        links();
-        project.write("my lib/lines.h", "#define LINES 8.0\n");
-        assert!(links() && !links(), "{generator}");
-        assert!(project.read("build/shaders/map/minimap.frag.spv") != first);
-        assert!(vertex_is_old(), "{generator}");
-    }
 }
 
 #[test]

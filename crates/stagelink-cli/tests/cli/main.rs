@@ -4,6 +4,7 @@
 mod bad_input;
 mod batch;
 mod build_systems;
+mod cmake;
 mod installing;
 mod interruptions;
 mod link;

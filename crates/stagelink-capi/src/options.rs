@@ -1,13 +1,12 @@
-//! What the caller passes in, and its checked Rust form.
+//! The options that the caller passes in, and their checked Rust form.
 
 use std::ffi::{CStr, c_char};
-use std::slice;
 
 use stagelink::settings::Settings;
-use stagelink::{Input, MAX_MODULE_BYTES, Options, Specialization, Stage, Target};
+use stagelink::{Options, Specialization, Stage, Target};
 
 use crate::growable::{self, Growable};
-use crate::status::{Failure, STAGELINK_LIMIT};
+use crate::status::Failure;
 
 /// The form of the interface to write.
 pub type StagelinkTarget = u32;
@@ -64,20 +63,12 @@ pub(crate) fn stage_bit(stage: Stage) -> StagelinkStage {
     STAGES.iter().position(|&known| known == stage).map_or(0, |bit| 1 << bit)
 }
 
-/// A module, or one entry point of it. Inputs with the same words pointer and count are one module.
-#[repr(C)]
-pub struct StagelinkInput {
-    /// sizeof(StagelinkInput)
-    pub struct_size: usize,
-    /// SPIR-V in either byte order.
-    pub words: *const u32,
-    /// The length in words, not bytes.
-    pub word_count: usize,
-    /// The name of an entry point, or NULL if all of the module's entry points belong to the pipeline.
-    pub entry: *const c_char,
+pub(crate) fn read_stage(bit: StagelinkStage) -> Result<Stage, Failure> {
+    let stage = STAGES.into_iter().find(|&stage| stage_bit(stage) == bit);
+    stage.ok_or_else(|| Failure::argument(format!("{bit:#x} is not one VkShaderStageFlagBits value")))
 }
 
-/// A value for one specialization constant of one stage.
+/// A value for one specialization constant of one stage, as text. An id that the stage lacks is an error.
 #[repr(C)]
 pub struct StagelinkSpecialization {
     /// sizeof(StagelinkSpecialization)
@@ -112,11 +103,6 @@ pub struct StagelinkOptions {
 }
 
 // SAFETY: it starts with its size, has no padding, and holds only integers and raw pointers.
-unsafe impl Growable for StagelinkInput {
-    const NAME: &'static str = "StagelinkInput";
-}
-
-// SAFETY: as above.
 unsafe impl Growable for StagelinkSpecialization {
     const NAME: &'static str = "StagelinkSpecialization";
 }
@@ -127,67 +113,13 @@ unsafe impl Growable for StagelinkOptions {
     const FIRST_SIZE: usize = std::mem::offset_of!(StagelinkOptions, settings);
 }
 
-unsafe fn read_string<'a>(text: *const c_char, field: &str) -> Result<Option<&'a str>, Failure> {
+pub(crate) unsafe fn read_string<'a>(text: *const c_char, field: &str) -> Result<Option<&'a str>, Failure> {
     if text.is_null() {
         return Ok(None);
     }
     // SAFETY: the caller's strings end in a zero byte.
     let text = unsafe { CStr::from_ptr(text) };
     text.to_str().map(Some).map_err(|_| Failure::argument(format!("{field} is not UTF-8")))
-}
-
-/// The caller's inputs, with those of one module merged.
-pub(crate) struct Modules<'a> {
-    modules: Vec<(&'a [u32], Vec<Option<&'a str>>)>,
-    pub of_input: Vec<usize>,
-}
-
-impl<'a> Modules<'a> {
-    pub unsafe fn read(inputs: *const StagelinkInput, count: usize) -> Result<Modules<'a>, Failure> {
-        if count == 0 {
-            return Err(Failure::argument("a pipeline needs at least one input"));
-        }
-        let mut modules = Modules { modules: Vec::new(), of_input: Vec::new() };
-        // SAFETY: the caller vouches for the array and for the pointers in it.
-        unsafe {
-            for (index, input) in growable::read(inputs, count)?.iter().enumerate() {
-                modules.add(input).map_err(|failure| Failure { input: Some(index), ..failure })?;
-            }
-        }
-        Ok(modules)
-    }
-
-    unsafe fn add(&mut self, input: &StagelinkInput) -> Result<(), Failure> {
-        if input.words.is_null() || !input.words.is_aligned() {
-            return Err(Failure::argument("words is NULL or not aligned to four bytes"));
-        }
-        if input.word_count > MAX_MODULE_BYTES / 4 {
-            return Err(Failure::new(
-                STAGELINK_LIMIT,
-                &format!("larger than the limit of {} MiB", MAX_MODULE_BYTES >> 20),
-            ));
-        }
-        // SAFETY: the caller vouches for the words and the string.
-        let (words, entry) =
-            unsafe { (slice::from_raw_parts(input.words, input.word_count), read_string(input.entry, "entry")?) };
-        let module = self.modules.iter().position(|(known, _)| std::ptr::eq(*known, words)).unwrap_or_else(|| {
-            self.modules.push((words, Vec::new()));
-            self.modules.len() - 1
-        });
-        let entries = &mut self.modules[module].1;
-        if entries.iter().any(|known| known.is_none() || entry.is_none() || *known == entry) {
-            return Err(Failure::argument("this stage is given twice"));
-        }
-        entries.push(entry);
-        self.of_input.push(module);
-        Ok(())
-    }
-
-    pub fn inputs(&self) -> impl Iterator<Item = Input<'a>> {
-        self.modules
-            .iter()
-            .map(|(words, entries)| entries.iter().flatten().copied().fold(Input::new(words), Input::entry))
-    }
 }
 
 pub(crate) unsafe fn read_options(given: *const StagelinkOptions) -> Result<Options, Failure> {
@@ -239,8 +171,7 @@ pub(crate) unsafe fn read_options(given: *const StagelinkOptions) -> Result<Opti
 }
 
 unsafe fn read_specialization(given: &StagelinkSpecialization) -> Result<Specialization, Failure> {
-    let stage = (STAGES.into_iter().find(|&stage| stage_bit(stage) == given.stage))
-        .ok_or_else(|| Failure::argument(format!("{:#x} is not one VkShaderStageFlagBits value", given.stage)))?;
+    let stage = read_stage(given.stage)?;
     // SAFETY: the caller vouches for the string.
     let value = unsafe { read_string(given.value, "value") }?;
     Ok(Specialization::new(stage, given.id, value.ok_or_else(|| Failure::argument("value is NULL"))?))
