@@ -6,6 +6,7 @@ mod engines;
 mod memory;
 mod scaling;
 mod shapes;
+mod sharing;
 
 use clap::Parser;
 
@@ -18,6 +19,8 @@ enum Benchmark {
     Backend(backend::Args),
     /// Measure what ten times as much of one thing in a shader costs
     Scaling(scaling::Args),
+    /// Measure what ten times as many pipelines that share stages cost
+    Sharing,
     /// Build the engines corpus from the npm packages three and playcanvas; needs npm, node and python3
     Engines(engines::Args),
 }
@@ -27,6 +30,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Corpus(args) => corpus::run(&args),
         Benchmark::Backend(args) => backend::run(&args),
         Benchmark::Scaling(args) => scaling::run(&args),
+        Benchmark::Sharing => sharing::run(),
         Benchmark::Engines(args) => engines::run(&args),
     }
 }

@@ -28,13 +28,12 @@ pub struct Args {
 }
 
 /// The least processor time in milliseconds, and the peak of the heap in MiB.
-fn measure(shape: &Shape, size: usize, backend: Option<Preset>) -> anyhow::Result<[f64; 2]> {
-    let modules = shape.pipeline(size)?;
+pub fn measure<E>(work: impl Fn() -> Result<(), E>) -> Result<[f64; 2], E> {
     let (mut least, mut bytes): (Duration, usize) = (Duration::MAX, 0);
     let first = ThreadTime::now();
     while first.elapsed() < PATIENCE {
         let start = ThreadTime::now();
-        let (result, peak) = crate::memory::peak(|| compile(&modules, backend));
+        let (result, peak) = crate::memory::peak(&work);
         (least, bytes) = (least.min(start.elapsed()), peak);
         result?;
     }
@@ -42,19 +41,30 @@ fn measure(shape: &Shape, size: usize, backend: Option<Preset>) -> anyhow::Resul
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
+    let shapes = SHAPES.iter().filter(|shape| args.shapes.is_empty() || args.shapes.iter().any(|it| it == shape.name));
+    compare_sizes(shapes.map(|shape| (shape.name, shape.size / args.shrink as usize, shape)), |shape, size| {
+        let modules = shape.pipeline(size)?;
+        Ok(measure(|| compile(&modules, args.backend).map(drop))?)
+    })
+}
+
+/// Prints what each named shape costs at its size and at ten times that. Fails if one grows too steeply.
+pub fn compare_sizes<S: Copy>(
+    shapes: impl Iterator<Item = (&'static str, usize, S)>,
+    cost: impl Fn(S, usize) -> anyhow::Result<[f64; 2]>,
+) -> anyhow::Result<()> {
     let mut steep = Vec::new();
     println!("{:20}  {:>15}  {:>24}  {:>22}", "shape", "size", "ms", "MiB");
-    for shape in SHAPES.iter().filter(|shape| args.shapes.is_empty() || args.shapes.iter().any(|it| it == shape.name)) {
-        let size = shape.size / args.shrink as usize;
-        let [small_ms, small_mib] = measure(shape, size, args.backend).context(shape.name)?;
-        let [ms, mib] = measure(shape, 10 * size, args.backend).context(shape.name)?;
+    for (name, size, shape) in shapes {
+        let [small_ms, small_mib] = cost(shape, size).context(name)?;
+        let [ms, mib] = cost(shape, 10 * size).context(name)?;
         let (time, memory) = (ms / small_ms, mib / small_mib);
         println!(
             "{:20}  {size:7} {:7}  {small_ms:7.1} {ms:8.1} {time:6.1}x  {small_mib:6.1} {mib:7.1} {memory:6.1}x",
-            shape.name,
+            name,
             10 * size
         );
-        steep.extend((time.max(memory) > MOST_GROWTH).then_some(shape.name));
+        steep.extend((time.max(memory) > MOST_GROWTH).then_some(name));
     }
     ensure!(steep.is_empty(), "ten times the size costs more than {MOST_GROWTH} times as much: {}", steep.join(", "));
     Ok(())
