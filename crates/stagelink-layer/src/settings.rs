@@ -10,7 +10,8 @@ use stagelink::settings::{Choice, Kind, Settings as _};
 use stagelink::{Options, Target};
 
 /// The options of `stagelink link` that need no change to the application, and that the pipeline itself does not give.
-pub const LINK_OPTIONS: [&str; 7] = ["target", "fast-math", "exact", "drop-unused", "smallest", "max-slots", "strip"];
+pub const LINK_OPTIONS: [&str; 8] =
+    ["target", "fast-math", "exact", "mediump", "drop-unused", "smallest", "max-slots", "strip"];
 
 const OWN: [&str; 5] = ["move-resources", "cache-folder", "cache-size", "journal", "journal-modules"];
 const FILE_NAME: &str = "vk_layer_settings.txt";
@@ -106,6 +107,11 @@ pub fn check(options: &Options) -> Result<(), String> {
     if matches!(options.target, Target::OpenGl | Target::WebGpu) {
         return Err(format!("a Vulkan driver takes no modules for the target `{}`", options.target.name()));
     }
+    if let Some(name) = options.mediump.iter().find(|&name| name != "auto") {
+        return Err(format!(
+            "the layer takes only `auto` for mediump, since not every pipeline has a varying `{name}`"
+        ));
+    }
     Ok(())
 }
 
@@ -156,6 +162,7 @@ mod tests {
             ("strip", "maybe"),
             ("target", "opengl"),
             ("no-fragment", "true"),
+            ("mediump", "uv"),
             ("cache-size", "2"),
         ];
         let (settings, problems) = Settings::from_values(values.map(|(name, value)| (name.into(), value.into())));
@@ -166,6 +173,8 @@ mod tests {
                 "the setting strip is ignored: expected true or false, not `maybe`",
                 "the setting target is ignored: a Vulkan driver takes no modules for the target `opengl`",
                 "the setting no_fragment is ignored: the layer has no such setting",
+                "the setting mediump is ignored: the layer takes only `auto` for mediump, since not every pipeline has a \
+                 varying `uv`",
             ]
         );
     }

@@ -20,6 +20,8 @@ export interface Options {
   /** Such as `{ 'frag:0': true }`. */
   spec?: Record<string, boolean | number>;
   moveResources?: boolean;
+  /** Such as `['frag:0.1', 'frag:push=0..64']`. */
+  visible?: string[];
   dropUnused?: boolean;
   noFragment?: boolean;
   smallest?: boolean;

@@ -26,6 +26,8 @@ class Options(TypedDict, total=False):
     spec: Mapping[str, Constant]
     """Such as `{"frag:0": True}`."""
     move_resources: bool
+    visible: Sequence[str]
+    """Such as `["frag:0.1", "frag:push=0..64"]`."""
     drop_unused: bool
     no_fragment: bool
     smallest: bool

@@ -26,6 +26,7 @@ Exit status: the program's. If that is 0, it is 1 if a pipeline differs or a fil
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 #[command(mut_arg("verify", |flag| flag.help("When the program has ended, compare each linked pipeline with its old stages")))]
+#[command(mut_arg("mediump", |flag| flag.value_name("auto").help("Let unit vectors and colours cross in 16 bits").long_help(None)))]
 #[command(mut_arg("pictures", |flag| flag.help("Where the pictures of a difference go [default: stagelink-pictures]")))]
 pub struct Args {
     /// The program and its arguments

@@ -114,15 +114,15 @@ fn a_signal_reaches_the_program_which_may_outlive_it() {
 #[test]
 fn options_become_settings_and_the_users_layers_stay_below() {
     let project = Project::new();
-    let mut command = run(&project, "-q --fast-math --max-slots 4 --cache-size 0");
+    let mut command = run(&project, "-q --fast-math --max-slots 4 --mediump auto --cache-size 0");
     command.env("VK_INSTANCE_LAYERS", "VK_LAYER_mine").env("VK_LAYER_PATH", "/mine");
     let variables = succeed(command.args(["sh", "-c", "env; cat \"${VK_LAYER_PATH%:/mine}\"/*.json"]));
     assert_has(
         &variables,
         &["VK_INSTANCE_LAYERS=VK_LAYER_STAGELINK_link:VK_LAYER_mine\n", library().to_str().unwrap()],
     );
-    assert_has(&variables, &["_FAST_MATH=true\n", "_MAX_SLOTS=4\n", "_CACHE_SIZE=0\n"]);
-    for wrong in ["--no-fragment", "--spec frag:0=1", "--target opengl"] {
+    assert_has(&variables, &["_FAST_MATH=true\n", "_MAX_SLOTS=4\n", "_MEDIUMP=auto\n", "_CACHE_SIZE=0\n"]);
+    for wrong in ["--no-fragment", "--spec frag:0=1", "--target opengl", "--target webgpu", "--mediump uv"] {
         assert_eq!(run_script(&project, wrong, "true").status, Some(2), "{wrong}");
     }
 }
