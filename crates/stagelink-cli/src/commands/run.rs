@@ -20,12 +20,14 @@ Examples:
   stagelink run --report game.html --verify -- ./game
   stagelink run --capture shaders -- ./game
 
-Exit status: the program's. If that is 0, it is 1 if a pipeline differs or a file cannot be written.";
+Exit status: the program's. If that is 0, it is 1 if a pipeline differs or a file cannot be written, and 3 if a
+verdict is inconclusive.";
 
 /// Run a Vulkan program, and link each pipeline as it is created
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 #[command(mut_arg("verify", |flag| flag.help("When the program has ended, compare each linked pipeline with its old stages")))]
+#[command(mut_arg("target", |flag| flag.help("The form of the interface to write: vulkan (the default), portable or scalar").hide_possible_values(true).hide_default_value(true)))]
 #[command(mut_arg("mediump", |flag| flag.value_name("auto").help("Let unit vectors and colours cross in 16 bits").long_help(None)))]
 #[command(mut_arg("pictures", |flag| flag.help("Where the pictures of a difference go [default: stagelink-pictures]")))]
 pub struct Args {
