@@ -18,6 +18,10 @@ pub(crate) fn finish(module: &mut Module, func: Func) -> Progress {
         while let Some(inst) = cursor {
             cursor = module.next(inst);
             changed |= join_extracts(module, inst);
+            // Tint spells out that an access has no memory operands.
+            if matches!(module.op(inst), Op::Load | Op::Store) && module.literals(inst) == [0] {
+                module.set_literals(inst, &[]);
+            }
         }
     }
     if changed {

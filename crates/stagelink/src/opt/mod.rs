@@ -20,7 +20,7 @@ pub(crate) use values::specializations::{check_array_lengths, fold_specializatio
 
 use crate::analysis::{Flow, Liveness};
 use crate::ir::{Func, Keeps, Module, Progress};
-use control::{branches, unroll};
+use control::{branches, countdown, unroll};
 use values::simplify::simplify;
 
 /// Real shaders settle in a few rounds. The limit keeps the time linear where each round would uncover one more step.
@@ -71,7 +71,7 @@ fn clean_up_from(module: &mut Module, func: Func, settings: Settings, mut settle
         {
             continue;
         }
-        if !unroll::unroll_loops(module, &mut flow, &mut unroll_budget) {
+        if !countdown::remove_countdowns(module, &flow) && !unroll::unroll_loops(module, &mut flow, &mut unroll_budget) {
             return (total, liveness);
         }
         total |= Progress::new(true, Keeps::NONE);

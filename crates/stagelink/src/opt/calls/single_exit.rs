@@ -1,13 +1,13 @@
 //! Gives a function one return, in its last block, so that its body can stand in for a call.
 //!
-//! The body goes into a loop that runs once, and each return becomes a break. A return inside a real loop sets a flag
-//! that is tested behind the loop. Where the breaks allow it, the wrapper is dissolved again.
+//! The body goes into a loop that runs once, and each return becomes a break. A return inside a loop or a switch sets
+//! a flag that is tested behind it. The wrapper is then dissolved, or else becomes a switch, so no loop is added.
 
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Flow, Structure};
 use crate::ir::{Block, Blocks, Decoration, Effect, Flags, Func, Id, Merge, Module, Op, Scalar};
-use crate::opt::control::edges::{add_idle_continue, gather_edges};
+use crate::opt::control::edges::{add_idle_continue, ends_in, gather_edges};
 use crate::opt::control::wrappers::dissolve_wrappers;
 use crate::semantics::form::fits_phi;
 use crate::semantics::identity::precision;
@@ -22,8 +22,8 @@ pub(super) fn make_single_exit(module: &mut Module, func: Func) -> Option<bool> 
     let structure = Structure::new(module, func);
     let ty = module.ty(module.function(func).id);
     let has_result = module.op(ty) != Op::TypeVoid;
-    let leaves_loop = returns.iter().any(|&block| structure.around(block).looped != Block::NONE);
-    if has_result && !fits_variable(module, ty) || leaves_loop && !can_repair_uses(module, func, &structure) {
+    let needs_flag = returns.iter().any(|&block| break_scope(&structure, block) != Block::NONE);
+    if has_result && !fits_variable(module, ty) || needs_flag && !can_repair_uses(module, func, &structure) {
         return None;
     }
     let flags = result_precision(module, func, &returns);
@@ -57,6 +57,12 @@ pub(super) fn make_single_exit(module: &mut Module, func: Func) -> Option<bool> 
     Some(true)
 }
 
+/// The header of the construct that a return in this block leaves first: the innermost loop, or else switch.
+fn break_scope(structure: &Structure, block: Block) -> Block {
+    let nesting = structure.around(block);
+    if nesting.looped == Block::NONE { nesting.breakable } else { nesting.looped }
+}
+
 /// Vulkan allows no store of an image or a sampler. A module that returns pointers may also store them.
 fn fits_variable(module: &Module, ty: Id) -> bool {
     matches!(module.op(ty), Op::TypePointer | Op::TypeUntypedPointerKHR) || fits_phi(module, ty)
@@ -83,14 +89,14 @@ struct Exits<'a> {
     structure: &'a Structure,
     end: Block,
     flag: Option<Id>,
-    /// For each loop that holds a return, its new merge block, which tests the flag.
+    /// For each loop or switch that holds a return, its new merge block, which tests the flag.
     tests: FxHashMap<Block, Block>,
 }
 
 impl Exits<'_> {
     /// Turns the return that ends a block into a break.
     fn leave(&mut self, module: &mut Module, block: Block) {
-        let innermost = self.structure.around(block).looped;
+        let innermost = break_scope(self.structure, block);
         if innermost == Block::NONE {
             return module.branch(block, self.end);
         }
@@ -99,17 +105,25 @@ impl Exits<'_> {
         let flag = *self.flag.get_or_insert_with(|| module.add_local(self.func, boolean, Some(no)));
         module.at_end(block).store(flag, yes);
 
-        let outer = |&header: &Block| Some(self.structure.around(self.structure.around(header).header).looped);
-        let untested: Blocks = std::iter::successors(Some(innermost), outer)
+        let outer = |module: &Module, header: Block| {
+            let parent = self.structure.around(header).header;
+            let is_in_loop = self.structure.around(parent).looped != Block::NONE;
+            if !is_in_loop && ends_in(module, parent, Op::Switch) { parent } else { break_scope(self.structure, parent) }
+        };
+        let untested: Blocks = std::iter::successors(Some(innermost), |&header| Some(outer(module, header)))
             .take_while(|header| *header != Block::NONE && !self.tests.contains_key(header))
             .collect();
         for &header in untested.iter().rev() {
-            let Merge::Loop { merge, continuing, control } = module.merge(header) else { continue };
-            let onward = outer(&header).and_then(|outer| self.tests.get(&outer).copied()).unwrap_or(self.end);
+            let mut construct = module.merge(header);
+            let (Merge::Loop { merge: named, .. } | Merge::Selection { merge: named, .. }) = &mut construct else {
+                continue;
+            };
+            let (merge, onward) = (*named, self.tests.get(&outer(module, header)).copied().unwrap_or(self.end));
             // The merge block may head the next loop, whose back edge stays where it is.
             let back_edge = module.merge(merge).continuing().and(self.structure.latch(module, merge));
             let test = gather_edges(module, merge, |pred| Some(pred) != back_edge);
-            module.set_merge(header, Merge::Loop { merge: test, continuing, control });
+            *named = test;
+            module.set_merge(header, construct);
             let has_returned = module.at_end(test).load(flag);
             module.terminate(test, Op::BranchConditional, &[has_returned], &[], &[onward, merge]);
             self.tests.insert(header, test);
@@ -120,18 +134,18 @@ impl Exits<'_> {
 
 /// False if `repair_uses` might have to repeat a call, or a load of memory that can change.
 fn can_repair_uses(module: &Module, func: Func, structure: &Structure) -> bool {
-    let loop_of = |inst: Id| structure.around(module.block_of(inst)).looped;
-    let is_tied_to_loop = |value: Id| {
+    let scope_of = |inst: Id| break_scope(structure, module.block_of(inst));
+    let is_tied_to_scope = |value: Id| {
         let ty = module.ty(value);
-        loop_of(value) != Block::NONE && ty != Id::NONE && module.op(ty) != Op::TypeVoid && !fits_phi(module, ty)
+        scope_of(value) != Block::NONE && ty != Id::NONE && module.op(ty) != Op::TypeVoid && !fits_phi(module, ty)
     };
     let may_differ = |inst: Id| match module.as_load(inst) {
         Some(load) => !module.is_read_only(load.pointer),
         None => !matches!(module.op(inst).effect(), Effect::Pure | Effect::ReadsConstant),
     };
-    let crosses_loops = |user: Id| module.args(user).any(|arg| loop_of(arg) != loop_of(user) && is_tied_to_loop(arg));
-    !module.func_insts(func).any(|inst| may_differ(inst) && is_tied_to_loop(inst))
-        || !module.func_insts(func).any(crosses_loops)
+    let crosses_scopes = |user: Id| module.args(user).any(|arg| scope_of(arg) != scope_of(user) && is_tied_to_scope(arg));
+    !module.func_insts(func).any(|inst| may_differ(inst) && is_tied_to_scope(inst))
+        || !module.func_insts(func).any(crosses_scopes)
 }
 
 /// The new breaks skip definitions. Such values go through a variable, or are made again if no variable can hold them.

@@ -2,7 +2,7 @@
 
 use super::edges::{bypass, condition_of, ends_in};
 use super::wrappers::dissolve_wrappers;
-use crate::analysis::{Flow, Structure};
+use crate::analysis::{Flow, Nesting, Structure};
 use crate::ir::{Block, Blocks, Builder, Effect, Id, Ids, Merge, Module, Op, Scalar};
 use crate::opt::outcome::Outcome;
 use crate::semantics::evaluate::is_approximate;
@@ -128,10 +128,17 @@ fn end_of_arm(module: &Module, arm: Block) -> Option<Block> {
     (is_plain && ends_in(module, arm, Op::Branch)).then(|| module.targets(arm)[0])
 }
 
-/// Lets a header branch straight to where an empty arm leads: its merge block, or out of the loop.
+/// Lets a header branch straight to where an empty arm leads: its merge block, or out of the loop. A branch out
+/// of the loop needs no construct.
 fn bypass_empty_arm(module: &mut Module, structure: &Structure, header: Block, merge: Block) -> bool {
     let &[yes, no] = module.targets(header) else { return false };
-    let looped = structure.around(header).looped;
+    let Nesting { looped, breakable, .. } = *structure.around(header);
+    let loop_merge = module.merge(looped).block();
+    let breaks = |target: Block| Some(target) == loop_merge && breakable == looped;
+    if module.preds(merge) == [header] && (yes == merge && breaks(no) || no == merge && breaks(yes)) {
+        module.set_merge(header, Merge::None);
+        return true;
+    }
     for (arm, other) in [(no, yes), (yes, no)] {
         let is_own = arm != merge && structure.around(arm).header == header;
         if !is_own || work(module, arm).next().is_some() {
@@ -144,8 +151,7 @@ fn bypass_empty_arm(module: &mut Module, structure: &Structure, header: Block, m
         }
         let goes_on_alone =
             matches!(*module.preds(merge), [only] if only == header || ends_in(module, only, Op::Branch));
-        let breaks = Some(target) == module.merge(looped).block() && structure.around(header).breakable == looped;
-        if breaks && goes_on_alone && other != target && module.preds(target).len() <= 16 {
+        if breaks(target) && goes_on_alone && other != target && module.preds(target).len() <= 16 {
             bypass(module, header, arm);
             module.set_merge(header, Merge::None);
             return true;

@@ -1,23 +1,16 @@
 //! Unrolls loops with a constant number of iterations, where that removes code or makes indices constant.
 
-use smallvec::SmallVec;
-
 use super::copier::Copier;
+use super::counters::Counters;
 use super::edges::{add_idle_continue, condition_of, ends_in, rename_target};
 use crate::analysis::{Flow, Structure};
-use crate::ir::{Block, Blocks, Effect, Flags, Id, Ids, Merge, Module, Op, StorageClass};
-use crate::semantics::evaluate::{evaluate, is_approximate, is_certain};
+use crate::ir::{Block, Blocks, Effect, Id, Ids, Merge, Module, Op, StorageClass};
 use crate::semantics::form::fits_phi;
 
 /// The most instructions that unrolling may make of one loop, and of all loops in one clean-up.
 const LOOP_BUDGET: usize = 2048;
 pub(crate) const FUNCTION_BUDGET: usize = 16_384;
 const MOST_ITERATIONS: usize = 64;
-/// How deep the expression of a counter, a limit or an index may be.
-const DEEPEST_EXPRESSION: u32 = 5;
-const MOST_COUNTERS: usize = 32;
-/// The phi, test, branches, merge and step that each iteration sheds.
-const OVERHEAD: usize = 6;
 const DONT_UNROLL: u32 = 2;
 
 pub(crate) fn unroll_loops(module: &mut Module, flow: &mut Flow, budget: &mut usize) -> bool {
@@ -53,9 +46,6 @@ pub(crate) fn unroll_loops(module: &mut Module, flow: &mut Flow, budget: &mut us
     }
     first_changed != usize::MAX
 }
-
-/// The header's phis that are constant in some iteration, with their bits.
-type Counters = SmallVec<[(Id, u64); 4]>;
 
 /// A loop with a test that every iteration reaches, and that ends it after a known number of them.
 struct Counted<'a> {
@@ -99,8 +89,7 @@ impl<'a> Counted<'a> {
             return None;
         }
         let back = usize::from(module.preds(header)[1] == latch);
-        let start = |phi: Id| Some((phi, module.constant_bits(module.arg(phi, 1 - back))?));
-        let counters: Counters = module.phis(header).filter_map(start).take(MOST_COUNTERS).collect();
+        let counters = Counters::first_iteration(module, header, back);
         let is_always_reached = |&test: &Block| {
             let is_early = continues.iter().all(|&pred| structure.index(pred) >= structure.index(test));
             is_outermost(test) && ends_in(module, test, Op::BranchConditional) && (is_early || test == latch)
@@ -117,43 +106,15 @@ impl<'a> Counted<'a> {
         Some(counted)
     }
 
-    fn value_of(&self, module: &Module, counters: &Counters, value: Id, depth: u32) -> Option<u64> {
-        let op = module.op(value);
-        if op == Op::Phi {
-            return counters.iter().find(|counter| counter.0 == value).map(|counter| counter.1);
-        }
-        if !(op.is_lanewise() || op == Op::Bitcast) || is_approximate(op) {
-            return module.constant_bits(value);
-        }
-        let mut bits: [u64; 4] = [0; 4];
-        for (slot, arg) in bits.iter_mut().zip(module.args(value)) {
-            *slot = self.value_of(module, counters, arg, depth.checked_sub(1)?)?;
-        }
-        if module.width(value) != 1 || module.flags(value).has(Flags::DECORATED) {
-            return None;
-        }
-        let (result, operand) =
-            (module.scalar(module.ty(value))?, module.scalar(module.ty(module.args(value).next()?))?);
-        // A float that a device may round otherwise could take the loop through one iteration more.
-        evaluate(op, result, operand, bits).filter(|&found| is_certain(op, result, operand, bits, found))
-    }
-
-    fn next_iteration(&self, module: &Module, counters: &Counters) -> Counters {
-        let step = |&(phi, _): &(Id, u64)| {
-            Some((phi, self.value_of(module, counters, module.arg(phi, self.back), DEEPEST_EXPRESSION)?))
-        };
-        counters.iter().filter_map(step).collect()
-    }
-
     fn count(&self, module: &Module, test: Block) -> Option<usize> {
         let condition = condition_of(module, test)?;
         let mut counters = self.counters.clone();
         for passes in 0..=MOST_ITERATIONS {
-            let side = usize::from(self.value_of(module, &counters, condition, DEEPEST_EXPRESSION)? == 0);
+            let side = usize::from(counters.value_of(module, condition)? == 0);
             if module.targets(test)[side] == self.merge {
                 return Some(passes);
             }
-            counters = self.next_iteration(module, &counters);
+            counters = counters.next_iteration(module);
         }
         None
     }
@@ -179,10 +140,8 @@ impl<'a> Counted<'a> {
         if module.literals(control).first().is_some_and(|mask| mask & DONT_UNROLL != 0) {
             return None;
         }
-        let counters = self.next_iteration(module, &self.counters);
-        let becomes_constant = |index: Id| {
-            !module.is_constant(index) && self.value_of(module, &counters, index, DEEPEST_EXPRESSION).is_some()
-        };
+        let counters = self.counters.next_iteration(module);
+        let becomes_constant = |index: Id| !module.is_constant(index) && counters.fix(module, index);
         let fixes_index = |inst: Id| match module.io(inst) {
             Some(io) => io.offset.is_some_and(becomes_constant),
             None => {
@@ -190,7 +149,27 @@ impl<'a> Counted<'a> {
                     && gains_from_constant_index(module, inst)
             }
         };
-        ((size + 1).saturating_sub(OVERHEAD) * iterations <= size + 1 || insts().any(fixes_index)).then_some(cost)
+        (insts().any(fixes_index) || !self.outgrows(module, &counters, size + 1)).then_some(cost)
+    }
+
+    /// Whether more than `limit` instructions are left after unrolling and folding.
+    fn outgrows(&self, module: &Module, counters: &Counters, limit: usize) -> bool {
+        let stays = |&inst: &Id| match module.op(inst) {
+            Op::Branch => false,
+            Op::Phi => module.block_of(inst) != self.body[0],
+            Op::BranchConditional | Op::Switch => !module.args(inst).all(|selector| counters.fix(module, selector)),
+            op => op.effect() != Effect::Debug && !counters.fix(module, inst),
+        };
+        // The blocks up to the test run once more than those behind it.
+        let (mut runs, mut left) = (self.passes + 1, 0);
+        for &block in self.body {
+            left += runs * module.insts(block).filter(stays).take(limit / runs.max(1) + 1).count();
+            if left > limit {
+                return true;
+            }
+            runs -= usize::from(block == self.test);
+        }
+        false
     }
 
     /// The old header stays as a loop that runs once, for the breaks to leave.

@@ -4,6 +4,7 @@
 
 use std::sync::LazyLock;
 
+use super::casts::gather_as;
 use super::pattern::{Kind, Operation, Pattern, Replacement, Rule};
 use super::rules::RULES;
 use crate::ir::{Id, Module, Op};
@@ -126,7 +127,7 @@ fn replace(module: &mut Module, inst: Id, replacement: Replacement) -> Id {
     match replacement {
         // Integer operands may differ from the result in signedness.
         Replacement::Value(value) => b.bitcast(ty, value),
-        Replacement::Lanes(lanes) => b.gather(&lanes),
+        Replacement::Lanes(lanes) => gather_as(&mut b, ty, lanes),
         Replacement::Operation(op, args) => {
             b.redefine(inst, op, ty, &args, &[]);
             inst

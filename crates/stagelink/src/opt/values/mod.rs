@@ -1,6 +1,7 @@
 //! Folding, algebra and value numbering, which `simplify` applies in one sweep.
 
 mod algebra;
+mod casts;
 mod composites;
 mod fold;
 mod numbering;

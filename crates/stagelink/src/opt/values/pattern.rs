@@ -80,6 +80,7 @@ pub(super) struct Operation {
 
 pub(super) enum Replacement {
     Value(Id),
+    /// These lanes, cast to the type of the result where theirs is another.
     Lanes(Lanes),
     /// Another operation in the same place, with the same marks.
     Operation(Op, Ids),

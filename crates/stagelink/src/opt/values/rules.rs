@@ -3,6 +3,7 @@
 //! To add one, add a row: its kind, its operations, a pattern for each operand, and the result. `pattern` explains
 //! the words. The first row that fits is applied.
 
+use super::casts::{cast_before_moving, choose_uncast};
 use super::fold::{constant_lane, fold_lanes};
 use super::pattern::Pattern::{
     Again, AllOnes, Any, Bits, Constant, Float, IdentityMatrix, MinusZero, Nested, NotConstant, Of, Splat, Unwritten,
@@ -25,6 +26,11 @@ pub(super) const RULES: &[Rule] = rules! {
     Move Transpose (Nested) => Is(InnerX);
     Move Bitcast | CopyLogical (Any) => By(skip_cast_to_own_type);
     Move Bitcast | CopyLogical (Nested) => By(join_casts);
+    Move Bitcast (Of(Op::VectorShuffle)) => By(cast_before_moving);
+    Move Bitcast (Of(Op::CompositeConstruct)) => By(cast_before_moving);
+    Move Bitcast (Of(Op::CompositeExtract)) => By(cast_before_moving);
+    Move Bitcast (Of(Op::CompositeInsert)) => By(cast_before_moving);
+    Move Bitcast (Of(Op::Select)) => By(choose_uncast);
 
     Move Select (Bits(1)) => Is(Y);
     Move Select (Bits(0)) => Is(Z);

@@ -5,7 +5,7 @@
 use super::algebra::{self, Makers};
 use super::numbering::{Digest, Key, Numbering};
 use super::outputs::{Change, Outputs};
-use super::{composites, fold, shuffles};
+use super::{casts, composites, fold, shuffles};
 use crate::analysis::{Dominance, Flow, Nesting, Structure, dense_length};
 use crate::ir::{Block, Blocks, Effect, Id, Merge, Module, Op, Store};
 use crate::opt::control::edges::{ends_in, taken_target};
@@ -146,7 +146,7 @@ impl Sweep<'_> {
     #[inline]
     fn simpler(&mut self, module: &mut Module, inst: Id, op: Op, makers: Makers) -> Option<Id> {
         match op {
-            Op::Phi => self.phi(module, inst),
+            Op::Phi => self.phi(module, inst).or_else(|| casts::join_uncast(module, inst)),
             Op::Load => self.stored_value(module, inst),
             Op::AccessChain | Op::InBoundsAccessChain => composites::join_access_chains(module, inst),
             Op::CopyObject => {

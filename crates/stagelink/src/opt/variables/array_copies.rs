@@ -1,11 +1,14 @@
 //! Reads past variables that are written once and stay in memory only because of a run-time index.
 //!
-//! A copy of an input or uniform is read at its source. A constant becomes the variable's initializer.
+//! A copy of an input or uniform is read at its source. A constant becomes the initializer of one
+//! variable, however many copies there were.
+
+use rustc_hash::FxHashMap;
 
 use super::locals::{Local, Locals, Mention, by_local, pointer_of};
 use crate::analysis::Flow;
-use crate::ir::{Extract, Id, Ids, Module, Op, StorageClass};
-use crate::semantics::identity::is_non_uniform;
+use crate::ir::{Extract, Flags, Id, Ids, Module, Op, StorageClass};
+use crate::semantics::identity::{is_non_uniform, precision};
 
 /// How many levels of arrays and structs a copy may have been rebuilt through.
 const DEEPEST_COPY: u32 = 4;
@@ -15,6 +18,7 @@ const MOST_MEMBERS: usize = 64;
 pub(super) fn forward_array_copies(module: &mut Module, flow: &Flow, locals: &Locals) -> bool {
     let is_wanted = |local: usize| locals.list[local].is_indexed && !locals.list[local].escapes;
     let mut changed = false;
+    let mut tables = FxHashMap::default();
     for group in by_local(&locals.accesses, is_wanted).chunk_by(|left, right| left.local == right.local) {
         let Local { variable, ty, .. } = locals.list[group[0].local];
         let stores = group.iter().take_while(|access| module.op(access.inst) == Op::Store).count();
@@ -35,6 +39,12 @@ pub(super) fn forward_array_copies(module: &mut Module, flow: &Flow, locals: &Lo
             stores.iter().for_each(|store| module.remove(store.inst));
             changed |= !stores.is_empty();
             loads.iter().for_each(|load| changed |= read_table(module, load.inst, table));
+            // glslang copies a constant array into a new variable for each read.
+            let first = *tables.entry((table, module.ty(variable), precision(module, variable))).or_insert(variable);
+            if first != variable && !module.flags(variable).has(Flags::DECORATED) {
+                module.replace(variable, first);
+                changed = true;
+            }
             continue;
         }
         let found = if is_whole {

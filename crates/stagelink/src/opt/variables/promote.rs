@@ -12,9 +12,10 @@ use crate::ir::{Block, Blocks, Builder, Id, Ids, Module, Op, Store};
 use crate::semantics::form::fits_phi;
 use crate::semantics::identity::{builder_for, precision, replace_or_copy};
 
-/// Phis may have this many operands in all, and `OPERANDS_PER_ACCESS` for each load and store that they can replace.
-const FREE_OPERANDS: usize = 1 << 16;
-const OPERANDS_PER_ACCESS: usize = 16;
+/// Phis may have this many operands in all, and `OPERANDS_PER_ACCESS` for each load and store of a variable. Past that,
+/// a variable is promoted only if its own loads and stores pay for its phis.
+const FREE_OPERANDS: usize = 256;
+const OPERANDS_PER_ACCESS: usize = 3;
 /// A phi with more would not fit an instruction's 65,535 words.
 const MOST_PREDECESSORS: usize = 32_766;
 
@@ -53,6 +54,7 @@ struct Extent {
     crosses_blocks: bool,
     is_set_here: bool,
     stores: Blocks,
+    accesses: usize,
 }
 
 fn extents(module: &Module, dominance: &Dominance, locals: &Locals) -> Vec<Extent> {
@@ -64,6 +66,7 @@ fn extents(module: &Module, dominance: &Dominance, locals: &Locals) -> Vec<Exten
         crosses_blocks: false,
         is_set_here: false,
         stores: Blocks::new(),
+        accesses: 0,
     };
     let mut extents = vec![unused; locals.list.len()];
     for &Mention { inst, local } in &locals.accesses {
@@ -78,6 +81,7 @@ fn extents(module: &Module, dominance: &Dominance, locals: &Locals) -> Vec<Exten
             }
             (extent.latest, extent.is_set_here) = (block, false);
         }
+        extent.accesses += 1;
         extent.is_set_here |= sets_all;
         extent.crosses_blocks |= !extent.is_set_here;
         if is_store && extent.stores.last() != Some(&block) {
@@ -119,41 +123,46 @@ fn place_phis(module: &mut Module, flow: &Flow, locals: &Locals, chosen: &mut [b
     let dominance = flow.dominance(module);
     let frontiers = frontiers(module, dominance, module.blocks(flow.func));
     let mut has_phi_for = vec![usize::MAX; frontiers.len()];
-    let mut phis = Vec::new();
+    // Each phi to be, as its variable and its block.
     let mut joins = Vec::new();
-    let mut budget = FREE_OPERANDS + OPERANDS_PER_ACCESS * locals.accesses.len();
+    let mut is_dear = vec![false; chosen.len()];
+    let (budget, mut total) = (FREE_OPERANDS + OPERANDS_PER_ACCESS * locals.accesses.len(), 0);
     for (local, mut extent) in extents(module, dominance, locals).into_iter().enumerate() {
-        chosen[local] &= budget > 0 || !extent.crosses_blocks;
         if !chosen[local] || !extent.crosses_blocks {
             continue;
         }
         // Outside the top block's subtree a value matters only if a loop can carry it back in.
         let is_confined =
             extent.first_store == extent.top || flow.structure(module).around(extent.top).looped == Block::NONE;
+        let (first, mut operands) = (joins.len(), 0);
         while let Some(block) = extent.stores.pop() {
             for &join in &frontiers[position(dominance, block)] {
                 let matters = !is_confined || join != extent.top && dominance.dominates(extent.top, join);
                 if matters && std::mem::replace(&mut has_phi_for[position(dominance, join)], local) != local {
-                    joins.push(join);
+                    joins.push((local, join));
                     extent.stores.push(join);
+                    operands += module.preds(join).len();
+                    chosen[local] &= module.preds(join).len() <= MOST_PREDECESSORS;
                 }
             }
+            is_dear[local] = operands > OPERANDS_PER_ACCESS * extent.accesses;
+            if is_dear[local] && total + operands > budget {
+                break;
+            }
         }
-        let Local { variable, ty, .. } = locals.list[local];
-        let sizes = || joins.iter().map(|&join| module.preds(join).len());
-        budget = budget.saturating_sub(sizes().sum());
-        chosen[local] =
-            joins.is_empty() || budget > 0 && sizes().max() <= Some(MOST_PREDECESSORS) && fits_phi(module, ty);
-        if !chosen[local] {
-            joins.clear();
-        }
-        for join in joins.drain(..) {
-            let inst = module.add_phi(join, ty, &Ids::from_elem(Id::NONE, module.preds(join).len()));
-            module.set_flags(inst, precision(module, variable));
-            phis.push(Mention { inst, local });
-        }
+        chosen[local] &= joins.len() == first || fits_phi(module, locals.list[local].ty);
+        total += if chosen[local] { operands } else { 0 };
     }
-    phis
+    if total > budget {
+        chosen.iter_mut().zip(is_dear).for_each(|(chosen, is_dear)| *chosen &= !is_dear);
+    }
+    let add = |(local, join): (usize, Block)| {
+        let Local { variable, ty, .. } = locals.list[local];
+        let inst = module.add_phi(join, ty, &Ids::from_elem(Id::NONE, module.preds(join).len()));
+        module.set_flags(inst, precision(module, variable));
+        Mention { inst, local }
+    };
+    joins.into_iter().filter(|&(local, _)| chosen[local]).map(add).collect()
 }
 
 struct Renamer<'a> {

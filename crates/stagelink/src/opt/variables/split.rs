@@ -1,4 +1,6 @@
 //! Splits struct and array variables into one variable for each part that is addressed by a constant.
+//!
+//! The constant may come behind a run-time index: `registers[vertex][2]` becomes `registers_2[vertex]`.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +10,9 @@ use crate::semantics::identity::precision;
 
 /// A variable that is also loaded or stored whole is split only if that takes no more accesses than this for each.
 const MOST_COPIED_PARTS: u32 = 256;
+
+/// How many run-time indices may come before the constant one.
+const DEEPEST_SPLIT: usize = 2;
 
 /// A load or store.
 struct Access {
@@ -85,6 +90,34 @@ impl Piece {
     }
 
     fn can_split(&self, module: &Module) -> bool {
+        self.can_split_outermost(module) || self.inner_level(module).is_some()
+    }
+
+    /// How many arrays lie around a struct or array that every access enters by a constant index.
+    fn inner_level(&self, module: &Module) -> Option<usize> {
+        let is_uniform = |value: Id| matches!(module.op(value), Op::ConstantNull | Op::Undef | Op::Unwritten);
+        if !self.declares.is_empty() || self.accesses.is_empty() || !module.args(self.variable).all(is_uniform) {
+            return None;
+        }
+        let mut ty = self.ty(module);
+        for level in 1..=DEEPEST_SPLIT {
+            if module.op(ty) != Op::TypeArray || module.part_count(ty).is_none() {
+                return None;
+            }
+            ty = module.part_type(ty, 0)?;
+            let (Op::TypeStruct | Op::TypeArray, Some(count)) = (module.op(ty), module.part_count(ty)) else { break };
+            let fits = |access: &Access| {
+                let index = access.path.iter().rev().nth(level).and_then(|&index| module.constant_u32(index));
+                index.is_some_and(|index| index < count)
+            };
+            if self.accesses.iter().all(fits) {
+                return Some(level);
+            }
+        }
+        None
+    }
+
+    fn can_split_outermost(&self, module: &Module) -> bool {
         let ty = self.ty(module);
         let (Op::TypeStruct | Op::TypeArray, Some(count)) = (module.op(ty), module.part_count(ty)) else {
             return false;
@@ -102,10 +135,12 @@ impl Piece {
     fn split(mut self, module: &mut Module, func: Func) -> impl Iterator<Item = Piece> + use<> {
         let ty = self.ty(module);
         let count = module.part_count(ty).unwrap_or(0);
+        let level = if self.can_split_outermost(module) { 0 } else { self.inner_level(module).unwrap_or(0) };
         let mut parts = BTreeMap::new();
         for Access { inst, mut path, order } in std::mem::take(&mut self.accesses) {
-            if let Some(index) = path.pop().and_then(|index| module.constant_u32(index)) {
-                parts.entry(index).or_insert_with(|| self.part(module, func, index)).accesses.push(Access {
+            let index = path.len().checked_sub(level + 1).and_then(|at| module.constant_u32(path.remove(at)));
+            if let Some(index) = index {
+                parts.entry(index).or_insert_with(|| self.part(module, func, level, index)).accesses.push(Access {
                     inst,
                     path,
                     order,
@@ -114,7 +149,7 @@ impl Piece {
             }
             let mut loaded = Ids::new();
             for index in 0..count {
-                let part = parts.entry(index).or_insert_with(|| self.part(module, func, index));
+                let part = parts.entry(index).or_insert_with(|| self.part(module, func, level, index));
                 let mut b = module.before(inst);
                 let access = match b.as_store(inst) {
                     Some(store) => {
@@ -136,8 +171,8 @@ impl Piece {
         parts.into_values()
     }
 
-    fn part(&self, module: &mut Module, func: Func, index: u32) -> Piece {
-        let ty = module.part_type(self.ty(module), index).expect("the index is in range");
+    fn part(&self, module: &mut Module, func: Func, level: usize, index: u32) -> Piece {
+        let ty = type_of_part(module, self.ty(module), level, index).expect("the index is in range");
         let whole = module.args(self.variable).next();
         let initializer = whole.map(|whole| match module.op(whole) {
             Op::ConstantComposite | Op::SpecConstantComposite => module.arg(whole, index as usize),
@@ -175,4 +210,13 @@ impl Piece {
         locals.declares.extend(self.declares.into_iter().map(|inst| Mention { inst, local }));
         locals.list.push(Local { variable: self.variable, ty, escapes: false, is_indexed });
     }
+}
+
+/// The type of a part that lies within `level` arrays, with those arrays around it.
+fn type_of_part(module: &mut Module, whole: Id, level: usize, index: u32) -> Option<Id> {
+    if level == 0 {
+        return module.part_type(whole, index);
+    }
+    let element = type_of_part(module, module.part_type(whole, 0)?, level - 1, index)?;
+    Some(module.array_type(element, module.part_count(whole)?))
 }
