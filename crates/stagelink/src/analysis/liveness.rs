@@ -121,7 +121,7 @@ impl Solver<'_> {
         let op = module.op(inst);
         match op.effect() {
             Effect::Immovable => {
-                let Some(store) = module.as_store(inst) else { return true };
+                let Some(store) = module.as_store(inst) else { return !module.is_pure_call(inst) };
                 let root = module.root(store.pointer);
                 let is_local = module.op(root) == Op::Variable && module.block_of(root) != Block::NONE;
                 if is_local {

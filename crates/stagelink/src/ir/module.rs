@@ -64,6 +64,8 @@ pub(crate) struct Function {
     pub params: Vec<Id>,
     /// In structured order (see `sort_blocks`) between passes. Variables open the first block.
     pub blocks: Vec<Block>,
+    /// Whether a call is known to do nothing but give its result, and to read no input or output.
+    pub is_pure: bool,
 }
 
 impl Entry {
@@ -179,6 +181,11 @@ impl Module {
         self.operands_if(inst, Op::FunctionCall).map(|[function]| self.func_of(function))
     }
 
+    /// Whether an instruction calls a function that is known to be pure.
+    pub(crate) fn is_pure_call(&self, inst: Id) -> bool {
+        self.callee(inst).is_some_and(|callee| self.function(callee).is_pure)
+    }
+
     /// The `ExecutionMode` and `ExecutionModeId` instructions of an entry point's function.
     pub(crate) fn execution_modes(&self, func: Func) -> impl Iterator<Item = (ExecutionMode, Id)> + '_ {
         let function = self.function(func).id;
@@ -215,7 +222,7 @@ impl Module {
     /// Gives a `Function` instruction a body with no blocks yet.
     pub(crate) fn add_function(&mut self, id: Id) -> Func {
         let func = Func(self.functions.len() as u32);
-        self.functions.push(Function { id, params: Vec::new(), blocks: Vec::new() });
+        self.functions.push(Function { id, params: Vec::new(), blocks: Vec::new(), is_pure: false });
         // A function is in no list of instructions, so its link is free to lead to its body.
         self.insts[id.index()].next = Id(func.0);
         func

@@ -16,6 +16,7 @@ use super::steps::uniforms::Uniforms;
 use super::steps::{Step, constants, dead, duplicates, indexed, invariants, matching, mediump, specialize, unused};
 use super::table::Boundary;
 use crate::ir::{Keeps, Module, Progress};
+use crate::opt::Inlining;
 use crate::report::Report;
 use crate::runner::{Checks, Runner};
 use crate::{Error, opt};
@@ -78,7 +79,7 @@ impl Linker<'_> {
         let left_out = LeftOut::find(&self.stages, pipelines);
 
         self.try_run(Step::Specialize, |stages| specialize::apply(stages, pipelines, shared))?;
-        self.run(Step::Inline, |stages| stages.edit_modules(|module| opt::flatten(module).changed()))?;
+        self.run(Step::Inline, |stages| stages.edit_modules(|module| opt::inline(module, Inlining::WithoutSwelling).changed()))?;
         let uniforms = Uniforms::find(&self.stages, pipelines, &mut reports)?;
         self.run(Step::Uniforms, |stages| uniforms.apply(stages))?;
         self.run(Step::LowerIo, |stages| {

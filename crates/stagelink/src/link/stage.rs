@@ -287,6 +287,9 @@ impl Stages {
                 if !is_shader.contains(&(index, func)) {
                     opt::clean_up(module, func, opt::Settings { exact: true });
                 }
+            }
+            opt::remove_unreached_functions(module);
+            for func in module.functions() {
                 opt::finish(module, func);
             }
         }

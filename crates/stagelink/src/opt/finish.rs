@@ -11,6 +11,8 @@ use crate::semantics::identity::is_non_uniform;
 
 /// Call it once, after the function's IO is raised.
 pub(crate) fn finish(module: &mut Module, func: Func) -> Progress {
+    // Later passes may give it an effect.
+    module.function_mut(func).is_pure = false;
     let merged = merge_blocks(module, &mut Flow::new(func), true);
     let mut changed = form::restore(module, func);
     for position in 0..module.blocks(func).len() {

@@ -12,6 +12,7 @@ mod variables;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use calls::{Inlining, remove_unreached_functions};
 pub(crate) use control::correlated::cut_unread_edges;
 pub(crate) use control::plain::make_flow_plain;
 pub(crate) use finish::finish;
@@ -35,7 +36,12 @@ pub(crate) struct Settings {
 
 /// Inlines calls into the entry points, removes unreached functions, and makes private variables local.
 pub(crate) fn flatten(module: &mut Module) -> Progress {
-    Progress::new(calls::inline_calls(module), Keeps::NONE)
+    inline(module, Inlining::All)
+}
+
+/// Like `flatten`, with a choice of how far to go.
+pub(crate) fn inline(module: &mut Module, inlining: Inlining) -> Progress {
+    Progress::new(calls::inline_calls(module, inlining), Keeps::NONE)
         | Progress::new(variables::localize_privates(module), Keeps::CONTROL_FLOW)
 }
 

@@ -61,6 +61,7 @@ impl InvariantVaryings {
             match module.io(inst) {
                 Some(io) if io.is_input() && io.built_in.is_none() => inputs.cells.extend(cells(module, &io)),
                 Some(_) => {}
+                None if module.is_pure_call(inst) => {}
                 None => inputs.are_all |= module.op(inst) == Op::FunctionCall || module.args(inst).any(is_varying),
             }
         }
@@ -188,7 +189,7 @@ impl Slice<'_> {
     #[inline]
     fn note_write(&mut self, inst: Id, varyings: &InvariantVaryings) {
         let module = self.module;
-        if module.op(inst).effect() != Effect::Immovable {
+        if module.op(inst).effect() != Effect::Immovable || module.is_pure_call(inst) {
             return;
         }
         let is_root = match module.io(inst) {

@@ -57,7 +57,7 @@ impl Guards {
         let blocks = module.blocks(func);
         let ends = |&block: &Block| {
             module.targets(block).is_empty() && module.op(module.terminator(block)) != Op::Unreachable
-                || module.insts(block).any(|inst| module.op(inst) == Op::FunctionCall)
+                || module.insts(block).any(|inst| module.op(inst) == Op::FunctionCall && !module.is_pure_call(inst))
         };
         Guards { structure: Structure::new(module, func), first_exit: blocks.iter().position(ends).unwrap_or(0) }
     }
@@ -77,6 +77,21 @@ pub(crate) fn reads_constant_memory(module: &Module, load: Id, memory_is_constan
     module.as_load(load).is_some_and(|found| {
         (module.is_read_only(found.pointer) || memory_is_constant && module.is_quiet_storage(found.pointer))
             && !module.is_volatile(load)
+    })
+}
+
+/// Whether a function that touches no input or output does nothing but give its result. Ask about its callees first.
+pub(crate) fn is_pure(module: &Module, func: Func) -> bool {
+    let is_local = |pointer: Id| {
+        let root = module.root(pointer);
+        module.op(root) == Op::Variable && module.block_of(root) != Block::NONE
+    };
+    module.func_insts(func).all(|inst| match (module.op(inst), module.as_load(inst), module.as_store(inst)) {
+        (_, Some(load), _) => !module.is_volatile(inst) && !module.is_coherent(load.pointer),
+        (_, _, Some(store)) => !module.is_volatile(inst) && is_local(store.pointer),
+        (Op::FunctionCall, ..) => module.is_pure_call(inst),
+        (Op::Branch | Op::BranchConditional | Op::Switch | Op::Return | Op::ReturnValue | Op::Unreachable, ..) => true,
+        (op, ..) => !matches!(op.effect(), Effect::Immovable | Effect::Terminator),
     })
 }
 

@@ -1,182 +1,131 @@
-//! Finds the functions that the entry points reach, and decides which of them are inlined.
+//! Finds the functions that the entry points reach, and who calls whom.
 
-use super::single_exit::make_single_exit;
 use crate::analysis::{Flow, Nesting};
-use crate::ir::{Block, Decoration, Effect, Flags, Func, Id, Module, Op, StorageClass, Table};
-use crate::semantics::form;
-
-/// Inlining may add this many instructions, and `GROWTH_FACTOR` for each that the reached functions have.
-const FREE_GROWTH: u64 = 50_000;
-const GROWTH_FACTOR: u64 = 8;
-/// Inlining takes the module no further than half of SPIR-V's id bound.
-const MOST_IDS: u64 = 1 << 21;
-/// Later passes may nest a few constructs more.
-const DEEPEST_NESTING: u32 = form::DEEPEST_NESTING - 23;
-const DONT_INLINE: u32 = 2;
+use crate::ir::{Block, Effect, Func, Id, Module, Op, Table};
 
 #[derive(Clone, Copy)]
 pub(super) struct Call {
     pub inst: Id,
     pub callee: Func,
     pub in_loop: bool,
-    in_continue: bool,
-    depth: u32,
+    pub in_continue: bool,
+    /// How many constructs lie around it.
+    pub depth: u32,
+}
+
+/// What one function holds, without its callees.
+#[derive(Clone, Default)]
+pub(super) struct Body {
+    pub calls: Vec<Call>,
+    /// The functions that it names without calling them.
+    pub named: Vec<Func>,
+    pub size: u64,
+    /// How many of its instructions compute something, and so outlast the promotion of its variables.
+    pub work: u64,
+    pub depth: u32,
+    /// It has a block that neither returns nor leads on, which no continue construct may hold.
+    pub has_dead_end: bool,
+    pub has_debug_information: bool,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Node {
     pub is_reached: bool,
-    /// A function is inlined at all of its calls or at none.
-    pub is_inlined: bool,
-    /// How often its body appears in the result.
-    pub copies: u64,
-    pub calls: Vec<Call>,
-    pub has_debug_information: bool,
     /// An entry point, or named by something other than a call.
-    is_root: bool,
-    /// It has no single exit, or inlining would lose a qualifier of a parameter.
-    must_stay: bool,
-    callers: u32,
-    size: u64,
-    own_depth: u32,
-    /// It has a block that neither returns nor leads on, which no continue construct may hold.
-    has_dead_end: bool,
-    reaches_interface: bool,
-    in_continue: bool,
-    depth: u32,
+    pub is_root: bool,
+    /// How many calls name it.
+    pub callers: u64,
+    pub body: Body,
 }
 
 pub(super) struct CallGraph {
     pub nodes: Table<Func, Node>,
-    pub reached: Vec<Func>,
-    /// Whether a function was given a single exit.
-    pub changed: bool,
+    /// Callers before their callees. Functions in or behind a cycle of calls are left out.
+    pub order: Vec<Func>,
 }
 
 impl CallGraph {
-    pub fn new(module: &mut Module) -> CallGraph {
-        let mut graph = CallGraph { nodes: Table::new(0, Node::default()), reached: vec![], changed: false };
-        module.entries.iter().for_each(|entry| graph.reach(entry.func).is_root = true);
+    pub fn new(module: &Module) -> CallGraph {
+        let mut nodes = Table::new(0, Node::default());
+        let mut pending: Vec<Func> = module.entries.iter().map(|entry| entry.func).collect();
+        pending.iter().for_each(|&func| nodes[func].is_root = true);
+        let mut reached = Vec::new();
         let mut next = 0;
-        while let Some(&func) = graph.reached.get(next) {
-            if !graph.nodes[func].is_root {
-                match make_single_exit(module, func) {
-                    Some(changed) => graph.changed |= changed,
-                    None => graph.nodes[func].must_stay = true,
-                }
-            }
-            graph.scan(module, func);
+        while let Some(&func) = pending.get(next) {
             next += 1;
+            if std::mem::replace(&mut nodes[func].is_reached, true) {
+                continue;
+            }
+            let body = Body::new(module, func);
+            body.calls.iter().for_each(|call| nodes[call.callee].callers += 1);
+            body.named.iter().for_each(|&named| nodes[named].is_root = true);
+            pending.extend(body.calls.iter().map(|call| call.callee).chain(body.named.iter().copied()));
+            nodes[func].body = body;
+            reached.push(func);
         }
-        graph.decide(module);
-        graph
+        CallGraph { order: callers_first(&nodes, reached), nodes }
     }
 
-    fn reach(&mut self, func: Func) -> &mut Node {
-        if !std::mem::replace(&mut self.nodes[func].is_reached, true) {
-            self.reached.push(func);
-        }
-        &mut self.nodes[func]
+    pub fn calls(&self, func: Func) -> &[Call] {
+        &self.nodes[func].body.calls
     }
+}
 
-    fn scan(&mut self, module: &Module, func: Func) {
-        let flow = Flow::new(func);
-        let mut size: u64 = 0;
+fn callers_first(nodes: &Table<Func, Node>, mut order: Vec<Func>) -> Vec<Func> {
+    order.retain(|&func| nodes[func].callers == 0);
+    let (mut seen, mut next) = (Table::new(0, 0), 0);
+    while let Some(&func) = order.get(next) {
+        for call in &nodes[func].body.calls {
+            seen[call.callee] += 1;
+            if seen[call.callee] == nodes[call.callee].callers {
+                order.push(call.callee);
+            }
+        }
+        next += 1;
+    }
+    order
+}
+
+impl Body {
+    pub fn new(module: &Module, func: Func) -> Body {
+        let (flow, mut body) = (Flow::new(func), Body::default());
         for &block in module.blocks(func) {
             let nesting = match module.blocks(func).len() {
                 1 => Nesting::OUTERMOST,
                 _ => *flow.structure(module).around(block),
             };
             for inst in module.insts(block) {
-                size += 1;
-                if let Some([function]) = module.operands_if(inst, Op::FunctionCall)
-                    && module.op(function) == Op::Function
-                {
-                    let callee = module.func_of(function);
-                    self.reach(callee).callers += 1;
-                    self.nodes[callee].must_stay |= adds_qualifier(module, inst, callee);
-                    let (in_loop, in_continue) = (nesting.looped != Block::NONE, nesting.continued != Block::NONE);
-                    self.nodes[func].calls.push(Call { inst, callee, in_loop, in_continue, depth: nesting.depth });
-                } else if module.op(inst).effect() == Effect::Debug {
-                    self.nodes[func].has_debug_information = true;
-                } else if module.op(inst).effect() == Effect::Immovable && module.op(inst) != Op::Store {
-                    for function in module.args(inst).filter(|&arg| module.op(arg) == Op::Function) {
-                        self.reach(module.func_of(function)).is_root = true;
-                    }
+                body.size += 1;
+                let op = module.op(inst);
+                if matches!(op, Op::Load | Op::Store | Op::Variable | Op::AccessChain | Op::Return | Op::ReturnValue) {
+                    continue;
+                }
+                match op.effect() {
+                    Effect::Immovable => body.add_effect(module, inst, nesting),
+                    Effect::Debug => body.has_debug_information = true,
+                    _ => body.work += 1,
                 }
             }
-            let node = &mut self.nodes[func];
-            let returns = matches!(module.op(module.terminator(block)), Op::Return | Op::ReturnValue);
-            node.has_dead_end |= module.targets(block).is_empty() && !returns;
-            node.has_debug_information |= module.site(module.position(module.terminator(block))).scope != Id::NONE;
-            node.own_depth = node.own_depth.max(nesting.depth);
+            let terminator = module.terminator(block);
+            let returns = matches!(module.op(terminator), Op::Return | Op::ReturnValue);
+            body.has_dead_end |= module.targets(block).is_empty() && !returns;
+            body.has_debug_information |= module.site(module.position(terminator)).scope != Id::NONE;
+            body.depth = body.depth.max(nesting.depth);
         }
-        self.nodes[func].size = size;
+        body
     }
 
-    /// Callers before their callees. Functions in or behind a cycle of calls are left out, and so stay.
-    fn callers_first(&mut self) -> Vec<Func> {
-        let mut order: Vec<Func> = self.reached.iter().copied().filter(|&func| self.nodes[func].callers == 0).collect();
-        let mut next = 0;
-        while let Some(&func) = order.get(next) {
-            for index in 0..self.nodes[func].calls.len() {
-                let callee = self.nodes[func].calls[index].callee;
-                self.nodes[callee].callers -= 1;
-                if self.nodes[callee].callers == 0 {
-                    order.push(callee);
-                }
-            }
-            next += 1;
-        }
-        order
-    }
-
-    fn decide(&mut self, module: &Module) {
-        let order = self.callers_first();
-        let has_dont_inline = |func: Func| module.literal(module.function(func).id, 0) & DONT_INLINE != 0;
-        if order.iter().any(|&func| has_dont_inline(func)) {
-            let is_io = |id: Id| matches!(module.storage_class(id), Some(StorageClass::Input | StorageClass::Output));
-            for &func in order.iter().rev() {
-                self.nodes[func].reaches_interface =
-                    self.nodes[func].calls.iter().any(|call| self.nodes[call.callee].reaches_interface)
-                        || module.func_insts(func).any(|inst| module.op(inst).is_io() || module.args(inst).any(is_io));
-            }
-        }
-        let mut budget = FREE_GROWTH + GROWTH_FACTOR * order.iter().map(|&func| self.nodes[func].size).sum::<u64>();
-        budget = budget.min(MOST_IDS.saturating_sub(module.id_count() as u64));
-        for func in order {
-            let node = &mut self.nodes[func];
-            let growth = node.copies.saturating_sub(1).saturating_mul(node.size);
-            let is_barred = node.is_root
-                || node.must_stay
-                || node.in_continue && node.has_dead_end
-                || has_dont_inline(func) && !node.reaches_interface;
-            node.is_inlined = !is_barred && growth <= budget && node.depth + node.own_depth <= DEEPEST_NESTING;
-            if node.is_inlined {
-                budget -= growth;
-            } else {
-                (node.copies, node.in_continue, node.depth) = (1, false, 0);
-            }
-            let (copies, in_continue, depth) = (node.copies, node.in_continue, node.depth);
-            for index in 0..self.nodes[func].calls.len() {
-                let call = self.nodes[func].calls[index];
-                let callee = &mut self.nodes[call.callee];
-                callee.copies += copies;
-                callee.in_continue |= in_continue || call.in_continue;
-                callee.depth = callee.depth.max(depth + call.depth);
-            }
+    fn add_effect(&mut self, module: &Module, inst: Id, nesting: Nesting) {
+        let functions = module.args(inst).filter(|&arg| module.op(arg) == Op::Function);
+        let mut functions = functions.map(|function| module.func_of(function));
+        if module.op(inst) == Op::FunctionCall
+            && let Some(callee) = functions.next()
+        {
+            let (in_loop, in_continue) = (nesting.looped != Block::NONE, nesting.continued != Block::NONE);
+            self.calls.push(Call { inst, callee, in_loop, in_continue, depth: nesting.depth });
+        } else {
+            self.work += 1;
+            self.named.extend(functions);
         }
     }
-}
-
-/// Whether a parameter makes memory coherent or volatile that the argument of this call does not.
-fn adds_qualifier(module: &Module, call: Id, callee: Func) -> bool {
-    let adds = |(&param, arg): (&Id, Id)| {
-        let is_new =
-            |kind: Decoration| module.has_decoration(param, kind) && !module.has_decoration(module.root(arg), kind);
-        module.flags(param).has(Flags::DECORATED)
-            && module.storage_class(param).is_some_and(|class| class != StorageClass::Function)
-            && (is_new(Decoration::Coherent) || is_new(Decoration::Volatile))
-    };
-    module.function(callee).params.iter().zip(module.args(call).skip(1)).any(adds)
 }

@@ -6,47 +6,42 @@
 use rustc_hash::FxHashMap;
 
 use super::call_graph::CallGraph;
-use crate::ir::{Block, Blocks, Func, Id, Ids, Module, Op, Site};
+use super::policy::Fate;
+use crate::ir::{Block, Blocks, Func, Id, Ids, Module, Op, Site, Table};
 use crate::opt::control::copier::Copier;
 use crate::semantics::identity::hand_on_non_uniform;
 
 /// How many earlier levels of inlining a scope keeps.
 const LONGEST_HISTORY: usize = 64;
 
-pub(crate) fn inline_calls(module: &mut Module) -> bool {
-    if module.each_function().count() == 1 {
-        return false;
-    }
-    let functions = module.functions();
-    let mut graph = CallGraph::new(module);
+pub(super) fn expand_calls(module: &mut Module, graph: &mut CallGraph, fates: &mut Table<Func, Fate>) -> bool {
     let mut copier = Copier::new(module.id_count());
-    let mut changed = graph.changed;
-    for &func in &functions {
-        if graph.nodes[func].is_reached && !graph.nodes[func].is_inlined {
-            changed |= inline_into(module, func, &mut graph, &mut copier);
-        }
-    }
-    for func in functions {
-        if !graph.nodes[func].is_reached || graph.nodes[func].is_inlined {
-            module.function_mut(func).blocks.clear();
-            module.remove(module.function(func).id);
-            changed = true;
+    let mut changed = false;
+    for func in module.functions() {
+        if graph.nodes[func].is_reached && !fates[func].is_inlined {
+            changed |= inline_into(module, func, graph, fates, &mut copier);
         }
     }
     changed
 }
 
-fn inline_into(module: &mut Module, func: Func, graph: &mut CallGraph, copier: &mut Copier) -> bool {
-    let mut pending = std::mem::take(&mut graph.nodes[func].calls);
+fn inline_into(
+    module: &mut Module,
+    func: Func,
+    graph: &mut CallGraph,
+    fates: &mut Table<Func, Fate>,
+    copier: &mut Copier,
+) -> bool {
+    let mut pending = std::mem::take(&mut graph.nodes[func].body.calls);
     let entry = module.entry_block(func);
     let definition = module.insts(entry).find(|&inst| module.op(inst) == Op::DebugFunctionDefinition);
     let mut changed = false;
     while let Some(call) = pending.pop() {
-        if !graph.nodes[call.callee].is_inlined {
+        if !fates[call.callee].is_inlined {
             continue;
         }
-        graph.nodes[call.callee].copies -= 1;
-        let is_last = graph.nodes[call.callee].copies == 0;
+        fates[call.callee].copies -= 1;
+        let is_last = fates[call.callee].copies == 0;
         let mut body: Blocks = module.blocks(call.callee).into();
         let params: Ids = module.function(call.callee).params.as_slice().into();
         for (param, arg) in params.into_iter().zip(module.arg_list(call.inst).into_iter().skip(1)) {
@@ -57,12 +52,12 @@ fn inline_into(module: &mut Module, func: Func, graph: &mut CallGraph, copier: &
             copier.copy(module, &body);
             body.iter_mut().for_each(|block| *block = copier.block(*block));
         }
-        for &(mut inner) in &graph.nodes[call.callee].calls {
+        for &(mut inner) in graph.calls(call.callee) {
             inner.inst = if is_last { inner.inst } else { copier.value(inner.inst) };
             inner.in_loop |= call.in_loop;
             pending.push(inner);
         }
-        if graph.nodes[call.callee].has_debug_information {
+        if graph.nodes[call.callee].body.has_debug_information {
             adopt_debug_information(module, call.inst, &body);
         }
         adopt_variables(module, entry, body[0], call.in_loop);
