@@ -5,7 +5,7 @@ use stagelink_testkit::check::boundary_sizes;
 use stagelink_testkit::{Case, Source, disassemble_with};
 
 /// The bounds and patterns that the `linked` modules miss, one line each.
-pub fn unmet(case: &Case, linked: &[Vec<u32>]) -> Vec<String> {
+pub fn unmet(case: &Case, unlinked: &[Vec<u32>], linked: &[Vec<u32>]) -> Vec<String> {
     let settings = &case.settings;
     let sizes = boundary_sizes(linked);
     let slots: usize = sizes.iter().map(|size| size.slots).sum();
@@ -19,7 +19,10 @@ pub fn unmet(case: &Case, linked: &[Vec<u32>]) -> Vec<String> {
     if let Some(fewest) = settings.min_components.filter(|&fewest| components < fewest) {
         unmet.push(format!("{components} components, at least {fewest} needed"));
     }
-    for (Source { stage, .. }, module) in case.sources.iter().zip(linked) {
+    for ((Source { stage, .. }, old), module) in case.sources.iter().zip(unlinked).zip(linked) {
+        if settings.max_growth.is_some_and(|most| module.len() as f64 > most * old.len() as f64) {
+            unmet.push(format!("{stage} grew from {} to {} words", old.len(), module.len()));
+        }
         for (table, is_wanted) in [(&settings.keeps, true), (&settings.lacks, false)] {
             let Some(patterns) = table.get(*stage) else { continue };
             let text = disassemble_with(module, &["--raw-id", "--comment"]);

@@ -148,7 +148,7 @@ fn inspect(case: &Case, before: &[Vec<u32>], linked: &Linked, options: &Options)
     again.specializations.clear();
     let relinked = guard::link(&case.name, after, &again)?.map_err(|error| Fault::new(Check::Relink, error))?;
     require_none(Check::Relink, broken_promises(after, &relinked.modules, flags::freedoms(options)))?;
-    require_none(Check::Expectations, expectations::unmet(case, after))
+    require_none(Check::Expectations, expectations::unmet(case, before, after))
 }
 
 fn misreported(linked: &Linked, before: &[Size], after: &[Size]) -> Vec<String> {

@@ -13,7 +13,7 @@ const SETTINGS_FILE: &str = "case.toml";
 type Patterns = BTreeMap<String, Vec<String>>;
 
 /// The contents of `case.toml`, which docs/testing.md describes.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Deserialize, serde::Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Deserialize, serde::Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
     /// What the case shows.
@@ -31,6 +31,8 @@ pub struct Settings {
     pub not_drawn: Option<String>,
     /// The most slots over all boundaries.
     pub max_slots: Option<usize>,
+    /// How many times its size each module may come to.
+    pub max_growth: Option<f64>,
     /// The most components over all boundaries.
     pub max_components: Option<usize>,
     /// The fewest components over all boundaries.
@@ -44,7 +46,7 @@ pub struct Settings {
 }
 
 /// A pipeline to test with.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Case {
     /// The name of its folder.
     pub name: String,

@@ -79,7 +79,9 @@ impl Linker<'_> {
         let left_out = LeftOut::find(&self.stages, pipelines);
 
         self.try_run(Step::Specialize, |stages| specialize::apply(stages, pipelines, shared))?;
-        self.run(Step::Inline, |stages| stages.edit_modules(|module| opt::inline(module, Inlining::WithoutSwelling).changed()))?;
+        self.run(Step::Inline, |stages| {
+            stages.edit_modules(|module| opt::inline(module, Inlining::WithoutSwelling).changed())
+        })?;
         let uniforms = Uniforms::find(&self.stages, pipelines, &mut reports)?;
         self.run(Step::Uniforms, |stages| uniforms.apply(stages))?;
         self.run(Step::LowerIo, |stages| {

@@ -77,7 +77,8 @@ fn clean_up_from(module: &mut Module, func: Func, settings: Settings, mut settle
         {
             continue;
         }
-        if !countdown::remove_countdowns(module, &flow) && !unroll::unroll_loops(module, &mut flow, &mut unroll_budget) {
+        if !countdown::remove_countdowns(module, &flow) && !unroll::unroll_loops(module, &mut flow, &mut unroll_budget)
+        {
             return (total, liveness);
         }
         total |= Progress::new(true, Keeps::NONE);

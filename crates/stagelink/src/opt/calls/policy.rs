@@ -66,7 +66,10 @@ pub(super) fn decide(module: &mut Module, graph: &mut CallGraph, inlining: Inlin
     let swells = inlining == Inlining::WithoutSwelling && spare(graph, &mut fates, |_, _| false) > size + SLACK;
     if swells || graph.order.iter().any(|&func| has_dont_inline(func)) {
         let reach = reaches(module, graph);
-        graph.order.iter().for_each(|&func| is_asked_to_stay[func] = has_dont_inline(func) && reach[func] < Reach::Interface);
+        graph
+            .order
+            .iter()
+            .for_each(|&func| is_asked_to_stay[func] = has_dont_inline(func) && reach[func] < Reach::Interface);
         let limit = size + SLACK;
         if swells && fit(graph, &mut fates, limit, |func| reach[func] == Reach::Nothing) > PRIVATE_FACTOR * limit {
             fit(graph, &mut fates, PRIVATE_FACTOR * limit, |func| reach[func] < Reach::Interface);

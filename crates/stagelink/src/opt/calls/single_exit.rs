@@ -108,7 +108,11 @@ impl Exits<'_> {
         let outer = |module: &Module, header: Block| {
             let parent = self.structure.around(header).header;
             let is_in_loop = self.structure.around(parent).looped != Block::NONE;
-            if !is_in_loop && ends_in(module, parent, Op::Switch) { parent } else { break_scope(self.structure, parent) }
+            if !is_in_loop && ends_in(module, parent, Op::Switch) {
+                parent
+            } else {
+                break_scope(self.structure, parent)
+            }
         };
         let untested: Blocks = std::iter::successors(Some(innermost), |&header| Some(outer(module, header)))
             .take_while(|header| *header != Block::NONE && !self.tests.contains_key(header))
@@ -143,7 +147,8 @@ fn can_repair_uses(module: &Module, func: Func, structure: &Structure) -> bool {
         Some(load) => !module.is_read_only(load.pointer),
         None => !matches!(module.op(inst).effect(), Effect::Pure | Effect::ReadsConstant),
     };
-    let crosses_scopes = |user: Id| module.args(user).any(|arg| scope_of(arg) != scope_of(user) && is_tied_to_scope(arg));
+    let crosses_scopes =
+        |user: Id| module.args(user).any(|arg| scope_of(arg) != scope_of(user) && is_tied_to_scope(arg));
     !module.func_insts(func).any(|inst| may_differ(inst) && is_tied_to_scope(inst))
         || !module.func_insts(func).any(crosses_scopes)
 }

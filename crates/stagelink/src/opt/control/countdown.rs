@@ -20,7 +20,9 @@ const SAFE_START: u64 = 3;
 pub(crate) fn remove_countdowns(module: &mut Module, flow: &Flow) -> bool {
     let mut idle = Blocks::new();
     for &header in module.blocks(flow.func) {
-        let (Some(merge), Some(_)) = (module.merge(header).block(), module.merge(header).continuing()) else { continue };
+        let (Some(merge), Some(_)) = (module.merge(header).block(), module.merge(header).continuing()) else {
+            continue;
+        };
         let exits = module.preds(merge);
         if exits.len() < 2 || module.preds(header).len() != 2 {
             continue;

@@ -293,3 +293,24 @@ fn only_the_identity_matrix_leaves_a_vector_as_it_is() {
     assert!(!clean(&product("f32x2x2(f32x2(1.0, -0.0), f32x2(0.0, 1.0))")).contains("Matrix"));
     assert_stays(&product("f32x2x2(f32x2(0.0, 1.0), f32x2(1.0, 0.0))"));
 }
+
+const CAST_PHI: &str = "@entry:
+     %x = load_input f32 location=0
+     %c = FOrdLessThan bool %x 0.5
+     SelectionMerge @end
+     BranchConditional %c @then @end
+     @then:
+     %s = Sin f32 %x
+     %cast = Bitcast u32 %s
+     Branch @end
+     @end:
+     %bits = Phi u32 BITS @entry %cast @then
+     %r = Bitcast f32 %bits
+     store_output %r location=0";
+
+#[test]
+fn joins_floats_as_floats_unless_a_constant_could_be_flushed() {
+    let after = clean(&CAST_PHI.replace("BITS", "1065353216u"));
+    assert!(after.contains("Phi f32 1.0") && !after.contains("Bitcast"), "{after}");
+    assert_stays(&CAST_PHI.replace("BITS", "1u"));
+}

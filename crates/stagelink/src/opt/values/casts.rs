@@ -90,7 +90,8 @@ pub(super) fn join_uncast(module: &mut Module, phi: Id) -> Option<Id> {
         return None;
     }
     let args = module.arg_list(phi).into_iter();
-    let args: Ids = args.map(|arg| if arg == phi { Some(phi) } else { without_cast(module, arg, ty) }).collect::<Option<_>>()?;
+    let args: Ids =
+        args.map(|arg| if arg == phi { Some(phi) } else { without_cast(module, arg, ty) }).collect::<Option<_>>()?;
     let joined = module.add_phi(block, ty, &args);
     module.map_args(joined, |arg| if arg == phi { joined } else { arg });
     let bits = module.ty(phi);
