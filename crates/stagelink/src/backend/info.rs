@@ -170,7 +170,6 @@ impl Info {
             (M::OutputTriangleStrip, T::Triangles),
             (M::OutputTrianglesEXT, T::Triangles),
         ];
-        let domains = [(M::Triangles, Domain::Triangles), (M::Quads, Domain::Quads), (M::Isolines, Domain::Isolines)];
         let spacings = [
             (M::SpacingEqual, Spacing::Equal),
             (M::SpacingFractionalEven, Spacing::FractionalEven),
@@ -186,7 +185,7 @@ impl Info {
             variables.iter().filter_map(|&it| descriptor_use(module, it)).collect();
         Info {
             workgroup_size: workgroup_size(module, func),
-            domain: if is_geometry { None } else { declared(has, &domains) },
+            domain: if is_geometry { None } else { Domain::declared(module) },
             spacing: declared(has, &spacings),
             winding: declared(
                 has,

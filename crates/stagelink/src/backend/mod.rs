@@ -29,6 +29,7 @@ mod compute_ids;
 mod constants;
 mod descriptors;
 mod dispatch;
+mod domain;
 mod footprint;
 mod geometry;
 mod info;
@@ -63,13 +64,14 @@ mod unwritten;
 mod wide_io;
 mod workgroup;
 
+pub use domain::Domain;
 pub use info::{CapturedOutput, DepthMode, DescriptorKind, DescriptorUse, Info, Spacing, Topology, Winding};
 pub use operations::Operations;
 pub use pass_through::Levels;
 pub use postprocess::{postprocess, postprocess_until};
 pub use preprocess::{link, link_with, preprocess};
 pub use shader::{Phase, Shader, Statistics};
-pub use slots::{Content, Domain, Layout, Place, SlotMap};
+pub use slots::{Content, Layout, Place, SlotMap};
 pub use target::{Callback, Shape, Target};
 
 // The passes, for drivers that arrange their own.

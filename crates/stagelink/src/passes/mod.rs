@@ -26,6 +26,7 @@
 mod analyses;
 #[cfg(feature = "backend")]
 mod backend_table;
+mod list;
 mod manager;
 mod named;
 mod table;
@@ -34,7 +35,8 @@ mod tests;
 
 pub use analyses::Analyses;
 pub use manager::PassManager;
-pub use named::{Pass, PassInfo, list};
+pub use list::list;
+pub use named::{Pass, PassInfo};
 
 use crate::ir::{Func, Module, Progress};
 use crate::opt;

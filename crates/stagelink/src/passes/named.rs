@@ -1,7 +1,4 @@
-//! Passes by name, and the options that follow the name.
-
-use std::str::FromStr;
-use std::sync::LazyLock;
+//! What describes a pass that has a name, and the options that follow the name.
 
 use crate::io::Modes;
 use crate::ir::{Module, Progress};
@@ -34,19 +31,6 @@ pub(super) enum Setting {
         most: u32,
         usual: u32,
     },
-}
-
-/// The passes that can be run by name.
-pub fn list() -> &'static [PassInfo] {
-    static PASSES: LazyLock<Vec<PassInfo>> = LazyLock::new(|| {
-        let tables = [
-            super::table::PASSES,
-            #[cfg(feature = "backend")]
-            super::backend_table::PASSES,
-        ];
-        tables.concat()
-    });
-    &PASSES
 }
 
 impl PassInfo {
@@ -131,18 +115,10 @@ impl Pass {
     }
 }
 
-impl FromStr for Pass {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Pass, Error> {
-        let (name, options) = text.split_once('=').map_or((text, None), |at| (at.0, Some(at.1)));
-        let Some(info) = list().iter().find(|info| info.name == name) else {
-            let names: Vec<&str> = list().iter().map(PassInfo::name).collect();
-            return Err(Error::new(
-                ErrorKind::Options,
-                format!("no pass is called {name:?}; there are {}", names.join(", ")),
-            ));
-        };
+impl Pass {
+    /// `options` is what follows the name and `=`.
+    pub(super) fn new(info: &'static PassInfo, options: Option<&str>) -> Result<Pass, Error> {
+        let name = info.name;
         let number = if let Some(Setting::Number { usual, .. }) = info.setting { usual } else { 0 };
         let mut pass = Pass { info, modes: Modes::NONE, switches: 0, number };
         for option in options.into_iter().flat_map(|options| options.split(',')) {

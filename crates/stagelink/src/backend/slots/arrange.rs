@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::map::{Content, Domain, Layout, Part, Patch, SlotMap, is_index_array};
+use crate::backend::Domain;
+use super::map::{Content, Layout, Part, Patch, SlotMap, is_index_array};
 use crate::backend::Target;
 use crate::backend::footprint::{Footprint, touched_lanes};
 use crate::backend::patch_sizes::{PatchSizes, check_patch_size};
 use crate::io::Direction;
-use crate::ir::{BuiltIn, ExecutionMode, Io, Module, Semantics};
+use crate::ir::{BuiltIn, Io, Module, Semantics};
 use crate::{Error, ErrorKind, Stage};
 
 /// The ids that follow a vertex stage's attributes, in order.
@@ -101,15 +102,9 @@ impl Needs {
 
     /// Either tessellation stage may declare the domain and the size of the patch.
     fn add_patch_modes(&mut self, module: &Module) {
-        let mode = |mode: ExecutionMode| module.execution_mode(module.entries[0].func, mode);
-        let domains = [
-            (ExecutionMode::Triangles, Domain::Triangles),
-            (ExecutionMode::Quads, Domain::Quads),
-            (ExecutionMode::Isolines, Domain::Isolines),
-        ];
         let sizes = PatchSizes::declared(module);
         let patch = self.patch.get_or_insert(Patch { domain: None, vertices: None });
-        patch.domain = patch.domain.or(domains.into_iter().find_map(|(it, domain)| mode(it).map(|_| domain)));
+        patch.domain = patch.domain.or(Domain::declared(module));
         patch.vertices = patch.vertices.or(sizes.output).or(sizes.input);
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::backend::Domain;
 use crate::backend::patch_sizes::MAX_PATCH_VERTICES;
 use crate::ir::{BuiltIn, Io, Semantics};
 
@@ -31,15 +32,6 @@ pub struct SlotMap {
     /// An address counts components from the start of the map.
     pub(super) addresses: BTreeMap<Content, u32>,
     pub(super) slots: u32,
-}
-
-/// What the tessellator divides. There are no others, so a `match` needs no last arm.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Domain {
-    Triangles,
-    Quads,
-    Isolines,
 }
 
 /// The slot maps of a stage's inputs or outputs.
@@ -166,22 +158,3 @@ pub(super) fn is_index_array(built_in: BuiltIn) -> bool {
     matches!(built_in, B::PrimitivePointIndicesEXT | B::PrimitiveLineIndicesEXT | B::PrimitiveTriangleIndicesEXT)
 }
 
-impl Domain {
-    /// The default of [`Target::level_components`](crate::backend::Target::level_components): the outer levels that
-    /// the domain has, then its inner ones, then the rest.
-    pub(in crate::backend) fn packed_levels(self) -> [u32; 6] {
-        match self {
-            Domain::Triangles => [0, 1, 2, 4, 3, 5],
-            Domain::Quads | Domain::Isolines => [0, 1, 2, 3, 4, 5],
-        }
-    }
-
-    /// How many outer and inner levels the tessellator reads.
-    pub(super) fn level_counts(self) -> [u32; 2] {
-        match self {
-            Domain::Triangles => [3, 1],
-            Domain::Quads => [4, 2],
-            Domain::Isolines => [2, 0],
-        }
-    }
-}

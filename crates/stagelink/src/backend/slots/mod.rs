@@ -8,7 +8,7 @@ mod restore;
 #[cfg(test)]
 mod tests;
 
-pub use map::{Content, Domain, Layout, Place, SlotMap};
+pub use map::{Content, Layout, Place, SlotMap};
 
 use std::collections::BTreeSet;
 
