@@ -1,7 +1,7 @@
 //! The ways into and out of a [`Module`]: SPIR-V and text.
 
 use crate::grammar::Set;
-use crate::ir::{self, Id, Module, Op};
+use crate::ir::{self, Binding, Id, Module, Op};
 use crate::semantics::form;
 use crate::validate;
 use crate::{Error, ErrorKind, MAX_MODULE_BYTES, io, opt, spirv};
@@ -22,7 +22,8 @@ impl Module {
     /// `FPRoundingMode`. [`ErrorKind::Limit`] if the result is past a limit of SPIR-V.
     pub fn write(&self) -> Result<Vec<u32>, Error> {
         let is_unfinished = |inst: Id| self.op(inst).info().set == Set::Intrinsic || !form::is_well_formed(self, inst);
-        if !self.functions().into_iter().any(|func| self.func_insts(func).any(is_unfinished)) {
+        let has_heap = self.global_variables().any(|variable| self.binding(variable).set == Binding::RESOURCE_HEAP.set);
+        if !has_heap && !self.functions().into_iter().any(|func| self.func_insts(func).any(is_unfinished)) {
             return spirv::write(self);
         }
         let mut raised = self.clone();

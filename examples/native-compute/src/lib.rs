@@ -14,7 +14,7 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module;
 use stagelink::Stage;
-use stagelink::backend::{self, Info, Shader, Statistics, Target};
+use stagelink::backend::{self, ComputeIds, Info, Shader, Statistics, Target};
 
 pub use dispatch::Dispatch;
 
@@ -29,6 +29,8 @@ pub struct Kernel {
 
 fn describe_processor() -> Target {
     let mut target = Target::minimal();
+    // Workgroups are counted with one number.
+    target.compute_ids = ComputeIds::LOCAL_INDEX;
     target.subgroup_size = Some(1);
     target.robust_buffer_access = true;
     target

@@ -44,8 +44,7 @@ pub fn reduce_angles(module: &mut Module) -> Progress {
 
 /// The hardware says that a null 1D or 2D array has one layer, although its width is 0.
 pub fn clamp_array_sizes(module: &mut Module) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
-        let query = Module::texture(b, inst)?;
+    module.rewrite_textures(Keeps::CONTROL_FLOW, |b, inst, query| {
         if query.kind != TextureKind::QuerySize || !query.is_arrayed || !matches!(query.dim, Dim::D1 | Dim::D2) {
             return None;
         }

@@ -30,25 +30,29 @@ pub(super) fn fold(module: &mut Module, built_in: BuiltIn, known: &[Option<u32>]
     if known.iter().all(Option::is_none) {
         return Progress::NONE;
     }
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
-        if !is_load_of(b, inst, built_in) {
-            return None;
-        }
-        let (pointer, lane_type) = (b.arg(inst, 0), b.lane_type(b.ty(inst)));
-        let index = b.path(pointer).first().copied();
-        if let Some(lane) = index.and_then(|index| b.constant_u32(index)) {
-            return Some(b.constant(lane_type, (*known.get(lane as usize)?)?.into()));
-        }
-        let lane = |(value, lane): (&Option<u32>, u32)| match *value {
-            Some(value) => b.constant(lane_type, value.into()),
-            None => {
-                let (variable, lane) = (b.root(pointer), b.uint(lane));
-                let part = b.access_chain(variable, &[lane]);
-                b.load(part)
+    module.rewrite_ops(
+        Keeps::CONTROL_FLOW,
+        |op| op == Op::Load,
+        |b, inst| {
+            if !is_load_of(b, inst, built_in) {
+                return None;
             }
-        };
-        let lanes: Ids = known.iter().zip(0..).map(lane).collect();
-        let whole = b.vector(&lanes);
-        Some(index.map_or(whole, |index| b.emit(Op::VectorExtractDynamic, lane_type, &[whole, index], &[])))
-    })
+            let (pointer, lane_type) = (b.arg(inst, 0), b.lane_type(b.ty(inst)));
+            let index = b.path(pointer).first().copied();
+            if let Some(lane) = index.and_then(|index| b.constant_u32(index)) {
+                return Some(b.constant(lane_type, (*known.get(lane as usize)?)?.into()));
+            }
+            let lane = |(value, lane): (&Option<u32>, u32)| match *value {
+                Some(value) => b.constant(lane_type, value.into()),
+                None => {
+                    let (variable, lane) = (b.root(pointer), b.uint(lane));
+                    let part = b.access_chain(variable, &[lane]);
+                    b.load(part)
+                }
+            };
+            let lanes: Ids = known.iter().zip(0..).map(lane).collect();
+            let whole = b.vector(&lanes);
+            Some(index.map_or(whole, |index| b.emit(Op::VectorExtractDynamic, lane_type, &[whole, index], &[])))
+        },
+    )
 }

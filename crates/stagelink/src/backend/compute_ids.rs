@@ -43,29 +43,35 @@ pub fn lower_compute_ids(module: &mut Module, has: ComputeIds, subgroup_size: Op
             module.sort_blocks(func);
             progress |= Progress::new(true, Keeps::NONE);
         }
-        progress |= module.rewrite_in(func, Keeps::CONTROL_FLOW, |b, inst| {
-            let (SystemValue::BuiltIn(built_in), axis @ 0..3) = b.system_value(inst)? else { return None };
-            let (ty, invocations) = (b.ty(inst), size.into_iter().fold(1, u32::saturating_mul));
-            let m = Math::new(b);
-            let value = match built_in {
-                BuiltIn::GlobalInvocationId if !has.has(ComputeIds::GLOBAL_ID) => {
-                    m.add(m.mul(ids.workgroup(&m, axis), u64::from(size[axis as usize])), ids.local(&m, axis))
-                }
-                BuiltIn::LocalInvocationId if !has.has(ComputeIds::LOCAL_ID) || size[axis as usize] == 1 => {
-                    ids.local(&m, axis)
-                }
-                BuiltIn::LocalInvocationIndex if invocations == 1 => m.uint(0),
-                BuiltIn::LocalInvocationIndex if ids.lacks_index() => {
-                    let step =
-                        |index: Id, axis: u32| m.add(m.mul(index, u64::from(size[axis as usize])), ids.local(&m, axis));
-                    [1, 0].into_iter().fold(ids.local(&m, 2), step)
-                }
-                BuiltIn::WorkgroupId if !has.has(ComputeIds::WORKGROUP_ID) => ids.workgroup(&m, axis),
-                BuiltIn::NumSubgroups => m.uint(invocations.div_ceil(subgroup_size?)),
-                _ => return None,
-            };
-            Some(m.cast(ty, value))
-        });
+        progress |= module.rewrite_ops_in(
+            func,
+            Keeps::CONTROL_FLOW,
+            |op| op == Op::LoadSystemValue,
+            |b, inst| {
+                let (SystemValue::BuiltIn(built_in), axis @ 0..3) = b.system_value(inst)? else { return None };
+                let (ty, invocations) = (b.ty(inst), size.into_iter().fold(1, u32::saturating_mul));
+                let m = Math::new(b);
+                let value = match built_in {
+                    BuiltIn::GlobalInvocationId if !has.has(ComputeIds::GLOBAL_ID) => {
+                        m.add(m.mul(ids.workgroup(&m, axis), u64::from(size[axis as usize])), ids.local(&m, axis))
+                    }
+                    BuiltIn::LocalInvocationId if !has.has(ComputeIds::LOCAL_ID) || size[axis as usize] == 1 => {
+                        ids.local(&m, axis)
+                    }
+                    BuiltIn::LocalInvocationIndex if invocations == 1 => m.uint(0),
+                    BuiltIn::LocalInvocationIndex if ids.lacks_index() => {
+                        let step = |index: Id, axis: u32| {
+                            m.add(m.mul(index, u64::from(size[axis as usize])), ids.local(&m, axis))
+                        };
+                        [1, 0].into_iter().fold(ids.local(&m, 2), step)
+                    }
+                    BuiltIn::WorkgroupId if !has.has(ComputeIds::WORKGROUP_ID) => ids.workgroup(&m, axis),
+                    BuiltIn::NumSubgroups => m.uint(invocations.div_ceil(subgroup_size?)),
+                    _ => return None,
+                };
+                Some(m.cast(ty, value))
+            },
+        );
     }
     progress
 }

@@ -79,14 +79,18 @@ pub(super) fn offsets_to_pixels(module: &mut Module) -> Progress {
 }
 
 fn rewrite_offsets(module: &mut Module, floats: bool, convert: impl Fn(&mut Builder<'_>, Id) -> Id) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
-        let [offset] = b.operands_if(inst, Op::BarycentricAtOffset)?;
-        (b.scalar(b.ty(offset))?.is_float() == floats).then(|| {
-            let converted = convert(b, offset);
-            b.set_arg(inst, 0, converted);
-            inst
-        })
-    })
+    module.rewrite_ops(
+        Keeps::CONTROL_FLOW,
+        |op| op == Op::BarycentricAtOffset,
+        |b, inst| {
+            let [offset] = b.operands_if(inst, Op::BarycentricAtOffset)?;
+            (b.scalar(b.ty(offset))?.is_float() == floats).then(|| {
+                let converted = convert(b, offset);
+                b.set_arg(inst, 0, converted);
+                inst
+            })
+        },
+    )
 }
 
 fn float_like(b: &mut Builder<'_>, like: Id, value: f64) -> Id {

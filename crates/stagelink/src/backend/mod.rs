@@ -32,6 +32,7 @@ mod dispatch;
 mod domain;
 mod footprint;
 mod geometry;
+mod heaps;
 mod info;
 mod inlining;
 mod interpolation;

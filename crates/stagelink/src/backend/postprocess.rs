@@ -3,9 +3,9 @@
 use super::patch_sizes::{PatchSizes, check_patch_size};
 use super::select::select_insts;
 use super::{
-    Gradients, Layout, Phase, Shader, Target, arithmetic, built_ins, compute_ids, descriptors, geometry, interpolation,
-    invariants, lacking, memory, outputs, patch_indices, preprocess, registers, slots, subgroups, system_values,
-    textures, wide_io,
+    Gradients, Layout, Phase, Shader, Target, arithmetic, built_ins, compute_ids, descriptors, geometry, heaps,
+    interpolation, invariants, lacking, memory, outputs, patch_indices, preprocess, registers, slots, subgroups,
+    system_values, textures, wide_io,
 };
 use crate::io::{MAX_INDEXED_LENGTH, Modes};
 use crate::ir::{BuiltIn, Keeps, Module, Op, Progress};
@@ -124,6 +124,7 @@ fn has_locals(module: &Module) -> bool {
 }
 
 fn lower_pointers_and_composites(shader: &mut Shader, target: &Target) -> Result<(), Error> {
+    shader.run_if(target.lower_descriptors, target, "lower-heaps", heaps::lower_heaps)?;
     shader.run(target, "lower-memory", memory::lower_memory)?;
     shader.run(target, "lower-vector-functions", arithmetic::lower_vector_functions)?;
     shader.run(target, "split-composites", arithmetic::split_composites)?;

@@ -3,7 +3,7 @@
 use super::{
     Phase, Shader, Target, arithmetic, constants, inlining, lacking, memory, neighbours, slots, textures, workgroup,
 };
-use crate::ir::{Module, Op};
+use crate::ir::{Func, Id, Module, Op, StorageClass};
 use crate::link::link_modules;
 use crate::report::Report;
 use crate::{Error, Options, io, opt};
@@ -61,8 +61,19 @@ fn lower_io(shader: &mut Shader, target: &Target) -> Result<(), Error> {
         shader.run(target, "lower-io", io::fold_io_offsets)?;
         shader.run(target, "lower-placed-built-ins", slots::lower_placed_built_ins)?;
         shader.optimize(target)?;
+        if !has_indirect_or_unlowered_io(&shader.module, func) {
+            break;
+        }
     }
     Ok(())
+}
+
+fn has_indirect_or_unlowered_io(module: &Module, func: Func) -> bool {
+    let is_interface = |arg: Id| matches!(module.storage_class(arg), Some(StorageClass::Input | StorageClass::Output));
+    module.func_insts(func).filter(|&inst| !module.op(inst).is_plain_arithmetic()).any(|inst| match module.io(inst) {
+        Some(io) => io.offset.is_some(),
+        None => module.args(inst).any(is_interface) || module.op(inst) == Op::FunctionCall,
+    })
 }
 
 fn link_varyings(shaders: &mut [Shader], options: &Options) -> Result<Report, Error> {

@@ -1,6 +1,6 @@
 //! Turns the back end's intrinsics into SPIR-V's own instructions.
 
-use super::{descriptors, geometry, interpolation, memory, registers, slots, system_values, wide_io};
+use super::{descriptors, geometry, heaps, interpolation, memory, registers, slots, system_values, wide_io};
 use crate::Error;
 use crate::ir::{Keeps, Module, Op};
 
@@ -14,7 +14,9 @@ pub(crate) fn raise(module: &mut Module) -> Result<(), Error> {
     wide_io::raise_wide_io(module);
     interpolation::offsets_to_pixels(module);
     raise_arithmetic(module);
-    memory::raise_memory(module)
+    memory::raise_memory(module)?;
+    heaps::raise_heaps(module);
+    Ok(())
 }
 
 fn raise_arithmetic(module: &mut Module) {

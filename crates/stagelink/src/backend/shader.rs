@@ -73,6 +73,9 @@ impl Shader {
     /// Reads each entry point of a SPIR-V module.
     pub fn read(words: &[u32]) -> Result<Vec<Shader>, Error> {
         let whole = spirv::read(words)?;
+        if whole.entries.len() == 1 {
+            return Ok(vec![Shader::new(whole)]);
+        }
         let single = |index: usize| {
             let mut module = whole.clone();
             module.entries = vec![whole.entries[index].clone()];

@@ -19,18 +19,23 @@ pub fn lower_system_values(module: &mut Module) -> Progress {
             continue;
         }
         let demotes = module.func_insts(func).any(|inst| module.op(inst) == Op::DemoteToHelperInvocation);
-        let lowered = module.rewrite_in(func, Keeps::CONTROL_FLOW, |b, inst| {
-            let (pointer, ty) = (b.as_load(inst)?.pointer, b.ty(inst));
-            if b.storage_class(pointer) != Some(StorageClass::Input) {
-                return None;
-            }
-            let variable = b.root(pointer);
-            let (built_in, whole) = (BuiltIn(b.decoration(variable, Decoration::BuiltIn)?), b.pointee(variable)?);
-            if built_in == BuiltIn::HelperInvocation && demotes {
-                return Some(b.emit(Op::IsHelperInvocationEXT, ty, &[], &[]));
-            }
-            load(b, built_in, whole, b.path(pointer).first().copied())
-        });
+        let lowered = module.rewrite_ops_in(
+            func,
+            Keeps::CONTROL_FLOW,
+            |op| op == Op::Load,
+            |b, inst| {
+                let (pointer, ty) = (b.as_load(inst)?.pointer, b.ty(inst));
+                if b.storage_class(pointer) != Some(StorageClass::Input) {
+                    return None;
+                }
+                let variable = b.root(pointer);
+                let (built_in, whole) = (BuiltIn(b.decoration(variable, Decoration::BuiltIn)?), b.pointee(variable)?);
+                if built_in == BuiltIn::HelperInvocation && demotes {
+                    return Some(b.emit(Op::IsHelperInvocationEXT, ty, &[], &[]));
+                }
+                load(b, built_in, whole, b.path(pointer).first().copied())
+            },
+        );
         if lowered.changed() {
             opt::remove_unused_values(module, func);
         }

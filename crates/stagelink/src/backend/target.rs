@@ -163,7 +163,7 @@ impl Target {
             lower_gradients: Gradients::all().without(Gradients::PLAIN),
             lower_size_levels: true,
             lower_system_values: true,
-            compute_ids: ComputeIds::LOCAL_INDEX,
+            compute_ids: ComputeIds::LOCAL_INDEX | ComputeIds::RELATIVE_WORKGROUP_ID,
             lower_descriptors: true,
             constant_data: true,
             count_vertices: true,

@@ -15,7 +15,7 @@ pub fn fold_io_offsets(module: &mut Module) -> Progress {
 
 /// Makes each access with a constant offset direct. Out of range, a load gives zero and a store does nothing.
 pub(crate) fn fold_offsets(module: &mut Module, func: Func) -> Progress {
-    module.rewrite_in(func, Keeps::CONTROL_FLOW, |b, inst| {
+    module.rewrite_ops_in(func, Keeps::CONTROL_FLOW, Op::is_io, |b, inst| {
         let io = Module::io(b, inst)?;
         match b.constant_u32(io.offset?)? {
             offset if offset < io.slots => b.set_io(inst, &io.at_offset(offset)),

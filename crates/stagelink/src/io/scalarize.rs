@@ -33,17 +33,21 @@ pub fn scalarize_io(
     mut filter: impl FnMut(&Module, &Candidate) -> bool,
 ) -> Progress {
     let lowered = modes.prepare(module);
-    let split = module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
-        Candidate::of(b, inst).filter(|candidate| modes.has(candidate.mode) && filter(b, candidate))?;
-        Some(match (Module::io(b, inst), Module::access(b, inst)) {
-            (Some(io), _) => split_io(b, inst, &io),
-            (_, Some(access)) => split_lanes(b, inst, access.ty, access.value, u32::MAX, |b, lane, value| {
-                let piece = Access { value, ..access.lane(b, lane) };
-                b.access(&piece)
-            }),
-            _ => split_through_pointer(b, inst),
-        })
-    });
+    let split = module.rewrite_ops(
+        Keeps::CONTROL_FLOW,
+        |op| !op.is_plain_arithmetic(),
+        |b, inst| {
+            Candidate::of(b, inst).filter(|candidate| modes.has(candidate.mode) && filter(b, candidate))?;
+            Some(match (Module::io(b, inst), Module::access(b, inst)) {
+                (Some(io), _) => split_io(b, inst, &io),
+                (_, Some(access)) => split_lanes(b, inst, access.ty, access.value, u32::MAX, |b, lane, value| {
+                    let piece = Access { value, ..access.lane(b, lane) };
+                    b.access(&piece)
+                }),
+                _ => split_through_pointer(b, inst),
+            })
+        },
+    );
     lowered | split
 }
 

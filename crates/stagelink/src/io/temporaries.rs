@@ -84,7 +84,7 @@ fn delay_outputs(module: &mut Module, entry: usize) -> Progress {
     if delayed.is_done(module, entry) {
         return Progress::NONE;
     }
-    let split = module.rewrite_in(func, Keeps::CONTROL_FLOW, |b, inst| {
+    let split = module.rewrite_ops_in(func, Keeps::CONTROL_FLOW, Op::is_io, |b, inst| {
         let io = Module::io(b, inst).filter(|io| !io.is_input())?;
         let leaf = |lane: u32| outputs.find(Cell::of(b, &io, lane)).map(|found| (found.0, found.1));
         (leaf(0) != leaf(b.lane_count(io.ty) - 1)).then(|| split_io(b, inst, &io))

@@ -15,6 +15,13 @@ pub struct Binding {
     pub binding: u32,
 }
 
+impl Binding {
+    /// Stands for the resource heap of `SPV_EXT_descriptor_heap`. An index counts descriptors of the kind that it picks.
+    pub const RESOURCE_HEAP: Binding = Binding { set: u32::MAX, binding: 0 };
+    /// Stands for its sampler heap.
+    pub const SAMPLER_HEAP: Binding = Binding { set: u32::MAX, binding: 1 };
+}
+
 /// One image or sampler among those that the application binds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -1,7 +1,7 @@
 //! The order of the instructions in a block, as a doubly linked list.
 
 use super::instructions::Inst;
-use super::{Block, Func, Handle, Id, Module};
+use super::{Block, Func, Handle, Id, Module, Op};
 
 impl Module {
     /// Takes an instruction out of its block. `next` still leads on from it until it is placed again.
@@ -86,6 +86,11 @@ impl Module {
     /// The instructions in blocks that were made since the module had `count` ids.
     pub(crate) fn code_since(&self, count: usize) -> impl Iterator<Item = Id> + '_ {
         (count as u32..self.id_count() as u32).map(Id).filter(|&inst| self.block_of(inst) != Block::NONE)
+    }
+
+    /// Whether `wants` takes the operation of any instruction in a function.
+    pub(crate) fn has_op(&self, wants: impl Fn(Op) -> bool) -> bool {
+        self.each_function().any(|func| self.func_insts(func).any(|inst| wants(self.op(inst))))
     }
 
     /// The instructions of a block: phis or variables first, the terminator last.

@@ -393,7 +393,9 @@ impl Module {
         keeps: Keeps,
         mut visit: impl FnMut(&mut Builder<'_>, Id, Access) -> Option<Id>,
     ) -> Progress {
-        self.rewrite(keeps, |b, inst| Module::access(b, inst).and_then(|access| visit(b, inst, access)))
+        self.rewrite_ops(keeps, Op::is_memory_access, |b, inst| {
+            Module::access(b, inst).and_then(|access| visit(b, inst, access))
+        })
     }
 }
 

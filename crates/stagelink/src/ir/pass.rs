@@ -2,7 +2,7 @@
 
 use std::ops::{BitOr, BitOrAssign};
 
-use super::{Builder, Func, Id, Io, Module, bit_set};
+use super::{Builder, Func, Id, Io, Module, Op, bit_set};
 
 bit_set! {
     /// The analyses that are still valid after a change.
@@ -56,12 +56,24 @@ impl Module {
     /// `None` leaves the instruction alone. `Some` of itself says that it was changed, moved or removed. `Some` of
     /// another instruction replaces it: uses and the name go to the other one, and the old one is removed.
     /// What the builder adds [inherits](Builder::inherit_from) the decorations of the one that is offered.
-    pub fn rewrite(&mut self, keeps: Keeps, mut visit: impl FnMut(&mut Builder<'_>, Id) -> Option<Id>) -> Progress {
+    pub fn rewrite(&mut self, keeps: Keeps, visit: impl FnMut(&mut Builder<'_>, Id) -> Option<Id>) -> Progress {
+        self.rewrite_ops(keeps, |_| true, visit)
+    }
+
+    /// Like [`rewrite`](Self::rewrite), for the operations that `wants` takes. It passes over the others quickly.
+    pub fn rewrite_ops(
+        &mut self,
+        keeps: Keeps,
+        wants: impl Fn(Op) -> bool,
+        mut visit: impl FnMut(&mut Builder<'_>, Id) -> Option<Id>,
+    ) -> Progress {
         let mut visit = |b: &mut Builder<'_>, inst: Id| {
             b.inherit_from(inst);
             visit(b, inst)
         };
-        self.functions().into_iter().fold(Progress::NONE, |sum, func| sum | self.rewrite_in(func, keeps, &mut visit))
+        let functions = self.functions();
+        let rewrite = |sum: Progress, func: Func| sum | self.rewrite_ops_in(func, keeps, &wants, &mut visit);
+        functions.into_iter().fold(Progress::NONE, rewrite)
     }
 
     /// Like [`rewrite`](Self::rewrite), for the IO intrinsics.
@@ -70,7 +82,7 @@ impl Module {
         keeps: Keeps,
         mut visit: impl FnMut(&mut Builder<'_>, Id, Io) -> Option<Id>,
     ) -> Progress {
-        self.rewrite(keeps, |b, inst| Module::io(b, inst).and_then(|io| visit(b, inst, io)))
+        self.rewrite_ops(keeps, Op::is_io, |b, inst| Module::io(b, inst).and_then(|io| visit(b, inst, io)))
     }
 
     /// `rewrite` for one function, where nothing is inherited. `visit` may split blocks unless it keeps the control flow.
@@ -78,10 +90,21 @@ impl Module {
         &mut self,
         func: Func,
         keeps: Keeps,
+        visit: impl FnMut(&mut Builder<'_>, Id) -> Option<Id>,
+    ) -> Progress {
+        self.rewrite_ops_in(func, keeps, |_| true, visit)
+    }
+
+    /// `rewrite_in` for some operations.
+    pub(crate) fn rewrite_ops_in(
+        &mut self,
+        func: Func,
+        keeps: Keeps,
+        wants: impl Fn(Op) -> bool,
         mut visit: impl FnMut(&mut Builder<'_>, Id) -> Option<Id>,
     ) -> Progress {
         let mut changed = false;
-        for inst in self.func_insts(func).collect::<Vec<Id>>() {
+        for inst in self.func_insts(func).filter(|&inst| wants(self.op(inst))).collect::<Vec<Id>>() {
             if self.is_removed(inst) {
                 continue;
             }

@@ -1,6 +1,6 @@
 //! The instructions that sample, read, write and measure images, taken apart.
 
-use super::{Builder, Descriptor, Id, Ids, Module, Op};
+use super::{Builder, Descriptor, Id, Ids, Keeps, Module, Op, Progress};
 use crate::grammar::image_operands::{BIAS, CONST_OFFSET, CONST_OFFSETS, GRAD, LOD, MIN_LOD, OFFSET, OFFSETS, SAMPLE};
 use crate::grammar::ops;
 
@@ -182,6 +182,17 @@ impl Texture {
 }
 
 impl Module {
+    /// Like [`rewrite`](Self::rewrite), for the operations on images.
+    pub fn rewrite_textures(
+        &mut self,
+        keeps: Keeps,
+        mut visit: impl FnMut(&mut Builder<'_>, Id, Texture) -> Option<Id>,
+    ) -> Progress {
+        let visit =
+            |b: &mut Builder<'_>, inst: Id| Module::texture(b, inst).and_then(|texture| visit(b, inst, texture));
+        self.rewrite_ops(keeps, |op| kind_of(op).is_some(), visit)
+    }
+
     /// The parts of an instruction that samples, reads, writes or measures an image.
     pub fn texture(&self, inst: Id) -> Option<Texture> {
         use TextureKind as K;

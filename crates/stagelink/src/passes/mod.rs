@@ -34,8 +34,8 @@ mod table;
 mod tests;
 
 pub use analyses::Analyses;
-pub use manager::PassManager;
 pub use list::list;
+pub use manager::PassManager;
 pub use named::{Pass, PassInfo};
 
 use crate::ir::{Func, Module, Progress};

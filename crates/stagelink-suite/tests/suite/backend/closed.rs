@@ -4,9 +4,9 @@ use stagelink::ErrorKind;
 use stagelink::backend::{
     self, ComputeIds, DepthMode, DescriptorKind, Domain, Operations, Spacing, Target, Topology, Winding,
 };
-use stagelink::ir::{BuiltIn, Op, Scalar};
+use stagelink::ir::{Binding, BuiltIn, Op, Scalar};
 use stagelink_suite::{Judge, try_backend};
-use stagelink_testkit::{Case, Dispatch, assert_valid};
+use stagelink_testkit::{Case, Dispatch, assert_valid, disassemble};
 use stagelink_verify::Verdict;
 
 use super::{SHADERS, count, final_form, finished, glsl, module, preprocessed, validating, verdict};
@@ -208,6 +208,37 @@ fn a_fragment_stage_has_no_pointer_and_says_what_it_does() {
         descriptors,
         [(0, 1, DescriptorKind::StorageBuffer, Some(1)), (1, 3, DescriptorKind::CombinedImageSampler, Some(2))]
     );
+}
+
+#[test]
+fn a_descriptor_heap_is_a_binding() {
+    let source = "#extension GL_EXT_descriptor_heap : require
+        #extension GL_EXT_nonuniform_qualifier : require
+        layout(descriptor_heap) uniform texture2D images[];
+        layout(descriptor_heap) uniform sampler samplers[];
+        layout(descriptor_heap) buffer Data { vec4 x; uint n; } buffers[];
+        void main() {
+            uint n = buffers[1].n;
+            buffers[n].x = textureLod(sampler2D(images[n + 2], samplers[3]), buffers[n].x.zw, 0.0);
+        }";
+    let shader = finished(&[("comp", source)], &validating(Target::minimal())).remove(0);
+    let descriptors: Vec<_> = shader.info().descriptors.iter().map(|it| (it.binding, it.kind, it.count)).collect();
+    let resources =
+        [DescriptorKind::SampledImage, DescriptorKind::StorageBuffer].map(|kind| (Binding::RESOURCE_HEAP, kind, None));
+    assert_eq!(descriptors, [resources[0], resources[1], (Binding::SAMPLER_HEAP, DescriptorKind::Sampler, None)]);
+    let words = shader.to_spirv().unwrap();
+    assert_valid(&words);
+    assert!(!disassemble(&words).contains("DescriptorSet"));
+}
+
+#[test]
+fn a_length_of_low_precision_is_not_squared_in_it() {
+    let source = "precision mediump float; layout(location = 0) in vec2 a; layout(location = 0) out float c;
+        void main() { c = length(a) / a.x + 1.0; }";
+    let shader = finished(&[("frag", source)], &Target::minimal()).remove(0);
+    let text = shader.module().to_string();
+    let relaxed: Vec<&str> = text.lines().filter(|line| line.contains("= F") && line.contains("Relaxed")).collect();
+    assert!(matches!(relaxed[..], [sum] if sum.contains("FAdd") && sum.contains("1.0")), "{text}");
 }
 
 #[test]

@@ -6,11 +6,9 @@ use crate::ir::{Id, Keeps, Lane, Math, Module, Op, Progress};
 
 /// Replaces `UDiv`, `UMod`, `SDiv`, `SRem` and `SMod` by constants other than zero.
 pub fn lower_constant_division(module: &mut Module) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
+    let divides = |op: Op| matches!(op, Op::UDiv | Op::UMod | Op::SDiv | Op::SRem | Op::SMod);
+    module.rewrite_ops(Keeps::CONTROL_FLOW, divides, |b, inst| {
         let (op, ty) = (b.op(inst), b.ty(inst));
-        if !matches!(op, Op::UDiv | Op::UMod | Op::SDiv | Op::SRem | Op::SMod) {
-            return None;
-        }
         let (scalar, dividend) = (b.scalar(ty)?, b.arg(inst, 0));
         let divisor = |lane: &Lane| b.lane_bits(*lane).filter(|&bits| bits != 0);
         let divisors: Vec<u64> = b.lanes_of(b.arg(inst, 1)).iter().map(divisor).collect::<Option<_>>()?;

@@ -1,12 +1,13 @@
 //! Expands matrix operations and geometric functions into lanewise arithmetic and dot products.
 
 use crate::backend::math::replacing;
+use crate::grammar::ops;
 use crate::ir::{Id, Ids, Keeps, Lane, Math, Module, Op, Progress};
 
 /// Leaves no operation on matrices, and no `Length`, `Distance`, `Normalize`, `Cross`, `FaceForward`, `Reflect` or
 /// `Refract`. An `FMix` by a condition becomes a `Select`.
 pub fn lower_vector_functions(module: &mut Module) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
+    module.rewrite_ops(Keeps::CONTROL_FLOW, is_vector_function, |b, inst| {
         let (op, ty, args) = (b.op(inst), b.ty(inst), b.arg_list(inst));
         let columns = b.part_count(ty).unwrap_or(0);
         // A cooperative matrix has no columns.
@@ -37,6 +38,14 @@ pub fn lower_vector_functions(module: &mut Module) -> Progress {
             _ => geometric(&m, op, &args)?,
         })
     })
+}
+
+fn is_vector_function(op: Op) -> bool {
+    matches!(op, ops!(MatrixTimesScalar MatrixTimesVector VectorTimesMatrix MatrixTimesMatrix OuterProduct Transpose))
+        || matches!(
+            op,
+            ops!(Determinant MatrixInverse FMix Length Distance Normalize Cross FaceForward Reflect Refract)
+        )
 }
 
 fn geometric(m: &Math<'_, '_>, op: Op, args: &[Id]) -> Option<Id> {

@@ -12,11 +12,16 @@ pub fn fuse_multiply_add(module: &mut Module) -> Progress {
     module.functions().into_iter().fold(Progress::NONE, |sum, func| {
         let fusable = fusable_products(module, func);
         let mut fused = Vec::new();
-        let progress = module.rewrite_in(func, Keeps::CONTROL_FLOW, |b, inst| {
-            let side = (b.op(inst).effect() != Effect::Debug).then(|| b.args(inst).position(|arg| fusable[arg]))??;
-            fused.push(b.arg(inst, side));
-            Some(fuse(b, inst, side))
-        });
+        let progress = module.rewrite_ops_in(
+            func,
+            Keeps::CONTROL_FLOW,
+            |op| matches!(op, Op::FAdd | Op::FSub),
+            |b, inst| {
+                let side = b.args(inst).position(|arg| fusable[arg])?;
+                fused.push(b.arg(inst, side));
+                Some(fuse(b, inst, side))
+            },
+        );
         fused.into_iter().for_each(|product| module.remove(product));
         sum | progress
     })

@@ -11,10 +11,14 @@ const HALF_INFINITY: u64 = 0x7c00;
 
 /// Lowers the conversions that name their rounding. SPIR-V lets nothing but a store use one, so other passes avoid it.
 pub(in crate::backend) fn lower_rounded_conversions(module: &mut Module) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
-        let is_rounded = b.op(inst) == Op::FConvert && b.has_decoration(inst, Decoration::FPRoundingMode);
-        (is_rounded && b.scalar(b.ty(inst))?.bits == 16).then(|| convert(b, inst))
-    })
+    module.rewrite_ops(
+        Keeps::CONTROL_FLOW,
+        |op| op == Op::FConvert,
+        |b, inst| {
+            let is_rounded = b.has_decoration(inst, Decoration::FPRoundingMode);
+            (is_rounded && b.scalar(b.ty(inst))?.bits == 16).then(|| convert(b, inst))
+        },
+    )
 }
 
 /// Lowers an `FConvert` from or to 16 bits. A double goes by way of 32.

@@ -14,6 +14,9 @@ use crate::ir::{Builder, Flags, Id, Keeps, Math, Module, Op, Progress, Scalar};
 
 /// Lowers arithmetic, comparisons, conversions, selects, phis and switches on 64-bit integers.
 pub fn lower_int64(module: &mut Module) -> Progress {
+    if !module.globals.iter().any(|&ty| module.op(ty) == Op::TypeInt && is_wide(module, ty)) {
+        return Progress::NONE;
+    }
     let touches = |module: &Module, inst: Id| module.args(inst).chain([inst]).any(|id| is_wide(module, module.ty(id)));
     let mut progress = split_where(module, is_wide);
     progress |= module.rewrite(Keeps::CONTROL_FLOW, |b, inst| touches(b, inst).then(|| scalarize(b, inst))?);

@@ -95,18 +95,22 @@ fn split_exponent(m: &Math<'_, '_>, value: Id) -> (Id, Id) {
 
 /// Turns `Modf` and `Frexp`, which write their second result through a pointer, into their struct forms and a store.
 pub(in crate::backend) fn return_second_results(module: &mut Module) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
-        let op = match b.op(inst) {
-            Op::Modf => Op::ModfStruct,
-            Op::Frexp => Op::FrexpStruct,
-            _ => return None,
-        };
-        let [value, pointer] = b.operands(inst);
-        let members = [b.ty(inst), b.pointee(pointer)?];
-        let pair = b.intern(Op::TypeStruct, Id::NONE, &members, &[]);
-        let both = b.emit(op, pair, &[value], &[]);
-        let second = b.extract(both, 1);
-        b.store(pointer, second);
-        Some(b.extract(both, 0))
-    })
+    module.rewrite_ops(
+        Keeps::CONTROL_FLOW,
+        |op| matches!(op, Op::Modf | Op::Frexp),
+        |b, inst| {
+            let op = match b.op(inst) {
+                Op::Modf => Op::ModfStruct,
+                Op::Frexp => Op::FrexpStruct,
+                _ => return None,
+            };
+            let [value, pointer] = b.operands(inst);
+            let members = [b.ty(inst), b.pointee(pointer)?];
+            let pair = b.intern(Op::TypeStruct, Id::NONE, &members, &[]);
+            let both = b.emit(op, pair, &[value], &[]);
+            let second = b.extract(both, 1);
+            b.store(pointer, second);
+            Some(b.extract(both, 0))
+        },
+    )
 }

@@ -17,6 +17,9 @@ struct Barrier {
 
 /// Replaces each run of memory and control barriers with one that does what all of them did.
 pub fn combine_barriers(module: &mut Module) -> Progress {
+    if !module.has_op(|op| matches!(op, Op::ControlBarrier | Op::MemoryBarrier)) {
+        return Progress::NONE;
+    }
     let mut previous = None;
     module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
         let Some(barrier) = Barrier::of(b, inst) else {

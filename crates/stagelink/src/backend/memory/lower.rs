@@ -11,6 +11,7 @@ use super::variables::{Home, Layouts, Uses, house};
 use crate::backend::phis::PhiSplitter;
 use crate::backend::select::select_insts;
 use crate::grammar::memory_operands::{ALIGNED, MAKE_AVAILABLE, MAKE_VISIBLE, NON_PRIVATE, VOLATILE};
+use crate::grammar::ops;
 use crate::ir::{
     Access, Alignment, Builder, Decoration, Func, Id, Ids, Keeps, Math, Module, Op, Progress, Qualifiers, Scalar, Space,
 };
@@ -64,23 +65,27 @@ fn move_to_scratch(module: &mut Module, choose: impl Fn(Extent, bool) -> bool) -
 
 /// Turns each chosen `CopyMemory` into a load and a store.
 pub(in crate::backend) fn expand_copies(module: &mut Module, choose: impl Fn(&Module, Id) -> bool) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
-        let ty = b.pointee(b.as_copy_memory(inst)?.source)?;
-        if !choose(b, inst) {
-            return None;
-        }
-        let (args, literals) = (b.arg_list(inst), b.literals(inst).to_vec());
-        let mask = literals.first().copied().unwrap_or(0);
-        // The first set of operands is the target's, and also the source's if there is no second.
-        let (target, source) = literals.split_at(literals.len().min(1 + usize::from(mask & ALIGNED != 0)));
-        let (mut target, mut source): (Vec<u32>, Vec<u32>) =
-            (target.into(), if source.is_empty() { target } else { source }.into());
-        target.iter_mut().take(1).for_each(|mask| *mask &= !MAKE_VISIBLE);
-        source.iter_mut().take(1).for_each(|mask| *mask &= !MAKE_AVAILABLE);
-        let (available, visible) = args[2..].split_at(usize::from(mask & MAKE_AVAILABLE != 0));
-        let value = b.emit(Op::Load, ty, &[&args[1..2], visible].concat(), &source);
-        Some(b.emit_effect(Op::Store, &[&[args[0], value], available].concat(), &target))
-    })
+    module.rewrite_ops(
+        Keeps::CONTROL_FLOW,
+        |op| op == Op::CopyMemory,
+        |b, inst| {
+            let ty = b.pointee(b.as_copy_memory(inst)?.source)?;
+            if !choose(b, inst) {
+                return None;
+            }
+            let (args, literals) = (b.arg_list(inst), b.literals(inst).to_vec());
+            let mask = literals.first().copied().unwrap_or(0);
+            // The first set of operands is the target's, and also the source's if there is no second.
+            let (target, source) = literals.split_at(literals.len().min(1 + usize::from(mask & ALIGNED != 0)));
+            let (mut target, mut source): (Vec<u32>, Vec<u32>) =
+                (target.into(), if source.is_empty() { target } else { source }.into());
+            target.iter_mut().take(1).for_each(|mask| *mask &= !MAKE_VISIBLE);
+            source.iter_mut().take(1).for_each(|mask| *mask &= !MAKE_AVAILABLE);
+            let (available, visible) = args[2..].split_at(usize::from(mask & MAKE_AVAILABLE != 0));
+            let value = b.emit(Op::Load, ty, &[&args[1..2], visible].concat(), &source);
+            Some(b.emit_effect(Op::Store, &[&[args[0], value], available].concat(), &target))
+        },
+    )
 }
 
 /// Makes phis of physical pointers carry integers.
@@ -124,12 +129,20 @@ pub(super) fn lower_into(
 ) -> Progress {
     let mut lowering = Lowering { layouts, homes, pointers: FxHashMap::default(), spent: Vec::new(), lowers_addresses };
     variables.iter().for_each(|&variable| lowering.enter(module, variable));
-    let progress = module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
+    let progress = module.rewrite_ops(Keeps::CONTROL_FLOW, may_take_pointer, |b, inst| {
         b.stop_inheriting();
         lowering.lower(b, inst)
     });
     lowering.spent.iter().for_each(|&inst| module.remove(inst));
     progress | Progress::new(!lowering.spent.is_empty(), Keeps::CONTROL_FLOW)
+}
+
+fn may_take_pointer(op: Op) -> bool {
+    matches!(
+        op,
+        ops!(AccessChain InBoundsAccessChain PtrAccessChain InBoundsPtrAccessChain CopyObject ImageTexelPointer)
+    ) || matches!(op, ops!(EmitMeshTasksEXT Bitcast ConvertPtrToU Select Load Store ArrayLength))
+        || op.is_atomic()
 }
 
 impl Lowering {

@@ -171,6 +171,7 @@ impl View {
         let outer = module.pointee(original).expect("the variable is typed");
         let old_block = module.innermost_element(outer);
         let bytes = Layouts::new().measure_variable(module, original, space).map_or(0, |extent| extent.bytes);
+        let is_open = module.args(old_block).next_back().is_some_and(|last| module.op(last) == Op::TypeRuntimeArray);
         // A stage's range of push constants need not start at 0.
         let offsets = module.annotations(old_block).iter().filter(|found| found.kind == Decoration::Offset);
         let start = offsets.map(Annotation::value).min().filter(|_| space == Space::PushConstant).unwrap_or(0) & !3;
@@ -179,7 +180,7 @@ impl View {
         let element = module.vector_type(element, if space == Space::Uniform { 4 } else { 1 });
         let stride = module.byte_size(element);
         let array = match space {
-            Space::Storage => module.add_global(Op::TypeRuntimeArray, Id::NONE, &[element], &[]),
+            Space::Storage if is_open => module.add_global(Op::TypeRuntimeArray, Id::NONE, &[element], &[]),
             _ => {
                 let length = module.uint(bytes.saturating_sub(start).div_ceil(stride).max(1));
                 module.add_global(Op::TypeArray, Id::NONE, &[element, length], &[])

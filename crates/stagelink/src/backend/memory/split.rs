@@ -40,7 +40,7 @@ impl Shape {
 pub fn shrink_loads(module: &mut Module, mut legal: impl FnMut(&Shape) -> bool) -> Progress {
     module.functions().into_iter().fold(Progress::NONE, |sum, func| {
         let liveness = Liveness::new(module, func);
-        sum | module.rewrite_in(func, Keeps::CONTROL_FLOW, |b, inst| {
+        sum | module.rewrite_ops_in(func, Keeps::CONTROL_FLOW, Op::is_memory_access, |b, inst| {
             let load = Module::access(b, inst).filter(|access| access.is_plain() && !access.is_store())?;
             let (count, bits) = (b.lane_count(load.ty), b.scalar(load.ty)?.bits.into());
             let live = liveness.lanes(inst) & ((1 << count) - 1);

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::backend::Domain;
 use super::map::{Content, Layout, Part, Patch, SlotMap, is_index_array};
+use crate::backend::Domain;
 use crate::backend::Target;
 use crate::backend::footprint::{Footprint, touched_lanes};
 use crate::backend::patch_sizes::{PatchSizes, check_patch_size};

@@ -157,4 +157,3 @@ pub(super) fn is_index_array(built_in: BuiltIn) -> bool {
     use BuiltIn as B;
     matches!(built_in, B::PrimitivePointIndicesEXT | B::PrimitiveLineIndicesEXT | B::PrimitiveTriangleIndicesEXT)
 }
-

@@ -3,7 +3,7 @@
 use insta::assert_snapshot;
 
 use super::*;
-use crate::backend::named;
+use crate::backend::{Domain, named};
 use crate::ir::BuiltIn;
 use crate::testing::{assert_unchanged, bare, parse, run_pass};
 

@@ -6,11 +6,14 @@ use crate::ir::{Dim, Id, Keeps, Lane, Math, Module, Op, Progress, Texture, Textu
 ///
 /// The layer stays as it is. Gradients are divided too, which keeps the level.
 pub fn lower_cube_coordinates(module: &mut Module) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
-        let lookup = Module::texture(b, inst).filter(|texture| texture.dim == Dim::Cube)?;
+    module.rewrite_textures(Keeps::CONTROL_FLOW, |b, inst, lookup| {
         let coordinate = lookup.coordinate?;
         let takes_direction = matches!(lookup.kind, TextureKind::Sample | TextureKind::Gather | TextureKind::QueryLod);
-        if !takes_direction || b.width(coordinate) < 3 || is_on_cube(b, coordinate) == Some(true) {
+        if lookup.dim != Dim::Cube
+            || !takes_direction
+            || b.width(coordinate) < 3
+            || is_on_cube(b, coordinate) == Some(true)
+        {
             return None;
         }
         let m = Math::new(b);

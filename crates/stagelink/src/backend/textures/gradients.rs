@@ -41,9 +41,10 @@ impl Gradients {
 ///
 /// That loses anisotropic filtering. Projective samples stay: run [`lower_projection`](super::lower_projection) first.
 pub fn lower_gradients(module: &mut Module, kinds: Gradients) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
-        let sample =
-            Module::texture(b, inst).filter(|texture| kinds.has(Gradients::of(texture)) && !texture.is_projective())?;
+    module.rewrite_textures(Keeps::CONTROL_FLOW, |b, inst, sample| {
+        if !kinds.has(Gradients::of(&sample)) || sample.is_projective() {
+            return None;
+        }
         let (mut steps, coordinate) = (sample.gradients?, sample.coordinate?);
         let m = Math::new(b);
         if sample.dim == Dim::Cube {

@@ -41,8 +41,10 @@ fn lower_offsets(
     accept: impl Fn(&Module, &Texture) -> bool,
     is_native: impl Fn(&Module, Id) -> bool,
 ) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
-        let texture = Module::texture(b, inst).filter(|texture| accept(b, texture))?;
+    module.rewrite_textures(Keeps::CONTROL_FLOW, |b, inst, texture| {
+        if !accept(b, &texture) {
+            return None;
+        }
         if let Some(offset) = texture.offset {
             let moved = moved(b, texture, offset)?;
             b.set_texture(inst, &moved);

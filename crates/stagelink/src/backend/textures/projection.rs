@@ -5,7 +5,7 @@ use crate::ir::{Id, Keeps, Math, Module, Op, Progress, Texture};
 /// Divides the coordinate and the depth reference of each projective sample by its last coordinate. The pass
 /// `lower-projection`.
 pub fn lower_projection(module: &mut Module) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
+    module.rewrite_textures(Keeps::CONTROL_FLOW, |b, inst, _| {
         let op = match b.op(inst) {
             Op::ImageSampleProjImplicitLod => Op::ImageSampleImplicitLod,
             Op::ImageSampleProjExplicitLod => Op::ImageSampleExplicitLod,

@@ -6,9 +6,9 @@ use crate::ir::{Capability, Flags, Id, Keeps, Math, Module, Op, Progress, Scalar
 ///
 /// The layers are not halved, and the size 0 of a null descriptor stays 0.
 pub fn lower_size_levels(module: &mut Module) -> Progress {
-    module.rewrite(Keeps::CONTROL_FLOW, |b, inst| {
-        let query = Module::texture(b, inst).filter(|texture| texture.op == Op::ImageQuerySizeLod)?;
-        let level = query.lod.filter(|&level| b.constant_bits(level) != Some(0))?;
+    module.rewrite_textures(Keeps::CONTROL_FLOW, |b, _, query| {
+        let level =
+            query.lod.filter(|&level| query.op == Op::ImageQuerySizeLod && b.constant_bits(level) != Some(0))?;
         let m = Math::new(b);
         let top = Texture { lod: Some(m.like(level, 0)), ..query };
         let whole = m.b().texture(&top);
