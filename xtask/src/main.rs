@@ -28,6 +28,10 @@ enum Task {
     Package(package::Args),
     /// Link random pipelines and check the results
     Random(suite::Args),
+    /// Link pipelines that are generated as SPIR-V, or rewritten from real ones, and check the results
+    Hunt(suite::Args),
+    /// Compare the values of the interpreter with those of a Vulkan device
+    Agreement(suite::Args),
     /// Link truncated and changed modules
     Mutate(suite::Args),
     /// Plant faults in linked pipelines and count those that the verifier catches
@@ -58,6 +62,8 @@ fn main() -> anyhow::Result<()> {
         Task::Lint => lint::run(),
         Task::Package(args) => package::run(&args),
         Task::Random(args) => suite::run("random", &args),
+        Task::Hunt(args) => suite::run("hunt", &args),
+        Task::Agreement(args) => suite::run("agreement", &args),
         Task::Mutate(args) => suite::run("mutate", &args),
         Task::Faults(args) => suite::run("faults", &args),
         Task::Passes(args) => suite::run("passes", &args),

@@ -111,7 +111,7 @@ pub fn approve<'a>(
     options: &stagelink::Options,
 ) -> Result<Finding, Failure> {
     let (changes, options) = changes(stages, report, options)?;
-    verifier.approve(name, changes, &options)
+    verifier.approve(name, changes, &options, report)
 }
 
 /// Each file and its output as SPIR-V, and the options to compare them under.

@@ -18,6 +18,8 @@ pub struct Tally {
     pub same: usize,
     /// The names of those that failed no check but whose results say nothing, by reason.
     pub inconclusive: BTreeMap<String, Vec<String>>,
+    /// Those in which fast math has magnified a rounding error, by name.
+    pub magnified: BTreeMap<String, String>,
     /// Those that failed, by name.
     pub faults: BTreeMap<String, Fault>,
 }
@@ -26,7 +28,11 @@ impl Tally {
     pub(crate) fn add(&mut self, name: &str, outcome: Result<Evidence, Fault>) {
         match outcome {
             Ok(Evidence::Same) => self.same += 1,
-            Ok(Evidence::Inconclusive(reason)) => self.inconclusive.entry(reason).or_default().push(name.to_owned()),
+            Ok(Evidence::Magnified(detail)) => drop(self.magnified.insert(name.to_owned(), detail)),
+            Ok(Evidence::Inconclusive(detail)) => {
+                let reason = detail.split(';').next().unwrap_or_default();
+                self.inconclusive.entry(reason.to_owned()).or_default().push(name.to_owned());
+            }
             Err(fault) => drop(self.faults.insert(name.to_owned(), fault)),
         }
     }
@@ -37,11 +43,18 @@ impl fmt::Display for Tally {
         for (name, fault) in &self.faults {
             writeln!(f, "FAIL {name}: {fault}")?;
         }
+        for (name, detail) in &self.magnified {
+            writeln!(f, "rounding {name}: {detail}")?;
+        }
         for (reason, names) in &self.inconclusive {
             writeln!(f, "inconclusive, {} such as {}: {reason}", names.len(), names[0])?;
         }
         let inconclusive: usize = self.inconclusive.values().map(Vec::len).sum();
-        write!(f, "{} were the same, {inconclusive} inconclusive, {} failed", self.same, self.faults.len())
+        let (same, magnified, failed) = (self.same, self.magnified.len(), self.faults.len());
+        write!(
+            f,
+            "{same} were the same, {magnified} rounded worse under fast math, {inconclusive} inconclusive, {failed} failed"
+        )
     }
 }
 

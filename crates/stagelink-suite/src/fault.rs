@@ -62,6 +62,8 @@ impl fmt::Display for Fault {
 pub enum Evidence {
     /// It gives the same results.
     Same,
+    /// It computes the same formulas, and fast math has magnified this rounding error, as it may.
+    Magnified(String),
     /// Its results say nothing, for this reason.
     Inconclusive(String),
 }

@@ -1,8 +1,11 @@
 //! Reads a case's flags as options of the linker, the checker and the verifier.
 
+use stagelink::report::Report;
 use stagelink::settings::Settings;
 use stagelink::{Options, Specialization, Target};
 use stagelink_testkit::check::Freedoms;
+
+use crate::allowances::{fixed_uniforms, rounded_varyings};
 
 /// Panics on a flag that it does not know.
 pub fn link_options(flags: &[String]) -> Options {
@@ -23,7 +26,7 @@ pub fn freedoms(options: &Options) -> Freedoms {
     }
 }
 
-pub fn verify_options(options: &Options, scenes: u32) -> stagelink_verify::Options {
+pub fn verify_options(options: &Options, report: &Report) -> stagelink_verify::Options {
     let convert = |fixed: &Specialization| {
         let stage = stagelink_verify::Stage::from_extension(fixed.stage.extension());
         stagelink_verify::Specialization::new(stage.expect("a stage that can be drawn"), fixed.id, &fixed.value)
@@ -33,6 +36,6 @@ pub fn verify_options(options: &Options, scenes: u32) -> stagelink_verify::Optio
     verify.move_resources = options.move_resources;
     verify.no_fragment = options.no_fragment;
     verify.specializations = options.specializations.iter().map(convert).collect();
-    verify.scenes = scenes;
+    (verify.uniforms, verify.rounded_varyings) = (fixed_uniforms(report), rounded_varyings(report));
     verify
 }

@@ -14,7 +14,7 @@ pub struct Judge {
     scenes: u32,
 }
 
-fn require_none(check: Check, faults: Vec<String>) -> Result<(), Fault> {
+pub(crate) fn require_none(check: Check, faults: Vec<String>) -> Result<(), Fault> {
     if faults.is_empty() { Ok(()) } else { Err(Fault::new(check, faults.join("; "))) }
 }
 
@@ -49,7 +49,7 @@ impl Judge {
             .and_then(|linked| inspect(case, modules, &linked, &options).map(|()| linked));
         // Validating the input only after a fault saves a process for each stage.
         let linked = checked.or_else(|fault| validate(case, modules, Check::Input).and(Err(fault)))?;
-        let evidence = self.draw(case, modules, &linked.modules, &options)?;
+        let evidence = self.draw(case, modules, &linked.modules, flags::verify_options(&options, &linked.report))?;
         if let Some(twin) = &case.twin {
             options.max_slots = None;
             let twin_modules = Case::compile_all(std::slice::from_ref(twin)).concat();
@@ -74,20 +74,27 @@ impl Judge {
             stagelink::link_shared(&modules, &stages, &own_options)
         };
         let set = guard::call(&case.name, link)?.map_err(|error| Fault::new(Check::Refusal, error))?;
-        for (before, members) in pipelines.into_iter().zip(members) {
+        for ((before, members), report) in pipelines.into_iter().zip(members).zip(&set.reports) {
             let after: Vec<Vec<u32>> = members.iter().map(|&index| set.modules[index].clone()).collect();
             validate(case, &after, Check::Validity)?;
             let freedoms = Freedoms { grow: true, ..flags::freedoms(options) };
             require_none(Check::Promises, broken_promises(before, &after, freedoms))?;
-            self.draw(case, before, &after, options)?;
+            self.draw(case, before, &after, flags::verify_options(options, report))?;
         }
         Ok(())
     }
 
-    fn draw(&self, case: &Case, before: &[Vec<u32>], after: &[Vec<u32>], options: &Options) -> Result<Evidence, Fault> {
+    fn draw(
+        &self,
+        case: &Case,
+        before: &[Vec<u32>],
+        after: &[Vec<u32>],
+        mut options: stagelink_verify::Options,
+    ) -> Result<Evidence, Fault> {
         let interpreter = Verifier::without_device();
         let verifier = if case.settings.not_drawn.is_some() { &interpreter } else { &self.verifier };
-        compare(verifier, before, after, flags::verify_options(options, self.scenes))
+        options.scenes = self.scenes;
+        compare(verifier, before, after, options)
     }
 
     pub(crate) fn compare(
@@ -116,6 +123,7 @@ fn compare(
     match outcome.verdict {
         Verdict::Same => Ok(Evidence::Same),
         Verdict::Inconclusive => Ok(Evidence::Inconclusive(outcome.detail)),
+        Verdict::Different if outcome.is_rounding => Ok(Evidence::Magnified(outcome.detail)),
         Verdict::Different => Err(Fault::new(Check::Picture, outcome.detail)),
     }
 }

@@ -1,60 +1,93 @@
-//! Measures the verifier: plants faults in linked pipelines and counts those that it catches.
+//! Measures the verifier: its verdicts and time on linked pipelines, and how many planted faults it catches.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Mutex;
+use std::time::Duration;
 
+use cpu_time::ThreadTime;
 use stagelink_verify::faults::Fault;
-use stagelink_verify::{Error, Options, Outcome, Verdict, Verifier};
+use stagelink_verify::{Options, Outcome, Verdict, Verifier};
 
 use crate::campaign::in_parallel;
 
-/// How many times more scenes are drawn to learn whether a fault that was not caught changes anything.
-const CLOSER_LOOK: u32 = 2;
-/// A change smaller than this share of a value is taken for rounding, as when a scaled vector is normalized.
-const ROUNDING: f64 = 1e-5;
+/// How many times more runs are made, from another seed, to learn whether a fault that was not caught changes anything.
+const CLOSER_LOOK: u32 = 8;
 
 /// What became of the faults of one kind.
 #[derive(Clone, Copy, Default)]
 struct Counts {
     caught: usize,
     missed: usize,
-    /// Results changed by no more than rounding.
-    rounding: usize,
-    /// No bit of any result changed.
-    harmless: usize,
+    /// Not even the closer look saw a result change.
+    unseen: usize,
 }
 
-/// What became of all faults.
+/// What became of some pipelines, and of the faults that were planted in them.
 #[derive(Default)]
 pub struct Catch {
     by_kind: BTreeMap<Fault, Counts>,
-    /// Pipelines that got no faults, since they were not the same even without.
+    /// For each pipeline that is the same once linked: the time of that verdict, and the share of blocks reached.
+    times: Vec<Duration>,
+    shares: Vec<f64>,
+    /// The others, which get no faults.
     left_out: usize,
 }
 
 impl Catch {
-    /// Plants one fault of each kind in each of the named pipelines, and prints those that are missed.
+    /// Plants `rounds` faults of each kind in each of the named pipelines, and prints those that are missed. The
+    /// device of `closer`, if it has one, joins in the closer look.
     pub fn measure<'a>(
         pipelines: impl Iterator<Item = &'a (String, Vec<Vec<u32>>)> + Send,
+        closer: &Verifier,
         seed: u64,
-    ) -> Result<Catch, Error> {
-        let verifier = Verifier::new(None)?;
+        rounds: u64,
+    ) -> Catch {
         let catch: Mutex<Catch> = Mutex::default();
-        in_parallel(pipelines.zip(seed << 32..), |((name, before), seed)| {
-            let result = try_faults(&verifier, name, before, seed);
-            let catch = &mut catch.lock().expect("counting does not panic");
-            match result {
-                Ok(found) => {
-                    found.into_iter().for_each(|(fault, counts)| catch.by_kind.entry(fault).or_default().add(counts))
+        let lock = || catch.lock().expect("counting does not panic");
+        let mut usual = Options::default();
+        usual.spirv_val = false;
+        let mut close = usual.clone();
+        (close.scenes, close.seed) = (usual.scenes * CLOSER_LOOK, 1);
+        in_parallel(pipelines.zip((seed << 32..).step_by(1 << 8)), |((name, before), first_seed)| {
+            let linked = stagelink::link(before, &Default::default()).map_or_else(|_| Vec::new(), |it| it.modules);
+            let compare = |after: &[Vec<u32>]| Verifier::without_device().compare(before, after, &usual);
+            let start = ThreadTime::now();
+            match compare(&linked) {
+                Ok(Outcome { verdict: Verdict::Same, blocks_reached, .. }) => {
+                    let (time, mut catch) = (start.elapsed(), lock());
+                    catch.times.push(time);
+                    catch.shares.push(blocks_reached.unwrap_or(0.0));
                 }
-                Err(why) => {
-                    println!("left out {name}: {why}");
-                    catch.left_out += 1;
+                other => {
+                    println!("left out {name}: {}", other.map_or_else(|error| error.to_string(), |it| it.to_string()));
+                    return lock().left_out += 1;
                 }
             }
+            for (seed, fault) in
+                (first_seed..first_seed + rounds).flat_map(|seed| Fault::ALL.map(|fault| (seed, fault)))
+            {
+                let Some(faulty) = fault.plant(&linked, seed) else { continue };
+                let mut counts = Counts::default();
+                if compare(&faulty).is_ok_and(|outcome| outcome.verdict == Verdict::Different) {
+                    counts.caught = 1;
+                } else if let Ok(Outcome { verdict: Verdict::Different, detail, .. }) =
+                    closer.compare(before, &faulty, &close)
+                {
+                    println!("missed {fault:?} in {name}: {detail}");
+                    counts.missed = 1;
+                } else {
+                    counts.unseen = 1;
+                }
+                lock().by_kind.entry(fault).or_default().add(counts);
+            }
         });
-        Ok(catch.into_inner().expect("counting does not panic"))
+        catch.into_inner().expect("counting does not panic")
+    }
+
+    /// How many faults were caught.
+    pub fn caught(&self) -> usize {
+        self.total().caught
     }
 
     /// The percentage of the faults that change a result which were caught.
@@ -69,66 +102,38 @@ impl Catch {
     }
 }
 
-fn try_faults(verifier: &Verifier, name: &str, before: &[Vec<u32>], seed: u64) -> Result<Vec<(Fault, Counts)>, String> {
-    let compare = |old: &[Vec<u32>], new: &[Vec<u32>], options: &Options| {
-        verifier.compare(old, new, options).map_err(|error| error.to_string())
-    };
-    let linked = stagelink::link(before, &Default::default()).map_err(|error| error.to_string())?;
-    let usual = Options::default();
-    let sound = compare(before, &linked.modules, &usual)?;
-    if sound.verdict != Verdict::Same {
-        return Err(sound.to_string());
-    }
-    let mut close = usual.clone();
-    (close.tolerance, close.scenes) = (ROUNDING, usual.scenes * CLOSER_LOOK);
-    let mut bitwise = close.clone();
-    bitwise.bitwise = true;
-    let mut found = Vec::new();
-    for fault in Fault::ALL {
-        let Some(faulty) = fault.plant(&linked.modules, seed) else { continue };
-        let mut counts = Counts::default();
-        if compare(before, &faulty, &usual)?.verdict == Verdict::Different {
-            counts.caught = 1;
-        } else if compare(&linked.modules, &faulty, &bitwise)?.verdict != Verdict::Different {
-            counts.harmless = 1;
-        } else if let Outcome { verdict: Verdict::Different, detail, .. } = compare(&linked.modules, &faulty, &close)? {
-            println!("missed {fault:?} in {name}: {detail}");
-            counts.missed = 1;
-        } else {
-            counts.rounding = 1;
-        }
-        found.push((fault, counts));
-    }
-    Ok(found)
-}
-
 impl Counts {
     fn add(&mut self, other: Counts) {
         self.caught += other.caught;
         self.missed += other.missed;
-        self.rounding += other.rounding;
-        self.harmless += other.harmless;
+        self.unseen += other.unseen;
     }
 
     fn percentage(self) -> f64 {
-        100.0 * self.caught as f64 / (self.caught + self.missed).max(1) as f64
+        100.0 - 100.0 * self.missed as f64 / (self.caught + self.missed).max(1) as f64
     }
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).copied().unwrap_or(0.0)
 }
 
 impl fmt::Display for Catch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(
-            f,
-            "{:<18}{:>9}{:>10}{:>10}{:>8}{:>8}{:>8}",
-            "fault", "planted", "harmless", "rounding", "caught", "missed", "share"
-        )?;
+        writeln!(f, "fault               planted  unseen  caught  missed   share")?;
         let rows = self.by_kind.iter().map(|(fault, &counts)| (format!("{fault:?}"), counts));
-        for (name, counts @ Counts { caught, missed, rounding, harmless }) in
-            rows.chain([("all".to_owned(), self.total())])
-        {
-            let (planted, share) = (caught + missed + rounding + harmless, counts.percentage());
-            writeln!(f, "{name:<18}{planted:>9}{harmless:>10}{rounding:>10}{caught:>8}{missed:>8}{share:>7.1}%")?;
+        for (name, counts @ Counts { caught, missed, unseen }) in rows.chain([("all".to_owned(), self.total())]) {
+            let (planted, share) = (caught + missed + unseen, counts.percentage());
+            writeln!(f, "{name:<18}{planted:>9}{unseen:>8}{caught:>8}{missed:>8}{share:>7.2}%")?;
         }
-        write!(f, "{} pipelines were left out", self.left_out)
+        let time = median(self.times.iter().map(|time| time.as_secs_f64() * 1e3));
+        let share = 100.0 * median(self.shares.iter().copied());
+        let (same, others) = (self.times.len(), self.left_out);
+        write!(
+            f,
+            "{same} pipelines were the same and {others} were not; median {time:.1} ms and {share:.1}% of blocks reached"
+        )
     }
 }

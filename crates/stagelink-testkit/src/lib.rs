@@ -14,5 +14,5 @@ pub use case::{Case, Settings};
 pub use dispatch::Dispatch;
 pub use reference::{
     assemble, assemble_for, assert_valid, compile, compile_with, disassemble, disassemble_with, instructions, join,
-    to_bytes, to_words, validate, validate_with,
+    to_bytes, to_words, validate, validate_all, validate_with,
 };

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use stagelink_verify::spirv::{Module, UNCHECKED_RULES};
 use tempfile::TempDir;
 
 use crate::tools::{command, run};
@@ -88,14 +89,33 @@ pub fn disassemble_with(words: &[u32], arguments: &[&str]) -> String {
     }
 }
 
-/// What spirv-val objects to under Vulkan 1.3 with scalar block layout.
+const ENVIRONMENT: [&str; 3] = ["--target-env", "vulkan1.3", "--scalar-block-layout"];
+
+/// As [`validate_with`], under Vulkan 1.3 with scalar block layout.
 pub fn validate(words: &[u32]) -> Result<(), String> {
-    validate_with(words, &["--target-env", "vulkan1.3", "--scalar-block-layout"])
+    validate_with(words, &ENVIRONMENT)
 }
 
-/// What spirv-val objects to with these arguments.
+/// What spirv-val objects to with these arguments, or else a rule of SPIR-V that it misses.
 pub fn validate_with(words: &[u32], arguments: &[&str]) -> Result<(), String> {
-    run(command("spirv-val").args(arguments).arg("-"), &to_bytes(words)).map(drop)
+    run(command("spirv-val").args(arguments).arg("-"), &to_bytes(words))?;
+    unchecked_breach(words).map_or(Ok(()), |how| Err(how.to_owned()))
+}
+
+/// Whether [`validate`] accepts each of `modules`, in one process.
+pub fn validate_all(modules: &[Vec<u32>]) -> bool {
+    let folder = TempDir::new().expect("a temporary folder");
+    for (index, words) in modules.iter().enumerate() {
+        fs::write(folder.path().join(format!("{index}.spv")), to_bytes(words))
+            .expect("the temporary folder is writable");
+    }
+    run(command("spirv-val").args(ENVIRONMENT).arg(folder.path()), &[]).is_ok()
+        && modules.iter().all(|words| unchecked_breach(words).is_none())
+}
+
+fn unchecked_breach(words: &[u32]) -> Option<&'static str> {
+    let module = Module::parse(words).ok()?;
+    UNCHECKED_RULES.iter().find(|(breaks, _)| breaks(&module)).map(|rule| rule.1)
 }
 
 /// Panics, showing the module, unless [`validate`] accepts it.

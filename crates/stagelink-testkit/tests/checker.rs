@@ -1,7 +1,7 @@
 //! The checker must notice each kind of breach, and nothing in a pipeline that is left alone.
 
 use stagelink_testkit::check::{Freedoms, Size, boundary_sizes, broken_promises};
-use stagelink_testkit::{Case, assemble, compile, disassemble};
+use stagelink_testkit::{Case, assemble, compile, disassemble, validate};
 
 const VERTEX: &str = "#version 460
 layout(location = 0) in vec4 position;
@@ -83,4 +83,18 @@ fn a_written_case_reads_back_and_a_mistyped_key_is_an_error() {
     assert_eq!(Case::read(&folder), Ok(case));
     std::fs::write(folder.join("case.toml"), "about = ''\nmax_slot = 1").unwrap();
     assert!(Case::read(&folder).unwrap_err().contains("max_slot"));
+}
+
+#[test]
+fn validation_includes_the_rules_that_spirv_val_misses() {
+    let source = "#version 460
+        layout(binding = 0) uniform sampler2D t; layout(location = 0) out vec4 c; void main() { c = texture(t, vec2(1)); }";
+    let text = disassemble(&compile("frag", source));
+    assert_eq!(validate(&assemble(&text)), Ok(()));
+    for (from, to, expected) in [
+        ("%t\n%", "%t\nOpBranch %next\n%next = OpLabel\n%", "outside its block"),
+        ("%main = ", "%wild = OpUndef %_ptr_Output_v4float\n%main = ", "OpUndef"),
+    ] {
+        assert!(validate(&assemble(&text.replace(from, to))).is_err_and(|why| why.contains(expected)), "{to}\n{text}");
+    }
 }

@@ -18,15 +18,47 @@ pub enum Fault {
     WrongQualifier,
     /// One store to a varying is 0.1% too large.
     SlightError,
+    /// A constant operand of some arithmetic is off in its last bit.
+    LastBit,
+    /// An input or the result of some arithmetic becomes `RelaxedPrecision`.
+    LostPrecision,
+    /// A lane is taken from its neighbour.
+    WrongLane,
+    /// A branch or a selection always goes one way.
+    LostGuard,
+    /// A comparison gives the other answer for equal operands.
+    WrongEdge,
 }
+
+/// Comparisons that differ only for equal operands.
+const EDGES: [[Op; 2]; 6] = [
+    [Op::FOrdLessThan, Op::FOrdLessThanEqual],
+    [Op::FOrdGreaterThan, Op::FOrdGreaterThanEqual],
+    [Op::SLessThan, Op::SLessThanEqual],
+    [Op::SGreaterThan, Op::SGreaterThanEqual],
+    [Op::ULessThan, Op::ULessThanEqual],
+    [Op::UGreaterThan, Op::UGreaterThanEqual],
+];
 
 /// A fault's place: which of the modules, and how it changes.
 type Site<'a> = (usize, Box<dyn Fn() -> Vec<u32> + 'a>);
 
 impl Fault {
     /// Every kind.
-    pub const ALL: [Fault; 4] =
-        [Fault::SwappedLocations, Fault::DroppedStore, Fault::WrongQualifier, Fault::SlightError];
+    pub const ALL: [Fault; 9] = {
+        use Fault::*;
+        [
+            SwappedLocations,
+            DroppedStore,
+            WrongQualifier,
+            SlightError,
+            LastBit,
+            LostPrecision,
+            WrongLane,
+            LostGuard,
+            WrongEdge,
+        ]
+    };
 
     /// `modules` with this fault at a place that `seed` chooses, if there is any place for it.
     pub fn plant(self, modules: &[Vec<u32>], seed: u64) -> Option<Vec<Vec<u32>>> {
@@ -35,7 +67,11 @@ impl Fault {
             stages.extend(Program::all_of(words, &[]).ok()?.into_iter().map(|program| (index, program)));
         }
         stages.sort_by_key(|(_, program)| program.stage);
-        let sites: Vec<Site<'_>> = stages.windows(2).flat_map(|pair| self.sites(&pair[0], &pair[1])).collect();
+        let sites: Vec<Site<'_>> = if self <= Fault::SlightError {
+            stages.windows(2).flat_map(|pair| self.sites(&pair[0], &pair[1])).collect()
+        } else {
+            stages.iter().flat_map(|(index, program)| self.sites_in_code(*index, &program.module)).collect()
+        };
         let (index, edit) = sites.get(Random::new(seed, self as u64).below(sites.len().max(1)))?;
         let mut faulty = modules.to_vec();
         faulty[*index] = edit();
@@ -72,7 +108,6 @@ impl Fault {
                     }
                 }
             }
-            Fault::WrongQualifier => {}
             Fault::DroppedStore | Fault::SlightError => {
                 let module: &Module = &producer.module;
                 let mut outputs = producer.varyings(StorageClass::Output).unwrap_or_default();
@@ -88,8 +123,74 @@ impl Fault {
                     }
                 }
             }
+            _ => {}
         }
         sites
+    }
+
+    fn sites_in_code<'a>(self, index: usize, module: &'a Module) -> impl Iterator<Item = Site<'a>> {
+        (0..module.insts.len()).filter_map(move |position| {
+            let (declaration, replacement) = self.change(module, position)?;
+            let edit = move || {
+                edited(module, 1, |insts| {
+                    insts[position] = replacement.clone();
+                    if let Some(declaration) = declaration.clone() {
+                        let is_next = |inst: &Inst| {
+                            if declaration.op == Op::Decorate { inst.is_type() } else { inst.op == Op::Function }
+                        };
+                        insts.insert(insts.iter().position(is_next).expect("it has types and code"), declaration);
+                    }
+                })
+            };
+            Some((index, Box::new(edit) as Box<_>))
+        })
+    }
+
+    /// What an instruction becomes, and a declaration that this needs. That may define the id `module.bound`.
+    fn change(self, module: &Module, position: usize) -> Option<(Option<Inst>, Inst)> {
+        let mut inst = module.insts[position].clone();
+        let is_float = module.vector(inst.arg(0)).is_some_and(|(scalar, _)| scalar == Scalar::F32);
+        let is_arithmetic =
+            is_float && matches!(inst.op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::VectorTimesScalar | Op::Dot);
+        let lanes = |operand: usize| module.vector(module.type_of(inst.arg(operand))).map(|(_, count)| count);
+        let declaration = match (self, inst.op) {
+            (Fault::LastBit, _) if is_arithmetic => {
+                let operand = (2..4).find(|&at| module.def(inst.arg(at)).op == Op::Constant)?;
+                let constant = module.def(std::mem::replace(&mut inst.args[operand], module.bound));
+                Some(Inst::new(Op::Constant, [constant.arg(0), module.bound, constant.arg(2) ^ 1]))
+            }
+            (Fault::LostPrecision, op) if !module.has(inst.arg(1), Decoration::RelaxedPrecision) => {
+                let is_input = op == Op::Load
+                    && is_float
+                    && module.def(module.type_of(inst.arg(2))).class() == Some(StorageClass::Input);
+                if !is_arithmetic && !is_input {
+                    return None;
+                }
+                Some(Inst::new(Op::Decorate, [inst.arg(1), Decoration::RelaxedPrecision as u32]))
+            }
+            (Fault::WrongLane, Op::CompositeExtract | Op::VectorShuffle) => {
+                let (count, last) = (lanes(2)?, inst.args.len() - 1);
+                inst.args[last] = inst.args[last].wrapping_add(1) % count;
+                None
+            }
+            (Fault::LostGuard, Op::BranchConditional | Op::Select) => {
+                let operand = if inst.op == Op::Select { 2 } else { 0 };
+                let ty = module.type_of(inst.arg(operand));
+                let is_selection = inst.op == Op::Select || module.insts[position - 1].op == Op::SelectionMerge;
+                if !is_selection || module.def(ty).op != Op::TypeBool {
+                    return None;
+                }
+                inst.args[operand] = module.bound;
+                Some(Inst::new([Op::ConstantTrue, Op::ConstantFalse][position % 2], [ty, module.bound]))
+            }
+            (Fault::WrongEdge, op) => {
+                let pair = EDGES.iter().find(|pair| pair.contains(&op))?;
+                inst.op = pair[usize::from(pair[0] == op)];
+                None
+            }
+            _ => return None,
+        };
+        Some((declaration, inst))
     }
 }
 

@@ -21,14 +21,18 @@ mod outcome;
 mod plan;
 mod random;
 mod request;
+#[doc(hidden)]
 mod scalar;
 mod scene;
-mod spirv;
+#[doc(hidden)]
+pub mod spirv;
 mod stage;
 mod validity;
 
+#[doc(hidden)]
+pub use interpreter::Agreement;
 pub use outcome::{Error, Outcome, Pictures, Side, Verdict};
-pub use request::{Options, Resource, Shader, Specialization};
+pub use request::{ErrorBound, FixedUniform, Options, Resource, RoundedVarying, Shader, Specialization, UniformSource};
 pub use stage::Stage;
 
 use std::fmt;
@@ -80,6 +84,16 @@ impl Verifier {
         options: &Options,
     ) -> Result<Outcome, Error> {
         self.compare_with_progress(before, after, options, |_| {})
+    }
+
+    /// Runs one pipeline on the device and in the interpreter, on the same inputs. It serves the project's own tests.
+    #[doc(hidden)]
+    pub fn cross_check(&self, modules: &[Vec<u32>], scenes: u32) -> Result<Agreement, String> {
+        let shaders: Vec<Shader<'_>> = modules.iter().map(Shader::from).collect();
+        let device = self.device.as_ref().ok_or("there is no device")?;
+        let checked =
+            comparison::programs(&shaders).and_then(|programs| interpreter::replay(device, &programs, scenes));
+        checked.map_err(|stop| stop.settle().map_or_else(|error| error.to_string(), |outcome| outcome.detail))
     }
 
     /// As [`compare`](Self::compare), and tells `progress` which pipeline the driver is about to compile or run.

@@ -34,13 +34,15 @@ pub struct Outcome {
     pub detail: String,
     /// The share of the old stages' blocks that some run reached, from 0 to 1, if the interpreter saw no difference.
     pub blocks_reached: Option<f64>,
+    /// The difference comes from fast math: the new stages compute the same formula, with a larger rounding error.
+    pub is_rounding: bool,
     /// The result that differed, if a device drew it.
     pub pictures: Option<Pictures>,
 }
 
 impl Outcome {
     pub(crate) fn new(verdict: Verdict, detail: impl Into<String>) -> Outcome {
-        Outcome { verdict, detail: detail.into(), blocks_reached: None, pictures: None }
+        Outcome { verdict, detail: detail.into(), blocks_reached: None, is_rounding: false, pictures: None }
     }
 
     /// The verdict on new stages that cannot even be read.
@@ -99,7 +101,7 @@ pub enum Error {
 
 /// What ends a comparison early.
 #[derive(Debug)]
-pub(crate) enum Stop {
+pub enum Stop {
     /// The verifier or the device cannot run this.
     Unsupported(String),
     Failed(Error),

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Stage;
 use crate::outcome::Stop;
 use crate::spirv::{Program, Selector};
@@ -74,7 +76,11 @@ pub struct Options {
     pub no_fragment: bool,
     /// Specialization constants that have this value in every run, on both sides.
     pub specializations: Vec<Specialization>,
-    /// How many scenes a device draws. The interpreter makes four to eight runs for each.
+    /// Uniforms that have this value in every run, on both sides.
+    pub uniforms: Vec<FixedUniform>,
+    /// Inputs of the old fragment stage that may now cross in 16 bits. Nothing else may lose precision.
+    pub rounded_varyings: Vec<RoundedVarying>,
+    /// How many scenes a device draws. The interpreter makes at least four runs for each, as far as time allows.
     pub scenes: u32,
     /// Chooses the made-up data. The same seed gives the same scenes.
     pub seed: u64,
@@ -92,6 +98,8 @@ impl Default for Options {
             lowered: false,
             no_fragment: false,
             specializations: Vec::new(),
+            uniforms: Vec::new(),
+            rounded_varyings: Vec::new(),
             scenes: 16,
             seed: 0,
         }
@@ -120,4 +128,46 @@ impl Specialization {
     pub fn new(stage: Stage, id: u32, value: impl ToString) -> Specialization {
         Specialization { stage, id, value: value.to_string() }
     }
+}
+
+/// One scalar of a uniform that the application never changes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FixedUniform {
+    /// What holds it.
+    pub source: UniformSource,
+    /// Where it lies in its block. The scalars of a loose uniform count as lying end to end.
+    pub offset: u32,
+    /// Its value, lowest byte first.
+    pub bytes: Vec<u8>,
+}
+
+/// Where a shader gets a uniform from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum UniformSource {
+    /// The buffer at this set and binding.
+    Binding(u32, u32),
+    /// The push constants.
+    PushConstants,
+    /// The loose uniform of OpenGL with this location.
+    Location(u32),
+}
+
+/// One scalar input of the old fragment stage that may arrive less precisely.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RoundedVarying {
+    /// Its location.
+    pub location: u32,
+    /// Its component there.
+    pub component: u32,
+    /// It is a difference if 16 bits cannot keep it within this.
+    pub bound: ErrorBound,
+}
+
+/// How far a varying may be off.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ErrorBound {
+    /// As a share of its largest magnitude at a vertex of the primitive, where that is from 2^-14 to 2^14.
+    pub relative: f32,
+    /// Whatever its value, if that is promised.
+    pub absolute: Option<f32>,
 }

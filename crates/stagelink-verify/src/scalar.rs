@@ -39,7 +39,7 @@ impl Scalar {
     }
 
     /// The integer that stands for 1 in a normalized type.
-    fn unit(self) -> f64 {
+    pub fn unit(self) -> f64 {
         (u64::MAX >> (64 - 8 * self.bytes + usize::from(self.kind == Kind::Snorm))) as f64
     }
 

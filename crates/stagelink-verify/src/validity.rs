@@ -1,11 +1,11 @@
 //! Rules of validity that the old stages kept and the new ones break: those that spirv-val misses or that linking
 //! endangers, and all that spirv-val knows where it is installed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use crate::spirv::{Decoration, Inst, Module, Op, Program, StorageClass, Varying};
+use crate::spirv::{Decoration, Inst, Module, Op, Program, StorageClass, UNCHECKED_RULES, Varying};
 use crate::{Options, Stage};
 
 /// Modules for OpenGL, and many that drivers take, pass only the second.
@@ -14,9 +14,7 @@ const ENVIRONMENTS: [&str; 2] = ["vulkan1.4", "spv1.6"];
 type Rule = (fn(&Program) -> bool, &'static str);
 
 /// Whether a stage breaks a rule, and how.
-const RULES: [Rule; 7] = [
-    (uses_image_outside_its_block, "a loaded image or sampler is used outside its block"),
-    (has_undefined_pointer, "a logical pointer is OpUndef"),
+const RULES: [Rule; 5] = [
     (has_negative_index, "a constant index is negative"),
     (uses_unlisted_variable, "the entry point does not list a variable that it uses"),
     (has_overlapping_varyings, "two inputs or outputs overlap"),
@@ -27,8 +25,10 @@ const RULES: [Rule; 7] = [
 /// The first such rule. Both lists hold the same stages in the same order.
 pub fn breach(before: &[Program], after: &[Program], options: &Options) -> Option<String> {
     before.iter().zip(after).filter(|(old, new)| old.module.insts != new.module.insts).find_map(|(old, new)| {
-        let why = match RULES.iter().find(|(is_broken_by, _)| is_broken_by(new) && !is_broken_by(old)) {
-            Some((_, how)) => (*how).to_owned(),
+        let of_module = UNCHECKED_RULES.iter().find(|(breaks, _)| breaks(&new.module) && !breaks(&old.module));
+        let of_stage = || RULES.iter().find(|(breaks, _)| breaks(new) && !breaks(old)).map(|rule| rule.1);
+        let why = match of_module.map(|rule| rule.1).or_else(of_stage) {
+            Some(how) => how.to_owned(),
             None if options.spirv_val => new_objection(&old.module, &new.module)?,
             None => return None,
         };
@@ -57,43 +57,6 @@ fn spirv_val(module: &Module, environment: &str) -> Option<String> {
     let output = child.wait_with_output().ok()?;
     let said = String::from_utf8_lossy(&output.stderr);
     (!output.status.success()).then(|| format!("spirv-val says {}", said.lines().next().unwrap_or("nothing")))
-}
-
-fn uses_image_outside_its_block(program: &Program) -> bool {
-    let module = &program.module;
-    let is_handle = |ty: u32| matches!(module.def(ty).op, Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage);
-    let (mut homes, mut block) = (BTreeMap::new(), 0);
-    for inst in program.body() {
-        match inst.op {
-            Op::Label => block = inst.arg(0),
-            Op::Load | Op::SampledImage if is_handle(inst.arg(0)) => drop(homes.insert(inst.arg(1), block)),
-            _ => {}
-        }
-        if handle_operands(inst).iter().any(|id| homes.get(id).is_some_and(|&home| home != block)) {
-            return true;
-        }
-    }
-    false
-}
-
-/// The operands that may be images or samplers.
-fn handle_operands(inst: &Inst) -> &[u32] {
-    let is_image_operation = (Op::ImageSampleImplicitLod..=Op::ImageQuerySamples).contains(&inst.op)
-        || (Op::ImageSparseSampleImplicitLod..=Op::ImageSparseDrefGather).contains(&inst.op);
-    let range = match inst.op {
-        Op::SampledImage | Op::Phi | Op::Select | Op::FunctionCall | Op::CopyObject => return inst.args_from(2),
-        Op::ImageWrite => 0..1,
-        Op::Store => 1..2,
-        Op::ImageSparseRead => 2..3,
-        _ if is_image_operation => 2..3,
-        _ => 0..0,
-    };
-    inst.args.get(range).unwrap_or_default()
-}
-
-fn has_undefined_pointer(program: &Program) -> bool {
-    let mut types = program.module.all(Op::Undef).map(|inst| program.module.def(inst.arg(0)));
-    types.any(|ty| ty.is_pointer_type() && ty.class() != Some(StorageClass::PhysicalStorageBuffer))
 }
 
 fn has_negative_index(program: &Program) -> bool {

@@ -73,7 +73,7 @@ fn optimize(file: &Path, output: &Path, args: &Args) -> Result<ExitCode, Failure
         let change = Change { before, after: module.write().at(file)?, entries: Vec::new() };
         let mut options = stagelink::Options::default();
         options.fast_math = args.passes.have_fast_math();
-        let finding = verifier.approve(None, vec![change], &options)?;
+        let finding = verifier.approve(None, vec![change], &options, &Default::default())?;
         terminal::print(verifier.line(finding).as_bytes())?;
     }
     let bytes = if is_text_ir(output) {

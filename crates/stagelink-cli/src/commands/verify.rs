@@ -116,8 +116,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     let compare = |job: &Job| -> Result<Result<Finding, Failure>, Failure> {
         stop_if_interrupted()?;
         let result: Result<Finding, Failure> = contain_panic(|| {
-            let (changes, options) = args.changes(job, root)?;
-            verifier.compare(job.name.as_deref(), changes, &options)
+            let (changes, options, report) = args.changes(job, root)?;
+            verifier.compare(job.name.as_deref(), changes, &options, &report)
         });
         progress.inc(1);
         Ok(result)
@@ -160,14 +160,16 @@ impl Args {
     }
 
     /// Reads the old stages, and the new ones from where `link` or `batch` would have written them.
-    fn changes(&self, job: &Job, root: &Path) -> Result<(Vec<Change>, stagelink::Options), Failure> {
+    fn changes(&self, job: &Job, root: &Path) -> Result<(Vec<Change>, stagelink::Options, Report), Failure> {
         let (files, options) =
             (stagelink_sources::read_stages(&job.stages, &job.options.for_sources())?, &job.options.linker);
         let is_wgsl = options.target == Target::WebGpu;
-        // Linking again tells what the outputs are called, and where WGSL binds the descriptors of SPIR-V.
-        let report = if !is_wgsl || self.share_stages && files.iter().all(|file| file.wgsl.is_some()) {
+        // Linking again tells what the outputs are called, where WGSL binds the descriptors of SPIR-V, where the fixed
+        // uniforms lie, and which varyings may be rounded.
+        let moves_bindings = is_wgsl && !(self.share_stages && files.iter().all(|file| file.wgsl.is_some()));
+        let report = if !moves_bindings && options.uniforms.is_empty() && options.mediump.is_empty() {
             Report::default()
-        } else if self.share_stages {
+        } else if moves_bindings && self.share_stages {
             return Err(Failure::new("the bindings of shared WGSL depend on the whole batch; use `batch --verify`"));
         } else {
             stagelink_sources::link(&files, options).map_err(|error| blame(&error, &files))?.reports.remove(0)
@@ -201,7 +203,8 @@ impl Args {
             if is_wgsl { read_text(path).map(Output::Wgsl) } else { read_words(path).map(Output::Spirv) }
         };
         let outputs = paths.iter().map(read).collect::<Result<Vec<_>, _>>()?;
-        changes(files.iter().zip(&outputs).map(|(file, output)| (file, output, &file.entries[..])), &report, options)
+        let stages = files.iter().zip(&outputs).map(|(file, output)| (file, output, &file.entries[..]));
+        changes(stages, &report, options).map(|(changes, options)| (changes, options, report))
     }
 
     /// Prints what is worth a line: in a manifest, a pipeline that is the same is not.

@@ -80,7 +80,7 @@ impl Review<'_> {
                 after,
                 entries: vec![(Some(stage.entry.clone()), Some(stage.stage.extension().into()))],
             });
-            let found = verifier.compare(Some(&pipeline.name), changes.collect(), &options)?;
+            let found = verifier.compare(Some(&pipeline.name), changes.collect(), &options, &linked.report)?;
             if found.verdict == Verdict::Different {
                 return Err(Failure::new(found));
             }

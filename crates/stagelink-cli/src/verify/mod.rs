@@ -1,5 +1,6 @@
 //! Comparing old and new stages. A Vulkan device runs in child processes, so that it can fail alone.
 
+mod allowances;
 mod child;
 mod finding;
 mod options;

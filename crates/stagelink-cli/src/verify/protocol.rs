@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use stagelink_sources::Entry;
+use stagelink_verify::{FixedUniform, RoundedVarying};
 
 /// The first argument of a child. The wanted device may follow it.
 pub const WORKER_ARGUMENT: &str = "verify-worker";
@@ -37,6 +38,8 @@ pub struct Job {
     pub changes: Vec<Change>,
     /// A stage's extension, a constant's id and its value.
     pub specializations: Vec<(String, u32, String)>,
+    pub uniforms: Vec<FixedUniform>,
+    pub rounded_varyings: Vec<RoundedVarying>,
     pub fast_math: bool,
     pub move_resources: bool,
     /// As `--visible` takes them.

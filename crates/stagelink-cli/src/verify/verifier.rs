@@ -7,8 +7,10 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use stagelink::Specialization;
+use stagelink::report::Report;
 use stagelink_verify::NO_DEVICE;
 
+use super::allowances::{fixed_uniforms, rounded_varyings};
 use super::child::{Child, Loss};
 use super::finding::{Counts, Finding};
 use super::options::{LoweredFlag, VerifyFlag, VerifyOptions};
@@ -64,8 +66,9 @@ impl<'a> Verifier<'a> {
         name: Option<&str>,
         changes: Vec<Change>,
         link: &stagelink::Options,
+        report: &Report,
     ) -> Result<Finding, Failure> {
-        let finding = match self.answer(&self.job(changes, link))? {
+        let finding = match self.answer(&self.job(changes, link, report))? {
             Answer::Judged { verdict, detail, blocks_reached, pictures } => Finding {
                 verdict,
                 detail,
@@ -120,8 +123,9 @@ impl<'a> Verifier<'a> {
         name: Option<&str>,
         changes: Vec<Change>,
         link: &stagelink::Options,
+        report: &Report,
     ) -> Result<Finding, Failure> {
-        match self.compare(name, changes, link)? {
+        match self.compare(name, changes, link, report)? {
             finding if finding.verdict == Verdict::Different => Err(Failure::new(finding).within("not written")),
             finding => {
                 finding.complain_if_refused(name);
@@ -130,11 +134,13 @@ impl<'a> Verifier<'a> {
         }
     }
 
-    fn job(&self, changes: Vec<Change>, link: &stagelink::Options) -> Job {
+    fn job(&self, changes: Vec<Change>, link: &stagelink::Options, report: &Report) -> Job {
         let plain = |each: &Specialization| (each.stage.extension().to_owned(), each.id, each.value.clone());
         Job {
             changes,
             specializations: link.specializations.iter().map(plain).collect(),
+            uniforms: fixed_uniforms(report),
+            rounded_varyings: rounded_varyings(report),
             // A boundary that does not fit --max-slots otherwise is linked with fast math.
             fast_math: link.is_fast_math() || (link.max_slots.is_some() && !link.exact),
             move_resources: link.move_resources,

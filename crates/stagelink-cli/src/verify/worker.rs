@@ -58,6 +58,7 @@ fn answer(verifier: &Verifier, job: &Job, progress: impl Fn(Side)) -> Result<Ans
             .specializations
             .extend(Stage::from_extension(stage).map(|stage| Specialization::new(stage, *id, value)));
     }
+    (options.uniforms, options.rounded_varyings) = (job.uniforms.clone(), job.rounded_varyings.clone());
     options.visible = job.visible.iter().filter_map(|text| visible(text)).collect();
     let before = job.changes.iter().map(|change| shader(&change.before, &change.entries));
     let after = job.changes.iter().map(|change| shader(&change.after, &change.entries));

@@ -166,3 +166,20 @@ fn options_that_do_not_go_together_are_wrong_usage() {
         assert_eq!(project.run(&arguments.replace("TERRAIN", TERRAIN)).status, Some(2), "{arguments}");
     }
 }
+
+#[test]
+fn fixed_uniforms_and_rounded_varyings_are_different_unless_verify_is_told_of_them() {
+    let project = Project::new();
+    let vertex = "layout(binding = 0) uniform U { float gain; }; layout(location = 0) in vec4 p;
+        layout(location = 0) out vec3 n; void main() { gl_Position = p; n = normalize(p.xyz + gain); }";
+    let fragment = "layout(location = 0) in vec3 n; layout(location = 0) out vec3 c; void main() { c = n * n; }";
+    for (name, text) in [("a.vert", vertex), ("a.frag", fragment)] {
+        project.write(name, format!("#version 460\n{text}"));
+    }
+    for option in ["--uniform gain=2", "--mediump auto"] {
+        assert_has(&project.ok(&format!("link a.vert a.frag -o out --verify --device none {option}")), &["same: "]);
+        let verify = "verify a.vert a.frag --against out --device none";
+        assert!(project.ok(&format!("{verify} {option}")).starts_with("same: "));
+        assert_eq!(project.run(verify).status, Some(1), "{option}");
+    }
+}

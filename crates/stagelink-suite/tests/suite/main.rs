@@ -2,12 +2,14 @@
 
 mod backend;
 mod hostile;
+mod hunt;
 mod linking;
 mod passes;
 #[cfg(feature = "translators")]
 mod portable;
 mod sharing;
 mod stage_inputs;
+mod verifier;
 
 use stagelink_suite::{Damaged, Judge, Response, random, try_cases, try_seeds};
 use stagelink_testkit::{Case, assert_valid};

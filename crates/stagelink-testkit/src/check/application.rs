@@ -1,12 +1,13 @@
 //! What an application can see of a stage, as sets of facts that linking must keep or must not add to.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
-use spirv::{BuiltIn, Decoration, Op, StorageClass};
+use stagelink_verify::Stage;
+use stagelink_verify::spirv::{Decoration, Inst, Module, Op, Program, StorageClass, Target};
 
 use super::Freedoms;
-use super::interface::{Side, per_vertex_type};
-use super::shader::{Instruction, Shader, Variable, split_string};
+use super::interface::Side;
 
 type Facts = BTreeSet<String>;
 
@@ -22,10 +23,10 @@ const CAPTURE: [Decoration; 5] =
     [Decoration::XfbBuffer, Decoration::XfbStride, Decoration::Offset, Decoration::Stream, Decoration::BuiltIn];
 
 /// How `new` differs from `old` in ways that `freedoms` do not allow.
-pub fn changes(old: &Shader, new: &Shader, freedoms: Freedoms) -> Vec<String> {
+pub fn changes(old: &Program, new: &Program, freedoms: Freedoms) -> Vec<String> {
     let Freedoms { move_resources, drop_unused, specialize, .. } = freedoms;
     let mut changes = Vec::new();
-    let mut compare = |facts: fn(&Shader) -> Facts, may_gain: bool, may_lose: bool| {
+    let mut compare = |facts: fn(&Program) -> Facts, may_gain: bool, may_lose: bool| {
         let (before, after) = (facts(old), facts(new));
         changes.extend(after.difference(&before).filter(|_| !may_gain).map(|fact| format!("gained {fact}")));
         changes.extend(before.difference(&after).filter(|_| !may_lose).map(|fact| format!("lost {fact}")));
@@ -42,137 +43,127 @@ pub fn changes(old: &Shader, new: &Shader, freedoms: Freedoms) -> Vec<String> {
     changes
 }
 
-fn identity(shader: &Shader) -> Facts {
-    let modes = shader.all(Op::ExecutionMode).filter(|mode| mode[0] == shader.entry);
+fn identity(program: &Program) -> Facts {
+    let modes = program.module.all(Op::ExecutionMode).filter(|mode| mode.arg(0) == program.function);
     modes
-        .map(|mode| format!("execution mode {:?}", &mode[1..]))
-        .chain([format!("the name {:?}", shader.name), format!("version {:#x}", shader.version)])
+        .map(|mode| format!("execution mode {:?}", mode.args_from(1)))
+        .chain([format!("the name {:?}", program.name), format!("version {:#x}", program.module.version)])
         .collect()
 }
 
-fn requirements(shader: &Shader) -> Facts {
-    let capabilities = shader.all(Op::Capability).map(|words| format!("capability {}", words[0]));
-    capabilities.chain(shader.all(Op::Extension).map(|words| split_string(words).0)).collect()
+fn requirements(Program { module, .. }: &Program) -> Facts {
+    let capabilities = module.all(Op::Capability).map(|inst| format!("capability {}", inst.arg(0)));
+    capabilities
+        .chain(module.all(Op::Extension).map(|inst| String::from_utf8_lossy(&inst.string(0).0).into()))
+        .collect()
 }
 
-fn specialization_ids(shader: &Shader) -> Facts {
-    let ids = shader.all(Op::Decorate).filter(|words| words[1] == Decoration::SpecId as u32);
-    ids.map(|words| format!("SpecId {} with default {:?}", words[2], shader.constant(words[0]))).collect()
+fn specialization_ids(program: &Program) -> Facts {
+    let ids = program.module.all(Op::Decorate).filter(|inst| inst.decoration() == Some(Decoration::SpecId));
+    ids.map(|inst| format!("SpecId {} with default {:?}", inst.arg(2), program.constant(inst.arg(0)))).collect()
 }
 
-fn located(shader: &Shader, stage: &str, storage: StorageClass) -> Facts {
-    let side = if shader.stage() == stage { Side::of(shader, storage) } else { Side::default() };
-    side.cells.iter().map(|(place, cell)| format!("{storage:?} {place:?} of {:?}", cell.scalar)).collect()
+fn located(program: &Program, stage: Stage, class: StorageClass) -> Facts {
+    let side = if program.stage == stage { Side::of(program, class) } else { Side::default() };
+    side.cells.iter().map(|(place, cell)| format!("{class:?} {place:?} of {:?}", cell.scalar)).collect()
 }
 
-fn attributes(shader: &Shader) -> Facts {
-    located(shader, "vert", StorageClass::Input)
+fn attributes(program: &Program) -> Facts {
+    located(program, Stage::Vertex, StorageClass::Input)
+}
+
+/// Those of the `wanted` decorations that one of `targets` has, with the operand that the first such gives it.
+fn among(module: &Module, targets: &[Target], wanted: &[Decoration]) -> Vec<(Decoration, u32)> {
+    let operand = |decoration| targets.iter().find_map(|&target| module.decoration_of(target, decoration));
+    wanted.iter().filter_map(|&decoration| Some((decoration, operand(decoration)?))).collect()
 }
 
 /// Attachments and the transform feedback layout.
-fn fixed_outputs(shader: &Shader) -> Facts {
-    let mut facts = located(shader, "frag", StorageClass::Output);
-    for variable in shader.interface(StorageClass::Output) {
-        let ty = per_vertex_type(shader, &variable);
-        let mut parts = vec![(ty, variable.marks.clone())];
-        if let (Op::TypeStruct, members) = shader.ty(ty) {
-            let marks = |index: u32| variable.marks.overridden_by(&shader.marks(ty, Some(index)));
-            parts.extend((0..).zip(members).map(|(index, &member)| (member, marks(index))));
-        }
-        parts.retain(|(_, marks)| marks.has(Decoration::Offset) && marks.has(Decoration::XfbBuffer));
-        facts.extend(parts.iter().map(|(ty, marks)| format!("{:?} of {}", marks.among(&CAPTURE), layout(shader, *ty))));
-    }
-    facts
-}
-
-fn sample_rate(shader: &Shader) -> Facts {
-    let forcing = [Some(BuiltIn::SampleId as u32), Some(BuiltIn::SamplePosition as u32)];
-    let is_per_sample =
-        shader.interface(StorageClass::Input).any(|input| forcing.contains(&input.marks.get(Decoration::BuiltIn)))
-            || Side::of(shader, StorageClass::Input).cells.values().any(|cell| cell.marks.has(Decoration::Sample));
-    (is_per_sample && shader.stage() == "frag").then(|| "per-sample shading".to_owned()).into_iter().collect()
-}
-
-fn side_effects(shader: &Shader) -> Facts {
-    let names = shader.code().into_iter().map(|instruction| format!("{:?}", instruction.op));
-    names.filter(|name| name.starts_with("Atomic") || name == "ImageWrite").collect()
-}
-
-/// A type's structure and memory layout, without ids.
-fn layout(shader: &Shader, ty: u32) -> String {
-    let shape = match shader.ty(ty) {
-        (Op::TypeStruct, members) => (0..)
-            .zip(members)
-            .map(|(index, &it)| format!("{:?}{};", shader.marks(ty, Some(index)).among(&LAYOUT), layout(shader, it)))
-            .collect(),
-        (Op::TypeArray, &[element, length]) => format!("{}[{:?}]", layout(shader, element), shader.constant(length)),
-        (
-            op @ (Op::TypeVector | Op::TypeMatrix | Op::TypeImage | Op::TypeSampledImage | Op::TypeRuntimeArray),
-            [inner, rest @ ..],
-        ) => format!("{op:?}{rest:?} {}", layout(shader, *inner)),
-        (Op::TypePointer, _) => "pointer".to_owned(),
-        (op, operands) => format!("{op:?}{operands:?}"),
-    };
-    format!("({shape}){:?}", shader.marks(ty, None).among(&LAYOUT)).replace("[]", "")
-}
-
-fn resource_name(variable: &Variable) -> Option<String> {
-    if variable.storage == StorageClass::PushConstant as u32 {
-        return Some("push constants".to_owned());
-    }
-    let set = variable.marks.get(Decoration::DescriptorSet).unwrap_or(0);
-    Some(format!("set {set} binding {}", variable.marks.get(Decoration::Binding)?))
-}
-
-fn resources(shader: &Shader) -> Facts {
-    let mut facts = Facts::new();
-    for variable in shader.variables() {
-        let Some(name) = resource_name(&variable) else { continue };
-        if variable.storage != StorageClass::PushConstant as u32 {
-            facts.insert(format!("{name} as {}", layout(shader, variable.pointee)));
-            continue;
-        }
-        // A stage has only one block of push constants, so a member that moves to it joins the others.
-        for (&member, index) in shader.ty(variable.pointee).1.iter().zip(0..) {
-            let marks = shader.marks(variable.pointee, Some(index));
-            facts.insert(format!("{name} with {:?}{}", marks.among(&LAYOUT), layout(shader, member)));
-        }
-    }
-    facts
-}
-
-/// The bindings, and the members of the push constants, that the code names.
-fn resource_uses(shader: &Shader) -> Facts {
-    let code = shader.code();
-    let mut facts = Facts::new();
-    for variable in shader.variables() {
-        let Some(name) = resource_name(&variable) else { continue };
-        for user in code.iter().filter(|instruction| pointers(instruction).contains(&variable.id)) {
-            facts.insert(format!("a use of {name}"));
-            if variable.storage == StorageClass::PushConstant as u32 {
-                let is_chain = matches!(user.op, Op::AccessChain | Op::InBoundsAccessChain);
-                let only = user.operands.get(3).filter(|_| is_chain).and_then(|&id| shader.constant(id));
-                let members = (0..shader.ty(variable.pointee).1.len() as u32).filter(|&it| only.unwrap_or(it) == it);
-                let offsets = members.filter_map(|it| shader.marks(variable.pointee, Some(it)).get(Decoration::Offset));
-                facts.extend(offsets.map(|offset| format!("a use of the push constant at byte {offset}")));
+fn fixed_outputs(program: &Program) -> Facts {
+    let (module, mut facts) = (&program.module, located(program, Stage::Fragment, StorageClass::Output));
+    for &variable in program.listed.iter().filter(|&&id| module.def(id).class() == Some(StorageClass::Output)) {
+        let (whole, block) = ((variable, None), module.innermost(module.pointee(variable)));
+        let members = (0..).zip(module.def(block).parts()).filter(|_| module.def(block).op == Op::TypeStruct);
+        for (target, ty) in
+            members.map(|(index, &ty)| ((block, Some(index)), ty)).chain([(whole, module.pointee(variable))])
+        {
+            if among(module, &[target, whole], &[Decoration::Offset, Decoration::XfbBuffer]).len() == 2 {
+                facts.insert(format!("{:?} of {}", among(module, &[target, whole], &CAPTURE), layout(program, ty)));
             }
         }
     }
     facts
 }
 
-/// The operands that can name a global variable.
-fn pointers<'a>(instruction: &Instruction<'a>) -> &'a [u32] {
-    match instruction.op {
-        Op::FunctionCall => &instruction.operands[3..],
-        Op::Store => &instruction.operands[..1],
-        Op::CopyMemory => &instruction.operands[..2],
-        Op::Load
-        | Op::ImageTexelPointer
-        | Op::AccessChain
-        | Op::InBoundsAccessChain
-        | Op::ArrayLength
-        | Op::CopyObject => &instruction.operands[2..3],
-        _ => &[],
+fn sample_rate(program: &Program) -> Facts {
+    program.is_per_sample().then(|| "per-sample shading".to_owned()).into_iter().collect()
+}
+
+fn side_effects(program: &Program) -> Facts {
+    let effects = program.body().filter(|inst| inst.is_atomic() || inst.op == Op::ImageWrite);
+    effects.map(|inst| format!("{:?}", inst.op)).collect()
+}
+
+/// A type's structure and memory layout, without ids.
+fn layout(program: &Program, ty: u32) -> String {
+    let def = program.module.def(ty);
+    let shape = match def.op {
+        Op::TypeStruct => (0..def.parts().len() as u32).map(|index| member_layout(program, ty, index) + ";").collect(),
+        Op::TypeArray => format!("{}[{:?}]", layout(program, def.arg(1)), program.constant(def.arg(2))),
+        Op::TypeVector | Op::TypeMatrix | Op::TypeImage | Op::TypeSampledImage | Op::TypeRuntimeArray => {
+            format!("{:?}{:?} {}", def.op, def.args_from(2), layout(program, def.arg(1)))
+        }
+        Op::TypePointer => "pointer".to_owned(),
+        op => format!("{op:?}{:?}", def.args_from(1)),
+    };
+    format!("({shape}){:?}", among(&program.module, &[(ty, None)], &LAYOUT)).replace("[]", "")
+}
+
+fn member_layout(program: &Program, block: u32, index: u32) -> String {
+    let ty = program.module.def(block).parts()[index as usize];
+    format!("{:?}{}", among(&program.module, &[(block, Some(index))], &LAYOUT), layout(program, ty))
+}
+
+/// Each resource's variable with its name, and its members if it is the push constants.
+fn named_resources(module: &Module) -> impl Iterator<Item = (u32, String, Option<Range<u32>>)> {
+    module.all(Op::Variable).filter_map(|variable: &Inst| {
+        let id = variable.arg(1);
+        if variable.class() == Some(StorageClass::PushConstant) {
+            return Some((
+                id,
+                "push constants".to_owned(),
+                Some(0..module.def(module.pointee(id)).parts().len() as u32),
+            ));
+        }
+        let (set, binding) = module.slot(id);
+        module.has(id, Decoration::Binding).then(|| (id, format!("set {set} binding {binding}"), None))
+    })
+}
+
+fn resources(program: &Program) -> Facts {
+    let mut facts = Facts::new();
+    for (variable, name, members) in named_resources(&program.module) {
+        let ty = program.module.pointee(variable);
+        match members {
+            // A stage has only one block of push constants, so a member that moves to it joins the others.
+            Some(members) => {
+                facts.extend(members.map(|index| format!("{name} with {}", member_layout(program, ty, index))))
+            }
+            None => facts.extend([format!("{name} as {}", layout(program, ty))]),
+        }
     }
+    facts
+}
+
+/// The bindings, and the members of the push constants, that the code reaches.
+fn resource_uses(program: &Program) -> Facts {
+    let (module, mut facts) = (&program.module, Facts::new());
+    for (variable, name, members) in named_resources(module).filter(|resource| program.uses(resource.0)) {
+        facts.insert(format!("a use of {name}"));
+        let used = members.into_iter().flatten().filter(|&member| program.uses_member(variable, member));
+        let offsets = used
+            .filter_map(|member| module.decoration_of((module.pointee(variable), Some(member)), Decoration::Offset));
+        facts.extend(offsets.map(|offset| format!("a use of the push constant at byte {offset}")));
+    }
+    facts
 }

@@ -4,11 +4,13 @@
 
 mod application;
 mod interface;
-mod shader;
+
+use std::rc::Rc;
 
 use interface::Boundary;
 pub use interface::Size;
-use shader::Shader;
+use stagelink_verify::Stage;
+use stagelink_verify::spirv::{Module, Op, Program};
 
 /// What the options of a link allow it to change.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,28 +29,40 @@ pub struct Freedoms {
 
 /// The size of each boundary between the stages in `modules`.
 pub fn boundary_sizes(modules: &[Vec<u32>]) -> Vec<Size> {
-    boundaries(&Shader::pipeline(modules)).iter().map(Boundary::size).collect()
+    boundaries(&pipeline(modules)).iter().map(Boundary::size).collect()
 }
 
 /// Every way in which the pipeline `after` fails to fit together or to replace `before`, one line each.
 pub fn broken_promises(before: &[Vec<u32>], after: &[Vec<u32>], freedoms: Freedoms) -> Vec<String> {
-    let (old, new) = (Shader::pipeline(before), Shader::pipeline(after));
-    if !old.iter().map(Shader::stage).eq(new.iter().map(Shader::stage)) {
+    let (old, new) = (pipeline(before), pipeline(after));
+    if !old.iter().map(|program| program.stage).eq(new.iter().map(|program| program.stage)) {
         return vec!["the stages changed".to_owned()];
     }
     let mut faults = Vec::new();
     for (old, new) in old.iter().zip(&new) {
         let found = application::changes(old, new, freedoms);
-        faults.extend(found.iter().map(|fault| format!("{}: {fault}", new.stage())));
+        faults.extend(found.iter().map(|fault| format!("{}: {fault}", new.stage.extension())));
     }
     for (old, new) in boundaries(&old).iter().zip(&boundaries(&new)) {
         let found = new.faults(old, freedoms);
-        faults.extend(found.iter().map(|fault| format!("before {}: {fault}", new.consumer)));
+        faults.extend(found.iter().map(|fault| format!("before {}: {fault}", new.consumer.extension())));
     }
     faults.dedup();
     faults
 }
 
-fn boundaries(stages: &[Shader]) -> Vec<Boundary> {
+/// The graphics entry points of `modules`, in the order in which they run.
+fn pipeline(modules: &[Vec<u32>]) -> Vec<Program> {
+    let mut stages = Vec::new();
+    for words in modules {
+        let module = Rc::new(Module::parse(words).expect("the module is valid"));
+        stages.extend(module.all(Op::EntryPoint).filter_map(|entry| Program::new(&module, entry).ok()));
+    }
+    stages.retain(|program| program.stage != Stage::Compute);
+    stages.sort_by_key(|program| program.stage);
+    stages
+}
+
+fn boundaries(stages: &[Program]) -> Vec<Boundary> {
     stages.windows(2).map(|pair| Boundary::between(&pair[0], &pair[1])).collect()
 }

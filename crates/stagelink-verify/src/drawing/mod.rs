@@ -40,7 +40,7 @@ pub fn compare(
             Ok(None) => {}
             Ok(Some(difference)) => return Ok(difference),
             Err(Stop::Unsupported(_)) if index > 0 => {
-                drop(evidence.remarks.insert("the device could not run every variant"))
+                evidence.remarks.extend(["the device could not run every variant"])
             }
             Err(stop) => return Err(stop),
         }

@@ -14,8 +14,8 @@ use crate::scene::{Scene, Scenes};
 use crate::spirv::Program;
 use crate::{Options, Outcome, Side, Verdict};
 
-/// The largest jitter, in units in the last place. Each smaller one is drawn too.
-const JITTERS: u32 = 8;
+/// In units in the last place. The large ones survive a sum with a larger number, whose rounding they stand for.
+const JITTERS: [u32; 9] = [1, 2, 3, 4, 7, 8, 31, 64, 127];
 /// How often the old pipeline must repeat itself before a difference is blamed on the new one.
 const REPEATS: usize = 4;
 /// A shader that walks a made-up linked list can be very slow, so the scenes stop after this long.
@@ -101,7 +101,7 @@ impl<'a> Trial<'a> {
             return Ok(None);
         }
         if !self.options.bitwise {
-            let jittered = (1..=JITTERS).map(|ulps| self.run_old(&self.scenes.scene(scene.key.0, ulps)));
+            let jittered = JITTERS.into_iter().map(|ulps| self.run_old(&self.scenes.scene(scene.key.0, ulps)));
             reference.allow_noise(&jittered.collect::<Result<Vec<Frame>, Stop>>()?);
         }
         Ok(reference.compare(after))

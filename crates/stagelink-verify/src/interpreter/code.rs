@@ -5,8 +5,8 @@
 use std::ops::Range;
 
 use super::number::{Cell, Format, Number};
-use crate::Stage;
 use crate::spirv::BuiltIn;
+use crate::{ErrorBound, Stage};
 
 /// The width of a subgroup.
 pub const SUBGROUP_SIZE: usize = 8;
@@ -64,6 +64,8 @@ pub type IntegerFunction = fn([Number; 4]) -> Option<u64>;
 pub enum Accuracy {
     Exact,
     Rounded,
+    /// Rounded, and Vulkan promises nothing for a divisor that is subnormal or has a subnormal reciprocal.
+    Quotient,
 }
 
 /// The outcomes of comparing two numbers, as bits.
@@ -351,6 +353,8 @@ pub struct Port {
     pub capture: Option<(u32, u32)>,
     /// Whether the code touches its variable.
     pub is_used: bool,
+    /// How far it may be off in the new pipeline, if it is an input of the old fragment stage.
+    pub bound: Option<ErrorBound>,
 }
 
 impl Port {

@@ -7,6 +7,10 @@ use crate::Stage;
 
 /// How many times its response to noise a value may be off.
 const NOISE_GAIN: f64 = 4.0;
+/// Where rounding is allowed, a result may be off by this many units in its last place in any case.
+const LEAST_ULPS: f64 = 4.0;
+/// From this magnitude on, rounding may make a result overflow.
+const HUGE: f64 = 1e30;
 /// Below this magnitude, the tolerance of lowered code stops shrinking.
 const FLOOR: f64 = 0.1;
 
@@ -33,6 +37,8 @@ pub enum Discrepancy {
     Halt(Halt),
     StrayLoad(Stage),
     Descriptor(u64),
+    /// An input of the old fragment stage has a value that its error bound does not allow for.
+    PastBound(usize, Cell),
 }
 
 /// What a run left at an output.
@@ -60,20 +66,19 @@ impl Standard {
         self.allows_rounding && (self.rounds_invariants || !seen.is_invariant)
     }
 
-    fn agree(self, old: &Observation, new: Cell) -> bool {
+    pub fn agree(self, old: &Observation, new: Cell) -> bool {
         if new.undefined || old.cell.bits == new.bits || !old.format.is_float() {
             return !new.undefined && old.cell.bits == new.bits;
         }
         let [a, b] = [old.cell, new].map(|cell| old.format.decode(cell.bits));
-        let allowed = self.tolerance.max(if self.tolerance > 0.0 { 2.0 * old.format.epsilon() } else { 0.0 });
-        (a.is_nan() && b.is_nan())
-            || (a == b && !self.tells_zeros_apart)
-            || (a - b).abs() < allowed * a.abs().max(FLOOR)
+        let last_bits = if self.may_round(old) { LEAST_ULPS * old.format.epsilon() * a.abs() } else { 0.0 };
+        let allowed = last_bits.max(self.tolerance * a.abs().max(FLOOR));
+        (a.is_nan() && b.is_nan()) || (a == b && !self.tells_zeros_apart) || (a - b).abs() < allowed
     }
 
     /// Whether anything is promised of this result.
     pub fn binds(self, old: &Observation) -> bool {
-        let is_wild = old.format.is_float() && !old.format.decode(old.cell.bits).is_finite();
+        let is_wild = old.format.is_float() && !(..HUGE).contains(&old.format.decode(old.cell.bits).abs());
         !old.cell.undefined && !(is_wild && self.may_round(old))
     }
 
@@ -90,7 +95,7 @@ impl Standard {
         if let Some(halt) = new.halt {
             return if old_is_sound { vec![Discrepancy::Halt(halt)] } else { Vec::new() };
         }
-        let mut found = Vec::new();
+        let mut found = Vec::from_iter(old.past_its_bound.map(|(port, cell)| Discrepancy::PastBound(port, cell)));
         if old_is_sound && let Some(halt) = new.lost_fragment {
             found.push(Discrepancy::Halt(halt));
         }
@@ -115,6 +120,7 @@ impl Standard {
     pub fn may_excuse(self, discrepancy: &Discrepancy) -> bool {
         match discrepancy {
             Discrepancy::Value { old, .. } => self.may_round(old),
+            Discrepancy::PastBound(..) => false,
             _ => self.allows_rounding,
         }
     }
@@ -129,6 +135,7 @@ impl Discrepancy {
         }
         match *self {
             Discrepancy::Halt(_) => other.lost_fragment.is_some(),
+            Discrepancy::PastBound(..) => false,
             Discrepancy::StrayLoad(_) => other.stray_load.is_some(),
             Discrepancy::Descriptor(descriptor) => other.descriptors.contains(&descriptor),
             Discrepancy::Value { old, new } => match (result(other, inputs, old.output, old.format), new) {

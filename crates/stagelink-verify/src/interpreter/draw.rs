@@ -55,7 +55,9 @@ impl<'a> Draw<'a> {
     fn everything(&mut self) -> Result<(), Halt> {
         let mut primitives = self.primitives()?;
         self.world.trace.is_whole = !primitives.is_empty();
-        let Some(fragment) = self.pipeline.code(Stage::Fragment) else { return Ok(()) };
+        if self.pipeline.code(Stage::Fragment).is_none() {
+            return Ok(());
+        }
         for _ in 0..primitives.len().min(SHADED_PRIMITIVES) {
             let primitive = primitives.swap_remove(self.random.below(primitives.len()));
             if self.world.inputs.have_one_w.len() == self.quads as usize {
@@ -64,8 +66,7 @@ impl<'a> Draw<'a> {
                 self.world.inputs.have_one_w.push(is_equal);
             }
             let mut quad = Quad::made_up(&mut self.random, self.world.inputs.have_one_w[self.quads as usize]);
-            if fragment.writes_memory {
-                // With one fragment that writes, the order of the writes cannot matter.
+            if self.world.conditions.covers_one {
                 quad.covered = 1 << self.random.below(4);
             }
             self.shade(&primitive, &quad)?;
@@ -328,7 +329,8 @@ impl<'a> Draw<'a> {
         let is_last = next.is_none_or(|next| next == Stage::Fragment);
         for (port, &cell) in stage.code.outputs.iter().zip(vertex).filter(|(port, _)| chosen(port)) {
             let is_seen = match port.key {
-                Key::BuiltIn(BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner, _) => true,
+                Key::BuiltIn(BuiltIn::TessLevelOuter, index) => index < self.pipeline.levels[0],
+                Key::BuiltIn(BuiltIn::TessLevelInner, index) => index < self.pipeline.levels[1],
                 Key::BuiltIn(..) => is_last,
                 Key::Location { .. } => next.is_none() && self.pipeline.is_open,
             };
@@ -358,6 +360,7 @@ impl<'a> Draw<'a> {
             _ => [Cell::UNDEFINED; 3],
         });
         let fragments = Fragments { quad, ports: &code.inputs, values: values.collect() };
+        self.world.trace.past_its_bound = self.world.trace.past_its_bound.or(fragments.past_its_bound());
         let mut invocations = [0, 1, 2, 3].map(|index| {
             let mut invocation = self.invocation(stage, index, &corners, &System::Fragment { index, quad });
             invocation.cells[Lanes::IS_HELPER.at as usize] = Cell::new((quad.covered >> index & 1 == 0).into());

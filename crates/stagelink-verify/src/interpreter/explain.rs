@@ -31,6 +31,14 @@ impl Names<'_> {
             }
             Discrepancy::Halt(halt) => format!("the new {} stage {}", halt.stage.extension(), halt.cause.describe()),
             Discrepancy::StrayLoad(stage) => format!("the new {} stage loads out of range", stage.extension()),
+            Discrepancy::PastBound(port, cell) => {
+                let port = &self.pipeline.stages[self.pipeline.stages.len() - 1].code.inputs[port];
+                format!(
+                    "{} is {}, which 16 bits cannot keep within its error bound",
+                    port.name,
+                    port.format.show(cell.bits)
+                )
+            }
             Discrepancy::Descriptor(address) => {
                 format!("the new stages use {}, which the old ones leave alone", self.descriptor(address))
             }

@@ -72,6 +72,22 @@ pub trait Maker {
     }
 }
 
+/// A maker with some bytes of memory that never change.
+pub struct Pinned {
+    pub maker: Rc<dyn Maker>,
+    pub bytes: Rc<FxHashMap<u64, u8>>,
+}
+
+impl Maker for Pinned {
+    fn make(&self, source: Source, format: Format) -> u64 {
+        let mut bytes = self.maker.make(source, format).to_le_bytes();
+        if let Source::Memory(word) = source {
+            (word..).zip(&mut bytes[..4]).for_each(|(at, byte)| *byte = *self.bytes.get(&at).unwrap_or(byte));
+        }
+        u64::from_le_bytes(bytes)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Input {
     pub source: Source,
@@ -110,6 +126,6 @@ impl Inputs {
             let format = if is_part_of_word { Format::U32 } else { format.with_class(format.class) };
             self.list.push(Input { source, format, bits: bits & format.mask() });
         }
-        Cell { bits: self.list[index as usize].bits, origin: Origin::of_input(index as usize), undefined: false }
+        Cell { origin: Origin::of_input(index as usize), ..Cell::new(self.list[index as usize].bits) }
     }
 }

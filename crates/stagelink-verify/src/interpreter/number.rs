@@ -2,6 +2,7 @@
 
 use half::f16;
 
+use super::novelty::Watch;
 use crate::random::Random;
 
 /// What a value was computed from, as far as one cause can say: steering changes it to reach other code.
@@ -42,13 +43,15 @@ pub struct Cell {
     pub origin: Origin,
     /// SPIR-V allows any value here.
     pub undefined: bool,
+    /// The same run of the old pipeline never computed this float.
+    pub is_novel: bool,
 }
 
 impl Cell {
-    pub const UNDEFINED: Cell = Cell { bits: 0, origin: Origin::NONE, undefined: true };
+    pub const UNDEFINED: Cell = Cell { bits: 0, origin: Origin::NONE, undefined: true, is_novel: false };
 
     pub const fn new(bits: u64) -> Cell {
-        Cell { bits, origin: Origin::NONE, undefined: false }
+        Cell { bits, origin: Origin::NONE, undefined: false, is_novel: false }
     }
 
     /// This cell, as also computed from `other`.
@@ -58,6 +61,7 @@ impl Cell {
             bits: self.bits,
             origin: self.origin.or(other.origin, coin),
             undefined: self.undefined | other.undefined,
+            is_novel: self.is_novel | other.is_novel,
         }
     }
 }
@@ -231,6 +235,8 @@ pub struct Noise {
     pub random: Random,
     /// The largest error, in units in the last place.
     pub ulps: f64,
+    /// As bits, the inputs that arrive unrounded if they are equal on all vertices.
+    pub exact_ports: u64,
 }
 
 impl Noise {
@@ -252,15 +258,22 @@ pub struct Rounding {
     pub nan_is_undefined: bool,
     /// Interpolation rounds even a value that is equal on all vertices, and turns infinities into NaN.
     pub is_rough: bool,
+    /// `RelaxedPrecision` has 16 bits, so a varying with an error bound may be off.
+    pub is_half: bool,
     pub noise: Option<Noise>,
+    pub watch: Watch,
 }
 
 impl Rounding {
     /// The cell for a float that was computed from `operands`.
-    #[inline]
-    pub fn result(&self, value: f64, format: Format, operands: Cell) -> Cell {
+    #[inline(always)]
+    pub fn result(&mut self, value: f64, format: Format, operands: Cell) -> Cell {
         let undefined = operands.undefined || (self.nan_is_undefined && value.is_nan());
-        Cell { bits: format.encode(value), origin: operands.origin, undefined }
+        // A device need not keep the sign of a zero.
+        let flips = value == 0.0 && self.noise.as_mut().is_some_and(|noise| noise.random.chance(0.3));
+        let value = if flips { -value } else { value };
+        let result = Cell { bits: format.encode(value), undefined, ..operands };
+        Cell { is_novel: self.watch.see(result, format), ..result }
     }
 
     #[inline]

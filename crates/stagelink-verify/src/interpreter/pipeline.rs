@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::code::{Code, Goal, Key, Port};
 use super::compile::{Context, Precision, compile};
-use crate::Stage;
 use crate::outcome::Stop;
 use crate::spirv::{BuiltIn, ExecutionMode, Program};
+use crate::{RoundedVarying, Stage};
 
 /// More than any device has.
 const MOST_INVOCATIONS: u64 = 2048;
@@ -46,6 +46,8 @@ pub struct Pipeline {
     /// The vertices that the first stage is handed.
     pub input_vertices: u32,
     pub domain: Domain,
+    /// How many of the outer and of the inner levels the tessellator uses.
+    pub levels: [u32; 2],
     /// The vertices of a primitive that the tessellator makes, and of one that a geometry or mesh stage makes.
     pub tessellated_vertices: u32,
     pub output_vertices: u32,
@@ -103,12 +105,26 @@ impl Pipeline {
         Ok(Pipeline {
             input_vertices,
             domain,
+            levels: match domain {
+                Domain::Isolines => [2, 0],
+                Domain::Triangles if programs.iter().any(|it| it.stage == Stage::TessEvaluation) => [3, 1],
+                _ => [4, 2],
+            },
             tessellated_vertices: corners(has(ExecutionMode::PointMode), domain == Domain::Isolines),
             output_vertices: corners(has(ExecutionMode::OutputPoints), makes_lines),
             is_open: last.stage < Stage::Fragment && !no_fragment,
             goals: last.next_goal,
             stages,
         })
+    }
+
+    pub fn with_bounds(mut self, varyings: &[RoundedVarying]) -> Pipeline {
+        let fragment = self.stages.iter_mut().filter(|stage| stage.code.stage == Stage::Fragment);
+        for port in fragment.flat_map(|stage| &mut stage.code.inputs) {
+            let key = |it: &RoundedVarying| Key::Location { space: 0, location: it.location, component: it.component };
+            port.bound = varyings.iter().find(|varying| key(varying) == port.key).map(|varying| varying.bound);
+        }
+        self
     }
 
     pub fn codes(&self) -> impl Iterator<Item = &Code> {

@@ -4,9 +4,10 @@
 
 use std::rc::Rc;
 
-use crate::Stage;
+use super::compile::LOOSE_STRIDE;
 use crate::scalar::Scalar;
 use crate::spirv::{BuiltIn, Decoration, Module, Op, Program, StorageClass};
+use crate::{FixedUniform, Stage, UniformSource};
 
 /// Addresses below this lie behind buffer references.
 const FIRST_REGION: u64 = 0xc000;
@@ -48,6 +49,15 @@ pub struct Resource {
 impl Resource {
     pub fn is_descriptor(&self) -> bool {
         matches!(self.binding, Binding::Descriptor { .. } | Binding::Heap(_))
+    }
+
+    pub fn source(&self) -> Option<UniformSource> {
+        match self.binding {
+            Binding::Descriptor { set, binding } => Some(UniformSource::Binding(set, binding)),
+            Binding::PushConstants => Some(UniformSource::PushConstants),
+            Binding::Location(location) => Some(UniformSource::Location(location)),
+            Binding::Heap(_) | Binding::Name(_) => None,
+        }
     }
 
     /// What to call it if it has no debug name.
@@ -105,6 +115,18 @@ impl Resources {
             (Some(_), None) => {}
         }
         (FIRST_REGION + index as u64) << 48
+    }
+
+    /// The address and value of each byte of a uniform.
+    pub fn bytes_of<'a>(&'a self, fixed: &'a FixedUniform) -> impl Iterator<Item = (u64, u8)> + 'a {
+        let offset = match fixed.source {
+            UniformSource::Location(_) => {
+                u64::from(fixed.offset) / fixed.bytes.len().max(1) as u64 * u64::from(LOOSE_STRIDE)
+            }
+            _ => fixed.offset.into(),
+        };
+        let regions = (FIRST_REGION..).zip(&self.list).filter(|(_, resource)| resource.source() == Some(fixed.source));
+        regions.flat_map(move |(region, _)| ((region << 48) + offset..).zip(fixed.bytes.iter().copied()))
     }
 
     /// The resource that an address lies in, unless it lies behind a buffer reference.

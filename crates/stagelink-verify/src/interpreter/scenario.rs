@@ -46,7 +46,9 @@ pub type Usages = FxHashMap<Source, Usage>;
 
 #[derive(Clone)]
 pub struct Scenario {
-    pub seed: u64,
+    seed: u64,
+    /// Chooses the primitives and fragments that are run.
+    pub placement: u64,
     pub hostility: Hostility,
     /// The share of floats that are hostile.
     rate: f64,
@@ -61,6 +63,8 @@ pub struct Scenario {
     keeps_defaults: bool,
     /// Values that steering chose. The last for a source holds.
     pub steered: Vec<(Source, u64)>,
+    /// Values that are taken over from an earlier run.
+    pub kept: Rc<FxHashMap<Source, u64>>,
     pub usages: Rc<Usages>,
 }
 
@@ -78,24 +82,35 @@ impl Scenario {
             Hostility::Zeros => &[0.05, 0.2, 0.5],
             Hostility::Large | Hostility::Extreme => &[0.02, 0.12, 0.45],
         };
-        let floats =
-            [Some((0.1, 1.0)), Some((-1.0, 1.0)), Some((-0.3, 1.0)), None, Some((0.02, 0.6)), Some((-1.0, 2.5)), None];
+        let floats = [
+            (0.1, 1.0),
+            (-1.0, 1.0),
+            (-0.3, 1.0),
+            (0.02, 0.6),
+            (-1.0, 2.5),
+            (-0.5, 0.5),
+            (0.0, 0.25),
+            (-0.1, 0.6),
+            (0.4, 1.0),
+        ];
         Scenario {
             seed: random.bits(),
+            placement: random.bits(),
             hostility,
             rate: random.pick(rates),
             is_clustered: random.chance(0.5),
             spares_attributes: random.chance(0.6),
-            floats: floats[number as usize % floats.len()],
+            floats: floats.get(number as usize * 5 % 13).copied(),
             integers: random.pick(&[(0, 1), (0, 1), (1, 2), (0, 3), (0, 3), (0, 8)]),
             has_wide_integers: number % 3 == 1,
             keeps_defaults: number.is_multiple_of(4),
             steered: Vec::new(),
+            kept: Rc::default(),
             usages,
         }
     }
 
-    fn stream(&self, source: Source, purpose: u64) -> Random {
+    pub fn stream(&self, source: Source, purpose: u64) -> Random {
         Random::new(self.seed ^ purpose, FxBuildHasher.hash_one(source))
     }
 
@@ -169,7 +184,7 @@ impl Scenario {
 }
 
 /// The same for all lanes of a vector, and for all vertices.
-fn vector_of(source: Source) -> Source {
+pub fn vector_of(source: Source) -> Source {
     match source {
         Source::Memory(address) => Source::Memory(address & !15),
         Source::Attribute { key: Key::Location { space, location, .. }, .. } => {
@@ -183,6 +198,9 @@ fn vector_of(source: Source) -> Source {
 impl Maker for Scenario {
     fn make(&self, source: Source, format: Format) -> u64 {
         if let Some(&(_, bits)) = self.steered.iter().rfind(|steered| steered.0 == source.on_any_vertex()) {
+            return bits;
+        }
+        if let Some(&bits) = self.kept.get(&source) {
             return bits;
         }
         if let Source::Memory(address) = source {

@@ -1,19 +1,23 @@
 //! Looks for inputs on which two pipelines differ: first at random, then steered towards code that no run has reached.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use super::code::Key;
 use super::compile::{Context, Precision};
-use super::discrepancy::{Discrepancy, Standard, expected};
-use super::explain::{Names, assignment};
-use super::inputs::{Input, Inputs, Source};
-use super::number::{Class, Noise, Rounding};
+use super::discrepancy::{Discrepancy, Standard};
+use super::explain::Names;
+use super::inputs::{Inputs, Pinned};
+use super::novelty::Watch;
+use super::number::Rounding;
 use super::pipeline::Pipeline;
+use super::pursuit::{Lead, Pursuit};
 use super::resources::Resources;
 use super::scenario::{Hostility, Scenario, Usages};
 use super::steering::{Coverage, learn};
 use super::trace::{Cause, Halt, Observation, Output, Trace};
+use super::trial::{FIRST_BUDGET, Findings, Pair, Trial};
 use super::world::Conditions;
 use crate::outcome::Stop;
 use crate::plan::{input_primitive, specialization};
@@ -21,20 +25,16 @@ use crate::random::Random;
 use crate::spirv::{Decoration, ExecutionMode, Inst, Program};
 use crate::{Options, Outcome, Side, Stage, Verdict};
 
-/// Random runs for each scene that the options ask for. As many again may be steered.
+/// Random runs for each scene that the options ask for. As many again may be steered, and twice as many
+/// may vary the runs that met a rare goal.
 const RUNS_PER_SCENE: u32 = 4;
-/// The instructions that one run may take at first.
-const FIRST_BUDGET: u64 = 1 << 17;
-/// The instructions that may go into finding the inputs behind a difference.
-const EXPLAINING_WORK: u64 = 1 << 24;
 /// The instructions after which no more runs start, for each scene, once there have been a few.
 const WORK_PER_SCENE: u64 = 1 << 21;
 /// A small pipeline gets up to sixteen times the runs, until it has run this many for each scene.
 const LEAST_WORK_PER_SCENE: u64 = 1 << 15;
+/// Novel floats are given up after this many times the random runs have brought them no further.
+const PATIENCE: u32 = 8;
 const FEW_RUNS: u32 = 6;
-/// How often the old pipeline is run with noise before a difference counts.
-const NOISY_RUNS: u32 = 40;
-const MOST_NAMED_INPUTS: usize = 6;
 
 /// What the interpreter found.
 pub struct Report {
@@ -51,32 +51,6 @@ impl Report {
     }
 }
 
-/// The old and the new pipeline, compiled alike.
-struct Pair {
-    old: Pipeline,
-    new: Pipeline,
-}
-
-/// One way to run a pair and to compare its results.
-struct Trial<'a> {
-    pair: &'a Pair,
-    resources: &'a Resources,
-    /// The pair at full precision, if this one is not.
-    full: Option<&'a Pair>,
-    conditions: Conditions,
-    standard: Standard,
-    /// The largest noise, in units in the last place.
-    most_ulps: f64,
-}
-
-/// What a trial showed.
-struct Findings {
-    new: Trace,
-    expected: Vec<Observation>,
-    difference: Option<Discrepancy>,
-    work: u64,
-}
-
 struct Search<'a> {
     options: &'a Options,
     resources: &'a Resources,
@@ -84,9 +58,13 @@ struct Search<'a> {
     /// With `RelaxedPrecision` in 16 bits, if either pipeline has any.
     half: Option<&'a Pair>,
     tells_zeros_apart: bool,
+    /// The bytes of the uniforms that the caller has fixed.
+    pinned: Rc<FxHashMap<u64, u8>>,
     random: Random,
     usages: Rc<Usages>,
     coverage: [Coverage; 2],
+    rarities: Pursuit,
+    novelties: Pursuit,
     budget: u64,
     work: u64,
     attempts: u32,
@@ -105,7 +83,7 @@ pub fn search(before: &[Program], after: &[Program], options: &Options) -> Resul
     let vertices = input_primitive(before).1;
     let mut compile =
         |programs, precision| Pipeline::new(programs, &mut context, precision, vertices, options.no_fragment);
-    let old = compile(before, Precision::Full)?;
+    let old = compile(before, Precision::Full)?.with_bounds(&options.rounded_varyings);
     let full = match compile(after, Precision::Full) {
         Ok(new) => Pair { old, new },
         Err(Stop::Failed(error)) => {
@@ -116,7 +94,10 @@ pub fn search(before: &[Program], after: &[Program], options: &Options) -> Resul
     let is_relaxed = |inst: &Inst| inst.decoration() == Some(Decoration::RelaxedPrecision);
     let mut half = None;
     if before.iter().chain(after).any(|program| program.module.insts.iter().any(is_relaxed)) {
-        half = Some(Pair { old: compile(before, Precision::Half)?, new: compile(after, Precision::Half)? });
+        half = Some(Pair {
+            old: compile(before, Precision::Half)?.with_bounds(&options.rounded_varyings),
+            new: compile(after, Precision::Half)?,
+        });
     }
     let keeps_zeros = before.iter().any(|program| program.mode(ExecutionMode::SignedZeroInfNanPreserve).is_some());
     let search = Search {
@@ -125,9 +106,12 @@ pub fn search(before: &[Program], after: &[Program], options: &Options) -> Resul
         full: &full,
         half: half.as_ref(),
         tells_zeros_apart: keeps_zeros || options.bitwise,
+        pinned: Rc::new(options.uniforms.iter().flat_map(|fixed| context.resources.bytes_of(fixed)).collect()),
         random: Random::new(options.seed, u64::MAX),
         usages: Rc::default(),
         coverage: [&full.old, &full.new].map(|pipeline| Coverage::new(pipeline.goals)),
+        rarities: Pursuit::default(),
+        novelties: Pursuit::default(),
         budget: FIRST_BUDGET,
         work: 0,
         attempts: 0,
@@ -158,40 +142,87 @@ impl<'a> Search<'a> {
     }
 
     fn finish(mut self) -> Report {
-        let wanted = self.options.scenes.saturating_mul(RUNS_PER_SCENE);
-        let mut number = 0;
-        // Runs in which the old pipeline does something undefined say nothing, and are made up for.
-        while self.wants_more(wanted) && number < wanted.saturating_mul(16) && self.has_time() {
-            let scenario = Scenario::new(self.options.seed, number, self.is_exact(), self.usages.clone());
-            if let Err(report) = self.try_scenario(scenario) {
-                return report;
+        match self
+            .at_random()
+            .and_then(|()| self.steered())
+            .and_then(|()| self.after_rarities())
+            .and_then(|()| self.after_novelties())
+        {
+            Ok(()) => {
+                Report { outcome: self.verdict(), new_is_undefined: false, old_is_undefined: self.old_is_undefined }
             }
-            number += 1;
+            Err(difference) => difference,
         }
-        for turn in 0..wanted {
+    }
+
+    fn wanted_runs(&self) -> u32 {
+        self.options.scenes.saturating_mul(RUNS_PER_SCENE)
+    }
+
+    fn fresh_scenario(&self) -> Scenario {
+        Scenario::new(self.options.seed, self.attempts, self.is_exact(), self.usages.clone())
+    }
+
+    /// Runs in which the old pipeline does something undefined say nothing, and are made up for.
+    fn at_random(&mut self) -> Result<(), Report> {
+        let wanted = self.wanted_runs();
+        while self.wants_more(wanted) && self.attempts < wanted.saturating_mul(16) && self.has_time() {
+            self.try_scenario(self.fresh_scenario(), self.attempts % 2 == 1)?;
+        }
+        Ok(())
+    }
+
+    fn steered(&mut self) -> Result<(), Report> {
+        for turn in 0..self.wanted_runs() {
             let [first, second] = if turn % 4 == 3 { [1, 0] } else { [0, 1] };
-            let steered =
-                self.coverage[first].steer(&mut self.random).or_else(|| self.coverage[second].steer(&mut self.random));
-            let Some(scenario) = steered else { break };
-            if !self.has_time() {
-                break;
-            }
-            if let Err(report) = self.try_scenario(scenario) {
-                return report;
+            match self.coverage[first].steer(&mut self.random).or_else(|| self.coverage[second].steer(&mut self.random))
+            {
+                Some(scenario) if self.has_time() => self.try_scenario(scenario, self.attempts % 2 == 1)?,
+                _ => break,
             }
         }
-        Report { outcome: self.verdict(), new_is_undefined: false, old_is_undefined: self.old_is_undefined }
+        Ok(())
+    }
+
+    fn after_rarities(&mut self) -> Result<(), Report> {
+        for _ in 0..self.wanted_runs().saturating_mul(2) {
+            let mut scenario = self.fresh_scenario();
+            match self.rarities.follow(self.options.scenes.saturating_mul(2), &mut scenario, &mut self.random) {
+                Some(_) if self.has_time() => self.try_scenario(scenario, self.attempts % 2 == 1)?,
+                _ => break,
+            }
+        }
+        Ok(())
+    }
+
+    fn after_novelties(&mut self) -> Result<(), Report> {
+        while self.novelties.fruitless < self.wanted_runs().saturating_mul(PATIENCE) && self.has_time() {
+            let mut scenario = self.fresh_scenario();
+            let Some(is_half) = self.novelties.follow(u32::MAX, &mut scenario, &mut self.random) else { break };
+            self.try_scenario(scenario, is_half)?;
+        }
+        Ok(())
     }
 
     fn trial(&self, scenario: &Scenario, half: Option<&'a Pair>, is_rough: bool) -> Trial<'a> {
         let (options, is_exact) = (self.options, self.is_exact() && half.is_none() && !is_rough);
-        let rounding = Rounding { nan_is_undefined: !is_exact, is_rough, noise: None };
+        let rounding =
+            Rounding { nan_is_undefined: !is_exact, is_rough, is_half: half.is_some(), noise: None, watch: Watch::Off };
+        let covers_one = [&self.full.old, &self.full.new]
+            .iter()
+            .any(|it| it.code(Stage::Fragment).is_some_and(|code| code.writes_memory));
         let is_lowered = options.lowered && !options.bitwise;
         Trial {
             pair: half.unwrap_or(self.full),
             resources: self.resources,
             full: half.and(Some(self.full)),
-            conditions: Conditions { side: Side::Before, seed: scenario.seed, rounding, budget: self.budget },
+            conditions: Conditions {
+                side: Side::Before,
+                seed: scenario.placement,
+                covers_one,
+                rounding,
+                budget: self.budget,
+            },
             standard: Standard {
                 allows_rounding: !is_exact,
                 rounds_invariants: is_lowered || is_rough || half.is_some(),
@@ -208,13 +239,13 @@ impl<'a> Search<'a> {
     }
 
     /// Fails with the report of a difference.
-    fn try_scenario(&mut self, scenario: Scenario) -> Result<(), Report> {
+    fn try_scenario(&mut self, scenario: Scenario, tries_half: bool) -> Result<(), Report> {
         self.attempts += 1;
         let scenario = Rc::new(scenario);
-        let mut inputs = Inputs::new(scenario.clone());
+        let mut inputs = Inputs::new(Rc::new(Pinned { maker: scenario.clone(), bytes: self.pinned.clone() }));
         // Even under fast math, half the runs interpolate exactly, so that depth can be held to its bits.
         let trial = self.trial(&scenario, None, !self.is_exact() && self.attempts % 4 >= 2);
-        let old = trial.run_old(&mut inputs);
+        let old = trial.run_old(&mut inputs, self.is_exact());
         self.work += old.work;
         learn(&mut self.usages, &inputs, &old, &mut self.random);
         self.note_undefined(&scenario, &old);
@@ -228,6 +259,9 @@ impl<'a> Search<'a> {
         }
         let findings = self.judge(&trial, &old, &mut inputs)?;
         self.runs += 1;
+        let lead = Lead::new(&scenario, &inputs, &findings.new, false, &mut self.random);
+        self.novelties.add(&lead, findings.new.watch.sites());
+        self.rarities.add(&lead, (0..).zip(&old.goals).filter(|(_, goal)| goal.is_met).map(|(goal, _)| goal));
         self.values += findings.expected.iter().filter(|seen| self.is_evidence(seen)).count();
         self.last_halt = old.lost_fragment.or(self.last_halt);
         for (coverage, trace) in self.coverage.iter_mut().zip([&old, &findings.new]) {
@@ -236,13 +270,15 @@ impl<'a> Search<'a> {
         // What is exact here must also be no worse than before on a phone, and under a rough interpolator.
         let is_rasterized = self.full.old.code(Stage::Fragment).is_some();
         let variant = match self.half {
-            Some(half) if self.attempts.is_multiple_of(2) => self.trial(&scenario, Some(half), false),
+            Some(half) if tries_half => self.trial(&scenario, Some(half), false),
             _ if self.attempts % 4 == 1 && self.is_exact() && is_rasterized => self.trial(&scenario, None, true),
             _ => return Ok(()),
         };
-        let old = variant.run_old(&mut inputs);
+        let old = variant.run_old(&mut inputs, self.is_exact() && variant.full.is_some());
         if old.halt.is_none() {
-            self.judge(&variant, &old, &mut inputs)?;
+            let findings = self.judge(&variant, &old, &mut inputs)?;
+            self.novelties
+                .add(&Lead::new(&scenario, &inputs, &findings.new, true, &mut self.random), findings.new.watch.sites());
         }
         Ok(())
     }
@@ -262,9 +298,14 @@ impl<'a> Search<'a> {
         if !causes.is_empty() {
             detail = format!("{detail}, where {}", causes.join("; "));
         }
+        let is_rounding =
+            self.options.fast_math && trial.full.is_none() && trial.is_new_rounding(difference, &findings.new, inputs);
+        if is_rounding {
+            detail.push_str("; fast math has magnified a rounding error");
+        }
         let new_is_undefined = !matches!(difference, Discrepancy::Value { .. });
         Err(Report {
-            outcome: Outcome::new(Verdict::Different, detail),
+            outcome: Outcome { is_rounding, ..Outcome::new(Verdict::Different, detail) },
             new_is_undefined,
             old_is_undefined: self.old_is_undefined,
         })
@@ -313,93 +354,4 @@ impl<'a> Search<'a> {
         outcome.blocks_reached = Some(reached as f64 / blocks.len().max(1) as f64);
         outcome
     }
-}
-
-impl Trial<'_> {
-    fn run_old(&self, inputs: &mut Inputs) -> Trace {
-        self.pair.old.run(self.resources, inputs, self.conditions.clone())
-    }
-
-    fn run_new(&self, inputs: &mut Inputs, old: &Trace) -> Trace {
-        // Lowered arithmetic and unrolled accesses take many steps for one.
-        let budget = FIRST_BUDGET * 8 + old.work * 64;
-        self.pair.new.run(self.resources, inputs, Conditions { side: Side::After, budget, ..self.conditions.clone() })
-    }
-
-    /// Runs the new pipeline, and then the old one with noise until every difference is excused or hope is gone.
-    fn compare(&self, old: &Trace, inputs: &mut Inputs) -> Findings {
-        let new = self.run_new(inputs, old);
-        let expected = expected(old, &new, inputs);
-        let mut open = self.standard.discrepancies(old, &new, &expected, inputs);
-        let mut work = new.work;
-        let mut difference = open.iter().copied().find(|it| !self.standard.may_excuse(it));
-        for attempt in 0..NOISY_RUNS {
-            if open.is_empty() || difference.is_some() {
-                break;
-            }
-            let mut conditions = Conditions { budget: FIRST_BUDGET + 4 * old.work, ..self.conditions.clone() };
-            let pipeline = match self.full {
-                // The new pipeline may be more precise.
-                Some(full) if attempt == 0 => &full.old,
-                _ => {
-                    // The largest noise excuses most; smaller noise finds the other side of a near threshold.
-                    let ulps = if attempt % 4 == 3 { self.most_ulps / 4.0 } else { self.most_ulps };
-                    conditions.rounding.noise =
-                        Some(Noise { random: Random::new(conditions.seed, attempt.into()), ulps });
-                    &self.pair.old
-                }
-            };
-            let other = pipeline.run(self.resources, inputs, conditions);
-            work += other.work;
-            open.retain(|discrepancy| !discrepancy.is_excused_by(&other, inputs));
-        }
-        difference = difference.or(open.first().copied());
-        Findings { new, expected, difference, work }
-    }
-
-    /// The inputs that have a part in a difference. Those without which it goes away come first, and
-    /// attributes last.
-    fn causes(&self, names: &Names<'_>, inputs: &Inputs, difference: &Discrepancy, work: u64) -> Vec<String> {
-        let mut vectors: BTreeMap<String, Vec<(String, usize)>> = BTreeMap::new();
-        for (index, input) in inputs.list.iter().enumerate() {
-            if let Some((vector, lane)) = names.input(input.source) {
-                vectors.entry(vector).or_default().push((lane, index));
-            }
-        }
-        let (mut causes, described) = (Vec::new(), names.discrepancy(difference));
-        for (name, mut lanes) in vectors.into_iter().take((EXPLAINING_WORK / work.max(1)) as usize) {
-            let mut changed = inputs.clone();
-            lanes.iter().for_each(|&(_, index)| nudge(&mut changed.list[index], index));
-            let old = self.run_old(&mut changed);
-            let new = self.run_new(&mut changed, &old);
-            let expected = expected(&old, &new, &mut changed);
-            let left = self.standard.discrepancies(&old, &new, &expected, &mut changed);
-            if old.halt.is_some() || !left.iter().any(|it| names.discrepancy(it) == described) {
-                lanes.sort_by_key(|(lane, _)| lane.replace(".w", ".~"));
-                let parts: Vec<(String, Input)> =
-                    lanes.into_iter().map(|(lane, index)| (lane, inputs.list[index])).collect();
-                let is_ordinary = |input: &Input| (0.01..100.0).contains(&input.format.decode(input.bits).abs());
-                causes.push((
-                    !left.is_empty(),
-                    matches!(parts[0].1.source, Source::Attribute { .. }),
-                    parts.iter().all(|part| is_ordinary(&part.1)),
-                    assignment(&name, &parts),
-                ));
-            }
-        }
-        causes.sort();
-        let more = causes.len().saturating_sub(MOST_NAMED_INPUTS);
-        let named = causes.into_iter().take(MOST_NAMED_INPUTS).map(|cause| cause.3);
-        named.chain((more > 0).then(|| format!("{more} more inputs matter"))).collect()
-    }
-}
-
-/// Gives an input an ordinary value that differs from its old one and from its neighbours.
-fn nudge(input: &mut Input, index: usize) {
-    let value = input.format.decode(input.bits);
-    input.bits = match input.format.class {
-        Class::Float if value.abs() < 100.0 => input.format.encode(value * 0.83 + 0.29 + (index % 5) as f64 / 64.0),
-        Class::Float => input.format.encode(0.61),
-        _ => (input.bits == 0).into(),
-    };
 }

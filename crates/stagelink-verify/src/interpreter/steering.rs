@@ -62,7 +62,7 @@ impl Coverage {
     /// A scenario that may meet a goal which no run has met.
     pub fn steer(&mut self, random: &mut Random) -> Option<Scenario> {
         let rank =
-            |progress: &Progress| Some(progress.attempts * if progress.lead.as_ref()?.wants_equality { 6 } else { 1 });
+            |progress: &Progress| Some(progress.attempts * if progress.lead.as_ref()?.wants_equality { 4 } else { 1 });
         let open = self.goals.iter_mut().filter(|progress| rank(progress).is_some_and(|rank| rank < ATTEMPTS));
         let progress = open.min_by_key(|progress| rank(progress))?;
         progress.attempts += 1;
@@ -74,7 +74,7 @@ impl Coverage {
 }
 
 /// An input that a condition depends on, and the comparison through which it does.
-fn blame(trace: &Trace, mut origin: Origin, random: &mut Random) -> Option<(usize, Option<Comparison>)> {
+pub fn blame(trace: &Trace, mut origin: Origin, random: &mut Random) -> Option<(usize, Option<Comparison>)> {
     let mut nearest = None;
     while let Some(index) = origin.comparison() {
         let mut comparison = trace.comparisons[index];

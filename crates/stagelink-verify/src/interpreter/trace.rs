@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::code::{Goal, Key};
 use super::memory::Memory;
+use super::novelty::Watch;
 use super::number::{Cell, Format, Origin};
 use crate::Stage;
 
@@ -117,6 +118,9 @@ pub struct Trace {
     pub halt: Option<Halt>,
     /// What ended one fragment early. The others still count.
     pub lost_fragment: Option<Halt>,
+    /// An input of the fragment stage that is too large for its error bound, and its value.
+    pub past_its_bound: Option<(usize, Cell)>,
+    pub watch: Watch,
     /// Whether every stage ran.
     pub is_whole: bool,
     /// Roughly, the instructions that ran.

@@ -12,6 +12,8 @@ pub struct Conditions {
     pub side: Side,
     /// Chooses the primitives and fragments that are run.
     pub seed: u64,
+    /// Only one fragment of a quad is covered, so that the order of their writes cannot matter.
+    pub covers_one: bool,
     pub rounding: Rounding,
     /// How many instructions may run.
     pub budget: u64,
@@ -36,7 +38,7 @@ impl<'a> World<'a> {
     pub fn finish(mut self) -> Trace {
         self.observe(Output::Effects, self.effects, Format::ADDRESS, false);
         self.trace.observations.sort_by_key(|seen| seen.output);
-        self.trace
+        Trace { watch: self.conditions.rounding.watch, ..self.trace }
     }
 
     pub fn observe(&mut self, output: Output, cell: Cell, format: Format, is_invariant: bool) {

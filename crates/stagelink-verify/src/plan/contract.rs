@@ -70,7 +70,7 @@ fn changed_state(old: &Program, new: &Program) -> Option<String> {
     if let Some((mode, _)) = modes(old).symmetric_difference(&modes(new)).next() {
         return Some(format!("differs in the execution mode {mode:?}"));
     }
-    if is_per_sample(old) != is_per_sample(new) {
+    if old.is_per_sample() != new.is_per_sample() {
         return Some("differs in whether it runs for each sample".to_owned());
     }
     let written = [BuiltIn::FragDepth, BuiltIn::FragStencilRefEXT, BuiltIn::Layer, BuiltIn::ViewportIndex];
@@ -89,19 +89,6 @@ fn modes(program: &Program) -> BTreeSet<(ExecutionMode, &[u32])> {
     let own = program.module.all(Op::ExecutionMode).filter(|inst| inst.arg(0) == program.function);
     let modes = own.filter_map(|inst| Some((ExecutionMode::from_u32(inst.arg(1))?, inst.args_from(2))));
     modes.filter(|mode| mode.0 != ExecutionMode::LocalSize).collect()
-}
-
-pub fn is_per_sample(program: &Program) -> bool {
-    let module = &program.module;
-    let forces = |&variable: &u32| {
-        let block = module.innermost(module.pointee(variable));
-        let members = (0..module.def(block).parts().len() as u32).map(|member| (block, Some(member)));
-        matches!(module.built_in((variable, None)), Some(BuiltIn::SampleId | BuiltIn::SamplePosition))
-            || members
-                .chain([(variable, None)])
-                .any(|target| module.decoration_of(target, Decoration::Sample).is_some())
-    };
-    program.stage == Stage::Fragment && program.listed.iter().any(forces)
 }
 
 fn slots(program: &Program) -> BTreeSet<(u32, u32)> {

@@ -20,7 +20,7 @@ use crate::scalar::Scalar;
 use crate::spirv::{
     BuiltIn, Capability, Decoration, ExecutionMode, Flow, Layout, Program, Specialized, StorageClass, Varying,
 };
-use crate::{Options, Stage};
+use crate::{FixedUniform, Options, Stage};
 
 /// The width and height of the framebuffer, and of 2D images so that a fetch at a fragment's position hits.
 pub const SIZE: u32 = 64;
@@ -56,6 +56,7 @@ pub struct Plan {
     pub push_stages: vk::ShaderStageFlags,
     /// Values for constants that the caller has not fixed.
     pub specialized: BTreeMap<Stage, Specialized>,
+    pub uniforms: Vec<FixedUniform>,
 }
 
 /// The program of this stage.
@@ -87,7 +88,7 @@ impl Plan {
         Ok(plans)
     }
 
-    fn plain(programs: &[Program], options: &Options) -> Result<Plan, Stop> {
+    pub fn plain(programs: &[Program], options: &Options) -> Result<Plan, Stop> {
         let flows = flows(programs)?;
         let built_ins: HashSet<BuiltIn> = programs.iter().flat_map(|each| &each.built_ins).copied().collect();
         let several = |which: BuiltIn, count: u32| if built_ins.contains(&which) { count } else { 1 };
@@ -99,6 +100,7 @@ impl Plan {
             view_mask: if multiview { 0b11 } else { 0 },
             viewports: several(BuiltIn::ViewportIndex, 4),
             feedback: programs.iter().any(|program| program.mode(ExecutionMode::Xfb).is_some()),
+            uniforms: options.uniforms.clone(),
             ..Plan::default()
         };
         // Where stages declare one buffer differently, the earlier one wins: it decides whether anything shows.

@@ -2,6 +2,7 @@
 
 use super::style::Matrices;
 use super::{HEAP_BYTES, Maker};
+use crate::UniformSource;
 use crate::random::Limits;
 use crate::spirv::{Field, Layout, Switch};
 
@@ -19,7 +20,16 @@ const CAMERA_DISTANCE: f64 = 2.0;
 pub type Matrix = [[f64; 4]; 4];
 
 impl Maker<'_> {
-    pub(super) fn buffer(&mut self, layout: &Layout, size: usize) -> Vec<u8> {
+    /// A buffer with the values that the caller has fixed in it.
+    pub(super) fn uniforms(&mut self, source: UniformSource, layout: &Layout, size: usize) -> Vec<u8> {
+        let mut memory = self.buffer(layout, size);
+        for fixed in self.plan.uniforms.iter().filter(|fixed| fixed.source == source) {
+            memory.iter_mut().skip(fixed.offset as usize).zip(&fixed.bytes).for_each(|(byte, value)| *byte = *value);
+        }
+        memory
+    }
+
+    fn buffer(&mut self, layout: &Layout, size: usize) -> Vec<u8> {
         let mut memory: Vec<u8> = vec![0; size];
         for field in &layout.fields {
             let mut values = self.values(field);

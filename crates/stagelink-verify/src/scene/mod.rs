@@ -8,10 +8,10 @@ mod vertices;
 use style::{STYLES, Style};
 use textures::Pattern;
 
-use crate::Stage;
 use crate::plan::Plan;
 use crate::random::Random;
 use crate::scalar::Scalar;
+use crate::{Stage, UniformSource};
 
 /// The size of the memory that buffer addresses point into.
 pub const HEAP_BYTES: usize = 1 << 20;
@@ -68,11 +68,12 @@ impl<'a> Scenes<'a> {
         };
         let (count, repeats) = maker.size(number);
         let attributes = maker.attributes(count as usize);
-        let push = maker.buffer(&plan.push, plan.push.size().next_multiple_of(4));
-        let contents = plan.resources().zip(&self.patterns).map(|((_, binding, _), pattern)| match pattern {
-            Some(pattern) => pattern.texels(&maker.style, binding.used_by.contains(Stage::Vertex.flag())),
-            None => maker.buffer(&binding.layout, binding.bytes()),
-        });
+        let push = maker.uniforms(UniformSource::PushConstants, &plan.push, plan.push.size().next_multiple_of(4));
+        let contents =
+            plan.resources().zip(&self.patterns).map(|(((set, number), binding, _), pattern)| match pattern {
+                Some(pattern) => pattern.texels(&maker.style, binding.used_by.contains(Stage::Vertex.flag())),
+                None => maker.uniforms(UniformSource::Binding(set, number), &binding.layout, binding.bytes()),
+            });
         let resources: Vec<Vec<u8>> = contents.collect();
         maker.heap.resize(if plan.has_addresses() { HEAP_BYTES } else { 0 }, 0);
         Scene { key: (number, jitter), count, repeats, attributes, push, heap: maker.heap, resources }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::module::Target;
-use super::{Decoration, Op, Program, StorageClass};
+use super::{BuiltIn, Decoration, Op, Program, StorageClass};
 use crate::Stage;
 use crate::outcome::Stop;
 use crate::scalar::Scalar;
@@ -92,6 +92,20 @@ impl Program {
         }
         walk.found.sort_by_key(|varying| (varying.location, varying.component));
         Ok(walk.found)
+    }
+
+    /// Whether it is a fragment stage that runs for each sample.
+    pub fn is_per_sample(&self) -> bool {
+        let module = &self.module;
+        let forces = |&variable: &u32| {
+            let block = module.innermost(module.pointee(variable));
+            let members = (0..module.def(block).parts().len() as u32).map(|member| (block, Some(member)));
+            matches!(module.built_in((variable, None)), Some(BuiltIn::SampleId | BuiltIn::SamplePosition))
+                || members
+                    .chain([(variable, None)])
+                    .any(|target| module.decoration_of(target, Decoration::Sample).is_some())
+        };
+        self.stage == Stage::Fragment && self.listed.iter().any(forces)
     }
 
     /// Those of [`Self::varyings`] whose variable the code touches or initializes.

@@ -206,12 +206,7 @@ impl Module {
     }
 
     pub fn words(&self) -> Vec<u32> {
-        let mut words = vec![MAGIC, self.version, 0, self.bound, 0];
-        for inst in &self.insts {
-            words.push((inst.args.len() as u32 + 1) << 16 | inst.op as u32);
-            words.extend(&inst.args);
-        }
-        words
+        encode(self.version, self.bound, &self.insts)
     }
 
     pub fn position(&self, id: u32) -> Option<usize> {
@@ -300,6 +295,16 @@ impl Module {
         let number = |wanted: Decoration| self.decoration(variable, wanted).unwrap_or(0);
         (number(Decoration::DescriptorSet), number(Decoration::Binding))
     }
+}
+
+/// The words of a module.
+pub fn encode<'a>(version: u32, bound: u32, insts: impl IntoIterator<Item = &'a Inst>) -> Vec<u32> {
+    let mut words = vec![MAGIC, version, 0, bound, 0];
+    for inst in insts {
+        words.push((inst.args.len() as u32 + 1) << 16 | inst.op as u32);
+        words.extend(&inst.args);
+    }
+    words
 }
 
 /// The operands that spell `text`.

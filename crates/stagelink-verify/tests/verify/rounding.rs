@@ -2,6 +2,7 @@
 
 use stagelink_testkit::{assemble, disassemble};
 use stagelink_verify::Verdict::{Different, Same};
+use stagelink_verify::{ErrorBound, RoundedVarying};
 
 use crate::pipelines::{DEVICE, FRAGMENT, INTERPRETER, VERTEX, edited, expect, expect_with, modules, options};
 
@@ -89,4 +90,50 @@ fn float_modes_hold() {
         });
         assert_eq!(INTERPRETER.compare([&before], [&after], &options(|_| {})).unwrap().verdict, Different, "{mode}");
     }
+}
+
+#[test]
+fn a_rounded_varying_is_held_to_its_bound() {
+    let rounded = |absolute| {
+        let bound = ErrorBound { relative: 1.0 / 512.0, absolute };
+        options(|o| {
+            o.rounded_varyings = (0..4).map(|component| RoundedVarying { location: 0, component, bound }).collect()
+        })
+    };
+    let [a, b] = [("in vec4 a", "in mediump vec4 a"), ("in vec4 b", "in mediump vec4 b")];
+    let sources = edited(&[VERTEX, FRAGMENT], &[("a + 2 * b", "a * gl_FragCoord.w + b * gl_FragCoord.z")]);
+    let [vertex, fragment] = [&sources[0], &sources[1]];
+    expect_with(&rounded(None), &[vertex, fragment], &[a], Same, "values");
+    expect_with(&rounded(None), &[vertex, fragment], &[a, b], Different, "in 16 bits");
+    expect_with(
+        &rounded(None),
+        &[vertex, fragment],
+        &[a, ("extra * tint", "extra * tint * 1.001")],
+        Different,
+        "colour.",
+    );
+    expect_with(&rounded(Some(0.002)), &[vertex, fragment], &[a], Different, "cannot keep within its error bound");
+    let clamped = vertex.replace("extra * tint", "clamp(extra * tint, 0, 1)");
+    expect_with(&rounded(Some(0.002)), &[&clamped, fragment], &[a], Same, "values");
+}
+
+#[test]
+fn magnified_rounding_is_told_from_a_wrong_formula() {
+    let fast = options(|o| o.fast_math = true);
+    let judged = |wrong| expect_with(&fast, &[VERTEX, FRAGMENT], &[("a + 2 * b", wrong)], Different, "colour.");
+    let magnified = judged("(a + 5000) - 5000 + 2 * b");
+    assert!(magnified.is_rounding && magnified.detail.ends_with("magnified a rounding error"), "{magnified}");
+    assert!(!judged("a + 2.001 * b").is_rounding);
+}
+
+#[test]
+fn lowered_stages_may_use_what_vulkan_leaves_open() {
+    let lowered = options(|o| o.lowered = true);
+    let declared = "layout(binding = 1) uniform samplerCube t; layout(binding = 2) uniform U { uint n; }; void main";
+    let fragment =
+        FRAGMENT.replace("void main", declared).replace("a + 2 * b", "texture(t, a.xyz) + 0 / uintBitsToFloat(n & 7)");
+    let sources = [VERTEX, &fragment.replace("n & 7)", "n & 7 | (b.x < 0 ? 1 : 0x3f800000))")];
+    let edits = [("a.xyz", "a.xyz * 3"), ("0 / uint", "0 * (1 / uint"), ("800000))", "800000)))")];
+    expect_with(&lowered, &sources, &edits, Same, "values");
+    expect_with(&lowered, &sources, &[("a.xyz", "a.xyz * -3")], Different, "colour.");
 }

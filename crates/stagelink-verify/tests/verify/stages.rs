@@ -194,3 +194,10 @@ fn sixteen_bit_and_per_vertex_varyings() {
     notices(&[&vertex, &fragment], "f16vec4(extra * tint)", "f16vec4(extra * tint * 1.001)", "colour.");
     notices(&[&vertex, &fragment], "b[1]", "b[2]", "colour.");
 }
+
+#[test]
+fn only_the_levels_of_the_domain_count() {
+    let last_level = [("float[](2, 2, 2, 2)", "float[](2, 2, 2, 3)")];
+    expect(&[VERTEX, CONTROL, EVALUATION, FRAGMENT], &last_level, Different, "TessLevelOuter[3]");
+    expect(&[VERTEX, CONTROL, &EVALUATION.replace("quads", "triangles"), FRAGMENT], &last_level, Same, "values");
+}

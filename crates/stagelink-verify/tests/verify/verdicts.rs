@@ -1,15 +1,17 @@
 //! What counts as the same, as different and as inconclusive.
 
 use stagelink_testkit::assert_valid;
+use stagelink_verify::UniformSource::Binding;
 use stagelink_verify::Verdict::{Different, Same};
 use stagelink_verify::faults::Fault;
-use stagelink_verify::{Options, Specialization, Stage};
+use stagelink_verify::{FixedUniform, Options, Specialization, Stage};
 
 use crate::pipelines::{DEVICE, FRAGMENT, INTERPRETER, VERTEX, edited, expect, expect_with, modules, notices, options};
 
 #[test]
 fn every_kind_of_planted_fault_is_caught() {
-    let before = modules(&[VERTEX, FRAGMENT]);
+    let fragment = FRAGMENT.replace("a + 2 * b", "a.wzyx + 2 * b * (b.x < 0.5 ? 3 * a.y : b.z)");
+    let before = modules(&[&VERTEX.replace(" + position.x", ""), &fragment]);
     for (fault, seed) in Fault::ALL.into_iter().flat_map(|fault| (0..3).map(move |seed| (fault, seed))) {
         let after = fault.plant(&before, seed).unwrap();
         after.iter().for_each(|module| assert_valid(module));
@@ -129,4 +131,31 @@ fn a_resource_moves_to_another_stage_only_if_that_is_allowed() {
 #[test]
 fn an_input_without_its_output_is_different() {
     expect(&[VERTEX, FRAGMENT], &[("1) out vec4 b", "2) out vec4 b")], Different, "reads location 1");
+}
+
+#[test]
+fn a_fixed_uniform_has_its_value_on_both_sides() {
+    let tint = |value: f32| {
+        let scalar = |lane: u32| FixedUniform {
+            source: Binding(0, 0),
+            offset: 64 + 4 * lane,
+            bytes: value.to_le_bytes().into(),
+        };
+        options(|o| o.uniforms = (0..4).map(scalar).collect())
+    };
+    let folded = [("extra * tint", "extra * 2")];
+    expect(&[VERTEX, FRAGMENT], &folded, Different, "tint");
+    expect_with(&tint(3.0), &[VERTEX, FRAGMENT], &folded, Different, "3.0");
+    let [before, after] = [modules(&[VERTEX, FRAGMENT]), modules(&edited(&[VERTEX, FRAGMENT], &folded))];
+    let drawn = DEVICE.compare(&before, &after, &tint(2.0)).unwrap();
+    assert!(drawn.verdict == Same && drawn.detail.contains("drawn alike"), "{drawn}");
+}
+
+#[test]
+fn a_changed_float_is_driven_past_what_hides_it() {
+    let gates =
+        "step(abs(b.x - 0.2), 0.1) * step(abs(b.y + 0.3), 0.1) * step(abs(b.z - 0.7), 0.1) * step(abs(b.w + 0.6), 0.1)";
+    let hidden = gates.split(" * ").fold("(a * 3)".to_owned(), |value, gate| format!("{value} * {gate}"));
+    let vertex = VERTEX.replace("extra * tint", "extra").replace("extra.wzyx + position.x", "tint");
+    notices(&[&vertex, &FRAGMENT.replace("a + 2 * b", &hidden)], "a * 3", "a * 3.1", "colour.");
 }

@@ -8,18 +8,38 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 use clap::Parser;
-use stagelink_suite::{Catch, Judge, PassJudge, branching_shader, in_parallel, random, try_cases};
-use stagelink_testkit::{Case, compile};
+use stagelink_suite::{Agreement, Catch, Hunt, Judge, PassJudge, branching_shader, in_parallel, random, try_cases};
+use stagelink_testkit::{Case, compile, validate_all};
+use stagelink_verify::Verifier;
 
-use crate::runs::{lower, mutate, own_pipelines, read_manifest, seed_corpus, try_random};
+use crate::runs::{hunt, lower, mutate, own_pipelines, random_pipelines, read_manifest, seed_corpus, try_random};
 use crate::tasks::Task;
 
 /// The percentage of planted faults that the verifier must catch.
-const LEAST_CAUGHT: f64 = 95.0;
+const LEAST_CAUGHT: f64 = 99.5;
 
 fn main() -> anyhow::Result<ExitCode> {
     let failures = match Task::parse() {
         Task::Random { run, scenes, shrink } => try_random(&run, scenes, shrink)?,
+        Task::Hunt { manifest, root, run, scenes, validate_every, shrink } => {
+            let named = manifest.map_or(Ok(Vec::new()), |path| read_manifest(&path, root.as_deref()))?;
+            let originals: Vec<_> = named.into_iter().map(|it| it.1).filter(|modules| validate_all(modules)).collect();
+            hunt(
+                &Hunt { originals: &originals, judge: Judge::new(scenes), validate_every: validate_every.get() },
+                &run,
+                shrink,
+            )?
+        }
+        Task::Agreement { manifest, root, every, count, scenes, device } => {
+            let pipelines =
+                manifest.map_or_else(|| Ok(random_pipelines(count)), |path| read_manifest(&path, root.as_deref()))?;
+            let (verifier, mut agreement) = (Verifier::new(Some(&device))?, Agreement::default());
+            for (name, modules) in pipelines.iter().step_by(every.get()) {
+                agreement.add(&verifier, name, modules, scenes);
+            }
+            println!("{agreement}");
+            agreement.disagreed.len()
+        }
         Task::Mutate { manifest: Some(path), root, validate, run } => {
             let (_, pipelines): (Vec<String>, Vec<Vec<Vec<u32>>>) =
                 read_manifest(&path, root.as_deref())?.into_iter().unzip();
@@ -27,9 +47,14 @@ fn main() -> anyhow::Result<ExitCode> {
         }
         Task::Mutate { validate, run, .. } => mutate(&own_pipelines(), validate, &run),
         Task::SeedCorpus { folder } => return seed_corpus(&folder).map(|()| ExitCode::SUCCESS),
-        Task::Faults { manifest, root, every, seed } => {
+        Task::Faults { manifest, root, every, seed, rounds, device } => {
             let pipelines = read_manifest(&manifest, root.as_deref())?;
-            let catch = Catch::measure(pipelines.iter().step_by(every.get()), seed.into())?;
+            let catch = Catch::measure(
+                pipelines.iter().step_by(every.get()),
+                &Verifier::new(Some(&device))?,
+                seed.into(),
+                rounds.into(),
+            );
             println!("{catch}");
             usize::from(catch.percentage() < LEAST_CAUGHT)
         }

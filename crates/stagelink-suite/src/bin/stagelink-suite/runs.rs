@@ -7,7 +7,9 @@ use std::{fs, io};
 use anyhow::Context;
 use stagelink::backend::Target;
 use stagelink::ir::Module;
-use stagelink_suite::{Damaged, Fault, Judge, Response, in_parallel, random, try_backend, try_divergence, try_seeds};
+use stagelink_suite::{
+    Damaged, Fault, Hunt, Judge, Response, in_parallel, random, try_backend, try_divergence, try_seeds,
+};
 use stagelink_testkit::{Case, to_bytes};
 
 use crate::tasks::{BackendRun, Run};
@@ -36,6 +38,26 @@ pub fn try_random(run: &Run, scenes: u32, most_shrunk: usize) -> anyhow::Result<
         save(&folder, files.zip(&modules)).and_then(|()| case.write(&folder)).context(folder.display().to_string())?;
     }
     Ok(tally.faults.len())
+}
+
+/// Gives the number of failures.
+pub fn hunt(hunt: &Hunt<'_>, run: &Run, most_shrunk: usize) -> anyhow::Result<usize> {
+    let seeds = run.seed..run.seed + run.count;
+    let tally = hunt.run(seeds.clone());
+    println!("{tally}");
+    for (seed, fault) in seeds.filter_map(|seed| Some((seed, tally.faults.get(&Hunt::name(seed))?))).take(most_shrunk) {
+        let (case, linked) = hunt.shrunk(seed, fault);
+        let files = case.sources.iter().map(|source| format!("linked.{}.spv", source.stage));
+        let folder = run.out.join(&case.name);
+        save(&folder, files.zip(&linked)).and_then(|()| case.write(&folder)).context(folder.display().to_string())?;
+        println!("shrank {}", folder.display());
+    }
+    Ok(tally.faults.len())
+}
+
+pub fn random_pipelines(count: u64) -> Vec<NamedModules> {
+    let cases: Vec<Case> = (0..count).map(random::pipeline).collect();
+    cases.iter().map(|case| case.name.clone()).zip(Case::compile_all(&cases)).collect()
 }
 
 /// Gives the number of failures.

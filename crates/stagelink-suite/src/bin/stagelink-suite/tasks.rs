@@ -1,6 +1,6 @@
 //! The tasks and their arguments.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::Parser;
@@ -18,6 +18,45 @@ pub enum Task {
         /// Shrink this many failures, each of another kind
         #[arg(long, default_value_t = 3)]
         shrink: usize,
+    },
+    /// Link pipelines that are generated as SPIR-V, or rewritten from real ones, and check the results
+    Hunt {
+        /// A manifest of `stagelink batch`, whose pipelines are rewritten; without it, pipelines are generated
+        manifest: Option<PathBuf>,
+        /// Where the manifest's paths start, if not in its own folder
+        #[arg(long)]
+        root: Option<PathBuf>,
+        #[command(flatten)]
+        run: Run,
+        /// As the option of `stagelink verify`
+        #[arg(long, default_value_t = 1)]
+        scenes: u32,
+        /// Give spirv-val the results of one seed in N
+        #[arg(long, value_name = "N", default_value = "10")]
+        validate_every: NonZeroU64,
+        /// Shrink this many failures, and write them as cases
+        #[arg(long, default_value_t = 3)]
+        shrink: usize,
+    },
+    /// Compare the values of the interpreter with those of a Vulkan device
+    Agreement {
+        /// A manifest of `stagelink batch`; without it, random pipelines
+        manifest: Option<PathBuf>,
+        /// Where the manifest's paths start, if not in its own folder
+        #[arg(long)]
+        root: Option<PathBuf>,
+        /// Take only every Nth pipeline of the manifest
+        #[arg(long, value_name = "N", default_value = "1")]
+        every: NonZeroUsize,
+        /// How many random pipelines to try
+        #[arg(short = 'n', long, default_value_t = 100)]
+        count: u64,
+        /// Scenes to draw of each pipeline
+        #[arg(long, default_value_t = 6)]
+        scenes: u32,
+        /// The device, by its number or a part of its name
+        #[arg(long, default_value = "0")]
+        device: String,
     },
     /// Link truncated and changed modules and check that each gives an error or a result
     Mutate {
@@ -45,6 +84,12 @@ pub enum Task {
         /// Chooses where the faults go
         #[arg(long, default_value_t = 0)]
         seed: u32,
+        /// Faults of each kind in each pipeline; 0 only verifies and times the linked pipelines
+        #[arg(long, default_value_t = 1)]
+        rounds: u8,
+        /// A Vulkan device that joins in the closer look at a fault which was not caught
+        #[arg(long, default_value = "none")]
+        device: String,
     },
     /// Take pipelines through the back end for each target, validating after each pass, and check the results
     Backend {

@@ -109,7 +109,7 @@ impl Compiler<'_> {
     }
 
     pub(super) fn divide(&mut self, a: Lanes, b: Lanes) -> Lanes {
-        self.binary(a, b, Accuracy::Rounded, |a, b| a / b)
+        self.binary(a, b, Accuracy::Quotient, |a, b| a / b)
     }
 
     pub(super) fn fma(&mut self, operands: [Lanes; 3]) -> Lanes {

@@ -3,7 +3,7 @@
 use ::spirv::{Dim, ImageOperands as Mask};
 
 use super::Compiler;
-use crate::interpreter::code::{ImageAccess, ImageOperands, ImageOperation, Lanes, Step};
+use crate::interpreter::code::{Accuracy, ImageAccess, ImageOperands, ImageOperation, Lanes, Step};
 use crate::interpreter::number::Format;
 use crate::spirv::{Inst, Op};
 
@@ -50,6 +50,7 @@ impl Compiler<'_> {
             Op::ImageQuerySamples => ImageOperation::Samples,
             Op::ImageQueryLod => {
                 let coordinate = self.lanes(inst.arg(3)).first(self.axes(image));
+                let coordinate = self.projected(image, coordinate, &mut operands);
                 [operands.dx, operands.dy] = self.derivatives(coordinate, false).map(Some);
                 ImageOperation::Lod
             }
@@ -79,6 +80,9 @@ impl Compiler<'_> {
             coordinate = self.divide(coordinate, divisor);
             third = third.map(|reference| self.divide(reference, divisor));
         }
+        if form.operation != ImageOperation::Address {
+            coordinate = self.projected(image, coordinate, &mut operands);
+        }
         operands.coordinate = Some(coordinate);
         *(if form.has_reference { &mut operands.reference } else { &mut operands.component }) = third;
         if form.is_implicit {
@@ -97,6 +101,22 @@ impl Compiler<'_> {
         }
         let residency = self.hash(Format::U32, 1, 0, &[value]);
         self.concatenate(&[residency, value])
+    }
+
+    /// Only the direction of a cube's coordinate counts, so it is scaled onto the cube, with its gradients.
+    fn projected(&mut self, image: u32, coordinate: Lanes, operands: &mut ImageOperands) -> Lanes {
+        if self.image_type(image).arg(2) != Dim::DimCube as u32 || coordinate.count < 3 {
+            return coordinate;
+        }
+        let larger = |a: f64, b: f64| a.abs().max(b.abs());
+        let major = (1..3)
+            .fold(coordinate.lane(0), |major, lane| self.binary(major, coordinate.lane(lane), Accuracy::Exact, larger));
+        for gradient in [&mut operands.dx, &mut operands.dy].into_iter().flatten() {
+            *gradient = self.divide(*gradient, major);
+        }
+        let (direction, layer) =
+            (self.divide(coordinate.first(3), major), self.part(coordinate, 3, coordinate.count - 3));
+        self.concatenate(&[direction, layer])
     }
 
     pub(super) fn write_texel(&mut self, inst: &Inst) {

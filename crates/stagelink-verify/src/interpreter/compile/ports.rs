@@ -53,6 +53,7 @@ impl Compiler<'_> {
             stream: 0,
             capture: None,
             is_used: self.program.uses(id),
+            bound: None,
         };
         let mut walk = Walk { port, location: None, ports: Vec::new(), xfb_buffer: 0 };
         if length > 0 {

@@ -1,9 +1,11 @@
 //! The steps that compute lane by lane.
 
 use super::Machine;
+use crate::Side;
 use crate::interpreter::code::{Accuracy, Goal, IntegerFunction, Lanes, order};
 use crate::interpreter::number::{Cell, Class, Format, Number};
 use crate::interpreter::trace::Comparison;
+use crate::interpreter::world::Conditions;
 
 /// How two numbers of one format compare.
 pub fn order_of(format: Format, a: u64, b: u64) -> u8 {
@@ -19,7 +21,7 @@ pub fn order_of(format: Format, a: u64, b: u64) -> u8 {
 impl Machine<'_, '_> {
     #[inline]
     fn is_disturbed(&self, accuracy: Accuracy) -> bool {
-        self.world.conditions.rounding.noise.is_some() && accuracy == Accuracy::Rounded
+        self.world.conditions.rounding.noise.is_some() && accuracy != Accuracy::Exact
     }
 
     #[inline]
@@ -56,7 +58,8 @@ impl Machine<'_, '_> {
         accuracy: Accuracy,
     ) {
         let (is_disturbed, coin) = (self.is_disturbed(accuracy), self.coin(to.at));
-        let rounding = &mut self.world.conditions.rounding;
+        let Conditions { rounding, side, .. } = &mut self.world.conditions;
+        let limits_divisor = accuracy == Accuracy::Quotient && rounding.nan_is_undefined && *side == Side::Before;
         for lane in 0..to.count {
             let (left, right) = (cells[a.cell(lane)], cells[b.cell(lane)]);
             let (x, y) = (a.format.decode(left.bits), b.format.decode(right.bits));
@@ -66,7 +69,9 @@ impl Machine<'_, '_> {
             if is_disturbed && !is_neutral(x, y) && !is_neutral(y, x) {
                 value = function(rounding.disturb(x, a.format), rounding.disturb(y, b.format));
             }
-            cells[(to.at + lane) as usize] = rounding.result(value, to.format, left.joined(right, coin));
+            let mut operands = left.joined(right, coin);
+            operands.undefined |= limits_divisor && y != 0.0 && y.abs().min(y.abs().recip()) < b.format.least_normal();
+            cells[(to.at + lane) as usize] = rounding.result(value, to.format, operands);
         }
     }
 
@@ -123,7 +128,9 @@ impl Machine<'_, '_> {
             goal.is_met |= found == order::EQUAL;
             (goal.obstacle, goal.wants_equality) = (origin, true);
             let undefined = left.undefined || right.undefined;
-            cells[(to.at + lane) as usize] = Cell { bits: (found & accepts != 0).into(), origin, undefined };
+            cells[(to.at + lane) as usize] =
+                Cell { bits: (found & accepts != 0).into(), origin, undefined, is_novel: false };
+            self.world.conditions.rounding.watch.mask(left.joined(right, false), origin);
         }
     }
 
@@ -143,7 +150,8 @@ impl Machine<'_, '_> {
         for lane in 0..to.count {
             let (condition, yes, no) = (cells[condition.cell(lane)], cells[a.cell(lane)], cells[b.cell(lane)]);
             self.world.trace.decide(goal, condition);
-            let mut chosen = if condition.bits != 0 { yes } else { no };
+            let (mut chosen, other) = if condition.bits != 0 { (yes, no) } else { (no, yes) };
+            self.world.conditions.rounding.watch.mask(other, condition.origin);
             chosen.origin = chosen.origin.or(condition.origin, self.coin(to.at) && self.coin(to.at + 1));
             chosen.undefined |= condition.undefined && (yes.bits != no.bits || yes.undefined || no.undefined);
             cells[(to.at + lane) as usize] = chosen;

@@ -59,6 +59,11 @@ impl Machine<'_, '_> {
         let image = image.bits;
         let results = match access.operation {
             ImageOperation::Sample | ImageOperation::Gather => self.sample(&mut reader, access, image, sampler.bits),
+            ImageOperation::Address
+                if self.world.inputs.maker.has_flat_images() && !self.is_inside(&mut reader, access, image) =>
+            {
+                [Cell::UNDEFINED; 4]
+            }
             ImageOperation::Address => [Cell::new(image | texel_offset(&mut reader, access)); 4],
             ImageOperation::Lod => {
                 let lod = self.lod(&mut reader, access, image).max(-16.0);
@@ -78,6 +83,21 @@ impl Machine<'_, '_> {
         for (cell, result) in cells[access.to.range()].iter_mut().zip(results) {
             *cell = result.joined(operands, false);
         }
+    }
+
+    /// Made-up images have no bounds, but those of a device do.
+    fn is_inside(&mut self, reader: &mut Reader<'_>, access: &ImageAccess, image: u64) -> bool {
+        let (operands, level) = (&access.operands, reader.lane(access.operands.lod, 0));
+        let has_level = (0.0..self.extent(image, Extent::Levels) as f64).contains(&level);
+        let mut fits = |axis| {
+            let end = if axis < access.axes {
+                self.size(image, axis, level as u32)
+            } else {
+                self.extent(image, Extent::Layers) as f64
+            };
+            (0.0..end).contains(&(reader.lane(operands.coordinate, axis) + reader.lane(operands.offset, axis)))
+        };
+        has_level && (0..=access.axes).all(&mut fits)
     }
 
     fn extent(&mut self, image: u64, extent: Extent) -> u64 {

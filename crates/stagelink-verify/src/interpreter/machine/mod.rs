@@ -8,8 +8,9 @@ mod groups;
 mod images;
 
 use super::code::{Code, Frame, Goal, Label, Lanes, Length, SUBGROUP_SIZE, SamplePoint, Step, order};
+use super::novelty::{Novelties, Watch};
 use super::number::{Cell, Class, Format, Origin};
-use super::raster::{Fragments, SAMPLE_OFFSETS};
+use super::raster::Fragments;
 use super::trace::{Cause, Comparison, Halt};
 use super::world::World;
 use crate::Stage;
@@ -89,6 +90,12 @@ impl<'a, 'w> Machine<'a, 'w> {
                 invocation.position[position.len() - 1] += 1;
                 self.resume(invocation);
             }
+        }
+        if let Watch::New(found @ Novelties { has_any: true, .. }) = &mut self.world.conditions.rounding.watch {
+            let is_novel = |&at: &usize| invocations.iter().any(|invocation| invocation.cells[at].is_novel);
+            found.sites.extend(
+                (0..self.code.cells.len()).filter(is_novel).map(|at| (self.code.stage as u64) << 32 | at as u64),
+            );
         }
     }
 
@@ -315,7 +322,7 @@ impl<'a, 'w> Machine<'a, 'w> {
             SamplePoint::Centroid => Some(fragments.quad.centroid),
             SamplePoint::Sample(sample) => {
                 let sample = cells[sample.cell(0)];
-                if sample.undefined { None } else { Some(SAMPLE_OFFSETS[sample.bits as usize % SAMPLE_OFFSETS.len()]) }
+                if sample.undefined { None } else { Some(fragments.quad.sample_offset(sample.bits as usize)) }
             }
             SamplePoint::Offset(offset) => match [0, 1].map(|axis| cells[offset.cell(axis)]) {
                 [x, y] if x.undefined || y.undefined => None,
