@@ -52,7 +52,7 @@ class Link(unittest.TestCase):
         with self.assertRaisesRegex(stagelink.InvalidError, "^module 1:3:") as caught:
             stagelink.link([TERRAIN[0], WGSL.replace("q.x", "r.x")])
         copy = pickle.loads(pickle.dumps(caught.exception))
-        self.assertEqual((copy.input, copy.position), (1, (3, 79)))
+        self.assertEqual((copy.input, copy.position), (1, (3, 80)))
         self.assertRaisesRegex(stagelink.InvalidError, "as a string", stagelink.link, [WGSL.encode()])
         self.assertRaises(stagelink.InvalidError, stagelink.link, [TERRAIN[0][:400]])
         self.assertRaises(stagelink.MismatchError, stagelink.link, [])

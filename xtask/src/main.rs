@@ -14,6 +14,7 @@ mod suite;
 mod test;
 mod toolchains;
 mod tools;
+mod web;
 
 use clap::Parser;
 
@@ -26,6 +27,9 @@ enum Task {
     Lint,
     /// Write the wheel, the npm tarball and the archive of the command into target/packages
     Package(package::Args),
+    /// Try the npm package on Dawn, in Chromium, and for speed
+    #[command(subcommand)]
+    Web(web::Check),
     /// Link random pipelines and check the results
     Random(suite::Args),
     /// Link pipelines that are generated as SPIR-V, or rewritten from real ones, and check the results
@@ -61,6 +65,7 @@ fn main() -> anyhow::Result<()> {
         Task::Test(args) => test::run(&args),
         Task::Lint => lint::run(),
         Task::Package(args) => package::run(&args),
+        Task::Web(check) => web::run(&check),
         Task::Random(args) => suite::run("random", &args),
         Task::Hunt(args) => suite::run("hunt", &args),
         Task::Agreement(args) => suite::run("agreement", &args),

@@ -42,6 +42,12 @@ pub fn target_folder() -> PathBuf {
     project_root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
 
+/// The package that has this extension.
+pub fn written(extension: &str) -> anyhow::Result<PathBuf> {
+    let mut files = fs::read_dir(target_folder().join("packages"))?.flatten().map(|entry| entry.path());
+    files.find(|file| file.extension() == Some(extension.as_ref())).with_context(|| format!("there is no .{extension}"))
+}
+
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let build = Build { is_debug: args.debug, target: target_folder(), output: target_folder().join("packages") };
     empty(&build.output)?;
@@ -105,13 +111,6 @@ impl Build {
         self.library("VkLayer_stagelink_link")
     }
 
-    fn written(&self, extension: &str) -> anyhow::Result<PathBuf> {
-        let mut files = fs::read_dir(&self.output)?.flatten().map(|entry| entry.path());
-        files
-            .find(|file| file.extension() == Some(extension.as_ref()))
-            .with_context(|| format!("no .{extension} was written"))
-    }
-
     fn archive(&self) -> anyhow::Result<PathBuf> {
         let name = format!("stagelink-{VERSION}-{ARCH}-{OS}");
         let extension = if self.is_debug { "tar" } else { "tar.gz" };
@@ -136,7 +135,7 @@ impl Build {
         let mut maturin = python_tools()?("maturin");
         maturin.current_dir(folder).args(["build", "--locked", "--profile", self.profile(), "--out"]).arg(&self.output);
         finish(maturin.args(self.is_debug.then_some("--compression-method=stored")))?;
-        self.written("whl")
+        written("whl")
     }
 
     fn tarball(&self) -> anyhow::Result<PathBuf> {
@@ -150,7 +149,7 @@ impl Build {
         copy(module, &folder.join("dist/stagelink.wasm"))?;
         finish(node_tools()?("tsc").args(["--project", "packages/npm"]))?;
         finish(npm().current_dir(folder).args(["pack", "--silent", "--pack-destination"]).arg(&self.output))?;
-        self.written("tgz")
+        written("tgz")
     }
 }
 

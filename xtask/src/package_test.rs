@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crate::package::{Packages, copy};
 use crate::shell::{finish, project_root};
-use crate::toolchains::{npm, put_first_on_path, virtual_environment};
+use crate::toolchains::{install_wheel, npm, put_first_on_path};
 use crate::tools;
 
 const EXAMPLES: [&str; 2] = ["terrain.vert.spv", "terrain.frag.spv"];
@@ -23,9 +23,7 @@ pub fn run(packages: &Packages) -> anyhow::Result<()> {
     let example = project_root().join("examples/cmake/link.c");
     run(Command::new("cc").arg(example).args(["-Iinclude", "-Llib", "-lstagelink_c", "-o", "from-c"]))?;
 
-    let python = virtual_environment(&folder.join("environment"))?;
-    let install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-index"];
-    run(Command::new(&python).args(install).arg(&packages.wheel))?;
+    let python = install_wheel(&packages.wheel, &folder.join("environment"))?;
     copy("packages/python/test_package.py", &folder.join("test_package.py"))?;
     run(tools::command(&python.to_string_lossy())?.arg("test_package.py"))?;
 

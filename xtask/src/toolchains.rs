@@ -12,6 +12,7 @@ use crate::shell::{finish, project_root};
 
 pub const WASM_TARGET: &str = "wasm32-unknown-unknown";
 const CONDA_RUST: [&str; 2] = ["rust=1.96", "rust-std-wasm32-unknown-unknown=1.96"];
+const PIP_INSTALL: [&str; 5] = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check"];
 const PYTHON_TOOLS: [&str; 3] = ["maturin==1.17.3", "mypy==2.5.0", "ruff==0.17.8"];
 
 /// A program that starts in the project's root.
@@ -43,7 +44,7 @@ pub fn wasm_cargo() -> anyhow::Result<Command> {
 }
 
 /// Makes a virtual environment if there is none, and returns its Python.
-pub fn virtual_environment(folder: &Path) -> anyhow::Result<PathBuf> {
+fn virtual_environment(folder: &Path) -> anyhow::Result<PathBuf> {
     let (system, own) = if cfg!(windows) { ("python", "Scripts/python.exe") } else { ("python3", "bin/python") };
     if !folder.join(own).is_file() {
         finish(command(system).args(["-m", "venv"]).arg(folder))?;
@@ -51,12 +52,17 @@ pub fn virtual_environment(folder: &Path) -> anyhow::Result<PathBuf> {
     Ok(folder.join(own))
 }
 
+/// Installs a wheel into a virtual environment, and returns its Python.
+pub fn install_wheel(wheel: &Path, folder: &Path) -> anyhow::Result<PathBuf> {
+    let python = virtual_environment(folder)?;
+    finish(command(&python).args(PIP_INSTALL).args(["--no-index", "--force-reinstall"]).arg(wheel))?;
+    Ok(python)
+}
+
 /// Installs maturin, mypy and ruff, and returns what gives a command for one.
 pub fn python_tools() -> anyhow::Result<impl Fn(&str) -> Command> {
     let python = virtual_environment(&cache_folder().join("python"))?;
-    finish(
-        command(&python).args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]).args(PYTHON_TOOLS),
-    )?;
+    finish(command(&python).args(PIP_INSTALL).args(PYTHON_TOOLS))?;
     Ok(move |name: &str| command(python.with_file_name(format!("{name}{EXE_SUFFIX}"))))
 }
 

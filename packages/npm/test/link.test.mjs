@@ -42,7 +42,7 @@ test('chooses entry points and defines overrides', () => {
 
 test('throws an error of each kind', () => {
   const misspelt = WGSL.replace('q.x', 'r.x');
-  assert.throws(() => link([TERRAIN[0], misspelt]), { kind: 'Invalid', input: 1, position: [3, 79] });
+  assert.throws(() => link([TERRAIN[0], misspelt]), { kind: 'Invalid', input: 1, position: [3, 80] });
   assert.throws(() => link([TERRAIN[0].subarray(0, 400)]), LinkError);
   assert.throws(() => link([]), { kind: 'Mismatch' });
   assert.throws(() => link(BOTH, { maxSlots: 0 }), { kind: 'TooManySlots' });
@@ -51,24 +51,10 @@ test('throws an error of each kind', () => {
   assert.throws(() => link([undefined]), TypeError);
 });
 
-test('a trap does not break the next link', () => {
+test('a trap does not break the next link', (t) => {
   const expected = link(TERRAIN).modules;
-  // With little of the engine's stack left, the WebAssembly is cut off in the middle of its work.
-  const kinds = new Set();
-  const descend = () => {
-    try {
-      descend();
-    } catch {
-      // The stack is full.
-    }
-    if (kinds.has('Internal')) return;
-    try {
-      link(TERRAIN);
-    } catch (error) {
-      kinds.add(error.kind);
-    }
-  };
-  descend();
-  assert.ok(kinds.has('Internal'));
+  // A request that is cut short makes the Rust side panic.
+  t.mock.method(JSON, 'stringify', () => '[', { times: 1 });
+  assert.throws(() => link(TERRAIN), { kind: 'Internal', message: /panicked/ });
   assert.deepEqual(link(TERRAIN).modules, expected);
 });

@@ -2,7 +2,7 @@
 
 use std::fmt::{Display, Write};
 
-use stagelink::ir::{Block, Decoration, Func, Id, Op, ScalarKind, StorageClass};
+use stagelink::ir::{Block, Decoration, Func, Id, Module, Op, ScalarKind, StorageClass};
 
 use super::Writer;
 use super::flow::{self, Case, Condition, Node};
@@ -27,6 +27,16 @@ fn bare(text: &str) -> &str {
     if stays_open { inside } else { text }
 }
 
+/// Browsers warn of a statement behind such ones.
+fn always_returns(module: &Module, nodes: &[Node]) -> bool {
+    match nodes.last() {
+        Some(&Node::Exit(inst)) => matches!(module.op(inst), Op::Return | Op::ReturnValue),
+        Some(Node::If(_, then, otherwise)) => always_returns(module, then) && always_returns(module, otherwise),
+        Some(&Node::Loop { header, .. }) => module.merge_block(header).is_some_and(|it| module.preds(it).is_empty()),
+        _ => false,
+    }
+}
+
 impl Writer<'_> {
     /// Writes the statements of a function. `exit` is the one that returns from it without a value of SPIR-V's.
     pub(super) fn function_body(&mut self, func: Func, exit: String) -> Result<()> {
@@ -43,9 +53,7 @@ impl Writer<'_> {
             self.body.after_loops.extend(blocks.iter().rfind(|block| loop_ends.contains(block)));
         }
         self.statements(&nodes)?;
-        let ends_in_return =
-            matches!(nodes.last(), Some(&Node::Exit(inst)) if matches!(module.op(inst), Op::Return | Op::ReturnValue));
-        if !ends_in_return {
+        if !always_returns(module, &nodes) {
             self.line(self.body.exit.clone());
         }
         Ok(())

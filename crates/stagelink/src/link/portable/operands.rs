@@ -28,6 +28,8 @@ pub(super) fn rewrite(module: &mut Module, func: Func) -> bool {
         }
         coordinates.extend(layered_coordinate(module, inst));
     }
+    let chains: Vec<Id> = module.func_insts(func).filter(|&inst| module.as_chain(inst).is_some()).collect();
+    chains.into_iter().for_each(|chain| copy_loop_indices(module, chain));
     if !rewriter.copies.is_empty() {
         opt::remove_unused_values(module, func);
     }
@@ -37,6 +39,18 @@ pub(super) fn rewrite(module: &mut Module, func: Func) -> bool {
         module.add_local(func, ty, None);
     }
     module.id_count() > known
+}
+
+/// SPIRV-Cross puts off a load until its value is used, and misses that a phi which is itself the index has changed.
+fn copy_loop_indices(module: &mut Module, chain: Id) {
+    for position in 1..module.arg_count(chain) {
+        let index = module.arg(chain, position);
+        if module.op(index) == Op::Phi && module.continue_target(module.block_of(index)).is_some() {
+            let ty = module.ty(index);
+            let copy = module.before(chain).emit(Op::CopyObject, ty, &[index], &[]);
+            module.set_arg(chain, position, copy);
+        }
+    }
 }
 
 /// The kind of number in the coordinate of a texel, if it has more than two.
