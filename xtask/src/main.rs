@@ -52,7 +52,7 @@ enum Task {
     Translations(suite::Args),
     /// Run a fuzz target
     Fuzz(fuzz::Args),
-    /// Measure speed and scaling
+    /// Measure machine code, speed and scaling
     Bench(suite::Args),
     /// Measure what the Vulkan layer costs while pipelines are created
     LayerBench(layer_bench::Args),

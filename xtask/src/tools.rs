@@ -32,6 +32,7 @@ const TOOLS: &[Tool] = &[
         apt: "mesa-vulkan-drivers libvulkan1",
     },
     Tool { file: LAYER, conda: Some(("tools", "vulkan-validation-layers")), apt: "vulkan-validationlayers" },
+    Tool { file: "include/vulkan/vulkan.h", conda: Some(("tools", "libvulkan-headers")), apt: "libvulkan-dev" },
     // A prefix of its own, because spirv-tools tolerates only one version of the headers beside it.
     Tool { file: GRAMMAR, conda: Some(("headers", "spirv-headers=1.4.350.0")), apt: "spirv-headers" },
     Tool { file: "bin/spirv-cross", conda: None, apt: "spirv-cross" },

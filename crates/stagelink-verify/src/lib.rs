@@ -27,6 +27,8 @@ mod scene;
 #[doc(hidden)]
 pub mod spirv;
 mod stage;
+#[doc(hidden)]
+pub mod state;
 mod validity;
 
 #[doc(hidden)]

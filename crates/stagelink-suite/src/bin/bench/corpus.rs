@@ -43,9 +43,13 @@ fn read_and_write(pipeline: &Pipeline) -> Result<Words, Error> {
 }
 
 fn link(pipeline: &Pipeline) -> Result<Words, Error> {
+    link_with(pipeline, &Options::default())
+}
+
+pub fn link_with(pipeline: &Pipeline, options: &Options) -> Result<Words, Error> {
     let inputs = pipeline.modules.iter().zip(&pipeline.entries);
     let inputs = inputs.map(|(words, entries)| entries.iter().fold(Input::new(words), |input, entry| entry.of(input)));
-    stagelink::link(inputs, &Options::default()).map(|linked| linked.modules)
+    stagelink::link(inputs, options).map(|linked| linked.modules)
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {

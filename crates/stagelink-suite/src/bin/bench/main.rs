@@ -2,17 +2,26 @@
 
 mod backend;
 mod corpus;
+mod drivers;
 mod engines;
+mod gpus;
 mod memory;
 mod scaling;
 mod shapes;
 mod sharing;
+#[cfg(unix)]
+mod speed;
 
 use clap::Parser;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask bench")]
 enum Benchmark {
+    /// Count machine code and compile time on five GPU families, beside spirv-opt -O; needs Debian, but no GPU
+    Gpus(gpus::Args),
+    /// Time the command beside spirv-opt -O
+    #[cfg(unix)]
+    Speed(speed::Args),
     /// Link the pipelines of a manifest in memory, on one thread and on several
     Corpus(corpus::Args),
     /// Time the back end beside linking, on the pipelines of a manifest
@@ -27,6 +36,9 @@ enum Benchmark {
 
 fn main() -> anyhow::Result<()> {
     match Benchmark::parse() {
+        Benchmark::Gpus(args) => gpus::run(&args),
+        #[cfg(unix)]
+        Benchmark::Speed(args) => speed::run(&args),
         Benchmark::Corpus(args) => corpus::run(&args),
         Benchmark::Backend(args) => backend::run(&args),
         Benchmark::Scaling(args) => scaling::run(&args),

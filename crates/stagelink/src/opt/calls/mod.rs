@@ -7,7 +7,6 @@ mod policy;
 mod single_exit;
 
 pub(crate) use policy::Inlining;
-pub(super) use single_exit::repair_uses;
 
 use crate::ir::{Func, Module};
 use crate::semantics::legality::is_pure;

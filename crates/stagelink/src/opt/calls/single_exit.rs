@@ -6,8 +6,9 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Flow, Structure};
-use crate::ir::{Block, Blocks, Decoration, Effect, Flags, Func, Id, Merge, Module, Op, Scalar};
+use crate::ir::{Block, Blocks, Effect, Flags, Func, Id, Merge, Module, Op, Scalar};
 use crate::opt::control::edges::{add_idle_continue, ends_in, gather_edges};
+use crate::opt::control::repair::{add_temporary, repair_uses};
 use crate::opt::control::wrappers::dissolve_wrappers;
 use crate::semantics::form::fits_phi;
 use crate::semantics::identity::precision;
@@ -73,15 +74,6 @@ fn result_precision(module: &Module, func: Func, returns: &[Block]) -> Flags {
     let values = returns.iter().flat_map(|&block| module.args(module.terminator(block)));
     let computed = values.filter(|&value| !module.is_constant(value)).map(|value| precision(module, value));
     precision(module, module.function(func).id) | computed.reduce(|all, own| all & own).unwrap_or(Flags::NONE)
-}
-
-fn add_temporary(module: &mut Module, func: Func, ty: Id, flags: Flags) -> Id {
-    let variable = module.add_local(func, ty, None);
-    module.set_flags(variable, flags);
-    if module.op(module.innermost_element(ty)) == Op::TypePointer && fits_phi(module, ty) {
-        module.decorate(variable, Decoration::AliasedPointer, &[]);
-    }
-    variable
 }
 
 struct Exits<'a> {
@@ -151,44 +143,4 @@ fn can_repair_uses(module: &Module, func: Func, structure: &Structure) -> bool {
         |user: Id| module.args(user).any(|arg| scope_of(arg) != scope_of(user) && is_tied_to_scope(arg));
     !module.func_insts(func).any(|inst| may_differ(inst) && is_tied_to_scope(inst))
         || !module.func_insts(func).any(crosses_scopes)
-}
-
-/// The new breaks skip definitions. Such values go through a variable, or are made again if no variable can hold them.
-pub(in crate::opt) fn repair_uses(module: &mut Module, flow: &Flow) {
-    let dominance = flow.dominance(module);
-    let mut variables = FxHashMap::default();
-    let mut pending: Vec<Id> = module.func_insts(flow.func).collect();
-    while let Some(user) = pending.pop() {
-        for index in 0..module.arg_count(user) {
-            let (value, own) = (module.arg(user, index), module.block_of(user));
-            let is_phi = module.op(user) == Op::Phi;
-            let block = if is_phi { module.preds(own)[index] } else { own };
-            if module.block_of(value) == Block::NONE || dominance.dominates(module.block_of(value), block) {
-                continue;
-            }
-            if module.op(user).effect() == Effect::Debug {
-                module.remove(user);
-                break;
-            }
-            let stand_in = if fits_phi(module, module.ty(value)) || module.op(value) == Op::Phi {
-                let variable = *variables.entry(value).or_insert_with(|| {
-                    let variable = add_temporary(module, flow.func, module.ty(value), precision(module, value));
-                    module.after(value).store(variable, value);
-                    variable
-                });
-                let mut b = if is_phi { module.at_end(block) } else { module.before(user) };
-                b.load(variable)
-            } else {
-                let copy = module.duplicate(value);
-                if is_phi {
-                    module.at_end(block).insert(copy)
-                } else {
-                    module.before(user).insert(copy)
-                }
-                pending.push(copy);
-                copy
-            };
-            module.set_arg(user, index, stand_in);
-        }
-    }
 }

@@ -7,5 +7,6 @@ pub(super) mod countdown;
 mod counters;
 pub(super) mod edges;
 pub(super) mod plain;
+pub(super) mod repair;
 pub(super) mod unroll;
 pub(super) mod wrappers;

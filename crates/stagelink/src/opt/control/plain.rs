@@ -11,9 +11,9 @@
 use rustc_hash::FxHashMap;
 
 use super::edges::{ends_in, gather_edges};
+use super::repair::repair_uses;
 use crate::analysis::{Flow, Structure};
 use crate::ir::{Block, Blocks, Func, Id, Ids, Merge, Module, Op, Scalar};
-use crate::opt::calls::repair_uses;
 
 pub(crate) fn make_flow_plain(module: &mut Module, func: Func) -> bool {
     let known = module.block_count();
