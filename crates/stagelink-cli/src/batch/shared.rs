@@ -117,8 +117,9 @@ impl Member {
 
     /// Renumbers the modules of its report from the group's to its own.
     fn done(self, mut report: Report, paths: &[ModulePaths]) -> Done {
-        for stage in &mut report.stages {
-            stage.input = self.modules.iter().position(|own| own.0 == stage.input).unwrap_or(stage.input);
+        let of_dumps = report.dumps.iter_mut().map(|dump| &mut dump.input);
+        for input in report.stages.iter_mut().map(|stage| &mut stage.input).chain(of_dumps) {
+            *input = self.modules.iter().position(|own| own.0 == *input).unwrap_or(*input);
         }
         let modules = self.modules.iter().map(|own| paths[own.0].clone()).collect();
         self.request.done(report, modules)

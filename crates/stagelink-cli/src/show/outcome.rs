@@ -15,10 +15,15 @@ pub struct Outcome {
 }
 
 pub(super) struct Summary {
+    pub is_copied: bool,
     pub sizes: (Size, Size),
+    /// The slots of its widest boundary, before and after.
+    pub most_slots: (u32, u32),
     pub instructions: (usize, usize),
     pub warnings: Vec<String>,
     pub new_resource_uses: Vec<String>,
+    /// What `--print-after` asked for.
+    pub dumps: Vec<String>,
     pub modules: Vec<ModulePaths>,
 }
 
@@ -27,7 +32,10 @@ impl Outcome {
     pub fn alone(name: &str, result: Result<Done, Failure>, options: &ReportOptions) -> Outcome {
         let json = options.wants_document().then(|| document::pipeline(name, &result));
         let summarize = |Done { report, modules, finding, .. }: Done| Summary {
+            is_copied: report.copied.is_some(),
             sizes: (report.before(), report.after()),
+            most_slots: (report.boundaries.iter()).fold((0, 0), |most, it| (most.0.max(it.before.slots), most.1.max(it.after.slots))),
+            dumps: report.dumps.iter().map(|dump| table::dump(dump, name, &modules)).collect(),
             instructions: instructions(&report),
             new_resource_uses: report.new_resource_uses.iter().map(table::resource_use).collect(),
             warnings: report.warnings.into_iter().chain(finding.and_then(Finding::warning)).collect(),

@@ -154,10 +154,24 @@ function boundaryView(boundary) {
     variables.length ? table("table.variables", ["Starts at", "Type", "New variable"], variables) : "");
 }
 
+/** @param {string} label @param {string[]} flags */
+const optionsView = (label, flags) =>
+  element("p.options", `${label}: `, flags.length ? element("code", flags.join(" ")) : "the defaults");
+
+/** The bindings and attributes that a stage has stopped using. @param {object} stage */
+function fallenOutOfUse(stage) {
+  const named = (place, name) => (name ? `${place} (${name})` : place);
+  return [
+    ...stage.unused_bindings.map(({ set, binding, name }) => named(`set ${set}, binding ${binding}`, name)),
+    ...stage.unused_attributes.map(({ location, name }) => named(`attribute ${location}`, name)),
+  ].join("; ") || "–";
+}
+
 /** @param {object} pipeline */
 function pipelineView(pipeline) {
   const title = element("h1", pipeline.name);
   if (pipeline.status === "left-alone") return [title, element("p.note", `Left alone: ${pipeline.reason}.`)];
+  if (pipeline.status === "copied") return [title, element("p.note", `Copied unchanged: ${pipeline.copied}.`)];
   if (pipeline.status !== "linked") return [title, element("pre.bad", pipeline.error)];
   const notes = pipeline.warnings.concat(pipeline.new_resource_uses.map((use) => {
     const place = use.kind === "binding"
@@ -168,22 +182,43 @@ function pipelineView(pipeline) {
   const saving = pipeline.saving_if_resources_move;
   if (saving?.slots || saving?.components) notes.push(`--move-resources would save another ${sizeText(saving)}.`);
   const stages = pipeline.stages.map((stage) => element("tr", [
-    stageName(stage.stage), stage.entry, `${number(stage.instructions_before)} → ${number(stage.instructions_after)}`, stage.output ?? "the driver",
+    stageName(stage.stage), stage.entry, `${number(stage.instructions_before)} → ${number(stage.instructions_after)}`,
+    fallenOutOfUse(stage), stage.output ?? "the driver",
   ].map((text) => element("td", text))));
   return [
     title,
     figures(amounts(pipeline, "before"), amounts(pipeline, "after")),
+    optionsView("Options", pipeline.options),
     ...notes.map((note) => element("p.note", note)),
     ...pipeline.boundaries.map(boundaryView),
     ...pipeline.boundaries.flatMap((boundary) => boundary.varyings.flatMap(errorNote)),
     element("h2", "Stages"),
-    table("table.stages", ["Stage", "Entry point", "Instructions", "Written to"], stages),
+    table("table.stages", ["Stage", "Entry point", "Instructions", "No longer uses", "Written to"], stages),
   ];
+}
+
+/** The options that all linked pipelines have, and the boundary with the most slots, which is what a device limits. */
+function batchFacts() {
+  const linked = report.pipelines.filter((pipeline) => pipeline.status === "linked");
+  if (!linked.length) return [];
+  const common = linked[0].options.filter((flag) => linked.every((pipeline) => pipeline.options.includes(flag)));
+  const others = linked.filter((pipeline) => pipeline.options.length > common.length).length;
+  const options = optionsView("Options of all pipelines", common);
+  if (others) options.append(`; more in ${count(others, "pipeline")}`);
+  const [old, now] = ["before", "after"].map((when) => {
+    const slots = (pipeline) => Math.max(0, ...pipeline.boundaries.map((boundary) => boundary[when].slots));
+    const widest = linked.reduce((most, pipeline) => (slots(pipeline) > slots(most) ? pipeline : most));
+    return [count(slots(widest), "slot"), " in ", link(`#${report.pipelines.indexOf(widest) + 1}`, widest.name)];
+  });
+  return [options, element("p.widest", "Widest boundary: ", now, "; before linking, ", old)];
 }
 
 /** It is built once, so that its order and filter outlast a visit to a pipeline. */
 function overview() {
-  const headings = ["Pipeline", "Slots", "After", "Saved", "Components", "After", "Saved", "Instructions", "After"];
+  const headings = [
+    "Pipeline", "Slots before", "Slots after", "Slots saved", "Components before", "Components after", "Components saved",
+    "Instructions before", "Instructions after",
+  ];
   const rows = report.pipelines.map((pipeline, index) => {
     if (pipeline.status !== "linked") return { index, values: [pipeline.name] };
     const [old, now] = [amounts(pipeline, "before"), amounts(pipeline, "after")];
@@ -222,10 +257,10 @@ function overview() {
   rows.sort((a, b) => a.values.length - b.values.length);
   fill();
 
-  const { linked, failed, left_alone: leftAlone, before, after } = report.totals;
+  const { linked, failed, copied, left_alone: leftAlone, before, after } = report.totals;
   const title = element("h1", `${count(linked, "pipeline")} linked`, failed ? element("span.bad", `, ${number(failed)} failed`) : "",
-    leftAlone ? `, ${number(leftAlone)} left alone` : "");
-  return [title, figures(before, after), filter, list, more];
+    copied ? `, ${number(copied)} copied unchanged` : "", leftAlone ? `, ${number(leftAlone)} left alone` : "");
+  return [title, figures(before, after), ...batchFacts(), filter, list, more];
 }
 
 const overviewNodes = report.pipelines.length === 1 ? null : overview();

@@ -53,13 +53,16 @@ impl<'a> Reporter<'a> {
         if let Some(page) = &self.options.report {
             Inputs::new(summary.modules.iter().flat_map(|module| &module.includes)).protect_from(page)?;
         }
-        self.totals.linked += 1;
+        *if summary.is_copied { &mut self.totals.copied } else { &mut self.totals.linked } += 1;
+        self.totals.before.most_slots = self.totals.before.most_slots.max(Some(summary.most_slots.0));
+        self.totals.after.most_slots = self.totals.after.most_slots.max(Some(summary.most_slots.1));
         self.totals.before.add(summary.sizes.0, summary.instructions.0);
         self.totals.after.add(summary.sizes.1, summary.instructions.1);
         self.totals.with_new_resource_uses += u64::from(!summary.new_resource_uses.is_empty());
         self.warn(&summary.warnings);
         // The pipeline is broken until these flags are added, so they are printed even under --quiet.
         if !self.options.json {
+            summary.dumps.iter().try_for_each(|dump| terminal::print(dump.as_bytes()))?;
             for line in &summary.new_resource_uses {
                 terminal::print(format!("{}\n", terminal::printable(line)).as_bytes())?;
             }

@@ -1,9 +1,9 @@
 //! The text for people: what became of each varying of a pipeline, and the totals of a batch.
 
-use stagelink::report::{BoundaryReport, Fate, Lane, NewBinding, Place, Report, Resource, ResourceUse, Size, Varying};
+use stagelink::report::{BoundaryReport, Dump, Fate, Lane, NewBinding, Place, Report, Resource, ResourceUse, Size, StageReport, Varying};
 
 use super::totals::Totals;
-use crate::pipeline::Done;
+use crate::pipeline::{Done, ModulePaths};
 use crate::terminal::printable;
 
 /// A longer list is cut to its ends.
@@ -13,6 +13,7 @@ pub fn pipeline(done: &Done) -> String {
     let report = &done.report;
     let mut text: String = report.boundaries.iter().map(boundary).collect();
     text += &new_bindings(report);
+    text.extend(report.stages.iter().filter_map(fallen_out_of_use));
     let module_row = |(input, output): (usize, String)| {
         let stage = report.stages.iter().find(|stage| stage.input == input);
         let counts =
@@ -46,6 +47,20 @@ fn boundary(boundary: &BoundaryReport) -> String {
         );
     }
     text + "\n"
+}
+
+fn fallen_out_of_use(stage: &StageReport) -> Option<String> {
+    let named = |place: String, name: &str| if name.is_empty() { place } else { format!("{place} ({})", printable(name)) };
+    let bindings = stage.unused_bindings.iter().map(|it| named(format!("set {}, binding {}", it.set, it.binding), &it.name));
+    let attributes = stage.unused_attributes.iter().map(|it| named(format!("attribute {}", it.location), &it.name));
+    let all: Vec<_> = bindings.chain(attributes).collect();
+    (!all.is_empty()).then(|| format!("the {} stage no longer uses {}\n", stage.stage, all.join("; ")))
+}
+
+/// A module as text IR, below a comment that says whose it is.
+pub fn dump(dump: &Dump, pipeline: &str, modules: &[ModulePaths]) -> String {
+    let text = format!("; {} after {}, in {pipeline}", modules[dump.input].input.display(), dump.step);
+    [text.as_str()].into_iter().chain(dump.text.lines()).chain([""]).map(|line| printable(line) + "\n").collect()
 }
 
 /// What an application must bind and feed in another way for WGSL than for SPIR-V.
@@ -160,6 +175,9 @@ pub fn totals(totals: &Totals) -> String {
     if totals.failed > 0 {
         text += &format!(", {} failed", totals.failed);
     }
+    if totals.copied > 0 {
+        text += &format!(", {} copied unchanged", totals.copied);
+    }
     if let Some(left_alone @ 1..) = totals.left_alone {
         text += &format!(", {left_alone} left alone");
     }
@@ -175,6 +193,9 @@ pub fn totals(totals: &Totals) -> String {
     for (name, before, after) in rows.into_iter().filter(|&(_, before, _)| before > 0) {
         let change = 100.0 * (after as f64 - before as f64) / before as f64;
         text += &format!("  {name:<12}  {before:>width$} -> {after:>width$}  {change:>+6.1}%\n");
+    }
+    if let (Some(before @ 1..), Some(after)) = (old.most_slots, new.most_slots) {
+        text += &format!("the widest boundary has {}, and had {before}\n", count(after.into(), "slot"));
     }
     if totals.with_new_resource_uses > 0 {
         let pipelines = count(totals.with_new_resource_uses, "pipeline");

@@ -8,6 +8,8 @@ use stagelink::report::Size;
 pub struct Totals {
     pub linked: u64,
     pub failed: u64,
+    /// Pipelines that were written as they came.
+    pub copied: u64,
     /// Pipelines of a running program that kept their old stages.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub left_alone: Option<u64>,
@@ -24,6 +26,9 @@ pub struct Amounts {
     pub components: u64,
     pub bytes: u64,
     pub instructions: u64,
+    /// The slots of the widest boundary, which is what a device limits. A running program does not tell it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub most_slots: Option<u32>,
 }
 
 impl Amounts {

@@ -18,7 +18,7 @@ fn a_copied_pipeline_says_so_and_refuses_what_it_cannot_meet() {
     }
     let ran = project.run(&format!("link {TERRAIN} -o out --fast-math --json"));
     assert_eq!(ran.status, Some(0));
-    assert_has(&ran.stdout, &[r#""status":"copied""#, r#""copied":""#]);
+    assert_has(&ran.stdout, &[r#""status":"copied""#, r#""copied":""#, r#""linked":0,"failed":0,"copied":1"#]);
     assert!(project.words("out/terrain.vert.spv") == words);
 }
 
@@ -43,7 +43,31 @@ fn json_has_the_options_and_what_fell_out_of_use() {
     );
     assert_eq!(report["pipelines"][0]["stages"][1]["unused_bindings"], json!([]));
     let vertex = &project.json(&format!("link {TERRAIN} -o out"))["pipelines"][0]["stages"][0];
+    assert_has(&project.ok(&format!("link {TERRAIN} -o out")), &["the vertex stage no longer uses attribute 3 (inTangent)"]);
     assert_eq!(vertex["unused_attributes"], json!([{"name": "inTangent", "location": 3}]));
+}
+
+#[test]
+fn the_stages_are_printed_after_the_steps_that_are_asked_for() {
+    let project = Project::new();
+    let printed = project.ok("batch pipelines.toml --share-stages -o out -q --validate-each --print-after lower-io");
+    let headings: Vec<_> = printed.lines().filter(|line| line.contains(" after lower-io")).collect();
+    assert_eq!(headings.len(), 4, "{headings:?}");
+    assert_eq!(headings[3], "; minimap.frag.spv after lower-io, in minimap");
+    let report = project.json(&format!("link {TERRAIN} -o alone --print-after pack"));
+    let dump = &report["pipelines"][0]["dumps"][1];
+    assert_eq!((&dump["step"], &dump["module"]), (&json!("pack"), &json!(1)));
+    stagelink::ir::Module::parse(dump["text"].as_str().unwrap()).unwrap();
+    project.refuses(&format!("link {TERRAIN} -o alone --print-after packing"), &["packing", "lower-io"]);
+}
+
+#[test]
+fn a_constant_given_as_bits_is_verified_as_those_bits() {
+    let project = Project::new();
+    let source = "layout(constant_id = 0) const float K = 1; layout(location = 0) out float o; void main() { o = K; }";
+    project.compile("a.frag.spv", source);
+    project.ok("link terrain.vert.spv a.frag.spv --spec frag:0=0x40200000 --verify --device none -o out");
+    assert_has(&disassemble(&project.words("out/a.frag.spv")), &["OpConstant %float 2.5"]);
 }
 
 #[test]

@@ -59,14 +59,14 @@ fn json_maps_old_places_to_new_and_every_field_is_documented() {
     assert_eq!((&twin["after"], &twin["fate"]), (&uv["after"], &json!("duplicate")));
     assert_eq!((&tangent["after"], &tangent["fate"]), (&Value::Null, &json!("unread")));
 
-    let (mut fields, page) = (Vec::new(), std::fs::read_to_string(repository().join("docs/report.md")).unwrap());
+    let (mut fields, page) = (Vec::new(), std::fs::read_to_string(repository().join("docs/command-line.md")).unwrap());
     keys(&report, &mut fields);
     fields.iter().for_each(|field| assert_has(&page, &[&format!("`{field}`")]));
 }
 
 #[test]
 fn every_reason_is_documented() {
-    let [source, page] = ["crates/stagelink/src/report/fate.rs", "docs/report.md"]
+    let [source, page] = ["crates/stagelink/src/report/fate.rs", "docs/command-line.md"]
         .map(|file| std::fs::read_to_string(repository().join(file)).unwrap());
     let rows = source.split_once("\nreasons! {").unwrap().1.lines().take_while(|line| *line != "}");
     let keys: Vec<&str> = rows.filter_map(|row| row.split('"').nth(1)).collect();
@@ -123,29 +123,34 @@ fn the_page_draws_the_slots_before_and_after() {
 fn the_table_of_a_batch_sorts_and_leads_to_each_pipeline() {
     let project = Project::new();
     let broken = "[[pipeline]]\nname = 'broken'\nstages = ['<i>missing']\n";
-    project.write("m.toml", project.text("pipelines.toml") + &terrain_manifest(["<b id=injected>"]) + broken);
-    assert_eq!(project.run("batch m.toml -o out --report out/page.html").status, Some(1));
+    project.write("m.toml", project.text("pipelines.toml") + "strip = true\n" + &terrain_manifest(["<b id=injected>"]) + broken);
+    assert_eq!(project.run("batch m.toml -o out --exact --report out/page.html").status, Some(1));
     let seen = in_browser(
         &project,
         "out/page.html",
-        "const seen = [texts('h1'), texts('td a')];
+        "const seen = [texts('h1, .options, .widest'), new Set(texts('th')).size, texts('td a')];
          for (const column of [0, 2, 2]) {
            document.querySelectorAll('th button')[column].click();
            seen.push(texts('td a'));
          }
          await follow(document.querySelectorAll('td a')[1]);
-         seen.push(texts('h1, .after h3'));
+         seen.push(texts('h1, .options, .after h3, .stages tbody td:nth-child(4)'));
          await follow(document.querySelector('nav a'));
          await follow(document.querySelector('td a'));
          return [...seen, texts('pre')];",
     );
     let expected = json!([
-        ["3 pipelines linked, 1 failed"],
+        [
+            "3 pipelines linked, 1 failed",
+            "Options of all pipelines: --exact; more in 1 pipeline",
+            "Widest boundary: 2 slots in terrain; before linking, 8 slots in terrain"
+        ],
+        9,
         ["broken", "terrain", "minimap", "<b id=injected>"],
         ["broken", "<b id=injected>", "minimap", "terrain"],
         ["broken", "<b id=injected>", "terrain", "minimap"],
         ["broken", "minimap", "<b id=injected>", "terrain"],
-        ["minimap", "After: 1 slot, 1 component"],
+        ["minimap", "Options: --exact --strip", "After: 1 slot, 1 component", "attribute 1 (inNormal); attribute 2 (inUv); attribute 3 (inTangent)", "–"],
         ["<i>missing: No such file or directory (os error 2)"],
     ]);
     assert_eq!(seen, expected);

@@ -36,6 +36,10 @@ impl Constant {
         let Some(scalar) = self.scalar else {
             return [("false", 0), ("0", 0), ("true", 1), ("1", 1)].iter().find(|row| row.0 == text).map(|row| row.1);
         };
+        // Hexadecimal gives the bits themselves, whatever the type.
+        if let Some(hex) = text.strip_prefix("0x") {
+            return u64::from_str_radix(hex, 16).ok().filter(|&bits| u128::from(bits) >> (8 * scalar.bytes) == 0);
+        }
         if scalar == Scalar::F32 {
             // Going through a double would round twice.
             return text.parse().ok().map(|value: f32| value.to_bits().into());
@@ -43,7 +47,7 @@ impl Constant {
         if scalar.is_float() {
             return text.parse().ok().map(|value| scalar.encode(value));
         }
-        let value = text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| i128::from_str_radix(hex, 16)).ok()?;
+        let value = text.parse::<i128>().ok()?;
         let span: i128 = 1 << (8 * scalar.bytes);
         let least = if scalar.kind == Kind::Signed { -span / 2 } else { 0 };
         (least..span).contains(&value).then_some(value as u64)

@@ -39,6 +39,8 @@ pub struct Report<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     copied: Option<&'a str>,
     warnings: &'a [String],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    dumps: &'a [report::Dump],
 }
 
 impl<'a> Report<'a> {
@@ -56,6 +58,7 @@ impl<'a> Report<'a> {
             saving_if_resources_move: report.saving_if_resources_move.map(Size::from),
             copied: report.copied.as_deref(),
             warnings: &report.warnings,
+            dumps: &report.dumps,
         }
     }
 }

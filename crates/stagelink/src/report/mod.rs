@@ -44,11 +44,13 @@ pub struct Report {
 
 /// A module as one step of linking left it. It displays as a comment that says so, and the text.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "json", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Dump {
     /// The name of the step.
     pub step: String,
     /// The position of the module among those passed in.
+    #[cfg_attr(feature = "json", serde(rename = "module"))]
     pub input: usize,
     /// The module as text IR.
     pub text: String,
