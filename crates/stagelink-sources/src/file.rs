@@ -48,7 +48,7 @@ pub(crate) fn to_words(bytes: &[u8], advice: &str) -> Result<Vec<u32>, String> {
     }
 }
 
-/// Reads UTF-8 text, or UTF-16 with a byte-order mark. The mark is dropped.
+/// Reads UTF-8 text, or UTF-16 with a byte-order mark. The mark is dropped, and lines that all end in CR alone get LF.
 pub fn read_text(path: &Path) -> Result<String, Failure> {
     let bytes = read_bytes(path)?;
     if starts_as_spirv(&bytes) {
@@ -56,5 +56,6 @@ pub fn read_text(path: &Path) -> Result<String, Failure> {
         let advice = if is_misnamed { "; a module's name should end in .spv" } else { "" };
         return Err(Failure::at(path, format_args!("a SPIR-V binary where text is expected{advice}")));
     }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    Ok(if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") })
 }

@@ -27,6 +27,9 @@ pub fn compile(
     options: &SourceOptions,
 ) -> Result<(Vec<u32>, Vec<PathBuf>), Failure> {
     let text = read_text(path)?;
+    if text.trim().is_empty() {
+        return Err(Failure::at(path, "the file is empty"));
+    }
     let Some(stage) = stage_of(path, stated, &text) else {
         return Err(Failure::at(path, "its name tells no stage; state one as in FILE@vert, or call it NAME.vert"));
     };

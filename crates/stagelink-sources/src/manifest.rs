@@ -148,7 +148,13 @@ impl Reader<'_> {
             let (offset, message) = (error.span().map_or(0, |span| span.start), error.message());
             let line = self.text.lines().nth(self.line_of(offset) - 1).unwrap_or("");
             let is_escape = line.contains('\\') && (message.contains("escape") || message.contains("unicode"));
-            self.fault(offset, if is_escape { BACKSLASH_HINT } else { message })
+            // Text that was pasted from a page or a word processor looks right.
+            match line.chars().find(|&c| !c.is_ascii() && c.is_whitespace() || "\u{200b}‘’“”".contains(c)) {
+                Some(c) => {
+                    self.fault(offset, format_args!("{message}; type {} as a plain space or quote", c.escape_unicode()))
+                }
+                None => self.fault(offset, if is_escape { BACKSLASH_HINT } else { message }),
+            }
         })?;
         let mut pipelines = Vec::new();
         for (key, value) in document.get_ref() {

@@ -34,7 +34,8 @@ impl Outcome {
         let summarize = |Done { report, modules, finding, .. }: Done| Summary {
             is_copied: report.copied.is_some(),
             sizes: (report.before(), report.after()),
-            most_slots: (report.boundaries.iter()).fold((0, 0), |most, it| (most.0.max(it.before.slots), most.1.max(it.after.slots))),
+            most_slots: (report.boundaries.iter())
+                .fold((0, 0), |most, it| (most.0.max(it.before.slots), most.1.max(it.after.slots))),
             dumps: report.dumps.iter().map(|dump| table::dump(dump, name, &modules)).collect(),
             instructions: instructions(&report),
             new_resource_uses: report.new_resource_uses.iter().map(table::resource_use).collect(),

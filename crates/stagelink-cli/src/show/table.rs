@@ -1,6 +1,8 @@
 //! The text for people: what became of each varying of a pipeline, and the totals of a batch.
 
-use stagelink::report::{BoundaryReport, Dump, Fate, Lane, NewBinding, Place, Report, Resource, ResourceUse, Size, StageReport, Varying};
+use stagelink::report::{
+    BoundaryReport, Dump, Fate, Lane, NewBinding, Place, Report, Resource, ResourceUse, Size, StageReport, Varying,
+};
 
 use super::totals::Totals;
 use crate::pipeline::{Done, ModulePaths};
@@ -50,8 +52,10 @@ fn boundary(boundary: &BoundaryReport) -> String {
 }
 
 fn fallen_out_of_use(stage: &StageReport) -> Option<String> {
-    let named = |place: String, name: &str| if name.is_empty() { place } else { format!("{place} ({})", printable(name)) };
-    let bindings = stage.unused_bindings.iter().map(|it| named(format!("set {}, binding {}", it.set, it.binding), &it.name));
+    let named =
+        |place: String, name: &str| if name.is_empty() { place } else { format!("{place} ({})", printable(name)) };
+    let bindings =
+        stage.unused_bindings.iter().map(|it| named(format!("set {}, binding {}", it.set, it.binding), &it.name));
     let attributes = stage.unused_attributes.iter().map(|it| named(format!("attribute {}", it.location), &it.name));
     let all: Vec<_> = bindings.chain(attributes).collect();
     (!all.is_empty()).then(|| format!("the {} stage no longer uses {}\n", stage.stage, all.join("; ")))

@@ -14,7 +14,8 @@ fn a_manifest_saved_on_windows_gives_the_same_files() {
                    stages = ['.\\new\\terrain.vert.spv', \"new\\\\terrain.frag.spv\"]\r\n";
     project.write("utf8", windows);
     project.write("utf16", windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>());
-    for manifest in ["utf8", "utf16"] {
+    project.write("cr", windows.replace('\n', ""));
+    for manifest in ["utf8", "utf16", "cr"] {
         project.ok(&format!("batch {manifest} -o from-{manifest}"));
         assert!(project.files(&format!("from-{manifest}")) == project.files("clean"));
     }
@@ -25,6 +26,8 @@ fn a_mistake_is_told_with_its_line() {
     let project = Project::new();
     for (lines, parts) in [
         ("name = 'b'\nstages = ['a']\nexcat = true", &["m.toml:7: unknown key `excat`", "`exact`"][..]),
+        ("name =\u{a0}'b'", &["m.toml:5:", "\\u{a0} as a plain space"]),
+        ("name = “b”", &["m.toml:5:", "\\u{201c} as a plain space or quote"]),
         ("name = 'b'", &["m.toml:4: missing key `stages`"]),
         ("name = 'b'\nstages = []", &["m.toml:6:", "at least one stage"]),
         ("name = 'b'\nstages = 'a.spv'", &["m.toml:6:", "a list in brackets"]),

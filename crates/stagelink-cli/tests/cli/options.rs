@@ -43,7 +43,10 @@ fn json_has_the_options_and_what_fell_out_of_use() {
     );
     assert_eq!(report["pipelines"][0]["stages"][1]["unused_bindings"], json!([]));
     let vertex = &project.json(&format!("link {TERRAIN} -o out"))["pipelines"][0]["stages"][0];
-    assert_has(&project.ok(&format!("link {TERRAIN} -o out")), &["the vertex stage no longer uses attribute 3 (inTangent)"]);
+    assert_has(
+        &project.ok(&format!("link {TERRAIN} -o out")),
+        &["the vertex stage no longer uses attribute 3 (inTangent)"],
+    );
     assert_eq!(vertex["unused_attributes"], json!([{"name": "inTangent", "location": 3}]));
 }
 

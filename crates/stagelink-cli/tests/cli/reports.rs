@@ -123,7 +123,10 @@ fn the_page_draws_the_slots_before_and_after() {
 fn the_table_of_a_batch_sorts_and_leads_to_each_pipeline() {
     let project = Project::new();
     let broken = "[[pipeline]]\nname = 'broken'\nstages = ['<i>missing']\n";
-    project.write("m.toml", project.text("pipelines.toml") + "strip = true\n" + &terrain_manifest(["<b id=injected>"]) + broken);
+    project.write(
+        "m.toml",
+        project.text("pipelines.toml") + "strip = true\n" + &terrain_manifest(["<b id=injected>"]) + broken,
+    );
     assert_eq!(project.run("batch m.toml -o out --exact --report out/page.html").status, Some(1));
     let seen = in_browser(
         &project,
@@ -150,7 +153,13 @@ fn the_table_of_a_batch_sorts_and_leads_to_each_pipeline() {
         ["broken", "<b id=injected>", "minimap", "terrain"],
         ["broken", "<b id=injected>", "terrain", "minimap"],
         ["broken", "minimap", "<b id=injected>", "terrain"],
-        ["minimap", "Options: --exact --strip", "After: 1 slot, 1 component", "attribute 1 (inNormal); attribute 2 (inUv); attribute 3 (inTangent)", "–"],
+        [
+            "minimap",
+            "Options: --exact --strip",
+            "After: 1 slot, 1 component",
+            "attribute 1 (inNormal); attribute 2 (inUv); attribute 3 (inTangent)",
+            "–"
+        ],
         ["<i>missing: No such file or directory (os error 2)"],
     ]);
     assert_eq!(seen, expected);
