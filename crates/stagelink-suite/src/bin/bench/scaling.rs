@@ -13,6 +13,8 @@ use crate::shapes::{SHAPES, Shape};
 const MOST_GROWTH: f64 = 15.0;
 /// Each size is measured again until it has had this long.
 const PATIENCE: Duration = Duration::from_millis(500);
+/// Only the first run pays for fresh memory, which must not count against the large size alone.
+const LEAST_RUNS: u32 = 5;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,7 +33,7 @@ pub struct Args {
 pub fn measure<E>(work: impl Fn() -> Result<(), E>) -> Result<[f64; 2], E> {
     let (mut least, mut bytes): (Duration, usize) = (Duration::MAX, 0);
     let first = ThreadTime::now();
-    while first.elapsed() < PATIENCE {
+    for _ in (0..).take_while(|&run| run < LEAST_RUNS || first.elapsed() < PATIENCE) {
         let start = ThreadTime::now();
         let (result, peak) = crate::memory::peak(&work);
         (least, bytes) = (least.min(start.elapsed()), peak);
