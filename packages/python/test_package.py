@@ -44,9 +44,15 @@ class Link(unittest.TestCase):
         self.assertEqual(stagelink.link(buffers).modules, stagelink.link(TERRAIN).modules)
 
     def test_chooses_entry_points_and_defines_overrides(self) -> None:
-        self.assertEqual(stagelink.link(BOTH, target="webgpu").report["after"], {"slots": 1, "components": 2})
+        self.assertEqual(stagelink.link(BOTH, target="webgpu").report["after"], {"slots": 1, "components": 2, "bytes": 8})
         self.assertEqual(stagelink.link([stagelink.Module(WGSL, ["vs", "none"])]).report["after"]["slots"], 0)
         self.assertIn("0.25", str(stagelink.link(BOTH, target="webgpu", define={"gain": 0.25}).modules[0]))
+
+    def test_fixes_a_uniform_of_several_numbers(self) -> None:
+        code = WGSL.replace("override gain: f32 = 1;", "@group(0) @binding(0) var<uniform> gain: vec2f;")
+        shader = [stagelink.Module(code.replace("* gain", "* gain.y"), ["vs", "both"])]
+        linked = stagelink.link(shader, target="webgpu", uniform={"0:0:0": [3, 0.125]})
+        self.assertIn("0.125", str(linked.modules[0]))
 
     def test_raises_an_exception_of_each_kind(self) -> None:
         with self.assertRaisesRegex(stagelink.InvalidError, "^module 1:3:") as caught:

@@ -103,24 +103,22 @@ impl Build {
         self.built(&format!("stagelink{EXE_SUFFIX}"))
     }
 
-    fn library(&self, stem: &str) -> PathBuf {
-        self.built(&format!("{DLL_PREFIX}{stem}{DLL_SUFFIX}"))
-    }
-
     fn layer(&self) -> PathBuf {
-        self.library("VkLayer_stagelink_link")
+        self.built(&format!("{DLL_PREFIX}VkLayer_stagelink_link{DLL_SUFFIX}"))
     }
 
     fn archive(&self) -> anyhow::Result<PathBuf> {
         let name = format!("stagelink-{VERSION}-{ARCH}-{OS}");
         let extension = if self.is_debug { "tar" } else { "tar.gz" };
         let (folder, archive) = (self.output.join(&name), self.output.join(format!("{name}.{extension}")));
-        let static_library = self.built(if cfg!(target_env = "msvc") { "stagelink_c.lib" } else { "libstagelink_c.a" });
-        let manifest = self.built("VkLayer_stagelink_link.json");
-        copy_into([self.program()], &folder.join("bin"))?;
-        copy_into([self.library("stagelink_c"), static_library, self.layer(), manifest], &folder.join("lib"))?;
-        copy_into(["crates/stagelink-capi/include/stagelink.h"], &folder.join("include"))?;
-        copy_into(["cmake/Stagelink.cmake"], &folder.join("share/stagelink"))?;
+        // Everything is built, so CMake only lays it out, with the files for `find_package`.
+        let (cmake, prefix) = (self.target.join("package-cmake"), folder.as_os_str());
+        let mut configure = command("cmake");
+        configure.args(["--log-level=warning", "-Scmake", "-DCMAKE_INSTALL_LIBDIR=lib", "-B"]).arg(&cmake);
+        configure.arg(format!("-DSTAGELINK_CARGO_PROFILE={}", self.profile()));
+        finish(configure.arg(format!("-DSTAGELINK_CARGO_TARGET_DIR={}", self.target.display())))?;
+        finish(command("cmake").arg("--install").arg(cmake).arg("--prefix").arg(prefix))?;
+        copy_into([self.layer(), self.built("VkLayer_stagelink_link.json")], &folder.join("lib"))?;
         copy_into(LICENCES.into_iter().chain(["README.md", "CHANGELOG.md"]), &folder)?;
         copy_into(fs::read_dir(project_root().join("docs"))?.flatten().map(|page| page.path()), &folder.join("docs"))?;
         finish(command("tar").current_dir(&self.output).arg("-caf").arg(&archive).arg(name))?;

@@ -68,7 +68,9 @@ pub fn link_group(inputs: &[Input<'_>], pipelines: &[Pipeline<'_>]) -> Result<Li
         Err(error) => error,
     };
     let is_callers = matches!(error.kind, ErrorKind::Mismatch | ErrorKind::Options | ErrorKind::TooManySlots);
-    let asks_for_change = |it: &Options| it.max_slots.is_some() || it.drop_unused || !it.specializations.is_empty();
+    let asks_for_change = |it: &Options| {
+        it.max_slots.is_some() || it.drop_unused || !it.specializations.is_empty() || !it.uniforms.is_empty()
+    };
     let demands_change = pipelines.iter().any(|pipeline| asks_for_change(pipeline.options));
     let Some(sources) = inputs.iter().map(|input| input.source()).collect::<Option<Vec<_>>>() else {
         return Err(error);
@@ -95,6 +97,12 @@ struct Link<'a> {
 
 impl<'a> Link<'a> {
     fn new(inputs: &'a [Input<'a>], pipelines: &'a [Pipeline<'a>], options: &'a Options) -> Result<Link<'a>> {
+        if pipelines.iter().any(|pipeline| !pipeline.options.mediump.is_empty()) {
+            return Err(Error::new(
+                ErrorKind::Options,
+                "the option `mediump` cannot be met: WGSL has no relaxed precision",
+            ));
+        }
         let mut link = Link { inputs, pipelines, options, words: Vec::new(), unlinked: Vec::new() };
         let mut failures = Vec::new();
         for (index, &input) in inputs.iter().enumerate() {

@@ -65,9 +65,8 @@ for (const { name, stages } of pipelinesIn(process.argv.slice(2))) {
     if (complaint) throw new Error(complaint);
     counts['taken after linking']++;
     for (const side of ['before', 'after']) slots[side] += report[side].slots;
-    const copied = report.warnings.find((warning) => warning.startsWith('copied'));
-    if (copied) console.error(`${name}: ${copied}`);
-    counts['of those, copied'] += Number(Boolean(copied));
+    if (report.copied) console.error(`${name}: copied: ${report.copied}`);
+    counts['of those, copied'] += Number(Boolean(report.copied));
   } catch (error) {
     counts[isWgsl ? 'lost' : 'SPIR-V refused']++;
     console.error(`${name}: ${isWgsl ? 'lost' : 'refused'}: ${error.message.split('\n')[0]}`);

@@ -17,8 +17,9 @@ const MOST_KEPT_BYTES = 128 << 20;
 let compiled: WebAssembly.Module;
 let idle: Exports | undefined;
 
-export function useModule(module: WebAssembly.Module): void {
+export function useModule(module: WebAssembly.Module, first?: WebAssembly.Instance): void {
   compiled = module;
+  idle = first?.exports as Exports | undefined;
 }
 
 function view(wasm: Exports, address: number, length: number): Uint8Array<ArrayBuffer> {

@@ -19,6 +19,9 @@ export interface Options {
   exact?: boolean;
   /** Such as `{ 'frag:0': true }`. */
   spec?: Record<string, boolean | number>;
+  /** Such as `{ opacity: 1, tint: [1, 0, 0] }`. */
+  uniform?: Record<string, boolean | number | string | readonly number[]>;
+  mediump?: readonly string[];
   moveResources?: boolean;
   /** Such as `['frag:0.1', 'frag:push=0..64']`. */
   visible?: string[];

@@ -8,12 +8,16 @@ export interface Report {
   new_resource_uses: Record<string, string | number>[];
   new_bindings?: NewBinding[];
   split_attributes?: { name: string; location: number; count: number }[];
+  fixed_uniforms?: Record<string, unknown>[];
+  /** Why the modules came back unchanged, if they did. */
+  copied?: string;
   warnings: string[];
 }
 
 export interface Size {
   slots: number;
   components: number;
+  bytes: number;
 }
 
 export interface Place {

@@ -35,7 +35,7 @@ test('takes any buffer or view', () => {
 });
 
 test('chooses entry points and defines overrides', () => {
-  assert.deepEqual(link(BOTH, { target: 'webgpu' }).report.after, { slots: 1, components: 2 });
+  assert.deepEqual(link(BOTH, { target: 'webgpu' }).report.after, { slots: 1, components: 2, bytes: 8 });
   assert.equal(link([{ code: WGSL, entries: ['vs', 'none'] }]).report.after.slots, 0);
   assert.match(link(BOTH, { target: 'webgpu', define: { gain: 0.25 } }).modules[0], /0\.25/);
 });

@@ -25,6 +25,9 @@ class Options(TypedDict, total=False):
     exact: bool
     spec: Mapping[str, Constant]
     """Such as `{"frag:0": True}`."""
+    uniform: Mapping[str, Constant | str | Sequence[Constant]]
+    """Such as `{"opacity": 1, "tint": [1, 0, 0]}`."""
+    mediump: Sequence[str]
     move_resources: bool
     visible: Sequence[str]
     """Such as `["frag:0.1", "frag:push=0..64"]`."""
@@ -57,7 +60,7 @@ def settings(options: Mapping[str, object]) -> list[tuple[str, str]]:
 
 def _texts(value: object) -> list[str]:
     if isinstance(value, Mapping):
-        return [f"{key}={text}" for key, item in value.items() for text in _texts(item)]
+        return [f"{key}={','.join(_texts(item))}" for key, item in value.items()]
     if isinstance(value, list | tuple):
         return [text for item in value for text in _texts(item)]
     if isinstance(value, bool):

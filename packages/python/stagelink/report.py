@@ -6,6 +6,7 @@ from typing import TypedDict
 class Size(TypedDict):
     slots: int
     components: int
+    bytes: int
 
 
 class Place(TypedDict):
@@ -72,12 +73,14 @@ class SplitAttribute(TypedDict):
     count: int
 
 
-class _OfWgsl(TypedDict, total=False):
+class _WhereTheyApply(TypedDict, total=False):
     new_bindings: list[NewBinding]
     split_attributes: list[SplitAttribute]
+    fixed_uniforms: list[dict[str, object]]
+    copied: str
 
 
-class Report(_OfWgsl):
+class Report(_WhereTheyApply):
     version: int
     before: Size
     after: Size

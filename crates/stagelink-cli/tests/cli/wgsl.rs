@@ -160,6 +160,7 @@ fn what_cannot_be_expressed_is_an_error_that_names_it() {
     );
     project
         .refuses("link a.frag.spv --target webgpu -o out", &["a.frag.spv", "WGSL cannot express an input attachment"]);
+    project.refuses("link flat.wgsl --target webgpu --mediump auto -o out", &["no relaxed precision"]);
 }
 
 #[test]
