@@ -220,8 +220,12 @@ impl Module {
 
     /// As [`name`](Self::name), for a member of a struct.
     pub fn member_name(&self, structure: Id, member: u32) -> Option<String> {
-        let start = self.member_decoration(structure, member, NO_DECORATION)?;
-        Some(text_of(self.pooled_text(start))).filter(|name| !name.is_empty())
+        self.member_name_words(structure, member).map(text_of)
+    }
+
+    pub(crate) fn member_name_words(&self, structure: Id, member: u32) -> Option<&[u32]> {
+        let words = self.pooled_text(self.member_decoration(structure, member, NO_DECORATION)?);
+        (words.first()? & 0xff != 0).then_some(words)
     }
 
     pub(crate) fn set_member_name(&mut self, structure: Id, member: u32, words: impl IntoIterator<Item = u32>) {

@@ -145,6 +145,7 @@ impl Op {
     #[inline]
     pub(crate) fn is_plain_arithmetic(self) -> bool {
         matches!(self, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::VectorTimesScalar | Op::Dot | Op::VectorShuffle)
+            || matches!(self, Op::MatrixTimesVector | Op::Normalize | Op::FClamp | Op::FMax | Op::FMix | Op::FNegate)
     }
 
     /// Whether it is one of the `GroupNonUniform` operations, or of their forerunners.

@@ -129,7 +129,7 @@ impl Module {
     }
 
     #[inline]
-    fn stored_args(&self, id: Id) -> &[Id] {
+    pub(super) fn stored_args(&self, id: Id) -> &[Id] {
         let inst = self.inst(id);
         &self.arg_pool[span(inst.args, inst.arg_count)]
     }

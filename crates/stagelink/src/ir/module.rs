@@ -8,7 +8,9 @@ use super::annotations::Annotations;
 use super::blocks::BlockData;
 use super::instructions::Inst;
 use super::interning::Interned;
-use super::{Block, BuiltIn, Capability, ExecutionMode, Func, Handle, Id, Op, Position, Site, StorageClass, Table};
+use super::{
+    Block, BuiltIn, Capability, Effect, ExecutionMode, Func, Handle, Id, Op, Position, Site, StorageClass, Table,
+};
 use crate::Stage;
 use crate::grammar::ExecutionModel;
 
@@ -242,8 +244,9 @@ impl Module {
         let mut seen: FxHashSet<Func> = reached.iter().copied().collect();
         let mut next = 0;
         while let Some(&func) = reached.get(next) {
-            let named =
-                self.func_insts(func).flat_map(|inst| self.args(inst)).filter(|&arg| self.op(arg) == Op::Function);
+            let may_name = |&inst: &Id| matches!(self.op(inst).effect(), Effect::Immovable | Effect::Debug);
+            let operands = self.func_insts(func).filter(may_name).flat_map(|inst| self.args(inst));
+            let named = operands.filter(|&arg| self.op(arg) == Op::Function);
             reached.extend(named.map(|function| self.func_of(function)).filter(|&callee| seen.insert(callee)));
             next += 1;
         }

@@ -79,15 +79,19 @@ impl Chain {
 impl Module {
     /// The first `N` [`args`](Self::args), to be named by a pattern: `let [x, low, high] = module.operands(clamp)`.
     /// Panics if there are fewer.
-    #[inline]
+    #[inline(always)]
     pub fn operands<const N: usize>(&self, inst: Id) -> [Id; N] {
-        std::array::from_fn(|index| self.arg(inst, index))
+        let mut operands = *self.stored_args(inst).first_chunk().expect("there is no such operand");
+        for operand in &mut operands {
+            *operand = self.resolve(*operand);
+        }
+        operands
     }
 
     /// The first `N` operands of an instruction, if its operation is `op`.
-    #[inline]
+    #[inline(always)]
     pub fn operands_if<const N: usize>(&self, inst: Id, op: Op) -> Option<[Id; N]> {
-        (self.op(inst) == op).then(|| self.operands(inst))
+        if self.op(inst) == op { Some(self.operands(inst)) } else { None }
     }
 
     /// The parts of a `Load`.

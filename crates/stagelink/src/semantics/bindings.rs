@@ -5,20 +5,25 @@
 
 use std::ops::Range;
 
-use crate::ir::{Decoration, Id, Module, Op, Scalar};
+use smallvec::{SmallVec, smallvec};
+
+use crate::ir::{Annotation, Decoration, Id, Module, Op, Scalar};
 
 /// A block with more members than this, at all depths, is not compared.
 const MOST_FIELDS: usize = 4096;
 const DEEPEST_TYPE: u32 = 16;
 
+/// Most types are one field.
+type Fields<'a> = SmallVec<[Field<'a>; 1]>;
+
 /// A member of a block that is no struct.
-struct Field {
+struct Field<'a> {
     bytes: Range<u64>,
-    shape: Shape,
-    name: Option<String>,
+    shape: Shape<'a>,
+    name: Option<&'a [u32]>,
 }
 
-enum Shape {
+enum Shape<'a> {
     /// A scalar or vector, or with more columns a matrix and its stride and order.
     Numbers {
         scalar: Option<Scalar>,
@@ -28,7 +33,7 @@ enum Shape {
     },
     Array {
         stride: u32,
-        element: Vec<Field>,
+        element: Vec<Field<'a>>,
     },
 }
 
@@ -51,7 +56,7 @@ struct Names {
 }
 
 /// Both lists are sorted by their offsets.
-fn agree(left: &[Field], right: &[Field], names: &mut Names) -> bool {
+fn agree(left: &[Field<'_>], right: &[Field<'_>], names: &mut Names) -> bool {
     left.iter().all(|one| {
         let first = right.partition_point(|other| other.bytes.end <= one.bytes.start);
         let mut overlapping = right[first..].iter().take_while(|other| other.bytes.start < one.bytes.end);
@@ -59,7 +64,7 @@ fn agree(left: &[Field], right: &[Field], names: &mut Names) -> bool {
     })
 }
 
-fn are_alike(one: &Field, other: &Field, names: &mut Names) -> bool {
+fn are_alike(one: &Field<'_>, other: &Field<'_>, names: &mut Names) -> bool {
     if let (Some(one), Some(other)) = (&one.name, &other.name) {
         names.some_match |= one == other;
         names.some_differ |= one != other;
@@ -82,9 +87,9 @@ struct Flattener<'a> {
     budget: usize,
 }
 
-impl Flattener<'_> {
+impl<'a> Flattener<'a> {
     /// The fields of a type, counted from its start. `layout` is that of the matrices in the member around it.
-    fn fields(&mut self, ty: Id, layout: Option<(u32, bool)>, depth: u32) -> Option<Vec<Field>> {
+    fn fields(&mut self, ty: Id, layout: Option<(u32, bool)>, depth: u32) -> Option<Fields<'a>> {
         let module = self.module;
         self.budget = self.budget.checked_sub(1)?;
         if depth > DEEPEST_TYPE {
@@ -94,7 +99,7 @@ impl Flattener<'_> {
             Op::TypeStruct => return self.members(ty, depth),
             Op::TypeArray | Op::TypeRuntimeArray => {
                 let stride = module.decoration(ty, Decoration::ArrayStride)?;
-                let element = self.fields(module.part_type(ty, 0)?, layout, depth + 1)?;
+                let element = self.fields(module.part_type(ty, 0)?, layout, depth + 1)?.into_vec();
                 let last_start =
                     u64::from(module.part_count(ty).unwrap_or(u32::MAX).saturating_sub(1)) * u64::from(stride);
                 (last_start.saturating_add(element.last()?.bytes.end), Shape::Array { stride, element })
@@ -112,20 +117,22 @@ impl Flattener<'_> {
                 (size, Shape::Numbers { scalar, rows, columns: 1, layout: None })
             }
         };
-        Some(vec![Field { bytes: 0..size, shape, name: None }])
+        Some(smallvec![Field { bytes: 0..size, shape, name: None }])
     }
 
-    fn members(&mut self, ty: Id, depth: u32) -> Option<Vec<Field>> {
+    fn members(&mut self, ty: Id, depth: u32) -> Option<Fields<'a>> {
         let module = self.module;
-        let mut fields = Vec::with_capacity(module.arg_count(ty));
+        let mut fields = Fields::with_capacity(module.arg_count(ty));
         for (member_type, member) in module.args(ty).zip(0..) {
-            let decoration = |kind: Decoration| module.member_decoration(ty, member, kind);
+            let annotations = module.annotations_of(ty, Some(member));
+            let decoration =
+                |kind: Decoration| annotations.iter().find(|found| found.kind == kind).map(Annotation::value);
             let offset = u64::from(decoration(Decoration::Offset)?);
             let layout =
                 decoration(Decoration::MatrixStride).map(|stride| (stride, decoration(Decoration::RowMajor).is_some()));
             for field in self.fields(member_type, layout, depth + 1)? {
                 let bytes = field.bytes.start.saturating_add(offset)..field.bytes.end.saturating_add(offset);
-                let name = field.name.or_else(|| module.member_name(ty, member));
+                let name = field.name.or_else(|| module.member_name_words(ty, member));
                 fields.push(Field { bytes, shape: field.shape, name });
             }
         }

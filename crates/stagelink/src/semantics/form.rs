@@ -25,8 +25,8 @@ pub(crate) fn fits_phi(module: &Module, ty: Id) -> bool {
 
 /// Whether `restore` has nothing to do for an instruction.
 pub(crate) fn is_well_formed(module: &Module, inst: Id) -> bool {
-    stray_index(module, inst).is_none()
-        && !module.args(inst).any(|arg| is_stray_image(module, inst, arg) || is_undefined_pointer(module, arg))
+    let is_stray = |arg: Id| is_stray_image(module, inst, arg) || is_undefined_pointer(module, arg);
+    module.op(inst).is_plain_arithmetic() || stray_index(module, inst).is_none() && !module.args(inst).any(is_stray)
 }
 
 /// Returns whether the function changed. The instructions that it has copied may be unused now.

@@ -3,7 +3,7 @@
 use index_vec::IndexVec;
 
 use crate::Stage;
-use crate::ir::{Decoration, Effect, Id, Module, StorageClass, Table};
+use crate::ir::{Decoration, Effect, Id, Module, Op, StorageClass, Table};
 use crate::link::ids::ShaderId;
 use crate::link::request::Pipeline;
 use crate::link::shader::Shader;
@@ -35,9 +35,18 @@ fn supply_of(module: &Module, shader: &Shader, variable: Id) -> Option<Supply> {
 fn used_by(stages: &Stages, shader: ShaderId) -> impl Iterator<Item = (Supply, Id)> {
     let (module, shader) = stages.get(shader);
     let mut is_named = Table::new(module.id_count(), false);
-    for func in module.functions_reached(shader.func) {
-        for inst in module.func_insts(func).filter(|&inst| module.op(inst).effect() != Effect::Debug) {
-            module.args(inst).for_each(|arg| is_named[arg] = true);
+    let mut pending = vec![shader.func];
+    while let Some(func) = pending.pop() {
+        for inst in module.func_insts(func) {
+            let op = module.op(inst);
+            if op.is_plain_arithmetic() || op.effect() == Effect::Debug {
+                continue;
+            }
+            for arg in module.args(inst) {
+                if !std::mem::replace(&mut is_named[arg], true) && module.op(arg) == Op::Function {
+                    pending.push(module.func_of(arg));
+                }
+            }
         }
     }
     let variables = module.global_variables().filter(move |&variable| is_named[variable]);

@@ -63,9 +63,12 @@ struct Candidates {
     any: u64,
 }
 
-static CANDIDATES: LazyLock<Vec<Candidates>> = LazyLock::new(|| {
+/// By operation: without the `Fast` rules, and with them.
+static CANDIDATES: LazyLock<[Vec<Candidates>; 2]> = LazyLock::new(|| [false, true].map(candidates));
+
+fn candidates(is_fast_math: bool) -> Vec<Candidates> {
     let mut table = vec![Candidates::default(); Op::COUNT];
-    for rule in RULES {
+    for rule in RULES.iter().filter(|rule| is_fast_math || rule.kind != Kind::Fast) {
         for &op in rule.ops {
             let needs = rule.operands.iter().filter_map(|&pattern| Makers::needed_by(pattern, op));
             let all = needs.map(|makers| makers.0).reduce(|all, bit| all | bit).unwrap_or(Makers::START.0);
@@ -74,12 +77,12 @@ static CANDIDATES: LazyLock<Vec<Candidates>> = LazyLock::new(|| {
         }
     }
     table
-});
+}
 
 /// The value that replaces an instruction, or the instruction itself if it was changed in place.
 #[inline]
 pub(super) fn apply_rules(module: &mut Module, inst: Id, makers: Makers, floats: &mut FloatRules) -> Option<Id> {
-    let candidates = &CANDIDATES[module.op(inst).index()];
+    let candidates = &CANDIDATES[usize::from(floats.is_fast_math())][module.op(inst).index()];
     if candidates.any & makers.0 == 0 || !is_transparent(module, inst) {
         return None;
     }
@@ -104,13 +107,8 @@ fn find_replacement(
         .scalar(ty)
         .is_some_and(|scalar| module.can_compute_with(scalar) && !(scalar.is_float() && floats.modes.must_flush()));
     for &(needs, rule) in &candidates.rules {
-        let is_allowed = match rule.kind {
-            Kind::Move => true,
-            Kind::Exact => may_compute,
-            Kind::Fast => may_compute && floats.is_fast_math(),
-        };
         if makers.0 & needs == needs
-            && is_allowed
+            && (rule.kind == Kind::Move || may_compute)
             && rule.matches(module, &operation)
             && (rule.kind != Kind::Fast || floats.may_change(module, inst))
             && let Some(replacement) = rule.replacement(module, &operation)
