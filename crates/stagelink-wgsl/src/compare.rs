@@ -16,6 +16,8 @@ use crate::error::{Error, Result};
 use crate::write::root_and_path;
 use crate::{Input, Source, text};
 
+const MADE_UP_OVERRIDE: &str = "4";
+
 /// One module before and after linking.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -35,7 +37,11 @@ pub fn comparable(input: Input<'_>, output: &str, report: &Report) -> Result<Com
     let words = match input {
         Input::Spirv(words) => words,
         Input::Wgsl(source) => {
-            let (before, after) = (compile(source, checked_writer())?, compile(&output, checked_writer())?);
+            // An override without a default gets the same value on both sides.
+            let open = source.module.overrides.iter().filter(|(_, it)| it.init.is_none());
+            let values: Vec<_> = open.filter_map(|(_, it)| Some((it.name.as_deref()?, MADE_UP_OVERRIDE))).collect();
+            let compile = |source: Source| compile(&source.define(values.clone())?, checked_writer());
+            let (before, after) = (compile(Source::parse(&source.text)?)?, compile(output)?);
             return Ok(Comparable { before, after, specializations: Vec::new() });
         }
     };

@@ -4,7 +4,8 @@ use naga::back::pipeline_constants::process_overrides;
 use naga::back::{PipelineConstants, spv};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::{Binding, BuiltIn, ImageClass, TypeInner};
-use spirv::Capability;
+use rustc_hash::FxHashMap;
+use spirv::{Capability, Op};
 use stagelink::{ErrorKind, Target};
 
 use crate::error::{Error, Result};
@@ -96,11 +97,40 @@ impl Source {
                         }
                         options.lang_version.1 = needed;
                     }
-                    _ => return Ok(words),
+                    _ => return Ok(with_matching_lanes(&words)),
                 }
             }
         })
     }
+}
+
+/// In the bounds check of a texel with unsigned coordinates, naga makes an unsigned vector of signed ones.
+fn with_matching_lanes(words: &[u32]) -> Vec<u32> {
+    const BOUND: usize = 3;
+    let (header, mut rest) = words.split_at(5);
+    let (mut mended, mut lane_types, mut constants) = (header.to_vec(), FxHashMap::default(), FxHashMap::default());
+    while let Some(&first) = rest.first() {
+        let instruction;
+        (instruction, rest) = rest.split_at((first >> 16) as usize);
+        match (Op::from_u32(first & 0xffff), &instruction[1..]) {
+            (Some(Op::TypeVector), &[id, lane_type, _]) => _ = lane_types.insert(id, lane_type),
+            (Some(Op::Constant), &[ty, id, value]) => _ = constants.insert(id, (first, ty, value)),
+            (Some(Op::ConstantComposite), &[ty, id, ref lanes @ ..]) => {
+                if let (Some(&lane_type), Some(&(head, own_type, value))) = (lane_types.get(&ty), lanes.first().and_then(|it| constants.get(it)))
+                    && own_type != lane_type
+                {
+                    let lane = mended[BOUND];
+                    mended[BOUND] += 1;
+                    mended.extend([head, lane_type, lane, value, first, ty, id]);
+                    mended.extend(lanes.iter().map(|_| lane));
+                    continue;
+                }
+            }
+            _ => {}
+        }
+        mended.extend_from_slice(instruction);
+    }
+    mended
 }
 
 /// Options under which every index is kept within its bounds, and nothing else is adjusted.

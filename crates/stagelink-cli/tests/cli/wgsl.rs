@@ -83,6 +83,21 @@ fn a_fetch_from_an_array_texture_keeps_the_type_that_naga_looks_for() {
 }
 
 #[test]
+fn unsigned_texel_coordinates_keep_valid_bounds_checks() {
+    let project = project();
+    project.write("unsigned.wgsl", project.text("fetch.wgsl").replace("vec2i(i32(i), 0)", "vec2u(i, 0)"));
+    assert_has(&spirv(&project, "unsigned", "").0, &["UMin"]);
+    webgpu(&project, "unsigned", "");
+}
+
+#[test]
+fn an_override_without_a_default_stays_and_can_be_verified() {
+    let project = project();
+    project.write("open.wgsl", project.text("override.wgsl").replace(" = 0.25", ""));
+    assert_has(&webgpu(&project, "open", ""), &["override gain: f32;"]);
+}
+
+#[test]
 fn what_the_application_sees_of_a_source_stays() {
     let project = project();
     assert_has(&webgpu(&project, "uniformity", ""), &["diagnostic(off, derivative_uniformity);"]);
