@@ -64,8 +64,9 @@ impl Language {
             }
             Language::Wgsl => {
                 let split = split_samplers(words)?;
-                let both =
-                    stagelink_wgsl::comparable(Input::Spirv(&split), &self.translate(&split)?, &Report::default());
+                // naga's operands have no effects, and a branch on an undefined value would count as a difference.
+                let wgsl = self.translate(&split)?.replace(" || ", " | ").replace(" && ", " & ");
+                let both = stagelink_wgsl::comparable(Input::Spirv(&split), &wgsl, &Report::default());
                 let both = both.map_err(text)?;
                 compare(&both.before, &both.after, &both.specializations)
             }

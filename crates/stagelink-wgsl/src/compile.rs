@@ -116,7 +116,8 @@ fn with_matching_lanes(words: &[u32]) -> Vec<u32> {
             (Some(Op::TypeVector), &[id, lane_type, _]) => _ = lane_types.insert(id, lane_type),
             (Some(Op::Constant), &[ty, id, value]) => _ = constants.insert(id, (first, ty, value)),
             (Some(Op::ConstantComposite), &[ty, id, ref lanes @ ..]) => {
-                if let (Some(&lane_type), Some(&(head, own_type, value))) = (lane_types.get(&ty), lanes.first().and_then(|it| constants.get(it)))
+                if let (Some(&lane_type), Some(&(head, own_type, value))) =
+                    (lane_types.get(&ty), lanes.first().and_then(|it| constants.get(it)))
                     && own_type != lane_type
                 {
                     let lane = mended[BOUND];
