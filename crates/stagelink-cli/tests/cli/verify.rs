@@ -29,6 +29,12 @@ fn linked_stages_are_the_same_until_they_are_spoiled() {
     for name in ["before", "after", "difference"] {
         assert!(project.read(&format!("out/{name}.png")).starts_with(b"\x89PNG"));
     }
+
+    // The pictures of a difference go once it is gone.
+    std::fs::remove_file(project.path("out/terrain.vert.spv")).unwrap();
+    std::fs::remove_file(project.path("out/terrain.frag.spv")).unwrap();
+    project.ok(&format!("link {TERRAIN} -o out --verify"));
+    assert_eq!(project.names("out"), ["terrain.frag.spv", "terrain.vert.spv"]);
 }
 
 #[test]

@@ -62,10 +62,10 @@ impl Joiner<'_> {
             self.graph.nodes[node].is_relaxed = all().all(|node| node.is_relaxed);
             node
         });
-        if !self.counterparts.contains_key(&node) {
-            self.counterparts.insert(node, members.clone());
+        self.counterparts.entry(node).or_insert_with(|| {
             self.graph.nodes[node].parts = first.parts.clone();
-        }
+            members.clone()
+        });
         self.known.insert(key, node);
         node
     }
