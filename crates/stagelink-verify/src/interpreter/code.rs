@@ -142,6 +142,12 @@ pub enum Step {
         operands: Box<[Lanes]>,
         function: IntegerFunction,
     },
+    /// An operand with these `bits` decides the result, whether or not the other is defined.
+    Absorb {
+        to: Lanes,
+        operands: [Lanes; 2],
+        bits: u64,
+    },
     Compare {
         to: Lanes,
         a: Lanes,

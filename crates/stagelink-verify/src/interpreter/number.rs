@@ -260,6 +260,8 @@ pub struct Rounding {
     pub is_rough: bool,
     /// `RelaxedPrecision` has 16 bits, so a varying with an error bound may be off.
     pub is_half: bool,
+    /// A back end may have turned gradients into a level.
+    pub is_lowered: bool,
     pub noise: Option<Noise>,
     pub watch: Watch,
 }

@@ -137,3 +137,17 @@ fn lowered_stages_may_use_what_vulkan_leaves_open() {
     expect_with(&lowered, &sources, &edits, Same, "values");
     expect_with(&lowered, &sources, &[("a.xyz", "a.xyz * -3")], Different, "colour.");
 }
+
+#[test]
+fn lowered_stages_may_keep_booleans_in_words_and_turn_gradients_into_levels() {
+    let lowered = options(|o| o.lowered = true);
+    let declared = "layout(binding = 1) uniform sampler3D t; void main";
+    let sampled = "textureGrad(t, a.xyz, vec3(1, 0, 0), vec3(0))";
+    let chosen = format!("(any(bvec2(int(b.x * 1e20) < 0, abs(b.y) >= 0)) ? {sampled} : b)");
+    let fragment = FRAGMENT.replace("void main", declared).replace("a + 2 * b", &chosen);
+    let in_words = [("any(bvec2(int", "0 != (-int(int"), ("< 0, abs(b.y) >= 0))", "< 0) | -int(abs(b.y) >= 0))")];
+    expect_with(&lowered, &[VERTEX, &fragment], &in_words, Same, "values");
+    let level = "textureLod(t, a.xyz, log2(textureSize(t, 0).x))";
+    expect_with(&lowered, &[VERTEX, &fragment], &[(sampled, level)], Same, "values");
+    expect_with(&lowered, &[VERTEX, &fragment], &[(sampled, &level.replace("log2", "1 + log2"))], Different, "colour.");
+}

@@ -108,7 +108,7 @@ impl Operations {
         if op.info().set == Set::Intrinsic && !is_arithmetic || saves_register {
             return false;
         }
-        let needed = widths_of(module, inst);
+        let needed = if self.widths[op.index()] == EVERY_WIDTH { 0 } else { widths_of(module, inst) };
         let needed = if needed == 0 { 32 } else { needed };
         self.widths[op.index()] & needed != needed
             || !self.has(Op::VectorShuffle, 32) && rearranges_lanes(module, inst)

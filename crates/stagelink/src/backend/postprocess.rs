@@ -48,6 +48,8 @@ fn place_io(shader: &mut Shader, target: &Target) -> Result<(), Error> {
     let (io, fixed) = (Modes::INPUTS | Modes::OUTPUTS, target.not_indexable());
     preprocess::catch_up(shader, target)?;
     fit_to_patch(shader, target)?;
+    // The linker has already dropped the stores that are overwritten, and the attributes that fed only those.
+    let has_only_live_inputs = shader.is_clean && shader.outputs().is_some();
     shader.run_if(target.force_per_sample, target, "force-per-sample", interpolation::force_per_sample)?;
     shader.run_if(
         target.offsets_in_sixteenths,
@@ -73,7 +75,9 @@ fn place_io(shader: &mut Shader, target: &Target) -> Result<(), Error> {
     shader.run_if(!target.vectorize_io, target, "scalarize-io", |m| io::scalarize_io(m, io, |_, _| true))?;
     // A layout of its own has room only for what is left. One that was shared is settled already.
     if target.slot_maps && slots::is_incomplete(&shader.module, &shader.layouts) {
-        shader.optimize(target)?;
+        if !has_only_live_inputs {
+            shader.optimize(target)?;
+        }
         slots::complete_layouts(&shader.module, &mut shader.layouts, target)?;
     }
     let layouts = shader.layouts.clone();

@@ -79,11 +79,15 @@ fn has_indirect_or_unlowered_io(module: &Module, func: Func) -> bool {
 fn link_varyings(shaders: &mut [Shader], options: &Options) -> Result<Report, Error> {
     let take = |shader: &mut Shader| {
         io::raise(&mut shader.module);
-        shader.module.clone()
+        std::mem::replace(&mut shader.module, Module::empty(0, 0))
     };
-    let (modules, report) = link_modules(&shaders.iter_mut().map(take).collect::<Vec<Module>>(), options)?;
+    let given: Vec<Module> = shaders.iter_mut().map(take).collect();
+    let (modules, report) = match link_modules(&given, options) {
+        Ok((linked, report)) => (linked, Ok(report)),
+        Err(error) => (given, Err(error)),
+    };
     for (shader, module) in shaders.iter_mut().zip(modules) {
         (shader.module, shader.is_clean) = (module, false);
     }
-    Ok(report)
+    report
 }

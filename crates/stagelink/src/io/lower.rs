@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Direction, Interface, Leaf, Usage, Variable, slot_count, usage};
+use super::{names_side, Direction, Interface, Leaf, Usage, Variable, slot_count, usage};
 use crate::ir::{Builder, Func, Id, Ids, Io, Keeps, Module, Op, Progress, Scalar};
 use crate::opt;
 use crate::semantics::identity::marks;
@@ -22,6 +22,9 @@ pub fn lower_io(module: &mut Module) -> Progress {
     for entry in 0..module.entries.len() {
         let uses = usage(module, module.entries[entry].func);
         for direction in [Direction::Input, Direction::Output] {
+            if !names_side(module, &uses, direction) {
+                continue;
+            }
             let interface = Interface::new(module, entry, direction);
             progress |= lower_variables(module, entry, &interface.variables, &uses);
         }

@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::interface::Direction;
 use crate::ir::{Effect, Func, Id, Ids, Module, Op, StorageClass};
 
 #[derive(Clone, Debug, Default)]
@@ -46,4 +47,10 @@ pub(crate) fn usage(module: &Module, entry: Func) -> FxHashMap<Id, Usage> {
         }
     }
     usage
+}
+
+/// Whether any variable of one side is among `uses`. If none is, that side need not be laid out.
+pub(crate) fn names_side(module: &Module, uses: &FxHashMap<Id, Usage>, direction: Direction) -> bool {
+    let class = if direction == Direction::Input { StorageClass::Input } else { StorageClass::Output };
+    uses.keys().any(|&variable| module.storage_class(variable) == Some(class))
 }

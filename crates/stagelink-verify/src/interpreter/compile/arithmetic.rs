@@ -126,7 +126,12 @@ impl Compiler<'_> {
             && !(Op::GroupNonUniformElect..=Op::GroupNonUniformQuadSwap).contains(&inst.op)
         {
             let operands: Vec<Lanes> = inst.args_from(2).iter().take(4).map(|&id| self.lanes(id)).collect();
-            return Some(self.integer(format, &operands, function));
+            let to = self.integer(format, &operands, function);
+            if let (Op::BitwiseAnd | Op::BitwiseOr, &[a, b]) = (inst.op, &operands[..]) {
+                let bits = if inst.op == Op::BitwiseOr { format.mask() } else { 0 };
+                self.push(Step::Absorb { to, operands: [a, b], bits });
+            }
+            return Some(to);
         }
         if let Some((class, accepts)) = comparison(inst.op) {
             let read = |it: Lanes| if class == Class::Float { it } else { it.read_as(it.format.with_class(class)) };

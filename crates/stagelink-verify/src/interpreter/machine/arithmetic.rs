@@ -18,6 +18,15 @@ pub fn order_of(format: Format, a: u64, b: u64) -> u8 {
         .map_or(order::UNORDERED, |ordering| [order::LESS, order::EQUAL, order::GREATER][(ordering as i8 + 1) as usize])
 }
 
+pub(super) fn absorb(cells: &mut [Cell], to: Lanes, operands: [Lanes; 2], bits: u64) {
+    for lane in 0..to.count {
+        let decides = |cell: Cell| !cell.undefined && cell.bits & to.format.mask() == bits;
+        if operands.iter().any(|operand| decides(cells[operand.cell(lane)])) {
+            cells[(to.at + lane) as usize].undefined = false;
+        }
+    }
+}
+
 impl Machine<'_, '_> {
     #[inline]
     fn is_disturbed(&self, accuracy: Accuracy) -> bool {

@@ -69,6 +69,8 @@ impl Machine<'_, '_> {
                 let lod = self.lod(&mut reader, access, image).max(-16.0);
                 [self.clamped_lod(lod, image), lod, 0.0, 0.0].map(|value| Cell::new(access.to.format.encode(value)))
             }
+            // No image has such a level.
+            ImageOperation::Size if !(0.0..32.0).contains(&reader.lane(access.operands.lod, 0)) => [Cell::UNDEFINED; 4],
             ImageOperation::Size => {
                 let level = reader.lane(access.operands.lod, 0) as u32;
                 [0, 1, 2, 3].map(|axis| match self.extent(image, Extent::Layers) {
@@ -137,6 +139,11 @@ impl Machine<'_, '_> {
         terms[10..].copy_from_slice(
             &[operands.reference, operands.bias, operands.lod, operands.min_lod].map(|it| reader.lane(it, 0)),
         );
+        let is_plain = operands.reference.is_none() && operands.coordinate.is_none_or(|lanes| lanes.count <= 2);
+        if self.world.conditions.rounding.is_lowered && operands.dx.is_some() && !is_plain {
+            terms[4..10].fill(0.0);
+            (terms[12], terms[13]) = (self.lod(reader, access, image), 0.0);
+        }
         if operands.offset.is_some() {
             let lod = if is_gather { 0.0 } else { self.lod(reader, access, image) };
             let level = self.clamped_lod(lod, image).round_ties_even() as u32;

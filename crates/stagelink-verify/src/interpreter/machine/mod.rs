@@ -142,6 +142,7 @@ impl<'a, 'w> Machine<'a, 'w> {
                 Step::Binary { to, a, b, function, accuracy } => self.binary(cells, to, [a, b], function, accuracy),
                 Step::Fma { to, ref operands } => self.fma(cells, to, operands),
                 Step::Dot { to, a, stride, b } => cells[to as usize] = self.dot(cells, a, stride, b),
+                Step::Absorb { to, operands, bits } => arithmetic::absorb(cells, to, operands, bits),
                 Step::Integer { to, ref operands, function } => self.integer(cells, to, operands, function),
                 Step::Compare { to, a, b, accepts, equal } => self.compare(cells, to, [a, b], accepts, equal),
                 Step::Logic { to, a, b, decider } => self.logic(cells, to, [a, b], decider),

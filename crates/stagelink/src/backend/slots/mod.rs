@@ -16,7 +16,7 @@ use self::arrange::{Needs, needs_slot};
 use self::map::Part;
 use super::Target;
 use super::footprint::{Footprint, touched_lanes};
-use crate::io::{Direction, Interface, Leaf, Variable, lower_laid_out, usage};
+use crate::io::{names_side, Direction, Interface, Leaf, Variable, lower_laid_out, usage};
 use crate::ir::{Module, Progress};
 use crate::{Error, ErrorKind, Stage};
 
@@ -40,6 +40,9 @@ pub(super) fn lower_placed_built_ins(module: &mut Module) -> Progress {
     let uses = usage(module, module.entries[0].func);
     let mut progress = Progress::NONE;
     for direction in DIRECTIONS.into_iter().filter(|&direction| has_slots(stage, direction)) {
+        if !names_side(module, &uses, direction) {
+            continue;
+        }
         let is_placed_built_in = |leaf: &Leaf| leaf.access.built_in.is_some() && needs_slot(stage, &leaf.access);
         let is_ours = |it: &&Variable| it.is_complete && !it.is_aliased && it.leaves.iter().any(is_placed_built_in);
         let interface = Interface::new(module, 0, direction);
