@@ -206,8 +206,14 @@ impl<'a> Search<'a> {
 
     fn trial(&self, scenario: &Scenario, half: Option<&'a Pair>, is_rough: bool) -> Trial<'a> {
         let (options, is_exact) = (self.options, self.is_exact() && half.is_none() && !is_rough);
-        let rounding =
-            Rounding { is_lowered: options.lowered && !options.bitwise, nan_is_undefined: !is_exact, is_rough, is_half: half.is_some(), noise: None, watch: Watch::Off };
+        let rounding = Rounding {
+            is_lowered: options.lowered && !options.bitwise,
+            nan_is_undefined: !is_exact,
+            is_rough,
+            is_half: half.is_some(),
+            noise: None,
+            watch: Watch::Off,
+        };
         let covers_one = [&self.full.old, &self.full.new]
             .iter()
             .any(|it| it.code(Stage::Fragment).is_some_and(|code| code.writes_memory));

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{names_side, Direction, Interface, Leaf, Usage, Variable, slot_count, usage};
+use super::{Direction, Interface, Leaf, Usage, Variable, names_side, slot_count, usage};
 use crate::ir::{Builder, Func, Id, Ids, Io, Keeps, Module, Op, Progress, Scalar};
 use crate::opt;
 use crate::semantics::identity::marks;

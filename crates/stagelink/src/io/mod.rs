@@ -46,4 +46,4 @@ pub(crate) use offsets::{fold_offsets, reachable_offsets};
 pub(crate) use raise::{raise, raise_entry};
 pub(crate) use shadow::{Flush, shadow_outputs};
 pub(crate) use uncovered::declare_uncovered;
-pub(crate) use uses::{names_side, Usage, usage};
+pub(crate) use uses::{Usage, names_side, usage};

@@ -16,7 +16,7 @@ use self::arrange::{Needs, needs_slot};
 use self::map::Part;
 use super::Target;
 use super::footprint::{Footprint, touched_lanes};
-use crate::io::{names_side, Direction, Interface, Leaf, Variable, lower_laid_out, usage};
+use crate::io::{Direction, Interface, Leaf, Variable, lower_laid_out, names_side, usage};
 use crate::ir::{Module, Progress};
 use crate::{Error, ErrorKind, Stage};
 
