@@ -21,8 +21,9 @@ const LEAST_CAUGHT: f64 = 99.5;
 fn main() -> anyhow::Result<ExitCode> {
     let failures = match Task::parse() {
         Task::Random { run, scenes, shrink } => try_random(&run, scenes, shrink)?,
-        Task::Hunt { manifest, root, run, scenes, validate_every, shrink } => {
-            let named = manifest.map_or(Ok(Vec::new()), |path| read_manifest(&path, root.as_deref()))?;
+        Task::Hunt { manifest, root, random, run, scenes, validate_every, shrink } => {
+            let mut named = manifest.map_or(Ok(Vec::new()), |path| read_manifest(&path, root.as_deref()))?;
+            named.extend(random_pipelines(random));
             let originals: Vec<_> = named.into_iter().map(|it| it.1).filter(|modules| validate_all(modules)).collect();
             hunt(
                 &Hunt { originals: &originals, judge: Judge::new(scenes), validate_every: validate_every.get() },

@@ -26,6 +26,9 @@ pub enum Task {
         /// Where the manifest's paths start, if not in its own folder
         #[arg(long)]
         root: Option<PathBuf>,
+        /// Also rewrite this many random pipelines
+        #[arg(long, default_value_t = 0)]
+        random: u64,
         #[command(flatten)]
         run: Run,
         /// As the option of `stagelink verify`
