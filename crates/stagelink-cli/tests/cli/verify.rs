@@ -89,13 +89,13 @@ fn passes_on_one_stage_are_verified() {
 #[test]
 fn an_inconclusive_verdict_is_no_success_unless_it_is_allowed() {
     let project = Project::new();
-    project.compile("blank.comp.spv", &WRITES.replace("x = x * 3 + 1", "uint unset; x = unset"));
-    project.write("all.toml", "[[pipeline]]\nname = 'blank'\nstages = ['blank.comp.spv']\n");
+    project.compile("blank.frag.spv", "layout(location = 0) out float c; void main() { float unset; c = unset; }");
+    project.write("all.toml", "[[pipeline]]\nname = 'blank'\nstages = ['blank.frag.spv']\n");
     for command in [
-        "link blank.comp.spv -o out --verify -q",
-        "verify blank.comp.spv --against out -q",
+        "link blank.frag.spv -o out --verify -q",
+        "verify blank.frag.spv --against out -q",
         "batch all.toml -o all --verify -q",
-        "opt blank.comp.spv --pass optimize -o small.spv --verify",
+        "opt blank.frag.spv --pass optimize -o small.spv --verify",
     ] {
         let ran = project.run(&format!("{command} --device none"));
         assert_eq!(ran.status, Some(3), "{command}");
@@ -107,9 +107,16 @@ fn an_inconclusive_verdict_is_no_success_unless_it_is_allowed() {
 #[test]
 fn fast_math_is_different_unless_verify_is_told_of_it() {
     let project = Project::new();
-    project.ok(&format!("link {TERRAIN} -o out --smallest --verify --device none"));
-    project.ok(&format!("verify {TERRAIN} --against out --device none --fast-math"));
-    assert_eq!(project.run(&format!("verify {TERRAIN} --against out --device none")).status, Some(1));
+    let vertex =
+        "layout(location = 0) in vec4 p; layout(location = 0) out vec2 v; void main() { gl_Position = p; v = p.xy; }";
+    project.compile("a.vert.spv", vertex);
+    project.compile(
+        "a.frag.spv",
+        "layout(location = 0) in vec2 v; layout(location = 0) out float c; void main() { c = v.x + v.y; }",
+    );
+    project.ok("link a.vert.spv a.frag.spv -o out --smallest --verify --device none");
+    project.ok("verify a.vert.spv a.frag.spv --against out --device none --fast-math");
+    assert_eq!(project.run("verify a.vert.spv a.frag.spv --against out --device none").status, Some(1));
 }
 
 #[test]

@@ -381,6 +381,8 @@ impl<'a> Draw<'a> {
                 State::Halted(halt) if halt.cause == Cause::Endless || (is_covered && code.writes_memory) => {
                     return Err(halt);
                 }
+                // What a helper reads may race with the stores of the others. If it is needed, a derivative is lost.
+                State::Halted(_) if !is_covered && self.world.conditions.side == Side::After => {}
                 State::Halted(halt) => self.world.trace.lost_fragment = Some(halt),
                 _ if is_covered => self.observe_fragment(&code.outputs, 4 * self.quads + index, invocation),
                 _ => {}

@@ -244,6 +244,10 @@ impl Noise {
         if value == 0.0 || !value.is_finite() {
             return value;
         }
+        // A device may flush a subnormal.
+        if value.abs() < format.least_normal() && self.random.chance(0.3) {
+            return 0_f64.copysign(value);
+        }
         let unit = value.abs().max(format.least_normal()) * format.epsilon();
         let disturbed = value + unit * self.random.within((-self.ulps, self.ulps));
         // No rounding changes a sign.

@@ -99,7 +99,7 @@ pub fn search(before: &[Program], after: &[Program], options: &Options) -> Resul
             new: compile(after, Precision::Half)?,
         });
     }
-    let keeps_zeros = before.iter().any(|program| program.mode(ExecutionMode::SignedZeroInfNanPreserve).is_some());
+    let keeps_zeros = before.iter().all(|program| program.mode(ExecutionMode::SignedZeroInfNanPreserve).is_some());
     let search = Search {
         options,
         resources: &context.resources,

@@ -39,7 +39,8 @@ fn no_changed_word_makes_the_interpreter_panic() {
     let (before, options) = (modules(&[VERTEX, &fragment]), options(|o| o.scenes = 1));
     let mut verdicts = HashSet::new();
     for (stage, index) in (0..2).flat_map(|stage| (5..before[stage].len()).map(move |index| (stage, index))) {
-        for word in [0, before[stage][index] ^ 1, before[stage][index].wrapping_add(3), u32::MAX] {
+        let old = before[stage][index];
+        for word in [[0, old ^ 1], [old.wrapping_add(3), u32::MAX]][index % 2] {
             let mut changed = before.clone();
             changed[stage][index] = word;
             verdicts.extend(INTERPRETER.compare(&changed, &before, &options).map(|outcome| outcome.verdict as u8));

@@ -101,7 +101,7 @@ fn a_rounded_varying_is_held_to_its_bound() {
         })
     };
     let [a, b] = [("in vec4 a", "in mediump vec4 a"), ("in vec4 b", "in mediump vec4 b")];
-    let sources = edited(&[VERTEX, FRAGMENT], &[("a + 2 * b", "a * gl_FragCoord.w + b * gl_FragCoord.z")]);
+    let sources = edited(&[VERTEX, FRAGMENT], &[("colour = a + 2 * b", "highp vec4 x = a, y = b; colour = x + y")]);
     let [vertex, fragment] = [&sources[0], &sources[1]];
     expect_with(&rounded(None), &[vertex, fragment], &[a], Same, "values");
     expect_with(&rounded(None), &[vertex, fragment], &[a, b], Different, "in 16 bits");

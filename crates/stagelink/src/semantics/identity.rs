@@ -23,6 +23,23 @@ pub(crate) fn precision_of_access(io: &Io) -> Flags {
     if io.semantics.has(Semantics::RELAXED) { Flags::RELAXED } else { Flags::NONE }
 }
 
+/// The marks of the code that takes a value out of `carriers`. Bits that travel as another type must not be rounded.
+pub(crate) fn precision_of_unpacking(module: &Module, value: Id, mut carriers: impl Iterator<Item = Id>) -> Flags {
+    let scalar = |id: Id| module.scalar(module.ty(id));
+    if carriers.all(|carrier| scalar(carrier) == scalar(value)) { precision(module, value) } else { Flags::NONE }
+}
+
+/// The marks of an operation that is done to the vertices' values instead of to their blend. A vertex may lie far
+/// outside the range of the fragments that are drawn, so only values that had 16 bits there may go on in 16 bits.
+pub(crate) fn marks_before_mixing(flags: Flags, are_operands_relaxed: bool) -> Flags {
+    if are_operands_relaxed { flags } else { flags.without(Flags::RELAXED) }
+}
+
+/// The marks of a sum of squares, and of its root, inside a length. 16 bits that hold the length may not hold those.
+pub(crate) fn marks_of_squares(flags: Flags) -> Flags {
+    flags.without(Flags::RELAXED)
+}
+
 #[inline]
 pub(crate) fn is_relaxed(module: &Module, value: Id) -> bool {
     module.flags(value).has(Flags::RELAXED)

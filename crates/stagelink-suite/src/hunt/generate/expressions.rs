@@ -61,16 +61,18 @@ const FLOAT_FUNCTIONS: [(Glsl, usize); 20] = [
 
 impl Writer<'_> {
     pub(super) fn op(&mut self, op: Op, ty: Vector, operands: &[u32]) -> u32 {
-        let ty = self.vector_type(ty);
-        self.editor.value(op, ty, operands)
-    }
-
-    /// An operation with the decorations of the dialect.
-    pub(super) fn arithmetic(&mut self, op: Op, ty: Vector, operands: &[u32]) -> u32 {
-        let (id, dialect) = (self.op(op, ty, operands), self.plan.dialect);
-        if ty.0 == Scalar::Float && self.dice.chance(dialect.relaxed) {
+        let type_id = self.vector_type(ty);
+        let id = self.editor.value(op, type_id, operands);
+        let share = self.plan.dialect.relaxed / if ty.0 == Scalar::Float { 1 } else { 4 };
+        if ty.0.is_word() && op != Op::Bitcast && self.dice.chance(share) {
             self.editor.decorate((id, None), Decoration::RelaxedPrecision, &[]);
         }
+        id
+    }
+
+    /// An operation that may be `NoContraction`.
+    pub(super) fn arithmetic(&mut self, op: Op, ty: Vector, operands: &[u32]) -> u32 {
+        let (id, dialect) = (self.op(op, ty, operands), self.plan.dialect);
         if ty.0.is_float() && self.dice.chance(dialect.precise) {
             self.editor.decorate((id, None), Decoration::NoContraction, &[]);
         }

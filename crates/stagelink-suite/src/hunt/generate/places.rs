@@ -158,7 +158,10 @@ impl Writer<'_> {
 
     pub(super) fn load(&mut self, place: &Place) -> u32 {
         let (ty, pointer) = (self.type_id(&place.ty), self.pointer(place));
-        self.editor.value(Op::Load, ty, &[pointer])
+        match place.ty {
+            Type::Vector(vector) => self.op(Op::Load, vector, &[pointer]),
+            _ => self.editor.value(Op::Load, ty, &[pointer]),
+        }
     }
 
     pub(super) fn store(&mut self, place: &Place, value: u32) {

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::parts::Part;
 use crate::ir::{Effect, Flags, Id, Module, Op, Scalar};
-use crate::semantics::identity::is_transparent;
+use crate::semantics::identity::{is_transparent, marks_of_squares};
 use crate::semantics::stage::is_computable_everywhere;
 
 /// Builds the scalar expression that one instruction stands for.
@@ -47,7 +47,8 @@ pub(super) fn expand<A: Algebra>(
         return None;
     }
     let length = |arg: usize| module.part_count(module.ty(module.arg(inst, arg))).unwrap_or(1);
-    let mut sum = Sum { algebra, scalar, flags };
+    let is_length = matches!(op, Op::Length | Op::Normalize);
+    let mut sum = Sum { algebra, scalar, flags: if is_length { marks_of_squares(flags) } else { flags } };
     match (op, part.path()) {
         (Op::Dot, []) => sum.dot(length(0), [(0, &[TERM]), (1, &[TERM])]),
         (Op::MatrixTimesVector, &[row]) => sum.dot(length(1), [(0, &[TERM, row]), (1, &[TERM])]),
@@ -68,7 +69,7 @@ pub(super) fn expand<A: Algebra>(
         (Op::Normalize, &[lane]) => {
             let square = sum.dot(length(0), [(0, &[TERM]), (0, &[TERM])])?;
             let operands = [sum.algebra.operand(0, &[lane])?, sum.apply(Op::InverseSqrt, &[square])?];
-            sum.apply(Op::FMul, &operands)
+            sum.algebra.apply(Op::FMul, scalar, flags, &operands)
         }
         _ => None,
     }

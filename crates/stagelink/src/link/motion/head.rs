@@ -15,7 +15,8 @@ use crate::ir::{Effect, Flags, Id, Lane, Module, Op, Scalar, Table};
 use crate::link::ids::{LaneId, NodeId, ViewId};
 use crate::link::stage::Analysed;
 use crate::link::table::Boundary;
-use crate::semantics::interpolation::{Mixing, Sensitivities, Sensitivity, may_interpolate_result};
+use crate::semantics::identity::marks_before_mixing;
+use crate::semantics::interpolation::{Mixing, Operand, Sensitivities, Sensitivity, may_interpolate_result};
 use crate::semantics::legality::{Guards, reads_constant_memory};
 use crate::semantics::stage::is_computable_everywhere;
 
@@ -281,6 +282,11 @@ impl<'a> Head<'a> {
         if !self.graph.rules.reassociates && matches!(op, Op::FAdd | Op::FSub) && nodes.iter().any(is_rounded_product) {
             return None;
         }
+        let mut mixed = nodes.iter().zip(self.graph.kinds(&nodes)).filter(|(_, kind)| *kind == Operand::Varying);
+        let flags = match mixing {
+            Mixing::None => flags,
+            _ => marks_before_mixing(flags, mixed.all(|(&node, _)| self.graph.nodes[node].is_relaxed)),
+        };
         let node = self.graph.apply(op, scalar, flags, &nodes, mixing).ok()?;
         if mixing != Mixing::None && !may_interpolate_result(op, &self.graph.kinds(&nodes), self.sensitivity(inst)) {
             return None;

@@ -14,7 +14,7 @@ use crate::link::shader::Shader;
 use crate::link::stage::{Analysed, Edit};
 use crate::link::survey::Access;
 use crate::link::table::Boundary;
-use crate::semantics::identity::{builder_for, hand_on_non_uniform, precision_of_access};
+use crate::semantics::identity::{hand_on_non_uniform, precision_of_access, precision_of_unpacking};
 use crate::semantics::legality::is_known_from_the_start;
 
 /// Rewrites the accesses of one side of a shader.
@@ -159,7 +159,7 @@ impl Rewriter<'_> {
         let shared = self.shared_loads(module, shader, loads);
         for access in loads {
             let io = access.current(module);
-            let mut b = builder_for(module, access.inst);
+            let mut b = module.before(access.inst);
             let mut loaded: SmallVec<[(SlotId, Id); 2]> = SmallVec::new();
             let mut sources: SmallVec<[Option<Lane>; 4]> = smallvec::smallvec![None; b.lane_count(io.ty) as usize];
             for lane in access.lane_indices() {
@@ -172,6 +172,7 @@ impl Rewriter<'_> {
                 sources[lane as usize] =
                     Some(Lane::new(value, component / self.plan.slots[slot].scalar(self.boundary).components()));
             }
+            b.new_flags = precision_of_unpacking(&b, access.inst, loaded.iter().map(|found| found.1));
             let value = unpack(&mut b, io.ty, &sources);
             hand_on_non_uniform(&mut b, access.inst, value);
             self.leaves_work |= b.op(value) != io.op || io.vertex.is_some();
