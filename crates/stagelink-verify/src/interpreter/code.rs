@@ -394,7 +394,9 @@ pub struct Code {
     /// The goals that are blocks, and the first goal of the next stage.
     pub blocks: Vec<Goal>,
     pub next_goal: Goal,
-    pub has_group_steps: bool,
+    /// Whether invocations see each other's values. Otherwise they meet only at barriers, so that the order of their
+    /// atomics does not depend on the loops between.
+    pub needs_reconvergence: bool,
     pub writes_memory: bool,
 }
 

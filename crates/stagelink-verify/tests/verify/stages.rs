@@ -201,3 +201,11 @@ fn only_the_levels_of_the_domain_count() {
     expect(&[VERTEX, CONTROL, EVALUATION, FRAGMENT], &last_level, Different, "TessLevelOuter[3]");
     expect(&[VERTEX, CONTROL, &EVALUATION.replace("quads", "triangles"), FRAGMENT], &last_level, Same, "values");
 }
+
+#[test]
+fn a_loop_does_not_change_the_order_of_atomics() {
+    let compute = "comp layout(local_size_x = 4) in; layout(binding = 0) buffer B { uint next; uint x[]; };
+        void main() { for (int i = 0; i < 2; i++) x[atomicAdd(next, 1) % 8] = gl_LocalInvocationIndex; barrier(); }";
+    let unrolled = ("for (int i = 0; i < 2; i++)", "x[atomicAdd(next, 1) % 8] = gl_LocalInvocationIndex;");
+    expect(&[compute], &[unrolled], Same, "values");
+}

@@ -163,8 +163,10 @@ fn on_floats(op: Op, result: Scalar, operand: Scalar, bits: [u64; 4]) -> Option<
 }
 
 fn float_function(op: Op, x: f64, y: f64, z: f64) -> Option<f64> {
-    let least = |left: f64, right: f64| if right < left { right } else { left };
-    let most = |left: f64, right: f64| if left < right { right } else { left };
+    // As on devices, minus zero is the lesser zero, so that a saturated value never has a sign.
+    let is_less = |left: f64, right: f64| left < right || left == right && left.total_cmp(&right).is_lt();
+    let least = |left: f64, right: f64| if is_less(right, left) { right } else { left };
+    let most = |left: f64, right: f64| if is_less(left, right) { right } else { left };
     Some(match op {
         Op::FConvert => x,
         Op::FNegate => -x,

@@ -27,7 +27,7 @@ fn source_lane(op: Op) -> Option<IntegerFunction> {
 
 impl Compiler<'_> {
     fn wait(&mut self, step: GroupStep) {
-        self.code.has_group_steps = true;
+        self.code.needs_reconvergence |= !matches!(step, GroupStep::Barrier);
         self.push(Step::Group(step));
     }
 

@@ -102,7 +102,7 @@ pub fn compile(program: &Program, context: &mut Context, precision: Precision, f
         workgroup_size: [1; 3],
         blocks: Vec::new(),
         next_goal: first_goal,
-        has_group_steps: false,
+        needs_reconvergence: false,
         writes_memory: false,
     };
     let mut compiler = Compiler {

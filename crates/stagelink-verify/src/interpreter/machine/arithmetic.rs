@@ -7,6 +7,8 @@ use crate::interpreter::number::{Cell, Class, Format, Number};
 use crate::interpreter::trace::Comparison;
 use crate::interpreter::world::Conditions;
 
+const RELAXED_RANGE: f64 = 16384.0;
+
 /// How two numbers of one format compare.
 pub fn order_of(format: Format, a: u64, b: u64) -> u8 {
     let ordering = match format.class {
@@ -178,14 +180,15 @@ impl Machine<'_, '_> {
         }
     }
 
-    /// What does not fit into 16 bits is undefined.
+    /// What does not fit into 16 bits is undefined. The old pipeline can count on no more than the range that SPIR-V gives.
     pub(super) fn narrow(&mut self, cells: &mut [Cell], lanes: Lanes) {
         let (wide, narrow) = (lanes.format, Format::new(lanes.format.class, 16));
         for cell in &mut cells[lanes.range()] {
             let value = wide.decode(cell.bits);
             if wide.is_float() {
                 let rounded = narrow.round(self.world.conditions.rounding.disturb(value, narrow));
-                cell.undefined |= rounded.is_infinite() && value.is_finite();
+                let limit = if self.world.conditions.side == Side::Before { RELAXED_RANGE } else { f64::INFINITY };
+                cell.undefined |= rounded.abs() >= limit && value.is_finite();
                 cell.bits = wide.encode(rounded);
             } else {
                 cell.undefined |= narrow.round(value) != value;

@@ -178,7 +178,7 @@ impl<'a, 'w> Machine<'a, 'w> {
                 }
                 Step::Image(ref access) => self.image(cells, access),
                 Step::Interpolate { to, pointer, point } => self.interpolate(cells, to, cells[pointer as usize], point),
-                Step::Rejoin if !code.has_group_steps => {}
+                Step::Rejoin if !code.needs_reconvergence => {}
                 Step::Rejoin | Step::Group(_) => {
                     position.push(next - 1);
                     return Ok(State::Waiting);

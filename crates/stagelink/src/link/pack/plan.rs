@@ -41,7 +41,10 @@ fn bins_and_pinned_slots(boundary: &Boundary) -> (Bins, u32) {
         .filter(|&(id, _)| boundary.stays(id))
         .map(|(_, group)| group.slot_count())
         .sum();
-    (Bins::new(boundary, boundary.max_slots.map(|most| most.saturating_sub(pinned))), pinned)
+    // A boundary never grows. If moved code would make it, that code stays where it was; otherwise precisions mix.
+    let has_moved = boundary.lanes.iter().any(|lane| lane.is_moved && lane.is_needed());
+    let limit = boundary.max_slots.into_iter().chain((!has_moved).then(|| original_slot_count(boundary))).min();
+    (Bins::new(boundary, limit.map(|most| most.saturating_sub(pinned))), pinned)
 }
 
 /// The slots that it took before linking.
