@@ -164,7 +164,8 @@ impl Machine<'_, '_> {
             let (mut chosen, other) = if condition.bits != 0 { (yes, no) } else { (no, yes) };
             self.world.conditions.rounding.watch.mask(other, condition.origin);
             chosen.origin = chosen.origin.or(condition.origin, self.coin(to.at) && self.coin(to.at + 1));
-            chosen.undefined |= condition.undefined && (yes.bits != no.bits || yes.undefined || no.undefined);
+            let are_alike = || yes.bits == no.bits || [yes, no].iter().all(|it| to.format.decode(it.bits).is_nan());
+            chosen.undefined |= condition.undefined && (!are_alike() || yes.undefined || no.undefined);
             cells[(to.at + lane) as usize] = chosen;
         }
     }

@@ -45,7 +45,11 @@ impl Machine<'_, '_> {
             let first = if is_coarse { 0 } else { own & !along };
             for at in value.range() {
                 let (a, b) = (quad[first].cells[at], quad[first | along].cells[at]);
-                let [x, y] = [a, b].map(|cell| rounding.disturb(value.format.decode(cell.bits), value.format));
+                let [mut x, mut y] = [a, b].map(|cell| value.format.decode(cell.bits));
+                // Equal values give exactly zero on any device.
+                if x != y {
+                    [x, y] = [x, y].map(|it| rounding.disturb(it, value.format));
+                }
                 quad[own].cells[to] = rounding.result(y - x, value.format, a.joined(b, false));
                 to += 1;
             }

@@ -43,8 +43,17 @@ fn bins_and_pinned_slots(boundary: &Boundary) -> (Bins, u32) {
         .sum();
     // A boundary never grows. If moved code would make it, that code stays where it was; otherwise precisions mix.
     let has_moved = boundary.lanes.iter().any(|lane| lane.is_moved && lane.is_needed());
-    let limit = boundary.max_slots.into_iter().chain((!has_moved).then(|| original_slot_count(boundary))).min();
+    let limit = boundary.max_slots.into_iter().chain((!has_moved).then(|| declared_slot_count(boundary))).min();
     (Bins::new(boundary, limit.map(|most| most.saturating_sub(pinned))), pinned)
+}
+
+/// The locations that held a lane before linking. A block may span others between its members.
+fn declared_slot_count(boundary: &Boundary) -> u32 {
+    let declared = boundary.lanes.iter().filter(|lane| !lane.is_moved && lane.cell.built_in.is_none());
+    let mut locations: Vec<(bool, u32)> = declared.map(|lane| (lane.cell.apart, lane.cell.location)).collect();
+    locations.sort_unstable();
+    locations.dedup();
+    locations.len() as u32
 }
 
 /// The slots that it took before linking.
