@@ -104,6 +104,13 @@ fn forms_that_only_linking_leaves_translate_and_run_the_same() {
 }
 
 #[test]
+fn a_double_is_not_packed_as_two_integers() {
+    let varyings = "layout(location = 0) flat @ double d; layout(location = 1) flat @ int i;";
+    let old = pipeline(varyings, "d = double(q.x) / 3.0lf; i = int(q.y);", "color = vec4(sin(float(d * d)), i, 0, 1);");
+    assert_eq!(Language::Glsl.check(&link(&old, false)), Ok(()));
+}
+
+#[test]
 fn glsl_es_300_has_no_locations_so_both_ends_get_one_name() {
     let renamed = pipeline("layout(location = 0) @ vec4 v_@;", "v_out = q;", "color = sin(v_in);");
     let mut strip = Options::default();

@@ -17,7 +17,8 @@ use crate::link::table::{Boundary, Class};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Bin {
     class: Class,
-    /// The type of lanes that cross in half the bytes. They would lose that beside another precision or type.
+    /// The type of lanes that cross in half the bytes, which they would lose beside another precision or type, or of
+    /// 64-bit lanes that must stay apart.
     relaxed: Option<Scalar>,
 }
 
@@ -47,7 +48,9 @@ impl Bins {
         };
         let bin = |id: LaneId| {
             let lane = &boundary.lanes[id];
-            Bin { class: lane.class, relaxed: (by_precision && boundary.is_mediump(lane)).then_some(lane.scalar) }
+            let is_apart =
+                by_precision && boundary.is_mediump(lane) || boundary.keeps_wide_apart && lane.scalar.bits == 64;
+            Bin { class: lane.class, relaxed: is_apart.then_some(lane.scalar) }
         };
         let mut lanes = Vec::with_capacity(boundary.lanes.len());
         lanes.extend(boundary.lane_ids().filter(is_free).map(|id| (id, bin(id))));

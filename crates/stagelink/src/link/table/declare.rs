@@ -56,6 +56,7 @@ impl Boundary {
             }
             boundary.is_rasterized =
                 boundary.consumers.iter().any(|&consumer| stages[consumer].stage == Stage::Fragment);
+            boundary.keeps_wide_apart = abilities.is_translated;
             boundary.freeze_unknown_layouts(stages);
             boundary.declare_lanes(stages, abilities);
             boundary.form_groups(stages);
@@ -72,6 +73,7 @@ impl Boundary {
             consumers: Vec::new(),
             edges: Vec::new(),
             is_rasterized: false,
+            keeps_wide_apart: false,
             is_fast_math: false,
             max_slots: None,
             frozen: None,

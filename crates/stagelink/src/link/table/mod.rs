@@ -44,6 +44,8 @@ pub(super) struct Boundary {
     /// The pairs that meet in some pipeline.
     pub edges: Vec<(ShaderId, ShaderId)>,
     pub is_rasterized: bool,
+    /// Whether a 64-bit lane may share a slot only with its own type. Translators cannot cast it to two integers.
+    pub keeps_wide_apart: bool,
     /// Whether arithmetic may cross interpolation here.
     pub is_fast_math: bool,
     pub max_slots: Option<u32>,
