@@ -6,6 +6,7 @@
 //! | a case that shares the default's block | the default alone |
 //! | a case that is only an edge to a loop's merge or continue target | a block for it |
 //! | a conditional `break` or `continue` in a case, without a construct | an `if` around it |
+//! | an `if` in a case whose arms both leave | the second arm behind the `if`, so that the case ends in a jump |
 //! | an edge from inside a `switch` to the merge of the loop around it | a `break`, and a test behind the `switch` |
 
 use rustc_hash::FxHashMap;
@@ -29,6 +30,7 @@ pub(crate) fn make_flow_plain(module: &mut Module, func: Func) -> bool {
     }
     for &block in &blocks {
         give_exits_blocks(module, &structure, block);
+        end_case_in_jump(module, &structure, block);
     }
     let mut flow = Flow::new(func);
     if module.block_count() > known {
@@ -114,6 +116,19 @@ fn give_exits_blocks(module: &mut Module, structure: &Structure, block: Block) {
                 gather_edges(module, exit, |pred| pred == block);
             }
         }
+    }
+}
+
+fn end_case_in_jump(module: &mut Module, structure: &Structure, block: Block) {
+    let around = structure.around(block);
+    if around.breakable != around.looped
+        && ends_in(module, block, Op::BranchConditional)
+        && module.merge_block(block).is_some_and(|merge| module.preds(merge).is_empty())
+        && let [yes, no] = *module.targets(block)
+        && yes != no
+    {
+        let merge = gather_edges(module, no, |pred| pred == block);
+        set_merge_block(module, block, merge);
     }
 }
 
