@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use stagelink::Specialization;
 use stagelink::report::Report;
-use stagelink::settings::Item;
+use stagelink::settings::{Item, Settings};
 use stagelink_sources::{
     Comparable, Entry, LinkError, LinkOptions, Linked, Output, SourceCache, SourceOptions, StageArg, StageFile,
     check_effect,
@@ -129,7 +129,11 @@ pub fn changes<'a>(
         options.specializations.extend(open);
     }
     // Push constants became a buffer, which has no ranges.
-    options.move_resources |= report.new_bindings.iter().any(|new| new.old_binding.is_none());
+    if report.new_bindings.iter().any(|new| new.old_binding.is_none()) {
+        for stage in &report.stages {
+            options.set("visible", &format!("{}:push=0..65536", stage.stage.extension())).map_err(Failure::new)?;
+        }
+    }
     Ok((changes, options))
 }
 
