@@ -20,7 +20,7 @@ pub(super) fn rewrite(module: &mut Module, func: Func) -> bool {
             continue;
         }
         rewriter.bring_paths(module, inst);
-        while module.op(inst).effect() == Effect::Pure
+        while is_arithmetic(module, inst)
             && let Some(position) =
                 module.evaluated_operand(module.op(inst), &module.arg_list(inst), module.literals(inst))
         {
@@ -117,6 +117,12 @@ impl Rewriter {
         self.computed.insert(value, computed);
         computed
     }
+}
+
+/// An integer division counts as a read, since a branch may guard it.
+fn is_arithmetic(module: &Module, inst: Id) -> bool {
+    let effect = module.op(inst).effect();
+    effect == Effect::Pure || effect == Effect::ReadsConstant && module.scalar(module.ty(inst)).is_some()
 }
 
 fn is_path(module: &Module, value: Id) -> bool {
