@@ -79,7 +79,7 @@ impl Standard {
     /// Whether anything is promised of this result.
     pub fn binds(self, old: &Observation) -> bool {
         let is_wild = old.format.is_float() && !(..HUGE).contains(&old.format.decode(old.cell.bits).abs());
-        !old.cell.undefined && !(is_wild && self.may_round(old))
+        !(old.cell.undefined || is_wild && self.may_round(old))
     }
 
     /// All that the new run does differently. The old one has not halted.

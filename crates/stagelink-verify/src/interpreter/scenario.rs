@@ -175,7 +175,7 @@ impl Scenario {
     fn word(&self, address: u64, format: Format) -> u64 {
         let number = |at: u64| self.number(Source::Memory(at), format, &mut self.stream(Source::Memory(at), 0));
         match format.width {
-            64 => number(address & !7) >> (address & 4) * 8,
+            64 => number(address & !7) >> ((address & 4) * 8),
             _ => (0..4)
                 .step_by(format.bytes() as usize)
                 .fold(0, |word, byte| word | number(address | byte) << (8 * byte)),

@@ -122,7 +122,7 @@ impl Writer<'_> {
         };
         self.function_body(func, exit)?;
         let (head, body) = self.finish_function(&format!("fn {name}({}){result}", parameters.join(", ")));
-        _ = write!(self.functions, "{head}{body}\n");
+        _ = writeln!(self.functions, "{head}{body}");
         self.callees.insert(func, Callee { name, resources: std::mem::take(&mut self.body.resources) });
         Ok(())
     }

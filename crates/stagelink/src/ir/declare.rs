@@ -17,7 +17,7 @@ impl Module {
     pub fn add_extension(&mut self, name: &str) {
         let is_declared = |&id: &Id| self.op(id) == Op::Extension && text_of(self.literals(id)) == name;
         if !self.header.iter().any(is_declared) {
-            let words: Vec<u32> = text_words(name).into_iter().collect();
+            let words: Vec<u32> = text_words(name).collect();
             let extension = self.create(Op::Extension, Id::NONE, &[], &words);
             self.header.push(extension);
         }

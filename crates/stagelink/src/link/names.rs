@@ -55,7 +55,7 @@ pub(super) fn some_of(names: impl IntoIterator<Item = String>, wanted: &str) -> 
     names.dedup();
     match names.len() {
         0 => "none with a name".into(),
-        ..=MOST => names.join(", "),
+        1..=MOST => names.join(", "),
         count => format!("{} and {} more", names[..MOST].join(", "), count - MOST),
     }
 }

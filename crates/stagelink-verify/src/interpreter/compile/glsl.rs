@@ -38,7 +38,10 @@ fn scale(value: f64, exponent: f64) -> f64 {
     value * half.exp2() * (exponent - half).clamp(-1000.0, 1000.0).exp2()
 }
 
-fn unary_function(op: Glsl) -> Option<(Accuracy, fn(f64) -> f64)> {
+type Unary = fn(f64) -> f64;
+type Binary = fn(f64, f64) -> f64;
+
+fn unary_function(op: Glsl) -> Option<(Accuracy, Unary)> {
     Some(match op {
         Glsl::Round | Glsl::RoundEven => (Exact, f64::round_ties_even),
         Glsl::Trunc => (Exact, f64::trunc),
@@ -71,7 +74,7 @@ fn unary_function(op: Glsl) -> Option<(Accuracy, fn(f64) -> f64)> {
     })
 }
 
-fn binary_function(op: Glsl) -> Option<(Accuracy, fn(f64, f64) -> f64)> {
+fn binary_function(op: Glsl) -> Option<(Accuracy, Binary)> {
     Some(match op {
         Glsl::FMin | Glsl::NMin => (Exact, minimum),
         Glsl::FMax | Glsl::NMax => (Exact, maximum),

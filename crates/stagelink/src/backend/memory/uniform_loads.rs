@@ -43,7 +43,8 @@ struct Member {
 
 /// The uniform loads of words in a block, in groups whose offsets differ by constants.
 fn neighbours(module: &Module, block: Block, robust: bool) -> Vec<Vec<Member>> {
-    let (mut groups, mut numbers): (Vec<Vec<Member>>, FxHashMap<(Origin, Qualifiers), usize>) = Default::default();
+    let mut groups: Vec<Vec<Member>> = Vec::new();
+    let mut numbers: FxHashMap<(Origin, Qualifiers), usize> = FxHashMap::default();
     for (order, inst) in module.insts(block).enumerate().filter(|found| module.op(found.1) == Op::LoadConstant) {
         let Some(load) = module.access(inst) else { continue };
         let has_words = module.scalar(load.ty).is_some_and(|scalar| scalar.bits == 32) && load.alignment.bytes() >= 4;
