@@ -151,7 +151,7 @@ impl<'a> Search<'a> {
             Ok(()) => {
                 Report { outcome: self.verdict(), new_is_undefined: false, old_is_undefined: self.old_is_undefined }
             }
-            Err(difference) => difference,
+            Err(difference) => *difference,
         }
     }
 
@@ -164,7 +164,7 @@ impl<'a> Search<'a> {
     }
 
     /// Runs in which the old pipeline does something undefined say nothing, and are made up for.
-    fn at_random(&mut self) -> Result<(), Report> {
+    fn at_random(&mut self) -> Result<(), Box<Report>> {
         let wanted = self.wanted_runs();
         while self.wants_more(wanted) && self.attempts < wanted.saturating_mul(16) && self.has_time() {
             self.try_scenario(self.fresh_scenario(), self.attempts % 2 == 1)?;
@@ -172,7 +172,7 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    fn steered(&mut self) -> Result<(), Report> {
+    fn steered(&mut self) -> Result<(), Box<Report>> {
         for turn in 0..self.wanted_runs() {
             let [first, second] = if turn % 4 == 3 { [1, 0] } else { [0, 1] };
             match self.coverage[first].steer(&mut self.random).or_else(|| self.coverage[second].steer(&mut self.random))
@@ -184,7 +184,7 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    fn after_rarities(&mut self) -> Result<(), Report> {
+    fn after_rarities(&mut self) -> Result<(), Box<Report>> {
         for _ in 0..self.wanted_runs().saturating_mul(2) {
             let mut scenario = self.fresh_scenario();
             match self.rarities.follow(self.options.scenes.saturating_mul(2), &mut scenario, &mut self.random) {
@@ -195,7 +195,7 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    fn after_novelties(&mut self) -> Result<(), Report> {
+    fn after_novelties(&mut self) -> Result<(), Box<Report>> {
         while self.novelties.fruitless < self.wanted_runs().saturating_mul(PATIENCE) && self.has_time() {
             let mut scenario = self.fresh_scenario();
             let Some(is_half) = self.novelties.follow(u32::MAX, &mut scenario, &mut self.random) else { break };
@@ -245,7 +245,7 @@ impl<'a> Search<'a> {
     }
 
     /// Fails with the report of a difference.
-    fn try_scenario(&mut self, scenario: Scenario, tries_half: bool) -> Result<(), Report> {
+    fn try_scenario(&mut self, scenario: Scenario, tries_half: bool) -> Result<(), Box<Report>> {
         self.attempts += 1;
         let scenario = Rc::new(scenario);
         let mut inputs = Inputs::new(Rc::new(Pinned { maker: scenario.clone(), bytes: self.pinned.clone() }));
@@ -289,7 +289,7 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    fn judge(&mut self, trial: &Trial<'_>, old: &Trace, inputs: &mut Inputs) -> Result<Findings, Report> {
+    fn judge(&mut self, trial: &Trial<'_>, old: &Trace, inputs: &mut Inputs) -> Result<Findings, Box<Report>> {
         let findings = trial.compare(old, inputs);
         self.work += findings.work;
         let Some(difference) = findings.difference else { return Ok(findings) };
@@ -310,11 +310,11 @@ impl<'a> Search<'a> {
             detail.push_str("; fast math has magnified a rounding error");
         }
         let new_is_undefined = !matches!(difference, Discrepancy::Value { .. });
-        Err(Report {
+        Err(Box::new(Report {
             outcome: Outcome { is_rounding, ..Outcome::new(Verdict::Different, detail) },
             new_is_undefined,
             old_is_undefined: self.old_is_undefined,
-        })
+        }))
     }
 
     fn note_undefined(&mut self, scenario: &Scenario, old: &Trace) {
