@@ -234,7 +234,8 @@ impl<'a> Search<'a> {
                 rounds_invariants: is_lowered || is_rough || half.is_some(),
                 tolerance: if is_lowered { options.tolerance } else { 0.0 },
                 tells_zeros_apart: self.tells_zeros_apart && is_exact,
-                checks_accesses: !options.lowered,
+                // The exact run of the same scenario has checked them, and roughness may turn any branch around one.
+                checks_accesses: !(options.lowered || is_rough && self.is_exact()),
             },
             most_ulps: match (half, is_lowered) {
                 (Some(_), _) => 2.0,
