@@ -150,6 +150,8 @@ pub struct Amounts {
     pub slots: u32,
     pub components: u32,
     pub bytes: u32,
+    /// The slots of its widest boundary.
+    pub most_slots: u32,
     pub instructions: usize,
 }
 
@@ -157,15 +159,24 @@ impl Summary {
     /// Sums up a linked pipeline.
     pub fn new(linked: &Linked) -> Summary {
         let report: &Report = &linked.report;
-        let amounts = |size: Size, instructions| Amounts {
+        let amounts = |size: Size, most_slots: Option<u32>, instructions| Amounts {
             slots: size.slots,
             components: size.components,
             bytes: size.bytes,
+            most_slots: most_slots.unwrap_or(0),
             instructions,
         };
         Summary {
-            before: amounts(report.before(), report.stages.iter().map(|stage| stage.instructions_before).sum()),
-            after: amounts(report.after(), report.stages.iter().map(|stage| stage.instructions_after).sum()),
+            before: amounts(
+                report.before(),
+                report.boundaries.iter().map(|it| it.before.slots).max(),
+                report.stages.iter().map(|stage| stage.instructions_before).sum(),
+            ),
+            after: amounts(
+                report.after(),
+                report.boundaries.iter().map(|it| it.after.slots).max(),
+                report.stages.iter().map(|stage| stage.instructions_after).sum(),
+            ),
             warnings: report.warnings.clone(),
             modules: linked.modules.iter().map(|words| digest(bytemuck::cast_slice(words))).collect(),
         }

@@ -73,6 +73,8 @@ impl Tally {
         for Summary { before, after, .. } in self.pipelines.iter().filter_map(|pipeline| pipeline.result.as_ref().ok())
         {
             totals.linked += 1;
+            totals.before.most_slots = totals.before.most_slots.max(Some(before.most_slots));
+            totals.after.most_slots = totals.after.most_slots.max(Some(after.most_slots));
             totals.before.add(size(before), before.instructions);
             totals.after.add(size(after), after.instructions);
         }

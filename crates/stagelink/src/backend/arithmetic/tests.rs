@@ -53,9 +53,9 @@ fn geometric_functions_become_dot_products() {
         %r = Reflect f32x3 %v %n";
     assert_snapshot!(after(text, lower_vector_functions), @"
     %v = load_input f32x3 location=0
-    %0 = Dot f32 %v %v [RelaxedPrecision]
-    %1 = InverseSqrt f32 %0 [RelaxedPrecision]
-    %n = VectorTimesScalar f32x3 %v %1 [RelaxedPrecision]
+    %0 = Dot f32 %v %v
+    %1 = InverseSqrt f32 %0
+    %n = VectorTimesScalar f32x3 %v %1
     %2 = Dot f32 %n %v
     %3 = FMul f32 %2 2.0
     %4 = VectorTimesScalar f32x3 %n %3
