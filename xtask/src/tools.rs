@@ -117,6 +117,18 @@ fn install_from_conda(prefix: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// A folder with a manifest that names the validation layer by its full path, since the loader's folder lacks it.
+fn layer_folder(prefix: &Path, manifest: &Path) -> anyhow::Result<PathBuf> {
+    let folder = cache_folder().join("layers");
+    let library = format!("\"{}/libVkLayer", prefix.join("lib").display());
+    std::fs::create_dir_all(&folder)?;
+    std::fs::write(
+        folder.join("validation.json"),
+        std::fs::read_to_string(manifest)?.replace("\"libVkLayer", &library),
+    )?;
+    Ok(folder)
+}
+
 /// A command that sees the installed tools, and lavapipe as its Vulkan device unless `VK_DRIVER_FILES` names another.
 pub fn command(program: &str) -> anyhow::Result<Command> {
     let prefix = cache_folder().join("tools");
@@ -128,7 +140,7 @@ pub fn command(program: &str) -> anyhow::Result<Command> {
     let folder_of = |file: PathBuf| file.parent().map(Path::to_owned);
     let defaults = [
         ("VK_DRIVER_FILES", find(&prefix, DRIVER)),
-        ("VK_ADD_LAYER_PATH", below(&prefix, LAYER).and_then(folder_of)),
+        ("VK_ADD_LAYER_PATH", below(&prefix, LAYER).map(|file| layer_folder(&prefix, &file)).transpose()?),
         ("SPIRV_GRAMMAR", find(&cache_folder().join("headers"), GRAMMAR).and_then(folder_of)),
     ];
     for (name, value) in defaults {

@@ -34,6 +34,7 @@ fn install_and_link(project: &Project, arguments: &[&str]) {
 }
 
 #[test]
+#[ignore = "builds the command twice; run it before a release"]
 fn from_git_and_from_packaged_crates() {
     let project = copy_of_the_working_tree();
     for step in
