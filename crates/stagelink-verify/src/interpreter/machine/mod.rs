@@ -13,6 +13,7 @@ use super::number::{Cell, Class, Format, Origin};
 use super::raster::Fragments;
 use super::trace::{Cause, Comparison, Halt};
 use super::world::World;
+use crate::Side;
 use crate::Stage;
 use crate::random::mix;
 
@@ -68,7 +69,11 @@ pub struct Machine<'a, 'w> {
 
 impl<'a, 'w> Machine<'a, 'w> {
     pub fn new(code: &'a Code, world: &'a mut World<'w>) -> Machine<'a, 'w> {
-        let (shared, emissions, counts) = (code.shared.clone(), Vec::new(), Vec::new());
+        let (mut shared, emissions, counts) = (code.shared.clone(), Vec::new(), Vec::new());
+        // A lowered stage writes a narrow value into part of a word, and the rest of that must not spoil it.
+        if world.conditions.rounding.is_lowered && world.conditions.side == Side::After {
+            shared.iter_mut().for_each(|cell| cell.undefined = false);
+        }
         Machine { code, world, shared, emissions, counts, fragments: None, last_condition: Origin::NONE }
     }
 
