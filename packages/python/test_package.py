@@ -44,7 +44,9 @@ class Link(unittest.TestCase):
         self.assertEqual(stagelink.link(buffers).modules, stagelink.link(TERRAIN).modules)
 
     def test_chooses_entry_points_and_defines_overrides(self) -> None:
-        self.assertEqual(stagelink.link(BOTH, target="webgpu").report["after"], {"slots": 1, "components": 2, "bytes": 8})
+        self.assertEqual(
+            stagelink.link(BOTH, target="webgpu").report["after"], {"slots": 1, "components": 2, "bytes": 8}
+        )
         self.assertEqual(stagelink.link([stagelink.Module(WGSL, ["vs", "none"])]).report["after"]["slots"], 0)
         self.assertIn("0.25", str(stagelink.link(BOTH, target="webgpu", define={"gain": 0.25}).modules[0]))
 

@@ -113,6 +113,8 @@ fn try_each(judge: &Judge, target: &Target, pipelines: &[(String, Vec<Vec<u32>>)
 }
 
 /// The final form of each stage, its SPIR-V, and the number of probes.
+type Pass<'a> = &'a dyn Fn(&mut Module) -> Progress;
+
 type Finished = (Vec<Shader>, Vec<Vec<u32>>, usize);
 
 fn lower(name: &str, modules: &[Vec<u32>], target: &Target, inspect: Inspection) -> Result<Finished, Fault> {
@@ -145,7 +147,7 @@ fn lower(name: &str, modules: &[Vec<u32>], target: &Target, inspect: Inspection)
 /// The first of the target's lowerings that still finds work in a finished stage.
 fn unsettled_pass(shader: &Shader, target: &Target) -> Option<&'static str> {
     let (operations, size) = (&target.operations, target.subgroup_size);
-    let passes: [(&str, bool, &dyn Fn(&mut Module) -> Progress); 12] = [
+    let passes: [(&str, bool, Pass<'_>); 12] = [
         ("lower-operations", true, &|m| backend::lower_operations(m, operations, false)),
         ("lower-subgroup-operations", true, &|m| backend::lower_subgroup_operations(m, operations, size)),
         ("lower-int64", target.lower_int64, &backend::lower_int64),

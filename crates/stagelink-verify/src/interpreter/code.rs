@@ -294,6 +294,7 @@ pub enum ImageOperation {
 }
 
 pub struct ImageAccess {
+    pub is_cube: bool,
     pub operation: ImageOperation,
     pub to: Lanes,
     /// The image's handle, then the sampler's if there is one.

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::inputs::{Inputs, Source};
-use super::number::{Cell, Format};
+use super::number::{Cell, Class, Format};
 
 #[derive(Clone, Copy, Default)]
 struct Word {
@@ -49,7 +49,14 @@ impl Memory {
             value.bits |= u64::from((bits & mask) >> in_word) << in_value;
             value.undefined |= word.undefined & mask != 0;
         }
+        // A load promises the alignment of its address, which a hostile value need not have.
+        value.undefined |=
+            format.class == Class::Address && !value.bits.is_multiple_of(16) && self.is_untouched(address);
         value
+    }
+
+    fn is_untouched(&self, address: u64) -> bool {
+        !self.words.contains_key(&(address & !3))
     }
 
     pub fn write(&mut self, address: u64, format: Format, value: Cell) {

@@ -103,9 +103,13 @@ impl Compiler<'_> {
         self.concatenate(&[residency, value])
     }
 
+    fn is_cube(&self, image: u32) -> bool {
+        self.image_type(image).arg(2) == Dim::DimCube as u32
+    }
+
     /// Only the direction of a cube's coordinate counts, so it is scaled onto the cube, with its gradients.
     fn projected(&mut self, image: u32, coordinate: Lanes, operands: &mut ImageOperands) -> Lanes {
-        if self.image_type(image).arg(2) != Dim::DimCube as u32 || coordinate.count < 3 {
+        if !self.is_cube(image) || coordinate.count < 3 {
             return coordinate;
         }
         let larger = |a: f64, b: f64| a.abs().max(b.abs());
@@ -137,7 +141,14 @@ impl Compiler<'_> {
         operands: ImageOperands,
     ) -> Lanes {
         let (to, handles, axes) = (self.allocate(format, count), self.lanes(image), self.axes(image));
-        self.push(Step::Image(Box::new(ImageAccess { operation, to, handles, axes, operands })));
+        self.push(Step::Image(Box::new(ImageAccess {
+            is_cube: self.is_cube(image),
+            operation,
+            to,
+            handles,
+            axes,
+            operands,
+        })));
         to
     }
 

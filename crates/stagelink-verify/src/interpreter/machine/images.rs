@@ -75,7 +75,8 @@ impl Machine<'_, '_> {
                 let level = reader.lane(access.operands.lod, 0) as u32;
                 [0, 1, 2, 3].map(|axis| match self.extent(image, Extent::Layers) {
                     layers if axis + 1 == access.to.count && axis == access.axes => Cell::new(layers),
-                    _ => Cell::new(self.size(image, axis, level) as u64),
+                    // The faces of a cube are square.
+                    _ => Cell::new(self.size(image, if access.is_cube && axis == 1 { 0 } else { axis }, level) as u64),
                 })
             }
             ImageOperation::Levels => [Cell::new(self.extent(image, Extent::Levels)); 4],
@@ -115,8 +116,17 @@ impl Machine<'_, '_> {
         let mut lod = reader.lane(operands.lod, 0);
         if operands.dx.is_some() {
             let sizes = [0, 1, 2].map(|axis| self.size(image, axis, 0));
-            let mut squared =
-                |along| reader.vector::<3>(along).iter().zip(sizes).map(|(d, size)| (d * size).powi(2)).sum();
+            let at = reader.vector::<3>(operands.coordinate);
+            let major = (0..3).rfind(|&axis| at[axis].abs() == 1.0).filter(|_| access.is_cube);
+            let mut squared = |along| {
+                let step = reader.vector::<3>(along);
+                let texels = |axis: usize| match major {
+                    // A face spans two units, and a step toward it moves nothing across it.
+                    Some(major) => (step[axis] - at[axis] * at[major] * step[major]) * sizes[0] / 2.0,
+                    None => step[axis] * sizes[axis],
+                };
+                (0..3).map(|axis| texels(axis).powi(2)).sum()
+            };
             lod = f64::max(squared(operands.dx), squared(operands.dy)).log2() / 2.0;
         }
         lod += reader.lane(operands.bias, 0);
