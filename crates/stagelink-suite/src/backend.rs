@@ -112,9 +112,9 @@ fn try_each(judge: &Judge, target: &Target, pipelines: &[(String, Vec<Vec<u32>>)
     total.into_inner().expect("counting does not panic")
 }
 
-/// The final form of each stage, its SPIR-V, and the number of probes.
 type Pass<'a> = &'a dyn Fn(&mut Module) -> Progress;
 
+/// The final form of each stage, its SPIR-V, and the number of probes.
 type Finished = (Vec<Shader>, Vec<Vec<u32>>, usize);
 
 fn lower(name: &str, modules: &[Vec<u32>], target: &Target, inspect: Inspection) -> Result<Finished, Fault> {
