@@ -85,7 +85,7 @@ pub fn link_shared(modules: &[&[u32]], pipelines: &[Vec<StageRef<'_>>], options:
 /// |---|---|
 /// | `no_fragment`, `max_slots` | are free to differ |
 /// | `fast_math`, `exact`, `smallest`, `move_resources`, `visible` | are free to differ, and a shared stage gets the strictest |
-/// | `specializations`, `strip`, `drop_unused` | must agree for what they share |
+/// | `specializations`, `uniforms`, `strip`, `drop_unused` | must agree for what they share |
 /// | all others | must agree |
 pub fn link_group(modules: &[&[u32]], pipelines: &[Pipeline<'_>]) -> Result<LinkedSet, Error> {
     if pipelines.iter().any(|pipeline| pipeline.options.target == Target::WebGpu) {
