@@ -31,6 +31,7 @@ impl Request {
         report: &ReportOptions,
     ) -> Result<Request, Failure> {
         options.linker.forecast = report.wants_document();
+        options.linker.brief = !options.linker.forecast && !options.linker.explain;
         Ok(Request { warnings: check_effect(own, &stages)?, stages, options })
     }
 

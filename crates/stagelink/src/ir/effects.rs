@@ -1,7 +1,7 @@
 //! What each operation does besides giving a result. Whatever is not listed here is immovable.
 
 use super::Op;
-use crate::grammar::{OPS, Set};
+use crate::grammar::{OPS, Set, ops};
 
 /// What an operation does besides giving a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -144,8 +144,17 @@ impl Op {
     /// Whether it is among the commonest operations that take only numbers, which a search for pointers can skip.
     #[inline]
     pub(crate) fn is_plain_arithmetic(self) -> bool {
-        matches!(self, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::VectorTimesScalar | Op::Dot | Op::VectorShuffle)
-            || matches!(self, Op::MatrixTimesVector | Op::Normalize | Op::FClamp | Op::FMax | Op::FMix | Op::FNegate)
+        static IS_PLAIN: [bool; Op::COUNT] = {
+            let (mut table, mut index) = ([false; Op::COUNT], 0);
+            while index < Op::COUNT {
+                let op = Op::from_index(index);
+                table[index] = matches!(op, ops!(FAdd FSub FMul FDiv FNegate VectorTimesScalar MatrixTimesVector Dot))
+                    || matches!(op, ops!(VectorShuffle CompositeExtract Normalize FClamp FMax FMix Branch));
+                index += 1;
+            }
+            table
+        };
+        IS_PLAIN[self.index()]
     }
 
     /// Whether it is one of the `GroupNonUniform` operations, or of their forerunners.

@@ -36,6 +36,7 @@ pub(super) struct Inst {
     pub arg_count: u16,
     pub literal_count: u16,
     pub block: Block,
+    /// Once it is removed, what has replaced it, if anything. Operands are resolved through that when they are read.
     pub previous: Id,
     pub next: Id,
 }
@@ -56,6 +57,11 @@ impl Inst {
         previous: Id::NONE,
         next: Id::NONE,
     };
+
+    #[inline(always)]
+    fn replacement(&self) -> Option<Id> {
+        if self.op == Op::Nop { self.previous.some() } else { None }
+    }
 }
 
 /// Where a list of operands lies in its pool.
@@ -181,13 +187,10 @@ impl Module {
     /// The value that now stands for `id`.
     #[inline]
     pub(crate) fn resolve(&self, mut id: Id) -> Id {
-        loop {
-            let target = self.forward[id.index()];
-            if target == id {
-                return id;
-            }
-            id = target;
+        while let Some(replacement) = self.inst(id).replacement() {
+            id = replacement;
         }
+        id
     }
 
     /// Stores the resolved operands of an instruction and shortens the chains that led to them. `visit` sees each
@@ -195,18 +198,18 @@ impl Module {
     #[inline]
     pub(crate) fn settle(&mut self, id: Id, mut visit: impl FnMut(Id, Op)) -> bool {
         let mut is_changed = false;
-        let Module { insts, forward, arg_pool, .. } = self;
+        let Module { insts, arg_pool, .. } = self;
         let inst = &insts[id.index()];
         for slot in &mut arg_pool[span(inst.args, inst.arg_count)] {
             let mut link = *slot;
-            while forward[slot.index()] != *slot {
-                *slot = forward[slot.index()];
-            }
-            while link != *slot {
-                link = std::mem::replace(&mut forward[link.index()], *slot);
-                is_changed = true;
+            while let Some(replacement) = insts[slot.index()].replacement() {
+                *slot = replacement;
             }
             visit(*slot, insts[slot.index()].op);
+            while link != *slot {
+                link = std::mem::replace(&mut insts[link.index()].previous, *slot);
+                is_changed = true;
+            }
         }
         is_changed
     }
@@ -223,7 +226,6 @@ impl Module {
     #[inline(always)]
     fn add_inst(&mut self, inst: Inst) -> Id {
         let id = Id(self.insts.len() as u32);
-        self.forward.push(id);
         self.insts.push(inst);
         id
     }
@@ -301,6 +303,12 @@ impl Module {
         self.arg_pool[inst.args as usize..][..inst.arg_count as usize][index] = value;
     }
 
+    /// Like `set_arg`, in a way that `settle` notices.
+    pub(crate) fn replace_arg(&mut self, id: Id, index: usize, value: Id) {
+        let forwarder = self.add_inst(Inst { previous: value, ..Inst::NOP });
+        self.set_arg(id, index, forwarder);
+    }
+
     #[inline]
     pub(crate) fn set_args(&mut self, id: Id, args: &[Id]) {
         let inst = &mut self.insts[id.index()];
@@ -324,7 +332,7 @@ impl Module {
             self.copy_name(old, new);
         }
         self.remove(old);
-        self.forward[old.index()] = new;
+        self.inst_mut(old).previous = new;
     }
 
     /// Changes the uses of some values in one function only.
@@ -342,7 +350,10 @@ impl Module {
     #[inline(always)]
     pub fn remove(&mut self, id: Id) {
         self.detach(id);
-        self.inst_mut(id).op = Op::Nop;
+        let inst = self.inst_mut(id);
+        if inst.op != Op::Nop {
+            (inst.op, inst.previous) = (Op::Nop, Id::NONE);
+        }
     }
 }
 

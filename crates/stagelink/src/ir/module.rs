@@ -29,8 +29,6 @@ pub struct Module {
     pub(super) functions: Vec<Function>,
     pub(super) blocks: Vec<BlockData>,
     pub(super) insts: Vec<Inst>,
-    /// What each instruction was replaced with, or itself. Operands are resolved through it when they are read.
-    pub(super) forward: Vec<Id>,
     pub(super) arg_pool: Vec<Id>,
     pub(super) word_pool: Vec<u32>,
     pub(super) annotations: Vec<Annotations>,
@@ -113,7 +111,6 @@ impl Module {
             functions: Vec::new(),
             blocks: Vec::with_capacity(spare / 32 + 2),
             insts: Vec::with_capacity(insts),
-            forward: Vec::with_capacity(insts),
             arg_pool: Vec::with_capacity((words + spare) / 2),
             word_pool: Vec::with_capacity(pooled.len() + spare / 2 + 256),
             annotations: Vec::with_capacity(24),

@@ -75,7 +75,7 @@ impl Linker<'_> {
     fn link(&mut self, freedom: &mut Freedom) -> Result<Option<Vec<Report>>, Error> {
         let Linker { options, shared, pipelines, .. } = *self;
         let mut reports: Vec<Report> = pipelines.iter().map(|pipeline| report::start(&self.stages, pipeline)).collect();
-        let used = report::Usage::new(&self.stages);
+        let used = pipelines.iter().any(|it| !it.options.brief).then(|| report::Usage::new(&self.stages));
         let left_out = LeftOut::find(&self.stages, pipelines);
 
         self.try_run(Step::Specialize, |stages| specialize::apply(stages, pipelines, shared))?;
@@ -130,7 +130,9 @@ impl Linker<'_> {
         self.finish(&plans)?;
         for (report, pipeline) in reports.iter_mut().zip(pipelines) {
             report::finish(report, &self.stages, &self.runner.dumps);
-            used.add_losses(report, &self.stages, pipeline);
+            if let Some(used) = &used {
+                used.add_losses(report, &self.stages, pipeline);
+            }
         }
         for (module, entry) in left_out.judge(&self.stages, &mut reports) {
             self.stages.remove_entry(module, entry);

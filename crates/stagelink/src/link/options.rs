@@ -46,6 +46,8 @@ pub struct Options {
     /// As `explain`, and fill [`Report::saving_if_resources_move`](crate::report::Report::saving_if_resources_move),
     /// which takes a second link.
     pub forecast: bool,
+    /// Leave the unused bindings and attributes out of the report, which takes two walks over the code less.
+    pub brief: bool,
     /// Check the IR after every step of linking.
     pub validate_each: bool,
     /// The steps of linking after which the stages are put into the report as text IR.

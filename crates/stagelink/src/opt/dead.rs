@@ -1,16 +1,17 @@
 //! Removes the instructions, lanes and constructs that no effect depends on.
 
 use super::outcome::Outcome;
-use super::unused::remove_orphaned_notes;
+use super::unused::{remove_orphaned_notes, remove_unused_values};
 use super::values::shuffles::origin;
+use super::values::simplify::simplify;
 use crate::analysis::{Flow, Liveness};
 use crate::ir::{Effect, Func, Handle, Id, Insert, Lane, Merge, Module, Op};
 use crate::semantics::identity::is_non_uniform;
 
-pub(super) fn remove_dead_code(module: &mut Module, flow: &mut Flow) -> (Outcome, Liveness) {
+pub(super) fn remove_dead_code(module: &mut Module, flow: &mut Flow, exact: bool) -> (Outcome, Liveness) {
     let liveness = Liveness::with_structure(module, flow.func, flow.structure(module));
     let (mut removed, mut trimmed, mut skipped) = (false, false, false);
-    let mut notes = Vec::new();
+    let (mut notes, settled) = (Vec::new(), module.id_count());
     // Set while the blocks of a dead construct go by.
     let mut resume_at = None;
     for position in 0..module.blocks(flow.func).len() {
@@ -42,7 +43,10 @@ pub(super) fn remove_dead_code(module: &mut Module, flow: &mut Flow) -> (Outcome
         flow.refresh(module);
     }
     removed |= remove_orphaned_notes(module, notes);
-    (Outcome::new(removed || trimmed, skipped, trimmed), liveness)
+    // Trimming seldom uncovers more, and a look at just what it has touched tells.
+    let has_more = trimmed
+        && (simplify(module, flow, exact, settled).progress.changed() || remove_unused_values(module, flow.func));
+    (Outcome::new(removed || trimmed, skipped || has_more, has_more), liveness)
 }
 
 /// Whether a vector that had dead lanes is now made of a value numbered `settled` or higher.
@@ -79,7 +83,7 @@ fn trim_lanes(module: &mut Module, liveness: &Liveness, inst: Id) -> bool {
                 return true;
             }
             let zero = module.zero(module.ty(arg));
-            module.set_arg(inst, index, zero);
+            module.replace_arg(inst, index, zero);
             changed = true;
         }
     }

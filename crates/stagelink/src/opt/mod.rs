@@ -20,7 +20,7 @@ pub(crate) use unused::remove_unused_values;
 pub(crate) use values::specializations::{check_array_lengths, fold_specializations};
 
 use crate::analysis::{Flow, Liveness};
-use crate::ir::{Func, Keeps, Module, Progress};
+use crate::ir::{Func, Handle, Keeps, Module, Op, Progress};
 use control::{branches, countdown, unroll};
 use values::simplify::simplify;
 
@@ -65,11 +65,15 @@ fn clean_up_from(module: &mut Module, func: Func, settings: Settings, mut settle
     let mut flow = Flow::new(func);
     let mut unroll_budget = unroll::FUNCTION_BUDGET;
     let mut total = Progress::NONE;
-    for _ in 0..MOST_ROUNDS {
+    for round in 0..MOST_ROUNDS {
         total |= Progress::new(variables::promote_locals(module, &flow), Keeps::CONTROL_FLOW);
         total |= Progress::new(branches::merge_blocks(module, &mut flow, false), Keeps::NONE);
+        if round == 0 && settled == 0 {
+            // Most small `if`s can be flattened as they come, which saves a round.
+            total |= branches::tidy_branches(module, &mut flow).progress;
+        }
         let simplified = simplify(module, &mut flow, settings.exact, std::mem::take(&mut settled));
-        let (removed, liveness) = dead::remove_dead_code(module, &mut flow);
+        let (removed, liveness) = dead::remove_dead_code(module, &mut flow, settings.exact);
         let reshaped = branches::tidy_branches(module, &mut flow);
         total |= simplified.progress | removed.progress | reshaped.progress;
         let may_promote = variables::has_locals(module, func) && (simplified.progress | removed.progress).changed();
@@ -95,7 +99,9 @@ pub(crate) fn clean_up_accesses(
     settled: usize,
     earlier: Option<&Liveness>,
 ) {
-    let (Some(earlier), false) = (earlier, variables::has_locals(module, func)) else {
+    let variables = module.insts(module.entry_block(func)).take_while(|&inst| module.op(inst) == Op::Variable);
+    let has_new_locals = variables.max().is_some_and(|newest| newest.index() >= settled);
+    let (Some(earlier), false) = (earlier, has_new_locals) else {
         clean_up_from(module, func, settings, settled);
         return;
     };

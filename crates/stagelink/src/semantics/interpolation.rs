@@ -32,6 +32,11 @@ impl Rules {
         }
     }
 
+    /// Whether an operation on interpolated values may change stages for any operands at all.
+    pub fn may_ever_mix(self, op: Op) -> bool {
+        self.reassociates || commutes_exactly(op, &[Operand::Uniform, Operand::Varying, Operand::Varying])
+    }
+
     /// Whether a float operation may change stages. If its operands are mixed on the way, it must also `commute`.
     pub fn allow(self, op: Op, flags: Flags, operands: &[Operand], is_mixed: bool) -> bool {
         let may_cross = || {

@@ -51,6 +51,8 @@ pub(super) struct Head<'a> {
     pub producer: Option<Neighbour<'a>>,
     /// Whether its operations may go to the producer. They may not if other consumers would pay for them.
     pub gives_work: bool,
+    /// Whether every value that it receives is a blend of the vertices. Few operations can then move.
+    pub is_all_mixed: bool,
     /// These two are found when they are first needed.
     pub guards: Option<Guards>,
     pub sensitivities: Option<Sensitivities>,
@@ -131,6 +133,7 @@ impl<'a> Head<'a> {
             shader,
             producer,
             gives_work: boundary.consumers.len() == 1,
+            is_all_mixed: false,
             guards: None,
             sensitivities: None,
             variables,
@@ -144,6 +147,9 @@ impl<'a> Head<'a> {
     pub fn scan(mut self, nodes: &IndexVec<LaneId, Option<NodeId>>) -> Demand {
         let module = self.module;
         let liveness = self.shader.liveness(module);
+        let is_mixed =
+            |&node: &NodeId| self.graph[node].class.is_some_and(|it| it.is_interpolated(self.graph.is_rasterized));
+        self.is_all_mixed = nodes.iter().flatten().all(is_mixed);
         // Whether a value may have a lane that comes from the producer.
         let mut is_touched = Table::new(module.id_count(), false);
         let mut phis = Vec::new();
@@ -198,6 +204,7 @@ impl<'a> Head<'a> {
         let module = self.module;
         // An integer division is not pure: the branch around it may be what keeps the divisor from being zero.
         let can_move = self.gives_work
+            && (!self.is_all_mixed || self.graph.rules.may_ever_mix(module.op(inst)))
             && module.op(inst).effect() == Effect::Pure
             && module.scalar(module.ty(inst)).is_some_and(is_computable_everywhere)
             && !self.graph.is_full();

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::FunctionTable;
-use crate::ir::{Block, Blocks, Id, Merge, Module};
+use crate::ir::{Block, Blocks, Id, Ids, Merge, Module, Op};
 
 /// Remembers the latest copy of each instruction, and the blocks of the latest run.
 pub(crate) struct Copier {
@@ -35,6 +35,7 @@ impl Copier {
     pub fn copy(&mut self, module: &mut Module, originals: &[Block]) {
         self.blocks.clear();
         self.blocks.extend(originals.iter().map(|&block| (block, module.create_block())));
+        let mut waiting = Ids::new();
         for &block in originals {
             let target = self.block(block);
             let mut cursor = module.first(block);
@@ -43,15 +44,17 @@ impl Copier {
                 let copy = module.duplicate(inst);
                 module.append(copy, target);
                 self.values[inst] = copy;
+                // Only these can name what is not copied yet.
+                if module.op(inst) == Op::Phi || module.op(inst).is_opaque_extended() {
+                    waiting.push(copy);
+                } else {
+                    module.map_args(copy, |arg| self.value(arg));
+                }
             }
         }
+        waiting.into_iter().for_each(|inst| module.map_args(inst, |arg| self.value(arg)));
         for &block in originals {
             let copy = self.block(block);
-            let mut cursor = module.first(copy);
-            while let Some(inst) = cursor {
-                cursor = module.next(inst);
-                module.map_args(inst, |arg| self.value(arg));
-            }
             let renamed = |list: &[Block]| -> Blocks { list.iter().map(|&other| self.block(other)).collect() };
             let edges = (renamed(module.preds(block)), renamed(module.targets(block)));
             let (preds, targets) = module.edges_mut(copy);
