@@ -19,8 +19,10 @@ fn every_case_links_and_draws_the_same() {
     let cases = Case::all();
     for judge in [Judge::new(16), Judge::on_device(3, "0").unwrap()] {
         let tally = try_cases(&judge, &cases);
-        // The cases with `--fast-math` may round worse where uniforms are huge.
-        assert!(tally.faults.is_empty() && tally.same + tally.magnified.len() == cases.len(), "{tally}");
+        // These two have `--fast-math`, and round worse where uniforms are huge.
+        let may_magnify = |name: &String| ["small-difference-crosses", "view-and-light"].contains(&name.as_str());
+        assert!(tally.faults.is_empty() && tally.magnified.keys().all(may_magnify), "{tally}");
+        assert_eq!(tally.same + tally.magnified.len(), cases.len(), "{tally}");
     }
 }
 

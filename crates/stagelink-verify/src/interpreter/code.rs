@@ -261,6 +261,17 @@ pub enum Step {
     },
 }
 
+impl Step {
+    /// The goals of the ways that it can go.
+    pub fn outcomes(&self) -> Range<Goal> {
+        match *self {
+            Step::Select { goal, .. } | Step::Branch { goal, .. } => goal..goal + 2,
+            Step::Switch { goal, ref cases, .. } => goal..goal + cases.len() as Goal + 1,
+            _ => 0..0,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum GroupStep {
     Barrier,

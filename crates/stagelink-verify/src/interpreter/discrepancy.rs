@@ -90,8 +90,7 @@ impl Standard {
         expected: &[Observation],
         inputs: &mut Inputs,
     ) -> Vec<Discrepancy> {
-        // After a load out of range, anything may follow.
-        let old_is_sound = old.stray_load.is_none() && old.lost_fragment.is_none();
+        let old_is_sound = old.is_sound();
         if let Some(halt) = new.halt {
             return if old_is_sound { vec![Discrepancy::Halt(halt)] } else { Vec::new() };
         }

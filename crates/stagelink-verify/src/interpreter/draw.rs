@@ -66,7 +66,7 @@ impl<'a> Draw<'a> {
                 self.world.inputs.have_one_w.push(is_equal);
             }
             let mut quad = Quad::made_up(&mut self.random, self.world.inputs.have_one_w[self.quads as usize]);
-            if self.world.conditions.covers_one {
+            if self.world.conditions.covers_one && !quad.is_uniform {
                 quad.covered = 1 << self.random.below(4);
             }
             self.shade(&primitive, &quad)?;
@@ -361,7 +361,7 @@ impl<'a> Draw<'a> {
         });
         let fragments = Fragments { quad, ports: &code.inputs, values: values.collect() };
         self.world.trace.past_its_bound = self.world.trace.past_its_bound.or(fragments.past_its_bound());
-        let mut invocations = [0, 1, 2, 3].map(|index| {
+        let invocation = |index| {
             let mut invocation = self.invocation(stage, index, &corners, &System::Fragment { index, quad });
             invocation.cells[Lanes::IS_HELPER.at as usize] = Cell::new((quad.covered >> index & 1 == 0).into());
             for (number, (port, feed)) in code.inputs.iter().zip(&stage.feeds).enumerate() {
@@ -371,7 +371,8 @@ impl<'a> Draw<'a> {
                 }
             }
             invocation
-        });
+        };
+        let mut invocations: Vec<_> = (0..if quad.is_uniform { 1 } else { 4 }).map(invocation).collect();
         let mut machine = Machine::new(code, &mut self.world);
         machine.fragments = Some(&fragments);
         machine.run(&mut invocations);

@@ -32,7 +32,7 @@ impl Origin {
     /// One of the two that is not `NONE`. Where neither is, `coin` decides.
     #[inline]
     pub fn or(self, other: Origin, coin: bool) -> Origin {
-        if self.0 == 0 || (coin && other.0 != 0) { other } else { self }
+        std::hint::select_unpredictable((self.0 == 0) | coin & (other.0 != 0), other, self)
     }
 }
 
@@ -43,15 +43,24 @@ pub struct Cell {
     pub origin: Origin,
     /// SPIR-V allows any value here.
     pub undefined: bool,
-    /// The same run of the old pipeline never computed this float.
+    /// The same run of the old pipeline never computed this float, or made this comparison.
     pub is_novel: bool,
+    /// It is novel, or was computed from something that is.
+    pub is_tainted: bool,
+    /// For a boolean: how many comparisons, beyond one, would have to change for it to change.
+    pub firmness: u8,
 }
 
 impl Cell {
-    pub const UNDEFINED: Cell = Cell { bits: 0, origin: Origin::NONE, undefined: true, is_novel: false };
+    pub const UNDEFINED: Cell = Cell { undefined: true, ..Cell::new(0) };
 
     pub const fn new(bits: u64) -> Cell {
-        Cell { bits, origin: Origin::NONE, undefined: false, is_novel: false }
+        Cell { bits, origin: Origin::NONE, undefined: false, is_novel: false, is_tainted: false, firmness: 0 }
+    }
+
+    #[inline]
+    pub fn with_novelty(self, is_novel: bool) -> Cell {
+        Cell { is_novel, is_tainted: self.is_tainted | is_novel, ..self }
     }
 
     /// This cell, as also computed from `other`.
@@ -62,6 +71,8 @@ impl Cell {
             origin: self.origin.or(other.origin, coin),
             undefined: self.undefined | other.undefined,
             is_novel: self.is_novel | other.is_novel,
+            is_tainted: self.is_tainted | other.is_tainted,
+            firmness: self.firmness | other.firmness,
         }
     }
 }
@@ -274,12 +285,12 @@ impl Rounding {
     /// The cell for a float that was computed from `operands`.
     #[inline(always)]
     pub fn result(&mut self, value: f64, format: Format, operands: Cell) -> Cell {
-        let undefined = operands.undefined || (self.nan_is_undefined && value.is_nan());
+        let undefined = operands.undefined | (self.nan_is_undefined & value.is_nan());
         // A device need not keep the sign of a zero.
-        let flips = value == 0.0 && self.noise.as_mut().is_some_and(|noise| noise.random.chance(0.3));
+        let flips = self.noise.as_mut().is_some_and(|noise| value == 0.0 && noise.random.chance(0.3));
         let value = if flips { -value } else { value };
         let result = Cell { bits: format.encode(value), undefined, ..operands };
-        Cell { is_novel: self.watch.see(result, format), ..result }
+        result.with_novelty(self.watch.see(result, format))
     }
 
     #[inline]

@@ -1,8 +1,8 @@
 //! Varies the inputs of runs that came to something which runs seldom come to.
 //!
 //! A fault often changes a value and then hides: its light is off, a clamp cuts it, a larger term absorbs it. So it is
-//! not enough to have taken each branch once. And exact linking computes hardly any novel float, so each is a lead
-//! that is worth driving towards an output.
+//! not enough to have taken each branch once. And after exact linking no result depends on anything novel, so a run
+//! in which one does is a lead that is worth driving towards a difference.
 
 use std::rc::Rc;
 
@@ -52,26 +52,34 @@ pub struct Pursuit {
 }
 
 impl Pursuit {
-    pub fn add(&mut self, lead: &Rc<Lead>, sites: impl Iterator<Item = u64>) {
+    /// A run that `is_telling` had results in which a difference would have shown. Any other only opens a site.
+    pub fn add(&mut self, lead: &Rc<Lead>, sites: impl Iterator<Item = u64>, is_telling: bool) {
         for site in sites {
             let site = self.sites.entry(site).or_insert_with(|| {
                 self.fruitless = 0;
                 Site { familiarity: 0, lead: lead.clone() }
             });
-            (site.familiarity, site.lead) = (site.familiarity + 1, lead.clone());
+            if is_telling {
+                (site.familiarity, site.lead) = (site.familiarity + 1, lead.clone());
+            }
         }
     }
 
-    /// Makes `fresh` keep most inputs of a run that came to a site with less than this `familiarity`. Gives whether that
-    /// run had `RelaxedPrecision` in 16 bits, if there is one.
-    pub fn follow(&mut self, familiarity: u32, fresh: &mut Scenario, random: &mut Random) -> Option<bool> {
-        let open = self.sites.values().filter(|site| site.familiarity < familiarity);
-        let lead = open.min_by_key(|site| u64::from(site.familiarity) * (64 + random.bits() % 128))?.lead.clone();
+    pub fn is_empty(&self) -> bool {
+        self.sites.is_empty()
+    }
+
+    /// Makes `fresh` keep most inputs of a run that came to a site with less than this `familiarity`. Gives the site, and
+    /// whether that run had `RelaxedPrecision` in 16 bits.
+    pub fn follow(&mut self, familiarity: u32, fresh: &mut Scenario, random: &mut Random) -> Option<(u64, bool)> {
+        let open = self.sites.iter().filter(|(_, site)| site.familiarity < familiarity);
+        let (&key, site) = open.min_by_key(|(_, site)| u64::from(site.familiarity) * (64 + random.bits() % 128))?;
+        let lead = site.lead.clone();
         self.sites.values_mut().filter(|site| Rc::ptr_eq(&site.lead, &lead)).for_each(|site| site.familiarity += 1);
         self.fruitless += 1;
         let blamed: Vec<Source> =
             (0..random.below(4).min(lead.maskers.len())).map(|_| random.pick(&lead.maskers)).collect();
-        let (share, by_vectors) = (random.pick(&[0.02, 0.06, 0.15, 0.4]), random.chance(0.5));
+        let (share, by_vectors) = (random.pick(&[0.02, 0.06, 0.15, 0.4, 0.9]), random.chance(0.5));
         let group = |source| if by_vectors { vector_of(source) } else { source };
         let is_kept = |input: &&Input| {
             !blamed.iter().any(|&source| group(source) == group(input.source))
@@ -81,6 +89,6 @@ impl Pursuit {
         if random.chance(0.5) {
             fresh.placement = lead.placement;
         }
-        Some(lead.is_half)
+        Some((key, lead.is_half))
     }
 }

@@ -28,6 +28,8 @@ pub struct Quad {
     pub sample: Option<usize>,
     /// The fragments that are not helpers, as bits.
     pub covered: u32,
+    /// The triangle is so large that the first fragment stands for all four, which takes a quarter of the time.
+    pub is_uniform: bool,
     /// The error of rough interpolation in each fragment, in units in the last place.
     pub errors: [f64; 4],
 }
@@ -43,6 +45,7 @@ impl Quad {
         });
         let extent = random.pick(&[1, 2, 32, 512]);
         let inverse_w = [(); 3].map(|()| random.within((0.5, 2.0)));
+        let is_uniform = random.chance(0.65);
         Quad {
             pixel: [(); 2].map(|()| 2.0 * random.below(extent) as f64),
             weights: shares.map(|share| share / shares.iter().sum::<f64>()),
@@ -53,7 +56,8 @@ impl Quad {
             provoking: random.pick(&[0, 2]),
             centroid: [(); 2].map(|()| random.within((-0.4, 0.4))),
             sample: Some(random.below(SAMPLE_OFFSETS.len())),
-            covered: random.pick(&[15, 15, 15, 7, 14, 9]),
+            covered: if is_uniform { 1 } else { random.pick(&[15, 15, 15, 7, 14, 9]) },
+            is_uniform,
             errors: [(); 4].map(|()| random.within((-1.5, 1.5))),
         }
     }
@@ -74,6 +78,7 @@ impl Quad {
             centroid: [0.0; 2],
             sample: None,
             covered: 15,
+            is_uniform: false,
             errors: [0.0; 4],
         };
         (quad, twice_area.abs() / 2.0)

@@ -100,7 +100,7 @@ pub fn replay(device: &Device, programs: &[Program], scenes: u32) -> Result<Agre
 
 fn conditions(noise: Option<Noise>) -> Conditions {
     let rounding = Rounding { nan_is_undefined: true, noise, ..Rounding::default() };
-    Conditions { side: Side::Before, seed: 0, covers_one: false, rounding, budget: 1 << 22 }
+    Conditions { side: Side::Before, seed: 0, coins: 0, covers_one: false, rounding, budget: 1 << 22 }
 }
 
 impl Replay<'_> {

@@ -33,6 +33,8 @@ const HOSTILITIES: [Hostility; 11] = {
 /// What earlier runs showed about how an input is used.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Usage {
+    /// It is declared as a float, and holds flags or packed numbers.
+    Bits,
     /// A large value is an index out of range or a loop without end.
     Small,
     /// It is declared as a float, and its bits are used as an index.
@@ -49,6 +51,8 @@ pub struct Scenario {
     seed: u64,
     /// Chooses the primitives and fragments that are run.
     pub placement: u64,
+    /// Chooses which of its inputs a value is blamed on.
+    pub coins: u64,
     pub hostility: Hostility,
     /// The share of floats that are hostile.
     rate: f64,
@@ -60,6 +64,7 @@ pub struct Scenario {
     floats: Option<Limits>,
     integers: (u64, u64),
     pub has_wide_integers: bool,
+    allows_extremes: bool,
     keeps_defaults: bool,
     /// Values that steering chose. The last for a source holds.
     pub steered: Vec<(Source, u64)>,
@@ -93,9 +98,11 @@ impl Scenario {
             (-0.1, 0.6),
             (0.4, 1.0),
         ];
+        let (seed, placement) = (random.bits(), random.bits());
         Scenario {
-            seed: random.bits(),
-            placement: random.bits(),
+            seed,
+            placement,
+            coins: placement,
             hostility,
             rate: random.pick(rates),
             is_clustered: random.chance(0.5),
@@ -103,6 +110,7 @@ impl Scenario {
             floats: floats.get(number as usize * 5 % 13).copied(),
             integers: random.pick(&[(0, 1), (0, 1), (1, 2), (0, 3), (0, 3), (0, 8)]),
             has_wide_integers: number % 3 == 1,
+            allows_extremes: extremes,
             keeps_defaults: number.is_multiple_of(4),
             steered: Vec::new(),
             kept: Rc::default(),
@@ -155,6 +163,11 @@ impl Scenario {
         low + random.bits() % (high - low + 1)
     }
 
+    /// Whether a float may have any bits at all.
+    pub fn is_bit_field(&self, source: Source) -> bool {
+        self.allows_extremes && self.usages.get(&source.on_any_vertex()) == Some(&Usage::Bits)
+    }
+
     fn number(&self, source: Source, format: Format, random: &mut Random) -> u64 {
         let usage = self.usages.get(&source.on_any_vertex()).copied();
         let is_small = matches!(usage, Some(Usage::Small | Usage::Integer));
@@ -162,6 +175,9 @@ impl Scenario {
             (Class::Bool, _) => random.bits() & 1,
             (Class::Address, _) | (_, Some(Usage::Address)) => (random.bits() >> 40 | 1) << 16,
             (Class::Float, Some(Usage::Integer)) => self.integer(format, random, true),
+            (Class::Float, Some(Usage::Bits)) if self.allows_extremes && random.chance(0.6) => {
+                random.bits() & random.pick(&[!0, !0, !0xff, !0xff00, !0xffff, 0x3fff_3fff])
+            }
             (Class::Float, _) | (_, Some(Usage::Float)) if format.width >= 16 => {
                 let format = format.with_class(Class::Float);
                 format.encode(self.float(source, format, random, is_small))

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use super::code::order;
+use super::code::{Step, order};
 use super::inputs::{Input, Inputs, Source};
 use super::machine::arithmetic::order_of;
 use super::number::{Class, Format, Origin};
+use super::pipeline::Pipeline;
 use super::scenario::{Scenario, Usage, Usages};
 use super::trace::{Cause, Comparison, Trace};
 use crate::random::Random;
@@ -20,11 +21,15 @@ struct Lead {
     /// The comparison with the input's side first, unless the input is the condition itself.
     comparison: Option<Comparison>,
     wants_equality: bool,
+    /// Higher for a run that met more goals, and whose condition is nearer to changing. It fades as the lead is tried.
+    promise: i32,
 }
 
 #[derive(Default)]
 struct Progress {
     is_met: bool,
+    /// Whether it is an outcome of a branch, a switch or a selection.
+    is_outcome: bool,
     attempts: u32,
     lead: Option<Lead>,
 }
@@ -35,8 +40,21 @@ pub struct Coverage {
 }
 
 impl Coverage {
-    pub fn new(goals: u32) -> Coverage {
-        Coverage { goals: (0..goals).map(|_| Progress::default()).collect() }
+    pub fn new(pipeline: &Pipeline) -> Coverage {
+        let mut goals: Vec<_> = (0..pipeline.goals).map(|_| Progress::default()).collect();
+        for goal in pipeline.codes().flat_map(|code| &code.steps).flat_map(Step::outcomes) {
+            goals[goal as usize].is_outcome = true;
+        }
+        Coverage { goals }
+    }
+
+    /// How many ways of its conditions no run has taken.
+    pub fn open_outcomes(&self) -> usize {
+        self.goals.iter().filter(|goal| goal.is_outcome && !goal.is_met).count()
+    }
+
+    pub fn forget_attempts(&mut self) {
+        self.goals.iter_mut().for_each(|goal| goal.attempts = 0);
     }
 
     pub fn is_met(&self, goal: u32) -> bool {
@@ -45,13 +63,17 @@ impl Coverage {
 
     /// Takes in a run whose results were compared.
     pub fn add(&mut self, scenario: &Rc<Scenario>, inputs: &Inputs, trace: &Trace, random: &mut Random) {
+        let met = trace.goals.iter().filter(|goal| goal.is_met).count() as i32;
         for (progress, approach) in self.goals.iter_mut().zip(&trace.goals) {
             progress.is_met |= approach.is_met;
+            let promise = met - 4 * i32::from(approach.firmness);
             if progress.is_met {
                 progress.lead = None;
-            } else if let Some((index, comparison)) = blame(trace, approach.obstacle, random) {
+            } else if progress.lead.as_ref().is_none_or(|lead| promise >= lead.promise)
+                && let Some((index, comparison)) = blame(trace, approach.obstacle, random)
+            {
                 let (scenario, input) = (scenario.clone(), inputs.list[index]);
-                let lead = Lead { scenario, input, comparison, wants_equality: approach.wants_equality };
+                let lead = Lead { scenario, input, comparison, wants_equality: approach.wants_equality, promise };
                 if lead.is_promising() {
                     progress.lead = Some(lead);
                 }
@@ -66,9 +88,19 @@ impl Coverage {
         let open = self.goals.iter_mut().filter(|progress| rank(progress).is_some_and(|rank| rank < ATTEMPTS));
         let progress = open.min_by_key(|progress| rank(progress))?;
         progress.attempts += 1;
-        let lead = progress.lead.as_ref()?;
+        let lead = progress.lead.as_mut()?;
+        lead.promise -= 1;
         let mut scenario = Scenario::clone(&lead.scenario);
-        scenario.steered.push((lead.input.source.on_any_vertex(), lead.proposal(random) & lead.input.format.mask()));
+        scenario.coins = random.bits();
+        let (source, bits) = (lead.input.source.on_any_vertex(), lead.proposal(random) & lead.input.format.mask());
+        match source {
+            // A condition on a vector often needs the same of each lane.
+            Source::Memory(address) if random.chance(0.25) => {
+                let lanes = (address & !15..).step_by(4).take(3).chain([address]);
+                scenario.steered.extend(lanes.map(|lane| (Source::Memory(lane), bits)));
+            }
+            _ => scenario.steered.push((source, bits)),
+        }
         Some(scenario)
     }
 }
@@ -123,6 +155,10 @@ impl Lead {
         }
         let is_float = self.scenario.usages.get(&source.on_any_vertex()) == Some(&Usage::Float) && format.width >= 16;
         let format = if is_float { format.with_class(Class::Float) } else { format };
+        if self.scenario.is_bit_field(source) && random.chance(0.7) {
+            let flip = 1 << random.below(format.width.into());
+            return bits ^ random.pick(&[flip, flip, flip | flip << 1 | flip << 2, own, bits & 0xff, bits & 0xff00]);
+        }
         guess(format, bits, compared.decode(own), compared.decode(target), random)
     }
 }
@@ -166,6 +202,7 @@ pub fn learn(usages: &mut Rc<Usages>, inputs: &Inputs, trace: &Trace, random: &m
             _ => {}
         }
     }
+    trace.bit_fields.iter().for_each(|&index| note(index, Usage::Bits));
     let halts = [trace.halt, trace.lost_fragment].into_iter().flatten().filter(|halt| halt.cause != Cause::Unreachable);
     for origin in halts.map(|halt| halt.origin).chain(trace.stray_load.map(|(_, origin)| origin)) {
         if let Some((index, _)) = blame(trace, origin, random) {

@@ -102,6 +102,8 @@ pub struct Approach {
     pub is_met: bool,
     /// The condition that went the other way.
     pub obstacle: Origin,
+    /// That of the condition, as a [`Cell`] has it.
+    pub firmness: u8,
     /// The goal is that the operands of that comparison be equal.
     pub wants_equality: bool,
 }
@@ -121,6 +123,8 @@ pub struct Trace {
     /// An input of the fragment stage that is too large for its error bound, and its value.
     pub past_its_bound: Option<(usize, Cell)>,
     pub watch: Watch,
+    /// Whether a tainted value has decided a branch or an address, or was stored.
+    pub acts_on_taint: bool,
     /// Whether every stage ran.
     pub is_whole: bool,
     /// Roughly, the instructions that ran.
@@ -129,9 +133,16 @@ pub struct Trace {
     pub comparisons: Vec<Comparison>,
     /// Inputs that were loaded as one type and used as another.
     pub reinterpreted: Vec<(Cell, Format)>,
+    /// The float inputs whose bits an integer operation has worked on.
+    pub bit_fields: Vec<usize>,
 }
 
 impl Trace {
+    /// After a load out of range, anything may follow.
+    pub fn is_sound(&self) -> bool {
+        self.stray_load.is_none() && self.lost_fragment.is_none()
+    }
+
     #[inline]
     pub fn meet(&mut self, goal: Goal) {
         self.goals[goal as usize].is_met = true;
@@ -143,7 +154,8 @@ impl Trace {
         let taken = u32::from(condition.bits != 0);
         self.meet(goal + taken);
         if condition.origin != Origin::NONE {
-            self.goals[(goal + 1 - taken) as usize].obstacle = condition.origin;
+            let other = &mut self.goals[(goal + 1 - taken) as usize];
+            (other.obstacle, other.firmness) = (condition.origin, condition.firmness);
         }
     }
 

@@ -45,6 +45,10 @@ pub struct Findings {
     pub new: Trace,
     pub expected: Vec<Observation>,
     pub difference: Option<Discrepancy>,
+    /// Whether there were differences, and rounding explains them all.
+    pub is_excused: bool,
+    /// Whether a result depends on something novel. Code that is only speculated, or fills dead lanes, does not count.
+    pub is_suspicious: bool,
     pub work: u64,
 }
 
@@ -70,6 +74,7 @@ impl Trial<'_> {
         let mut open = self.standard.discrepancies(old, &new, &expected, inputs);
         let mut work = new.work;
         let mut difference = open.iter().copied().find(|it| !self.standard.may_excuse(it));
+        let differs = !open.is_empty();
         for attempt in 0..NOISY_RUNS {
             if open.is_empty() || difference.is_some() {
                 break;
@@ -79,7 +84,11 @@ impl Trial<'_> {
             open.retain(|discrepancy| !discrepancy.is_excused_by(&other, inputs));
         }
         difference = difference.or(open.first().copied());
-        Findings { new, expected, difference, work }
+        let is_tainted = |seen: &Observation| new.find(seen.output).is_some_and(|it| it.cell.is_tainted);
+        let is_suspicious = new.watch.sites().next().is_some()
+            && old.is_sound()
+            && (new.acts_on_taint || expected.iter().any(|seen| self.standard.binds(seen) && is_tainted(seen)));
+        Findings { new, expected, difference, is_excused: differs && open.is_empty(), is_suspicious, work }
     }
 
     /// Runs one of the pipelines again, with another rounding for each `attempt`.

@@ -12,6 +12,8 @@ pub struct Conditions {
     pub side: Side,
     /// Chooses the primitives and fragments that are run.
     pub seed: u64,
+    /// Chooses which of its inputs a value is blamed on.
+    pub coins: u64,
     /// Only one fragment of a quad is covered, so that the order of their writes cannot matter.
     pub covers_one: bool,
     pub rounding: Rounding,

@@ -1,6 +1,8 @@
 //! Every kind of resource is made up, and what is written to it is compared.
 
-use crate::pipelines::{FRAGMENT, VERTEX, both_notice, notices};
+use stagelink_verify::Verdict;
+
+use crate::pipelines::{FRAGMENT, VERTEX, both_notice, expect, expect_with, notices, options};
 
 fn fragment(declarations: &str, body: &str) -> String {
     let extensions =
@@ -54,6 +56,26 @@ fn addresses_lead_to_memory_that_is_read_and_compared() {
     let source = fragment(declarations, "colour = a * root.leaf.value; root.leaf.result = root.leaf.value + 1;");
     both_notice(&[VERTEX, &source], "a * root.leaf.value", "a * root.leaf.value.yxzw", "colour.");
     both_notice(&[VERTEX, &source], "value + 1", "value + 2", "stored in address");
+}
+
+#[test]
+fn an_address_that_is_not_aligned_binds_nothing() {
+    let declarations = "#extension GL_EXT_buffer_reference_uvec2 : require
+        layout(buffer_reference, buffer_reference_align = 16) buffer Leaf { vec4 value; };
+        layout(push_constant) uniform P { Leaf leaf; };";
+    let source = fragment(&format!("\n{declarations}"), "colour = a * leaf.value;");
+    let aligned = "Leaf(uvec2(leaf) & uvec2(~15u, ~0u)).value";
+    expect(&[VERTEX, &source], &[("leaf.value", aligned)], Verdict::Same, "values");
+}
+
+#[test]
+fn the_faces_of_a_cube_are_square_and_only_its_direction_counts() {
+    let body = "colour = textureLod(sky, a.xyz, 0) * textureSize(sky, 0).x;";
+    let source = fragment("layout(binding = 1) uniform samplerCube sky;", body);
+    expect(&[VERTEX, &source], &[("0).x;", "0).y;")], Verdict::Same, "values");
+    let lowered = options(|o| o.lowered = true);
+    expect_with(&lowered, &[VERTEX, &source], &[("a.xyz", "2 * a.xyz")], Verdict::Same, "values");
+    expect_with(&lowered, &[VERTEX, &source], &[("a.xyz", "a.yxz")], Verdict::Different, "colour.");
 }
 
 #[test]

@@ -151,3 +151,20 @@ fn lowered_stages_may_keep_booleans_in_words_and_turn_gradients_into_levels() {
     expect_with(&lowered, &[VERTEX, &fragment], &[(sampled, level)], Same, "values");
     expect_with(&lowered, &[VERTEX, &fragment], &[(sampled, &level.replace("log2", "1 + log2"))], Different, "colour.");
 }
+
+#[test]
+fn a_lowered_stage_may_write_part_of_a_word_of_shared_memory() {
+    let source = "comp layout(binding = 0) buffer B { uint given, result; }; shared uint word;
+        void main() { word = given & 255u; result = word & 255u; }";
+    let in_part = [("word = given & 255u", "word = (word & ~255u) | (given & 255u)")];
+    expect_with(&options(|o| o.lowered = true), &[source], &in_part, Same, "values");
+    expect_with(&options(|o| o.lowered = true), &[source], &[("word = given & 255u;", "")], Different, "result");
+}
+
+#[test]
+fn rough_interpolation_may_turn_a_branch_around_an_access() {
+    let sampled = "layout(binding = 1) uniform sampler2D t; void main";
+    let vertex = VERTEX.replace("extra * tint", "vec4(1)");
+    let fragment = FRAGMENT.replace("void main", sampled).replace("a + 2 * b", "a.x == 1 ? textureLod(t, b.xy, 0) : b");
+    expect(&[&vertex, &fragment], &[("a.x == 1", "true")], Same, "values");
+}

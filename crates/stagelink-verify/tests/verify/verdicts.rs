@@ -90,6 +90,31 @@ fn a_guard_is_tried_at_its_edge() {
 }
 
 #[test]
+fn the_edge_of_a_computed_float_is_found() {
+    let guarded = "(a.x * 1.7 + b.y * b.z < 0.4137 ? a : b)";
+    notices(&[VERTEX, &FRAGMENT.replace("a + 2 * b", guarded)], "< 0.4137", "<= 0.4137", "colour.");
+}
+
+#[test]
+fn flags_in_the_bits_of_a_float_are_varied() {
+    let guarded = "a = extra; if (floatBitsToUint(tint.w) >> 27 == 10u) a *= 2";
+    let vertex = VERTEX.replace("a = extra * tint", guarded);
+    notices(&[&vertex, FRAGMENT], "a *= 2", "a *= 3", "tint.w");
+}
+
+#[test]
+fn code_that_is_only_speculated_raises_no_suspicion() {
+    let fragment = FRAGMENT.replace("colour = a + 2 * b", "colour = a; if (a.x < b.x) colour = a * b");
+    let runs = |edit| {
+        let outcome = expect(&[VERTEX, &fragment], &[edit], Same, "runs");
+        outcome.detail.split(' ').next().unwrap().parse::<u32>().unwrap()
+    };
+    let speculated = runs(("if (a.x < b.x) colour = a * b", "colour = mix(a, a * b, bvec4(a.x < b.x))"));
+    let suspicious = runs(("a * b", "mix(a * b, a * b, lessThan(a * 3.3, b))"));
+    assert!(suspicious > 10 * speculated, "{suspicious} against {speculated}");
+}
+
+#[test]
 fn specialization_constants_are_varied_unless_they_are_fixed() {
     let fragment = FRAGMENT
         .replace("void main", "layout(constant_id = 3) const float gain = 2; void main")

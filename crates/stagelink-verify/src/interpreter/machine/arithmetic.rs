@@ -3,6 +3,7 @@
 use super::Machine;
 use crate::Side;
 use crate::interpreter::code::{Accuracy, Goal, IntegerFunction, Lanes, order};
+use crate::interpreter::novelty::Watch;
 use crate::interpreter::number::{Cell, Class, Format, Number};
 use crate::interpreter::trace::Comparison;
 use crate::interpreter::world::Conditions;
@@ -68,7 +69,26 @@ impl Machine<'_, '_> {
         function: fn(f64, f64) -> f64,
         accuracy: Accuracy,
     ) {
-        let (is_disturbed, coin) = (self.is_disturbed(accuracy), self.coin(to.at));
+        let is_disturbed = self.is_disturbed(accuracy);
+        // Most of any shader, and twice as fast where the formats are constants.
+        if !is_disturbed && [to, a, b].iter().all(|lanes| lanes.format == Format::F32) {
+            let [to, a, b] = [to, a, b].map(|lanes| lanes.read_as(Format::F32));
+            return self.binary_lanes(cells, to, [a, b], function, accuracy, false);
+        }
+        self.binary_lanes(cells, to, [a, b], function, accuracy, is_disturbed);
+    }
+
+    #[inline(always)]
+    fn binary_lanes(
+        &mut self,
+        cells: &mut [Cell],
+        to: Lanes,
+        [a, b]: [Lanes; 2],
+        function: fn(f64, f64) -> f64,
+        accuracy: Accuracy,
+        is_disturbed: bool,
+    ) {
+        let coin = self.coin(to.at);
         let Conditions { rounding, side, .. } = &mut self.world.conditions;
         let limits_divisor = accuracy == Accuracy::Quotient && rounding.nan_is_undefined && *side == Side::Before;
         for lane in 0..to.count {
@@ -100,7 +120,7 @@ impl Machine<'_, '_> {
     /// It is rounded only once, since a device may fuse it. So it differs from its own products and sums, as it does there.
     #[inline]
     pub(super) fn dot(&mut self, cells: &[Cell], a: u32, stride: u32, b: Lanes) -> Cell {
-        let (format, mut coins) = (b.format, self.world.conditions.seed.rotate_right(a));
+        let (format, mut coins) = (b.format, self.world.conditions.coins.rotate_right(a));
         let rounding = &mut self.world.conditions.rounding;
         let (mut sum, mut operands) = (-0.0, Cell::new(0));
         for lane in 0..b.count {
@@ -121,6 +141,14 @@ impl Machine<'_, '_> {
                 let cell = cells[operand.cell(lane)];
                 *number = Number { bits: cell.bits & operand.format.mask(), format: operand.format };
                 all = all.joined(cell, coin);
+                if let Some(index) = cell.origin.input().filter(|_| !operand.format.is_float())
+                    && let input = &self.world.inputs.list[index]
+                    && input.format.is_float()
+                    && input.bits == cell.bits
+                    && input.bits != 0
+                {
+                    self.world.trace.bit_fields.push(index);
+                }
             }
             cells[(to.at + lane) as usize] = match function(numbers) {
                 Some(bits) => Cell { bits: bits & to.format.mask(), ..all },
@@ -138,10 +166,18 @@ impl Machine<'_, '_> {
             let goal = &mut trace.goals[equal as usize];
             goal.is_met |= found == order::EQUAL;
             (goal.obstacle, goal.wants_equality) = (origin, true);
-            let undefined = left.undefined || right.undefined;
-            cells[(to.at + lane) as usize] =
-                Cell { bits: (found & accepts != 0).into(), origin, undefined, is_novel: false };
-            self.world.conditions.rounding.watch.mask(left.joined(right, false), origin);
+            let result = Cell { bits: (found & accepts != 0).into(), origin, firmness: 0, ..left.joined(right, false) };
+            let watch = &mut self.world.conditions.rounding.watch;
+            let is_novel = watch.see_comparison(operands, accepts, result);
+            let result = result.with_novelty(is_novel);
+            watch.mask(result, origin);
+            match watch {
+                // Only a tie shows that the edge has moved, so it is a site of its own.
+                Watch::New(novel) if is_novel && found == order::EQUAL => novel.sites.push(!u64::from(equal)),
+                Watch::New(novel) if is_novel && !left.is_tainted && !right.is_tainted => novel.edges.push(equal),
+                _ => {}
+            }
+            cells[(to.at + lane) as usize] = result;
         }
     }
 
@@ -150,6 +186,11 @@ impl Machine<'_, '_> {
         let decides = |cell: Cell| !cell.undefined && (cell.bits != 0) == decider;
         for lane in 0..to.count {
             cells[(to.at + lane) as usize] = match (cells[a.cell(lane)], cells[b.cell(lane)]) {
+                (left, right) if decides(left) && decides(right) => Cell {
+                    is_tainted: left.is_tainted && right.is_tainted,
+                    firmness: left.firmness.saturating_add(right.firmness).saturating_add(1),
+                    ..left.joined(right, self.coin(to.at))
+                },
                 (left, right) if decides(left) == decides(right) => left.joined(right, self.coin(to.at)),
                 (left, _) if decides(left) => left,
                 (_, right) => right,
@@ -164,6 +205,7 @@ impl Machine<'_, '_> {
             let (mut chosen, other) = if condition.bits != 0 { (yes, no) } else { (no, yes) };
             self.world.conditions.rounding.watch.mask(other, condition.origin);
             chosen.origin = chosen.origin.or(condition.origin, self.coin(to.at) && self.coin(to.at + 1));
+            chosen.is_tainted |= condition.is_tainted;
             let are_alike = || yes.bits == no.bits || [yes, no].iter().all(|it| to.format.decode(it.bits).is_nan());
             chosen.undefined |= condition.undefined && (!are_alike() || yes.undefined || no.undefined);
             cells[(to.at + lane) as usize] = chosen;

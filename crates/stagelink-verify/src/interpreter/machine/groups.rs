@@ -12,8 +12,10 @@ impl Machine<'_, '_> {
             for own in (0..group.len()).filter(|&own| here[own]) {
                 match step {
                     GroupStep::Barrier => {}
-                    // Without the whole quad, a derivative is undefined.
-                    GroupStep::Derivatives { to, value, .. } if here != [true; 4] => {
+                    // Without the whole quad, a derivative is undefined. A single invocation stands for four equal ones.
+                    GroupStep::Derivatives { to, value, .. }
+                        if here.contains(&false) || !matches!(here.len(), 1 | 4) =>
+                    {
                         group[own].cells[to as usize..][..2 * value.count as usize].fill(Cell::UNDEFINED);
                     }
                     GroupStep::Derivatives { to, value, is_coarse } => self.derive(group, own, to, value, is_coarse),
@@ -44,7 +46,7 @@ impl Machine<'_, '_> {
         for along in [1, 2] {
             let first = if is_coarse { 0 } else { own & !along };
             for at in value.range() {
-                let (a, b) = (quad[first].cells[at], quad[first | along].cells[at]);
+                let (a, b) = (quad[first].cells[at], quad[(first | along) % quad.len()].cells[at]);
                 let [mut x, mut y] = [a, b].map(|cell| value.format.decode(cell.bits));
                 // Equal values give exactly zero on any device.
                 if x != y {

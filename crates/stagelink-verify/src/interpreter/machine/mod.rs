@@ -115,7 +115,7 @@ impl<'a, 'w> Machine<'a, 'w> {
     /// Decides between two origins, differently for each result and run.
     #[inline]
     fn coin(&self, at: u32) -> bool {
-        self.world.conditions.seed >> (at % 61) & 1 == 1
+        self.world.conditions.coins >> (at % 61) & 1 == 1
     }
 
     fn steps(&mut self, cells: &mut [Cell], position: &mut Vec<u32>) -> Result<State, (Cause, Origin)> {
@@ -223,6 +223,7 @@ impl<'a, 'w> Machine<'a, 'w> {
     }
 
     fn condition(&mut self, value: Cell) -> Result<Cell, (Cause, Origin)> {
+        self.world.trace.acts_on_taint |= value.is_tainted;
         self.last_condition = value.origin.or(self.last_condition, false);
         if value.undefined { Err((Cause::UndefinedBranch, value.origin)) } else { Ok(value) }
     }
@@ -243,6 +244,7 @@ impl<'a, 'w> Machine<'a, 'w> {
 
     /// A pointer that is out of range is undefined. Only an access through it counts.
     fn index(&mut self, base: Cell, index: Cell, format: Format, stride: u64, length: Length) -> Cell {
+        self.world.trace.acts_on_taint |= index.is_tainted;
         let at = format.signed(index.bits) as u64;
         let fits = match length {
             Length::Fixed(length) => at < length.into(),
@@ -291,6 +293,7 @@ impl<'a, 'w> Machine<'a, 'w> {
         }
         let world = &mut *self.world;
         world.touch(pointer.bits);
+        world.trace.acts_on_taint |= pointer.is_tainted;
         world.trace.work += fields.len() as u64;
         for (cell, &(offset, format)) in to.iter_mut().zip(fields) {
             *cell = world.trace.memory.read(world.inputs, pointer.bits.wrapping_add(offset.into()), format);
@@ -310,6 +313,7 @@ impl<'a, 'w> Machine<'a, 'w> {
         self.world.touch(pointer.bits);
         self.world.trace.work += 8 * fields.len() as u64;
         for (&cell, &(offset, format)) in cells[from as usize..].iter().zip(fields) {
+            self.world.trace.acts_on_taint |= cell.is_tainted || pointer.is_tainted;
             self.world.trace.memory.write(
                 pointer.bits.wrapping_add(offset.into()),
                 format.with_class(format.class),
