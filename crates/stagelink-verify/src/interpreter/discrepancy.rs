@@ -143,7 +143,9 @@ impl Discrepancy {
                 (Some(moved), Some(_)) if !old.format.is_float() => moved.bits != old.cell.bits,
                 (Some(moved), Some(new)) => {
                     let [old, moved, new] = [old.cell, moved, new].map(|cell| old.format.decode(cell.bits));
-                    !moved.is_finite() || (new - old).abs() <= NOISE_GAIN * (moved - old).abs()
+                    // Near a pole a smaller error gives a larger response, and no digit of the result means anything.
+                    let is_chaotic = (moved - old).abs() > old.abs().max(1.0);
+                    !moved.is_finite() || is_chaotic || (new - old).abs() <= NOISE_GAIN * (moved - old).abs()
                 }
             },
         }

@@ -24,6 +24,7 @@ const RUNS_PER_SCENE: u32 = 4;
 /// A goal is rare until so many runs have met it, for each scene.
 const FAMILIAR_PER_SCENE: u32 = 3;
 /// While some conditions have gone only one way, rounds are added: this many, and one more for each of them.
+/// There are never more rounds than scenes.
 const SPARE_ROUNDS: usize = 3;
 const MOST_ROUNDS: usize = 16;
 /// The instructions after which no more runs start, for each scene, once there have been a few.
@@ -126,7 +127,7 @@ impl Search<'_> {
     }
 
     fn rounds(&mut self) -> Searched {
-        for round in 0..MOST_ROUNDS {
+        for round in 0..MOST_ROUNDS.min(self.options.scenes.max(1) as usize) {
             self.at_random()?;
             self.steered()?;
             self.after_rarities()?;
