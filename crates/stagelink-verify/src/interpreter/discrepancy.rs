@@ -139,15 +139,21 @@ impl Discrepancy {
             Discrepancy::Descriptor(descriptor) => other.descriptors.contains(&descriptor),
             Discrepancy::Value { old, new } => match (result(other, inputs, old.output, old.format), new) {
                 (None | Some(Cell { undefined: true, .. }), _) => true,
+                (Some(moved), _) if is_chaotic(&old, moved) => true,
                 (Some(_), None | Some(Cell { undefined: true, .. })) => false,
                 (Some(moved), Some(_)) if !old.format.is_float() => moved.bits != old.cell.bits,
                 (Some(moved), Some(new)) => {
                     let [old, moved, new] = [old.cell, moved, new].map(|cell| old.format.decode(cell.bits));
-                    // Near a pole a smaller error gives a larger response, and no digit of the result means anything.
-                    let is_chaotic = (moved - old).abs() > old.abs().max(1.0);
-                    !moved.is_finite() || is_chaotic || (new - old).abs() <= NOISE_GAIN * (moved - old).abs()
+                    !moved.is_finite() || (new - old).abs() <= NOISE_GAIN * (moved - old).abs()
                 }
             },
         }
     }
+}
+
+/// Whether rounding has changed even the first digit of a float. Near a pole a smaller error gives a larger response, so
+/// the response is then no bound.
+fn is_chaotic(old: &Observation, moved: Cell) -> bool {
+    let [value, moved] = [old.cell, moved].map(|cell| old.format.decode(cell.bits));
+    old.format.is_float() && (moved - value).abs() > (value.abs() / 2.0).max(1.0)
 }

@@ -248,6 +248,8 @@ pub struct Noise {
     pub ulps: f64,
     /// As bits, the inputs that arrive unrounded if they are equal on all vertices.
     pub exact_ports: u64,
+    /// With this, the error follows from the value, so that equal values stay equal.
+    pub salt: Option<u64>,
 }
 
 impl Noise {
@@ -255,12 +257,15 @@ impl Noise {
         if value == 0.0 || !value.is_finite() {
             return value;
         }
+        if let Some(salt) = self.salt {
+            self.random = Random::new(salt, value.abs().to_bits());
+        }
         // A device may flush a subnormal.
         if value.abs() < format.least_normal() && self.random.chance(0.3) {
             return 0_f64.copysign(value);
         }
         let unit = value.abs().max(format.least_normal()) * format.epsilon();
-        let disturbed = value + unit * self.random.within((-self.ulps, self.ulps));
+        let disturbed = value.abs() + unit * self.random.within((-self.ulps, self.ulps));
         // No rounding changes a sign.
         disturbed.abs().copysign(value)
     }

@@ -167,7 +167,7 @@ impl Replay<'_> {
         for attempt in 0..NOISY_RUNS {
             if !open.is_empty() {
                 let other =
-                    self.run(Some(Noise { random: Random::new(0, attempt.into()), ulps: NOISE_ULPS, exact_ports: 0 }));
+                    self.run(Some(Noise { random: Random::new(0, attempt.into()), ulps: NOISE_ULPS, exact_ports: 0, salt: None }));
                 open.retain(|mismatch| !mismatch.is_excused_by(&other, &mut self.inputs));
             }
         }

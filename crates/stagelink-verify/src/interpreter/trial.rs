@@ -104,7 +104,8 @@ impl Trial<'_> {
                 let ulps = self.most_ulps * [1.0, 1.0, 0.25, 1.0, 1.0, 0.0, 1.0, 0.25][attempt as usize % 8];
                 let mut random = Random::new(conditions.seed, attempt.into());
                 let exact_ports = if ulps == 0.0 { random.bits() } else { 0 };
-                conditions.rounding.noise = Some(Noise { random, ulps, exact_ports });
+                let salt = (attempt % 3 == 2).then(|| random.bits());
+                conditions.rounding.noise = Some(Noise { random, ulps, exact_ports, salt });
             }
         }
         if side == Side::Before { &pair.old } else { &pair.new }.run(self.resources, inputs, conditions)

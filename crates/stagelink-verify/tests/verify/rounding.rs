@@ -168,3 +168,11 @@ fn rough_interpolation_may_turn_a_branch_around_an_access() {
     let fragment = FRAGMENT.replace("void main", sampled).replace("a + 2 * b", "a.x == 1 ? textureLod(t, b.xy, 0) : b");
     expect(&[&vertex, &fragment], &[("a.x == 1", "true")], Same, "values");
 }
+
+#[test]
+fn near_a_pole_no_digit_binds() {
+    let vertex = VERTEX.replace("vec4(position, 1)", "vec4(position, 1) / (tint.x * tint.y - tint.z * tint.w)");
+    let fused = [("tint.x * tint.y - tint.z * tint.w", "fma(tint.x, tint.y, -(tint.z * tint.w))")];
+    expect_with(&options(|o| o.lowered = true), &[&vertex, FRAGMENT], &fused, Same, "values");
+    expect_with(&options(|o| o.lowered = true), &[&vertex, FRAGMENT], &[("y - tint", "y + tint")], Different, "Position");
+}
