@@ -34,7 +34,7 @@ pub(super) struct SharedOptions<'a> {
     of_module: Vec<&'a Options>,
 }
 
-fn conflict(what: &str, option: &str) -> Error {
+pub(super) fn conflict(what: &str, option: &str) -> Error {
     Error::new(ErrorKind::Options, format!("pipelines that {what} must agree on the option `{option}`"))
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::ir::{Annotation, Decoration, Id, Module, Op, Scalar};
+use crate::ir::{BufferCursor, Id, Module, Op, Scalar};
 
 /// A block with more members than this, at all depths, is not compared.
 const MOST_FIELDS: usize = 4096;
@@ -24,12 +24,12 @@ struct Field<'a> {
 }
 
 enum Shape<'a> {
-    /// A scalar or vector, or with more columns a matrix and its stride and order.
+    /// A scalar or vector, or with more columns a matrix and the distances between its columns and its rows.
     Numbers {
         scalar: Option<Scalar>,
         rows: u32,
         columns: u32,
-        layout: Option<(u32, bool)>,
+        layout: Option<(u32, u32)>,
     },
     Array {
         stride: u32,
@@ -41,7 +41,7 @@ enum Shape<'a> {
 pub(crate) fn contradict(left: (&Module, Id), right: (&Module, Id)) -> bool {
     let [Some(left), Some(right)] = [left, right].map(|(module, variable)| {
         let mut flattener = Flattener { module, budget: MOST_FIELDS };
-        flattener.fields(module.pointee(variable)?, None, 0)
+        flattener.fields(BufferCursor::new(module.pointee(variable)?), 0)
     }) else {
         return true;
     };
@@ -88,28 +88,27 @@ struct Flattener<'a> {
 }
 
 impl<'a> Flattener<'a> {
-    /// The fields of a type, counted from its start. `layout` is that of the matrices in the member around it.
-    fn fields(&mut self, ty: Id, layout: Option<(u32, bool)>, depth: u32) -> Option<Fields<'a>> {
-        let module = self.module;
+    /// The fields of a part of a buffer.
+    fn fields(&mut self, part: BufferCursor, depth: u32) -> Option<Fields<'a>> {
+        let (module, ty) = (self.module, part.ty);
         self.budget = self.budget.checked_sub(1)?;
         if depth > DEEPEST_TYPE {
             return None;
         }
         let (size, shape) = match module.op(ty) {
-            Op::TypeStruct => return self.members(ty, depth),
+            Op::TypeStruct => return self.members(part, depth),
             Op::TypeArray | Op::TypeRuntimeArray => {
-                let stride = module.decoration(ty, Decoration::ArrayStride)?;
-                let element = self.fields(module.part_type(ty, 0)?, layout, depth + 1)?.into_vec();
+                let stride = part.stride(module)?;
+                let element = self.fields(part.first_element(module).rebased(), depth + 1)?.into_vec();
                 let last_start =
                     u64::from(module.part_count(ty).unwrap_or(u32::MAX).saturating_sub(1)) * u64::from(stride);
                 (last_start.saturating_add(element.last()?.bytes.end), Shape::Array { stride, element })
             }
             Op::TypeMatrix => {
-                let (column, columns, (stride, is_row_major)) =
-                    (module.part_type(ty, 0)?, module.part_count(ty)?, layout?);
-                let rows = module.lane_count(column);
-                let size = u64::from(if is_row_major { rows } else { columns }) * u64::from(stride);
-                (size, Shape::Numbers { scalar: module.scalar(column), rows, columns, layout })
+                let (column, columns) = (module.part_type(ty, 0)?, module.part_count(ty)?);
+                let (rows, strides) = (module.lane_count(column), part.matrix_strides(module)?);
+                let size = (u64::from(columns) * u64::from(strides.0)).max(u64::from(rows) * u64::from(strides.1));
+                (size, Shape::Numbers { scalar: module.scalar(column), rows, columns, layout: Some(strides) })
             }
             _ => {
                 let (scalar, rows) = (module.scalar(ty), module.lane_count(ty));
@@ -117,23 +116,16 @@ impl<'a> Flattener<'a> {
                 (size, Shape::Numbers { scalar, rows, columns: 1, layout: None })
             }
         };
-        Some(smallvec![Field { bytes: 0..size, shape, name: None }])
+        let start = u64::from(part.offset);
+        Some(smallvec![Field { bytes: start..start.saturating_add(size), shape, name: None }])
     }
 
-    fn members(&mut self, ty: Id, depth: u32) -> Option<Fields<'a>> {
-        let module = self.module;
-        let mut fields = Fields::with_capacity(module.arg_count(ty));
-        for (member_type, member) in module.args(ty).zip(0..) {
-            let annotations = module.annotations_of(ty, Some(member));
-            let decoration =
-                |kind: Decoration| annotations.iter().find(|found| found.kind == kind).map(Annotation::value);
-            let offset = u64::from(decoration(Decoration::Offset)?);
-            let layout =
-                decoration(Decoration::MatrixStride).map(|stride| (stride, decoration(Decoration::RowMajor).is_some()));
-            for field in self.fields(member_type, layout, depth + 1)? {
-                let bytes = field.bytes.start.saturating_add(offset)..field.bytes.end.saturating_add(offset);
-                let name = field.name.or_else(|| module.member_name_words(ty, member));
-                fields.push(Field { bytes, shape: field.shape, name });
+    fn members(&mut self, whole: BufferCursor, depth: u32) -> Option<Fields<'a>> {
+        let (module, count) = (self.module, self.module.arg_count(whole.ty));
+        let mut fields = Fields::with_capacity(count);
+        for member in 0..count as u32 {
+            for field in self.fields(whole.part(module, member)?, depth + 1)? {
+                fields.push(Field { name: field.name.or_else(|| module.member_name_words(whole.ty, member)), ..field });
             }
         }
         fields.sort_by_key(|field| field.bytes.start);

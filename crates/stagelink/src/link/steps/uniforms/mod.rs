@@ -14,12 +14,13 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::block::Path;
+use crate::Error;
 use crate::ir::{Builder, Id, Keeps, Module, Op};
 use crate::link::ids::ShaderId;
 use crate::link::request::Pipeline;
+use crate::link::sharing::conflict;
 use crate::link::stage::Stages;
 use crate::report::Report;
-use crate::{Error, ErrorKind};
 
 /// The bits of each fixed scalar of one variable. The order keeps those of one part together.
 type Scalars = BTreeMap<Path, u64>;
@@ -47,8 +48,7 @@ impl Uniforms {
             for &shader in &pipeline.shaders {
                 let fixed = own.remove(&shader).unwrap_or_default();
                 if *all.entry(shader).or_insert_with(|| fixed.clone()) != fixed {
-                    let message = "pipelines that share this module must agree on the option `uniform`";
-                    return Err(Error::new(ErrorKind::Options, message)
+                    return Err(conflict("share this module", "uniform")
                         .in_input(stages[shader].module)
                         .in_pipeline(index));
                 }
