@@ -140,6 +140,10 @@ impl Build {
         let (folder, target) = (sources("npm")?, self.target.join("wasm"));
         let mut cargo = wasm_cargo()?;
         cargo.args(["rustc", "--locked", "-p", "stagelink-wasm", "--target", WASM_TARGET, "--profile", self.profile()]);
+        if !self.is_debug {
+            // It is half of the download, and a small part of the time.
+            cargo.args(["--config", "profile.release.package.naga.opt-level='s'"]);
+        }
         cargo.env("CARGO_TARGET_DIR", &target).env("CARGO_PROFILE_DEV_DEBUG", "false");
         finish(cargo.args(["--", "-Cstrip=symbols", &format!("-Clink-arg=-zstack-size={WASM_STACK_BYTES}")]))?;
         empty(&folder.join("dist"))?;
