@@ -6,8 +6,11 @@ mod drivers;
 mod engines;
 mod gpus;
 mod memory;
+#[cfg(unix)]
+mod process;
 mod scaling;
 mod shapes;
+#[cfg(unix)]
 mod sharing;
 #[cfg(unix)]
 mod speed;
@@ -28,8 +31,9 @@ enum Benchmark {
     Backend(backend::Args),
     /// Measure what ten times as much of one thing in a shader costs
     Scaling(scaling::Args),
-    /// Measure what ten times as many pipelines that share stages cost
-    Sharing,
+    /// Measure what ten times as many pipelines that share stages cost the command
+    #[cfg(unix)]
+    Sharing(sharing::Args),
     /// Build the engines corpus from the npm packages three and playcanvas; needs npm, node and python3
     Engines(engines::Args),
 }
@@ -42,7 +46,8 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Corpus(args) => corpus::run(&args),
         Benchmark::Backend(args) => backend::run(&args),
         Benchmark::Scaling(args) => scaling::run(&args),
-        Benchmark::Sharing => sharing::run(),
+        #[cfg(unix)]
+        Benchmark::Sharing(args) => sharing::run(&args),
         Benchmark::Engines(args) => engines::run(&args),
     }
 }

@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 /// The least processor time in milliseconds, and the peak of the heap in MiB.
-pub fn measure<E>(work: impl Fn() -> Result<(), E>) -> Result<[f64; 2], E> {
+fn measure<E>(work: impl Fn() -> Result<(), E>) -> Result<[f64; 2], E> {
     let (mut least, mut bytes): (Duration, usize) = (Duration::MAX, 0);
     let first = ThreadTime::now();
     for _ in (0..).take_while(|&run| run < LEAST_RUNS || first.elapsed() < PATIENCE) {

@@ -1,10 +1,16 @@
-//! Links groups of 400 and of 4,000 pipelines that share stages, in each shape that a group can have.
+//! Runs `batch --share-stages` on groups of 400 and of 4,000 pipelines, in each shape that a group can have.
 
-use stagelink::{Options, StageRef, link_shared};
-use stagelink_testkit::compile;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use crate::scaling::{compare_sizes, measure};
+use stagelink_testkit::{compile, to_bytes};
+use tempfile::TempDir;
 
+use crate::process::cost;
+use crate::scaling::compare_sizes;
+
+const RUNS: usize = 5;
 const PIPELINES: usize = 400;
 
 /// Each copy of a stage has another number in its place.
@@ -38,27 +44,42 @@ const SHAPES: [(&str, Shape); 4] = [
     ("grid", |index, all| (index / all.isqrt(), index % all.isqrt())),
 ];
 
-fn copies(module: &[u32], count: usize) -> impl Iterator<Item = Vec<u32>> {
-    let vary = |word: u32, copy: usize| if word == MARK.to_bits() { word + copy as u32 } else { word };
-    (0..count).map(move |copy| module.iter().map(|&word| vary(word, copy)).collect())
+#[derive(clap::Args)]
+pub struct Args {
+    /// The command to time, from `cargo build --release`
+    #[arg(long, default_value = "target/release/stagelink")]
+    command: PathBuf,
 }
 
-pub fn run() -> anyhow::Result<()> {
-    let (vertex, fragment) = (compile("vert", VERTEX), compile("frag", FRAGMENT));
+fn write_copies(folder: &Path, stage: &str, source: &str) -> anyhow::Result<()> {
+    let module = compile(stage, source);
+    for copy in 0..10 * PIPELINES as u32 {
+        let words: Vec<_> =
+            module.iter().map(|&word| if word == MARK.to_bits() { word + copy } else { word }).collect();
+        fs::write(folder.join(format!("{copy}.{stage}.spv")), to_bytes(&words))?;
+    }
+    Ok(())
+}
+
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    let folder = TempDir::new()?;
+    let manifest = folder.path().join("pipelines.toml");
+    write_copies(folder.path(), "vert", VERTEX)?;
+    write_copies(folder.path(), "frag", FRAGMENT)?;
     compare_sizes(SHAPES.into_iter().map(|(name, shape)| (name, PIPELINES, shape)), |shape, size| {
-        let pairs: Vec<_> = (0..size).map(|index| shape(index, size)).collect();
-        let (vertices, fragments) =
-            pairs.iter().fold((0, 0), |most, pair| (most.0.max(pair.0 + 1), most.1.max(pair.1 + 1)));
-        let modules: Vec<_> = copies(&vertex, vertices).chain(copies(&fragment, fragments)).collect();
-        let modules: Vec<_> = modules.iter().map(Vec::as_slice).collect();
-        let stages = |&(first, second): &(usize, usize)| {
-            vec![StageRef::new(first, None), StageRef::new(vertices + second, None)]
+        let entry = |index: usize| {
+            let (vertex, fragment) = shape(index, size);
+            format!("[[pipeline]]\nname = 'p{index}'\nstages = ['{vertex}.vert.spv', '{fragment}.frag.spv']\n")
         };
-        let pipelines: Vec<_> = pairs.iter().map(stages).collect();
-        measure(|| {
-            let linked = link_shared(&modules, &pipelines, &Options::default())?;
-            anyhow::ensure!(linked.reports.iter().all(|report| report.after().slots == 2), "a saving was missed");
-            Ok(())
-        })
+        fs::write(&manifest, (0..size).map(entry).collect::<String>())?;
+        let mut least = [f64::INFINITY; 2];
+        for _ in 0..RUNS {
+            let out = TempDir::new()?;
+            let mut batch = Command::new(&args.command);
+            batch.arg("batch").arg(&manifest).args(["--share-stages", "-j", "1", "-o"]).arg(out.path());
+            let found = cost(&mut batch)?;
+            least = [least[0].min(found.ms), least[1].min(found.peak_mib)];
+        }
+        Ok(least)
     })
 }

@@ -2,12 +2,14 @@
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use stagelink_suite::read_manifest;
 use stagelink_testkit::tools::cache_folder;
 use tempfile::TempDir;
+
+use crate::process::cost;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,14 +46,14 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         if let Some(root) = &args.root {
             ours.arg("--root").arg(root);
         }
-        times.push((seconds(&mut ours)?, seconds(Command::new(&peer).arg(out.path().join("theirs")).args(&files))?));
+        times.push((cost(&mut ours)?.ms, cost(Command::new(&peer).arg(out.path().join("theirs")).args(&files))?.ms));
     }
     let median = |pick: fn(&(f64, f64)) -> f64| {
         let mut values: Vec<f64> = times.iter().map(pick).collect();
         values.sort_by(f64::total_cmp);
         values[values.len() / 2]
     };
-    let (ours, theirs, ratio) = (median(|it| 1e3 * it.0), median(|it| 1e3 * it.1), median(|it| it.1 / it.0));
+    let (ours, theirs, ratio) = (median(|it| it.0), median(|it| it.1), median(|it| it.1 / it.0));
     println!("{ratio:.1} times as fast as spirv-opt -O: {ours:.0} ms against {theirs:.0} ms");
     ensure!(ratio >= args.at_least, "that is below {}", args.at_least);
     Ok(())
@@ -68,24 +70,6 @@ fn build_peer(folder: &Path) -> anyhow::Result<PathBuf> {
         .args(["-Xlinker", "-rpath", "-Xlinker"])
         .arg(tools.join("lib"))
         .args(["-lSPIRV-Tools-opt", "-lSPIRV-Tools"]);
-    seconds(&mut compiler)?;
+    cost(&mut compiler)?;
     Ok(program)
-}
-
-/// Runs a command, and returns its processor time, the kernel's included.
-fn seconds(command: &mut Command) -> anyhow::Result<f64> {
-    let (program, before) = (command.get_program().display().to_string(), seconds_of_children());
-    let status = command.stdout(Stdio::null()).status().with_context(|| format!("cannot start {program}"))?;
-    ensure!(status.success(), "{program} failed ({status})");
-    Ok(seconds_of_children() - before)
-}
-
-fn seconds_of_children() -> f64 {
-    // SAFETY: zeros are a valid `rusage`, and `getrusage` only writes to it.
-    let usage = unsafe {
-        let mut usage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
-        usage
-    };
-    [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum()
 }
