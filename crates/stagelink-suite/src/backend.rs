@@ -12,7 +12,7 @@ use stagelink_verify::Options;
 
 use crate::campaign::{Tally, in_parallel};
 use crate::divergence::probe_uniform_values;
-use crate::fault::{Check, Evidence, Fault};
+use crate::fault::{Check, Fault};
 use crate::guard;
 use crate::judge::Judge;
 
@@ -98,14 +98,9 @@ fn try_each(judge: &Judge, target: &Target, pipelines: &[(String, Vec<Vec<u32>>)
             }
             let before: Vec<Vec<u32>> = modules.iter().map(|words| without_spec_ids(words)).collect();
             let mut options = Options::default();
-            options.lowered = true;
-            match judge.compare(&before, &after, options) {
-                // A probe also reads values that the shader never uses, such as a NaN that it selects away.
-                Err(fault) if probes > 0 && fault.detail.contains("is now undefined") => {
-                    Ok(Evidence::Inconclusive("a probe compared an undefined value".to_owned()))
-                }
-                outcome => outcome,
-            }
+            // A probe also reads values that the shader never uses, such as a NaN that it selects away.
+            (options.lowered, options.skips_undefined) = (true, probes > 0);
+            judge.compare(&before, &after, options)
         });
         lock().tally.add(name, outcome);
     });

@@ -82,8 +82,19 @@ fn text(error: impl ToString) -> String {
 fn compile_glsl(glsl: &str, stage: &str) -> Result<Vec<u32>, String> {
     let output = tempfile::NamedTempFile::new().map_err(text)?;
     let arguments = ["--stdin", "--target-env", "vulkan1.2", "-S", stage, "-o"];
-    run(command("glslangValidator").args(arguments).arg(output.path()), glsl.as_bytes())?;
-    Ok(to_words(&fs::read(output).map_err(text)?))
+    run(command("glslangValidator").args(arguments).arg(output.path()), with_precise_position(glsl).as_bytes())?;
+    // glslang loads an image before the branches of a `?:` among the operands. Writing loads it again behind them.
+    Module::read(&to_words(&fs::read(output).map_err(text)?)).and_then(|module| module.write()).map_err(text)
+}
+
+/// `gl_FragCoord` is `highp` in GLSL ES, but glslang gives it no precision in other versions.
+fn with_precise_position(glsl: &str) -> String {
+    if !glsl.contains("gl_FragCoord") || glsl.contains("in vec4 gl_FragCoord") {
+        return glsl.to_owned();
+    }
+    let directives = glsl.split_inclusive('\n').take_while(|line| line.starts_with('#') || line.trim().is_empty());
+    let (head, body) = glsl.split_at(directives.map(str::len).sum());
+    format!("{head}highp vec4 frag_coord = gl_FragCoord;\n{}", body.replace("gl_FragCoord", "frag_coord"))
 }
 
 /// Bit for bit, or else with the rounding that a back end is allowed.

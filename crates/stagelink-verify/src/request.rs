@@ -72,6 +72,9 @@ pub struct Options {
     /// The new stages come from a compiler's back end, which may declare memory in another form and round anything in
     /// its own way.
     pub lowered: bool,
+    /// A run in which only the new stages do something undefined says nothing. It serves the project's own tests.
+    #[doc(hidden)]
+    pub skips_undefined: bool,
     /// Nothing follows the last stage given. Otherwise all its outputs are compared.
     pub no_fragment: bool,
     /// Specialization constants that have this value in every run, on both sides.
@@ -96,6 +99,7 @@ impl Default for Options {
             move_resources: false,
             visible: Vec::new(),
             lowered: false,
+            skips_undefined: false,
             no_fragment: false,
             specializations: Vec::new(),
             uniforms: Vec::new(),

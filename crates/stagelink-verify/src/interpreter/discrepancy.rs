@@ -126,6 +126,15 @@ impl Standard {
 }
 
 impl Discrepancy {
+    /// Whether the new pipeline has put out or branched on an undefined value.
+    pub fn is_undefined(&self) -> bool {
+        match self {
+            Discrepancy::Value { new, .. } => new.is_some_and(|cell| cell.undefined),
+            Discrepancy::Halt(halt) => halt.cause == Cause::UndefinedBranch,
+            _ => false,
+        }
+    }
+
     /// Whether the old pipeline strays as far when it rounds in another way, as it did in `other`.
     pub fn is_excused_by(&self, other: &Trace, inputs: &mut Inputs) -> bool {
         if let Some(halt) = other.halt {

@@ -134,7 +134,8 @@ impl<'a> Examiner<'a> {
     /// Runs the new pipeline, and compares it with this run of the old one.
     pub fn compare(&self, trial: &Trial<'_>, old: &Trace, inputs: &mut Inputs) -> Result<Findings, Box<Difference>> {
         let findings = trial.compare(old, inputs);
-        let Some(difference) = findings.difference else { return Ok(findings) };
+        let counts = |it: &Discrepancy| !(self.options.skips_undefined && it.is_undefined());
+        let Some(difference) = findings.difference.filter(counts) else { return Ok(findings) };
         let names = Names { pipeline: &self.full.old, resources: &self.resources };
         let mut detail = names.discrepancy(&difference);
         if trial.full.is_some() {

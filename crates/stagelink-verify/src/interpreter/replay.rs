@@ -166,8 +166,12 @@ impl Replay<'_> {
         }
         for attempt in 0..NOISY_RUNS {
             if !open.is_empty() {
-                let other =
-                    self.run(Some(Noise { random: Random::new(0, attempt.into()), ulps: NOISE_ULPS, exact_ports: 0, salt: None }));
+                let other = self.run(Some(Noise {
+                    random: Random::new(0, attempt.into()),
+                    ulps: NOISE_ULPS,
+                    exact_ports: 0,
+                    salt: None,
+                }));
                 open.retain(|mismatch| !mismatch.is_excused_by(&other, &mut self.inputs));
             }
         }

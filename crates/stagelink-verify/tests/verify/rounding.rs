@@ -174,5 +174,11 @@ fn near_a_pole_no_digit_binds() {
     let vertex = VERTEX.replace("vec4(position, 1)", "vec4(position, 1) / (tint.x * tint.y - tint.z * tint.w)");
     let fused = [("tint.x * tint.y - tint.z * tint.w", "fma(tint.x, tint.y, -(tint.z * tint.w))")];
     expect_with(&options(|o| o.lowered = true), &[&vertex, FRAGMENT], &fused, Same, "values");
-    expect_with(&options(|o| o.lowered = true), &[&vertex, FRAGMENT], &[("y - tint", "y + tint")], Different, "Position");
+    expect_with(
+        &options(|o| o.lowered = true),
+        &[&vertex, FRAGMENT],
+        &[("y - tint", "y + tint")],
+        Different,
+        "Position",
+    );
 }
