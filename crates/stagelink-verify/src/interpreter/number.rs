@@ -202,6 +202,12 @@ impl Format {
         if self == Format::F32 { (value as f32).into() } else { self.decode_any(self.encode_any(value)) }
     }
 
+    /// These bits, or if they are a NaN, those of a number. Nothing promises to keep the bits of a NaN.
+    pub fn without_nan(self, bits: u64) -> u64 {
+        let bits = bits & self.mask();
+        if self.decode(bits).is_nan() { bits ^ 1 << (self.width - 3) } else { bits }
+    }
+
     fn flushed(self, value: f64) -> f64 {
         if self.flushes && value.abs() < self.least_normal() { 0_f64.copysign(value) } else { value }
     }

@@ -176,7 +176,7 @@ impl Scenario {
             (Class::Address, _) | (_, Some(Usage::Address)) => (random.bits() >> 40 | 1) << 16,
             (Class::Float, Some(Usage::Integer)) => self.integer(format, random, true),
             (Class::Float, Some(Usage::Bits)) if self.allows_extremes && random.chance(0.6) => {
-                random.bits() & random.pick(&[!0, !0, !0xff, !0xff00, !0xffff, 0x3fff_3fff])
+                format.without_nan(random.bits() & random.pick(&[!0, !0, !0xff, !0xff00, !0xffff, 0x3fff_3fff]))
             }
             (Class::Float, _) | (_, Some(Usage::Float)) if format.width >= 16 => {
                 let format = format.with_class(Class::Float);

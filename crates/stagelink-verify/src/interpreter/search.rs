@@ -32,8 +32,9 @@ const WORK_PER_SCENE: u64 = 1 << 21;
 const FEW_RUNS: u32 = 6;
 /// A small pipeline gets up to sixteen times the runs, until it has run this many for each scene.
 const LEAST_WORK_PER_SCENE: u64 = 1 << 15;
-/// After a suspicious run the search takes at least and at most so many times that work.
-const SUSPICION: [u64; 2] = [2, 6];
+/// After a suspicious run the search takes at most so many times that work, and at least an eighth of it for each
+/// round that it may have.
+const SUSPICION: u64 = 6;
 /// In between, it ends when this many times the random runs have brought nothing novel any further.
 const PATIENCE: u32 = 16;
 
@@ -112,14 +113,18 @@ impl Search<'_> {
         WORK_PER_SCENE * u64::from(self.options.scenes)
     }
 
+    fn most_rounds(&self) -> usize {
+        (self.options.scenes as usize).clamp(1, MOST_ROUNDS)
+    }
+
     fn has_time(&self) -> bool {
-        let factor = if self.novelties.is_empty() { 1 } else { SUSPICION[1] };
+        let factor = if self.novelties.is_empty() { 1 } else { SUSPICION };
         self.work < self.allowed_work() * if self.evidence.runs < FEW_RUNS { 8 } else { factor }
     }
 
     fn has_patience(&self) -> bool {
         self.novelties.fruitless < self.wanted_runs().saturating_mul(PATIENCE)
-            || !self.is_more_precise && self.work < SUSPICION[0] * self.allowed_work()
+            || !self.is_more_precise && self.work < self.allowed_work() / 8 * self.most_rounds() as u64
     }
 
     fn fresh_scenario(&self) -> Scenario {
@@ -127,7 +132,7 @@ impl Search<'_> {
     }
 
     fn rounds(&mut self) -> Searched {
-        for round in 0..MOST_ROUNDS.min(self.options.scenes.max(1) as usize) {
+        for round in 0..self.most_rounds() {
             self.at_random()?;
             self.steered()?;
             self.after_rarities()?;

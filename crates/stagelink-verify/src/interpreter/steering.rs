@@ -157,7 +157,8 @@ impl Lead {
         let format = if is_float { format.with_class(Class::Float) } else { format };
         if self.scenario.is_bit_field(source) && random.chance(0.7) {
             let flip = 1 << random.below(format.width.into());
-            return bits ^ random.pick(&[flip, flip, flip | flip << 1 | flip << 2, own, bits & 0xff, bits & 0xff00]);
+            let flips = random.pick(&[flip, flip, flip | flip << 1 | flip << 2, own, bits & 0xff, bits & 0xff00]);
+            return format.without_nan(bits ^ flips);
         }
         guess(format, bits, compared.decode(own), compared.decode(target), random)
     }
