@@ -93,6 +93,11 @@ pub(super) fn lower(module: &mut Module, shader: &mut Shader) -> bool {
 }
 
 impl Shadows {
+    /// Whether the output variable at this position has one.
+    pub fn has(&self, variable: usize) -> bool {
+        self.is_shadowed[variable]
+    }
+
     /// Shadows the outputs whose accesses are all direct, and those at the positions in `also`. Returns whether it did any.
     pub fn add(&mut self, module: &mut Module, shader: &Shader, also: &[usize]) -> bool {
         self.are_pending = false;

@@ -14,7 +14,7 @@ use super::lowering::{self, Shadows};
 use super::shader::Shader;
 use super::survey::{self, Access};
 use crate::analysis::Liveness;
-use crate::io::{self, Direction};
+use crate::io::{self, Cell, Direction};
 use crate::ir::Module;
 use crate::runner::Subject;
 use crate::semantics::invariant::InvariantVaryings;
@@ -74,6 +74,11 @@ impl Analysed {
 
     pub fn liveness(&self, module: &Module) -> &Liveness {
         self.liveness.get_or_init(|| Liveness::new(module, self.func))
+    }
+
+    /// Whether an output is stored before every return or emit, even if the code has not written it.
+    pub fn stores_at_each_exit(&self, cell: Cell) -> bool {
+        self.stores_at_exits && self.outputs.find(cell).is_some_and(|home| self.shadows.has(home.0))
     }
 
     /// Two equal revisions of one shader are the same code.

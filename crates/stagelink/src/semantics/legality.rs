@@ -4,6 +4,7 @@
 //! read. Nothing tells such a guard from any other branch, so each counts as one.
 
 use crate::analysis::Structure;
+use crate::grammar::ops;
 use crate::ir::{Block, Effect, Func, Id, Io, Module, Op, StorageClass};
 
 /// Whether an instruction is harmless on a path that did not run it.
@@ -93,6 +94,13 @@ pub(crate) fn is_pure(module: &Module, func: Func) -> bool {
         (Op::Branch | Op::BranchConditional | Op::Switch | Op::Return | Op::ReturnValue | Op::Unreachable, ..) => true,
         (op, ..) => !matches!(op.effect(), Effect::Immovable | Effect::Terminator),
     })
+}
+
+/// Whether the result of an operation may be anything, or at least NaN, if one of its operands may. A selection, a mask
+/// or a clamp makes something certain of a value that nothing wrote, and so must run whether or not it was written.
+pub(crate) fn keeps_undefined(op: Op) -> bool {
+    matches!(op, ops!(FAdd FSub FMul FDiv FNegate Fma Dot Sqrt InverseSqrt Exp Exp2 Log Log2 Sin Cos))
+        || matches!(op, ops!(IAdd ISub SNegate Not BitwiseXor Bitcast CopyObject))
 }
 
 /// Whether a value of this type may be `Undef`. A pointer may not.

@@ -68,6 +68,12 @@ impl Family {
         families
     }
 
+    /// Whether each producer has a site of it at every exit.
+    pub fn is_always_stored(&self, stages: &Stages, boundary: &Boundary) -> bool {
+        let declared = || self.lanes.iter().map(|&lane| &boundary.lanes[lane]).filter(|lane| !lane.is_moved);
+        boundary.producers.iter().all(|&it| declared().any(|lane| stages.get(it).1.stores_at_each_exit(lane.cell)))
+    }
+
     /// The class in which a uniform value starts to cross.
     pub fn uniform_class(&self, boundary: &Boundary) -> Class {
         let is_flat = boundary.is_rasterized && !self.kind.semantics.has(Semantics::PER_VERTEX);
@@ -87,8 +93,9 @@ impl Problem {
         let consumer = Neighbour::new(stages.get(pair.consumer).0, pair.consumer_scope);
         let mut problem = Problem::of_producer(stages, boundary, pair, family, stores, is_thorough, Some(consumer));
         let producer = Neighbour::new(stages.get(pair.producer).0, pair.producer_scope);
+        let (consumer, is_always_stored) = (stages.get(pair.consumer), family.is_always_stored(stages, boundary));
         let head =
-            Head::new(&mut problem.graph, &mut problem.variables, boundary, stages.get(pair.consumer), Some(producer));
+            Head::new(&mut problem.graph, &mut problem.variables, boundary, consumer, Some(producer), is_always_stored);
         problem.demand = head.scan(&problem.nodes);
         problem
     }

@@ -17,7 +17,7 @@ use crate::link::stage::Analysed;
 use crate::link::table::Boundary;
 use crate::semantics::identity::marks_before_mixing;
 use crate::semantics::interpolation::{Mixing, Operand, Sensitivities, Sensitivity, may_interpolate_result};
-use crate::semantics::legality::{Guards, reads_constant_memory};
+use crate::semantics::legality::{Guards, keeps_undefined, reads_constant_memory};
 use crate::semantics::stage::is_computable_everywhere;
 
 /// A lane of the consumer that has the value of a node.
@@ -51,6 +51,8 @@ pub(super) struct Head<'a> {
     pub producer: Option<Neighbour<'a>>,
     /// Whether its operations may go to the producer. They may not if other consumers would pay for them.
     pub gives_work: bool,
+    /// Whether the lanes are stored for every vertex. Work that moves is done only where they are.
+    pub is_always_stored: bool,
     /// Whether every value that it receives is a blend of the vertices. Few operations can then move.
     pub is_all_mixed: bool,
     /// These two are found when they are first needed.
@@ -125,6 +127,7 @@ impl<'a> Head<'a> {
         boundary: &'a Boundary,
         (module, shader): (&'a Module, &'a Analysed),
         producer: Option<Neighbour<'a>>,
+        is_always_stored: bool,
     ) -> Head<'a> {
         Head {
             graph,
@@ -133,6 +136,7 @@ impl<'a> Head<'a> {
             shader,
             producer,
             gives_work: boundary.consumers.len() == 1,
+            is_always_stored,
             is_all_mixed: false,
             guards: None,
             sensitivities: None,
@@ -273,6 +277,9 @@ impl<'a> Head<'a> {
                     nodes.push(node);
                 }
             }
+        }
+        if any_view.is_some() && !self.is_always_stored && !keeps_undefined(op) {
+            return None;
         }
         let is_interpolated = nodes
             .iter()

@@ -122,9 +122,10 @@ impl<'a> SharedProblem<'a> {
             own.push(Problem::of_producer(stages, boundary, pair, family, stores, pair.is_thorough(), None));
         }
         let (mut joint, counterparts) = join(&own, boundary, family);
-        let mut consumers = Vec::new();
+        let (mut consumers, is_always_stored) = (Vec::new(), family.is_always_stored(stages, boundary));
         for pairs in by_consumer.chunk_by(|left, right| left.consumer == right.consumer) {
-            let head = Head::new(&mut joint.graph, &mut joint.variables, boundary, stages.get(pairs[0].consumer), None);
+            let consumer = stages.get(pairs[0].consumer);
+            let head = Head::new(&mut joint.graph, &mut joint.variables, boundary, consumer, None, is_always_stored);
             let demand = head.scan(&joint.nodes);
             joint.demand.roots.extend(&demand.roots);
             joint.demand.occurrences.extend(&demand.occurrences);
