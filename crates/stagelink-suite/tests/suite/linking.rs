@@ -70,6 +70,15 @@ fn the_report_forecasts_and_then_lists_the_resources_that_move() {
 }
 
 #[test]
+fn a_brief_report_leaves_out_what_fell_out_of_use() {
+    let unused = |brief| {
+        let options = with(|options| (options.move_resources, options.brief) = (true, brief));
+        two_varyings("", SCENE, "second = scene.tint;", &options).unwrap().stages[0].unused_bindings.len()
+    };
+    assert_eq!([unused(false), unused(true)], [1, 0]);
+}
+
+#[test]
 fn a_slot_limit_that_cannot_be_met_lists_what_remains() {
     let error = two_varyings("", "", "second = a * a;", &with(|options| options.max_slots = Some(1))).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::TooManySlots);

@@ -142,10 +142,9 @@ impl Discrepancy {
                 || matches!(self, Discrepancy::Halt(own) if own.cause == Cause::Endless);
         }
         match *self {
-            Discrepancy::Halt(_) => other.lost_fragment.is_some(),
+            Discrepancy::Halt(_) | Discrepancy::StrayLoad(_) => !other.is_sound(),
             Discrepancy::PastBound(..) => false,
-            Discrepancy::StrayLoad(_) => other.stray_load.is_some(),
-            Discrepancy::Descriptor(descriptor) => other.descriptors.contains(&descriptor),
+            Discrepancy::Descriptor(descriptor) => !other.is_sound() || other.descriptors.contains(&descriptor),
             Discrepancy::Value { old, new } => match (result(other, inputs, old.output, old.format), new) {
                 (None | Some(Cell { undefined: true, .. }), _) => true,
                 (Some(moved), _) if is_chaotic(&old, moved) => true,

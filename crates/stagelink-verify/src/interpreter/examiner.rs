@@ -100,6 +100,7 @@ impl<'a> Examiner<'a> {
             is_rough,
             is_half: half.is_some(),
             noise: None,
+            sparing: None,
             watch: Watch::Off,
         };
         let writes_memory = |it: &Pipeline| it.code(Stage::Fragment).is_some_and(|code| code.writes_memory);

@@ -289,6 +289,8 @@ pub struct Rounding {
     /// A back end may have turned gradients into a level.
     pub is_lowered: bool,
     pub noise: Option<Noise>,
+    /// A device need not round what is relaxed. With this seed, some such operations keep all their bits.
+    pub sparing: Option<u64>,
     pub watch: Watch,
 }
 
@@ -302,6 +304,11 @@ impl Rounding {
         let value = if flips { -value } else { value };
         let result = Cell { bits: format.encode(value), undefined, ..operands };
         result.with_novelty(self.watch.see(result, format))
+    }
+
+    /// Whether the relaxed operation whose result lies at cell `at` keeps all its bits in this run.
+    pub fn spares(&self, at: u32) -> bool {
+        self.sparing.is_some_and(|seed| Random::new(seed, at.into()).chance([0.15, 0.5, 0.85][(seed % 3) as usize]))
     }
 
     #[inline]

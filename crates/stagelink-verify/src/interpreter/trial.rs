@@ -18,6 +18,8 @@ use crate::random::Random;
 const EXPLAINING_WORK: u64 = 1 << 24;
 /// How often the old pipeline is run with noise before a difference counts.
 const NOISY_RUNS: u32 = 40;
+/// How often it is then run with only some of its relaxed operations rounded.
+const SPARING_RUNS: u32 = 60;
 const MOST_NAMED_INPUTS: usize = 6;
 /// The instructions that one run may take at first.
 pub const FIRST_BUDGET: u64 = 1 << 17;
@@ -75,7 +77,7 @@ impl Trial<'_> {
         let mut work = new.work;
         let mut difference = open.iter().copied().find(|it| !self.standard.may_excuse(it));
         let differs = !open.is_empty();
-        for attempt in 0..NOISY_RUNS {
+        for attempt in 0..NOISY_RUNS + if self.full.is_some() { SPARING_RUNS } else { 0 } {
             if open.is_empty() || difference.is_some() {
                 break;
             }
@@ -96,8 +98,9 @@ impl Trial<'_> {
         let mut conditions = Conditions { side, budget: FIRST_BUDGET + 4 * work, ..self.conditions.clone() };
         let mut pair = self.pair;
         match self.full {
-            // The new pipeline may be more precise than the old.
+            // The new pipeline may be more precise than the old, everywhere or in places.
             Some(full) if attempt == 0 => pair = full,
+            Some(_) if attempt >= NOISY_RUNS => conditions.rounding.sparing = Some(attempt.into()),
             None if attempt == 0 && conditions.rounding.is_rough => conditions.rounding.is_rough = false,
             _ => {
                 // The largest noise excuses most; smaller noise finds the other side of a near threshold.

@@ -74,6 +74,15 @@ fn the_new_pipeline_may_be_more_precise_but_no_less() {
 }
 
 #[test]
+fn one_of_two_roundings_may_go_even_if_they_cancelled() {
+    let body =
+        "mediump float r = a.x; highp float x = r * 64.0; mediump float s = x; colour = vec4(floor(s), x - s, b.xy)";
+    let fragment = FRAGMENT.replace("colour = a + 2 * b", body);
+    expect(&[VERTEX, &fragment], &[("mediump float r", "highp float r")], Same, "values");
+    expect(&[VERTEX, &fragment], &[("b.xy)", "b.xy); mediump float t = b.x; colour.z = t")], Different, "in 16 bits");
+}
+
+#[test]
 fn float_modes_hold() {
     let compute = "comp layout(binding = 0) buffer B { float x, y; }; void main() { float one = 1; x = VALUE; }";
     for (mode, run, folded) in [("RoundingModeRTZ", "one / 3.0", "1.0 / 3.0"), ("DenormFlushToZero", "y * one", "y")] {

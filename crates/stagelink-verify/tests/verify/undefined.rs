@@ -31,6 +31,16 @@ fn an_index_out_of_range_may_read_anything_but_must_not_be_new() {
 }
 
 #[test]
+fn what_a_helper_reads_in_a_race_does_not_count() {
+    let blocks = "layout(binding = 5) buffer Count { uint count; }; const vec4 row[2] = {vec4(1), vec4(2)};\nvoid main";
+    let body = "colour = row[count]; float slope = dFdx(a.x); atomicAdd(count, 7u);";
+    let fragment = FRAGMENT.replace("void main", blocks).replace("colour = a + 2 * b;", body);
+    expect(&[VERTEX, &fragment], &[("float slope = dFdx(a.x);", "")], Same, "values");
+    let stray = ("atomicAdd(count, 7u);", "vec4 unused = row[atomicAdd(count, 7u) + 2];");
+    expect(&[VERTEX, &fragment], &[stray], Different, "loads out of range");
+}
+
+#[test]
 fn a_new_branch_on_an_undefined_value_or_a_new_endless_loop_is_different() {
     expect(
         &[VERTEX, FRAGMENT],

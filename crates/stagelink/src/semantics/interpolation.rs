@@ -62,6 +62,8 @@ pub(crate) enum Mixing {
 /// What is known of an operand, from the most to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Operand {
+    /// Harmless, except as a divisor.
+    Zero,
     /// A constant of moderate size.
     Constant,
     /// The same on all vertices, and finite if the application's uniforms are.
@@ -73,8 +75,11 @@ pub(crate) enum Operand {
 
 impl Operand {
     pub fn of_constant(value: f32) -> Operand {
-        let is_moderate = value == 0.0 || (1.0 / LARGEST_FACTOR..=LARGEST_FACTOR).contains(&value.abs());
-        if is_moderate { Operand::Constant } else { Operand::Unbounded }
+        match value.abs() {
+            0.0 => Operand::Zero,
+            size if (1.0 / LARGEST_FACTOR..=LARGEST_FACTOR).contains(&size) => Operand::Constant,
+            _ => Operand::Unbounded,
+        }
     }
 
     /// The result of an operation whose operands are the same on all vertices.

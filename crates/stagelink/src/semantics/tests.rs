@@ -137,6 +137,8 @@ fn what_is_compared_or_clamped_is_not_interpolated_anew() {
     assert_eq!(verdicts(Op::FMul, Uniform), [true, false, false]);
     assert_eq!(verdicts(Op::FMul, Unbounded), [false, false, false]);
     assert_eq!(verdicts(Op::FDiv, Uniform), [false, false, false]);
+    assert_eq!(verdicts(Op::FDiv, Operand::of_constant(2.0)), [true, true, true]);
+    assert_eq!(verdicts(Op::FDiv, Operand::of_constant(-0.0)), [false, false, false]);
 }
 
 #[test]

@@ -107,10 +107,15 @@ fn comparison(op: Op) -> Option<(Class, u8)> {
 }
 
 impl Compiler<'_> {
-    /// Operand `index` of `inst`. A relaxed operation may round its operands as well as its result.
+    /// Operand `index` of `inst`. A relaxed operation may round its operands as well as its result, and each use of a
+    /// relaxed value may see it rounded or not.
     pub(super) fn operand(&mut self, inst: &Inst, index: usize) -> Lanes {
         let lanes = self.lanes(inst.arg(index));
-        if lanes.format.is_float() && self.is_relaxed(inst.arg(1)) && self.ty(inst.arg(0)).format.is_float() {
+        let rounds = match self.is_relaxed(inst.arg(1)) {
+            true => self.ty(inst.arg(0)).format.is_float(),
+            false => self.is_relaxed(inst.arg(index)),
+        };
+        if lanes.format.is_float() && rounds {
             return self.narrowed(lanes, self.module.type_of(inst.arg(index)), true);
         }
         lanes

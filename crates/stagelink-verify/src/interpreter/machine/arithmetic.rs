@@ -225,6 +225,9 @@ impl Machine<'_, '_> {
 
     /// What does not fit into 16 bits is undefined. The old pipeline can count on no more than the range that SPIR-V gives.
     pub(super) fn narrow(&mut self, cells: &mut [Cell], lanes: Lanes) {
+        if self.world.conditions.rounding.spares(lanes.at) {
+            return;
+        }
         let (wide, narrow) = (lanes.format, Format::new(lanes.format.class, 16));
         for cell in &mut cells[lanes.range()] {
             let value = wide.decode(cell.bits);
