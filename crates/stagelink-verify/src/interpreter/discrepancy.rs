@@ -130,7 +130,7 @@ impl Discrepancy {
     pub fn is_undefined(&self) -> bool {
         match self {
             Discrepancy::Value { new, .. } => new.is_some_and(|cell| cell.undefined),
-            Discrepancy::Halt(halt) => halt.cause == Cause::UndefinedBranch,
+            Discrepancy::Halt(halt) => matches!(halt.cause, Cause::UndefinedBranch | Cause::UndefinedVertex),
             _ => false,
         }
     }

@@ -304,7 +304,7 @@ impl<'a> Draw<'a> {
         for (number, own) in (0..).zip(elements(primitives, stage.most_primitives)) {
             self.observe(stage, number, &own, |port| port.qualifiers.per_primitive);
             let corner = |index: &Cell| {
-                let vertex = if index.undefined { None } else { vertices.get(index.bits as usize) }?;
+                let vertex = vertices.get(index.bits as usize)?;
                 let cells = ports.iter().zip(own.iter().zip(vertex));
                 Some(
                     cells
@@ -312,11 +312,12 @@ impl<'a> Draw<'a> {
                         .collect(),
                 )
             };
-            let indices = ports.iter().zip(&own).filter(|(port, _)| is_index(port.key));
-            let primitive: Option<Primitive> = indices.map(|(_, index)| corner(index)).collect();
-            match primitive {
+            let indices = || ports.iter().zip(&own).filter(|(port, _)| is_index(port.key)).map(|(_, index)| index);
+            let halt = |cause| Err(Halt { stage: Stage::Mesh, cause, origin: Origin::NONE });
+            match indices().map(corner).collect::<Option<Primitive>>() {
+                _ if indices().any(|index| index.undefined) => return halt(Cause::UndefinedVertex),
                 Some(primitive) if !primitive.is_empty() => all.push(primitive),
-                _ => return Err(Halt { stage: Stage::Mesh, cause: Cause::MissingVertex, origin: Origin::NONE }),
+                _ => return halt(Cause::MissingVertex),
             }
         }
         Ok(all)

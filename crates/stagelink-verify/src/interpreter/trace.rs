@@ -72,6 +72,7 @@ pub enum Cause {
     UndefinedBranch,
     StoreOutOfRange,
     MissingVertex,
+    UndefinedVertex,
     Unreachable,
     Endless,
 }
@@ -82,6 +83,7 @@ impl Cause {
             Cause::UndefinedBranch => "branches on an undefined value",
             Cause::StoreOutOfRange => "stores out of range",
             Cause::MissingVertex => "makes a primitive of a vertex that is not there",
+            Cause::UndefinedVertex => "makes a primitive with an undefined index",
             Cause::Unreachable => "runs into OpUnreachable",
             Cause::Endless => "does not end",
         }
