@@ -14,6 +14,10 @@ use stagelink_testkit::{to_bytes, to_words};
 use stagelink_verify::{Specialization, Verdict, Verifier};
 use stagelink_wgsl::Input;
 
+/// The verifier's effort on a translation, and on the unlinked one before linking is blamed for a fault.
+const SCENES: u32 = 2;
+const SCENES_BEFORE_BLAME: u32 = 16;
+
 /// A language that SPIR-V is translated to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Language {
@@ -48,19 +52,23 @@ impl Language {
 
     /// What is wrong with the translation of these modules together.
     pub fn check(self, modules: &[Vec<u32>]) -> Result<(), String> {
+        self.check_in(SCENES, modules)
+    }
+
+    fn check_in(self, scenes: u32, modules: &[Vec<u32>]) -> Result<(), String> {
         match (self, modules) {
             (Language::Essl300, [vertex, fragment]) => {
                 link_by_name(&self.translate(vertex)?, &self.translate(fragment)?)
             }
-            _ => modules.iter().try_for_each(|words| self.check_module(words)),
+            _ => modules.iter().try_for_each(|words| self.check_module(scenes, words)),
         }
     }
 
-    fn check_module(self, words: &[u32]) -> Result<(), String> {
+    fn check_module(self, scenes: u32, words: &[u32]) -> Result<(), String> {
         match self {
             Language::Glsl => {
                 let stage = Module::read(words).map_err(text)?.entry_points().next().ok_or("no entry point")?.1;
-                compare(words, &compile_glsl(&self.translate(words)?, stage.extension())?, &[])
+                compare(words, &compile_glsl(&self.translate(words)?, stage.extension())?, &[], scenes)
             }
             Language::Wgsl => {
                 let split = split_samplers(words)?;
@@ -68,7 +76,7 @@ impl Language {
                 let wgsl = self.translate(&split)?.replace(" || ", " | ").replace(" && ", " & ");
                 let both = stagelink_wgsl::comparable(Input::Spirv(&split), &wgsl, &Report::default());
                 let both = both.map_err(text)?;
-                compare(&both.before, &both.after, &both.specializations)
+                compare(&both.before, &both.after, &both.specializations, scenes)
             }
             _ => self.translate(words).map(drop),
         }
@@ -98,19 +106,27 @@ fn with_precise_position(glsl: &str) -> String {
 }
 
 /// Bit for bit, or else with the rounding that a back end is allowed.
-fn compare(module: &[u32], translation: &[u32], fixed: &[stagelink::Specialization]) -> Result<(), String> {
+fn compare(
+    module: &[u32],
+    translation: &[u32],
+    fixed: &[stagelink::Specialization],
+    scenes: u32,
+) -> Result<(), String> {
     let mut options = stagelink_verify::Options::default();
-    (options.spirv_val, options.scenes) = (false, 2);
+    (options.spirv_val, options.scenes) = (false, scenes);
     for constant in fixed {
         let stage = stagelink_verify::Stage::from_extension(constant.stage.extension()).ok_or("an unknown stage")?;
         options.specializations.push(Specialization::new(stage, constant.id, &constant.value));
     }
-    let mut judge = |is_lowered| {
-        options.lowered = is_lowered;
+    let mut judge = |is_lowered, skips_undefined| {
+        (options.lowered, options.skips_undefined) = (is_lowered, skips_undefined);
         let outcome = Verifier::without_device().compare([module], [translation], &options).map_err(text)?;
         if outcome.verdict == Verdict::Same { Ok(()) } else { Err(outcome.to_string()) }
     };
-    judge(false).or_else(|_| judge(true))
+    judge(false, false).or_else(|_| judge(true, false)).or_else(|complaint| {
+        // glslang makes a branch of a `?:` that was a selection, which may take an undefined condition.
+        if complaint.contains("branches on an undefined value") { judge(true, true) } else { Err(complaint) }
+    })
 }
 
 /// glslang lets an input without an output pass, which WebGL does not.
@@ -180,10 +196,10 @@ pub fn changes(language: Language, old: &[Vec<u32>], linked: &[Vec<u32>]) -> Vec
         return Vec::new();
     }
     let size = if language == Language::Essl300 { old.len() } else { 1 };
-    let judge = |(old, linked)| match language.check(linked).map_err(|complaint| (complaint, language.check(old))) {
+    let judge = |(old, linked)| match language.check(linked) {
         Ok(()) => Change::Right,
-        Err((complaint, Ok(()))) => Change::Lost(complaint),
-        Err((complaint, Err(_))) => Change::Never(complaint),
+        Err(complaint) if language.check_in(SCENES_BEFORE_BLAME, old).is_ok() => Change::Lost(complaint),
+        Err(complaint) => Change::Never(complaint),
     };
     old.chunks(size).zip(linked.chunks(size)).map(judge).collect()
 }
