@@ -176,8 +176,15 @@ impl Fragments<'_> {
 
     /// One input of one fragment.
     pub fn input(&self, port: usize, fragment: usize, offset: [f64; 2], rounding: &mut Rounding) -> Cell {
-        let (cell, cells, port) =
-            (self.interpolated(port, fragment, offset, rounding), &self.values[port], &self.ports[port]);
+        let (index, cells, port) = (port, &self.values[port], &self.ports[port]);
+        // Noise may miss a threshold that the very rounding which the bound allows for tips, so some runs do that.
+        let sparing = rounding.sparing.filter(|_| port.bound.is_some());
+        let rounded = |cell: Cell, rounds: bool| match rounds {
+            true => Cell { bits: port.format.encode(Format::F16.round(port.format.decode(cell.bits))), ..cell },
+            false => cell,
+        };
+        let sent = cells.map(|cell| rounded(cell, sparing.is_some_and(|seed| seed % 2 == 0)));
+        let cell = rounded(self.interpolated(index, sent, fragment, offset, rounding), sparing.is_some());
         let Some(bound) = port.bound.filter(|_| rounding.is_half) else { return cell };
         match (bound.error(largest(port, cells)), &mut rounding.noise) {
             (None, _) => Cell { undefined: true, ..cell },
@@ -191,9 +198,15 @@ impl Fragments<'_> {
     }
 
     /// It is rounded once, and not at all if it is equal on all vertices.
-    fn interpolated(&self, port: usize, fragment: usize, offset: [f64; 2], rounding: &mut Rounding) -> Cell {
-        let (quad, cells @ [a, b, c], Port { format, qualifiers, key, .. }) =
-            (self.quad, self.values[port], &self.ports[port]);
+    fn interpolated(
+        &self,
+        port: usize,
+        cells: [Cell; 3],
+        fragment: usize,
+        offset: [f64; 2],
+        rounding: &mut Rounding,
+    ) -> Cell {
+        let (quad, [a, b, c], Port { format, qualifiers, key, .. }) = (self.quad, cells, &self.ports[port]);
         if qualifiers.flat || qualifiers.per_primitive || !format.is_float() || format.width == 64 {
             return cells[quad.provoking];
         }

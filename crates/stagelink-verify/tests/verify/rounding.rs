@@ -113,6 +113,8 @@ fn a_rounded_varying_is_held_to_its_bound() {
     let sources = edited(&[VERTEX, FRAGMENT], &[("colour = a + 2 * b", "highp vec4 x = a, y = b; colour = x + y")]);
     let [vertex, fragment] = [&sources[0], &sources[1]];
     expect_with(&rounded(None), &[vertex, fragment], &[a], Same, "values");
+    let rare = fragment.replace("x + y", "step(0.99, fract(x * 4096)) + y");
+    expect_with(&rounded(None), &[vertex, &rare], &[a], Same, "values");
     expect_with(&rounded(None), &[vertex, fragment], &[a, b], Different, "in 16 bits");
     expect_with(
         &rounded(None),
