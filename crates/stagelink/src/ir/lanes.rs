@@ -70,9 +70,7 @@ impl Module {
 
     #[inline(always)]
     pub(crate) fn step_back(&self, lane: Lane) -> Option<Lane> {
-        let moves = matches!(self.op(lane.value), ops!(CopyObject CompositeExtract CompositeInsert))
-            || matches!(self.op(lane.value), ops!(CompositeConstruct ConstantComposite VectorShuffle));
-        if moves { self.step_through(lane) } else { None }
+        if self.op(lane.value).moves_lanes() { self.step_through(lane) } else { None }
     }
 
     fn step_through(&self, Lane { value, index }: Lane) -> Option<Lane> {
@@ -208,5 +206,16 @@ impl Builder<'_> {
             indices.push(lane.index + if lane.value == sources[0] { 0 } else { self.width(sources[0]) });
         }
         Some(self.emit(Op::VectorShuffle, ty, &[sources[0], sources[sources.len() - 1]], &indices))
+    }
+}
+
+impl Op {
+    /// Whether it only takes values apart or puts them together.
+    #[inline(always)]
+    pub(crate) fn moves_lanes(self) -> bool {
+        matches!(
+            self,
+            ops!(CopyObject CompositeExtract CompositeInsert CompositeConstruct ConstantComposite VectorShuffle)
+        )
     }
 }

@@ -265,6 +265,12 @@ impl Module {
         variable
     }
 
+    /// Moves a global behind all others.
+    pub(crate) fn declare_last(&mut self, global: Id) {
+        self.globals.retain(|&other| other != global);
+        self.globals.push(global);
+    }
+
     /// Removes an entry point with its execution modes. Later ones move up.
     pub(crate) fn remove_entry(&mut self, entry: usize) {
         let func = self.entries.remove(entry).func;

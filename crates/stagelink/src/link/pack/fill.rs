@@ -1,16 +1,18 @@
 //! Decides which lanes share a slot.
 //!
-//! Lanes go into bins, and each bin into as few slots as hold it. Within a bin, vectors stay whole where they can. If one
-//! must be split, it is not a texture coordinate: some GPUs fetch a texel before the fragment stage starts, but only if
-//! its coordinate is two components side by side.
+//! Lanes go into bins, and each bin into as few slots as hold it. Within a bin, vectors stay whole where they can.
+//! `exchange` then finds each lane better neighbours.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::slot::{Slot, size};
+use super::slot::{Slot, are_one_vector, size};
+use super::{exchange, traffic};
 use crate::ir::{Scalar, Semantics};
 use crate::link::ids::LaneId;
+use crate::link::stage::Stages;
 use crate::link::table::{Boundary, Class};
 
 /// What the lanes of a slot have in common.
@@ -55,9 +57,21 @@ impl Bins {
         let mut lanes = Vec::with_capacity(boundary.lanes.len());
         lanes.extend(boundary.lane_ids().filter(is_free).map(|id| (id, bin(id))));
         lanes.sort_unstable_by_key(|lane| boundary.lanes[lane.0].cell);
+        let declared = Bins::of(boundary, lanes);
+        if !declared.lanes.iter().any(|lane| boundary.lanes[lane.0].decision.is_convergent) {
+            return declared;
+        }
+        // Such lanes keep their interpolation unless another saves a slot. Flat ones take more instructions on Apple's
+        // GPUs, and keep a driver that links from moving a sum with other lanes into the producer.
+        let mut lanes = declared.lanes.clone();
         for relaxed in [None, Some(Scalar::F32)] {
             rebin_convergent(boundary, &mut lanes, relaxed);
         }
+        let rebinned = Bins::of(boundary, lanes);
+        if rebinned.slot_count < declared.slot_count { rebinned } else { declared }
+    }
+
+    fn of(boundary: &Boundary, lanes: Vec<(LaneId, Bin)>) -> Bins {
         let mut sizes: SmallVec<[(Bin, u32); 4]> = SmallVec::new();
         for &(lane, bin) in &lanes {
             match sizes.iter_mut().find(|known| known.0 == bin) {
@@ -68,8 +82,7 @@ impl Bins {
         Bins { lanes, slot_count: sizes.iter().map(|known| known.1.div_ceil(4)).sum() }
     }
 
-    /// `coordinates` has the pairs of lanes that are a texture coordinate.
-    pub fn fill(self, boundary: &Boundary, coordinates: impl Fn() -> Vec<[LaneId; 2]>) -> Vec<Slot> {
+    pub fn fill(self, stages: &Stages, boundary: &Boundary) -> Vec<Slot> {
         let mut items: Vec<(Bin, Item)> = Vec::with_capacity(boundary.groups.len());
         for (id, bin) in self.lanes {
             match items.last_mut() {
@@ -80,65 +93,30 @@ impl Bins {
         // Doubles go first, so that they find even components, and then the longest vectors.
         items.sort_by_key(|(bin, item)| (*bin, !is_wide(boundary, item), Reverse(size(boundary, item))));
         let mut slots = Vec::with_capacity(items.len());
+        let traffic = LazyCell::new(|| traffic::survey(stages, boundary));
         for of_bin in items.chunk_by(|left, right| left.0 == right.0) {
-            let (class, items) = (of_bin[0].0.class, of_bin.iter().map(|(_, item)| item.clone()).collect());
-            slots.extend(fill_bin(boundary, class, items, &coordinates));
+            let (class, items) = (of_bin[0].0.class, of_bin.iter().map(|(_, item)| item).collect::<Vec<_>>());
+            let mut placed = best_fit(boundary, class, &items);
+            let mut open: Vec<&mut Slot> = placed.iter_mut().filter(|slot| exchange::is_open(boundary, slot)).collect();
+            if open.len() > 1 && open.iter().any(|slot| slot.is_shared(boundary)) {
+                exchange::improve(boundary, &traffic, &mut open);
+            }
+            slots.extend(placed);
         }
         slots.sort_unstable_by_key(|slot| boundary.lanes[slot.lanes[0]].cell);
         slots
     }
 }
 
-fn are_one_vector(boundary: &Boundary, first: LaneId, next: LaneId) -> bool {
-    let (first, next) = (&boundary.lanes[first], &boundary.lanes[next]);
-    let is_one_leaf = (first.origin.variable, first.origin.leaf) == (next.origin.variable, next.origin.leaf);
-    first.cell.location == next.cell.location && first.scalar == next.scalar && (next.is_moved || is_one_leaf)
-}
-
 fn is_wide(boundary: &Boundary, item: &Item) -> bool {
     boundary.lanes[item[0]].scalar.bits == 64
 }
 
-fn fill_bin(
-    boundary: &Boundary,
-    class: Class,
-    mut items: Vec<Item>,
-    coordinates: impl Fn() -> Vec<[LaneId; 2]>,
-) -> Vec<Slot> {
-    let (slots, split) = place(boundary, class, &items);
-    if split.is_empty() || !class.is_interpolated(boundary.is_rasterized) {
-        return slots;
-    }
-    let pairs = coordinates();
-    let has_coordinate = |item: &Item| item.windows(2).any(|pair| pairs.contains(&[pair[0], pair[1]]));
-    if !split.iter().any(has_coordinate) {
-        return slots;
-    }
-    items.sort_by_key(|item| !has_coordinate(item));
-    let (slots, split) = place(boundary, class, &items);
-    if !split.iter().any(has_coordinate) {
-        return slots;
-    }
-    // Even the vectors with a coordinate in them do not all fit. The coordinates alone always do.
-    let (mut whole, mut rest) = (Vec::new(), Vec::new());
-    for mut item in items {
-        while let Some(at) = item.windows(2).position(|pair| pairs.contains(&[pair[0], pair[1]])) {
-            whole.push(item.drain(at..at + 2).collect());
-        }
-        if !item.is_empty() {
-            rest.push(item);
-        }
-    }
-    whole.extend(rest);
-    place(boundary, class, &whole).0
-}
-
-/// Puts each item in turn where it fits best. Those that fit nowhere then fill the holes, and are returned too.
-fn place(boundary: &Boundary, class: Class, items: &[Item]) -> (Vec<Slot>, Vec<Item>) {
+/// Puts each item in turn where it fits best. Those that fit nowhere then fill the holes.
+fn best_fit(boundary: &Boundary, class: Class, items: &[&Item]) -> Vec<Slot> {
     let count = items.iter().map(|item| size(boundary, item)).sum::<u32>().div_ceil(4);
-    let empty = Slot { class, lanes: SmallVec::new(), components: 0, location: 0, name: String::new() };
-    let mut slots = vec![empty; count as usize];
-    let kind = |lane: LaneId| (boundary.lanes[lane].scalar, boundary.lanes[lane].relaxed);
+    let mut slots = vec![Slot::new(boundary, class, &[]); count as usize];
+    let kind = |lane: LaneId| boundary.lanes[lane].kind();
     let mut split = Vec::new();
     for item in items {
         // A slot of its own type needs no casts, and one of its own precision keeps that.
@@ -149,19 +127,19 @@ fn place(boundary: &Boundary, class: Class, items: &[Item]) -> (Vec<Slot>, Vec<I
         };
         match slots.iter_mut().filter(|slot| slot.components + size(boundary, item) <= 4).min_by_key(rank) {
             Some(slot) => slot.add(boundary, item),
-            None => split.push(item.clone()),
+            None => split.extend_from_slice(item),
         }
     }
     // A split vector then runs on from one slot into the next, which takes the fewest moves.
     slots.sort_by_key(|slot| Reverse(slot.components));
-    for &lane in split.iter().flatten() {
+    for lane in split {
         let has_room = |slot: &&mut Slot| slot.components + size(boundary, &[lane]) <= 4;
         slots.iter_mut().find(has_room).expect("the slots hold all components").add(boundary, &[lane]);
     }
-    (slots, split)
+    slots
 }
 
-/// Lanes that are equal on all vertices turn flat, which is cheapest, unless a hole in another bin saves a slot.
+/// Lanes that are equal on all vertices fill the holes of other bins, and the rest turn flat.
 fn rebin_convergent(boundary: &Boundary, lanes: &mut [(LaneId, Bin)], relaxed: Option<Scalar>) {
     let is_convergent = |&(id, bin): &(LaneId, Bin)| {
         let lane = &boundary.lanes[id];

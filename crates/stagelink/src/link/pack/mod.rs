@@ -1,7 +1,8 @@
-//! Packing: `fill` and `plan` lay the lanes out in slots, then `rewrite` and `variables` change both sides to match.
+//! Packing: `fill`, `exchange` and `plan` lay the lanes out in slots, then `rewrite` and `variables` change both
+//! sides to match.
 
 mod bits;
-mod coordinates;
+mod exchange;
 mod fill;
 mod names;
 mod plan;
@@ -9,6 +10,7 @@ mod rewrite;
 mod slot;
 #[cfg(test)]
 mod tests;
+mod traffic;
 mod variables;
 
 pub(super) use self::plan::{Plan, has_grown_by_motion, original_slot_count, slot_count};

@@ -3,7 +3,6 @@
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 
-use super::coordinates;
 use super::fill::Bins;
 use super::names::slot_names;
 use super::slot::Slot;
@@ -112,7 +111,7 @@ impl Plan {
     /// old variables will do. They will not for a moved lane, or one that only another consumer may have declared.
     fn packed(stages: &Stages, boundary: &Boundary) -> Option<Plan> {
         let mut plan = Plan {
-            slots: bins_and_pinned_slots(boundary).0.fill(boundary, || coordinates::find(stages, boundary)).into(),
+            slots: bins_and_pinned_slots(boundary).0.fill(stages, boundary).into(),
             homes: index_vec![None; boundary.lanes.len()],
             starts: index_vec![None; boundary.groups.len()],
         };

@@ -20,6 +20,11 @@ pub(in crate::link) struct Slot {
 }
 
 impl Slot {
+    /// It has no location or name yet.
+    pub(super) fn new(boundary: &Boundary, class: Class, lanes: &[LaneId]) -> Slot {
+        Slot { class, lanes: lanes.into(), components: size(boundary, lanes), location: 0, name: String::new() }
+    }
+
     /// The type of its components: that of its lanes, or unsigned integers if they differ.
     pub fn scalar(&self, boundary: &Boundary) -> Scalar {
         let first = boundary.lanes[self.lanes[0]].scalar;
@@ -54,6 +59,11 @@ impl Slot {
         lanes.map(|lane| if is_relaxed { boundary.bytes(lane) } else { u32::from(lane.scalar.bits) / 8 }).sum()
     }
 
+    /// Whether its lanes come from more than one vector.
+    pub(super) fn is_shared(&self, boundary: &Boundary) -> bool {
+        self.lanes.iter().any(|&lane| !are_one_vector(boundary, self.lanes[0], lane))
+    }
+
     pub(super) fn add(&mut self, boundary: &Boundary, lanes: &[LaneId]) {
         self.lanes.extend_from_slice(lanes);
         self.components += size(boundary, lanes);
@@ -63,4 +73,11 @@ impl Slot {
 /// The components that some lanes take.
 pub(super) fn size(boundary: &Boundary, lanes: &[LaneId]) -> u32 {
     lanes.iter().map(|&lane| boundary.lanes[lane].scalar.components()).sum()
+}
+
+/// Whether two lanes were declared, or moved, as parts of one vector.
+pub(super) fn are_one_vector(boundary: &Boundary, left: LaneId, right: LaneId) -> bool {
+    let (left, right) = (&boundary.lanes[left], &boundary.lanes[right]);
+    let is_one_leaf = (left.origin.variable, left.origin.leaf) == (right.origin.variable, right.origin.leaf);
+    left.cell.location == right.cell.location && left.scalar == right.scalar && (right.is_moved || is_one_leaf)
 }

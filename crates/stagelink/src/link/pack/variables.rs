@@ -2,6 +2,7 @@
 
 use super::plan::Plan;
 use super::slot::Slot;
+use super::traffic;
 use crate::Stage;
 use crate::io::{Direction, QUALIFIERS, Variable};
 use crate::ir::{Capability, Decoration, Flags, Id, Module, Op, Semantics};
@@ -78,6 +79,7 @@ pub(in crate::link) fn survives(stages: &Stages, boundary: &Boundary, group: &Gr
 pub(super) struct Changes {
     /// Each with how far it moves, if it stays.
     old: Vec<(Id, Option<i64>)>,
+    /// In the order in which they are to be declared.
     slots: Vec<SlotId>,
     direction: Direction,
 }
@@ -97,7 +99,14 @@ impl Changes {
             }
         }
         let is_declared = |&slot: &SlotId| declares(stages, boundary, &plan.slots[slot], side, abilities);
-        Changes { old, slots: plan.slots.indices().filter(is_declared).collect(), direction: side.direction }
+        let mut slots: Vec<SlotId> = plan.slots.indices().filter(is_declared).collect();
+        // Some drivers store outputs in the order of their declarations, and keep each in registers until its turn.
+        if side.direction == Direction::Output && slots.len() > 1 {
+            let readiness = traffic::readiness(stages, boundary, side.shader);
+            let times = |slot: SlotId| plan.slots[slot].lanes.iter().map(|&lane| readiness[lane]);
+            slots.sort_by_key(|&slot| (times(slot).max(), times(slot).min()));
+        }
+        Changes { old, slots, direction: side.direction }
     }
 
     pub fn apply(
@@ -132,6 +141,9 @@ impl Changes {
                 let variable = match reusable(module, shader, boundary, slot, direction, ty) {
                     Some(variable) if parts == 1 => {
                         self.old.retain(|old| old.0 != variable);
+                        if direction == Direction::Output {
+                            module.declare_last(variable);
+                        }
                         variable
                     }
                     _ => declare(module, shader, direction, ty, semantics),

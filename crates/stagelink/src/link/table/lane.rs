@@ -34,6 +34,11 @@ impl Lane {
         self.uses.is_read || self.uses.is_read_back
     }
 
+    /// Lanes of one kind share a slot without a cast, and keep their precision.
+    pub fn kind(&self) -> (Scalar, Relaxed) {
+        (self.scalar, self.relaxed)
+    }
+
     /// The lane that crosses in its place.
     pub fn twin(&self) -> Option<LaneId> {
         match self.decision.removal {
