@@ -279,12 +279,11 @@ impl Stages {
             analysed.note(Edit::Declarations);
             let module = &mut self.modules[analysed.module];
             io::raise_entry(module, analysed.entry);
-            let is_cut = opt::cut_unread_edges(module, analysed.func).changed();
-            analysed.note(is_cut.into());
             if analysed.pending > Edit::Declarations {
                 let earlier = analysed.clean_liveness.as_ref();
                 opt::clean_up_accesses(module, analysed.func, analysed.settings, analysed.clean_ids, earlier);
             }
+            opt::simplify_correlated_branches(module, analysed.func);
             is_shader.insert((analysed.module, analysed.func));
         }
         for (index, module) in self.modules.iter_mut().enumerate() {

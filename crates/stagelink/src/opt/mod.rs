@@ -13,7 +13,7 @@ mod variables;
 mod tests;
 
 pub(crate) use calls::{Inlining, remove_unreached_functions};
-pub(crate) use control::correlated::cut_unread_edges;
+pub(crate) use control::correlated::simplify_correlated_branches;
 pub(crate) use control::plain::make_flow_plain;
 pub(crate) use finish::finish;
 pub(crate) use unused::remove_unused_values;

@@ -55,7 +55,7 @@ pub fn optimize(module: &mut Module, exact: bool) -> Progress {
         let flattened = opt::flatten(module);
         let functions = module.functions();
         let clean_up = |sum: Progress, func: Func| {
-            sum | opt::clean_up(module, func, opt::Settings { exact }) | opt::cut_unread_edges(module, func)
+            sum | opt::clean_up(module, func, opt::Settings { exact }) | opt::simplify_correlated_branches(module, func)
         };
         let cleaned = functions.iter().copied().fold(Progress::NONE, clean_up);
         progress |= flattened | cleaned;

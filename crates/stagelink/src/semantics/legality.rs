@@ -20,6 +20,24 @@ pub(crate) fn may_speculate(module: &Module, inst: Id) -> bool {
     }
 }
 
+/// Whether an instruction gives the same result if it runs later, and in fewer invocations. It may not pass one that
+/// `may_discard`: the invocations that are left might take a derivative of it.
+pub(crate) fn may_sink(module: &Module, inst: Id) -> bool {
+    match (module.op(inst), module.io(inst)) {
+        (_, Some(io)) => is_known_from_the_start(module, &io),
+        (Op::Load, _) => reads_constant_memory(module, inst, false),
+        (op, _) => op != Op::Phi && matches!(op.effect(), Effect::Pure | Effect::ReadsConstant | Effect::Debug),
+    }
+}
+
+/// Whether an instruction may throw its fragment away.
+pub(crate) fn may_discard(module: &Module, inst: Id) -> bool {
+    match module.op(inst) {
+        Op::FunctionCall => !module.is_pure_call(inst),
+        op => matches!(op, ops!(Kill TerminateInvocation DemoteToHelperInvocation)),
+    }
+}
+
 /// Whether a pointer leads to memory that is there whenever the stage runs. A descriptor need not be.
 fn is_always_readable(module: &Module, pointer: Id) -> bool {
     matches!(module.storage_class(pointer), Some(StorageClass::Input | StorageClass::PushConstant))

@@ -7,18 +7,23 @@
 //!     left -= uvec2(left.y == 0, 1);
 //! }
 //! ```
+//!
+//! The countdown has also kept drivers from unrolling the loop. Where that would swell the code, it stays so.
 
 use super::counters::{incoming, lane_of_operand};
 use super::edges::condition_of;
+use super::unroll::keep_rolled;
 use crate::analysis::Flow;
-use crate::ir::{Block, Blocks, Id, Lane, Module, Op, Scalar};
+use crate::ir::{Block, Blocks, Effect, Id, Lane, Module, Op, Scalar};
 
 /// In 2^32 iterations the high word goes down by less than this.
 const SAFE_START: u64 = 3;
+/// A loop that would unroll to more instructions than this is marked `DontUnroll`.
+const MOST_UNROLLED: u64 = 256;
 
 /// Makes the condition of each such break false.
 pub(crate) fn remove_countdowns(module: &mut Module, flow: &Flow) -> bool {
-    let mut idle = Blocks::new();
+    let (mut idle, mut large) = (Blocks::new(), Blocks::new());
     for &header in module.blocks(flow.func) {
         let (Some(merge), Some(_)) = (module.merge(header).block(), module.merge(header).continuing()) else {
             continue;
@@ -29,12 +34,24 @@ pub(crate) fn remove_countdowns(module: &mut Module, flow: &Flow) -> bool {
         }
         let Some(latch) = flow.structure(module).latch(module, header) else { continue };
         let found = Loop { module, header, merge, back: usize::from(module.preds(header)[1] == latch) };
-        let is_bound = |&test: &Block| flow.dominance(module).dominates(test, latch) && found.is_bound(test);
+        let bound = |&test: &Block| found.bound(test).filter(|_| flow.dominance(module).dominates(test, latch));
         let countdowns: Blocks = exits.iter().copied().filter(|&test| found.is_countdown(test)).collect();
-        if !countdowns.is_empty() && exits.iter().any(is_bound) {
+        if !countdowns.is_empty()
+            && let Some([counter, limit]) = exits.iter().find_map(bound)
+        {
             idle.extend(countdowns);
+            let body = &module.blocks(flow.func)[flow.structure(module).span(header, merge)];
+            let size = body
+                .iter()
+                .flat_map(|&block| module.insts(block))
+                .filter(|&inst| module.op(inst).effect() != Effect::Debug);
+            let size = size.take(MOST_UNROLLED as usize).count() as u64;
+            if found.iterations(counter, limit).is_some_and(|count| count * size > MOST_UNROLLED) {
+                large.push(header);
+            }
         }
     }
+    large.into_iter().for_each(|header| keep_rolled(module, header));
     for &test in &idle {
         let boolean = module.scalar_type(Scalar::BOOL);
         let never = module.constant(boolean, 0);
@@ -82,20 +99,26 @@ impl Loop<'_> {
         self.step(counter, op).is_some_and(|step| self.bits(step) == Some(1))
     }
 
-    /// Whether a test ends the loop before a counter that goes up by one can wrap around.
-    fn is_bound(&self, test: Block) -> bool {
+    /// The counter and the limit of a test that ends the loop before a counter that goes up by one can wrap around.
+    fn bound(&self, test: Block) -> Option<[Lane; 2]> {
         let module = self.module;
-        let Some(condition) = condition_of(module, test) else { return false };
+        let condition = condition_of(module, test)?;
         let (op, leaves_if_true) = (module.op(condition), module.targets(test)[0] == self.merge);
         let includes_limit = match (op, leaves_if_true) {
             (Op::SLessThan | Op::ULessThan, false) | (Op::SGreaterThanEqual | Op::UGreaterThanEqual, true) => false,
             (Op::SLessThanEqual | Op::ULessThanEqual, false) | (Op::SGreaterThan | Op::UGreaterThan, true) => true,
-            _ => return false,
+            _ => return None,
         };
-        self.operands(Lane::scalar(condition), op).is_some_and(|[counter, limit]| {
+        self.operands(Lane::scalar(condition), op).filter(|&[counter, limit]| {
             let is_below_largest = |bits: u64| bits != i32::MAX as u64 && bits != u64::from(u32::MAX);
             self.steps_by_one(counter, Op::IAdd) && (!includes_limit || self.bits(limit).is_some_and(is_below_largest))
         })
+    }
+
+    /// About how often the loop runs, if that is a constant.
+    fn iterations(&self, counter: Lane, limit: Lane) -> Option<u64> {
+        let start = self.bits(incoming(self.module, counter, 1 - self.back))?;
+        Some((self.bits(limit)? as u32).wrapping_sub(start as u32).into())
     }
 
     fn is_countdown(&self, test: Block) -> bool {

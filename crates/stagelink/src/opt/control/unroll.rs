@@ -47,6 +47,14 @@ pub(crate) fn unroll_loops(module: &mut Module, flow: &mut Flow, budget: &mut us
     first_changed != usize::MAX
 }
 
+/// Marks a loop `DontUnroll`, unless it has controls of its own.
+pub(super) fn keep_rolled(module: &mut Module, header: Block) {
+    if let Merge::Loop { merge, continuing, control: Id::NONE } = module.merge(header) {
+        let control = module.create(Op::LoopMerge, Id::NONE, &[], &[DONT_UNROLL]);
+        module.set_merge(header, Merge::Loop { merge, continuing, control });
+    }
+}
+
 /// A loop with a test that every iteration reaches, and that ends it after a known number of them.
 struct Counted<'a> {
     body: &'a [Block],

@@ -2,6 +2,7 @@
 
 mod calls;
 mod control_flow;
+mod correlated;
 mod lanes;
 mod last;
 mod loops;
