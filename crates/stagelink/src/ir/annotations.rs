@@ -187,6 +187,11 @@ impl Module {
         self.name_words(id).map(text_of).filter(|name| !name.is_empty())
     }
 
+    #[inline]
+    pub(crate) fn has_name(&self, id: Id) -> bool {
+        self.names[id] != 0
+    }
+
     pub(crate) fn name_words(&self, id: Id) -> Option<&[u32]> {
         let start = self.names[id];
         (start != 0).then(|| self.pooled_text(start))

@@ -60,6 +60,12 @@ impl Module {
         }
     }
 
+    /// Whether any instruction may have a line or a scope.
+    #[inline]
+    pub(crate) fn has_sites(&self) -> bool {
+        self.sites.len() > 1
+    }
+
     pub(crate) fn site(&self, position: Position) -> Site {
         self.sites[position.0 as usize]
     }

@@ -148,8 +148,9 @@ impl Op {
             let (mut table, mut index) = ([false; Op::COUNT], 0);
             while index < Op::COUNT {
                 let op = Op::from_index(index);
-                table[index] = matches!(op, ops!(FAdd FSub FMul FDiv FNegate VectorTimesScalar MatrixTimesVector Dot))
-                    || matches!(op, ops!(VectorShuffle CompositeExtract Normalize FClamp FMax FMix Branch));
+                table[index] = op.is_lanewise() && !matches!(op, Op::CopyObject | Op::Select)
+                    || matches!(op, ops!(MatrixTimesVector Dot Normalize Length VectorShuffle CompositeExtract))
+                    || matches!(op, ops!(Branch BranchConditional));
                 index += 1;
             }
             table
@@ -188,7 +189,7 @@ impl Op {
 
     /// Whether lane `n` of its result depends only on lane `n` of its vector operands, and on its scalar operands.
     #[inline]
-    pub fn is_lanewise(self) -> bool {
+    pub const fn is_lanewise(self) -> bool {
         macro_rules! one_of {
             ($($op:ident)*) => { matches!(self, $(Op::$op)|*) };
         }

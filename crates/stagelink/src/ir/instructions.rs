@@ -78,6 +78,15 @@ impl Span {
     }
 }
 
+/// An instruction whose operands lie in the pools already.
+#[derive(Clone, Copy)]
+pub(crate) struct Pooled {
+    pub op: Op,
+    pub ty: Id,
+    pub args: Span,
+    pub literals: Span,
+}
+
 impl Module {
     #[inline]
     pub(super) fn inst(&self, id: Id) -> &Inst {
@@ -193,11 +202,16 @@ impl Module {
         id
     }
 
-    /// Stores the resolved operands of an instruction and shortens the chains that led to them. `visit` sees each
-    /// operand with its operation. Returns whether any had been replaced.
+    /// Whether each operand lies below `bound`, and none has been replaced since the instruction was settled.
     #[inline]
-    pub(crate) fn settle(&mut self, id: Id, mut visit: impl FnMut(Id, Op)) -> bool {
-        let mut is_changed = false;
+    pub(crate) fn has_same_operands_below(&self, id: Id, bound: Id) -> bool {
+        self.stored_args(id).iter().all(|&arg| arg < bound && self.inst(arg).replacement().is_none())
+    }
+
+    /// Stores the resolved operands of an instruction and shortens the chains that led to them. `visit` sees each
+    /// operand with its operation.
+    #[inline]
+    pub(crate) fn settle(&mut self, id: Id, mut visit: impl FnMut(Id, Op)) {
         let Module { insts, arg_pool, .. } = self;
         let inst = &insts[id.index()];
         for slot in &mut arg_pool[span(inst.args, inst.arg_count)] {
@@ -208,10 +222,8 @@ impl Module {
             visit(*slot, insts[slot.index()].op);
             while link != *slot {
                 link = std::mem::replace(&mut insts[link.index()].previous, *slot);
-                is_changed = true;
             }
         }
-        is_changed
     }
 
     /// Replaces each operand of an instruction with what `change` makes of it.
@@ -238,9 +250,23 @@ impl Module {
 
     /// A new instruction that is in no block yet.
     pub(crate) fn create(&mut self, op: Op, ty: Id, args: &[Id], literals: &[u32]) -> Id {
-        let id = self.placeholder();
         let (args, literals) = (push_list(&mut self.arg_pool, args), push_list(&mut self.word_pool, literals));
-        self.define_pooled(id, op, ty, args, literals);
+        self.create_pooled(Pooled { op, ty, args, literals })
+    }
+
+    #[inline(always)]
+    pub(crate) fn create_pooled(&mut self, Pooled { op, ty, args, literals }: Pooled) -> Id {
+        let (arg_count, literal_count) = (args.count, literals.count);
+        let id = self.add_inst(Inst {
+            op,
+            ty,
+            args: args.start,
+            arg_count,
+            literals: literals.start,
+            literal_count,
+            ..Inst::NOP
+        });
+        self.note_shape(id, op);
         id
     }
 
@@ -255,13 +281,18 @@ impl Module {
         Some(Span::new(start, words.len()))
     }
 
-    /// Like `redefine`, with operands that lie in the pools already.
+    /// Like `redefine`.
     #[inline(always)]
-    pub(crate) fn define_pooled(&mut self, id: Id, op: Op, ty: Id, args: Span, literals: Span) {
+    pub(crate) fn define_pooled(&mut self, id: Id, Pooled { op, ty, args, literals }: Pooled) {
         let inst = self.inst_mut(id);
         (inst.op, inst.ty) = (op, ty);
         (inst.args, inst.arg_count) = (args.start, args.count);
         (inst.literals, inst.literal_count) = (literals.start, literals.count);
+        self.note_shape(id, op);
+    }
+
+    #[inline(always)]
+    fn note_shape(&mut self, id: Id, op: Op) {
         if op.is_type() {
             self.inst_mut(id).shape = PackedShape::of(self, op, self.stored_args(id), self.literals(id));
         }
@@ -303,7 +334,7 @@ impl Module {
         self.arg_pool[inst.args as usize..][..inst.arg_count as usize][index] = value;
     }
 
-    /// Like `set_arg`, in a way that `settle` notices.
+    /// Like `set_arg`, in a way that `has_same_operands_below` notices.
     pub(crate) fn replace_arg(&mut self, id: Id, index: usize, value: Id) {
         let forwarder = self.add_inst(Inst { previous: value, ..Inst::NOP });
         self.set_arg(id, index, forwarder);

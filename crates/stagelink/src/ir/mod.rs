@@ -53,7 +53,7 @@ pub(crate) use annotations::{Annotation, Form};
 pub(crate) use blocks::{Blocks, Merge};
 pub(crate) use debug::{DEBUG_SET, GLSL_SET, OPENCL_DEBUG_SET, Position, Site};
 pub(crate) use handles::{Table, bit_set};
-pub(crate) use instructions::{Flags, Ids, Span};
+pub(crate) use instructions::{Flags, Ids, Pooled, Span};
 pub(crate) use lanes::{Lane, Lanes, StoredLanes};
 pub(crate) use layout::BufferCursor;
 pub(crate) use module::{Entry, Function};

@@ -9,7 +9,7 @@ use super::blocks::BlockData;
 use super::instructions::Inst;
 use super::interning::Interned;
 use super::{
-    Block, BuiltIn, Capability, Effect, ExecutionMode, Func, Handle, Id, Op, Position, Site, StorageClass, Table,
+    Block, BuiltIn, Capability, Effect, ExecutionMode, Func, Handle, Id, Ids, Op, Position, Site, StorageClass, Table,
 };
 use crate::Stage;
 use crate::grammar::ExecutionModel;
@@ -61,7 +61,7 @@ pub(crate) struct Entry {
 pub(crate) struct Function {
     /// The `Function` instruction: its type is the return type, its operands the control mask and function type.
     pub id: Id,
-    pub params: Vec<Id>,
+    pub params: Ids,
     /// In structured order (see `sort_blocks`) between passes. Variables open the first block.
     pub blocks: Vec<Block>,
     /// Whether a call is known to do nothing but give its result, and to read no input or output.
@@ -221,7 +221,7 @@ impl Module {
     /// Gives a `Function` instruction a body with no blocks yet.
     pub(crate) fn add_function(&mut self, id: Id) -> Func {
         let func = Func(self.functions.len() as u32);
-        self.functions.push(Function { id, params: Vec::new(), blocks: Vec::new(), is_pure: false });
+        self.functions.push(Function { id, params: Ids::new(), blocks: Vec::new(), is_pure: false });
         // A function is in no list of instructions, so its link is free to lead to its body.
         self.insts[id.index()].next = Id(func.0);
         func

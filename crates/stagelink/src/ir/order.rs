@@ -114,7 +114,8 @@ impl Module {
 
     /// The merge block and the continue target are visited first, so that they come last in reverse.
     fn push_postorder(&mut self, entry: Block, order: &mut Vec<Block>) {
-        let mut stack = vec![(entry, false)];
+        let mut stack = Vec::with_capacity(2 * order.capacity());
+        stack.push((entry, false));
         while let Some((block, finished)) = stack.pop() {
             if finished {
                 order.push(block);

@@ -94,7 +94,7 @@ impl Module {
     }
 
     /// Whether a `Load` or `Store` must happen exactly as written.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_volatile(&self, access: Id) -> bool {
         self.literals(access).first().is_some_and(|mask| mask & VOLATILE != 0)
             || self.has_volatile && self.is_declared_volatile(self.arg(access, 0))
@@ -118,6 +118,7 @@ impl Module {
         self.has_decoration(value, Decoration::FPRoundingMode)
     }
 
+    #[cold]
     fn is_declared_volatile(&self, pointer: Id) -> bool {
         if self.storage_class(pointer) == Some(StorageClass::Function) {
             return false;

@@ -8,6 +8,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::grammar::ops;
 use crate::ir::{Block, Effect, Func, Id, Module, Op, StorageClass};
 
 /// SPIR-V's limits on the indices of one access chain, and on the nesting of constructs.
@@ -24,9 +25,13 @@ pub(crate) fn fits_phi(module: &Module, ty: Id) -> bool {
 }
 
 /// Whether `restore` has nothing to do for an instruction.
+#[inline(always)]
 pub(crate) fn is_well_formed(module: &Module, inst: Id) -> bool {
     let is_stray = |arg: Id| is_stray_image(module, inst, arg) || is_undefined_pointer(module, arg);
-    module.op(inst).is_plain_arithmetic() || stray_index(module, inst).is_none() && !module.args(inst).any(is_stray)
+    let has_indices =
+        matches!(module.op(inst), ops!(AccessChain InBoundsAccessChain VectorExtractDynamic VectorInsertDynamic));
+    module.op(inst).is_plain_arithmetic()
+        || !(module.args(inst).any(is_stray) || has_indices && stray_index(module, inst).is_some())
 }
 
 /// Returns whether the function changed. The instructions that it has copied may be unused now.

@@ -30,8 +30,12 @@ impl Footprint {
         };
         for inst in module.functions_reached(entry).into_iter().flat_map(|func| module.func_insts(func)) {
             let op = module.op(inst);
-            let source =
-                module.as_load(inst).map(|load| load.pointer).or(module.as_copy_memory(inst).map(|copy| copy.source));
+            let source = match op {
+                Op::Load => module.as_load(inst).map(|load| load.pointer),
+                Op::CopyMemory => module.as_copy_memory(inst).map(|copy| copy.source),
+                _ if op.effect() == Effect::Immovable => None,
+                _ => continue,
+            };
             if let Some(pointer) = source.filter(|&source| module.storage_class(source).is_some_and(may_hold_buffer)) {
                 let variable = module.root(pointer);
                 if std::mem::replace(&mut latest, variable) != variable && seen.insert(variable) {

@@ -216,3 +216,24 @@ fn an_array_of_structs_gathered_from_input_arrays_is_read_there() {
         "%at = AccessChain ptr<Function, %Vertex> %patch %i\n%v = Load %Vertex %at\n%r = CompositeExtract i32 %v 1";
     assert!(gathered(whole).contains("%kinds %i") && !gathered(whole).contains("%patch"), "{}", gathered(whole));
 }
+
+#[test]
+fn a_load_sees_a_part_that_was_stored_after_the_whole() {
+    let after = clean(
+        "%a = Variable ptr<Function, f32x2>
+         %v = load_input f32x2 location=0
+         %y = AccessChain ptr<Function, f32> %a 1
+         Store %a %v
+         %whole = Load f32x2 %a
+         Store %y 2.0
+         %changed = Load f32x2 %a
+         store_output %whole location=0
+         store_output %changed location=1",
+    );
+    assert_snapshot!(after, @"
+    %v = load_input f32x2 location=0
+    %changed = VectorShuffle f32x2 %v f32x2(0.0, 2.0) 0 3
+    store_output %v location=0
+    store_output %changed location=1
+    ");
+}

@@ -23,7 +23,17 @@ impl Makers {
 
     #[inline]
     fn of(op: Op) -> Makers {
-        if op.is_constant() { Makers::CONSTANT } else { Makers(8 << (op.index() % 61)) }
+        static BITS: [Makers; Op::COUNT] = {
+            let (mut table, mut index) = ([Makers::CONSTANT; Op::COUNT], 0);
+            while index < Op::COUNT {
+                if !Op::from_index(index).is_constant() {
+                    table[index] = Makers(8 << (index % 61));
+                }
+                index += 1;
+            }
+            table
+        };
+        BITS[op.index()]
     }
 
     #[inline]
@@ -90,6 +100,7 @@ pub(super) fn apply_rules(module: &mut Module, inst: Id, makers: Makers, floats:
     Some(replace(module, inst, replacement))
 }
 
+#[inline(never)]
 fn find_replacement(
     module: &mut Module,
     inst: Id,
@@ -119,6 +130,7 @@ fn find_replacement(
     None
 }
 
+#[inline(never)]
 fn replace(module: &mut Module, inst: Id, replacement: Replacement) -> Id {
     let ty = module.ty(inst);
     let mut b = builder_for(module, inst);

@@ -32,6 +32,7 @@ pub(super) fn is_simplest(module: &Module, inst: Id) -> bool {
         }
 }
 
+#[inline(never)]
 pub(super) fn simplify_composite(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
     if is_non_uniform(b, inst) {
         return None;

@@ -34,6 +34,7 @@ pub(crate) fn origin(module: &Module, mut source: Lane) -> Origin {
 }
 
 /// Simplifies a `VectorShuffle`, or a `CompositeConstruct` or `CompositeInsert` that makes a vector.
+#[inline(never)]
 pub(crate) fn simplify_vector(b: &mut Builder<'_>, inst: Id) -> Option<Id> {
     let ty = b.ty(inst);
     if is_non_uniform(b, inst) || !is_computable(b, ty) {

@@ -20,7 +20,7 @@ pub(crate) fn simplify(module: &mut Module, flow: &mut Flow, exact: bool, settle
         dominance: flow.dominance(module),
         structure: flow.structure(module),
         floats: FloatRules::new(module, flow.func, exact),
-        numbering: Numbering::new(dense_length(module, flow.func)),
+        numbering: Numbering::new(dense_length(module, flow.func).saturating_sub(settled)),
         outputs: Outputs::new(module, flow.func),
         is_dead: vec![false; blocks.len()],
         settled: Id(settled as u32),
@@ -113,21 +113,19 @@ impl Sweep<'_> {
                     }
                 }
             }
+            if op.effect() == Effect::Immovable {
+                (self.epoch, self.last_store) = (self.epoch + 1, if op == Op::Store { inst } else { Id::NONE });
+            }
+            if inst < self.settled && module.has_same_operands_below(inst, self.settled) {
+                cursor = module.next(inst);
+                continue;
+            }
             let (mut makers, mut digest, mut last) = (Makers::START, Digest::default(), Id::NONE);
-            let mut newest = inst;
-            let is_changed = module.settle(inst, |operand, maker| {
-                newest = newest.max(operand);
+            module.settle(inst, |operand, maker| {
                 makers.add(maker, operand == last);
                 last = operand;
                 digest.add(operand);
             });
-            if op.effect() == Effect::Immovable {
-                (self.epoch, self.last_store) = (self.epoch + 1, if op == Op::Store { inst } else { Id::NONE });
-            }
-            if newest < self.settled && !is_changed {
-                cursor = module.next(inst);
-                continue;
-            }
             let (previous, known) = (module.previous(inst), module.id_count());
             let simpler = self.simpler(module, inst, op, makers);
             let Some(value) = simpler.or_else(|| self.twin(module, inst, block, digest)) else {
@@ -143,7 +141,7 @@ impl Sweep<'_> {
     }
 
     /// The value that replaces an instruction, or the instruction itself if it was changed in place.
-    #[inline]
+    #[inline(always)]
     fn simpler(&mut self, module: &mut Module, inst: Id, op: Op, makers: Makers) -> Option<Id> {
         match op {
             Op::Phi => self.phi(module, inst).or_else(|| casts::join_uncast(module, inst)),
@@ -217,6 +215,7 @@ impl Sweep<'_> {
     }
 
     /// The one value that a phi can have.
+    #[inline(never)]
     fn phi(&self, module: &Module, phi: Id) -> Option<Id> {
         let block = module.block_of(phi);
         let (mut only, mut unwritten) = (None, None);

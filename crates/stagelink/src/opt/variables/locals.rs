@@ -1,7 +1,11 @@
-//! Finds how a function uses its variables.
+//! Finds how a function uses its variables, and settles on the way what needs no look at its control flow.
+//!
+//! Most variables of unoptimized code are temporaries, which are read only in the block that writes them. Their loads
+//! get the stored value at once, and a variable that is then never read goes with its stores.
 
 use crate::analysis::{FunctionTable, dense_length};
-use crate::ir::{CopyMemory, Effect, Func, Id, Module, Op};
+use crate::ir::{Block, CopyMemory, Effect, Func, Id, Module, Op};
+use crate::semantics::identity::replace_or_copy;
 
 #[derive(Clone, Copy)]
 pub(super) struct Local {
@@ -11,6 +15,16 @@ pub(super) struct Local {
     pub escapes: bool,
     /// An access chain picks a part that an SSA value cannot stand for: anything but a lane or a fixed column.
     pub is_indexed: bool,
+    /// A load or a debugger is left that looks into it.
+    is_read: bool,
+    /// The value that the latest store gave the whole of it, and that store's block.
+    latest: (Id, Block),
+}
+
+impl Local {
+    pub fn new(variable: Id, ty: Id) -> Local {
+        Local { variable, ty, escapes: false, is_indexed: false, is_read: false, latest: (Id::NONE, Block::NONE) }
+    }
 }
 
 /// An instruction, and the position in `Locals::list` of the variable that it is about.
@@ -28,8 +42,16 @@ pub(super) struct Locals {
     /// Access chains and copies of pointers.
     pub pointers: Vec<Mention>,
     pub declares: Vec<Mention>,
-    /// Whether another way to write a variable was turned into a store.
+    /// Whether finding all this has changed the function.
     pub changed: bool,
+}
+
+/// For each pointer into a variable, one more than the position of that in `Locals::list`.
+type Owners = FunctionTable<u32>;
+
+#[inline]
+fn owner(owners: &Owners, pointer: Id) -> Option<usize> {
+    (owners[pointer] as usize).checked_sub(1)
 }
 
 impl Locals {
@@ -37,54 +59,69 @@ impl Locals {
         let ids = dense_length(module, func);
         let mut locals =
             Locals { accesses: Vec::with_capacity(ids / 2), list: Vec::with_capacity(ids / 8), ..Locals::default() };
-        // One more than the position of the variable that a pointer leads into.
-        let mut owners = FunctionTable::with_dense(ids, 0);
+        let mut owners = Owners::with_dense(ids, 0);
         for position in 0..module.blocks(func).len() {
             let block = module.blocks(func)[position];
             let mut cursor = module.first(block);
             while let Some(inst) = cursor {
-                cursor = locals.note(module, &mut owners, inst).or(module.next(inst));
+                cursor = module.next(inst);
+                match module.op(inst) {
+                    op if op.is_plain_arithmetic() => {}
+                    Op::Load if !module.is_volatile(inst) => locals.load(module, &owners, inst),
+                    Op::Store if !module.is_volatile(inst) => locals.store(module, &owners, inst),
+                    _ => cursor = locals.other(module, &mut owners, inst).or(cursor),
+                }
             }
         }
+        locals.remove_unread(module);
         locals
     }
 
-    /// Returns where to go on, if that is not the next instruction.
     #[inline]
-    fn note(&mut self, module: &mut Module, owners: &mut FunctionTable<u32>, inst: Id) -> Option<Id> {
-        let op = module.op(inst);
-        // Bare loads and stores are most of unoptimized code, and are spared the general way.
-        let bare_pointer = match (module.as_load(inst), module.as_store(inst)) {
-            (Some(load), _) => Some(load.pointer),
-            (_, Some(store)) if owners[store.value] == 0 => Some(store.pointer),
-            _ => None,
-        };
-        if let Some(pointer) = bare_pointer
-            && module.literals(inst).is_empty()
-        {
-            let local = (owners[pointer] as usize).checked_sub(1)?;
+    fn load(&mut self, module: &mut Module, owners: &Owners, inst: Id) {
+        let pointer = pointer_of(module, inst);
+        let Some(local) = owner(owners, pointer) else { return };
+        let Local { variable, escapes, latest: (value, block), is_read, .. } = &mut self.list[local];
+        if pointer == *variable && *block == module.block_of(inst) && !*escapes {
+            replace_or_copy(module, inst, *value);
+            self.changed = true;
+        } else {
+            *is_read = true;
             self.accesses.push(Mention { inst, local });
-            return None;
         }
+    }
+
+    #[inline]
+    fn store(&mut self, module: &Module, owners: &Owners, inst: Id) {
+        let [pointer, value] = module.operands(inst);
+        if let Some(local) = owner(owners, value) {
+            self.list[local].escapes = true;
+        }
+        let Some(local) = owner(owners, pointer) else { return };
+        let Local { variable, latest, .. } = &mut self.list[local];
+        *latest = (value, if pointer == *variable { module.block_of(inst) } else { Block::NONE });
+        self.accesses.push(Mention { inst, local });
+    }
+
+    /// Returns where to go on, if it has put other instructions in the place of this one.
+    #[inline]
+    fn other(&mut self, module: &mut Module, owners: &mut Owners, inst: Id) -> Option<Id> {
+        let op = module.op(inst);
         if op == Op::Variable {
-            self.list.push(Local { variable: inst, ty: module.pointee(inst)?, escapes: false, is_indexed: false });
+            self.list.push(Local::new(inst, module.pointee(inst)?));
             owners[inst] = self.list.len() as u32;
-        }
-        if op.is_plain_arithmetic() {
             return None;
         }
         let first = module.args(inst).position(|arg| owners[arg] != 0)?;
         for index in first..module.arg_count(inst) {
             let pointer = module.arg(inst, index);
-            let Some(local) = (owners[pointer] as usize).checked_sub(1) else { continue };
+            let Some(local) = owner(owners, pointer) else { continue };
             match op {
-                Op::Load | Op::Store if index == 0 && !module.is_volatile(inst) => {
-                    self.accesses.push(Mention { inst, local })
-                }
                 Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject if index == 0 => {
                     owners[inst] = owners[pointer];
                     self.pointers.push(Mention { inst, local });
-                    self.list[local].is_indexed |= !stays_in_value(module, inst);
+                    let local = &mut self.list[local];
+                    local.is_indexed = local.is_indexed || !stays_in_value(module, inst);
                 }
                 Op::CopyMemory if module.is_plain_copy(inst) => {
                     let CopyMemory { target, source } = module.as_copy_memory(inst)?;
@@ -99,12 +136,31 @@ impl Locals {
                     return Some(return_both_parts(module, inst));
                 }
                 Op::DebugDeclare if index == 1 && module.op(pointer) == Op::Variable => {
+                    self.list[local].is_read = true;
                     self.declares.push(Mention { inst, local })
                 }
                 _ => self.list[local].escapes |= op.effect() != Effect::Debug,
             }
         }
         None
+    }
+
+    /// Those that go count as escaping from then on.
+    fn remove_unread(&mut self, module: &mut Module) {
+        let list = &mut self.list;
+        for mentions in [&mut self.accesses, &mut self.pointers] {
+            mentions.retain(|mention| {
+                let stays = list[mention.local].is_read || list[mention.local].escapes;
+                if !stays {
+                    module.remove(mention.inst);
+                }
+                stays
+            });
+        }
+        for local in list.iter_mut().filter(|local| !local.is_read && !local.escapes) {
+            module.remove(local.variable);
+            (local.escapes, self.changed) = (true, true);
+        }
     }
 
     /// Removes the chosen variables and the pointers into them.

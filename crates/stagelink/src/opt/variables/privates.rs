@@ -27,12 +27,20 @@ pub(crate) fn localize_privates(module: &mut Module) -> bool {
     }
     let mut is_entry = Table::new(0, false);
     module.entries.iter().for_each(|entry| is_entry[entry.func] = true);
+    // In a module of one function a variable is simply replaced, which spares a look at each load and store. But debug
+    // information that names a global must not follow it there.
+    let has_debug_information = module.globals.iter().any(|&id| module.op(id).is_opaque_extended());
+    let only_function = match module.functions()[..] {
+        [func] if !has_debug_information => Some(func),
+        _ => None,
+    };
     let mut uses = Vec::new();
     for func in module.functions() {
         for inst in module.func_insts(func).filter(|&inst| !module.op(inst).is_plain_arithmetic()) {
-            for (index, arg) in module.args(inst).enumerate() {
-                let Some(variable) = roots[arg].some() else { continue };
-                let op = module.op(inst);
+            let op = module.op(inst);
+            let first = usize::from(only_function.is_some() && matches!(op, Op::Load | Op::Store));
+            for index in first..module.arg_count(inst) {
+                let Some(variable) = roots[module.arg(inst, index)].some() else { continue };
                 if is_derived_pointer(module, inst) {
                     roots[inst] = variable;
                 }
@@ -51,11 +59,7 @@ pub(crate) fn localize_privates(module: &mut Module) -> bool {
     let mut locals = Table::new(0, Id::NONE);
     for Use { func, inst, index, variable } in uses.into_iter().filter(|found| !stays[found.variable]) {
         if module.block_of(locals[variable]) != module.entry_block(func) {
-            locals[variable] = module.duplicate(variable);
-            let (local, entry) = (locals[variable], module.entry_block(func));
-            module.set_literals(local, &[StorageClass::Function.0]);
-            retype(module, local);
-            module.place(local, entry, module.first(entry));
+            locals[variable] = copy_into(module, func, variable);
         }
         if module.arg(inst, index) == variable {
             module.set_arg(inst, index, locals[variable]);
@@ -65,8 +69,24 @@ pub(crate) fn localize_privates(module: &mut Module) -> bool {
         }
     }
     let gone: Ids = privates.into_iter().filter(|&variable| !stays[variable]).collect();
-    gone.iter().for_each(|&variable| module.remove(variable));
+    for &variable in &gone {
+        match only_function {
+            Some(func) => {
+                let local = locals[variable].some().unwrap_or_else(|| copy_into(module, func, variable));
+                module.replace(variable, local);
+            }
+            None => module.remove(variable),
+        }
+    }
     !gone.is_empty()
+}
+
+fn copy_into(module: &mut Module, func: Func, variable: Id) -> Id {
+    let (local, entry) = (module.duplicate(variable), module.entry_block(func));
+    module.set_literals(local, &[StorageClass::Function.0]);
+    retype(module, local);
+    module.place(local, entry, module.first(entry));
+    local
 }
 
 fn is_derived_pointer(module: &Module, inst: Id) -> bool {

@@ -70,7 +70,7 @@ pub(super) fn split_aggregates(module: &mut Module, func: Func, locals: &mut Loc
     let mut added = added.into_iter().peekable();
     let room = Vec::with_capacity(locals.accesses.len() + added.len());
     for (order, access) in std::mem::replace(&mut locals.accesses, room).into_iter().enumerate() {
-        if !was_split[access.local] {
+        if was_split.get(access.local) != Some(&true) {
             locals.accesses.push(access);
         }
         while let Some((_, part)) = added.next_if(|part| part.0 == order) {
@@ -82,7 +82,7 @@ pub(super) fn split_aggregates(module: &mut Module, func: Func, locals: &mut Loc
 
 impl Piece {
     fn new(variable: Id, declares: Ids) -> Piece {
-        Piece { variable, accesses: Vec::new(), declares, copies: 1 }
+        Piece { variable, accesses: Vec::with_capacity(8), declares, copies: 1 }
     }
 
     fn ty(&self, module: &Module) -> Id {
@@ -193,22 +193,26 @@ impl Piece {
         Piece::new(variable, self.declares.iter().map(declare).collect())
     }
 
-    /// Points the accesses at the variable, and enters it in the lists.
-    fn register(self, module: &mut Module, locals: &mut Locals, accesses: &mut Vec<(usize, Mention)>) {
+    /// Points the accesses at the variable, and enters it in the lists. New accesses go to `added`, with their order.
+    fn register(self, module: &mut Module, locals: &mut Locals, added: &mut Vec<(usize, Mention)>) {
         let (local, mut is_indexed) = (locals.list.len(), false);
         let ty = self.ty(module);
         for Access { inst, mut path, order } in self.accesses {
             path.reverse();
             let pointer = module.before(inst).access_chain(self.variable, &path);
             module.set_arg(inst, 0, pointer);
-            accesses.push((order, Mention { inst, local }));
+            match &mut locals.accesses[order] {
+                original if original.inst == inst => original.local = local,
+                _ => added.push((order, Mention { inst, local })),
+            }
             if pointer != self.variable {
                 locals.pointers.push(Mention { inst: pointer, local });
                 is_indexed |= !stays_in_value(module, pointer);
             }
         }
         locals.declares.extend(self.declares.into_iter().map(|inst| Mention { inst, local }));
-        locals.list.push(Local { variable: self.variable, ty, escapes: false, is_indexed });
+        locals.list.push(Local::new(self.variable, ty));
+        locals.list[local].is_indexed = is_indexed;
     }
 }
 

@@ -28,19 +28,21 @@ impl Pending {
 impl Reader {
     pub(super) fn body_instruction(&mut self, op: Op, ty: Id, result: Id) -> Result {
         let (Some(func), Some(block)) = (self.func, self.block) else { return self.between_blocks(op, ty, result) };
-        if self.module.merge(block) != Merge::None && !matches!(op, Op::Branch | Op::BranchConditional | Op::Switch) {
+        if self.open_block.is_none() && !matches!(op, Op::Branch | Op::BranchConditional | Op::Switch) {
             return Err(malformed(op, "stands between a merge instruction and its branch"));
         }
         match op {
             Op::SelectionMerge => {
                 let merge = self.block_at(self.args[0]);
                 self.module.set_merge(block, Merge::Selection { merge, control: self.literals[0] });
+                self.open_block = None;
             }
             Op::LoopMerge => {
                 let (merge, continuing) = (self.block_at(self.args[0]), self.block_at(self.args[1]));
                 let has_control = self.literals != [0];
                 let control = if has_control { self.module.create(op, ty, &[], &self.literals) } else { Id::NONE };
                 self.module.set_merge(block, Merge::Loop { merge, continuing, control });
+                self.open_block = None;
             }
             Op::Undef | Op::PoisonKHR => return self.global(op, ty, result),
             Op::Phi => {
@@ -85,7 +87,7 @@ impl Reader {
                 let block = self.block_at(result);
                 self.module.set_label(block, result);
                 self.module.function_mut(func).blocks.push(block);
-                self.block = Some(block);
+                (self.block, self.open_block) = (Some(block), Some(block));
             }
             (Op::FunctionEnd, Some(func)) => self.end_function(func)?,
             _ => return Err(malformed(op, "is outside a block")),
@@ -127,7 +129,7 @@ impl Reader {
         let inst = self.define(op, Id::NONE, Id::NONE);
         self.module.place(inst, block, None);
         self.module.add_edges(block, targets);
-        (self.block, self.site, self.position) = (None, Site::NONE, Position::NONE);
+        (self.block, self.open_block, self.site, self.position) = (None, None, Site::NONE, Position::NONE);
     }
 
     fn end_function(&mut self, func: Func) -> Result {

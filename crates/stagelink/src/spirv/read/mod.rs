@@ -39,8 +39,8 @@ struct Reader {
     module: Module,
     /// For each id of the binary. An id gets its instruction, a `Nop` at first, when it is first mentioned.
     ids: Vec<Id>,
-    mentioned: usize,
-    defined: usize,
+    /// How many are mentioned, but not defined yet.
+    undefined: usize,
     args: Vec<Id>,
     literals: Vec<u32>,
     /// Where the current instruction ends, in the binary and in the module's word pool, which starts with a copy of it.
@@ -62,6 +62,8 @@ struct Reader {
     position: Position,
     func: Option<Func>,
     block: Option<Block>,
+    /// That block, until its merge instruction is read.
+    open_block: Option<Block>,
     body: body::Pending,
 }
 
@@ -137,8 +139,7 @@ impl Reader {
         Ok(Reader {
             module,
             ids: vec![Id::NONE; bound as usize],
-            mentioned: 0,
-            defined: 0,
+            undefined: 0,
             args: Vec::with_capacity(32),
             literals: Vec::with_capacity(32),
             end: 0,
@@ -154,6 +155,7 @@ impl Reader {
             position: Position::NONE,
             func: None,
             block: None,
+            open_block: None,
             body: body::Pending::new(words.len() / 4),
         })
     }
@@ -185,7 +187,7 @@ impl Reader {
         if self.func.is_some() || !has_memory_model {
             return Err(Error::invalid("the module is truncated: it ends before its last function does"));
         }
-        if self.mentioned != self.defined {
+        if self.undefined != 0 {
             let is_undefined = |&id: &Id| id != Id::NONE && self.module.is_removed(self.module.resolve(id));
             let id = self.ids.iter().position(is_undefined).unwrap_or(0);
             return Err(Error::invalid(format!("id {id} is used but never defined; the module may be truncated")));
@@ -212,7 +214,7 @@ impl Reader {
         let slot = self.ids.get_mut(word as usize).filter(|_| word != 0)?;
         if *slot == Id::NONE {
             *slot = self.module.placeholder();
-            self.mentioned += 1;
+            self.undefined += 1;
         }
         Some(self.module.resolve(*slot))
     }
@@ -239,7 +241,7 @@ impl Reader {
             if !self.module.is_removed(result) {
                 return Err(malformed(op, "defines an id a second time"));
             }
-            self.defined += 1;
+            self.undefined -= 1;
         }
         self.args.clear();
         self.literals.clear();

@@ -4,7 +4,7 @@
 
 use super::Reader;
 use crate::grammar::{Set, text_length};
-use crate::ir::{Annotation, Block, Decoration, Id, Merge, Module, Op, Span, bit_set};
+use crate::ir::{Annotation, Block, Decoration, Id, Module, Op, Pooled, Span, bit_set};
 
 bit_set! {
     /// The lists that an operation can be one more instruction of, and nothing else.
@@ -54,16 +54,28 @@ impl Reader {
 
     #[inline(always)]
     fn plain_operation(&mut self, op: Op, words: &[u32]) -> Option<()> {
-        let fits = match self.block {
-            Some(block) => {
-                LISTS[op.index()].has(Lists::BLOCK)
-                    && matches!(self.module.merge(block), Merge::None)
-                    && (op != Op::Variable || self.takes_variables(block))
-            }
+        let fits = match self.open_block {
+            Some(block) => LISTS[op.index()].has(Lists::BLOCK) && (op != Op::Variable || self.takes_variables(block)),
             None => LISTS[op.index()].has(Lists::GLOBALS) && self.func.is_none(),
         };
-        let inst = if fits { self.define_plainly(op, words)? } else { return None };
-        match self.block {
+        let (result, parts) = if fits { self.decode_plainly(op, words)? } else { return None };
+        // Only an id with a name, a decoration or an early use has its instruction already.
+        let mut unmentioned = Id::NONE;
+        let id = match result {
+            Some(word) => self.ids.get_mut(word as usize).filter(|_| word != 0)?,
+            None => &mut unmentioned,
+        };
+        if *id == Id::NONE {
+            *id = self.module.create_pooled(parts);
+        } else if self.module.is_removed(*id) && self.module.resolve(*id) == *id {
+            self.module.define_pooled(*id, parts);
+            self.undefined -= 1;
+        } else {
+            return None;
+        }
+        let inst = *id;
+        self.module.set_position(inst, self.position);
+        match self.open_block {
             Some(block) => self.module.append(inst, block),
             None => {
                 self.has_structs |= op == Op::TypeStruct;
@@ -73,13 +85,13 @@ impl Reader {
         Some(())
     }
 
+    /// The result as the binary numbers it, and the rest of the instruction.
     #[inline(always)]
-    fn define_plainly(&mut self, mut op: Op, mut words: &[u32]) -> Option<Id> {
+    fn decode_plainly(&mut self, mut op: Op, mut words: &[u32]) -> Option<(Option<u32>, Pooled)> {
         let info = op.info();
         let mut ty = Id::NONE;
         if info.has_type {
-            ty = defined_id(&self.module, &self.ids, *words.split_off_first()?)?;
-            self.module.op(ty).is_type().then_some(())?;
+            ty = *self.ids.get(*words.split_off_first()? as usize).filter(|&&ty| self.module.op(ty).is_type())?;
         }
         let result = if info.has_result { Some(*words.split_off_first()?) } else { None };
         if let (Op::ExtInst, &[import, number, ref operands @ ..]) = (op, words) {
@@ -96,15 +108,7 @@ impl Reader {
             }
         };
         let args = self.module.pool_args(ids, |module, word| defined_id(module, &self.ids, word))?;
-        let inst = match result {
-            // Mentioning an id twice is the same as once.
-            Some(word) => self.mention(word).filter(|&id| self.module.is_removed(id))?,
-            None => self.module.placeholder(),
-        };
-        self.defined += usize::from(result.is_some());
-        self.module.define_pooled(inst, op, ty, args, literals);
-        self.module.set_position(inst, self.position);
-        Some(inst)
+        Some((result, Pooled { op, ty, args, literals }))
     }
 
     #[inline(always)]

@@ -33,7 +33,7 @@ impl Writer<'_> {
         if op.effect() == Effect::Debug && module.args(inst).any(|arg| module.is_removed(arg)) {
             return;
         }
-        if module.site(module.position(inst)) != self.site {
+        if module.has_sites() && module.site(module.position(inst)) != self.site {
             self.move_line(inst);
             // Only OpLine may stand among phis and variables.
             if !matches!(op, Op::Phi | Op::Variable | Op::UntypedVariableKHR) {

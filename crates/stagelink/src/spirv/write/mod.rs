@@ -39,7 +39,7 @@ struct Writer<'a> {
     numbers: Table<Id, u32>,
     labels: Table<Block, u32>,
     bound: u32,
-    /// Everything that has a number, in the order in which it got it.
+    /// Everything that has a number, in the order in which it got it. At last, only what has a name or decorations.
     numbered: Vec<Id>,
     glsl_import: u32,
     debug_import: u32,
@@ -104,6 +104,7 @@ impl<'m> Writer<'m> {
         let capacity = functions.len() + 3 * self.out.len();
         let globals = std::mem::replace(&mut self.out, Vec::with_capacity(capacity));
         self.out.extend([MAGIC, module.version, module.generator, 0, 0]);
+        self.numbered.retain(|&id| module.flags(id) != Flags::NONE || module.has_name(id));
         self.header();
         self.annotations();
         self.out.extend_from_slice(&globals);
@@ -135,6 +136,7 @@ impl<'m> Writer<'m> {
         self.fail(ErrorKind::Internal, format!("{id:?} is used although it was removed"));
     }
 
+    #[inline]
     fn first_mention(&mut self, id: Id) -> u32 {
         if self.module.is_removed(id) {
             self.fail_on_removed(id);
