@@ -118,15 +118,13 @@ fn compare(
         let stage = stagelink_verify::Stage::from_extension(constant.stage.extension()).ok_or("an unknown stage")?;
         options.specializations.push(Specialization::new(stage, constant.id, &constant.value));
     }
-    let mut judge = |is_lowered, skips_undefined| {
-        (options.lowered, options.skips_undefined) = (is_lowered, skips_undefined);
+    let mut judge = |is_lenient| {
+        // glslang makes a branch of a `?:` that was a selection, which may take an undefined condition.
+        (options.lowered, options.skips_undefined_branches) = (is_lenient, is_lenient);
         let outcome = Verifier::without_device().compare([module], [translation], &options).map_err(text)?;
         if outcome.verdict == Verdict::Same { Ok(()) } else { Err(outcome.to_string()) }
     };
-    judge(false, false).or_else(|_| judge(true, false)).or_else(|complaint| {
-        // glslang makes a branch of a `?:` that was a selection, which may take an undefined condition.
-        if complaint.contains("branches on an undefined value") { judge(true, true) } else { Err(complaint) }
-    })
+    judge(false).or_else(|_| judge(true))
 }
 
 /// glslang lets an input without an output pass, which WebGL does not.

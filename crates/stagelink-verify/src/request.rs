@@ -75,6 +75,9 @@ pub struct Options {
     /// A run in which only the new stages do something undefined says nothing. It serves the project's own tests.
     #[doc(hidden)]
     pub skips_undefined: bool,
+    /// The same, for branches on an undefined value alone.
+    #[doc(hidden)]
+    pub skips_undefined_branches: bool,
     /// Nothing follows the last stage given. Otherwise all its outputs are compared.
     pub no_fragment: bool,
     /// Specialization constants that have this value in every run, on both sides.
@@ -100,6 +103,7 @@ impl Default for Options {
             visible: Vec::new(),
             lowered: false,
             skips_undefined: false,
+            skips_undefined_branches: false,
             no_fragment: false,
             specializations: Vec::new(),
             uniforms: Vec::new(),

@@ -135,6 +135,10 @@ impl Discrepancy {
         }
     }
 
+    pub fn is_undefined_branch(&self) -> bool {
+        matches!(self, Discrepancy::Halt(halt) if halt.cause == Cause::UndefinedBranch)
+    }
+
     /// Whether the old pipeline strays as far when it rounds in another way, as it did in `other`.
     pub fn is_excused_by(&self, other: &Trace, inputs: &mut Inputs) -> bool {
         if let Some(halt) = other.halt {

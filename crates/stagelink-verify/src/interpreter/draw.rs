@@ -374,21 +374,17 @@ impl<'a> Draw<'a> {
             invocation
         };
         let mut invocations: Vec<_> = (0..if quad.is_uniform { 1 } else { 4 }).map(invocation).collect();
-        let (stray_load, is_new) = (self.world.trace.stray_load, self.world.conditions.side == Side::After);
+        let is_new = self.world.conditions.side == Side::After;
         let mut machine = Machine::new(code, &mut self.world);
         machine.fragments = Some(&fragments);
         machine.run(&mut invocations);
-        // What a helper reads may race with the stores of the others. Quads without helpers check the loads.
-        if is_new && code.writes_memory && !quad.is_uniform {
-            self.world.trace.stray_load = stray_load;
-        }
         for (index, invocation) in (0..).zip(&invocations) {
             let is_covered = quad.covered >> index & 1 == 1;
             match invocation.state {
                 State::Halted(halt) if halt.cause == Cause::Endless || (is_covered && code.writes_memory) => {
                     return Err(halt);
                 }
-                // A race may halt a helper too. If it is needed, a derivative is lost.
+                // A race with the stores of the others may halt a helper. If it is needed, a derivative is lost.
                 State::Halted(_) if !is_covered && is_new => {}
                 State::Halted(halt) => self.world.trace.lost_fragment = Some(halt),
                 _ if is_covered => self.observe_fragment(&code.outputs, 4 * self.quads + index, invocation),

@@ -101,6 +101,7 @@ impl<'a> Examiner<'a> {
             is_half: half.is_some(),
             noise: None,
             sparing: None,
+            halving: None,
             watch: Watch::Off,
         };
         let writes_memory = |it: &Pipeline| it.code(Stage::Fragment).is_some_and(|code| code.writes_memory);
@@ -135,7 +136,10 @@ impl<'a> Examiner<'a> {
     /// Runs the new pipeline, and compares it with this run of the old one.
     pub fn compare(&self, trial: &Trial<'_>, old: &Trace, inputs: &mut Inputs) -> Result<Findings, Box<Difference>> {
         let findings = trial.compare(old, inputs);
-        let counts = |it: &Discrepancy| !(self.options.skips_undefined && it.is_undefined());
+        let Options { skips_undefined, skips_undefined_branches, .. } = *self.options;
+        let counts = |it: &Discrepancy| {
+            !(skips_undefined && it.is_undefined() || skips_undefined_branches && it.is_undefined_branch())
+        };
         let Some(difference) = findings.difference.filter(counts) else { return Ok(findings) };
         let names = Names { pipeline: &self.full.old, resources: &self.resources };
         let mut detail = names.discrepancy(&difference);

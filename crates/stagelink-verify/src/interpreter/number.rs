@@ -277,6 +277,13 @@ impl Noise {
     }
 }
 
+/// Where a varying with an error bound is rounded to 16 bits.
+#[derive(Clone, Copy)]
+pub enum Halving {
+    OnArrival,
+    AtBothEnds,
+}
+
 /// How one run treats floats.
 #[derive(Clone, Default)]
 pub struct Rounding {
@@ -291,6 +298,8 @@ pub struct Rounding {
     pub noise: Option<Noise>,
     /// A device need not round what is relaxed. With this seed, some such operations keep all their bits.
     pub sparing: Option<u64>,
+    /// Noise may miss a threshold that the very rounding which a bound allows for tips, so some runs do that.
+    pub halving: Option<Halving>,
     pub watch: Watch,
 }
 

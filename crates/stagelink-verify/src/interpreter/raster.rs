@@ -1,7 +1,7 @@
 //! A quad of fragments somewhere in a primitive, and how inputs are interpolated there. No screen is involved.
 
 use super::code::{Key, Port};
-use super::number::{Cell, Format, Rounding};
+use super::number::{Cell, Format, Halving, Rounding};
 use crate::ErrorBound;
 use crate::random::Random;
 use crate::spirv::BuiltIn;
@@ -177,15 +177,19 @@ impl Fragments<'_> {
     /// One input of one fragment.
     pub fn input(&self, port: usize, fragment: usize, offset: [f64; 2], rounding: &mut Rounding) -> Cell {
         let (index, cells, port) = (port, &self.values[port], &self.ports[port]);
-        // Noise may miss a threshold that the very rounding which the bound allows for tips, so some runs do that.
-        let sparing = rounding.sparing.filter(|_| port.bound.is_some());
-        let rounded = |cell: Cell, rounds: bool| match rounds {
-            true => Cell { bits: port.format.encode(Format::F16.round(port.format.decode(cell.bits))), ..cell },
-            false => cell,
+        let Some(bound) = port.bound else { return self.interpolated(index, *cells, fragment, offset, rounding) };
+        let halved =
+            |cell: Cell| Cell { bits: port.format.encode(Format::F16.round(port.format.decode(cell.bits))), ..cell };
+        let cell = match rounding.halving {
+            None => self.interpolated(index, *cells, fragment, offset, rounding),
+            Some(Halving::OnArrival) => halved(self.interpolated(index, *cells, fragment, offset, rounding)),
+            Some(Halving::AtBothEnds) => {
+                halved(self.interpolated(index, cells.map(halved), fragment, offset, rounding))
+            }
         };
-        let sent = cells.map(|cell| rounded(cell, sparing.is_some_and(|seed| seed % 2 == 0)));
-        let cell = rounded(self.interpolated(index, sent, fragment, offset, rounding), sparing.is_some());
-        let Some(bound) = port.bound.filter(|_| rounding.is_half) else { return cell };
+        if !rounding.is_half {
+            return cell;
+        }
         match (bound.error(largest(port, cells)), &mut rounding.noise) {
             (None, _) => Cell { undefined: true, ..cell },
             (Some(_), None) => cell,

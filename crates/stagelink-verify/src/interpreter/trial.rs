@@ -6,7 +6,7 @@ use super::discrepancy::{Discrepancy, Standard, expected};
 use super::explain::{Names, assignment};
 use super::inputs::{Input, Inputs, Source};
 use super::novelty::Watch;
-use super::number::{Class, Noise};
+use super::number::{Class, Halving, Noise};
 use super::pipeline::Pipeline;
 use super::resources::Resources;
 use super::trace::{Observation, Trace};
@@ -100,7 +100,10 @@ impl Trial<'_> {
         match self.full {
             // The new pipeline may be more precise than the old, everywhere or in places.
             Some(full) if attempt == 0 => pair = full,
-            Some(_) if attempt >= NOISY_RUNS => conditions.rounding.sparing = Some(attempt.into()),
+            Some(_) if attempt >= NOISY_RUNS => {
+                conditions.rounding.sparing = Some(attempt.into());
+                conditions.rounding.halving = Some([Halving::AtBothEnds, Halving::OnArrival][attempt as usize % 2]);
+            }
             None if attempt == 0 && conditions.rounding.is_rough => conditions.rounding.is_rough = false,
             _ => {
                 // The largest noise excuses most; smaller noise finds the other side of a near threshold.

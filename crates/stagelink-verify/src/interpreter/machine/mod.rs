@@ -65,6 +65,9 @@ pub struct Machine<'a, 'w> {
     pub fragments: Option<&'a Fragments<'a>>,
     /// Where the last branch's condition came from. If a loop does not end, that is to blame.
     last_condition: Origin,
+    /// Whether the invocation that runs now is a helper of the new pipeline, in a stage that writes memory. What it reads
+    /// may race with the stores of the others, so it is not to blame for a load out of range.
+    may_race: bool,
 }
 
 impl<'a, 'w> Machine<'a, 'w> {
@@ -74,7 +77,16 @@ impl<'a, 'w> Machine<'a, 'w> {
         if world.conditions.rounding.is_lowered && world.conditions.side == Side::After {
             shared.iter_mut().for_each(|cell| cell.undefined = false);
         }
-        Machine { code, world, shared, emissions, counts, fragments: None, last_condition: Origin::NONE }
+        Machine {
+            code,
+            world,
+            shared,
+            emissions,
+            counts,
+            fragments: None,
+            last_condition: Origin::NONE,
+            may_race: false,
+        }
     }
 
     /// Runs invocations that belong together until none is waiting.
@@ -105,6 +117,7 @@ impl<'a, 'w> Machine<'a, 'w> {
     }
 
     fn resume(&mut self, invocation: &mut Invocation) {
+        self.may_race = self.code.writes_memory && self.world.conditions.side == Side::After && invocation.is_helper();
         let Invocation { cells, position, .. } = invocation;
         invocation.state = match self.steps(cells, position) {
             Ok(state) => state,
@@ -260,7 +273,9 @@ impl<'a, 'w> Machine<'a, 'w> {
     }
 
     fn load_astray(&mut self, to: &mut [Cell], pointer: Cell) {
-        self.world.trace.stray_load.get_or_insert((self.code.stage, pointer.origin));
+        if !self.may_race {
+            self.world.trace.stray_load.get_or_insert((self.code.stage, pointer.origin));
+        }
         to.fill(Cell { origin: pointer.origin, ..Cell::UNDEFINED });
     }
 
