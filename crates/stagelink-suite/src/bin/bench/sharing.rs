@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use anyhow::ensure;
 use stagelink_testkit::{compile, to_bytes};
 use tempfile::TempDir;
 
@@ -12,6 +13,7 @@ use crate::scaling::compare_sizes;
 
 const RUNS: usize = 5;
 const PIPELINES: usize = 400;
+const SLOTS_AFTER: u32 = 2;
 
 /// Each copy of a stage has another number in its place.
 const MARK: f32 = 0.123;
@@ -61,6 +63,15 @@ fn write_copies(folder: &Path, stage: &str, source: &str) -> anyhow::Result<()> 
     Ok(())
 }
 
+/// A time means nothing unless the work was done.
+fn check_slots(report: &[u8], pipelines: usize) -> anyhow::Result<()> {
+    let report: serde_json::Value = serde_json::from_slice(report)?;
+    let all = report["pipelines"].as_array().into_iter().flatten();
+    let packed = all.filter(|pipeline| pipeline["after"]["slots"] == SLOTS_AFTER).count();
+    ensure!(packed == pipelines, "only {packed} of {pipelines} pipelines end with {SLOTS_AFTER} slots");
+    Ok(())
+}
+
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let folder = TempDir::new()?;
     let manifest = folder.path().join("pipelines.toml");
@@ -72,12 +83,15 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             format!("[[pipeline]]\nname = 'p{index}'\nstages = ['{vertex}.vert.spv', '{fragment}.frag.spv']\n")
         };
         fs::write(&manifest, (0..size).map(entry).collect::<String>())?;
-        let mut least = [f64::INFINITY; 2];
-        for _ in 0..RUNS {
-            let out = TempDir::new()?;
+        let batch = |out: &TempDir| {
             let mut batch = Command::new(&args.command);
             batch.arg("batch").arg(&manifest).args(["--share-stages", "-j", "1", "-o"]).arg(out.path());
-            let found = cost(&mut batch)?;
+            batch
+        };
+        check_slots(&batch(&TempDir::new()?).arg("--json").output()?.stdout, size)?;
+        let mut least = [f64::INFINITY; 2];
+        for _ in 0..RUNS {
+            let found = cost(&mut batch(&TempDir::new()?))?;
             least = [least[0].min(found.ms), least[1].min(found.peak_mib)];
         }
         Ok(least)
