@@ -9,6 +9,7 @@ mod lint;
 mod native;
 mod package;
 mod package_test;
+mod pgo;
 mod shell;
 mod suite;
 mod test;
@@ -25,6 +26,8 @@ enum Task {
     Test(test::Args),
     /// Run the linters and type checkers of Python and JavaScript
     Lint,
+    /// Build the command, the C library and the layer into target/release, with profile-guided optimization
+    Pgo,
     /// Write the wheel, the npm tarball and the archive of the command into target/packages
     Package(package::Args),
     /// Try the npm package on Dawn, in Chromium, and for speed
@@ -64,6 +67,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Test(args) => test::run(&args),
         Task::Lint => lint::run(),
+        Task::Pgo => pgo::run(),
         Task::Package(args) => package::run(&args),
         Task::Web(check) => web::run(&check),
         Task::Random(args) => suite::run("random", &args),

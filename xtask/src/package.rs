@@ -1,14 +1,14 @@
 //! Builds the wheel, the npm tarball and the archive of the command and the C library.
 
 use std::env::consts::{ARCH, DLL_PREFIX, DLL_SUFFIX, EXE_SUFFIX, OS};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use anyhow::Context;
 
-use crate::package_test;
-use crate::shell::{finish, project_root};
+use crate::shell::{empty, finish, project_root, target_folder};
 use crate::toolchains::{WASM_TARGET, command, node_tools, npm, python_tools, wasm_cargo};
+use crate::{package_test, pgo};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const LICENCES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
@@ -38,10 +38,6 @@ struct Build {
     output: PathBuf,
 }
 
-pub fn target_folder() -> PathBuf {
-    project_root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
-}
-
 /// The package that has this extension.
 pub fn written(extension: &str) -> anyhow::Result<PathBuf> {
     let mut files = fs::read_dir(target_folder().join("packages"))?.flatten().map(|entry| entry.path());
@@ -51,20 +47,16 @@ pub fn written(extension: &str) -> anyhow::Result<PathBuf> {
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let build = Build { is_debug: args.debug, target: target_folder(), output: target_folder().join("packages") };
     empty(&build.output)?;
-    let natives = ["-p", "stagelink-cli", "-p", "stagelink-capi", "-p", "stagelink-layer"];
-    finish(command("cargo").args(["build", "--locked", "--profile", build.profile()]).args(natives))?;
+    if args.debug {
+        finish(command("cargo").args(["build", "--locked"]).args(pgo::NATIVES))?;
+    } else {
+        pgo::run()?;
+    }
     let packages = Packages { archive: build.archive()?, wheel: build.wheel()?, tarball: build.tarball()? };
     for file in [&packages.archive, &packages.wheel, &packages.tarball] {
         println!("{} ({} kB)", file.display(), file.metadata()?.len() / 1000);
     }
     if args.test { package_test::run(&packages) } else { Ok(()) }
-}
-
-fn empty(folder: &Path) -> anyhow::Result<()> {
-    if folder.exists() {
-        fs::remove_dir_all(folder)?;
-    }
-    Ok(fs::create_dir_all(folder)?)
 }
 
 /// `from` starts at the project's root, unless it is absolute.

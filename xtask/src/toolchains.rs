@@ -1,4 +1,4 @@
-//! The tools for the packages' languages, each installed when it is first needed.
+//! The tools for the packages and their languages, each installed when it is first needed.
 
 use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
@@ -41,6 +41,30 @@ pub fn wasm_cargo() -> anyhow::Result<Command> {
     let mut cargo = command(prefix.join("bin/cargo"));
     put_first_on_path(&mut cargo, prefix.join("bin"))?;
     Ok(cargo)
+}
+
+/// The program that merges profiles, which must be of rustc's own LLVM: rustup's if it is there, or else conda-forge's.
+pub fn llvm_profdata() -> anyhow::Result<PathBuf> {
+    let ask = |args: &[&str]| -> anyhow::Result<String> {
+        Ok(String::from_utf8(run(command("rustc").args(args), &[]).map_err(anyhow::Error::msg)?)?)
+    };
+    let name = format!("bin/llvm-profdata{EXE_SUFFIX}");
+    let own = Path::new(ask(&["--print", "target-libdir"])?.trim()).with_file_name(&name);
+    if own.is_file() {
+        return Ok(own);
+    }
+    let about = ask(&["-vV"])?;
+    let major = about.split_once("LLVM version: ").and_then(|(_, version)| version.split('.').next());
+    let major = major.context("rustc names no version of LLVM")?;
+    let prefix = cache_folder().join(format!("llvm-{major}"));
+    if !prefix.join(&name).is_file() {
+        let mut create = command("micromamba");
+        finish(
+            create.args(["create", "-qy", "-c", "conda-forge", "-p"]).arg(&prefix).arg(format!("llvm-tools={major}")),
+        )
+        .context("profile-guided optimization needs `rustup component add llvm-tools`, or micromamba")?;
+    }
+    Ok(prefix.join(name))
 }
 
 /// Makes a virtual environment if there is none, and returns its Python.

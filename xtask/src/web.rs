@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
-use crate::package::{target_folder, written};
+use crate::package::written;
+use crate::shell::target_folder;
 use crate::shell::{finish, project_root};
 use crate::toolchains::{install_wheel, npm, put_first_on_path};
 use crate::tools;

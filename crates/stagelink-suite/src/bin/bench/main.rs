@@ -14,6 +14,7 @@ mod shapes;
 mod sharing;
 #[cfg(unix)]
 mod speed;
+mod training;
 
 use clap::Parser;
 
@@ -36,6 +37,8 @@ enum Benchmark {
     Sharing(sharing::Args),
     /// Build the engines corpus from the npm packages three and playcanvas; needs npm, node and python3
     Engines(engines::Args),
+    /// Write the pipelines that `cargo xtask pgo` trains on
+    Training(training::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -49,5 +52,6 @@ fn main() -> anyhow::Result<()> {
         #[cfg(unix)]
         Benchmark::Sharing(args) => sharing::run(&args),
         Benchmark::Engines(args) => engines::run(&args),
+        Benchmark::Training(args) => training::run(&args),
     }
 }
