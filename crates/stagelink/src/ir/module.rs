@@ -100,7 +100,8 @@ impl Module {
     pub(crate) fn around(version: u32, words: usize, pooled: &[u32]) -> Module {
         // Inlining may double a shader. A huge one would pay more for unused room than for growing once.
         let spare = words.min(1 << 16);
-        let insts = (words + spare) / 4 + 32;
+        // Pools of a few sizes get the memory that the last module had, and not pages that the kernel must first clear.
+        let room = |count: usize| if words == spare { count.next_power_of_two() } else { count };
         let mut module = Module {
             version,
             generator: 0,
@@ -110,9 +111,9 @@ impl Module {
             globals: Vec::with_capacity(128),
             functions: Vec::new(),
             blocks: Vec::with_capacity(spare / 32 + 2),
-            insts: Vec::with_capacity(insts),
-            arg_pool: Vec::with_capacity((words + spare) / 2),
-            word_pool: Vec::with_capacity(pooled.len() + spare / 2 + 256),
+            insts: Vec::with_capacity(room((words + spare) / 4 + 32)),
+            arg_pool: Vec::with_capacity(room((words + spare) / 2)),
+            word_pool: Vec::with_capacity(room(pooled.len() + spare / 2 + 256)),
             annotations: Vec::with_capacity(24),
             annotation_lists: Table::new(128, 0),
             names: Table::new(words / 4, 0),

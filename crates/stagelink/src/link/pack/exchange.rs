@@ -130,7 +130,7 @@ impl Exchange {
 
     /// Shares out the lanes of each two slots anew, until that helps no more.
     fn descend(&self, mut layout: Layout) -> Layout {
-        // The slots that have changed since the sweep before last began.
+        // Two slots are tried again only if one of them has changed.
         let mut fresh = u32::MAX;
         for _ in 0..MOST_SWEEPS {
             let mut changed = 0;
@@ -151,7 +151,7 @@ impl Exchange {
     fn share_out(&self, left: Set, right: Set) -> Option<[Set; 2]> {
         let cost = self.cost(left) + self.cost(right);
         let mut best = (cost, [left, right]);
-        if cost > 0 {
+        if cost > PIECE * self.vectors(left | right).saturating_sub(2) {
             self.deal(left | right, [0, 0], [4, 4], &mut best);
         }
         (best.0 < cost).then_some(best.1)
@@ -160,7 +160,10 @@ impl Exchange {
     /// Tries each way to give the lanes of `rest` to two slots that have `room` for so many more.
     fn deal(&self, rest: Set, slots: [Set; 2], room: [u32; 2], best: &mut (u32, [Set; 2])) {
         if rest == 0 {
-            let cost = self.cost(slots[0]) + self.cost(slots[1]);
+            let mut cost = self.cost(slots[0]);
+            if cost < best.0 {
+                cost += self.cost(slots[1]);
+            }
             if cost < best.0 {
                 *best = (cost, slots);
             }
@@ -186,14 +189,21 @@ impl Exchange {
     fn cost(&self, set: Set) -> u32 {
         let first = &self.members[set.trailing_zeros() as usize];
         let mut cost = self.wait(set) + TORN_COORDINATE * u32::from(set & self.coordinates & !(set >> 1) != 0);
-        let mut others = set & !first.vector;
-        if others != 0 {
-            cost += MOVE * each(set & self.passed_through).count() as u32 + CAST * u32::from(set & !first.kind != 0);
-        }
-        while let Some(index) = each(others).next() {
-            (cost, others) = (cost + PIECE, others & !self.members[index].vector);
+        if set & !first.vector != 0 {
+            cost += PIECE * (self.vectors(set) - 1)
+                + MOVE * each(set & self.passed_through).count() as u32
+                + CAST * u32::from(set & !first.kind != 0);
         }
         cost
+    }
+
+    /// Of how many vectors a set has lanes.
+    fn vectors(&self, mut set: Set) -> u32 {
+        let mut count = 0;
+        while set != 0 {
+            (count, set) = (count + 1, set & !self.members[set.trailing_zeros() as usize].vector);
+        }
+        count
     }
 
     fn first_use(&self, set: Set) -> u32 {

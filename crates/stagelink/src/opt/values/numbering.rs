@@ -60,7 +60,7 @@ impl Numbering {
 
     #[cold]
     fn grow(&mut self) {
-        let mask = self.slots.len() * 4 - 1;
+        let mask = self.slots.len() * 2 - 1;
         for slot in std::mem::replace(&mut self.slots, vec![EMPTY; mask + 1]) {
             if slot.inst != Id::NONE {
                 let mut index = slot.hash as usize & mask;
