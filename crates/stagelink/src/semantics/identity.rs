@@ -24,9 +24,11 @@ pub(crate) fn precision_of_access(io: &Io) -> Flags {
 }
 
 /// The marks of the code that takes a value out of `carriers`. Bits that travel as another type must not be rounded.
+/// Nor is a value that arrives in full: clean-up looks through moves, so only some of its users would see it rounded.
 pub(crate) fn precision_of_unpacking(module: &Module, value: Id, mut carriers: impl Iterator<Item = Id>) -> Flags {
     let scalar = |id: Id| module.scalar(module.ty(id));
-    if carriers.all(|carrier| scalar(carrier) == scalar(value)) { precision(module, value) } else { Flags::NONE }
+    let is_alike = |carrier: Id| scalar(carrier) == scalar(value) && is_relaxed(module, carrier);
+    if carriers.all(is_alike) { precision(module, value) } else { Flags::NONE }
 }
 
 /// The marks of an operation that is done to the vertices' values instead of to their blend. A vertex may lie far
