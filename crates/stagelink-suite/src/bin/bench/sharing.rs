@@ -1,10 +1,12 @@
 //! Runs `batch --share-stages` on groups of 400 and of 4,000 pipelines, in each shape that a group can have.
 
 use std::fs;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use anyhow::ensure;
+use serde::Deserialize;
 use stagelink_testkit::{compile, to_bytes};
 use tempfile::TempDir;
 
@@ -63,11 +65,28 @@ fn write_copies(folder: &Path, stage: &str, source: &str) -> anyhow::Result<()> 
     Ok(())
 }
 
+#[derive(Deserialize)]
+struct Report {
+    pipelines: Vec<Pipeline>,
+}
+
+#[derive(Deserialize)]
+struct Pipeline {
+    after: Totals,
+}
+
+#[derive(Deserialize)]
+struct Totals {
+    slots: u32,
+}
+
 /// A time means nothing unless the work was done.
-fn check_slots(report: &[u8], pipelines: usize) -> anyhow::Result<()> {
-    let report: serde_json::Value = serde_json::from_slice(report)?;
-    let all = report["pipelines"].as_array().into_iter().flatten();
-    let packed = all.filter(|pipeline| pipeline["after"]["slots"] == SLOTS_AFTER).count();
+fn check_slots(batch: &mut Command, pipelines: usize) -> anyhow::Result<()> {
+    let mut child = batch.arg("--json").stdout(Stdio::piped()).spawn()?;
+    // The report is never held whole, since the peak memory of later children starts at this process's own.
+    let report = serde_json::from_reader::<_, Report>(BufReader::new(child.stdout.take().expect("it is piped")));
+    ensure!(child.wait()?.success(), "the batch failed");
+    let packed = report?.pipelines.iter().filter(|pipeline| pipeline.after.slots == SLOTS_AFTER).count();
     ensure!(packed == pipelines, "only {packed} of {pipelines} pipelines end with {SLOTS_AFTER} slots");
     Ok(())
 }
@@ -88,7 +107,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             batch.arg("batch").arg(&manifest).args(["--share-stages", "-j", "1", "-o"]).arg(out.path());
             batch
         };
-        check_slots(&batch(&TempDir::new()?).arg("--json").output()?.stdout, size)?;
+        check_slots(&mut batch(&TempDir::new()?), size)?;
         let mut least = [f64::INFINITY; 2];
         for _ in 0..RUNS {
             let found = cost(&mut batch(&TempDir::new()?))?;
